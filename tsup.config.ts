@@ -1,0 +1,18 @@
+import { defineConfig } from "tsup";
+import manifest from "./package.json" with { type: "json" };
+
+const sourceOf = (name: string): string => ({ index: "src", codegen: "codegen" })[name] ?? `src/${name}`;
+const names = Object.keys(manifest.exports)
+  .filter((path) => path !== "./package.json")
+  .map((path) => path.slice(2) || "index");
+const entryPoints = Object.fromEntries(names.map((name) => [name, `${sourceOf(name)}/index.ts`]));
+
+export default defineConfig({
+  entry: entryPoints,
+  // One ESM build also serves `require`, as long as nothing awaits at top level.
+  format: "esm",
+  target: "es2023",
+  clean: true,
+  removeNodeProtocol: false,
+  dts: { entry: entryPoints, compilerOptions: { ignoreDeprecations: "6.0" } },
+});

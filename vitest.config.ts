@@ -1,0 +1,15 @@
+import { fileURLToPath } from "node:url";
+import { defineConfig } from "vitest/config";
+
+const here = (path: string) => fileURLToPath(new URL(path, import.meta.url));
+
+export default defineConfig({
+  resolve: {
+    alias: [
+      { find: /^stepgraph$/, replacement: here("src/index.ts") },
+      { find: /^stepgraph\/codegen$/, replacement: here("codegen/index.ts") },
+      { find: /^stepgraph\/(\w+)$/, replacement: `${here("src")}/$1/index.ts` },
+    ],
+  },
+  test: { include: ["test/**/*.test.ts"], testTimeout: 30_000, hookTimeout: 120_000 },
+});
