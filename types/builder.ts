@@ -1,0 +1,178 @@
+import type { Target } from "./command.js";
+import type { Compile } from "./compile.js";
+import type { EdgeFacts, EdgeProblem, SourceProblem } from "./edges.js";
+import type { AnyNode, AnyTakes, Handler } from "./facts.js";
+import type { GraphProblem } from "./judge.js";
+import type { End, Start, Suggest, Text } from "./names.js";
+import type {
+  BodyFacts,
+  BodyProblem,
+  HandlerFacts,
+  NameProblem,
+  NodeOptions,
+  NodePolicies,
+  OptionFacts,
+  PayloadFact,
+  Reads,
+  RuntimeOf,
+} from "./node.js";
+import type { MapFacts, MapProblem, NodeMap, SequenceFact } from "./node-map.js";
+import type { Guard, GuardObject, Refused, Spelled } from "./problem.js";
+import type { AnyResult, ReturnProblem } from "./returned.js";
+import type { RouterFacts, RouterProblem } from "./router.js";
+import type { RoutesIn } from "./routes.js";
+import type { AnySpec } from "./spec.js";
+
+/**
+ * A graph under construction, as `new StateGraph(state)` gives it.
+ *
+ * Its functions are properties that read what is known through `this`. As ordinary methods, their signatures would be
+ * instantiated again for every link of the chain.
+ *
+ * @typeParam Nodes - the names of its nodes
+ * @typeParam Payloads - the nodes that only a `Send` can start
+ * @typeParam Facts - all else that is known of it, or `unknown` for a dynamic graph
+ * @example
+ * const builder = new StateGraph({}).addNode("a", () => {}).addEdge(START, "a");
+ */
+export interface GraphBuilder<
+  in out S extends AnySpec,
+  in out Nodes extends string = never,
+  in out Payloads extends AnyTakes = never,
+  in out Facts = never,
+> {
+  /** Adds a node: a function that returns an update, a `Command`, a list of them or nothing; or a compiled graph. */
+  readonly addNode: AddNode<S>;
+  /** Adds several nodes. */
+  readonly addNodes: AddNodes<S, false>;
+  /** Adds several nodes, with an edge from each to the next. */
+  readonly addSequence: AddNodes<S, true>;
+  /** Runs `to` after `from`. With a list as `from`, it runs once all of those have. */
+  readonly addEdge: AddEdge<S>;
+  /** Runs what a router picks after `from`: a name, `END`, a `Send`, or a list of them. A path map lists the targets, or maps results to them. */
+  readonly addConditionalEdges: AddConditionalEdges<S>;
+  /** Sets the policies of every node. A node's own option wins. */
+  readonly setNodeDefaults: SetNodeDefaults<S>;
+  /** Checks the whole graph, and makes it runnable. */
+  readonly compile: GraphProblem<S, Nodes, Payloads, Facts> extends infer Problem
+    ? [Problem] extends [never]
+      ? Compile<S, Nodes, Facts>
+      : Refused<Spelled<Problem>>
+    : never;
+  /** For `stepgraph codegen` only. */
+  readonly "~routes": RoutesIn<Facts, Nodes>;
+}
+
+/**
+ * One signature serves functions and graphs: with overloads, a message would come after "No overload matches".
+ * `Result` is `any` until it is inferred, so a call that is refused causes no further errors.
+ */
+export type AddNode<S extends AnySpec> = <
+  Nodes extends string,
+  Payloads extends AnyTakes,
+  Facts,
+  Name extends string,
+  Result extends AnyResult<S> = any,
+  Arg = never,
+  ArgIn = never,
+  Need extends keyof S["read"] = never,
+  Ask = never,
+  Answer = unknown,
+  AnswerIn = never,
+  Ends extends Suggest<Nodes> = never,
+  Defer extends boolean = never,
+  Rescue extends AnyResult<S> = never,
+>(
+  this: GraphBuilder<S, Nodes, Payloads, Facts>,
+  name: Guard<
+    | NameProblem<Name, Nodes>
+    | BodyProblem<Name, Result, Reads<S, Arg, Need>, Ends, S, Nodes, Payloads>
+    | BodyProblem<Name, Rescue, never, Ends, S, Nodes, Payloads>,
+    Name
+  >,
+  node:
+    | ((state: NoInfer<Reads<S, Arg, Need>>, runtime: NoInfer<RuntimeOf<S, Ask, Answer>>) => Result | Promise<Result>)
+    | { readonly "~graph": Result },
+  options?: NodeOptions<S, Arg, ArgIn, Need, Ask, Answer, AnswerIn, Ends, Defer, Rescue>,
+) => GraphBuilder<
+  S,
+  Nodes | Text<Name>,
+  Payloads | PayloadFact<Text<Name>, ArgIn, Nodes>,
+  | Facts
+  | BodyFacts<Text<Name>, Result, Ends, S, Nodes>
+  | OptionFacts<Text<Name>, Need, Ask, AnswerIn, Defer, Rescue, S, Nodes>
+>;
+
+/** The type of `addNodes`, and with `InOrder` of `addSequence`. */
+export type AddNodes<S extends AnySpec, InOrder> = <
+  Nodes extends string,
+  Payloads extends AnyTakes,
+  Facts,
+  Map extends NodeMap<S>,
+>(
+  this: GraphBuilder<S, Nodes, Payloads, Facts>,
+  nodes: GuardObject<MapProblem<Map, S, Nodes, Payloads>, Map>,
+) => GraphBuilder<
+  S,
+  Nodes | Text<keyof Map>,
+  Payloads,
+  Facts | MapFacts<Map, S, Nodes> | (InOrder extends true ? SequenceFact<Text<keyof Map>> : never)
+>;
+
+/** The type of `addEdge`. */
+export type AddEdge<S extends AnySpec> = <
+  Nodes extends string,
+  Payloads extends AnyTakes,
+  Facts,
+  const From extends Suggest<Nodes | Start> | readonly Suggest<Nodes>[],
+  To extends Suggest<Nodes | End>,
+>(
+  this: GraphBuilder<S, Nodes, Payloads, Facts>,
+  from: Guard<SourceProblem<From, Nodes>, From>,
+  to: Guard<EdgeProblem<To, Nodes, Payloads>, To>,
+  options?: JoinOptions,
+) => GraphBuilder<S, Nodes, Payloads, Facts | EdgeFacts<From, To>>;
+
+/** The options of an edge from a list of nodes. */
+export interface JoinOptions {
+  /** Makes it an error if the run ends with only some of the sources having run. */
+  readonly required?: boolean | undefined;
+}
+
+/** The type of `addConditionalEdges`. */
+export type AddConditionalEdges<S extends AnySpec> = <
+  Nodes extends string,
+  Payloads extends AnyTakes,
+  Facts,
+  From extends Suggest<Nodes | Start>,
+  const Result extends
+    | Suggest<Nodes>
+    | Target
+    | boolean
+    | number
+    | undefined
+    | readonly (Suggest<Nodes> | Target)[] = any,
+  const PathMap extends readonly Suggest<Nodes | End>[] | Record<string, Suggest<Nodes | End>> = never,
+>(
+  this: GraphBuilder<S, Nodes, Payloads, Facts>,
+  from: Guard<SourceProblem<From, Nodes> | RouterProblem<From, Result, PathMap, S, Nodes, Payloads>, From>,
+  router: (state: S["read"], runtime: RuntimeOf<S>) => Result | Promise<Result>,
+  pathMap?: PathMap,
+) => GraphBuilder<S, Nodes, Payloads, Facts | RouterFacts<Text<From>, Result, PathMap, Nodes>>;
+
+/** The type of `setNodeDefaults`. */
+export type SetNodeDefaults<S extends AnySpec> = <
+  Nodes extends string,
+  Payloads extends AnyTakes,
+  Facts,
+  Rescue extends AnyResult<S> = never,
+>(
+  this: GraphBuilder<S, Nodes, Payloads, Facts>,
+  defaults: NodePolicies<S, S["read"], Rescue> &
+    GuardObject<ReturnProblem<"onError", Rescue, never, S, Nodes, Payloads>, unknown>,
+) => GraphBuilder<
+  S,
+  Nodes,
+  Payloads,
+  Facts | ([Rescue] extends [never] ? never : HandlerFacts<Start, Handler<AnyNode>, Rescue, S, Nodes, "onError">)
+>;

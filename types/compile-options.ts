@@ -1,0 +1,61 @@
+import type { Hooks } from "./hooks.js";
+import type { Migration } from "./migration.js";
+import type { Cache } from "./policies.js";
+import type { Store } from "./store.js";
+
+/** What every checkpointer is to the compiler. */
+export interface AnyCheckpointer {
+  readonly "~threads": unknown;
+}
+
+/** What `checkpointer` may be. */
+export type Saver = AnyCheckpointer | "inherit" | "thread" | "none" | undefined;
+
+/** Whether a graph has threads of its own, may have, uses those of the graph around it, or has none. */
+export type Storage = "saved" | "maybe" | "nested" | "unsaved";
+
+/** The {@link Storage} that a `checkpointer` option gives. */
+export type StorageOf<Given> = [Given] extends [undefined | "none"]
+  ? "unsaved"
+  : [Given] extends [AnyCheckpointer]
+    ? "saved"
+    : [Given] extends [string | undefined]
+      ? "nested"
+      : "maybe";
+
+/**
+ * The options of `compile`.
+ *
+ * @example
+ * const options: CompileOptions = { checkpointer: new MemoryCheckpointer(), leaseMs: 30_000 };
+ */
+export interface CompileOptions<Given = Saver, Before = string, After = string, Routes = never>
+  extends ThreadOptions<Given> {
+  /** Pauses before these nodes run. Carry on with `null`. */
+  readonly interruptBefore?: readonly Before[] | undefined;
+  /** Pauses after these nodes have run. Carry on with `null`. */
+  readonly interruptAfter?: readonly After[] | undefined;
+  /** What `stepgraph codegen` wrote. Drawings then show every possible edge, and the run refuses any other. */
+  readonly routes?: Routes | undefined;
+}
+
+/** The options that `compile` and `entrypoint` share. */
+export interface ThreadOptions<Given> {
+  /**
+   * Keeps the graph's threads. A subgraph uses its parent's, and says how: it starts fresh at each call (`"inherit"`,
+   * the default), remembers its state across turns (`"thread"`), or stores nothing (`"none"`).
+   */
+  readonly checkpointer?: Given;
+  /** Memory across threads, which nodes reach as `runtime.store`. */
+  readonly store?: Store | undefined;
+  /** Keeps results for the nodes' cache policies. Default: one bounded cache for the process. */
+  readonly cache?: Cache | undefined;
+  /** Names the graph in traces, and tells it from others that one node invokes. */
+  readonly name?: string | undefined;
+  /** The steps that bring threads stored by an older graph up to date. */
+  readonly migrate?: readonly Migration[] | undefined;
+  /** How long a run's hold on its thread lasts without renewal. Default: 10,000. */
+  readonly leaseMs?: number | undefined;
+  /** Code to run around each run and its tasks, such as tracing. */
+  readonly hooks?: readonly Hooks[] | undefined;
+}

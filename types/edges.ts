@@ -1,0 +1,36 @@
+import type { IsUnion } from "type-fest";
+import type { AnyTakes, Edge, Join, Opaque, Route, Takes } from "./facts.js";
+import type { End, Start, Text } from "./names.js";
+import type { UnknownNode } from "./problem.js";
+import type { Items } from "./unions.js";
+import type { EntersStart, LeavesEnd, TakesPayload } from "./wording.js";
+
+/**
+ * What is wrong with the source of an edge.
+ *
+ * @example
+ * type Problem = SourceProblem<typeof END, "a">; // "An edge cannot leave END"
+ */
+export type SourceProblem<From, Nodes> = From extends Nodes | Start
+  ? never
+  : From extends End
+    ? LeavesEnd
+    : UnknownNode<"An edge leaves", Text<Items<From>>, Nodes>;
+
+/** What is wrong with the target of a plain edge. */
+export type EdgeProblem<To, Nodes, Payloads extends AnyTakes> = To extends Nodes | End
+  ? Takes<To, never> extends Payloads
+    ? TakesPayload<"An edge goes to", Text<To>>
+    : never
+  : To extends Start
+    ? EntersStart
+    : UnknownNode<"An edge goes to", Text<To>, Nodes>;
+
+/** What an `addEdge` adds. One whose ends are a choice of names is only known to be possible. */
+export type EdgeFacts<From, To, Source = Text<Items<From>>, Target = Text<To>> = string extends Source | Target
+  ? Opaque<"link", Source>
+  : From extends readonly unknown[]
+    ? Join<Source, Target>
+    : true extends IsUnion<Source> | IsUnion<Target>
+      ? Route<"link", Source, Target>
+      : Edge<Source, Target>;

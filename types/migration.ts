@@ -1,0 +1,19 @@
+/**
+ * One step in a graph's history, for threads that an older version stored. Keep every step in the list for good.
+ *
+ * @example
+ * const migrate: Migration[] = [
+ *   { version: 1, renameNodes: { check: "review" } },
+ *   { version: 2, state: ({ tag, ...rest }) => ({ ...rest, tags: [tag] }) },
+ * ];
+ */
+export interface Migration {
+  /** A whole number above the previous step's. Threads stored before the first step are at version 0. */
+  readonly version: number;
+  /** Old names to new ones. */
+  readonly renameNodes?: Readonly<Record<string, string>> | undefined;
+  /** Old keys to new ones: in the state, and in the writes of a step that has not ended. */
+  readonly renameKeys?: Readonly<Record<string, string>> | undefined;
+  /** Gives the new state from the old, after `renameKeys`. A key that it leaves out is dropped. */
+  readonly state?: ((values: Record<string, any>) => Record<string, unknown>) | undefined;
+}

@@ -1,0 +1,82 @@
+/** Where a thread stands. `"pending"` has steps left: a run is at work on it, or was aborted, or died. */
+export type ThreadStatus = "done" | "paused" | "failed" | "pending";
+
+/** An open question. */
+export interface Interrupt<Node = string, Value = unknown> {
+  /** Names it in `new Command({ resume: { [id]: answer } })`. */
+  readonly id: string;
+  /** The node that asks. */
+  readonly node: Node;
+  /** The subgraph nodes that hold that node, outermost first. */
+  readonly path: readonly string[];
+  /** What it passed to `interrupt`. */
+  readonly value: Value;
+}
+
+/** A join that some of its sources reached, but not all. */
+export interface UnmetJoin {
+  readonly from: readonly string[];
+  readonly to: string;
+  /** The sources that never ran. */
+  readonly missing: readonly string[];
+  /** The subgraph nodes that hold the join, outermost first. */
+  readonly path: readonly string[];
+}
+
+/** A run that came to its end. */
+export interface Done<Values = unknown> {
+  readonly status: "done";
+  /** The graph's output. */
+  readonly values: Values;
+  /** The joins that were still half filled. */
+  readonly unmetJoins: readonly UnmetJoin[];
+}
+
+/** A run that waits: for answers, or with no `interrupts`, for `invoke(null)`. */
+export interface Paused<Values = unknown, Node = string, Question = Interrupt> {
+  readonly status: "paused";
+  /** The graph's output so far. */
+  readonly values: Values;
+  /** The nodes that run when it carries on. */
+  readonly next: readonly Node[];
+  /** The open questions. */
+  readonly interrupts: readonly Question[];
+}
+
+/**
+ * What `invoke` gives. Test `status` first.
+ *
+ * @example
+ * const questions = (run: RunResult) => (run.status === "paused" ? run.interrupts : []);
+ */
+export type RunResult = Done | Paused;
+
+/** What is kept of the error that ended a thread's last run. */
+export interface StoredError {
+  readonly name: string;
+  readonly code: string;
+  readonly message: string;
+  /** The node that threw, if one did. */
+  readonly node?: string;
+  readonly path?: readonly string[];
+}
+
+/** A thread at one checkpoint. */
+export interface Snapshot<Values = unknown, Node = string, Question = Interrupt> {
+  readonly status: ThreadStatus;
+  /** The state, with what the finished tasks of an unfinished step have written. */
+  readonly values: Values;
+  /** The nodes that run when it carries on. */
+  readonly next: readonly Node[];
+  /** The open questions. */
+  readonly interrupts: readonly Question[];
+  /** Why it failed, if it did. */
+  readonly error: StoredError | undefined;
+  /** Pass it as `checkpointId` to read this checkpoint again, or to fork from it. */
+  readonly checkpointId: string;
+  /** The checkpoint that this one came from. */
+  readonly parentId: string | undefined;
+  /** Counts the thread's inputs, steps and edits, from 0. */
+  readonly step: number;
+  readonly createdAt: Date;
+}

@@ -1,0 +1,46 @@
+import type { Store } from "./store.js";
+
+/** The second argument of `interrupt`. */
+export interface InterruptOptions {
+  /** Matches the question by this key when the node is replayed, so that its value may differ. */
+  readonly key?: string | undefined;
+}
+
+/** One piece of a model's answer, as the `messages` stream mode gives it. `stepgraph/ai` sends the AI SDK's stream parts. */
+export interface MessageEvent {
+  readonly type: string;
+  readonly [field: string]: unknown;
+}
+
+/**
+ * What a node or a router gets beside the state. Its functions can be destructured.
+ *
+ * @example
+ * const greet = (_: unknown, { context }: Runtime<{ user: string }>) => ({ text: `Hello, ${context.user}` });
+ */
+export interface Runtime<Context = unknown, Events = never, Ask = unknown, Answer = unknown> {
+  /** The run's `context` option. It is never stored. */
+  readonly context: Context;
+  /** Aborts when the run is stopped, or this attempt times out. Pass it to whatever the node waits for. */
+  readonly signal: AbortSignal;
+  /** Pauses the node with a question. When the node runs again, from its top, the call returns the answer. */
+  readonly interrupt: (value: Ask, options?: InterruptOptions) => Answer;
+  /** Sends a chunk to the `custom` stream mode. A node that emits a great many can await it, to wait for a slow reader. */
+  readonly emit: (event: Events) => void | Promise<void>;
+  /** The same for the `messages` stream mode. */
+  readonly emitMessage: (event: MessageEvent) => void | Promise<void>;
+  /** Tells an idle timeout that the node is still at work, as `emit` does. */
+  readonly heartbeat: () => void;
+  /** The memory across threads that was given to `compile`. */
+  readonly store: Store;
+  /** This node's name. */
+  readonly node: string;
+  /** The number of this step in the thread, from 1. */
+  readonly step: number;
+  /** The number of this attempt, from 1. */
+  readonly attempt: number;
+  /** The run's `threadId` option. */
+  readonly threadId: string | undefined;
+  /** Unique to this task, and the same across its retries and resumes. It serves as an idempotency key. */
+  readonly taskId: string;
+}

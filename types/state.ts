@@ -1,0 +1,60 @@
+import type { OverwriteOf, Traits, TraitsOf } from "./channel.js";
+
+/** A state's keys with their traits. Everything else is read off this table, so each channel is looked at once. */
+export type Table<State> = { [Key in keyof State]: TraitsOf<State[Key]> };
+
+/** The keys of a table whose channels are of a kind. */
+export type KeysOfKind<T, Kind> = {
+  [Key in keyof T]: T[Key] extends Traits<unknown, unknown, Kind> ? Key : never;
+}[keyof T] &
+  string;
+
+/** The keys that may be empty while a node runs: those that nothing fills, and the input need not bring. */
+export type EmptyKeys<T, Input> =
+  | KeysOfKind<T, "transient" | "untracked">
+  | Exclude<
+      KeysOfKind<T, "required" | "optional">,
+      Exclude<KeysOfKind<Input, "required" | "default">, KeysOfKind<T, "optional">>
+    >;
+
+type Part<T, Name extends keyof Traits> = T[Name & keyof T];
+
+/** The values of these keys. The intersection makes a hover show them, and not this alias. */
+export type Read<T, Keys extends keyof T, Empty> = {
+  readonly [Key in Keys]: Key extends Empty ? Part<T[Key], "value"> | undefined : Part<T[Key], "value">;
+} & {};
+
+/** What may be written to these keys. */
+export type Written<T, Keys extends keyof T> = {
+  [Key in Keys]?:
+    | Part<T[Key], "update">
+    | (Part<T[Key], "kind"> extends "reducer" ? OverwriteOf<Part<T[Key], "value">> : never)
+    | undefined;
+} & {};
+
+/** Values in which the keys `Needs` are present. */
+export type Having<Values, Needs> = {
+  readonly [Key in keyof Values]: Key extends Needs ? Exclude<Values[Key], undefined> : Values[Key];
+} & {};
+
+/**
+ * What a node reads, for one that is written on its own.
+ *
+ * @typeParam Needs - the keys that the node lists under `needs`
+ * @typeParam Input - the graph's `input`, if it leaves out required keys
+ * @example
+ * const state = { topic: z.string(), report: lastValue<string>().optional() };
+ * const publish = (s: StateOf<typeof state, "report">) => console.log(s.report.length);
+ */
+export type StateOf<State, Needs extends keyof State = never, Input = State> = [Needs] extends [never]
+  ? Read<Table<State>, keyof State, EmptyKeys<Table<State>, Table<Input>>>
+  : Having<Read<Table<State>, keyof State, EmptyKeys<Table<State>, Table<Input>>>, Needs>;
+
+/**
+ * What a node may write, for one that is written on its own.
+ *
+ * @example
+ * const state = { phase: lastValue<"draft" | "final">() };
+ * const finish = (): UpdateOf<typeof state> => ({ phase: "final" });
+ */
+export type UpdateOf<State> = Written<Table<State>, Exclude<keyof State, KeysOfKind<Table<State>, "managed">>>;

@@ -1,0 +1,2 @@
+/** Memory across threads. */
+export type Store = {};

@@ -1,0 +1,16 @@
+/**
+ * The items of a list, or the value itself.
+ *
+ * @example
+ * type Target = Items<"a" | ["b", "c"]>; // "a" | "b" | "c"
+ */
+export type Items<T> = T extends readonly (infer Item)[] ? Item : T;
+
+/** The string keys of any member of a union. */
+export type KeysOf<T> = T extends unknown ? keyof T & string : never;
+
+/** `T`, or the fallback if `T` is `never`. */
+export type OrElse<T, Fallback> = [T] extends [never] ? Fallback : T;
+
+/** A property's type, or `never` if there is none. */
+export type At<T, Key> = T[Key & keyof T];
