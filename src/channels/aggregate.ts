@@ -1,0 +1,119 @@
+import { InvalidUpdateError, kindOf } from "../core/errors.js";
+import { Overwrite } from "../core/overwrite.js";
+import { seal, sealJoined } from "../core/seal.js";
+import { BaseChannel, clone } from "./base.js";
+
+/** Folds each write into its value with a function, so that many nodes can write in one step. Made by {@link reducer}. */
+export class BinaryOperatorAggregate<Value, Update = Value> extends BaseChannel<Value, Update> {
+  override readonly "~kind" = "reducer";
+  private value: Value | undefined = undefined;
+  private started = false;
+
+  constructor(
+    /** Gives the new value. It must not change its arguments, which are frozen. */
+    readonly reduce: (value: Value, update: Update) => Value,
+    /** Makes the value that the first write is folded into. */
+    readonly initial: () => Value,
+  ) {
+    super();
+  }
+
+  update(writes: readonly (Update | Overwrite<Value>)[]): boolean {
+    const updates: Update[] = [];
+    let overwrite: Overwrite<Value> | undefined;
+    for (const write of writes) {
+      if (write instanceof Overwrite) {
+        if (overwrite)
+          throw new InvalidUpdateError("A key takes one Overwrite per step.", {
+            code: "INVALID_CONCURRENT_GRAPH_UPDATE",
+          });
+        overwrite = write;
+      } else if (write !== undefined) {
+        updates.push(write);
+      }
+    }
+    if (!overwrite && updates.length === 0) return false;
+    this.set(overwrite ? overwrite.value : this.fold(this.get(), updates));
+    return true;
+  }
+
+  get(): Value {
+    if (!this.started) this.set(this.initial());
+    return this.value as Value;
+  }
+
+  override isAvailable(): boolean {
+    return true;
+  }
+
+  checkpoint(): Value {
+    return this.get();
+  }
+
+  fromCheckpoint(checkpoint?: Value): this {
+    const copy = clone(this);
+    copy.set(checkpoint === undefined ? this.initial() : checkpoint);
+    return copy;
+  }
+
+  override copy(): this {
+    return clone(this);
+  }
+
+  override equals(other: object): boolean {
+    return super.equals(other) && other instanceof BinaryOperatorAggregate && other.reduce === this.reduce;
+  }
+
+  /** Folds all of a step's writes. A subclass may do that in one pass. */
+  protected fold(value: Value, updates: readonly Update[]): Value {
+    let folded = value;
+    for (const update of updates) folded = this.reduce(folded, update);
+    return folded;
+  }
+
+  private set(value: Value): void {
+    this.value = seal(value);
+    this.started = true;
+  }
+}
+
+/** Appends the items of each write. Made by {@link list}. */
+export class ListValue<T> extends BinaryOperatorAggregate<readonly T[], readonly T[]> {
+  constructor() {
+    super(append, () => []);
+  }
+
+  protected override fold(items: readonly T[], updates: readonly (readonly T[])[]): readonly T[] {
+    return joinLists(items, updates);
+  }
+}
+
+function append<T>(items: readonly T[], more: readonly T[]): readonly T[] {
+  return joinLists(items, [more]);
+}
+
+/** Appends writes that must each be a list. */
+export function joinLists<T>(items: readonly T[], writes: readonly (readonly T[])[]): readonly T[] {
+  for (const write of writes) {
+    if (!Array.isArray(write)) throw new InvalidUpdateError(`It takes a list of items, not ${kindOf(write)}.`);
+  }
+  return sealJoined(items, writes);
+}
+
+/**
+ * A key that folds each write into its value. `new Overwrite(value)` goes around the function.
+ *
+ * @example
+ * const state = { total: reducer((sum: number, amount: number) => sum + amount, () => 0) };
+ */
+export function reducer<Value, Update = Value>(
+  reduce: (value: Value, update: Update) => Value,
+  initial: () => Value,
+): BinaryOperatorAggregate<Value, Update> {
+  return new BinaryOperatorAggregate(reduce, initial);
+}
+
+/** A list that starts empty. Nodes write the items to append, or `new Overwrite([...])` to replace them all. */
+export function list<T>(): ListValue<T> {
+  return new ListValue();
+}

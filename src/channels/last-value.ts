@@ -1,0 +1,75 @@
+import type { Presence, PresenceOf } from "../../types/channel.js";
+import type { Schema } from "../core/schema.js";
+import { seal } from "../core/seal.js";
+import { clone } from "./base.js";
+import { Cell } from "./cell.js";
+
+/**
+ * Keeps the latest write. Two writes in one step are an error. Made by {@link lastValue}, or from a bare schema.
+ *
+ * @typeParam T - what a node reads
+ * @typeParam Kind - whether the key is required, optional, or has a default
+ * @typeParam Input - what a node writes, before the schema has parsed it
+ */
+export class LastValue<T, Kind extends Presence = "required", Input = T> extends Cell<T, Input> {
+  override readonly "~kind" = "required" as Kind;
+
+  /** Makes the value that fills the channel when it is empty. */
+  readonly fallback: (() => T) | undefined = undefined;
+
+  constructor(
+    /** Parses every write, before it reaches `update`. */
+    readonly schema?: Schema<Input, T>,
+  ) {
+    super();
+  }
+
+  /** The same channel, but nodes read `T | undefined`, the input may leave it out, and `undefined` empties it. */
+  optional(): LastValue<T, "optional", Input> {
+    return this.variant("optional", undefined);
+  }
+
+  /** The same channel, filled with this value, or with what this function returns, while nothing has been written. */
+  default(value: T | (() => T)): LastValue<Exclude<T, undefined>, "default", Input> {
+    const sealed = seal(value);
+    return this.variant("default", typeof sealed === "function" ? sealed : () => sealed);
+  }
+
+  override update(writes: readonly Input[]): boolean {
+    const empties = writes.length === 1 && writes[0] === undefined && this["~kind"] === "optional";
+    return empties ? this.clear() : super.update(writes);
+  }
+
+  override get(): T {
+    return this.value === undefined && this.fallback ? this.fallback() : super.get();
+  }
+
+  override isAvailable(): boolean {
+    return super.isAvailable() || this.fallback !== undefined;
+  }
+
+  checkpoint(): T | undefined {
+    return this.value;
+  }
+
+  fromCheckpoint(checkpoint?: T): this {
+    return this.holding(checkpoint === undefined ? this.fallback?.() : checkpoint);
+  }
+
+  private variant<Variant>(kind: Presence, fallback: unknown): Variant {
+    return Object.assign(clone(this), { "~kind": kind, fallback }) as Variant;
+  }
+}
+
+/**
+ * A key that keeps its latest write, and is required input unless you add `.optional()` or `.default(value)`.
+ * With a schema, every write is parsed.
+ *
+ * @example
+ * const state = { topic: lastValue<string>(), tries: lastValue(z.number().int()).default(0) };
+ */
+export function lastValue<T>(): LastValue<T>;
+export function lastValue<In, Out>(schema: Schema<In, Out>): LastValue<Out, PresenceOf<In, Out>, In>;
+export function lastValue(schema?: Schema): LastValue<unknown, Presence> {
+  return new LastValue(schema);
+}

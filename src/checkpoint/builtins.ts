@@ -1,0 +1,100 @@
+/** How one built-in class is stored: as a list of parts, which are values in their turn. */
+export interface Builtin<T> {
+  readonly tag: string;
+  readonly prototype: T;
+  split(value: T): unknown[];
+  // biome-ignore lint/suspicious/noExplicitAny: each class knows its own parts, and throws on others
+  join(parts: any[]): T;
+}
+
+function builtin<T>(
+  tag: string,
+  type: { prototype: T },
+  split: Builtin<T>["split"],
+  join: Builtin<T>["join"],
+): Builtin<unknown> {
+  return { tag, prototype: type.prototype, split, join };
+}
+
+function toBase64({ buffer, byteOffset, byteLength }: ArrayBufferView): string[] {
+  const bytes = new Uint8Array(buffer, byteOffset, byteLength);
+  let binary = "";
+  for (let at = 0; at < byteLength; at += 8192)
+    binary += Reflect.apply(String.fromCharCode, null, bytes.subarray(at, at + 8192));
+  return [btoa(binary)];
+}
+
+function fromBase64(text: string): ArrayBuffer {
+  const binary = atob(text);
+  const bytes = new Uint8Array(binary.length);
+  for (let at = 0; at < bytes.length; at++) bytes[at] = binary.charCodeAt(at);
+  return bytes.buffer;
+}
+
+/** Reads `[key, value, key, value, ...]`. */
+export function pairsOf<T>(flat: readonly T[]): [T, T][] {
+  if (flat.length % 2 !== 0) throw new Error("a key has no value");
+  return Array.from({ length: flat.length / 2 }, (_, index) => [flat[2 * index]!, flat[2 * index + 1]!]);
+}
+
+const VIEWS: { name: string; prototype: ArrayBufferView; new (buffer: ArrayBuffer): ArrayBufferView }[] = [
+  Uint8Array,
+  Uint8ClampedArray,
+  Int8Array,
+  Uint16Array,
+  Int16Array,
+  Uint32Array,
+  Int32Array,
+  Float32Array,
+  Float64Array,
+  BigInt64Array,
+  BigUint64Array,
+  DataView,
+];
+
+// Where there is no Buffer, its bytes come back as a Uint8Array.
+const NodeBuffer = globalThis.Buffer;
+
+/** The classes that need no codec. */
+export const BUILTINS: readonly Builtin<unknown>[] = [
+  builtin("Buffer", NodeBuffer ?? { prototype: {} }, toBase64, ([text]) =>
+    (NodeBuffer ?? Uint8Array).from(new Uint8Array(fromBase64(text))),
+  ),
+  builtin(
+    "Date",
+    Date,
+    (date) => [date.getTime()],
+    ([time]) => new Date(time),
+  ),
+  builtin(
+    "Map",
+    Map,
+    (map) => [...map].flat(),
+    (parts) => new Map(pairsOf(parts)),
+  ),
+  builtin(
+    "Set",
+    Set,
+    (set) => [...set],
+    (parts) => new Set(parts),
+  ),
+  builtin(
+    "URL",
+    URL,
+    (url) => [url.href],
+    ([href]) => new URL(href),
+  ),
+  builtin(
+    "RegExp",
+    RegExp,
+    ({ source, flags }) => [source, flags],
+    ([source, flags]) => new RegExp(source, flags),
+  ),
+  builtin(
+    "ArrayBuffer",
+    ArrayBuffer,
+    (buffer) => toBase64(new Uint8Array(buffer)),
+    ([text]) => fromBase64(text),
+  ),
+  ...VIEWS.map((View) => builtin(View.name, View, toBase64, ([text]) => new View(fromBase64(text)))),
+];

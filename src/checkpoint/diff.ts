@@ -1,0 +1,151 @@
+import { type Branch, childOf, isBranch, isList, type Path, sameTree, type Tree } from "./tree.js";
+
+/** A part of a new list or text: a run `[from, count]` of the old one, or `[content]` that is new. */
+export type Piece = readonly [from: number, count: number] | readonly [content: string | readonly Tree[]];
+
+/** One change to a tree. */
+export type Edit =
+  | readonly [op: "set", path: Path, value: Tree]
+  | readonly [op: "delete", path: Path]
+  | readonly [op: "append", path: Path, content: string | readonly Tree[]]
+  | readonly [op: "rebuild", path: Path, pieces: readonly Piece[]]
+  | readonly [op: "order", path: Path, keys: readonly Piece[]]
+  | readonly [op: "copy", path: Path, from: Path];
+
+/** Below this length, an edit to a text is no shorter than the text. */
+const SHORT = 64;
+/** Each edit carries its whole path, so deeper parts are written whole. */
+const DEEPEST = 32;
+
+/** Whether it can pay to describe a tree by how it differs from another. */
+export function isBulky(tree: Tree | undefined): boolean {
+  return typeof tree === "string" ? tree.length >= SHORT : typeof tree === "object" && tree !== null;
+}
+
+/** Adds the edits that turn `before` into `after`. Parts that the two share are not looked into. */
+export function diff(before: Tree | undefined, after: Tree | undefined, path: Path, edits: Edit[], depth = 0): void {
+  if (before === after) return;
+  if (after === undefined) edits.push(["delete", path]);
+  else if (typeof before === "string" && typeof after === "string" && isBulky(after))
+    diffText(before, after, path, edits);
+  else if (depth < DEEPEST && isList(before) && isList(after)) diffList(before, after, path, edits, depth + 1);
+  else if (depth < DEEPEST && isBranch(before) && isBranch(after)) diffBranch(before, after, path, edits, depth + 1);
+  else if (!sameTree(before, after)) edits.push(["set", path, after]);
+}
+
+function diffText(before: string, after: string, path: Path, edits: Edit[]): void {
+  if (after.length > before.length && after.slice(0, before.length) === before) {
+    edits.push(["append", path, after.slice(before.length)]);
+    return;
+  }
+  const [head, tail] = commonEnds(before, after, Object.is);
+  if (head + tail < SHORT) edits.push(["set", path, after]);
+  else
+    edits.push(["rebuild", path, [[0, head], [after.slice(head, after.length - tail)], [before.length - tail, tail]]]);
+}
+
+function diffList(
+  frozenBefore: readonly Tree[],
+  frozenAfter: readonly Tree[],
+  path: Path,
+  edits: Edit[],
+  depth: number,
+): void {
+  // V8 reads a frozen array several times slower than it copies one.
+  const [before, after] = [Array.from(frozenBefore), Array.from(frozenAfter)];
+  const [head, tail] = commonEnds(before, after, sameTree);
+  if (head === before.length) {
+    if (head < after.length) edits.push(["append", path, after.slice(head)]);
+    return;
+  }
+  const sources = findSources(before, after, head, tail);
+  const unchanged = after.length === before.length && sources.every((source, index) => source === index);
+  const pieces = toPieces(after, sources);
+  // A run costs about as much as two numbers, so a list of mostly short runs is better written whole.
+  if (pieces.length > 4 && pieces.length > after.length / 3 && !after.some(isBulky)) edits.push(["set", path, after]);
+  else {
+    if (!unchanged) edits.push(["rebuild", path, pieces]);
+    for (let index = head; index < after.length - tail; index++) {
+      if (sources[index]! >= 0) diff(before[sources[index]!], after[index], [...path, index], edits, depth);
+    }
+  }
+}
+
+function diffBranch(before: Branch, after: Branch, path: Path, edits: Edit[], depth: number): void {
+  const [oldKeys, keys, start] = [keysOf(before), keysOf(after), edits.length];
+  for (const key of oldKeys) if (childOf(after, key) === undefined) edits.push(["delete", [...path, key]]);
+  let replaced = 0;
+  for (const key of keys) {
+    const old = childOf(before, key);
+    if (old === after[key]) continue;
+    diff(old, after[key], [...path, key], edits, depth);
+    const last = edits.at(-1);
+    if (last?.[0] === "set" && last[1].length === path.length + 1 && last[1].at(-1) === key) replaced++;
+  }
+  if (replaced === keys.length && edits.length > start) {
+    edits.length = start;
+    edits.push(["set", path, after]);
+  } else if (oldKeys.some((key, index) => key !== keys[index])) {
+    const order = Object.keys({ ...before, ...after }).filter((key) => childOf(after, key) !== undefined);
+    if (!sameTree(order, keys)) edits.push(["order", path, toPieces(keys, findSources(order, keys, 0, 0))]);
+  }
+}
+
+/** JSON leaves out a key whose value is `undefined`. */
+function keysOf(branch: Branch): string[] {
+  return Object.keys(branch).filter((key) => branch[key] !== undefined);
+}
+
+/** How many items the two share at their start, and then at their end. */
+function commonEnds<T>(
+  a: ArrayLike<T>,
+  b: ArrayLike<T>,
+  same: (a: T | undefined, b: T | undefined) => boolean,
+): [number, number] {
+  const most = Math.min(a.length, b.length);
+  let [head, tail] = [0, 0];
+  while (head < most && (a[head] === b[head] || same(a[head], b[head]))) head++;
+  while (head + tail < most && same(a[a.length - 1 - tail], b[b.length - 1 - tail])) tail++;
+  return [head, tail];
+}
+
+/**
+ * For each new item, the index of the old item that it comes from, or -1. No old item is used twice. Items are matched
+ * by identity, then by their text. One that is left over counts as an edit of the unused item in its place.
+ */
+function findSources(before: readonly Tree[], after: readonly Tree[], head: number, tail: number): number[] {
+  const end = after.length - tail;
+  const sources = after.map((_, index) =>
+    index < head ? index : index >= end ? index + before.length - after.length : -1,
+  );
+  const unused = new Set<number>();
+  for (let index = before.length - tail - 1; index >= head; index--) unused.add(index);
+  for (const nameOf of [(item: Tree): unknown => item, JSON.stringify]) {
+    if (unused.size === 0 || (unused.size === 1 && end - head === 1)) break;
+    const places = new Map<unknown, number[]>();
+    for (const index of unused) {
+      const name = nameOf(before[index]!);
+      if (!places.get(name)?.push(index)) places.set(name, [index]);
+    }
+    for (let index = head; index < end; index++) {
+      if (sources[index]! >= 0) continue;
+      sources[index] = places.get(nameOf(after[index]!))?.pop() ?? -1;
+      unused.delete(sources[index]!);
+    }
+  }
+  for (let index = head, next = head; index < end; index++, next++) {
+    if (sources[index]! >= 0) next = sources[index]!;
+    else if (isBulky(after[index]) && unused.delete(next)) sources[index] = next;
+  }
+  return sources;
+}
+
+function toPieces(after: readonly Tree[], sources: readonly number[]): Piece[] {
+  const pieces: Piece[] = [];
+  for (let start = 0, end = 0; start < after.length; start = end) {
+    const from = sources[start]!;
+    while (end < after.length && sources[end] === (from < 0 ? -1 : from + end - start)) end++;
+    pieces.push(from < 0 ? [after.slice(start, end)] : [from, end - start]);
+  }
+  return pieces;
+}

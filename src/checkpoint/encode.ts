@@ -1,0 +1,159 @@
+import { MAX_DEPTH } from "../core/constants.js";
+import { GraphError, kindOf, messageOf } from "../core/errors.js";
+import { type Fields, isDense, isPlainArray, isPlainObject, noteOnSeal, sealNote } from "../core/seal.js";
+import { BUILTINS } from "./builtins.js";
+import type { ClassCodec } from "./class-codec.js";
+import { decodedFrom } from "./decode.js";
+import type { Tree } from "./tree.js";
+
+/** The size of the largest value that is stored, in characters of JSON, roughly. */
+export const MAX_SIZE = 64 * 2 ** 20;
+
+/** What is kept with a sealed object, so that it is encoded once. */
+interface Note {
+  readonly tree: Tree;
+  readonly size: number;
+  readonly height: number;
+}
+
+/** Turns a value into JSON that {@link decode} turns back, or refuses it. `name` starts the path in an error. */
+export function encode(value: unknown, name: string, codecs: readonly ClassCodec[]): Tree {
+  return new Encoder(name, codecs).encode(value);
+}
+
+/** Anything that JSON lacks becomes an object with one key, which starts with `$`. */
+class Encoder {
+  private size = 0;
+  /** The deepest level reached within the object that is being encoded. */
+  private deepest = 0;
+  private readonly ancestors: object[] = [];
+  private readonly path: (string | number)[] = [];
+
+  constructor(
+    private readonly name: string,
+    private readonly codecs: readonly ClassCodec[],
+  ) {}
+
+  encode(value: unknown): Tree {
+    switch (typeof value) {
+      case "object":
+        return value === null ? this.counted(null, 5) : this.object(value);
+      case "string":
+        return this.counted(value, value.length + 3);
+      case "boolean":
+        return this.counted(value, 5);
+      case "number":
+        if (Object.is(value, -0)) return this.counted({ $number: "-0" }, 16);
+        return this.counted(Number.isFinite(value) ? value : { $number: String(value) }, 8);
+      case "bigint":
+        return { $bigint: this.encode(String(value)) };
+      case "undefined":
+        return this.counted({ $undefined: 0 }, 16);
+      default:
+        return this.refuse(`it is ${kindOf(value)}. Keep it in the context, or in an untracked() key`);
+    }
+  }
+
+  private counted(tree: Tree, size: number): Tree {
+    this.size += size;
+    if (this.size > MAX_SIZE) this.refuse("the value is larger than 64 MB. Store it elsewhere, and keep a reference");
+    return tree;
+  }
+
+  private object(value: object): Tree {
+    const depth = this.ancestors.length;
+    const note = sealNote(value) as Note | boolean | undefined;
+    const reach = depth + (typeof note === "object" ? note.height : 1);
+    if (reach > MAX_DEPTH) this.refuse(`it nests more than ${MAX_DEPTH} levels deep`);
+    if (typeof note === "object") {
+      this.deepest = Math.max(this.deepest, reach);
+      return this.counted(note.tree, note.size);
+    }
+    if (!note && this.ancestors.includes(value))
+      this.refuse("it is a cycle, which leads back to a value that holds it");
+
+    const { size, deepest } = this;
+    this.deepest = reach;
+    this.ancestors.push(value);
+    const tree = this.counted(this.contents(value, note === true), 2);
+    this.ancestors.pop();
+    if (note) {
+      noteOnSeal(value, { tree, size: this.size - size, height: this.deepest - depth });
+      if (tree !== value) decodedFrom.set(tree as object, value);
+    }
+    this.deepest = Math.max(this.deepest, deepest);
+    return tree;
+  }
+
+  /** A constant object that is JSON already stands for itself, so storing it copies nothing. */
+  private contents(value: object, constant: boolean): Tree {
+    if (isPlainArray(value)) {
+      if (!isDense(value)) return { $array: [value.length, ...this.flatFields(value)] };
+      const items = this.items(value);
+      return constant && items.every((item, index) => item === value[index]) ? (value as Tree) : items;
+    }
+    if (!isPlainObject(value)) return this.instance(value);
+    if (Object.getOwnPropertySymbols(value).some((key) => Object.prototype.propertyIsEnumerable.call(value, key))) {
+      this.refuse("it has a symbol as a key");
+    }
+    const keys = Object.keys(value);
+    if (!Object.getPrototypeOf(value)) return { $bare: this.flatFields(value) };
+    if ((keys.length === 1 && keys[0]![0] === "$") || Object.hasOwn(value, "__proto__"))
+      return { $object: this.flatFields(value) };
+    let tree = constant ? value : { ...value };
+    for (const key of keys) {
+      const part = this.field(key, value[key]);
+      if (part === value[key]) continue;
+      if (tree === value) tree = { ...value };
+      tree[key] = part;
+    }
+    return tree as Tree;
+  }
+
+  private instance(value: object): Tree {
+    const prototype = Object.getPrototypeOf(value);
+    const codec = this.codecs.find((one) => one.type?.prototype === prototype || one.test?.(value));
+    if (codec) return { $class: [codec.name, this.encode(this.guarded(() => codec.encode(value)))] };
+    const builtin = BUILTINS.find((one) => one.prototype === prototype);
+    if (!builtin)
+      return this.refuse(`it is ${kindOf(value)}. Give the checkpointer a codec for it, or store plain data`);
+    const keys = value instanceof Map ? [...value.keys()] : undefined;
+    const parts = builtin.split(value).map((part, index) => {
+      const key = keys?.[index >> 1];
+      return this.field(typeof key === "string" ? key : keys ? index >> 1 : index, part);
+    });
+    return { [`$${builtin.tag}`]: parts };
+  }
+
+  private items(items: readonly unknown[]): Tree[] {
+    const trees = Array.from(items);
+    for (let index = 0; index < trees.length; index++) trees[index] = this.field(index, trees[index]);
+    return trees as Tree[];
+  }
+
+  private flatFields(value: object): Tree[] {
+    return Object.keys(value).flatMap((key) => [key, this.field(key, (value as Fields)[key])]);
+  }
+
+  private field(key: string | number, value: unknown): Tree {
+    if (typeof key === "string") this.size += key.length + 3;
+    this.path.push(key);
+    const tree = this.encode(value);
+    this.path.pop();
+    return tree;
+  }
+
+  private guarded(split: () => unknown): unknown {
+    try {
+      return split();
+    } catch (cause) {
+      return this.refuse(`its codec failed: ${messageOf(cause)}`, cause);
+    }
+  }
+
+  private refuse(why: string, cause?: unknown): never {
+    const steps = this.path.map((key) => (typeof key === "number" ? `[${key}]` : `.${key}`));
+    const path = this.name + steps.slice(0, 20).join("") + (steps.length > 20 ? "..." : "");
+    throw new GraphError("UNSTORABLE_VALUE", `Cannot store ${path}: ${why}.`, { cause });
+  }
+}

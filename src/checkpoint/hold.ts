@@ -1,0 +1,62 @@
+import type { Cancel } from "../core/cancel.js";
+import { GraphError } from "../core/errors.js";
+import { andThen, type Maybe, noop } from "../core/maybe.js";
+import { inBackground } from "../core/timers.js";
+import type { Append, Lease, LogHead, ThreadLog } from "./thread-log.js";
+
+/** A lease that has been taken, and is renewed until it is let go. Losing it stops the run. */
+export class Hold {
+  private readonly renewal: ReturnType<typeof setInterval>;
+  private ending = false;
+
+  constructor(
+    private readonly log: ThreadLog,
+    readonly lease: Lease,
+    readonly head: LogHead,
+    private readonly cancel: Cancel,
+    private readonly onEnd: () => void,
+  ) {
+    this.renewal = inBackground(setInterval(() => this.renew(), lease.ms / 3));
+  }
+
+  /** Appends to the thread, and throws if another run has taken it. */
+  append(append: Append): Maybe<void> {
+    this.ending = append.release;
+    return andThen(this.log.append(this.lease, append), (accepted) => {
+      if (!accepted) throw this.lost();
+      if (append.release) this.end();
+    });
+  }
+
+  /** Lets go without writing. If that fails, the lease expires by itself. */
+  async release(): Promise<void> {
+    this.ending = true;
+    await (async () => this.log.release(this.lease))().catch(noop);
+    this.end();
+  }
+
+  /** Deletes the thread. */
+  async remove(): Promise<void> {
+    try {
+      if (!(await this.log.remove(this.lease))) throw this.lost();
+    } finally {
+      await this.release();
+    }
+  }
+
+  private async renew(): Promise<void> {
+    // A renewal that fails has lost nothing yet: the next one may get through, and an append is fenced.
+    const held = await (async () => this.log.renew(this.lease))().catch(() => true);
+    if (!held && !this.ending) this.cancel.abort(this.lost());
+  }
+
+  private end(): void {
+    clearInterval(this.renewal);
+    this.onEnd();
+  }
+
+  private lost(): GraphError {
+    const message = `Another run took thread '${this.lease.threadId}' after this one's lease expired. Raise leaseMs if nodes block for long.`;
+    return new GraphError("LEASE_LOST", message);
+  }
+}

@@ -1,0 +1,112 @@
+import { GraphError } from "../core/errors.js";
+import { checkpointIdOf, type Document, type Loaded, tally, UNWRITTEN } from "./document.js";
+import { Draft } from "./draft.js";
+import { damaged, type Entry, orDamaged, toEntry } from "./record.js";
+import type { LogRecord, ThreadLog } from "./thread-log.js";
+
+/** How many records are read, or checkpoints rebuilt, at a time. */
+const PAGE = 256;
+
+type Stored = Entry & { readonly record: LogRecord };
+
+/** Rebuilds a thread's documents from its log. */
+export class Reader {
+  constructor(
+    private readonly log: ThreadLog,
+    private readonly threadId: string,
+  ) {}
+
+  /** The document as of a record that must exist. */
+  async load(seq: number): Promise<Loaded> {
+    const chain = await this.chain(seq);
+    if (chain.length === 0) throw damaged(this.threadId, seq, "it is missing");
+    const [draft, usage] = [new Draft({}), { ...UNWRITTEN.usage }];
+    for (const entry of chain) {
+      this.apply(draft, entry);
+      tally(usage, entry, entry.record.text.length);
+    }
+    return { document: draft.share() as Document, seq, usage };
+  }
+
+  /** The document of a checkpoint: as a run first stopped at it, or else as it was made. */
+  async checkpoint(head: Loaded, checkpointId: string): Promise<Document> {
+    const id = this.numberOf(head, checkpointId);
+    if (id === head.document.mark?.[0]) return head.document;
+    let shown = 0;
+    scan: for (let first = id, count = 4; first <= head.seq; first += count, count = PAGE) {
+      for (const { seq, shows } of await this.entries(first, first + count - 1)) {
+        if (shows === id) shown = seq;
+        else if (shows !== 0 || shown === 0) break scan;
+      }
+      if (shown === 0) break;
+    }
+    if (shown === 0) throw this.unknown(checkpointId);
+    return (await this.load(shown)).document;
+  }
+
+  /** The documents of the checkpoints, newest first. */
+  async *history(head: Loaded, before?: string): AsyncGenerator<Document> {
+    const newest = head.document.mark?.[0] ?? 0;
+    let below = before === undefined ? newest : this.numberOf(head, before);
+    if (before === undefined) yield head.document;
+    for (let chain = await this.chain(below - 1); chain.length > 0; chain = await this.chain(chain[0]!.seq - 1)) {
+      const shown: Stored[] = [];
+      for (const entry of chain.toReversed()) {
+        if (entry.shows === 0 || entry.shows >= below) continue;
+        below = entry.shows;
+        shown.push(entry);
+      }
+      // Edits only run forwards, so each page is replayed from the start. That keeps memory bounded.
+      for (let start = 0; start < shown.length; start += PAGE)
+        yield* this.replay(chain, shown.slice(start, start + PAGE));
+    }
+  }
+
+  /** The records from `first` to `last` that are still stored. */
+  async entries(first: number, last: number): Promise<Stored[]> {
+    const records = await this.log.read(this.threadId, first, last);
+    return records.map((record) => ({ ...toEntry(this.threadId, record), record }));
+  }
+
+  /** The records that rebuild one record's document, or none if pruning has removed it. */
+  private async chain(seq: number): Promise<Stored[]> {
+    const [last] = seq > 0 ? await this.entries(seq, seq) : [];
+    if (!last) return [];
+    const chain = [...(last.base < seq ? await this.entries(last.base, seq - 1) : []), last];
+    // After pruning, the first record that was kept is whole, although later ones name an older base.
+    const first = chain[0]!;
+    if (first.base !== first.seq) throw damaged(this.threadId, first.seq - 1, "it is missing");
+    const gap = chain.findIndex((entry, index) => entry.seq !== first.seq + index);
+    if (gap >= 0) throw damaged(this.threadId, first.seq + gap, "it is missing");
+    return chain;
+  }
+
+  private replay(chain: readonly Stored[], newestFirst: Stored[]): Document[] {
+    const [draft, documents] = [new Draft({}), [] as Document[]];
+    for (let index = 0; newestFirst.length > 0; index++) {
+      this.apply(draft, chain[index]!);
+      if (chain[index] !== newestFirst.at(-1)) continue;
+      newestFirst.pop();
+      documents.push(draft.share() as Document);
+    }
+    return documents.reverse();
+  }
+
+  private apply(draft: Draft, { seq, edits }: Entry): void {
+    orDamaged(this.threadId, seq, () => {
+      for (const edit of edits) draft.apply(edit);
+    });
+  }
+
+  private numberOf(head: Loaded, checkpointId: string): number {
+    const id = Number.parseInt(checkpointId, 10);
+    if (!(id > 0 && id <= head.seq) || checkpointId !== checkpointIdOf(head.document, id))
+      throw this.unknown(checkpointId);
+    return id;
+  }
+
+  private unknown(checkpointId: string): GraphError {
+    const message = `Thread '${this.threadId}' has no checkpoint '${checkpointId}'. getStateHistory() lists those that it has.`;
+    return new GraphError("UNKNOWN_CHECKPOINT", message);
+  }
+}

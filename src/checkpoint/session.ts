@@ -1,0 +1,169 @@
+import type { Cancel } from "../core/cancel.js";
+import type { GraphError } from "../core/errors.js";
+import { isPromise, type Maybe, noop } from "../core/maybe.js";
+import type { ClassCodec } from "./class-codec.js";
+import { diff, type Edit } from "./diff.js";
+import { type Document, type Loaded, type Mark, tally, type Usage } from "./document.js";
+import { Draft } from "./draft.js";
+import type { Hold } from "./hold.js";
+import { toRecord } from "./record.js";
+import type { LogRecord, ThreadMetadata } from "./thread-log.js";
+import type { Path, Tree } from "./tree.js";
+
+/** When a run stores its steps: before it goes on, while it goes on, or only when it stops. */
+export type Durability = "sync" | "async" | "exit";
+
+/** How far a run may get ahead of its storage under `"async"`. */
+const MAX_QUEUED = 128;
+/** Below this many characters, a reader may as well load them all. */
+const CHEAP_LOAD = 16_384;
+
+/** One run's writing to its thread. It edits the document, cuts the edits into records, and commits those in order. */
+export class Session {
+  /** Set to replace the thread's metadata with the next commit. */
+  metadata: ThreadMetadata | undefined;
+  readonly draft: Draft;
+  private readonly usage: Usage;
+  private seq: number;
+  private edits: Edit[] = [];
+  private queue: LogRecord[] = [];
+  /** The commit that is under way, and the one that will take all that is queued behind it. */
+  private committing: Promise<void> | undefined;
+  private following: Promise<void> | undefined;
+  private failure: GraphError | undefined;
+
+  constructor(
+    readonly hold: Hold,
+    readonly loaded: Loaded,
+    readonly codecs: readonly ClassCodec[],
+    readonly durability: Durability,
+    private readonly cancel: Cancel,
+    private readonly remember: (loaded: Loaded) => void,
+  ) {
+    this.draft = new Draft(loaded.document);
+    this.usage = { ...loaded.usage };
+    this.seq = loaded.seq;
+  }
+
+  /** Changes a part of the document, and stores how it differs. */
+  put(path: Path, tree: Tree | undefined): void {
+    const before = this.draft.get(path);
+    if (before === tree) return;
+    if (this.durability !== "exit") diff(before, tree, path, this.edits);
+    // A large value that is dropped need not be loaded for ever after.
+    if (lengthOf(tree) < lengthOf(before) / 2 && path[0] === "values") this.usage.size -= JSON.stringify(before).length;
+    this.draft.set(path, tree);
+  }
+
+  /** Makes one edit, and stores it as it is. */
+  edit(edit: Edit): void {
+    if (this.durability !== "exit") this.edits.push(edit);
+    this.draft.apply(edit);
+  }
+
+  /** Makes the document as it stands a new checkpoint. Under `"exit"`, only one at which the run stops counts. */
+  checkpoint(stopped: boolean): void {
+    if (this.durability === "exit" && !stopped) return;
+    const id = this.seq + 1;
+    this.edit(["set", ["mark"], [id, this.mark()?.[0] ?? 0, Date.now(), stopped ? 1 : 0]]);
+    this.cut(id);
+  }
+
+  /** Records that the run stops within a step. A checkpoint shows its first stop for ever, so a second is a new one. */
+  stop(): void {
+    const mark = this.mark();
+    if (!mark || mark[3] || this.durability === "exit") return this.checkpoint(true);
+    this.edit(["set", ["mark", 3], 1]);
+    this.cut(mark[0]);
+  }
+
+  /** Commits the edits so far. Gives something to wait for, if the run must not go on before that is done. */
+  flush(): Maybe<void> {
+    if (this.edits.length > 0) this.cut(0);
+    const done = this.commitInTurn();
+    if (!done || this.durability === "sync" || this.queue.length > MAX_QUEUED) return done;
+    done.catch(noop);
+  }
+
+  /** Forgets the edits so far. The document keeps them, but must not be stored any more. */
+  abandon(): void {
+    this.edits = [];
+  }
+
+  /** Commits what is left, and lets go of the thread in the same commit. */
+  async close(): Promise<void> {
+    try {
+      while (this.committing || this.following) await (this.following ?? this.committing);
+      // The last commit is the one that is synced to disk, so there has to be one.
+      if (this.edits.length > 0 || (this.queue.length === 0 && this.seq > this.loaded.seq)) this.cut(0);
+      if (this.queue.length === 0) return await this.hold.release();
+      await this.commit(true);
+      this.remember({ document: this.draft.share() as Document, seq: this.seq, usage: this.usage });
+    } catch (error) {
+      await this.hold.release();
+      throw error;
+    }
+  }
+
+  private mark(): Mark | undefined {
+    return this.draft.get(["mark"]) as Mark | undefined;
+  }
+
+  private cut(shows: number): void {
+    const { usage } = this;
+    if (this.durability === "exit") diff(this.loaded.document, this.draft.share(), [], this.edits);
+    const entry = { seq: ++this.seq, base: usage.base, shows, edits: this.edits };
+    let record = toRecord(entry);
+    this.edits = [];
+    tally(usage, entry, record.text.length);
+    // Once loading costs three times the document, the document is written whole. Storage and reads both stay linear.
+    if (usage.load > CHEAP_LOAD + 3 * usage.size * (1 + usage.references) && entry.seq > 1) {
+      const whole = { ...entry, base: entry.seq, edits: [["set", [], this.draft.get([]) as Tree] as const] };
+      const wholeRecord = toRecord(whole);
+      usage.size = wholeRecord.text.length;
+      if (usage.load > 2.5 * usage.size) {
+        record = wholeRecord;
+        tally(usage, whole, usage.size);
+      }
+    }
+    this.queue.push(record);
+  }
+
+  private commitInTurn(): Promise<void> | undefined {
+    if (this.failure) throw this.failure;
+    if (this.queue.length === 0) return this.committing;
+    if (!this.committing) return this.commit(false);
+    this.following ??= this.committing.catch(noop).then(() => {
+      this.following = undefined;
+      return this.commitInTurn();
+    });
+    return this.following;
+  }
+
+  private commit(release: boolean): Promise<void> | undefined {
+    if (this.failure) throw this.failure;
+    const { queue: records, metadata } = this;
+    const status = (this.draft.get([]) as Document).status ?? "pending";
+    this.queue = [];
+    this.metadata = undefined;
+    const fail = (error: unknown): never => {
+      this.failure = error as GraphError;
+      this.cancel.abort(this.failure);
+      throw error;
+    };
+    try {
+      const done = this.hold.append({ records, status, metadata, release });
+      if (!isPromise(done)) return undefined;
+      this.committing = done.then(() => {
+        this.committing = undefined;
+      }, fail);
+      return this.committing;
+    } catch (error) {
+      return fail(error);
+    }
+  }
+}
+
+function lengthOf(tree: Tree | undefined): number {
+  return typeof tree === "string" || Array.isArray(tree) ? tree.length : 0;
+}

@@ -1,0 +1,126 @@
+import type { Maybe } from "../core/maybe.js";
+import { decode } from "./decode.js";
+import { isBulky } from "./diff.js";
+import { encode } from "./encode.js";
+import type { Session } from "./session.js";
+import { type Branch, childOf, isBranch, type Path, type Tree } from "./tree.js";
+
+/** A place in a thread's document, where one graph or one task keeps its record. */
+export class Slot<Shape extends Branch = Branch> {
+  private closed = false;
+
+  constructor(
+    readonly session: Session,
+    readonly path: Path = [],
+    private readonly above?: Slot,
+  ) {}
+
+  /** Whether it can still be written. Code that outlives its task must not write to the place of the next one. */
+  get open(): boolean {
+    return !this.closed && (this.above?.open ?? true);
+  }
+
+  /** A place below this one. */
+  at<Inner extends Branch = Branch>(...keys: Path): Slot<Inner> {
+    return new Slot(this.session, [...this.path, ...keys], this);
+  }
+
+  /** Ignores all later writes, here and below. */
+  close(): void {
+    this.closed = true;
+  }
+
+  /** One field. */
+  get<Key extends keyof Shape & string>(key: Key): Shape[Key] | undefined {
+    return this.open ? (this.session.draft.share([...this.path, key]) as Shape[Key]) : undefined;
+  }
+
+  /** Whether a field is there. */
+  has(key: keyof Shape & string): boolean {
+    return this.session.draft.get([...this.path, key]) !== undefined;
+  }
+
+  /** The whole record. */
+  read(): Shape {
+    return this.session.draft.share(this.path) as Shape;
+  }
+
+  /** Changes one field, and stores how it differs. */
+  put<Key extends keyof Shape & string>(key: Key, tree: Shape[Key] | undefined): void {
+    if (this.open) this.session.put([...this.path, key], tree);
+  }
+
+  /** Changes the whole record, and stores how it differs. */
+  write(tree: Shape): void {
+    if (this.open) this.session.put(this.path, tree);
+  }
+
+  /** Replaces one field with something that has nothing in common with it. */
+  set<Key extends keyof Shape & string>(key: Key, tree: NonNullable<Shape[Key]>): void {
+    if (this.open) this.session.edit(["set", [...this.path, key], tree]);
+  }
+
+  /** Adds to a list. */
+  append(key: keyof Shape & string, items: readonly Tree[]): void {
+    if (!this.open) return;
+    const path = [...this.path, key];
+    this.session.edit(this.has(key) ? ["append", path, items] : ["set", path, items]);
+  }
+
+  /**
+   * Stores an object that is likely to repeat fields of `source`, as a subgraph's state and a `Send` do. Each such
+   * field is stored as a reference, and how it differs.
+   */
+  derive(key: keyof Shape & string, tree: Tree, source: Slot): void {
+    if (!this.open) return;
+    const [path, originals] = [[...this.path, key], this.session.draft.get(source.path) as Branch];
+    const shared = isBranch(tree) ? sharedFields(tree, originals) : [];
+    if (shared.length === 0) return this.session.edit(["set", path, tree]);
+    this.session.edit([
+      "set",
+      path,
+      { ...(tree as Branch), ...Object.fromEntries(shared.map(([field]) => [field, 0])) },
+    ]);
+    for (const [field, original] of shared) {
+      this.session.edit(["copy", [...path, field], [...source.path, original]]);
+      this.session.put([...path, field], childOf(tree, field));
+    }
+  }
+
+  /** Whether `derive` would find anything of this record in a tree. */
+  repeatedIn(tree: Tree | undefined): boolean {
+    return isBranch(tree) && sharedFields(tree, this.session.draft.get(this.path) as Branch).length > 0;
+  }
+
+  /** Commits the edits so far. */
+  flush(): Maybe<void> {
+    if (this.open) return this.session.flush();
+  }
+
+  /** Commits the edits so far, together with those that others make before the next microtask. */
+  async flushSoon(): Promise<void> {
+    await undefined;
+    await this.flush();
+  }
+
+  /** A value as it is stored. `name` starts the path in an error. */
+  encode(value: unknown, name: string): Tree {
+    return encode(value, name, this.session.codecs);
+  }
+
+  /** The value that was stored. */
+  decode(tree: Tree): unknown {
+    return decode(tree, this.session.codecs, this.session.hold.lease.threadId);
+  }
+}
+
+/** Pairs each large field with the original that is the same, or has the same name. */
+function sharedFields(tree: Branch, originals: Branch): [field: string, original: string][] {
+  const shared: [string, string][] = [];
+  for (const [field, value] of Object.entries(tree)) {
+    if (!isBulky(value) || (value as { length?: number }).length === 0) continue;
+    const original = Object.keys(originals).find((key) => originals[key] === value) ?? field;
+    if (isBulky(childOf(originals, original))) shared.push([field, original]);
+  }
+  return shared;
+}

@@ -1,0 +1,164 @@
+import { type Cancel, sleep, unlessStopped } from "../core/cancel.js";
+import { checkOption, GraphError, messageOf } from "../core/errors.js";
+import { uniqueId } from "../core/fingerprint.js";
+import { Lru } from "../core/lru.js";
+import { isPromise, noop } from "../core/maybe.js";
+import type { ClassCodec } from "./class-codec.js";
+import { type Loaded, UNWRITTEN } from "./document.js";
+import { Hold } from "./hold.js";
+import { Reader } from "./reader.js";
+import { type Durability, Session } from "./session.js";
+import type { LogHead, ThreadLog } from "./thread-log.js";
+
+/** How a run claims its thread. */
+export interface Claim {
+  readonly leaseMs?: number | undefined;
+  /** Wait for a thread that is busy, where the default is to refuse. */
+  readonly wait?: boolean;
+  /** Ends the wait, and is stopped if the lease is lost or a commit fails. */
+  readonly cancel: Cancel;
+}
+
+const LEASE_MS = 10_000;
+const CACHED_THREADS = 1_000;
+const CACHED_CHARACTERS = 32 * 2 ** 20;
+
+/** What the run loop needs of a checkpointer, written once for every back end: leases, loading, and a cache. */
+export class Threads {
+  readonly log: ThreadLog;
+  private readonly cache = new Lru<Loaded & { writer: string }>(CACHED_THREADS, CACHED_CHARACTERS);
+  /** For each thread, the end of the last claim in this process. Those who wait get their turns in order. */
+  private readonly turns = new Map<string, Promise<unknown>>();
+
+  constructor(
+    log: ThreadLog,
+    readonly codecs: readonly ClassCodec[],
+  ) {
+    this.log = withClearErrors(log);
+  }
+
+  /** Reads a thread's older checkpoints. */
+  reader(threadId: string): Reader {
+    return new Reader(this.log, threadId);
+  }
+
+  /** A thread's latest document, if the thread exists. */
+  async latest(threadId: string): Promise<Loaded | undefined> {
+    const head = await this.log.head(checkedId(threadId));
+    return head && this.load(threadId, head);
+  }
+
+  /** Claims a thread, in order to write to it. */
+  async open(threadId: string, claim: Claim, durability: Durability): Promise<Session> {
+    const hold = await this.hold(threadId, claim);
+    try {
+      const remember = (loaded: Loaded): void => this.remember(threadId, loaded, hold.lease.owner);
+      return new Session(hold, await this.load(threadId, hold.head), this.codecs, durability, claim.cancel, remember);
+    } catch (error) {
+      await hold.release();
+      throw error;
+    }
+  }
+
+  /** Takes a thread's lease. */
+  async hold(threadId: string, { leaseMs = LEASE_MS, wait, cancel }: Claim): Promise<Hold> {
+    const lease = { threadId: checkedId(threadId), owner: uniqueId(), ms: leaseMs };
+    const [before, end] = this.takeTurn(threadId);
+    try {
+      if (wait && before) await unlessStopped(before, cancel);
+      for (let delay = 5; ; delay = Math.min(delay * 2, 200)) {
+        const head = await this.log.acquire(lease);
+        if (head) return new Hold(this.log, lease, head, cancel, end);
+        if (!wait)
+          throw new GraphError(
+            "THREAD_BUSY",
+            `Thread '${threadId}' is busy with another run. Try later, or pass whenBusy: "wait".`,
+          );
+        await sleep(delay * (0.5 + Math.random()), cancel);
+      }
+    } catch (error) {
+      end();
+      throw error;
+    }
+  }
+
+  /** Drops one thread from the cache, or all. */
+  forget(threadId?: string): void {
+    if (threadId === undefined) this.cache.clear();
+    else this.cache.delete(threadId);
+  }
+
+  private takeTurn(threadId: string): [before: Promise<unknown> | undefined, end: () => void] {
+    const before = this.turns.get(threadId);
+    let end = noop;
+    const turn: Promise<unknown> = new Promise<void>((resolve) => {
+      end = resolve;
+    })
+      .then(() => before)
+      .then(() => this.turns.get(threadId) === turn && this.turns.delete(threadId));
+    this.turns.set(threadId, turn);
+    return [before, end];
+  }
+
+  private async load(threadId: string, { seq, writer }: LogHead): Promise<Loaded> {
+    if (seq === 0) return UNWRITTEN;
+    const cached = this.cache.get(threadId);
+    if (cached?.seq === seq && cached.writer === writer) return cached;
+    const loaded = await this.reader(threadId).load(seq);
+    this.remember(threadId, loaded, writer);
+    return loaded;
+  }
+
+  private remember(threadId: string, loaded: Loaded, writer: string): void {
+    this.cache.set(threadId, { ...loaded, writer }, loaded.usage.load);
+  }
+}
+
+/** Text that every database keeps as it is: no NUL, and no half of a surrogate pair. */
+export function isStorableText(text: unknown): boolean {
+  return typeof text === "string" && !/[\0\p{Surrogate}]/u.test(text);
+}
+
+function checkedId(threadId: string): string {
+  const valid = isStorableText(threadId) && threadId.length > 0 && threadId.length <= 512;
+  checkOption(
+    "threadId",
+    threadId ?? null,
+    valid,
+    "given with a checkpointer, as text of 1 to 512 characters with no NUL",
+  );
+  return threadId;
+}
+
+/** Gives a driver's errors a code, and the thread's name. */
+function withClearErrors(log: ThreadLog): ThreadLog {
+  const wrap =
+    (method: keyof ThreadLog) =>
+    (subject?: string | { threadId?: string }, ...rest: unknown[]) => {
+      const fail = (cause: unknown): never => {
+        if (cause instanceof GraphError) throw cause;
+        const threadId = typeof subject === "string" ? subject : subject?.threadId;
+        const what = threadId === undefined ? method : `${method} thread '${threadId}'`;
+        throw new GraphError("STORAGE_FAILED", `The checkpointer could not ${what}: ${messageOf(cause)}`, { cause });
+      };
+      try {
+        const result: unknown = Reflect.apply(log[method], log, [subject, ...rest]);
+        return isPromise(result) ? result.catch(fail) : result;
+      } catch (cause) {
+        return fail(cause);
+      }
+    };
+  const methods = [
+    "acquire",
+    "renew",
+    "append",
+    "release",
+    "remove",
+    "head",
+    "read",
+    "truncate",
+    "list",
+    "close",
+  ] as const;
+  return Object.fromEntries(methods.map((method) => [method, wrap(method)])) as unknown as ThreadLog;
+}

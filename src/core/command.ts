@@ -1,0 +1,108 @@
+import type {
+  AnnotatedDetails,
+  AnyDetails,
+  AsObject,
+  CommandDetails,
+  CommandTypes,
+  CommandUpdate,
+  NamesOf,
+  Repeated,
+  Target,
+} from "../../types/command.js";
+import type { Literal } from "../../types/literal.js";
+import type { Items, KeysOf } from "../../types/unions.js";
+import { GraphError } from "./errors.js";
+import { hint } from "./nearest.js";
+import type { Send } from "./send.js";
+
+/**
+ * Tells a run where to go and what to write. A node returns one; a caller passes one to answer a pause.
+ *
+ * @typeParam Goto - the nodes that it may go to. `Command<"a" | "b">` is a valid return type.
+ * @typeParam Update - what it writes
+ */
+export interface Command<
+  Goto extends string = string,
+  Update = unknown,
+  Details extends AnyDetails = AnnotatedDetails<Update, "self">,
+> {
+  /** For the compiler only. */
+  readonly "~command": CommandTypes<Goto, Update, Details>;
+  /** Where to go next, beside the node's edges. */
+  readonly goto: readonly (string | Send)[];
+  /** What to write. */
+  readonly update: unknown;
+  /** The answer, or the answers by interrupt id. */
+  readonly resume: unknown;
+  /** `Command.PARENT`, if it is meant for the graph that holds this one. */
+  readonly graph: "__parent__" | undefined;
+}
+
+export declare namespace Command {
+  /** The return type of a node whose Command has `graph: Command.PARENT`. */
+  type Parent<Goto extends string = string, Update = unknown> = Command<
+    Goto,
+    Update,
+    AnnotatedDetails<Update, "parent">
+  >;
+}
+
+/** What `new Command()` takes. */
+export interface CommandFields<Goto, Update, Resume, Graph> {
+  /** A node's name, `END`, a `Send`, or a list of them. It adds to the node's edges. */
+  readonly goto?: Goto | undefined;
+  /** An object of state keys, or a list of `[key, value]` pairs. */
+  readonly update?: Update | undefined;
+  /** The answer to the one open question, or `{ [interruptId]: answer }`. Only for a run's input. */
+  readonly resume?: Resume;
+  /** `Command.PARENT` addresses the graph that holds this one as a node. */
+  readonly graph?: Graph;
+}
+
+type Built<Goto, Update, Resume, Scope> = Scope extends unknown
+  ? Command<NamesOf<Items<Goto>>, Update, CommandDetails<Scope, Items<Goto>, Repeated<Goto>, KeysOf<Update>, Resume>>
+  : never;
+
+/** The type of the `Command` class. A call's defaults (nothing) differ from an annotation's (anything). */
+export interface CommandConstructor {
+  new <
+    const Goto extends Target | readonly Target[] = never,
+    const Update extends CommandUpdate = {},
+    const Resume extends Literal = never,
+    Graph extends "__parent__" = never,
+  >(
+    fields: CommandFields<Goto, Update, Resume, Graph>,
+  ): NoInfer<Built<Goto, AsObject<Update>, Resume, [Graph] extends [never] ? "self" : "parent">>;
+  /** As `graph`, addresses the graph that holds this one as a node. */
+  readonly PARENT: "__parent__";
+  readonly prototype: Command;
+}
+
+const FIELDS = ["goto", "update", "resume", "graph"];
+
+/**
+ * Tells a run where to go and what to write. A node returns one; a caller passes one to answer a pause.
+ *
+ * @example
+ * builder.addNode("review", (s) => new Command({ goto: s.ok ? "publish" : END, update: { reviewed: true } }));
+ * await graph.invoke(new Command({ resume: true }), { threadId });
+ */
+export const Command = class Command {
+  static readonly PARENT = "__parent__";
+  readonly goto: readonly unknown[];
+  readonly update: unknown;
+  readonly resume: unknown;
+  readonly graph: unknown;
+
+  constructor(fields: CommandFields<unknown, unknown, unknown, unknown> = {}) {
+    for (const field in fields) {
+      if (!FIELDS.includes(field))
+        throw new GraphError("INVALID_OPTION", `A Command has no field '${field}'.${hint(field, FIELDS)}`);
+    }
+    const { goto } = fields;
+    this.goto = Array.isArray(goto) ? goto : goto === undefined ? [] : [goto];
+    this.update = fields.update;
+    this.resume = fields.resume;
+    this.graph = fields.graph;
+  }
+} as unknown as CommandConstructor;

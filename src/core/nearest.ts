@@ -1,0 +1,26 @@
+import { quoted } from "./errors.js";
+
+/** The end of a message about an unknown name: the name that was probably meant, or else the known ones. */
+export function hint(typo: string, known: Iterable<string>): string {
+  const names = [...known];
+  let nearest: string | undefined;
+  let least = Math.max(2, Math.min(typo.length, 24) / 3) + 0.1;
+  for (const name of names) {
+    if (Math.abs(name.length - typo.length) >= least) continue;
+    const edits = distance(typo.toLowerCase(), name.toLowerCase());
+    if (edits < least) [nearest, least] = [name, edits];
+  }
+  if (nearest !== undefined) return ` Did you mean '${nearest}'?`;
+  return names.length > 0 ? ` Known: ${quoted(names)}.` : "";
+}
+
+/** How many characters must be added, removed or replaced to turn one text into the other. */
+function distance(a: string, b: string): number {
+  let row = Array.from({ length: b.length + 1 }, (_, column) => column);
+  for (let i = 0; i < a.length; i++) {
+    const next = [i + 1];
+    for (let j = 0; j < b.length; j++) next.push(Math.min(next[j]! + 1, row[j + 1]! + 1, row[j]! + +(a[i] !== b[j])));
+    row = next;
+  }
+  return row[b.length]!;
+}

@@ -1,0 +1,55 @@
+import type { StandardSchemaV1 } from "@standard-schema/spec";
+import type { Schema } from "../../types/schema.js";
+import { type ErrorCode, GraphError, InvalidUpdateError, messageOf } from "./errors.js";
+import { isPromise, type Maybe } from "./maybe.js";
+
+export type { Schema };
+
+const UNCHECKED: Schema = { "~standard": { version: 1, vendor: "stepgraph", validate: (value) => ({ value }) } };
+
+/**
+ * Stands wherever a schema can. It gives the compiler a type, and checks nothing at run time.
+ *
+ * @example
+ * builder.addNode("read", ({ url }) => fetchPage(url), { input: typed<{ url: string }>() });
+ */
+export function typed<T>(): Schema<T> {
+  return UNCHECKED as Schema<T>;
+}
+
+/** Whether a value is a Standard Schema. */
+export function isSchema(value: unknown): value is Schema {
+  return typeof (value as Partial<Schema> | undefined)?.["~standard"]?.validate === "function";
+}
+
+/** The schema, unless it checks nothing. */
+export function checking(schema: Schema | undefined): Schema | undefined {
+  return schema === UNCHECKED ? undefined : schema;
+}
+
+/** Gives the schema's output for a value, or throws an error that opens with `culprit` and lists the issues. */
+export function parse(schema: Schema, value: unknown, code: ErrorCode, culprit: () => string): Maybe<unknown> {
+  const refuse = (why: string, cause: unknown): never => {
+    const message = `${culprit()}: ${why}`;
+    const isWrite = code === "INVALID_UPDATE" || code === "INVALID_INPUT";
+    throw isWrite ? new InvalidUpdateError(message, { code, cause }) : new GraphError(code, message, { cause });
+  };
+  const read = (result: StandardSchemaV1.Result<unknown>): unknown =>
+    result.issues
+      ? refuse(Array.from(result.issues).slice(0, 5).map(issueText).join("; "), result.issues)
+      : result.value;
+  const crash = (thrown: unknown): never => refuse(messageOf(thrown), thrown);
+
+  let result: Maybe<StandardSchemaV1.Result<unknown>>;
+  try {
+    result = schema["~standard"].validate(value);
+  } catch (thrown) {
+    return crash(thrown);
+  }
+  return isPromise(result) ? result.then(read, crash) : read(result);
+}
+
+function issueText({ message, path }: StandardSchemaV1.Issue): string {
+  const keys = Array.from(path ?? [], (part) => String(typeof part === "object" ? part.key : part));
+  return keys.length > 0 ? `${message} (at ${keys.join(".")})` : message;
+}

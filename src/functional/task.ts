@@ -1,0 +1,112 @@
+import type { TaskOptions } from "../../types/policies.js";
+import type { Slot } from "../checkpoint/slot.js";
+import { checkOption } from "../core/errors.js";
+import { fingerprint } from "../core/fingerprint.js";
+import { seal } from "../core/seal.js";
+import type { Attempt, Job } from "../pregel/attempt.js";
+import { withCache } from "../pregel/cached.js";
+import { original, storePause } from "../pregel/call.js";
+import type { CallRecord } from "../pregel/frame.js";
+import { hooked, infoOf } from "../pregel/hooks.js";
+import { checkPolicy, withRetries } from "../pregel/policy.js";
+import type { Action, Policy } from "../pregel/program.js";
+import { HANDOFF, PAUSE } from "../pregel/replay.js";
+import { requireAttempt } from "../pregel/runtime.js";
+
+/**
+ * Wraps a function so that its result is stored, and it does not run again when the node or entrypoint that called it
+ * is replayed. A call is found again by the task's name and arguments, so tasks may run at once and in any order.
+ *
+ * @example
+ * const draft = task("draft", async (topic: string) => write(topic), { retry: { maxAttempts: 3 } });
+ */
+export function task<Args extends unknown[], Result>(
+  name: string,
+  fn: (...args: Args) => Result,
+  { retry, timeout, cache }: TaskOptions<Args> = {},
+): (...args: Args) => Promise<Awaited<Result>> {
+  checkOption(
+    "A task's name",
+    name ?? null,
+    typeof name === "string" && typeof fn === "function",
+    "a string, followed by its function",
+  );
+  const key = cache?.key;
+  const policy: Policy = {
+    retry,
+    timeout,
+    cache: cache && { ...cache, key: key && ((args) => key(...(args as Args))) },
+  };
+  checkPolicy(policy);
+  const action: Action = (args) => fn(...(args as Args));
+  return (...args) => {
+    const caller = requireAttempt(`Task '${name}'`);
+    return caller.replay.track(perform(jobOf(caller, name, args), policy, action, args), true) as Promise<
+      Awaited<Result>
+    >;
+  };
+}
+
+type CallJob = Job & { readonly caller: Attempt; readonly slot: Slot<CallRecord> | undefined };
+
+function jobOf(caller: Attempt, name: string, args: unknown[]): CallJob {
+  const { replay, job } = caller;
+  const key = replay.claim(`task ${name} ${fingerprint(args)}`);
+  const slot = replay.slotOf(key);
+  const id = (): string => `${job.id()}/${fingerprint(key)}`;
+  return {
+    run: job.run,
+    node: job.node,
+    name,
+    cancel: caller,
+    attempt: undefined,
+    caller,
+    slot,
+    id,
+    place: () => slot?.at(),
+  };
+}
+
+async function perform(job: CallJob, policy: Policy, action: Action, args: unknown[]): Promise<unknown> {
+  const { run, caller, slot, name } = job;
+  const { result: stored, state } = slot?.read() ?? {};
+  if (stored !== undefined) return slot!.decode(stored);
+  if (state === "paused" || (caller.ended && caller.replay.paused)) throw PAUSE;
+  const report = (event: object): void => {
+    if (!caller.ended && run.heard("tasks"))
+      run.tell("tasks", { id: job.id(), node: name, step: run.step + 1, ...event });
+  };
+  try {
+    if (caller.reason) throw caller.reason;
+    report({ status: "started" });
+    const result = await hooked(run.settings.hooks, "task", infoOf(job, args), () =>
+      withCache(job, action, policy.cache, args, () => compute(job, policy, action, args)),
+    );
+    slot?.write({ result: slot.encode(result, `the result of task '${name}'`) });
+    await slot?.flushSoon();
+    caller.progress();
+    report({ status: "done", updates: [result] });
+    if (!caller.ended) run.tell("updates", result, name);
+    return result;
+  } catch (error) {
+    if (error === PAUSE) await storePause(job);
+    report(error === PAUSE ? { status: "paused" } : { status: "failed", error });
+    throw original(error);
+  } finally {
+    job.attempt?.end();
+  }
+}
+
+async function compute(job: CallJob, policy: Policy, action: Action, args: unknown[]): Promise<unknown> {
+  const { replay } = job.caller;
+  try {
+    const result = await withRetries(job, policy, action, args);
+    if (job.attempt!.watched && job.cancel.reason) throw job.cancel.reason;
+    if (result !== HANDOFF) return seal(result);
+    replay.handoffs.push(...job.attempt!.replay.handoffs);
+    throw HANDOFF;
+  } finally {
+    replay.fatal ??= job.attempt?.replayed?.fatal;
+    replay.answered ||= job.attempt?.replayed?.answered ?? false;
+  }
+}

@@ -1,0 +1,68 @@
+import type { CompileOptions as TypedOptions } from "../../types/compile-options.js";
+import type { Routes } from "../../types/description.js";
+import type { Schema } from "../core/schema.js";
+import type { Fields } from "../core/seal.js";
+import type { Action, Policy, Program } from "../pregel/program.js";
+
+/** A graph as its builder has been told it, names unresolved and nothing checked. */
+export interface Definition {
+  readonly state: Fields;
+  readonly schemas: Schemas;
+  /** It was made by `StateGraph.dynamic`, so tsc has not looked for unreachable nodes. */
+  readonly dynamic: boolean;
+  readonly nodes: NodeDefinition[];
+  readonly edges: EdgeDefinition[];
+  readonly branches: BranchDefinition[];
+  defaults: Policy;
+}
+
+/** The second argument of `new StateGraph`. */
+export interface Schemas {
+  readonly input?: Fields | undefined;
+  readonly output?: Fields | undefined;
+  readonly context?: Schema | undefined;
+  readonly events?: Schema | undefined;
+}
+
+/** One `addNode`. */
+export interface NodeDefinition {
+  readonly name: string;
+  readonly body: Action | Program;
+  readonly options: NodeOptions;
+}
+
+/** The third argument of `addNode`. */
+export interface NodeOptions extends Policy {
+  readonly input?: Schema | undefined;
+  readonly needs?: readonly string[] | undefined;
+  readonly ask?: Schema | undefined;
+  readonly answer?: Schema | undefined;
+  readonly ends?: readonly string[] | undefined;
+  readonly defer?: boolean | undefined;
+  readonly taskQueue?: string | undefined;
+}
+
+/** One `addEdge`. A list as `from` makes it a join. */
+export interface EdgeDefinition {
+  readonly from: string | readonly string[];
+  readonly to: string;
+  readonly required?: boolean | undefined;
+}
+
+/** One `addConditionalEdges`. */
+export interface BranchDefinition {
+  readonly from: string;
+  readonly router: Action;
+  /** The names in its path map, if it has one. */
+  readonly targets: readonly string[] | undefined;
+  /** Its path map, if that maps results. */
+  readonly map: ReadonlyMap<string, string> | undefined;
+}
+
+/** The argument of `compile`. */
+export type CompileOptions = TypedOptions<unknown, string, string, Routes>;
+
+/** What a routes file says of one node. */
+export function routesOf(routes: Routes, name: string): Routes[string] {
+  return (Object.hasOwn(routes, name) && routes[name]) || {};
+}

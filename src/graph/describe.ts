@@ -1,0 +1,34 @@
+import type { EdgeDescription, EdgeKind, GraphDescription, NodeDescription } from "../../types/description.js";
+import { seal } from "../core/seal.js";
+import { type CompileOptions, type Definition, type NodeDefinition, routesOf } from "./definition.js";
+
+/** A graph's nodes, and every edge that is known to be possible. */
+export function describe({ nodes, edges, branches }: Definition, { routes }: CompileOptions): GraphDescription {
+  const found = new Map<string, EdgeDescription>();
+  const takesPayload = new Set(nodes.filter(({ options }) => options.input).map(({ name }) => name));
+  const add = (from: string, targets: readonly (string | null)[] = [], kind: EdgeKind): void => {
+    for (const to of targets) {
+      const edge =
+        to === null
+          ? { from, to, kind, unknown: true as const }
+          : { from, to, kind: takesPayload.has(to) ? "send" : kind };
+      found.set(JSON.stringify(edge), edge);
+    }
+  };
+  for (const { from, to } of edges)
+    for (const source of [from].flat()) add(source, [to], Array.isArray(from) ? "join" : "edge");
+  for (const { from, targets = [null] } of branches) {
+    const known = routesOf(routes ?? {}, from);
+    if (!known.branch && !known.send) add(from, targets, "branch");
+  }
+  for (const { name, options } of routes ? [] : nodes) add(name, options.ends, "goto");
+  for (const [from, known] of Object.entries(routes ?? {}))
+    for (const kind of ["branch", "goto", "send"] as const) add(from, known[kind], kind);
+
+  const labels = branches.flatMap(({ from, map = [] }) => Array.from(map, ([label, to]) => ({ from, to, label })));
+  return seal({ nodes: nodes.map(describeNode), edges: [...found.values()], ...(labels.length > 0 && { labels }) });
+}
+
+function describeNode({ name, body }: NodeDefinition): NodeDescription {
+  return typeof body === "function" ? { name } : { name, subgraph: body.description };
+}

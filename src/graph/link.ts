@@ -1,0 +1,129 @@
+import type { GraphDescription, Routes } from "../../types/description.js";
+import { Checkpointer } from "../checkpoint/checkpointer.js";
+import { END, START } from "../core/constants.js";
+import { hash32, uniqueId } from "../core/fingerprint.js";
+import { noop } from "../core/maybe.js";
+import { byCodePoint } from "../core/order.js";
+import { checking } from "../core/schema.js";
+import { currentAttempt } from "../pregel/attempt.js";
+import {
+  type Identity,
+  type Join,
+  joinId,
+  type Node,
+  type Policy,
+  type Program,
+  type Router,
+} from "../pregel/program.js";
+import { knownCode, subgraphAction } from "../pregel/subgraph.js";
+import {
+  type BranchDefinition,
+  type CompileOptions,
+  type Definition,
+  type NodeDefinition,
+  routesOf,
+} from "./definition.js";
+import { linkKeys } from "./keys.js";
+
+/** Resolves the names of a valid graph, so that a step looks nothing up that it need not. */
+export function link(definition: Definition, options: CompileOptions, description: GraphDescription): Program {
+  const { checkpointer, routes } = options;
+  const breakpoints = { before: new Set(options.interruptBefore), after: new Set(options.interruptAfter) };
+  const sorted = definition.nodes.toSorted((a, b) => byCodePoint(a.name, b.name));
+  const nodes = new Map(
+    sorted.map((node, rank) => [node.name, linkNode(node, rank, definition.defaults, breakpoints, routes)]),
+  );
+  const start = { ...linkNode({ name: START, body: noop, options: {} }, -1, {}, breakpoints, routes), who: "START" };
+  const source = (name: string): Node => nodes.get(name) ?? start;
+
+  const joins = new Map<string, Join>();
+  for (const { from, to, required = false } of definition.edges) {
+    if (typeof from !== "string") {
+      const id = joinId(from, to);
+      joins.set(id, { id, from, to, required: required || (joins.get(id)?.required ?? false) });
+    } else if (to !== END) {
+      source(from).edges.push(nodes.get(to)!);
+    }
+  }
+  for (const join of joins.values()) for (const name of join.from) source(name).joins.push(join);
+  for (const branch of definition.branches) source(branch.from).routers.push(linkRouter(branch, routes));
+
+  return {
+    name: options.name,
+    ...linkKeys(definition),
+    nodes,
+    start,
+    joins,
+    context: checking(definition.schemas.context),
+    events: checking(definition.schemas.events),
+    pausesAt: [...nodes.values()].find(
+      (node) => node.ask || node.answer || node.pauseBefore || node.pauseAfter || node.subgraph?.pausesAt !== undefined,
+    )?.name,
+    checkpointer: checkpointer instanceof Checkpointer ? checkpointer : undefined,
+    nesting: checkpointer === "thread" || checkpointer === "none" ? checkpointer : "inherit",
+    leaseMs: options.leaseMs,
+    migrations: [...(options.migrate ?? [])],
+    store: options.store,
+    cache: options.cache,
+    hooks: [...(options.hooks ?? [])],
+    identity: identityOf(definition),
+    facade: undefined,
+    description,
+  };
+}
+
+function linkNode(
+  { name, body, options }: NodeDefinition,
+  rank: number,
+  defaults: Policy,
+  breakpoints: { before: Set<string>; after: Set<string> },
+  routes: Routes | undefined,
+): Node {
+  const {
+    retry = defaults.retry,
+    timeout = defaults.timeout,
+    cache = defaults.cache,
+    onError = defaults.onError,
+  } = options;
+  const known = routes && routesOf(routes, name);
+  const ends = known ? [...(known.goto ?? []), ...(known.send ?? [])] : options.ends && [...options.ends, END];
+  const isFunction = typeof body === "function";
+  return {
+    name,
+    who: `Node '${name}'`,
+    rank,
+    action: isFunction ? body : subgraphAction(body),
+    subgraph: isFunction ? undefined : body,
+    edges: [],
+    joins: [],
+    routers: [],
+    ends: ends && new Set(ends),
+    input: options.input,
+    needs: [...(options.needs ?? [])],
+    ask: options.ask,
+    answer: options.answer,
+    defer: options.defer ?? false,
+    pauseBefore: breakpoints.before.has(name),
+    pauseAfter: breakpoints.after.has(name),
+    policy: retry || timeout || cache || onError ? { retry, timeout, cache, onError } : undefined,
+    taskQueue: options.taskQueue,
+  };
+}
+
+function linkRouter({ from, router, targets, map }: BranchDefinition, routes: Routes | undefined): Router {
+  const { branch, send } = routesOf(routes ?? {}, from);
+  const generated = branch || send ? [...(branch ?? []), ...(send ?? [])] : undefined;
+  const listed = targets && !map ? new Set([...targets, END]) : undefined;
+  return {
+    action: router,
+    map,
+    targets: generated ? new Set(generated.filter((name) => listed?.has(name) ?? true)) : listed,
+  };
+}
+
+function identityOf({ nodes }: Definition): Identity {
+  const sources = new Set(nodes.map(({ body }) => (typeof body === "function" ? String(body) : body.identity.code)));
+  const code = hash32([...sources, ...nodes.map(({ name }) => name)].join("\n"));
+  knownCode.set(String(code), true, 0);
+  return { instance: uniqueId(), fleeting: currentAttempt() !== undefined, code };
+}

@@ -1,0 +1,24 @@
+import type { GraphBuilder } from "../../types/builder.js";
+import type { StateGraphConstructor } from "../../types/constructor.js";
+import type { AnyTakes } from "../../types/facts.js";
+import type { AnySpec } from "../../types/spec.js";
+import { Builder } from "./builder.js";
+
+/** A graph under construction. Its type parameters are what the compiler has learnt of it so far. */
+export type StateGraph<
+  Spec extends AnySpec,
+  Nodes extends string = never,
+  Payloads extends AnyTakes = never,
+  Facts = never,
+> = GraphBuilder<Spec, Nodes, Payloads, Facts>;
+
+/**
+ * Builds a graph over a state. Chain the calls, so that tsc can follow them, and end with `compile()`.
+ *
+ * @example
+ * const graph = new StateGraph({ count: lastValue<number>().default(0) })
+ *   .addNode("add", (s) => ({ count: s.count + 1 }))
+ *   .addEdge(START, "add")
+ *   .compile();
+ */
+export const StateGraph = Builder as unknown as StateGraphConstructor;

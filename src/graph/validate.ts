@@ -1,0 +1,120 @@
+import type { GraphDescription } from "../../types/description.js";
+import { Checkpointer } from "../checkpoint/checkpointer.js";
+import { END, START } from "../core/constants.js";
+import { checkOption, checkTime, GraphError } from "../core/errors.js";
+import { hint } from "../core/nearest.js";
+import { isSchema } from "../core/schema.js";
+import {
+  addedTwice,
+  entersStart,
+  leavesEnd,
+  noEntry,
+  notANode,
+  reserved,
+  takesPayload,
+  unreachable,
+} from "../core/wording.js";
+import type { CompileOptions, Definition, NodeDefinition } from "./definition.js";
+import { keyProblems } from "./keys.js";
+
+/** Beyond this many, a list of problems helps nobody, and finding the nearest name for each would take long. */
+const MAX_PROBLEMS = 50;
+
+/** Throws one error with all that is wrong with a graph. */
+export function validate(definition: Definition, options: CompileOptions, description: GraphDescription): void {
+  checkOptions(options);
+  const problems = keyProblems(definition);
+  for (const problem of structureProblems(definition, options)) if (problems.push(problem) >= MAX_PROBLEMS) break;
+  // A typo also makes its node unreachable, so that is looked for last.
+  if (problems.length === 0 && (definition.dynamic || options.routes)) {
+    for (const name of unreachedNodes(definition, description).slice(0, MAX_PROBLEMS)) {
+      problems.push(
+        `${unreachable(name)}. Add an edge to it, or list it under the ends of the node whose Command goes there.`,
+      );
+    }
+  }
+  const text =
+    problems.length === 1 ? problems[0] : `The graph has ${problems.length} problems:\n- ${problems.join("\n- ")}`;
+  if (problems.length > 0) throw new GraphError("INVALID_GRAPH", text!);
+}
+
+function checkOptions({ checkpointer, leaseMs, migrate }: CompileOptions): void {
+  const known = checkpointer instanceof Checkpointer || ["inherit", "thread", "none"].includes(checkpointer as string);
+  checkOption(
+    "checkpointer",
+    checkpointer,
+    known,
+    `a checkpointer such as new MemoryCheckpointer(), or "inherit", "thread" or "none"`,
+  );
+  checkTime("leaseMs", leaseMs);
+  const rising =
+    Array.isArray(migrate) &&
+    migrate.every(({ version }, index) => Number.isInteger(version) && version > (migrate[index - 1]?.version ?? 0));
+  checkOption("migrate", migrate, rising, "a list of steps whose versions are whole numbers that rise from 1");
+}
+
+function* structureProblems(definition: Definition, options: CompileOptions): Generator<string> {
+  const { edges, branches } = definition;
+  const nodes = new Map<string, NodeDefinition>();
+  for (const node of definition.nodes) {
+    if (node.name === START || node.name === END) yield `${reserved(node.name)}.`;
+    else if (nodes.has(node.name)) yield `${addedTwice(node.name)}.`;
+    else nodes.set(node.name, node);
+  }
+  function* unknown(subject: string, names: readonly string[] = [], allowed?: string): Generator<string> {
+    for (const name of names) {
+      if (name !== allowed && !nodes.has(name)) yield `${notANode(subject, name)}.${hint(String(name), nodes.keys())}`;
+    }
+  }
+  const leaving = (from: string, allowed?: string): Iterable<string> =>
+    from === END ? [`${leavesEnd}.`] : unknown("An edge leaves", [from], allowed);
+
+  for (const { from, to } of edges) {
+    if (!Array.isArray(from)) yield* leaving(from as string, START);
+    else if (from.length === 0) yield `The join into '${to}' waits for no node.`;
+    else for (const source of from) yield* leaving(source);
+    if (to === START) yield `${entersStart}.`;
+    else if (nodes.get(to)?.options.input) yield `${takesPayload("An edge goes to", to)}.`;
+    else yield* unknown("An edge goes to", [to], END);
+  }
+  for (const { from, targets } of branches) {
+    yield* leaving(from, START);
+    yield* unknown("The path map names", targets, END);
+  }
+  if (![...edges, ...branches].some(({ from }) => from === START)) yield `${noEntry}.`;
+  for (const node of nodes.values()) {
+    yield* unknown(`Node '${node.name}' goes to`, node.options.ends, END);
+    yield* optionProblems(definition, node);
+  }
+  yield* unknown("Cannot interrupt at", [...(options.interruptBefore ?? []), ...(options.interruptAfter ?? [])]);
+  for (const [from, targets] of Object.entries(options.routes ?? {})) {
+    const stale = "The routes are stale (run stepgraph codegen): they name";
+    yield* unknown(stale, [from], START);
+    yield* unknown(stale, Object.values(targets).flat(), END);
+  }
+}
+
+function* optionProblems({ state, schemas }: Definition, { name, options }: NodeDefinition): Generator<string> {
+  for (const option of ["input", "ask", "answer"] as const) {
+    if (options[option] && !isSchema(options[option]))
+      yield `The ${option} of node '${name}' must be a schema, such as typed<T>().`;
+  }
+  for (const key of options.needs ?? []) {
+    const places = [state, schemas.input ?? {}, schemas.output ?? {}];
+    if (places.some((place) => Object.hasOwn(place, key))) continue;
+    yield `Node '${name}' needs '${key}', which is not a state key.${hint(key, places.flatMap(Object.keys))}`;
+  }
+}
+
+/** A branch whose targets are unknown could lead anywhere, so then nothing is known to be unreachable. */
+function unreachedNodes({ nodes, branches }: Definition, { edges }: GraphDescription): string[] {
+  const targets = new Map<string, (string | null)[]>();
+  for (const { from, to } of edges) if (!targets.get(from)?.push(to)) targets.set(from, [to]);
+  // A path map that maps results says nothing of the router's Sends.
+  const sendable = branches.some(({ map }) => map)
+    ? nodes.filter(({ options }) => options.input).map(({ name }) => name)
+    : [];
+  const reached = new Set<string | null>([START, ...sendable]);
+  for (const name of reached) for (const to of targets.get(name!) ?? []) reached.add(to);
+  return reached.has(null) ? [] : nodes.map(({ name }) => name).filter((name) => !reached.has(name));
+}

@@ -1,0 +1,51 @@
+export type * from "../types/index.js";
+export { BinaryOperatorAggregate, ListValue, list, reducer } from "./channels/aggregate.js";
+export { BaseChannel } from "./channels/base.js";
+export { LastValue, lastValue } from "./channels/last-value.js";
+export { isLastStep, ManagedValue, remainingSteps } from "./channels/managed.js";
+export { Topic, topic } from "./channels/topic.js";
+export {
+  EphemeralValue,
+  ephemeral,
+  LastValueAfterFinish,
+  lastValueAfterFinish,
+  UntrackedValue,
+  untracked,
+} from "./channels/transient.js";
+export { Checkpointer, type CheckpointerOptions } from "./checkpoint/checkpointer.js";
+export type { ClassCodec } from "./checkpoint/class-codec.js";
+export { MemoryCheckpointer } from "./checkpoint/memory.js";
+export type { PruneOptions } from "./checkpoint/prune.js";
+export type {
+  Append,
+  Lease,
+  LogHead,
+  LogRecord,
+  ThreadInfo,
+  ThreadLog,
+  ThreadMetadata,
+  ThreadQuery,
+} from "./checkpoint/thread-log.js";
+export { Command, type CommandConstructor, type CommandFields } from "./core/command.js";
+export { END, START } from "./core/constants.js";
+export {
+  AbortError,
+  EmptyChannelError,
+  EmptyInputError,
+  type ErrorCode,
+  GraphError,
+  GraphRecursionError,
+  InvalidUpdateError,
+  NodeError,
+  TimeoutError,
+} from "./core/errors.js";
+export { Overwrite } from "./core/overwrite.js";
+export { typed } from "./core/schema.js";
+export { Send } from "./core/send.js";
+export { type EntrypointFactory, entrypoint } from "./functional/entrypoint.js";
+export { task } from "./functional/task.js";
+export { StateGraph } from "./graph/state-graph.js";
+export { isInterrupt } from "./pregel/replay.js";
+export { isTransient } from "./pregel/retry.js";
+export { getRuntime, interrupt } from "./pregel/runtime.js";
+export { MemoryCache, type MemoryCacheOptions } from "./store/cache.js";

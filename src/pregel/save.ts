@@ -1,0 +1,151 @@
+import { storedIn } from "../channels/base.js";
+import type { Slot } from "../checkpoint/slot.js";
+import type { Branch, Tree } from "../checkpoint/tree.js";
+import { Overwrite } from "../core/overwrite.js";
+import { type Fields, seal } from "../core/seal.js";
+import type { EffectsRecord, Frame, RootFrame, TaskRecord, ValueRecord } from "./frame.js";
+import { countByNode } from "./plan.js";
+import type { Key } from "./program.js";
+import type { Run } from "./run.js";
+import type { State } from "./state.js";
+import type { Effects, Task } from "./task.js";
+
+/**
+ * Stores where a run stands, with the given state. Everything is encoded before anything is written, so a value that
+ * is refused leaves the frame as it was.
+ */
+export function saveFrame(run: Run, slot: Slot<RootFrame>, state: State, written?: ReadonlyMap<Key, unknown[]>): void {
+  const { plan } = run;
+  const values = changedValues(slot, state, run.saved);
+  const tasks = plan.tasks.map((task) => taskRecord(slot, run, task));
+  const waiting = plan.waiting.map((task) => taskRecord(slot, run, task));
+  const upward = run.upward && effectsRecord(slot, run.nesting!.parent, run.upward);
+  const handed = Array.from(written ?? [], ([key, all]) => [key, storedWrites(slot, key, all)] as const);
+
+  saveValues(run, slot, values);
+  saveTasks(slot, tasks);
+  slot.put("waiting", orNothing(waiting));
+  slot.put(
+    "joins",
+    plan.joins?.size ? Object.fromEntries(Array.from(plan.joins, ([{ id }, seen]) => [id, [...seen]])) : undefined,
+  );
+  slot.put("ran", ranNames(plan.ran));
+  slot.put("unmet", orNothing(run.unmet));
+  slot.put("upward", upward);
+  slot.put("ids", plan.ids);
+  slot.put("step", run.step);
+  slot.put("status", run.status);
+  for (const [key, records] of handed) saveWritten(slot, key, records);
+  run.saved = state;
+  run.unsaved = [];
+}
+
+/** Stores the tasks that have finished while their step goes on. One that cannot be stored has failed after all. */
+export function saveFinished(run: Run, slot: Slot<RootFrame>, fail: (task: Task, error: unknown) => void): void {
+  for (const [task, index] of run.unsaved.splice(0)) {
+    try {
+      const [effects, place] = [
+        task.effects && effectsRecord(slot, run, task.effects),
+        slot.at<TaskRecord>("tasks", index),
+      ];
+      place.put("effects", effects);
+      if (effects) for (const field of ["state", "asked", "calls", "misses"] as const) place.put(field, undefined);
+    } catch (error) {
+      task.effects = undefined;
+      fail(task, error);
+    }
+  }
+}
+
+function changedValues(slot: Slot, state: State, saved: State | undefined): [name: string, tree: Tree | undefined][] {
+  const changed: [string, Tree | undefined][] = [];
+  for (const { name, index, kind } of state.program.keyList) {
+    const channel = state.channels[index]!;
+    if (channel === saved?.channels[index]) continue;
+    const value = kind === "custom" ? seal(storedIn(channel)) : storedIn(channel);
+    changed.push([name, value === undefined && kind !== "reducer" ? undefined : slot.encode(value, name)]);
+  }
+  return changed;
+}
+
+function saveValues({ nesting }: Run, slot: Slot<Frame>, changed: [string, Tree | undefined][]): void {
+  if (slot.has("values")) {
+    const values = slot.at("values");
+    for (const [name, tree] of changed) values.put(name, tree);
+    return;
+  }
+  const all: Branch = Object.fromEntries(changed.filter(([, tree]) => tree !== undefined));
+  const source = nesting?.parent.slot?.at("values");
+  if (source) slot.derive("values", all, source);
+  else slot.set("values", all);
+}
+
+function saveTasks(slot: Slot<Frame>, tasks: readonly TaskRecord[]): void {
+  // Tasks that were carried over hold whole subgraphs, which a difference leaves alone.
+  if (tasks.some((task) => task.calls || task.effects)) return slot.put("tasks", tasks);
+  const values = slot.at("values");
+  const repeats = tasks.map(({ payload }) => values.repeatedIn(payload));
+  slot.set(
+    "tasks",
+    tasks.map((task, index) => (repeats[index] ? { ...task, payload: undefined } : task)),
+  );
+  tasks.forEach(({ payload }, index) => {
+    if (repeats[index]) slot.at<TaskRecord>("tasks", index).derive("payload", payload!, values);
+  });
+}
+
+function saveWritten(slot: Slot<Frame>, key: Key, records: readonly ValueRecord[]): void {
+  if (!slot.has("written")) slot.set("written", {});
+  const written = slot.at("written");
+  if (key.single || records[0]?.[1]) written.put(key.name, key.kind === "untracked" ? undefined : records);
+  else written.append(key.name, records);
+}
+
+function storedWrites(slot: Slot, key: Key, values: readonly unknown[]): ValueRecord[] {
+  return key.single && key.steady ? [] : values.map((value) => valueRecord(slot, key, value));
+}
+
+function ranNames(ran: readonly Task[]): string[] {
+  if (ran.length === 1 && !ran[0]!.effects?.rescued) return [ran[0]!.node.name];
+  const counts = countByNode(ran.filter((task) => !task.effects?.rescued));
+  return [...counts].flatMap(([{ name }, count]) => (count > 1 ? [name, name] : [name]));
+}
+
+function taskRecord(slot: Slot, run: Run, { id, node, by, sent, payload, stored, effects }: Task): TaskRecord {
+  const record = { id: id || undefined, node: node.name, by };
+  if (!sent && !stored && !effects) return record;
+  return {
+    ...record,
+    payload: sent
+      ? slot.encode(node.input ? payload : tracked(run, payload as Fields), `the payload for '${node.name}'`)
+      : undefined,
+    ...(effects ? { effects: effectsRecord(slot, run, effects) } : stored),
+  };
+}
+
+/** A payload that copies the state must not store what the state does not. */
+function tracked({ program }: Run, payload: Fields): Fields {
+  const isTracked = (name: string): boolean => program.keys.get(name)?.kind !== "untracked";
+  return Object.keys(payload).every(isTracked)
+    ? payload
+    : Object.fromEntries(Object.entries(payload).filter(([name]) => isTracked(name)));
+}
+
+function effectsRecord(slot: Slot, run: Run, { writes, next, rescued, upward }: Effects): EffectsRecord {
+  return {
+    writes: writes
+      .filter(({ key }) => key.kind !== "untracked")
+      .map(({ key, value }) => [key.name, ...valueRecord(slot, key, value)]),
+    next: next.map((task) => taskRecord(slot, run, task)),
+    rescued: rescued || undefined,
+    upward: upward && effectsRecord(slot, run.nesting!.parent, upward),
+  };
+}
+
+function valueRecord(slot: Slot, { name }: Key, value: unknown): ValueRecord {
+  return value instanceof Overwrite ? [slot.encode(value.value, name), 1] : [slot.encode(value, name)];
+}
+
+function orNothing<T>(items: readonly T[]): readonly T[] | undefined {
+  return items.length > 0 ? items : undefined;
+}

@@ -1,0 +1,148 @@
+import type { Snapshot } from "../../types/results.js";
+import type { HistoryQuery, ThreadAddress } from "../../types/run-options.js";
+import { decode } from "../checkpoint/decode.js";
+import { Slot } from "../checkpoint/slot.js";
+import { isStorableText, type Threads } from "../checkpoint/threads.js";
+import { Cancel } from "../core/cancel.js";
+import { checkCount, checkOption, GraphError } from "../core/errors.js";
+import { uniqueId } from "../core/fingerprint.js";
+import { isPlainObject } from "../core/seal.js";
+import { edit } from "./edit.js";
+import type { RootFrame } from "./frame.js";
+import { migrated } from "./migrate.js";
+import type { Program } from "./program.js";
+import { restoreState } from "./restore.js";
+import { Run, type Settings } from "./run.js";
+import { missing } from "./runtime.js";
+import { type AnyRunOptions, settingsOf } from "./settings.js";
+import { snapshotOf } from "./snapshot.js";
+
+/**
+ * Takes a thread's lease, and lets `prepare` work on a run that stands at the chosen checkpoint. If that throws, the
+ * thread is let go as it was.
+ */
+export async function openThread(
+  program: Program,
+  settings: Settings,
+  cancel: Cancel,
+  options: AnyRunOptions,
+  prepare: (run: Run, slot: Slot<RootFrame>, forked: boolean) => Promise<void>,
+): Promise<Run> {
+  const { threadId = "", checkpointId, metadata, whenBusy, durability = "sync" } = options;
+  const threads = threadsOf(program);
+  checkOption(
+    "metadata",
+    metadata,
+    isMetadata(metadata),
+    "an object of strings, finite numbers, booleans and null, below 16 kB",
+  );
+  const session = await threads.open(
+    threadId,
+    { leaseMs: program.leaseMs, wait: whenBusy === "wait", cancel },
+    durability,
+  );
+  try {
+    const head: RootFrame = session.loaded.document;
+    const chosen: RootFrame =
+      checkpointId === undefined ? head : await threads.reader(threadId).checkpoint(session.loaded, checkpointId);
+    const slot = new Slot<RootFrame>(session);
+    slot.write(migrated(program, chosen, threads.codecs, threadId));
+    slot.put("nonce", head.nonce ?? uniqueId());
+    slot.put("ids", head.ids);
+    slot.put("requests", head.requests);
+    if (metadata) session.metadata = { ...session.hold.head.metadata, ...metadata };
+    const run = new Run(program, settings, cancel, slot);
+    restoreState(run, slot.read(), (tree) => slot.decode(tree));
+    await prepare(run, slot, chosen !== head);
+    return run;
+  } catch (error) {
+    await session.hold.release();
+    throw error;
+  }
+}
+
+/** Clears what only held for the thread's last stop. */
+export function clearStop(slot: Slot<RootFrame>): void {
+  slot.put("error", undefined);
+  slot.put("drained", undefined);
+}
+
+/** A thread's latest checkpoint, or the one that is named. */
+export async function getState(
+  program: Program,
+  { threadId, checkpointId }: ThreadAddress,
+): Promise<Snapshot | undefined> {
+  const threads = threadsOf(program);
+  const head = await threads.latest(threadId);
+  if (!head) return undefined;
+  return show(
+    program,
+    threadId,
+    checkpointId === undefined ? head.document : await threads.reader(threadId).checkpoint(head, checkpointId),
+  );
+}
+
+/** A thread's checkpoints, newest first. */
+export async function* getStateHistory(
+  program: Program,
+  { threadId, limit, before }: HistoryQuery,
+): AsyncGenerator<Snapshot, void> {
+  checkCount("limit", limit);
+  const threads = threadsOf(program);
+  const head = await threads.latest(threadId);
+  let left = limit ?? Infinity;
+  for await (const document of head ? threads.reader(threadId).history(head, before) : []) {
+    yield show(program, threadId, document);
+    if (--left === 0) return;
+  }
+}
+
+const NO_CONTEXT = /* @__PURE__ */ missing(
+  "INVALID_CONTEXT",
+  "A router reads the context, so updateState needs it: pass { context }.",
+);
+
+/** Edits a thread's state, and gives the new checkpoint. */
+export async function updateState(
+  program: Program,
+  { threadId, checkpointId }: ThreadAddress,
+  update: unknown,
+  { asNode, ...rest }: AnyRunOptions & { asNode?: string | undefined } = {},
+): Promise<Snapshot> {
+  const options = { ...rest, threadId, checkpointId };
+  const settings = await settingsOf(
+    options.context === undefined ? { ...program, context: undefined } : program,
+    options,
+  );
+  const context = settings.context ?? NO_CONTEXT;
+  const { slot } = await openThread(program, { ...settings, context }, new Cancel(), options, (run, place, forked) => {
+    clearStop(place);
+    return edit(run, place, update, asNode, forked);
+  });
+  await slot!.session.close();
+  return show(program, threadId, slot!.read());
+}
+
+function show(program: Program, threadId: string, stored: RootFrame): Snapshot {
+  const { codecs } = threadsOf(program);
+  const frame = migrated(program, stored, codecs, threadId);
+  return snapshotOf(program, frame, frame, (tree) => decode(tree, codecs, threadId));
+}
+
+function threadsOf({ checkpointer }: Program): Threads {
+  if (checkpointer) return checkpointer["~threads"];
+  throw new GraphError(
+    "MISSING_CHECKPOINTER",
+    "The graph has no checkpointer, so it has no threads. Pass one to compile().",
+  );
+}
+
+function isMetadata(metadata: unknown): boolean {
+  const isPlain = (value: unknown): boolean =>
+    isStorableText(value) || Number.isFinite(value) || typeof value === "boolean" || value === null;
+  return (
+    isPlainObject(metadata) &&
+    Object.entries(metadata).flat().every(isPlain) &&
+    JSON.stringify(metadata).length < 16_384
+  );
+}
