@@ -1,3 +1,4 @@
+import type { Literal } from "../../types/literal.js";
 import { InvalidUpdateError, kindOf } from "../core/errors.js";
 import { Overwrite } from "../core/overwrite.js";
 import { seal, sealJoined } from "../core/seal.js";
@@ -106,12 +107,23 @@ export function joinLists<T>(items: readonly T[], writes: readonly (readonly T[]
  * @example
  * const state = { total: reducer((sum: number, amount: number) => sum + amount, () => 0) };
  */
-export function reducer<Value, Update = Value>(
-  reduce: (value: Value, update: Update) => Value,
-  initial: () => Value,
-): BinaryOperatorAggregate<Value, Update> {
+export function reducer<Value, Update = Value, const Next extends Literal = never, First extends Value = Value>(
+  // `Next` accepts nothing that `Value` would not. It only keeps the literals in what `reduce` returns.
+  reduce: (value: Value, update: Update) => NoInfer<Value> | (Next & NoInfer<Value>),
+  initial: Initial<Value, First>,
+): BinaryOperatorAggregate<Value, Update>;
+export function reducer(
+  reduce: (value: unknown, update: unknown) => unknown,
+  initial: () => unknown,
+): BinaryOperatorAggregate<unknown> {
   return new BinaryOperatorAggregate(reduce, initial);
 }
+
+/**
+ * In a union of two type parameters each is inferred last, so an annotation on `reduce` beats a bare `{}` or `null`.
+ * The condition makes tsc apply that annotation first, which keeps the literals in what this returns.
+ */
+type Initial<Value, First> = [Value] extends [unknown] ? () => Value | First : never;
 
 /** A list that starts empty. Nodes write the items to append, or `new Overwrite([...])` to replace them all. */
 export function list<T>(): ListValue<T> {
