@@ -8,7 +8,7 @@ const names = Object.keys(manifest.exports)
 const entryPoints = Object.fromEntries(names.map((name) => [name, `${sourceOf(name)}/index.ts`]));
 
 export default defineConfig({
-  entry: entryPoints,
+  entry: { ...entryPoints, cli: "src/cli/main.ts" },
   // One ESM build also serves `require`, as long as nothing awaits at top level.
   format: "esm",
   target: "es2023",

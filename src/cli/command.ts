@@ -1,0 +1,12 @@
+import { GraphError } from "../core/errors.js";
+
+/** A subcommand's module. */
+export interface Command {
+  /** Takes the arguments after the subcommand's name, and gives the exit code. The process stays while it has work. */
+  run(args: string[]): number | Promise<number>;
+}
+
+/** The error for a command line that makes no sense. */
+export function usageError(message: string): GraphError {
+  return new GraphError("INVALID_OPTION", message);
+}

@@ -1,0 +1,60 @@
+import type { EdgeKind, GraphDescription } from "../../types/description.js";
+import { END, START } from "../core/constants.js";
+
+/** What every drawing of a graph shows, whatever its format. */
+export interface Figure {
+  readonly shapes: readonly Shape[];
+  readonly arrows: readonly Arrow[];
+}
+
+/** A node, `START`, `END`, or the question mark at the end of a branch whose targets are unknown. */
+export interface Shape {
+  /** Unique in the whole drawing, and safe in every format. */
+  readonly id: string;
+  readonly kind: "node" | "start" | "end" | "unknown";
+  readonly name: string;
+  readonly label: string;
+  /** Present if the node is a graph. */
+  readonly inner?: Figure | undefined;
+}
+
+/** An edge between two shapes. */
+export interface Arrow {
+  readonly from: Shape;
+  readonly to: Shape;
+  readonly kind: EdgeKind;
+  readonly label: string;
+}
+
+/** Decides what is drawn for a graph. */
+export function figureOf({ nodes, edges, labels = [] }: GraphDescription, prefix = "n"): Figure {
+  const shapes: Shape[] = [{ id: `${prefix}start`, kind: "start", name: START, label: "START" }];
+  for (const [index, { name, subgraph }] of nodes.entries()) {
+    const id = `${prefix}${index}`;
+    shapes.push({ id, kind: "node", name, label: name, inner: subgraph && figureOf(subgraph, `${id}_`) });
+  }
+  if (edges.some(({ to }) => to === END)) shapes.push({ id: `${prefix}stop`, kind: "end", name: END, label: "END" });
+
+  const named = new Map(shapes.map((shape) => [shape.name, shape]));
+  const unknown = (): Shape => {
+    shapes.push({ id: `${prefix}${shapes.length}_unknown`, kind: "unknown", name: "", label: "?" });
+    return shapes.at(-1)!;
+  };
+  const results = new Map<string, string>();
+  for (const { from, to, label } of labels) {
+    const key = JSON.stringify([from, to]);
+    results.set(key, results.has(key) ? `${results.get(key)}, ${label}` : label);
+  }
+  const arrows = edges.map(({ from, to, kind }) => ({
+    from: named.get(from)!,
+    to: to === null ? unknown() : named.get(to)!,
+    kind,
+    label: kind === "edge" ? "" : kind === "branch" ? (results.get(JSON.stringify([from, to])) ?? "") : kind,
+  }));
+  return { shapes, arrows };
+}
+
+/** The lines of a nested block. */
+export function indented(lines: readonly string[]): string[] {
+  return lines.map((line) => `  ${line}`);
+}

@@ -1,0 +1,70 @@
+import { Graph, layout } from "@dagrejs/dagre";
+import type { Arrow, Figure, Shape } from "./figure.js";
+import { widthOf } from "./text.js";
+
+/** The font sizes of names and of arrows' labels. */
+export const FONT = { name: 13, label: 11 };
+/** The height of the strip that holds a subgraph's name. */
+export const TITLE_HEIGHT = 26;
+
+/** A place in a picture. */
+export interface Point {
+  x: number;
+  y: number;
+}
+
+/** A rectangle, by its centre. */
+export interface Box extends Point {
+  width: number;
+  height: number;
+}
+
+/** Where a shape is. */
+export interface PlacedShape extends Box {
+  readonly shape: Shape;
+  readonly inner: Layout | undefined;
+}
+
+/** Where an arrow's label is, and the points that the arrow passes: one at each end, and one for each half row. */
+export interface PlacedArrow extends Box {
+  readonly arrow: Arrow;
+  readonly from: PlacedShape;
+  readonly to: PlacedShape;
+  points: Point[];
+}
+
+/** A figure with a place for everything. */
+export interface Layout {
+  readonly width: number;
+  readonly height: number;
+  readonly shapes: readonly PlacedShape[];
+  readonly arrows: readonly PlacedArrow[];
+}
+
+/** Lays a figure out from top to bottom. A subgraph is laid out alone, and is then one large shape. */
+export function layOut(figure: Figure): Layout {
+  const size = { width: 0, height: 0, nodesep: 28, edgesep: 16, ranksep: 44, marginx: 18, marginy: 16 };
+  const graph = new Graph({ multigraph: true }).setGraph(size);
+  const shapes = new Map(figure.shapes.map((shape) => [shape, measure(shape)]));
+  const arrows = figure.arrows.map((arrow) => ({
+    ...{ arrow, from: shapes.get(arrow.from)!, to: shapes.get(arrow.to)!, points: [], labelpos: "c" },
+    ...labelBox(arrow),
+  }));
+  for (const [{ id }, placed] of shapes) graph.setNode(id, placed);
+  for (const [index, one] of arrows.entries()) graph.setEdge(one.arrow.from.id, one.arrow.to.id, one, `${index}`);
+  layout(graph);
+  return { width: size.width, height: size.height, shapes: [...shapes.values()], arrows };
+}
+
+function measure(shape: Shape): PlacedShape {
+  const inner = shape.inner && layOut(shape.inner);
+  const named = Math.max(72, widthOf(shape.label, FONT.name) + 32);
+  const [width, height] = inner
+    ? [Math.max(named, inner.width), inner.height + TITLE_HEIGHT]
+    : ({ node: [named, 36], start: [64, 26], end: [64, 26], unknown: [26, 26] } as const)[shape.kind];
+  return { shape, inner, x: 0, y: 0, width, height };
+}
+
+function labelBox({ label }: Arrow): Box {
+  return { x: 0, y: 0, width: label ? widthOf(label, FONT.label) + 8 : 0, height: label ? 16 : 0 };
+}
