@@ -5,18 +5,24 @@ import { pathsOf } from "./paths.js";
 import { KINDS, STYLE } from "./style.js";
 import { shortened, visible } from "./text.js";
 
+/** The options of {@link toSvg}. */
+export interface SvgOptions {
+  /** `false` leaves the `<style>` element out, for a page that has rules of its own. */
+  readonly style?: boolean;
+}
+
 /**
  * Draws a graph as an SVG document that follows the reader's light or dark scheme.
  *
  * Each node is a `g.sg-node` with `data-name`, and `data-path`: the subgraph nodes that hold it, as a JSON list.
  * Each edge is a `g.sg-arrow` with `data-from`, `data-to` and `data-path`.
  */
-export function toSvg(description: GraphDescription): string {
+export function toSvg(description: GraphDescription, { style = true }: SvgOptions = {}): string {
   const layout = layOut(figureOf(description));
   const [width, height] = [Math.ceil(layout.width), Math.ceil(layout.height)];
   return [
     `<svg xmlns="http://www.w3.org/2000/svg" class="sg-graph" width="${width}" height="${height}" viewBox="0 0 ${width} ${height}">`,
-    `<style>\n${STYLE}\n</style>`,
+    ...(style ? [`<style>\n${STYLE}\n</style>`] : []),
     `<defs>${KINDS.map(head).join("")}</defs>`,
     `<rect class="sg-page" width="100%" height="100%" rx="8"/>`,
     contents(layout, []),
