@@ -1,0 +1,80 @@
+import { asSchema, InvalidToolInputError, type ModelMessage, type Tool, type ToolCallPart, type ToolSet } from "ai";
+import { END, type Runtime, type Schema, Send, typed } from "../index.js";
+import { callsIn, lastExchange } from "./calls.js";
+import type { Message } from "./messages.js";
+import type { MessagesState } from "./model-node.js";
+
+/** What the tool node receives for one call. */
+export interface ToolRequest {
+  readonly call: ToolCallPart;
+  /** Whether to ask first. It is decided once and stored, so that a refusal holds whoever resumes the run. */
+  readonly needsApproval: boolean;
+  readonly messages: readonly Message[];
+}
+
+/** The `input` option of a tool node. */
+export const toolRequest: Schema<ToolRequest, ToolRequest> = /* @__PURE__ */ typed<ToolRequest>();
+
+/**
+ * A router that sends each call of the model's last answer to the node `to`, as a task of its own. An answer without
+ * calls goes to `otherwise`, which is `END` by default.
+ *
+ * @example
+ * builder.addConditionalEdges("model", toolRouter(tools, "tools"));
+ */
+export function toolRouter<const To extends string, const Otherwise extends string = typeof END>(
+  tools: ToolSet,
+  to: To,
+  otherwise: Otherwise = END as Otherwise,
+): (state: MessagesState, runtime: Runtime) => Promise<NoInfer<Otherwise> | Send<NoInfer<To>, ToolRequest>[]> {
+  return async ({ messages }, runtime) => {
+    const calls = callsIn(lastExchange(messages)[0]);
+    if (calls.length === 0) return otherwise;
+    const sendOf = async (call: ToolCallPart) =>
+      new Send(to, { call, messages, needsApproval: await needsApproval(tools, call, messages, runtime) });
+    return (await Promise.all(calls.map(sendOf))) as Send<To, ToolRequest>[];
+  };
+}
+
+async function needsApproval(
+  tools: ToolSet,
+  call: ToolCallPart,
+  messages: readonly Message[],
+  runtime: Runtime,
+): Promise<boolean> {
+  const tool = toolOf(tools, call);
+  if (typeof tool?.needsApproval !== "function") return Boolean(tool?.needsApproval);
+  const parsed = await parseInput(tool, call);
+  return "error" in parsed || Boolean(await tool.needsApproval(parsed.input, optionsOf(call, messages, runtime)));
+}
+
+/** The tool that a call names. A model may name anything, `constructor` included. */
+export function toolOf(tools: ToolSet, { toolName }: ToolCallPart): Tool | undefined {
+  return Object.hasOwn(tools, toolName) ? (tools[toolName] as Tool) : undefined;
+}
+
+/** A call's input, as its tool's schema gives it. The tool gets a copy, since the state is frozen. */
+export async function parseInput(tool: Tool, call: ToolCallPart): Promise<{ input: unknown } | { error: Error }> {
+  const value = structuredClone(call.input);
+  try {
+    const result = (await asSchema(tool.inputSchema).validate?.(value)) ?? { success: true, value };
+    if (result.success) return { input: result.value };
+    throw result.error;
+  } catch (cause) {
+    return { error: new InvalidToolInputError({ toolName: call.toolName, toolInput: JSON.stringify(value), cause }) };
+  }
+}
+
+/** The second argument of a tool's functions. Versions 6 and 7 of the AI SDK each have their name for the context. */
+export function optionsOf({ toolCallId }: ToolCallPart, messages: readonly Message[], { signal, context }: Runtime) {
+  return {
+    toolCallId,
+    abortSignal: signal,
+    context,
+    experimental_context: context,
+    /** Those that the model answered with this call. */
+    get messages(): ModelMessage[] {
+      return messages.slice(0, -lastExchange(messages).length);
+    },
+  };
+}
