@@ -23,8 +23,9 @@ export class Plan {
       for (const task of effects!.next) next.push(task);
       if (effects!.rescued) continue;
       for (const to of node.edges) next.push(new Task(to, EDGE));
-      for (const join of node.joins) this.arrive(join, node.name, next);
+      for (const join of node.joins) this.arrive(join, node.name);
     }
+    if (this.joins?.size) this.fireJoins(ran, next);
     // Only the last step's routers can be asked again, so what an earlier one deferred now stands.
     for (const task of this.waiting) if (task.by === ROUTER) task.by = EDGE;
     if (ran.length > 1) pinRepeatedRouters(ran);
@@ -64,15 +65,20 @@ export class Plan {
     }));
   }
 
-  private arrive(join: Join, source: string, next: Task[]): void {
+  private arrive(join: Join, source: string): void {
     this.joins ??= new Map();
-    const seen = (this.joins.get(join) ?? new Set()).add(source);
-    this.joins.set(join, seen);
-    if (seen.size < join.from.length) return;
-    const to = this.program.nodes.get(join.to);
-    if (to) next.push(new Task(to, EDGE));
-    // The join of a deferred node stays full until that node runs, so later arrivals count towards the same run.
-    if (!to?.defer) this.joins.delete(join);
+    this.joins.set(join, (this.joins.get(join) ?? new Set<string>()).add(source));
+  }
+
+  /** Comes after all of a step's arrivals, so that none of them counts towards the join's next round. */
+  private fireJoins(ran: readonly Task[], next: Task[]): void {
+    for (const join of new Set(ran.flatMap(({ node }) => node.joins))) {
+      if (this.joins?.get(join)?.size !== join.from.length) continue;
+      const to = this.program.nodes.get(join.to);
+      if (to) next.push(new Task(to, EDGE));
+      // The join of a deferred node stays full until that node runs, so later arrivals count towards the same run.
+      if (!to?.defer) this.joins.delete(join);
+    }
   }
 
   private release(): Task[] {

@@ -13,9 +13,9 @@ import { State } from "./state.js";
 const isOutput = (key: Key): boolean => key.output;
 const isTracked = (key: Key): boolean => key.kind !== "untracked";
 
-/** The values that a caller gets, with what the finished tasks of an unfinished step have written. */
+/** The values that a caller gets. If the run has paused within a step, they include what its finished tasks wrote. */
 export function outputOf({ program, state, plan, status }: Run): unknown {
-  const writes = writesOf(plan.tasks);
+  const writes = status === "pending" ? [] : writesOf(plan.tasks);
   const values = (writes.length > 0 ? withFinished(state, writes).state : state).pick(isOutput);
   return program.facade ? (status === "done" ? program.facade.output(values) : undefined) : values;
 }
