@@ -7,9 +7,6 @@ import type { GraphTypes } from "./subgraph.js";
 import type { OrElse } from "./unions.js";
 import type { AlwaysWritten, MaybeWritten } from "./update.js";
 
-/** What a stream can give. */
-export type StreamMode = "values" | "updates" | "custom" | "messages" | "tasks" | "checkpoints";
-
 /** One item of a stream. Test `type` first. */
 export interface Chunk<Type, Data> {
   readonly type: Type;

@@ -1,4 +1,4 @@
-import type { ChunkOf, InterruptOf, PausedChunk, StreamMode } from "./chunks.js";
+import type { ChunkOf, InterruptOf, PausedChunk } from "./chunks.js";
 import type { Storage } from "./compile-options.js";
 import type { GraphDescription, JsonSchema } from "./description.js";
 import type { Asks, Of } from "./facts.js";
@@ -10,6 +10,7 @@ import type { InputProblem, OptionsProblem, Unsolved } from "./run-input.js";
 import type { HistoryQuery, RunOptions, ThreadAddress } from "./run-options.js";
 import type { AnySpec } from "./spec.js";
 import type { Having } from "./state.js";
+import type { StreamMode } from "./stream-mode.js";
 import type { GraphTypes, WrittenBy } from "./subgraph.js";
 import type { UpdateProblem } from "./update.js";
 import type { NeedsCheckpointer } from "./wording.js";

@@ -1,4 +1,4 @@
-import type { Chunk, NodeChunk, PausedChunk, StreamMode, TaskEvent } from "./chunks.js";
+import type { Chunk, NodeChunk, PausedChunk, TaskEvent } from "./chunks.js";
 import type { AnyCommand } from "./command.js";
 import type { ThreadOptions } from "./compile-options.js";
 import type { AnyGraph, IfPausing, StreamOptions, Threaded } from "./compiled.js";
@@ -9,6 +9,7 @@ import type { OptionsProblem, ResumeProblem } from "./run-input.js";
 import type { HistoryQuery, RunOptions, ThreadAddress } from "./run-options.js";
 import type { MessageEvent, Runtime } from "./runtime.js";
 import type { Schema } from "./schema.js";
+import type { StreamMode } from "./stream-mode.js";
 
 /** What `entrypoint.final` gives. */
 export interface Final<Value, Save> {

@@ -9,7 +9,8 @@ export type {
   SetNodeDefaults,
 } from "./builder.js";
 export type { ChannelKind, Channels, ChannelTypes, OverwriteOf, Presence } from "./channel.js";
-export type { Chunk, ChunkOf, InterruptOf, NodeChunk, PausedChunk, StreamMode, TaskEvent } from "./chunks.js";
+export type { Chunk, ChunkOf, InterruptOf, NodeChunk, PausedChunk, TaskEvent } from "./chunks.js";
+
 export type { AnnotatedDetails, CommandDetails, CommandTypes, SendOf } from "./command.js";
 export type { Compile } from "./compile.js";
 export type { CompileOptions } from "./compile-options.js";
@@ -52,4 +53,5 @@ export type { Schema } from "./schema.js";
 export type { AnySpec, Spec } from "./spec.js";
 export type { StateOf, UpdateOf } from "./state.js";
 export type * from "./store.js";
+export type { StreamMode } from "./stream-mode.js";
 export type { GraphTypes } from "./subgraph.js";

@@ -1,9 +1,13 @@
+import type { Schema } from "./schema.js";
 import type { Store } from "./store.js";
+import type { StreamMode } from "./stream-mode.js";
 
 /** The second argument of `interrupt`. */
-export interface InterruptOptions {
+export interface InterruptOptions<Answer = unknown> {
   /** Matches the question by this key when the node is replayed, so that its value may differ. */
   readonly key?: string | undefined;
+  /** Parses the answer to this one question, synchronously. An answer that it refuses leaves the question open. */
+  readonly answer?: Schema<unknown, Answer> | undefined;
 }
 
 /** One piece of a model's answer, as the `messages` stream mode gives it. `stepgraph/ai` sends the AI SDK's stream parts. */
@@ -24,11 +28,13 @@ export interface Runtime<Context = unknown, Events = never, Ask = unknown, Answe
   /** Aborts when the run is stopped, or this attempt times out. Pass it to whatever the node waits for. */
   readonly signal: AbortSignal;
   /** Pauses the node with a question. When the node runs again, from its top, the call returns the answer. */
-  readonly interrupt: (value: Ask, options?: InterruptOptions) => Answer;
+  readonly interrupt: <Own = Answer>(value: Ask, options?: InterruptOptions<Own>) => NoInfer<Own>;
   /** Sends a chunk to the `custom` stream mode. A node that emits a great many can await it, to wait for a slow reader. */
   readonly emit: (event: Events) => void | Promise<void>;
   /** The same for the `messages` stream mode. */
   readonly emitMessage: (event: MessageEvent) => void | Promise<void>;
+  /** Whether any stream reads this mode from this node, so that work which only serves it can be spared. */
+  readonly isStreamed: (mode: StreamMode) => boolean;
   /** Tells an idle timeout that the node is still at work, as `emit` does. */
   readonly heartbeat: () => void;
   /** The memory across threads that was given to `compile`. */

@@ -30,6 +30,12 @@ export abstract class BaseChannel<Value = unknown, Update = Value, Checkpoint = 
   /** A new channel like this one, which holds what was stored, or starts afresh. */
   abstract fromCheckpoint(checkpoint?: Checkpoint): BaseChannel<Value, Update, Checkpoint>;
 
+  /**
+   * Checks or completes one write (or an `Overwrite`'s value) as it enters the run. Unlike `update`, it is called once
+   * for each, so it is the place to make an id.
+   */
+  prepare?(write: Update): Update;
+
   /** Whether `get` has a value to give. */
   isAvailable(): boolean {
     try {

@@ -1,7 +1,7 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import type { Schema } from "../../types/schema.js";
 import { type ErrorCode, GraphError, InvalidUpdateError, messageOf } from "./errors.js";
-import { isPromise, type Maybe } from "./maybe.js";
+import { handled, isPromise, type Maybe } from "./maybe.js";
 
 export type { Schema };
 
@@ -47,6 +47,15 @@ export function parse(schema: Schema, value: unknown, code: ErrorCode, culprit: 
     return crash(thrown);
   }
   return isPromise(result) ? result.then(read, crash) : read(result);
+}
+
+/** The same, where the caller cannot wait. With no schema, it gives the value. */
+export function parseNow(schema: Schema | undefined, value: unknown, code: ErrorCode, culprit: () => string): unknown {
+  if (!schema) return value;
+  const parsed = parse(schema, value, code, culprit);
+  if (!isPromise(parsed)) return parsed;
+  handled(parsed);
+  throw new GraphError(code, `${culprit()}: its schema is asynchronous. Use a synchronous one here.`);
 }
 
 function issueText({ message, path }: StandardSchemaV1.Issue): string {

@@ -1,4 +1,4 @@
-import type { StreamMode } from "../../types/chunks.js";
+import type { StreamMode } from "../../types/stream-mode.js";
 import type { Cancel } from "../core/cancel.js";
 import { AbortError } from "../core/errors.js";
 import { noop } from "../core/maybe.js";

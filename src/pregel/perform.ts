@@ -14,6 +14,7 @@ import { effectsOf, route, withManaged } from "./results.js";
 import type { Run } from "./run.js";
 import type { State } from "./state.js";
 import { Effects, type Task } from "./task.js";
+import { repeated } from "./writes.js";
 
 /** One task, while it runs. */
 export class TaskJob implements Job {
@@ -94,8 +95,11 @@ async function underPolicy(job: TaskJob, policy: Policy, input: unknown): Promis
     compute,
     ({ rescued, upward }) => !rescued && !upward,
   );
+  if (effects.rescued || !policy.cache) return effects;
   // Routers add to the effects, and the cache keeps them.
-  return effects.rescued || !policy.cache ? effects : new Effects().add(effects);
+  const copy = new Effects().add(effects);
+  if (!job.attempt) copy.writes = copy.writes.map((write) => repeated(job.node.who, write));
+  return copy;
 }
 
 async function rescue(job: TaskJob, handler: Action, input: unknown): Promise<Effects> {

@@ -53,12 +53,18 @@ export class Replay {
   }
 
   /** Gives the answer to this question, or opens it and leaves the node. */
-  ask(slot: Slot, value: unknown, key: string | undefined): unknown {
+  ask(
+    slot: Slot,
+    value: unknown,
+    key: string | undefined,
+    accept: (answer: unknown) => [unknown] | undefined,
+  ): unknown {
     const asked = { value: slot.encode(value, "the question"), key };
     const known = this.unclaimed.get(gistOf(asked))?.shift();
-    if (known?.answer !== undefined) {
+    const accepted = known?.answer !== undefined && accept(slot.decode(known.answer));
+    if (accepted) {
       this.answered = true;
-      return slot.decode(known.answer);
+      return accepted[0];
     }
     this.open.push({ id: known?.id ?? ID_PREFIX + uniqueId(), ...asked });
     return this.pause();
@@ -126,7 +132,8 @@ export class Replay {
       missed ||= state === "answered";
       slot.at<CallRecord>("calls", key).put("state", undefined);
     }
-    const answered = (this.stored.asked ?? []).filter(({ answer }) => answer !== undefined);
+    const reopened = new Set(this.open.map(({ id }) => id));
+    const answered = (this.stored.asked ?? []).filter(({ id, answer }) => answer !== undefined && !reopened.has(id));
     const asked = [...answered.map(({ stage, ...question }) => question), ...this.open];
     const misses = missed ? (this.stored.misses ?? 0) + 1 : 0;
     slot.put("asked", asked.length > 0 ? asked : undefined);

@@ -1,8 +1,8 @@
-import type { StreamMode } from "../../types/chunks.js";
 import type { Hooks } from "../../types/hooks.js";
 import type { Cache } from "../../types/policies.js";
 import type { ThreadStatus, UnmetJoin } from "../../types/results.js";
 import type { Store } from "../../types/store.js";
+import type { StreamMode } from "../../types/stream-mode.js";
 import type { Slot } from "../checkpoint/slot.js";
 import type { Cancel } from "../core/cancel.js";
 import type { GraphError } from "../core/errors.js";

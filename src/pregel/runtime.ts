@@ -1,8 +1,9 @@
 import type { InterruptOptions, MessageEvent, Runtime } from "../../types/runtime.js";
 import type { Store } from "../../types/store.js";
+import type { StreamMode } from "../../types/stream-mode.js";
 import { checkOption, GraphError } from "../core/errors.js";
-import { handled, isPromise, type Maybe } from "../core/maybe.js";
-import { parse } from "../core/schema.js";
+import type { Maybe } from "../core/maybe.js";
+import { parseNow, type Schema } from "../core/schema.js";
 import { needsCheckpointer } from "../core/wording.js";
 import { type Attempt, currentAttempt } from "./attempt.js";
 import { PAUSE } from "./replay.js";
@@ -44,7 +45,7 @@ export class NodeRuntime implements Runtime<unknown, unknown> {
     this.attempt = attempt.number;
     this.threadId = run.settings.threadId;
     this.store = run.settings.store ?? NO_STORE;
-    this.interrupt = (value, options) => ask(innermost(attempt), value, options);
+    this.interrupt = (value, options) => ask(innermost(attempt), value, options) as never;
     this.emit = (event) => emit(attempt, "custom", parsedEvent(attempt, event));
   }
 
@@ -63,6 +64,10 @@ export class NodeRuntime implements Runtime<unknown, unknown> {
 
   get emitMessage(): (event: MessageEvent) => Maybe<void> {
     return (event) => emit(this.#attempt, "messages", event);
+  }
+
+  get isStreamed(): (mode: StreamMode) => boolean {
+    return (mode) => this.#attempt.job.run.heard(mode);
   }
 
   get heartbeat(): () => void {
@@ -84,7 +89,7 @@ function ask(attempt: Attempt, value: unknown, options?: InterruptOptions): unkn
       throw replay.paused
         ? PAUSE
         : outside("interrupt() was called after its node had ended. Await it within the node.");
-    if (replay.slot) return replay.ask(replay.slot, value, options?.key);
+    if (replay.slot) return replay.ask(replay.slot, value, options?.key, answerParser(attempt, options?.answer));
     if (job.run.slot) throw outside("interrupt() was called in a router that no task stands behind. Ask in a node.");
     throw new GraphError("MISSING_CHECKPOINTER", `${needsCheckpointer(job.node.name)}. Pass one to compile().`);
   } catch (error) {
@@ -93,15 +98,20 @@ function ask(attempt: Attempt, value: unknown, options?: InterruptOptions): unkn
   }
 }
 
+/** Gives an answer in a box, or notes why it is refused. */
+function answerParser({ job }: Attempt, schema: Schema | undefined): (answer: unknown) => [unknown] | undefined {
+  return (answer) => {
+    try {
+      return [parseNow(schema, answer, "INVALID_ANSWER", () => `${job.node.who} cannot take this answer`)];
+    } catch (error) {
+      job.run.root.refusal = error as GraphError;
+      return undefined;
+    }
+  };
+}
+
 function parsedEvent({ job }: Attempt, event: unknown): unknown {
-  const schema = job.run.program.events;
-  const parsed = schema ? parse(schema, event, "INVALID_EVENT", () => `${job.node.who} emits an invalid event`) : event;
-  if (!schema || !isPromise(parsed)) return parsed;
-  handled(parsed);
-  throw new GraphError(
-    "INVALID_EVENT",
-    `${job.node.who} emits an event whose schema is asynchronous. Use a synchronous one.`,
-  );
+  return parseNow(job.run.program.events, event, "INVALID_EVENT", () => `${job.node.who} emits an invalid event`);
 }
 
 function emit(attempt: Attempt, mode: "custom" | "messages", data: unknown): Maybe<void> {
@@ -132,7 +142,7 @@ export function requireAttempt(caller: string): Attempt {
  * @example
  * const approved = interrupt<boolean>({ amount });
  */
-export function interrupt<Answer = unknown>(value: unknown, options?: InterruptOptions): Answer {
+export function interrupt<Answer = unknown>(value: unknown, options?: InterruptOptions<Answer>): Answer {
   return ask(requireAttempt("interrupt()"), value, options) as Answer;
 }
 

@@ -1,4 +1,5 @@
 import type { RunOptions } from "../../types/run-options.js";
+import type { ThreadMetadata } from "../checkpoint/thread-log.js";
 import { checkChoice, checkCount, checkOption, GraphError } from "../core/errors.js";
 import { andThen, type Maybe } from "../core/maybe.js";
 import { parse } from "../core/schema.js";
@@ -9,7 +10,10 @@ import type { Program } from "./program.js";
 import type { Run, Settings } from "./run.js";
 
 /** A run's options, as the loop takes them. */
-export type AnyRunOptions = RunOptions<string | undefined, unknown>;
+export interface AnyRunOptions extends RunOptions<string | undefined, unknown> {
+  /** Looks at the thread's metadata once its lease is held, and throws to leave it as it was. For the server. */
+  readonly admit?: ((metadata: ThreadMetadata) => Maybe<void>) | undefined;
+}
 
 const DEFAULTS: Settings = {
   threadId: undefined,

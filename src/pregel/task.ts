@@ -30,6 +30,8 @@ export class Task {
 export interface Write {
   readonly key: Key;
   value: unknown;
+  /** The value before its channel prepared it, if the channel does that. */
+  readonly given?: unknown;
 }
 
 /** What a task, or a run's input, asks the run to do. */

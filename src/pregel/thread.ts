@@ -42,6 +42,7 @@ export async function openThread(
     durability,
   );
   try {
+    if (options.admit) await options.admit(session.hold.head.metadata);
     const head: RootFrame = session.loaded.document;
     const chosen: RootFrame =
       checkpointId === undefined ? head : await threads.reader(threadId).checkpoint(session.loaded, checkpointId);

@@ -1,4 +1,4 @@
-import { type ErrorCode, GraphError, InvalidUpdateError, kindOf, messageOf } from "../core/errors.js";
+import { type ErrorCode, InvalidUpdateError, kindOf, messageOf } from "../core/errors.js";
 import { andThen, handled, isPromise, type Maybe } from "../core/maybe.js";
 import { hint } from "../core/nearest.js";
 import { Overwrite } from "../core/overwrite.js";
@@ -55,7 +55,7 @@ export function addWrite(effects: Effects, state: State, who: string, name: stri
   const { key } = entrance;
   const result = prepared(entrance, state, who, value);
   if (result === NO_WRITE) return;
-  const write: Write = { key, value: result };
+  const write: Write = { key, value: result, given: key.channel.prepare && seal(value) };
   effects.writes.push(write);
   // Only a schema makes a promise that is meant to be awaited. Any other is somebody's value.
   if (result !== value && isPromise(result))
@@ -81,10 +81,21 @@ function parsed(key: Key, schema: Schema | undefined, who: string, value: unknow
 
 function sealed(key: Key, who: string, value: unknown): unknown {
   try {
-    return key.kind === "untracked" ? value : seal(value);
-  } catch (error) {
-    throw error instanceof GraphError ? refusal(who, `an invalid '${key.name}'. ${messageOf(error)}`) : error;
+    const write = key.channel.prepare ? key.channel.prepare(value) : value;
+    return key.kind === "untracked" ? write : seal(write);
+  } catch (cause) {
+    throw refusal(who, `an invalid '${key.name}'. ${messageOf(cause)}`, cause);
   }
+}
+
+/** A write that a cache gives again is a new one, so its channel prepares it anew. */
+export function repeated(who: string, write: Write): Write {
+  const { key, given } = write;
+  if (given === undefined) return write;
+  return {
+    key,
+    value: given instanceof Overwrite ? new Overwrite(sealed(key, who, given.value)) : sealed(key, who, given),
+  };
 }
 
 /** Notes that a part of the effects has to wait for an asynchronous schema. */
@@ -112,6 +123,6 @@ function codeFor(who: string): ErrorCode {
   return who === INPUT ? "INVALID_INPUT" : "INVALID_UPDATE";
 }
 
-function refusal(who: string, what: string): InvalidUpdateError {
-  return new InvalidUpdateError(`${subject(who)} ${what}`, { code: codeFor(who) });
+function refusal(who: string, what: string, cause?: unknown): InvalidUpdateError {
+  return new InvalidUpdateError(`${subject(who)} ${what}`, { code: codeFor(who), cause });
 }

@@ -182,6 +182,15 @@ describe("answers", () => {
     expect((await graph.invoke(resume(true), thread)).values.log).toEqual(["a:true"]);
   });
 
+  test("a schema for one question parses its answer, and leaves it open if it refuses", async () => {
+    const graph = single(() => ({ value: interrupt("?", { answer: z.string().transform(Number) }) })).compile(saved());
+    await graph.invoke({}, thread);
+    const before = await graph.getState(thread);
+    await failure(graph.invoke(resume(1), thread), "INVALID_ANSWER", "Node 'a'");
+    expect(await graph.getState(thread)).toEqual(before);
+    expect((await graph.invoke(resume("1"), thread)).values.value).toBe(1);
+  });
+
   test("there has to be a thread, a question and a checkpoint", async () => {
     const graph = single(asks).compile(saved());
     await failure(graph.invoke(resume(1), thread), "UNKNOWN_THREAD", "'t'");

@@ -352,6 +352,22 @@ describe("kinds of channel", () => {
     );
   });
 
+  test("a channel prepares each write once, and again when a cache repeats it", async () => {
+    let ids = 0;
+    const items = Object.assign(list<string>(), {
+      prepare: (write: readonly string[]) => write.map((item) => item + ++ids),
+    });
+    const graph = parallel({ b: noop }, { items })
+      .addNode("a", single(() => ({ items: ["sub"] }), {}, { items }).compile())
+      .addNode("c", () => ({ items: ["c"] }), { cache: { key: () => "" } })
+      .addEdge(START, "a")
+      .addEdge("a", "c")
+      .addConditionalEdges("a", () => END)
+      .compile();
+    expect((await graph.invoke({ items: ["in"] })).values.items).toEqual(["in1", "sub2", "c3"]);
+    expect((await graph.invoke({})).values.items).toEqual(["sub4", "c5"]);
+  });
+
   test("a channel of the user's own works across routers, steps and turns, even one that changes in place", async () => {
     class Recent extends BaseChannel<string, string, string[]> {
       items: string[] = [];
