@@ -21,9 +21,11 @@ export type {
   Lease,
   LogHead,
   LogRecord,
+  MetadataChanges,
   ThreadInfo,
   ThreadLog,
   ThreadMetadata,
+  ThreadPage,
   ThreadQuery,
 } from "./checkpoint/thread-log.js";
 export { Command, type CommandConstructor, type CommandFields } from "./core/command.js";

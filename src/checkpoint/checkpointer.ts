@@ -1,8 +1,9 @@
 import { Cancel } from "../core/cancel.js";
-import { checkChoice, checkCount, checkOption } from "../core/errors.js";
+import { checkCount, checkOption } from "../core/errors.js";
+import { checkedId, checkedPage, checkMetadata } from "./checks.js";
 import type { ClassCodec } from "./class-codec.js";
 import { type PruneOptions, pruneThread } from "./prune.js";
-import type { ThreadInfo, ThreadLog, ThreadQuery } from "./thread-log.js";
+import type { MetadataChanges, ThreadInfo, ThreadLog, ThreadMetadata, ThreadQuery } from "./thread-log.js";
 import { Threads } from "./threads.js";
 
 /** What every checkpointer takes. */
@@ -26,20 +27,40 @@ export class Checkpointer {
   }
 
   /**
-   * The threads that match, in the order of their ids. They are fetched a page at a time.
+   * The threads that match. They are fetched a page at a time.
    *
    * @example
    * for await (const { threadId } of checkpointer.listThreads({ status: "paused" })) remind(threadId);
    */
   async *listThreads(query: ThreadQuery = {}): AsyncGenerator<ThreadInfo, void> {
-    checkCount("limit", query.limit);
-    checkChoice("status", query.status, ["done", "paused", "failed", "pending"]);
-    for (let { after, limit: left = Infinity } = query; left > 0; left -= PAGE) {
-      const page = await this["~threads"].log.list({ ...query, after, limit: Math.min(left, PAGE) });
-      yield* page;
-      if (page.length < PAGE) return;
-      after = page.at(-1)?.threadId;
+    let page = checkedPage(query);
+    for (let left = page.limit; left > 0; left -= PAGE) {
+      const threads = await this["~threads"].log.list({ ...page, limit: Math.min(left, PAGE) });
+      yield* threads;
+      if (threads.length < PAGE) return;
+      page = checkedPage({ ...query, after: threads.at(-1), offset: 0 });
     }
+  }
+
+  /** A thread's status, metadata and times, or `undefined` for an unknown thread. */
+  async getThread(threadId: string): Promise<ThreadInfo | undefined> {
+    return this["~threads"].log.describe(checkedId(threadId));
+  }
+
+  /** Makes a thread that has no checkpoint yet. Gives `false`, and changes nothing, if the id is taken. */
+  async createThread(
+    threadId: string,
+    { metadata = {} }: { metadata?: ThreadMetadata | undefined } = {},
+  ): Promise<boolean> {
+    checkMetadata(metadata);
+    return this["~threads"].log.create(checkedId(threadId), metadata);
+  }
+
+  /** Merges values into a thread's metadata, also while a run holds it. Gives `undefined` for an unknown thread. */
+  async updateThread(threadId: string, { metadata }: { metadata: MetadataChanges }): Promise<ThreadInfo | undefined> {
+    checkMetadata(metadata ?? null, true);
+    await this["~threads"].log.tag(checkedId(threadId), metadata);
+    return this.getThread(threadId);
   }
 
   /** Removes a thread with all its history. One that a run holds is refused, and an unknown one is no error. */

@@ -1,70 +1,73 @@
-import type { ThreadStatus } from "../../types/results.js";
 import { byCodePoint } from "../core/order.js";
 import { Checkpointer, type CheckpointerOptions } from "./checkpointer.js";
+import { hasAll, merged } from "./metadata.js";
+import { firstWhere } from "./search.js";
 import type {
   Append,
   Lease,
   LogHead,
   LogRecord,
+  MetadataChanges,
   ThreadInfo,
   ThreadLog,
   ThreadMetadata,
-  ThreadQuery,
+  ThreadPage,
 } from "./thread-log.js";
 
 interface Thread {
+  readonly threadId: string;
   /** The texts of the records, of which the last is number `seq`. */
   texts: string[];
   seq: number;
   writer: string;
-  status: ThreadStatus;
+  status: ThreadInfo["status"];
   metadata: ThreadMetadata;
   createdAt: number;
   updatedAt: number;
 }
 
+type Place = Pick<Thread, "threadId" | "createdAt" | "updatedAt">;
+
 /** The reference for other back ends. It keeps the same texts that they do. */
 export class MemoryLog implements ThreadLog {
   private readonly threads = new Map<string, Thread>();
   private readonly leases = new Map<string, { owner: string; until: number }>();
-  /** The thread ids in order, until a thread comes or goes. */
-  private sorted: string[] | undefined;
+  /** The threads in each order that was asked for, until that order changes. */
+  private sorted: Partial<Record<ThreadPage["orderBy"], Thread[] | undefined>> = {};
 
   acquire(lease: Lease): LogHead | undefined {
-    if ((this.leases.get(lease.threadId)?.until ?? 0) > Date.now()) return undefined;
+    if (this.isHeld(lease.threadId)) return undefined;
     this.leases.set(lease.threadId, { owner: lease.owner, until: Date.now() + lease.ms });
     return this.head(lease.threadId) ?? { seq: 0, writer: "", metadata: {} };
   }
 
-  renew({ threadId, owner, ms }: Lease): boolean {
-    const held = this.leases.get(threadId);
-    if (held?.owner !== owner) return false;
-    held.until = Date.now() + ms;
+  renew(lease: Lease): boolean {
+    if (!this.owns(lease)) return false;
+    this.leases.get(lease.threadId)!.until = Date.now() + lease.ms;
     return true;
   }
 
   append(lease: Lease, { records, status, metadata, release }: Append): boolean {
-    if (!this.renew(lease)) return false;
-    const thread = this.threads.get(lease.threadId) ?? this.create(lease.threadId);
+    if (!this.owns(lease)) return false;
+    const thread = this.threads.get(lease.threadId) ?? this.add(lease.threadId);
+    if (release || metadata || thread.writer !== lease.owner) this.tag(lease.threadId, metadata);
     for (const { text } of records) thread.texts.push(text);
     thread.seq += records.length;
     thread.writer = lease.owner;
     thread.status = status;
-    thread.metadata = metadata ?? thread.metadata;
-    thread.updatedAt = Date.now();
     if (release) this.release(lease);
     return true;
   }
 
   release(lease: Lease): void {
-    if (this.renew(lease)) this.leases.delete(lease.threadId);
+    if (this.owns(lease)) this.leases.delete(lease.threadId);
   }
 
   remove(lease: Lease): boolean {
-    if (!this.renew(lease)) return false;
+    if (!this.owns(lease)) return false;
     this.leases.delete(lease.threadId);
     this.threads.delete(lease.threadId);
-    this.sorted = undefined;
+    this.sorted = {};
     return true;
   }
 
@@ -89,35 +92,69 @@ export class MemoryLog implements ThreadLog {
       thread.texts = [text, ...later.map((one) => one.text)];
   }
 
-  list({ status, metadata = {}, after, limit }: ThreadQuery & { limit: number }): ThreadInfo[] {
-    this.sorted ??= [...this.threads.keys()].sort(byCodePoint);
-    const page: ThreadInfo[] = [];
-    const start = after === undefined ? 0 : this.sorted.indexOf(after) + 1;
-    for (let index = start; index < this.sorted.length && page.length < limit; index++) {
-      const threadId = this.sorted[index]!;
-      const thread = this.threads.get(threadId)!;
-      if ((after !== undefined && byCodePoint(threadId, after) <= 0) || (status && thread.status !== status)) continue;
-      if (Object.entries(metadata).some(([key, value]) => thread.metadata[key] !== value)) continue;
-      const [createdAt, updatedAt] = [new Date(thread.createdAt), new Date(thread.updatedAt)];
-      page.push({ threadId, status: thread.status, metadata: { ...thread.metadata }, createdAt, updatedAt });
+  create(threadId: string, metadata: ThreadMetadata): boolean {
+    if (this.threads.has(threadId) || this.isHeld(threadId)) return false;
+    this.leases.delete(threadId);
+    this.add(threadId).metadata = merged({}, metadata);
+    return true;
+  }
+
+  tag(threadId: string, changes: MetadataChanges | undefined): void {
+    const thread = this.threads.get(threadId);
+    if (!thread) return;
+    if (changes) thread.metadata = merged(thread.metadata, changes);
+    thread.updatedAt = Date.now();
+    this.sorted.updatedAt = undefined;
+  }
+
+  describe(threadId: string): ThreadInfo | undefined {
+    const thread = this.threads.get(threadId);
+    if (!thread) return undefined;
+    const [createdAt, updatedAt] = [new Date(thread.createdAt), new Date(thread.updatedAt)];
+    return { threadId, status: thread.status, metadata: { ...thread.metadata }, createdAt, updatedAt };
+  }
+
+  list({ status, metadata, orderBy, after, offset, limit }: ThreadPage): ThreadInfo[] {
+    const compare = (a: Place, b: Place): number =>
+      orderBy === "threadId"
+        ? byCodePoint(a.threadId, b.threadId)
+        : b[orderBy] - a[orderBy] || byCodePoint(b.threadId, a.threadId);
+    this.sorted[orderBy] ??= [...this.threads.values()].sort(compare);
+    const sorted = this.sorted[orderBy];
+    const last = after && { threadId: after.threadId, createdAt: after.time, updatedAt: after.time };
+    const found: Thread[] = [];
+    let index = last ? firstWhere(sorted, (thread) => compare(thread, last) > 0) : 0;
+    for (; index < sorted.length && found.length < offset + limit; index++) {
+      const thread = sorted[index]!;
+      if ((!status || thread.status === status) && hasAll(thread.metadata, metadata)) found.push(thread);
     }
-    return page;
+    return found.slice(offset).map(({ threadId }) => this.describe(threadId)!);
   }
 
   close(): void {}
 
-  private create(threadId: string): Thread {
+  private owns({ threadId, owner }: Lease): boolean {
+    return this.leases.get(threadId)?.owner === owner;
+  }
+
+  private isHeld(threadId: string): boolean {
+    return (this.leases.get(threadId)?.until ?? 0) > Date.now();
+  }
+
+  private add(threadId: string): Thread {
+    const now = Date.now();
     const thread: Thread = {
+      threadId,
       texts: [],
       seq: 0,
       writer: "",
-      status: "pending",
+      status: "empty",
       metadata: {},
-      createdAt: Date.now(),
-      updatedAt: 0,
+      createdAt: now,
+      updatedAt: now,
     };
     this.threads.set(threadId, thread);
-    this.sorted = undefined;
+    this.sorted = {};
     return thread;
   }
 }

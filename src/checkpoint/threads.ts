@@ -1,14 +1,17 @@
 import { type Cancel, sleep, unlessStopped } from "../core/cancel.js";
-import { checkOption, GraphError, messageOf } from "../core/errors.js";
+import { GraphError, messageOf } from "../core/errors.js";
 import { uniqueId } from "../core/fingerprint.js";
 import { Lru } from "../core/lru.js";
 import { isPromise, noop } from "../core/maybe.js";
+import { checkedId } from "./checks.js";
 import type { ClassCodec } from "./class-codec.js";
 import { type Loaded, UNWRITTEN } from "./document.js";
 import { Hold } from "./hold.js";
 import { Reader } from "./reader.js";
 import { type Durability, Session } from "./session.js";
 import type { LogHead, ThreadLog } from "./thread-log.js";
+
+export { isStorableText } from "./checks.js";
 
 /** How a run claims its thread. */
 export interface Claim {
@@ -42,10 +45,10 @@ export class Threads {
     return new Reader(this.log, threadId);
   }
 
-  /** A thread's latest document, if the thread exists. */
+  /** A thread's latest document, if it has one. */
   async latest(threadId: string): Promise<Loaded | undefined> {
     const head = await this.log.head(checkedId(threadId));
-    return head && this.load(threadId, head);
+    return head?.seq ? this.load(threadId, head) : undefined;
   }
 
   /** Claims a thread, in order to write to it. */
@@ -114,22 +117,6 @@ export class Threads {
   }
 }
 
-/** Text that every database keeps as it is: no NUL, and no half of a surrogate pair. */
-export function isStorableText(text: unknown): boolean {
-  return typeof text === "string" && !/[\0\p{Surrogate}]/u.test(text);
-}
-
-function checkedId(threadId: string): string {
-  const valid = isStorableText(threadId) && threadId.length > 0 && threadId.length <= 512;
-  checkOption(
-    "threadId",
-    threadId ?? null,
-    valid,
-    "given with a checkpointer, as text of 1 to 512 characters with no NUL",
-  );
-  return threadId;
-}
-
 /** Gives a driver's errors a code, and the thread's name. */
 function withClearErrors(log: ThreadLog): ThreadLog {
   const wrap =
@@ -157,6 +144,9 @@ function withClearErrors(log: ThreadLog): ThreadLog {
     "head",
     "read",
     "truncate",
+    "create",
+    "tag",
+    "describe",
     "list",
     "close",
   ] as const;

@@ -18,6 +18,7 @@ export type ErrorCode =
   | "LEASE_LOST"
   | "MIGRATION_NEEDED"
   | "MISSING_CHECKPOINTER"
+  | "MISSING_DRIVER"
   | "MISSING_STORE"
   | "NODE_FAILED"
   | "NODE_TIMEOUT"
