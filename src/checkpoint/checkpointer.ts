@@ -1,6 +1,6 @@
 import { Cancel } from "../core/cancel.js";
 import { checkCount, checkOption } from "../core/errors.js";
-import { checkedId, checkedPage, checkMetadata } from "./checks.js";
+import { checkedId, checkedPage, checkMetadata, checkOffset } from "./checks.js";
 import type { ClassCodec } from "./class-codec.js";
 import { type PruneOptions, pruneThread } from "./prune.js";
 import type { MetadataChanges, ThreadInfo, ThreadLog, ThreadMetadata, ThreadQuery } from "./thread-log.js";
@@ -12,7 +12,9 @@ export interface CheckpointerOptions {
   readonly codecs?: readonly ClassCodec[] | undefined;
 }
 
-const PAGE = 200;
+const PAGE = 500;
+/** Starts the ids of the threads that the library keeps for itself. They are not listed. */
+export const INTERNAL_PREFIX = "~stepgraph/";
 
 /** Keeps threads: their state after each step, and where they paused. A back end extends it with a {@link ThreadLog}. */
 export class Checkpointer {
@@ -33,12 +35,19 @@ export class Checkpointer {
    * for await (const { threadId } of checkpointer.listThreads({ status: "paused" })) remind(threadId);
    */
   async *listThreads(query: ThreadQuery = {}): AsyncGenerator<ThreadInfo, void> {
-    let page = checkedPage(query);
-    for (let left = page.limit; left > 0; left -= PAGE) {
-      const threads = await this["~threads"].log.list({ ...page, limit: Math.min(left, PAGE) });
-      yield* threads;
-      if (threads.length < PAGE) return;
-      page = checkedPage({ ...query, after: threads.at(-1), offset: 0 });
+    let { offset: skip = 0, limit: left = Infinity } = query;
+    checkOffset(skip);
+    checkCount("limit", left);
+    for (let { after } = query; ; ) {
+      const limit = Math.min(skip + left, PAGE);
+      const threads = await this["~threads"].log.list(checkedPage({ ...query, after }, limit));
+      for (const thread of threads) {
+        if (thread.threadId.startsWith(INTERNAL_PREFIX) || skip-- > 0) continue;
+        yield thread;
+        if (--left === 0) return;
+      }
+      if (threads.length < limit) return;
+      [after, skip] = [threads.at(-1), Math.max(skip, 0)];
     }
   }
 

@@ -1,4 +1,4 @@
-import { checkChoice, checkCount, checkOption } from "../core/errors.js";
+import { checkChoice, checkOption } from "../core/errors.js";
 import { isPlainObject } from "../core/seal.js";
 import type { ThreadPage, ThreadQuery } from "./thread-log.js";
 
@@ -40,13 +40,11 @@ export function checkOffset(offset: number | undefined): void {
 }
 
 /** Checks a query, and fills in its defaults. */
-export function checkedPage(query: ThreadQuery): ThreadPage {
-  const { status, metadata = {}, orderBy = "threadId", after, offset = 0, limit = Infinity } = query;
+export function checkedPage(query: ThreadQuery, limit: number): ThreadPage {
+  const { status, metadata = {}, orderBy = "threadId", after } = query;
   checkChoice("status", status, ["done", "paused", "failed", "pending", "empty"]);
   checkChoice("orderBy", orderBy, ["threadId", "createdAt", "updatedAt"]);
   checkMetadata(metadata);
-  checkOffset(offset);
-  checkCount("limit", limit);
   const last: Partial<Exclude<typeof after, string>> = typeof after === "string" ? { threadId: after } : after;
   const time = orderBy === "threadId" ? 0 : new Date(last?.[orderBy] ?? Number.NaN).getTime();
   checkOption(
@@ -55,5 +53,5 @@ export function checkedPage(query: ThreadQuery): ThreadPage {
     isStorableText(last?.threadId) && time >= 0,
     "a thread that listThreads gave, or in the order of ids its id",
   );
-  return { status, metadata, orderBy, after: last && { threadId: last.threadId!, time }, offset, limit };
+  return { status, metadata, orderBy, after: last && { threadId: last.threadId!, time }, limit };
 }

@@ -42,7 +42,7 @@ export function tally(usage: Usage, { seq, base, shows, edits }: Entry, length: 
   for (const edit of edits) if (edit[0] === "copy") usage.references++;
 }
 
-/** The id by which users know a checkpoint. */
+/** The id by which users know a checkpoint. A thread's ids sort as texts in the order they were made. */
 export function checkpointIdOf({ nonce }: Document, id: number): string {
-  return `${id}-${nonce}`;
+  return `${String(id).padStart(10, "0")}-${nonce}`;
 }

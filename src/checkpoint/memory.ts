@@ -114,7 +114,7 @@ export class MemoryLog implements ThreadLog {
     return { threadId, status: thread.status, metadata: { ...thread.metadata }, createdAt, updatedAt };
   }
 
-  list({ status, metadata, orderBy, after, offset, limit }: ThreadPage): ThreadInfo[] {
+  list({ status, metadata, orderBy, after, limit }: ThreadPage): ThreadInfo[] {
     const compare = (a: Place, b: Place): number =>
       orderBy === "threadId"
         ? byCodePoint(a.threadId, b.threadId)
@@ -124,11 +124,11 @@ export class MemoryLog implements ThreadLog {
     const last = after && { threadId: after.threadId, createdAt: after.time, updatedAt: after.time };
     const found: Thread[] = [];
     let index = last ? firstWhere(sorted, (thread) => compare(thread, last) > 0) : 0;
-    for (; index < sorted.length && found.length < offset + limit; index++) {
+    for (; index < sorted.length && found.length < limit; index++) {
       const thread = sorted[index]!;
       if ((!status || thread.status === status) && hasAll(thread.metadata, metadata)) found.push(thread);
     }
-    return found.slice(offset).map(({ threadId }) => this.describe(threadId)!);
+    return found.map(({ threadId }) => this.describe(threadId)!);
   }
 
   close(): void {}

@@ -26,12 +26,12 @@ export function checkFormat({ version }: Row): void {
 }
 
 /** The conditions on a page of threads, apart from their metadata, and what follows them in the statement. */
-export function pageSql({ status, orderBy, after, offset, limit }: ThreadPage, bind: Bind): string {
+export function pageSql({ status, orderBy, after, limit }: ThreadPage, bind: Bind): string {
   const time = { threadId: undefined, createdAt: "created_at", updatedAt: "updated_at" }[orderBy];
   let sql = status ? `status = ${bind(status)}` : "status IS NOT NULL";
   if (after && time) sql += ` AND (${time}, id) < (${bind(after.time)}, ${bind(after.threadId)})`;
   else if (after) sql += ` AND id > ${bind(after.threadId)}`;
-  return `${sql} ORDER BY ${time ? `${time} DESC, id DESC` : "id"} LIMIT ${bind(limit)} OFFSET ${bind(offset)}`;
+  return `${sql} ORDER BY ${time ? `${time} DESC, id DESC` : "id"} LIMIT ${bind(limit)}`;
 }
 
 /** Reads a row of the threads. */

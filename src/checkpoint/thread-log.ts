@@ -48,7 +48,6 @@ export interface ThreadPage {
   readonly orderBy: NonNullable<ThreadQuery["orderBy"]>;
   /** The place to start after. `time` is in milliseconds, and unused in the order of ids. */
   readonly after: { readonly threadId: string; readonly time: number } | undefined;
-  readonly offset: number;
   readonly limit: number;
 }
 
