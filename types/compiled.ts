@@ -128,7 +128,7 @@ export type UpdateState<S extends AnySpec, Nodes, Facts> = <
     Unsolved<Update> extends true ? never : UpdateProblem<"updateState writes", Update, S["update"], S["managed"]>,
     Update
   >,
-  options?: Pick<RunOptions<never, S["contextIn"]>, "context" | "metadata" | "whenBusy"> & {
+  options?: Pick<RunOptions<never, S["contextIn"]>, "context" | "metadata" | "requestId" | "whenBusy"> & {
     /** The run goes on as if this node had written the update. */
     readonly asNode?: Guard<UnknownNode<"asNode is", Text<As>, Nodes, Start>, As> | undefined;
   },

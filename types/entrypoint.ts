@@ -76,7 +76,8 @@ type Unsaved<Save, Previous> = [Save] extends [Previous | undefined]
 export type ValueOf<Result> =
   Result extends Final<infer Value, unknown> ? Value : Result extends AnyCommand ? undefined : Result;
 
-type Start<Given, Answer, Needed, Kept, Id, Context> = Guard<
+/** The input of an entrypoint's run, or what is wrong with it. */
+export type Start<Given, Answer, Needed, Kept, Id, Context> = Guard<
   | OptionsProblem<Needed, Kept, Id, Context>
   | (Given extends AnyCommand
       ? unknown extends Given
@@ -86,7 +87,8 @@ type Start<Given, Answer, Needed, Kept, Id, Context> = Guard<
   Given
 >;
 
-type EntrypointChunk<Mode, Value, Events, Ask> = Mode extends "values"
+/** An entrypoint's chunks of these modes. */
+export type EntrypointChunk<Mode, Value, Events, Ask> = Mode extends "values"
   ? Chunk<Mode, Value>
   : Mode extends "tasks"
     ? Chunk<Mode, TaskEvent>

@@ -20,6 +20,8 @@ export interface TaskInfo extends RunInfo {
   readonly taskId: string;
   /** The node's `taskQueue` option. */
   readonly taskQueue: string | undefined;
+  /** For stepgraph's workers only. */
+  readonly "~job": unknown;
 }
 
 /** What an `attempt` hook is told. */

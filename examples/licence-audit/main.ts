@@ -1,8 +1,9 @@
 import { mkdirSync } from "node:fs";
-import { resolve } from "node:path";
+import { join, resolve } from "node:path";
 import { createInterface } from "node:readline/promises";
 import { parseArgs } from "node:util";
-import { Command, MemoryCheckpointer, NodeError } from "stepgraph";
+import { Command, NodeError } from "stepgraph";
+import { SqliteCheckpointer } from "stepgraph/sqlite";
 import { createAudit } from "./graph.js";
 import { PERMISSIVE } from "./licences.js";
 
@@ -50,7 +51,7 @@ async function main(): Promise<void> {
 
   const data = flags.data ?? ".stepgraph";
   mkdirSync(data, { recursive: true });
-  const checkpointer = new MemoryCheckpointer();
+  const checkpointer = new SqliteCheckpointer(join(data, "licence-audit.db"));
   const audit = createAudit(checkpointer);
   const thread = { threadId: `${project} ${allowed}`.slice(0, 512), maxConcurrency: 32, whenBusy: "wait" } as const;
 

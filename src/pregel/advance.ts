@@ -35,6 +35,7 @@ export function advance(
         : plan.tasks.length > 0
           ? "pending"
           : ending(run);
+  if (run.status === "paused") run.root.atBreakpoint = true;
   run.step++;
   try {
     commit(run, state, handed);

@@ -28,5 +28,6 @@ export function infoOf(job: Job, input: unknown): TaskInfo {
     taskId: job.id(),
     input,
     taskQueue: node.taskQueue,
+    "~job": job,
   };
 }

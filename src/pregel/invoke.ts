@@ -1,5 +1,5 @@
 import type { RunResult } from "../../types/results.js";
-import { checkpointIdOf } from "../checkpoint/document.js";
+
 import type { Slot } from "../checkpoint/slot.js";
 import { Cancel, follow } from "../core/cancel.js";
 import { AbortError, checkChoice, GraphError } from "../core/errors.js";
@@ -10,23 +10,22 @@ import type { RootFrame } from "./frame.js";
 import { hooked } from "./hooks.js";
 import { takeCommand, takeValues } from "./input.js";
 import { drive } from "./loop.js";
-import { migrated } from "./migrate.js";
+
 import { Outlet } from "./outlet.js";
 import type { Program } from "./program.js";
 import { PAUSE } from "./replay.js";
-import { restorePlan, restoreState } from "./restore.js";
+import { restorePlan } from "./restore.js";
 import { Run, type Settings } from "./run.js";
 import { type AnyRunOptions, checkUnstored, settingsOf } from "./settings.js";
 import { resultOf } from "./snapshot.js";
-import { State } from "./state.js";
+
 import { carriesOn, invokeNested } from "./subgraph.js";
 import { clearStop, openThread } from "./thread.js";
 
-const MODES = ["values", "updates", "custom", "messages", "tasks", "checkpoints"];
+/** Every stream mode. */
+export const MODES = ["values", "updates", "custom", "messages", "tasks", "checkpoints"];
 /** How long a stopped run waits for its tasks before it rejects. It keeps its thread until they have settled. */
 const GRACE_MS = 100;
-/** How many request ids a thread remembers. */
-const REQUESTS = 100;
 
 /** Runs a graph. Called from within a node, it becomes a part of that node's task, unless it has a thread of its own. */
 export function invoke(
@@ -117,39 +116,29 @@ async function begin(
     await take(run);
     return run;
   }
-  return openThread(program, settings, cancel, options, async (run, slot, forked) => {
-    const { requestId } = options;
-    const head: RootFrame = slot.session.loaded.document;
-    const seen = (head.requests ?? []).findIndex(([id]) => id === requestId);
-    if (seen >= 0) return repeat(run, slot, seen);
-    const requests = head.requests ?? [];
-    // A request without an id is noted too, since it marks where the one before it ended.
-    if (requestId !== undefined || requests.at(-1)?.[0])
-      slot.put("requests", [...requests.slice(1 - REQUESTS), [requestId ?? "", head.mark?.[0] ?? 0]]);
+  return openThread(program, settings, cancel, options, (run, slot, { forked, repeated }) => {
+    if (repeated) return repeat(run, slot, repeated === "overtaken", options.requestId);
     clearStop(slot);
-    await take(run, forked);
+    return take(run, forked);
   });
 }
 
 /** A request that the thread has already taken. It carries on if it was cut short, and otherwise gives its result again. */
-async function repeat(run: Run, slot: Slot<RootFrame>, index: number): Promise<void> {
-  const { session } = slot;
-  const head: RootFrame = session.loaded.document;
-  const later = head.requests![index + 1];
-  const reader = run.program.checkpointer!["~threads"].reader(run.settings.threadId!);
-  const frame: RootFrame = later ? await reader.checkpoint(session.loaded, checkpointIdOf(head, later[1])) : head;
-  slot.write(migrated(run.program, frame, session.codecs, run.settings.threadId));
-  run.state = State.initial(run.program);
-  restoreState(run, slot.read(), slot.decode.bind(slot));
-  const stopped = frame.status === "done" || (frame.status === "paused" && (later || !frame.drained));
-  if (stopped) {
-    session.abandon();
-    return restorePlan(run, slot.read(), slot.decode.bind(slot));
+async function repeat(
+  run: Run,
+  slot: Slot<RootFrame>,
+  overtaken: boolean,
+  requestId: string | undefined,
+): Promise<void> {
+  const frame = slot.read();
+  if (frame.status === "done" || (frame.status === "paused" && (overtaken || !frame.drained))) {
+    slot.session.abandon();
+    return restorePlan(run, frame, (tree) => slot.decode(tree));
   }
-  if (later)
+  if (overtaken)
     throw new GraphError(
       "THREAD_BUSY",
-      `Another run has moved thread '${run.settings.threadId}' on, before request '${head.requests![index]![0]}' ended.`,
+      `Another run moved thread '${run.settings.threadId}' on before request '${requestId}' ended.`,
     );
   clearStop(slot);
   await takeCommand(run, undefined);

@@ -82,7 +82,7 @@ function stop(run: Run, status: "paused" | "failed" | "pending"): void {
   run.status = status;
   slot!.put("status", nesting && status === "failed" ? "pending" : status);
   if (nesting) return;
-  slot!.put("drained", (status === "paused" && settings.drain?.aborted) || undefined);
+  slot!.put("drained", (status === "paused" && settings.drain?.aborted && !run.atBreakpoint) || undefined);
   // A refused answer leaves the thread at the checkpoint where it was.
   if (!refusal) slot!.session.stop();
 }

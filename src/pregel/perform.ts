@@ -76,7 +76,8 @@ function performWith(job: TaskJob, input: unknown): Maybe<Effects> {
   });
 }
 
-async function underPolicy(job: TaskJob, policy: Policy, input: unknown): Promise<Effects> {
+/** Runs a node with its retries, timeout, cache and `onError`. */
+export async function underPolicy(job: TaskJob, policy: Policy, input: unknown): Promise<Effects> {
   const compute = async (): Promise<Effects> => {
     let result: unknown;
     try {
@@ -109,7 +110,8 @@ async function rescue(job: TaskJob, handler: Action, input: unknown): Promise<Ef
   return effects;
 }
 
-function routed(job: TaskJob, effects: Effects): Maybe<Effects> {
+/** Adds what the routers of a task's node make of its effects. */
+export function routed(job: TaskJob, effects: Effects): Maybe<Effects> {
   if (job.node.routers.length === 0 || effects.rescued || effects.upward) return effects;
   job.preview = job.run.state.with(effects.writes, job.node);
   return route(job.attempt ?? new Attempt(job, 1), job.preview, effects);

@@ -63,6 +63,8 @@ export class Run {
   upward: Effects | undefined = undefined;
   /** An answer that a graph within a node refused. Only that graph knows the schema. */
   refusal: GraphError | undefined = undefined;
+  /** A graph, here or below, has stopped at a breakpoint. */
+  atBreakpoint = false;
   /** Stands in for the thread's nonce, where there is no thread. */
   nonce: string | undefined = undefined;
   /** The remembering subgraphs that are running. */

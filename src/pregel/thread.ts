@@ -1,12 +1,14 @@
 import type { Snapshot } from "../../types/results.js";
 import type { HistoryQuery, ThreadAddress } from "../../types/run-options.js";
+import { checkMetadata } from "../checkpoint/checks.js";
 import { decode } from "../checkpoint/decode.js";
+import { checkpointIdOf } from "../checkpoint/document.js";
 import { Slot } from "../checkpoint/slot.js";
-import { isStorableText, type Threads } from "../checkpoint/threads.js";
+import type { Threads } from "../checkpoint/threads.js";
 import { Cancel } from "../core/cancel.js";
 import { checkCount, checkOption, GraphError } from "../core/errors.js";
 import { uniqueId } from "../core/fingerprint.js";
-import { isPlainObject } from "../core/seal.js";
+
 import { edit } from "./edit.js";
 import type { RootFrame } from "./frame.js";
 import { migrated } from "./migrate.js";
@@ -17,6 +19,16 @@ import { missing } from "./runtime.js";
 import { type AnyRunOptions, settingsOf } from "./settings.js";
 import { snapshotOf } from "./snapshot.js";
 
+/** How many request ids a thread remembers. */
+const REQUESTS = 100;
+
+/** Where a run starts, if not simply at the thread's latest checkpoint. */
+interface Start {
+  readonly forked: boolean;
+  /** The thread has taken this request before. If another has come since, the run stands where this one had got to. */
+  readonly repeated: "latest" | "overtaken" | undefined;
+}
+
 /**
  * Takes a thread's lease, and lets `prepare` work on a run that stands at the chosen checkpoint. If that throws, the
  * thread is let go as it was.
@@ -26,16 +38,12 @@ export async function openThread(
   settings: Settings,
   cancel: Cancel,
   options: AnyRunOptions,
-  prepare: (run: Run, slot: Slot<RootFrame>, forked: boolean) => Promise<void>,
+  prepare: (run: Run, slot: Slot<RootFrame>, start: Start) => Promise<void>,
 ): Promise<Run> {
-  const { threadId = "", checkpointId, metadata, whenBusy, durability = "sync" } = options;
+  const { threadId = "", checkpointId, metadata, requestId, whenBusy, durability = "sync" } = options;
   const threads = threadsOf(program);
-  checkOption(
-    "metadata",
-    metadata,
-    isMetadata(metadata),
-    "an object of strings, finite numbers, booleans and null, below 16 kB",
-  );
+  checkMetadata(metadata);
+  checkOption("requestId", requestId, typeof requestId === "string" && requestId !== "", "text that is not empty");
   const session = await threads.open(
     threadId,
     { leaseMs: program.leaseMs, wait: whenBusy === "wait", cancel },
@@ -44,17 +52,29 @@ export async function openThread(
   try {
     if (options.admit) await options.admit(session.hold.head.metadata);
     const head: RootFrame = session.loaded.document;
+    const requests = head.requests ?? [];
+    const seen = requests.findIndex(([id]) => id === requestId);
+    const later = seen < 0 ? undefined : requests[seen + 1];
+    const from = seen < 0 ? checkpointId : later && checkpointIdOf(head, later[1]);
     const chosen: RootFrame =
-      checkpointId === undefined ? head : await threads.reader(threadId).checkpoint(session.loaded, checkpointId);
+      from === undefined ? head : await threads.reader(threadId).checkpoint(session.loaded, from);
     const slot = new Slot<RootFrame>(session);
     slot.write(migrated(program, chosen, threads.codecs, threadId));
     slot.put("nonce", head.nonce ?? uniqueId());
     slot.put("ids", head.ids);
-    slot.put("requests", head.requests);
-    if (metadata) session.metadata = { ...session.hold.head.metadata, ...metadata };
+    // A request without an id is noted too, since it marks where the one before it ended.
+    const noted = seen < 0 && (requestId !== undefined || requests.at(-1)?.[0]);
+    slot.put(
+      "requests",
+      noted ? [...requests.slice(1 - REQUESTS), [requestId ?? "", head.mark?.[0] ?? 0]] : head.requests,
+    );
+    session.metadata = metadata;
     const run = new Run(program, settings, cancel, slot);
     restoreState(run, slot.read(), (tree) => slot.decode(tree));
-    await prepare(run, slot, chosen !== head);
+    await prepare(run, slot, {
+      forked: chosen !== head,
+      repeated: seen < 0 ? undefined : later ? "overtaken" : "latest",
+    });
     return run;
   } catch (error) {
     await session.hold.release();
@@ -116,10 +136,17 @@ export async function updateState(
     options,
   );
   const context = settings.context ?? NO_CONTEXT;
-  const { slot } = await openThread(program, { ...settings, context }, new Cancel(), options, (run, place, forked) => {
-    clearStop(place);
-    return edit(run, place, update, asNode, forked);
-  });
+  const { slot } = await openThread(
+    program,
+    { ...settings, context },
+    new Cancel(),
+    options,
+    async (run, place, { forked, repeated }) => {
+      if (repeated) return place.session.abandon();
+      clearStop(place);
+      return edit(run, place, update, asNode, forked);
+    },
+  );
   await slot!.session.close();
   return show(program, threadId, slot!.read());
 }
@@ -135,15 +162,5 @@ function threadsOf({ checkpointer }: Program): Threads {
   throw new GraphError(
     "MISSING_CHECKPOINTER",
     "The graph has no checkpointer, so it has no threads. Pass one to compile().",
-  );
-}
-
-function isMetadata(metadata: unknown): boolean {
-  const isPlain = (value: unknown): boolean =>
-    isStorableText(value) || Number.isFinite(value) || typeof value === "boolean" || value === null;
-  return (
-    isPlainObject(metadata) &&
-    Object.entries(metadata).flat().every(isPlain) &&
-    JSON.stringify(metadata).length < 16_384
   );
 }

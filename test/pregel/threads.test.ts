@@ -244,6 +244,22 @@ describe("one run at a time", () => {
     const latest = await history(graph);
     expect([await answer(), await turn(), await history(graph)]).toEqual([done, paused, latest]);
     expect(done.values.log).toEqual(["in", "work", "yes"]);
+    const edit = () => graph.updateState(thread, { log: ["edit"] }, { requestId: "3" });
+    expect(await edit()).toEqual(await edit());
+  });
+
+  test("a repeated request carries on after a drain, but not past a breakpoint", async () => {
+    for (const [interruptBefore, status] of [
+      [[], "done"],
+      [["b"], "paused"],
+    ]) {
+      const controller = new AbortController();
+      const graph = single(chain({ a: () => controller.abort(), b: logs }).compile({ interruptBefore })).compile(
+        saved(),
+      );
+      await graph.invoke({}, { ...thread, requestId: "1", drain: controller.signal });
+      expect((await graph.invoke({}, { ...thread, requestId: "1" })).status).toBe(status);
+    }
   });
 });
 
