@@ -1,0 +1,122 @@
+import { type Attributes, type Span, SpanStatusCode, type Tracer, trace } from "@opentelemetry/api";
+import { GraphError, type Hooks, isInterrupt, type RunInfo, type RunResult, type TaskInfo } from "../index.js";
+
+/** The options of {@link tracing}. */
+export interface TracingOptions {
+  /** Makes the spans. Default: the global provider's tracer named "stepgraph". */
+  readonly tracer?: Tracer | undefined;
+  /** Records what runs and nodes receive and return, as JSON. A function picks what to record of each. Default: off. */
+  readonly recordState?: boolean | ((value: unknown) => unknown) | undefined;
+}
+
+/** How many characters of a value are recorded. Collectors refuse spans that are too large. */
+const MAX_RECORDED = 16_384;
+
+/**
+ * Hooks that make an OpenTelemetry span for each run, task and attempt. Spans that a node makes are their children.
+ *
+ * @example
+ * const graph = builder.compile({ name: "support", hooks: [tracing()] });
+ */
+export function tracing(options: TracingOptions = {}): Hooks {
+  return (options.tracer ?? options.recordState) ? hooksFor(options) : defaultHooks;
+}
+
+/** A run takes each hooks object once, so a graph and its subgraph may both ask for the default tracing. */
+const defaultHooks = /* @__PURE__ */ hooksFor({});
+
+function hooksFor({ tracer, recordState }: TracingOptions): Hooks {
+  /** The attempt that each task is at. One that has timed out may never return, so its task ends its span. */
+  const attempts = new Map<string, Span>();
+  const abandon = (taskId: string): void => {
+    const span = attempts.get(taskId);
+    attempts.delete(taskId);
+    if (!span?.isRecording()) return;
+    fail(span, new GraphError("NODE_TIMEOUT", "The attempt timed out."));
+    span.end();
+  };
+  const record = (span: Span, name: "input" | "output", value: unknown): void => {
+    if (recordState && value !== undefined && span.isRecording())
+      span.setAttribute(`stepgraph.${name}`, serialized(value, recordState));
+  };
+  const inSpan = (name: string, attributes: Attributes, work: (span: Span) => Promise<unknown>): Promise<unknown> =>
+    (tracer ?? trace.getTracer("stepgraph")).startActiveSpan(name, { attributes }, async (span) => {
+      try {
+        return await work(span);
+      } catch (error) {
+        if (!isInterrupt(error)) fail(span, error);
+        throw error;
+      } finally {
+        if (span.isRecording()) span.end();
+      }
+    });
+
+  return {
+    run: (info, next) =>
+      inSpan(`run ${info.graph ?? info.path.at(-1) ?? "graph"}`, runAttributes(info), async (span) => {
+        record(span, "input", info.input);
+        const result = (await next()) as RunResult;
+        record(span, "output", result.values);
+        if (result.status === "paused") span.setAttribute("stepgraph.paused", true);
+        return result;
+      }),
+    task: (info, next) =>
+      inSpan(`task ${info.name}`, taskAttributes(info), async (span) => {
+        try {
+          return await next();
+        } catch (error) {
+          if (isInterrupt(error)) span.setAttribute("stepgraph.paused", true);
+          throw error;
+        } finally {
+          abandon(info.taskId);
+        }
+      }),
+    attempt(info, next) {
+      abandon(info.taskId);
+      const attributes = { ...taskAttributes(info), "stepgraph.attempt": info.runtime.attempt };
+      return inSpan(`attempt ${info.name}`, attributes, async (span) => {
+        attempts.set(info.taskId, span);
+        record(span, "input", info.input);
+        const result = await next();
+        if (info.kind !== "subgraph") record(span, "output", result);
+        return result;
+      });
+    },
+  };
+}
+
+function runAttributes({ graph, threadId, path }: RunInfo): Attributes {
+  return { "stepgraph.graph": graph, "stepgraph.thread.id": threadId, "stepgraph.path": [...path] };
+}
+
+function taskAttributes(info: TaskInfo): Attributes {
+  return {
+    ...runAttributes(info),
+    "stepgraph.task.name": info.name,
+    "stepgraph.task.kind": info.kind,
+    "stepgraph.task.id": info.taskId,
+    "stepgraph.step": info.step,
+  };
+}
+
+function fail(span: Span, thrown: unknown): void {
+  if (!span.isRecording()) return;
+  const error = thrown instanceof Error ? thrown : new Error(serialized(thrown, true));
+  span.recordException(error);
+  span.setAttribute("error.type", error instanceof GraphError ? error.code : error.name);
+  span.setStatus({ code: SpanStatusCode.ERROR, message: error.message });
+}
+
+/** Recording must never fail a run. */
+function serialized(value: unknown, pick: true | ((value: unknown) => unknown)): string {
+  try {
+    const json = JSON.stringify(pick === true ? value : pick(value), widen) ?? "";
+    return json.length > MAX_RECORDED ? `${json.slice(0, MAX_RECORDED)}…` : json;
+  } catch (error) {
+    return `(not recorded: ${error})`;
+  }
+}
+
+function widen(_: string, value: unknown): unknown {
+  return typeof value === "bigint" ? String(value) : value instanceof Map || value instanceof Set ? [...value] : value;
+}
