@@ -21,8 +21,9 @@ import {
 import { errorText } from "./events.js";
 import { type MessagesValue, messages } from "./messages.js";
 import { type MessagesState, type ModelOptions, modelNode } from "./model-node.js";
+import { Reply } from "./reply.js";
 import { modelRetry } from "./retry.js";
-import { type CommandsOf, Reply, type ToolNodeOptions, type ToolQuestion, toolNode } from "./tool-node.js";
+import { type CommandsOf, type ToolNodeOptions, type ToolQuestion, toolNode } from "./tool-node.js";
 import { toolRequest, toolRouter } from "./tool-router.js";
 
 type Saver = CompileOptions["checkpointer"];

@@ -3,14 +3,18 @@ import type { Message, NewMessage } from "./messages.js";
 
 /** The calls in a message that are ours to answer. Those that the provider runs are not. */
 export function callsIn(message: ModelMessage | undefined): ToolCallPart[] {
-  if (message?.role !== "assistant" || typeof message.content === "string") return [];
-  return message.content.filter((part): part is ToolCallPart => part.type === "tool-call" && !part.providerExecuted);
+  const calls: ToolCallPart[] = [];
+  if (message?.role !== "assistant" || typeof message.content === "string") return calls;
+  // This runs for each message at each model call, and `filter` is slow on a frozen list.
+  for (const part of message.content) if (part.type === "tool-call" && !part.providerExecuted) calls.push(part);
+  return calls;
 }
 
-/** The ids of the calls that a message answers. */
-export function answeredIn(message: ModelMessage): string[] {
-  if (message.role !== "tool") return [];
-  return message.content.flatMap((part) => (part.type === "tool-result" ? [part.toolCallId] : []));
+/** Whether a message has the result of a call. */
+export function answers(message: ModelMessage, { toolCallId }: ToolCallPart): boolean {
+  if (message.role !== "tool") return false;
+  for (const part of message.content) if (part.type === "tool-result" && part.toolCallId === toolCallId) return true;
+  return false;
 }
 
 /** The last message that is not a tool's, and the results that follow it. */
@@ -33,15 +37,14 @@ export function closeOpenCalls(messages: readonly Message[]): { prompt: ModelMes
   const prompt: ModelMessage[] = [];
   const repairs: NewMessage[] = [];
   let open: ToolCallPart[] = [];
-  messages.forEach((message, index) => {
+  for (const [index, message] of messages.entries()) {
     // A model may answer with nothing, but takes no empty message back.
     if (message.role !== "assistant" || message.content.length > 0) prompt.push(message);
-    const answered = answeredIn(message);
-    open = message.role === "tool" ? open.filter((call) => !answered.includes(call.toolCallId)) : callsIn(message);
-    if (open.length === 0 || messages[index + 1]?.role === "tool") return;
+    open = message.role === "tool" ? open.filter((call) => !answers(message, call)) : callsIn(message);
+    if (open.length === 0 || messages[index + 1]?.role === "tool") continue;
     const content = open.flatMap((call) => resultOf(call, { type: "error-text", value: UNFINISHED }).content);
     prompt.push({ role: "tool", content });
     repairs.push({ role: "tool", content, id: `${message.id}.closed`, after: message.id });
-  });
+  }
   return { prompt, repairs };
 }

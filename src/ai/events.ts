@@ -26,8 +26,6 @@ export function eventOf(part: TextStreamPart<ToolSet>): EventBody | undefined {
   switch (part.type) {
     case "start-step":
       return { type: part.type };
-    case "finish-step":
-      return { type: part.type, finishReason: part.finishReason, usage: part.usage };
     case "file":
       return { type: part.type, file: { mediaType: part.file.mediaType, base64: part.file.base64 } };
     case "tool-call":
@@ -35,7 +33,7 @@ export function eventOf(part: TextStreamPart<ToolSet>): EventBody | undefined {
     case "tool-result":
       return { type: part.type, ...callOf(part), output: part.output };
     case "tool-error":
-      return { type: part.type, ...callOf(part), error: errorText(part.error) };
+      return part.providerExecuted ? { type: part.type, ...callOf(part), error: errorText(part.error) } : undefined;
     default:
       return /^(text-|reasoning-(?!file)|tool-input-|source$)/.test(part.type) ? (part as EventBody) : undefined;
   }

@@ -1,4 +1,6 @@
 export { type Agent, type AgentOptions, type AgentState, createAgent } from "./agent.js";
+export { fromChat } from "./chat-input.js";
+export { type ChatResponseOptions, toChatResponse } from "./chat-response.js";
 export type { AgentEvent } from "./events.js";
 export { handoff } from "./handoff.js";
 export {

@@ -1,4 +1,11 @@
-import { generateId, type ModelMessage, modelMessageSchema } from "ai";
+import {
+  assistantModelMessageSchema,
+  generateId,
+  type ModelMessage,
+  systemModelMessageSchema,
+  toolModelMessageSchema,
+  userModelMessageSchema,
+} from "ai";
 import { BinaryOperatorAggregate, InvalidUpdateError, list } from "../index.js";
 
 /** A message in the state: one of the AI SDK's, with an id. */
@@ -29,7 +36,7 @@ export class MessagesValue extends BinaryOperatorAggregate<readonly Message[], M
   }
 
   /** Ids are given as a write is made, so that routers, streams, parent graphs and replays all see the same ones. */
-  prepare(update: MessagesUpdate): MessagesUpdate {
+  override prepare(update: MessagesUpdate): MessagesUpdate {
     return [update].flat().map((item) => identified(checked(item)));
   }
 
@@ -61,11 +68,19 @@ export function textOf(message: ModelMessage | undefined): string {
     : content.map((part) => (part.type === "text" ? part.text : "")).join("");
 }
 
+/** The AI SDK's union of these takes five times as long. */
+const SCHEMAS = new Map<unknown, { safeParse(value: unknown): { success: boolean } }>([
+  ["system", systemModelMessageSchema],
+  ["user", userModelMessageSchema],
+  ["assistant", assistantModelMessageSchema],
+  ["tool", toolModelMessageSchema],
+]);
+
 function checked(item: NewMessage | MessageRemoval): NewMessage | MessageRemoval {
-  const { id = "new", remove } = (item ?? {}) as { id?: unknown; remove?: unknown };
+  const { id = "new", remove, role } = (item ?? {}) as { id?: unknown; remove?: unknown; role?: unknown };
   if (typeof remove === "string") return item;
   // One message that no model takes would fail every later turn of its thread.
-  if (!modelMessageSchema.safeParse(item).success) {
+  if (!SCHEMAS.get(role)?.safeParse(item).success) {
     throw new InvalidUpdateError(
       `It takes the AI SDK's model messages, such as { role: "user", content: "Hi" }. Those of useChat go through fromChat().`,
     );

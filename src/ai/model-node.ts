@@ -7,22 +7,26 @@ import {
   type StepResult,
   streamText,
   type Tool,
+  type ToolModelMessage,
   type ToolSet,
 } from "ai";
 import { GraphError, type Runtime } from "../index.js";
-import { answeredIn, callsIn, closeOpenCalls, resultOf } from "./calls.js";
-import { type EventBody, eventOf } from "./events.js";
+import { callsIn, closeOpenCalls, resultOf } from "./calls.js";
+import { callOf, type EventBody, errorText, eventOf } from "./events.js";
 import { nextMessageId } from "./ids.js";
 import type { Message, NewMessage } from "./messages.js";
 
 type Call = Parameters<typeof generateText<ToolSet>>[0];
 type Maybe<T> = T | Promise<T>;
+type Emit = (event: EventBody, messageId?: string) => Maybe<void>;
 
 /** The options of `generateText` that the graph takes over, and what stands in for each. */
 const TAKEN_OVER = {
   prompt: "system",
   messages: "the state's messages, or prepare",
   experimental_output: "output",
+  prepareStep: "prepare",
+  experimental_prepareStep: "prepare",
   stopWhen: "the run's recursionLimit",
   maxRetries: "retry: { maxAttempts }",
   abortSignal: "the run's signal",
@@ -53,8 +57,8 @@ export interface ModelOptions<State = MessagesState, Context = unknown, Value = 
         runtime: Runtime<Context>,
       ) => Maybe<(Partial<ModelSettings> & { messages?: readonly ModelMessage[] }) | undefined>)
     | undefined;
-  /** Whether to stream from the provider. Default: only while the `messages` stream mode is read. */
-  readonly stream?: boolean | undefined;
+  /** Streams from the provider even while nobody reads the `messages` stream mode, as an idle timeout needs. */
+  readonly alwaysStream?: boolean | undefined;
 }
 
 /** What a model node writes. */
@@ -73,8 +77,9 @@ export function modelNode<State extends MessagesState = MessagesState, Context =
   options: ModelOptions<State, Context, Value>,
 ): (state: State, runtime: Runtime<Context>) => Promise<ModelUpdate<NoInfer<Value>>> {
   checkOptions(options);
-  const { tools = {}, system, prepare, stream, ...settings } = options;
+  const { tools = {}, system, prepare, alwaysStream, ...settings } = options;
   const offered = Object.fromEntries(Object.entries(tools).map(([name, tool]) => [name, offer(tool)]));
+  const isObserved = [settings, ...Object.values(tools)].flatMap(Object.keys).some((key) => OBSERVERS.test(key));
   return async (state, runtime) => {
     const id = nextMessageId(runtime);
     const changes = await prepare?.(state, runtime);
@@ -83,19 +88,24 @@ export function modelNode<State extends MessagesState = MessagesState, Context =
       ...settings,
       system: typeof system === "function" ? await system(state, runtime) : system,
       ...changes,
-      messages: changes?.messages ? closeOpenCalls(changes.messages as Message[]).prompt : prompt,
+      ...(changes?.messages
+        ? { messages: closeOpenCalls(changes.messages as Message[]).prompt }
+        : isObserved
+          ? { messages: prompt }
+          : prevalidated(prompt)),
       tools: offered,
       maxRetries: 0,
       abortSignal: runtime.signal,
     } as Call;
-    const result =
-      (stream ?? (runtime as { isStreamed?(mode: string): boolean }).isStreamed?.("messages") ?? true)
-        ? await streamed(call, (event) => runtime.emitMessage({ ...event, messageId: id }))
-        : await generateText(call);
-    const messages = [...repairs, ...answerOf((await result.steps).at(-1)!, id)];
-    if (!settings.output) return { messages } as ModelUpdate<Value>;
-    const isLast = callsIn(messages[repairs.length]).length === 0;
-    return { messages, output: isLast ? await result.output : undefined } as ModelUpdate<Value>;
+    const streams = alwaysStream || runtime.isStreamed("messages");
+    const emit: Emit = (event, messageId = id) => runtime.emitMessage({ ...event, messageId });
+    const result = streams ? await streamed(call, emit) : await generateText(call);
+    const step = (await result.steps).at(-1)!;
+    const answer = answerOf(step);
+    const output = settings.output && { output: callsIn(answer).length === 0 ? await result.output : undefined };
+    await emit({ type: "finish-step", finishReason: step.finishReason, usage: step.usage });
+    const refusals = await refusalsOf(step, answer, `${id}.refused`, emit);
+    return { messages: [...repairs, { ...answer, id }, ...refusals], ...output } as ModelUpdate<Value>;
   };
 }
 
@@ -121,7 +131,23 @@ function offer({ execute, needsApproval, ...tool }: Tool): Tool {
   return { ...tool, inputSchema: jsonSchema(() => schema.jsonSchema) } as Tool;
 }
 
-async function streamed(call: Call, emit: (event: EventBody) => Maybe<void>) {
+/** The settings and tool hooks that are shown a call's `messages`, rather than those of its step. */
+const OBSERVERS = /telemetry|repairToolCall|onStart|onInput/i;
+
+/**
+ * Version 6 of the AI SDK validates a call's `messages` anew each time, which costs more than all else, and the channel
+ * has done it once. So the call gets the last request, and any system message to object to. Its step gets them all.
+ */
+function prevalidated(prompt: ModelMessage[]): Pick<Call, "messages" | "prepareStep"> {
+  const request = prompt.findLast(({ role }) => role === "user");
+  if (!request) return { messages: prompt };
+  return {
+    messages: [...prompt.filter(({ role }) => role === "system"), request],
+    prepareStep: () => ({ messages: prompt }),
+  };
+}
+
+async function streamed(call: Call, emit: Emit) {
   // Errors come as parts. Without a handler the AI SDK would print them too.
   const result = streamText({ ...(call as Parameters<typeof streamText<ToolSet>>[0]), onError: () => {} });
   for await (const part of result.fullStream) {
@@ -133,15 +159,26 @@ async function streamed(call: Call, emit: (event: EventBody) => Maybe<void>) {
   return result;
 }
 
-/** The model's message, and the results of those of its calls that must not run. */
-function answerOf({ response, finishReason }: StepResult<ToolSet>, id: string): NewMessage[] {
-  const answer = response.messages.find(({ role }) => role === "assistant") ?? { role: "assistant", content: [] };
-  const results = response.messages.filter(({ role }) => role === "tool");
-  if (finishReason !== "stop" && finishReason !== "tool-calls") {
-    const answered = results.flatMap(answeredIn);
-    const value = `This call was not run, since the answer was cut short (${finishReason}).`;
-    for (const call of callsIn(answer))
-      if (!answered.includes(call.toolCallId)) results.push(resultOf(call, { type: "error-text", value }));
+function answerOf({ response, finishReason, rawFinishReason }: StepResult<ToolSet>): ModelMessage {
+  if (finishReason === "error") throw new Error(`The model broke off its answer (${rawFinishReason ?? "error"}).`);
+  return response.messages.find(({ role }) => role === "assistant") ?? { role: "assistant", content: [] };
+}
+
+/** Answers the calls that must not run: those that the AI SDK could not read, and all in an answer that was cut short. */
+async function refusalsOf(
+  { toolCalls, finishReason }: StepResult<ToolSet>,
+  answer: ModelMessage,
+  id: string,
+  emit: Emit,
+): Promise<NewMessage[]> {
+  const isCut = finishReason === "length" || finishReason === "content-filter";
+  const content: ToolModelMessage["content"] = [];
+  for (const call of callsIn(answer)) {
+    const unread = toolCalls.find(({ toolCallId, invalid }) => invalid && toolCallId === call.toolCallId);
+    if (!isCut && !unread) continue;
+    const error = isCut ? `Not run, since the answer was cut short (${finishReason}).` : errorText(unread?.error);
+    content.push(...resultOf(call, { type: "error-text", value: error }).content);
+    await emit({ type: "tool-error", ...callOf(call), error }, id);
   }
-  return [{ ...answer, id }, ...results];
+  return content.length > 0 ? [{ role: "tool", content, id }] : [];
 }

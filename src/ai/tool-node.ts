@@ -1,17 +1,9 @@
-import {
-  type InferToolOutput,
-  type JSONValue,
-  NoSuchToolError,
-  type Tool,
-  type ToolCallPart,
-  type ToolResultPart,
-  type ToolSet,
-} from "ai";
-import { Command, type CommandTypes, GraphError, isInterrupt, type Runtime } from "../index.js";
-import { answeredIn, lastExchange, resultOf } from "./calls.js";
-import { callOf, type EventBody, errorText } from "./events.js";
-import { nextMessageId } from "./ids.js";
+import { type InferToolOutput, NoSuchToolError, type Tool, type ToolCallPart, type ToolSet } from "ai";
+import { Command, type CommandTypes, GraphError, isInterrupt, type Runtime, type Schema } from "../index.js";
+import { answers, lastExchange } from "./calls.js";
+import { errorText } from "./events.js";
 import type { NewMessage } from "./messages.js";
+import { Reply } from "./reply.js";
 import { optionsOf, parseInput, type ToolRequest, toolOf } from "./tool-router.js";
 
 /** What a tool node pauses with. An `approval` takes `true` or `false`. A tool without `execute` asks for its `result`. */
@@ -60,10 +52,11 @@ export function toolNode<Tools extends ToolSet>(
       const fix = "Add it with { input: toolRequest }, and lead to it with toolRouter().";
       throw new GraphError("INVALID_ROUTE", `Node '${runtime.node}' runs one tool call, and was given none. ${fix}`);
     }
-    if (lastExchange(messages).flatMap(answeredIn).includes(call.toolCallId)) return undefined;
+    // The model node has refused this call. Its task still leads back to the model.
+    if (lastExchange(messages).some((message) => answers(message, call))) return undefined;
     const reply = new Reply(call, runtime);
     try {
-      return await answer(tools, request, runtime, reply);
+      return await runCall(tools, request, runtime, reply);
     } catch (error) {
       if (isInterrupt(error) || runtime.signal.aborted) throw error;
       return reply.failed(await onToolError(error, call));
@@ -72,7 +65,16 @@ export function toolNode<Tools extends ToolSet>(
   return node as never;
 }
 
-async function answer(tools: ToolSet, request: ToolRequest, runtime: Runtime, reply: Reply): Promise<unknown> {
+const verdict: Schema<boolean> = {
+  "~standard": {
+    version: 1,
+    vendor: "stepgraph",
+    validate: (value) =>
+      typeof value === "boolean" ? { value } : { issues: [{ message: "An approval takes true or false" }] },
+  },
+};
+
+async function runCall(tools: ToolSet, request: ToolRequest, runtime: Runtime, reply: Reply): Promise<unknown> {
   const { call, messages, needsApproval } = request;
   const { toolCallId, toolName } = call;
   const tool = toolOf(tools, call);
@@ -81,19 +83,13 @@ async function answer(tools: ToolSet, request: ToolRequest, runtime: Runtime, re
   if ("error" in parsed) return reply.failed(parsed.error.message);
 
   const question = { toolCallId, toolName, input: call.input };
-  if (needsApproval && !approved({ type: "approval", ...question }, runtime)) return reply.denied();
+  if (needsApproval && !runtime.interrupt({ type: "approval", ...question }, { answer: verdict }))
+    return reply.denied();
   const output = tool.execute
     ? await lastOf(tool.execute(parsed.input, optionsOf(call, messages, runtime)), reply)
     : runtime.interrupt({ type: "result", ...question });
   if (output instanceof Command) return [await reply.done(summaryOf(output)), output];
   return reply.done(output, await tool.toModelOutput?.({ toolCallId, input: parsed.input, output }));
-}
-
-function approved(question: ToolQuestion, { interrupt }: Runtime): boolean {
-  for (;;) {
-    const answer = interrupt(question);
-    if (typeof answer === "boolean") return answer;
-  }
 }
 
 /** A tool that is an async generator reports its progress, and its last value is its result. */
@@ -107,55 +103,4 @@ async function lastOf(output: unknown, reply: Reply): Promise<unknown> {
 function summaryOf({ goto }: Command): string {
   const names = goto.map((target) => (typeof target === "string" ? target : target.node));
   return names.length > 0 ? `Handed over to ${names.join(", ")}.` : "Done.";
-}
-
-/** Makes the update that answers a call, and tells the `messages` stream mode. */
-export class Reply {
-  private readonly id: string;
-
-  constructor(
-    private readonly call: ToolCallPart,
-    private readonly runtime: Pick<Runtime, "signal" | "taskId" | "emitMessage">,
-  ) {
-    this.id = nextMessageId(runtime);
-  }
-
-  progress(output: unknown): void | Promise<void> {
-    return this.emit({ type: "tool-result", ...callOf(this.call), output: asJson(output), preliminary: true });
-  }
-
-  done(output: unknown, forModel?: ToolResultPart["output"]): Promise<{ messages: NewMessage[] }> {
-    const value = asJson(output);
-    const result = forModel ?? (typeof value === "string" ? { type: "text", value } : { type: "json", value });
-    return this.update({ type: "tool-result", ...callOf(this.call), output: value }, result);
-  }
-
-  failed(error: string): Promise<{ messages: NewMessage[] }> {
-    return this.update({ type: "tool-error", ...callOf(this.call), error }, { type: "error-text", value: error });
-  }
-
-  denied(): Promise<{ messages: NewMessage[] }> {
-    const output = { type: "execution-denied", reason: "The user denied this call, so it was not run." } as const;
-    return this.update({ type: "tool-output-denied", ...callOf(this.call) }, output);
-  }
-
-  private async update(event: EventBody, output: ToolResultPart["output"]): Promise<{ messages: NewMessage[] }> {
-    await this.emit(event);
-    return { messages: [{ ...resultOf(this.call, output), id: this.id }] };
-  }
-
-  private emit(event: EventBody): void | Promise<void> {
-    return this.runtime.emitMessage({ ...event, messageId: this.id });
-  }
-}
-
-/** A result as the provider will get it. Unlike a class instance, that can always be stored. */
-function asJson(output: unknown): JSONValue {
-  return typeof output === "string" ? output : JSON.parse(JSON.stringify(output, widen) ?? "null");
-}
-
-/** What JSON would refuse, or turn into `{}`. */
-function widen(_: string, value: unknown): unknown {
-  if (typeof value === "bigint") return String(value);
-  return value instanceof Map || value instanceof Set ? [...value] : value;
 }

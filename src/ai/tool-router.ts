@@ -66,10 +66,14 @@ export async function parseInput(tool: Tool, call: ToolCallPart): Promise<{ inpu
 }
 
 /** The second argument of a tool's functions. Versions 6 and 7 of the AI SDK each have their name for the context. */
-export function optionsOf({ toolCallId }: ToolCallPart, messages: readonly Message[], { signal, context }: Runtime) {
+export function optionsOf({ toolCallId }: ToolCallPart, messages: readonly Message[], runtime: Runtime) {
+  const { context } = runtime;
   return {
     toolCallId,
-    abortSignal: signal,
+    /** A run that is stopped keeps the result of a tool that never looked at this. */
+    get abortSignal(): AbortSignal {
+      return runtime.signal;
+    },
     context,
     experimental_context: context,
     /** Those that the model answered with this call. */

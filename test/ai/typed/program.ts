@@ -1,0 +1,115 @@
+// Compiled, never run: what tsc must accept and refuse, with either version of the AI SDK.
+import { type LanguageModel, type ModelMessage, Output, tool, type UIMessage } from "ai";
+import { Command, END, lastValue, MemoryCheckpointer, START, StateGraph, typed } from "stepgraph";
+import {
+  createAgent,
+  fromChat,
+  handoff,
+  type Message,
+  messages,
+  modelNode,
+  modelRetry,
+  removeMessage,
+  toChatResponse,
+  toolNode,
+  toolRequest,
+  toolRouter,
+} from "stepgraph/ai";
+import { z } from "zod";
+
+type Same<A, B> = (<T>() => T extends A ? 1 : 2) extends <T>() => T extends B ? 1 : 2 ? true : false;
+declare function typeOf<A>(value: A): { is<B>(...wrong: Same<A, B> extends true ? [] : [never]): void };
+declare const model: LanguageModel;
+declare const history: ModelMessage[];
+declare const sent: UIMessage[];
+
+const tools = { pay: tool({ inputSchema: z.object({ n: z.number() }), needsApproval: true, execute: ({ n }) => n }) };
+const thread = { threadId: "t" };
+const state = { messages: messages() };
+
+const plain = createAgent({ model, tools, system: "Be brief.", temperature: 0 });
+const done = await plain.invoke({ messages: [{ role: "user", content: "Hi" }] });
+typeOf(done.status).is<"done">();
+typeOf(done.values.messages).is<readonly Message[]>();
+await plain.invoke({ messages: history });
+await plain.invoke(done.values);
+await plain.invoke({ messages: [...done.values.messages, { role: "user", content: [{ type: "text", text: "Hi" }] }] });
+// @ts-expect-error no such role
+await plain.invoke({ messages: [{ role: "human", content: "Hi" }] });
+// @ts-expect-error no output was asked for
+done.values.output;
+// @ts-expect-error no such option
+createAgent({ model, prompt: "Be brief." });
+
+const saved = createAgent({ model, tools, checkpointer: new MemoryCheckpointer() });
+const run = await saved.invoke(new Command({ resume: true }), thread);
+if (run.status === "paused") typeOf(run.interrupts[0]!.value.toolName).is<string>();
+await saved.updateState(thread, { messages: [removeMessage("1")] });
+// @ts-expect-error an approval takes true or false
+await saved.invoke(new Command({ resume: "yes" }), thread);
+// @ts-expect-error no threadId
+await saved.invoke({ messages: history });
+toChatResponse(saved.stream(await fromChat(sent), { ...thread, streamMode: "messages" }));
+toChatResponse(plain.stream({ messages: history }, { streamMode: ["messages", "custom"] }), {
+  include: ({ path }) => path.length === 0,
+});
+// @ts-expect-error there would be nothing to show
+toChatResponse(plain.stream({ messages: history }));
+
+const asking = createAgent({ model, tools, answer: typed<boolean | string>(), checkpointer: new MemoryCheckpointer() });
+await asking.invoke(new Command({ resume: "Ada" }), thread);
+
+const structured = createAgent({
+  model,
+  output: Output.object({ schema: z.object({ city: z.string() }) }),
+  context: z.object({ name: z.string() }),
+  system: (_, { context }) => `Help ${context.name}.`,
+  prepare: (s) => ({ messages: s.messages.slice(-10) }),
+});
+const { values } = await structured.invoke({ messages: history }, { context: { name: "Ada" } });
+typeOf(values.output).is<{ city: string } | undefined>();
+// @ts-expect-error no context
+await structured.invoke({ messages: history });
+
+const triage = createAgent({ model, tools: { ...tools, toBilling: handoff("billing") } });
+const team = new StateGraph(state)
+  .addNode("triage", triage)
+  .addNode("billing", plain)
+  .addEdge(START, "triage")
+  .compile();
+await team.invoke({ messages: history });
+// @ts-expect-error the handoff names no node
+new StateGraph(state).addNode("triage", triage).addEdge(START, "triage").compile();
+// @ts-expect-error nothing hands over to billing
+new StateGraph(state).addNode("triage", plain).addNode("billing", plain).addEdge(START, "triage").compile();
+
+const rate = tool({ inputSchema: z.object({ stars: z.number() }), execute: (update) => new Command({ update }) });
+const own = new StateGraph(
+  { ...state, stars: lastValue<number>().optional() },
+  { context: typed<{ name: string }>(), events: z.string() },
+)
+  .addNode("model", modelNode({ model, tools, system: (s, { context }) => `${s.stars} ${context.name}` }), {
+    retry: modelRetry,
+  })
+  .addNode("tools", toolNode({ ...tools, rate }), { input: toolRequest })
+  .addNode("trim", (s) => ({ messages: s.messages.slice(0, -10).map(({ id }) => removeMessage(id)) }))
+  .addNode("greet", () => ({ messages: [{ role: "assistant", content: "Bye" }] }))
+  .addEdge(START, "model")
+  .addConditionalEdges("model", toolRouter(tools, "tools", "trim"))
+  .addEdge("tools", "model")
+  .addEdge("trim", "greet")
+  .addEdge("greet", END)
+  .compile({ checkpointer: new MemoryCheckpointer() });
+await own.invoke({ messages: history }, { ...thread, context: { name: "Ada" } });
+
+const withModel = new StateGraph(state).addNode("model", modelNode({ model })).addEdge(START, "model");
+const guarded = withModel
+  .addNode("tools", toolNode(tools), { input: toolRequest, ask: typed<{ toolName: string }>(), answer: z.boolean() })
+  .addConditionalEdges("model", toolRouter(tools, "tools"));
+guarded.compile({ checkpointer: new MemoryCheckpointer() });
+// @ts-expect-error the router names no node
+withModel.addConditionalEdges("model", toolRouter(tools, "tool")).compile();
+// @ts-expect-error a tool node needs its input option
+withModel.addNode("tools", toolNode(tools));
+// @ts-expect-error the tool writes a key that the state lacks
+withModel.addNode("tools", toolNode({ rate }), { input: toolRequest });
