@@ -1,0 +1,2 @@
+export { createHandler } from "./handler.js";
+export type { Caller, HandlerOptions, Permissions } from "./options.js";

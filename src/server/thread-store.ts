@@ -1,0 +1,118 @@
+import { type Checkpointer, INTERNAL_PREFIX } from "../checkpoint/checkpointer.js";
+import type { ThreadInfo, ThreadMetadata, ThreadQuery } from "../checkpoint/thread-log.js";
+import type { Assistant } from "./assistant.js";
+import { invalid, notFound, Refusal } from "./errors.js";
+import { id as checkId } from "./fields.js";
+
+/** The keys of a thread's metadata that name its owner and its graph. No client can write them. */
+export const OWNER = "server:owner";
+export const GRAPH = "server:graph";
+
+/** A thread whose owner has been checked. */
+export interface Thread {
+  readonly id: string;
+  readonly owner: string;
+  /** Its graph, unless nothing has run on it yet. */
+  readonly assistant: Assistant | undefined;
+  readonly checkpointer: Checkpointer;
+  readonly info: ThreadInfo;
+}
+
+/** What a run needs to write to a thread. */
+export interface Claim {
+  /** Ties the thread to the run's graph, in the run's first commit. */
+  readonly metadata: ThreadMetadata | undefined;
+  /** Checks again, once the run holds the thread, that it is still this owner's and this graph's. */
+  readonly confirm: (metadata: ThreadMetadata) => void;
+}
+
+/**
+ * The threads in the graphs' checkpointers, each for its owner only. A thread is made before its graph is known, so it
+ * starts in the first checkpointer, and moves if its graph has another. Several may share one database.
+ */
+export class ThreadStore {
+  private readonly checkpointers: readonly Checkpointer[];
+
+  constructor(private readonly assistants: ReadonlyMap<string, Assistant>) {
+    this.checkpointers = [...new Set([...assistants.values()].flatMap(({ program }) => program.checkpointer ?? []))];
+  }
+
+  async get(owner: string, id: string): Promise<Thread> {
+    const thread = await this.find(owner, id);
+    if (!thread) throw notFound("thread", id);
+    return thread;
+  }
+
+  async find(owner: string, id: string, likely?: Checkpointer): Promise<Thread | undefined> {
+    let unused: Thread | undefined;
+    for (const checkpointer of new Set(likely ? [likely, ...this.checkpointers] : this.checkpointers)) {
+      const thread = this.owned(owner, checkpointer, await checkpointer.getThread(checkId(id, "A thread's id")));
+      if (thread?.assistant) return thread;
+      unused ??= thread;
+    }
+    return unused;
+  }
+
+  /** Makes a thread, unless its id is taken, by anyone. */
+  async create(owner: string, id: string, assistant?: Assistant, tags?: ThreadMetadata): Promise<boolean> {
+    const home = assistant ? homeOf(assistant) : this.checkpointers[0];
+    if (!home) throw invalid("No graph here has a checkpointer, so there are no threads. Run with null as the thread.");
+    if (id.startsWith(INTERNAL_PREFIX)) throw invalid(`A thread's id must not start with '${INTERNAL_PREFIX}'.`);
+    for (const other of this.checkpointers) if (other !== home && (await other.getThread(id))) return false;
+    return home.createThread(id, {
+      metadata: { ...tags, [OWNER]: owner, ...(assistant && { [GRAPH]: assistant.id }) },
+    });
+  }
+
+  /** Readies an owner's thread for a graph. One thread serves one graph, since another might show its private keys. */
+  async claim(owner: string, id: string, assistant: Assistant, create: boolean): Promise<Claim> {
+    const home = homeOf(assistant);
+    let thread = await this.find(owner, id, home);
+    if (!thread && create) {
+      await this.create(owner, id);
+      thread = await this.find(owner, id, home);
+    }
+    const confirm = (metadata: ThreadMetadata | undefined): void => {
+      if (metadata?.[OWNER] !== owner) throw notFound("thread", id);
+      if ((metadata[GRAPH] ?? assistant.id) !== assistant.id)
+        throw new Refusal(409, "OTHER_GRAPH", `Thread '${id}' belongs to the graph '${metadata[GRAPH]}'.`);
+    };
+    confirm(thread?.info.metadata);
+    const { checkpointer, info, assistant: tied } = thread!;
+    if (checkpointer !== home && (await home.createThread(id, { metadata: info.metadata })))
+      await checkpointer.deleteThread(id);
+    return { metadata: tied ? undefined : { [GRAPH]: assistant.id }, confirm };
+  }
+
+  /** An owner's threads that match. From each checkpointer, only the `first` in the query's order. */
+  async list(owner: string, query: ThreadQuery, wanted: (thread: Thread) => boolean, first: number): Promise<Thread[]> {
+    const found = new Map<string, Thread>();
+    for (const checkpointer of this.checkpointers) {
+      let left = first;
+      for await (const info of checkpointer.listThreads({
+        ...query,
+        metadata: { ...query.metadata, [OWNER]: owner },
+      })) {
+        const thread = this.owned(owner, checkpointer, info);
+        if (!thread || !wanted(thread)) continue;
+        if (!found.get(thread.id)?.assistant) found.set(thread.id, thread);
+        if (--left === 0) break;
+      }
+    }
+    return [...found.values()];
+  }
+
+  private owned(owner: string, checkpointer: Checkpointer, info: ThreadInfo | undefined): Thread | undefined {
+    if (info?.metadata[OWNER] !== owner) return undefined;
+    const graph = info.metadata[GRAPH];
+    const assistant = graph === undefined ? undefined : this.assistants.get(String(graph));
+    // State that no graph here wrote cannot be told apart into public and private.
+    const served = graph === undefined ? info.status === "empty" : assistant?.program.checkpointer === checkpointer;
+    return served ? { id: info.threadId, owner, assistant, checkpointer, info } : undefined;
+  }
+}
+
+function homeOf({ id, program }: Assistant): Checkpointer {
+  if (program.checkpointer) return program.checkpointer;
+  throw invalid(`The graph '${id}' has no checkpointer, so it has no threads. Run it with null as the thread.`);
+}
