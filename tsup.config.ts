@@ -1,5 +1,6 @@
 import { defineConfig } from "tsup";
 import manifest from "./package.json" with { type: "json" };
+import { buildInspector } from "./src/inspector/build.js";
 
 const sourceOf = (name: string): string => ({ index: "src", codegen: "codegen" })[name] ?? `src/${name}`;
 const names = Object.keys(manifest.exports)
@@ -8,11 +9,17 @@ const names = Object.keys(manifest.exports)
 const entryPoints = Object.fromEntries(names.map((name) => [name, `${sourceOf(name)}/index.ts`]));
 
 export default defineConfig({
-  entry: { ...entryPoints, cli: "src/cli/main.ts" },
+  entry: {
+    ...entryPoints,
+    cli: "src/cli/main.ts",
+    "dev-worker": "src/cli/dev/worker.ts",
+    "dev-resolve": "src/cli/dev/resolve.ts",
+  },
   // One ESM build also serves `require`, as long as nothing awaits at top level.
   format: "esm",
   target: "es2023",
   clean: true,
+  onSuccess: buildInspector,
   removeNodeProtocol: false,
   dts: { entry: entryPoints, compilerOptions: { ignoreDeprecations: "6.0" } },
 });

@@ -10,4 +10,15 @@ export interface Entry {
 }
 
 /** Every subcommand, by name. */
-export const COMMANDS: Readonly<Record<string, Entry>> = {};
+export const COMMANDS: Readonly<Record<string, Entry>> = {
+  dev: {
+    usage: "dev <file>",
+    summary: "Serves the graphs that a file exports, with the inspector, and reloads on a change",
+    options: {
+      "--port <number>": "The port on 127.0.0.1. Default: 2024. With 0, any free one",
+      "--origin <address>": "Lets a page of yours, such as http://localhost:5173, call the API",
+      "--recursion-limit <steps>": "How many steps a run may take. Default: 1000",
+    },
+    load: () => import("./dev.js"),
+  },
+};

@@ -1,0 +1,53 @@
+import { once } from "node:events";
+import { type AddressInfo, createServer, type Server } from "node:net";
+import { parseArgs } from "node:util";
+import { checkCount } from "../core/errors.js";
+import { usageError } from "./command.js";
+import { projectOf } from "./dev/project.js";
+import { Supervisor } from "./dev/supervisor.js";
+import { paint } from "./paint.js";
+
+const LOOPBACK = "127.0.0.1";
+
+/** `stepgraph dev`: serves a file's graphs and the inspector, until the process is told to end. */
+export async function run(args: string[]): Promise<number> {
+  const { values, positionals } = parseArgs({
+    args,
+    allowPositionals: true,
+    options: {
+      port: { type: "string", default: "2024" },
+      origin: { type: "string", multiple: true, default: [] },
+      "recursion-limit": { type: "string", default: "1000" },
+    },
+  });
+  if (positionals.length !== 1) throw usageError("Name the one file that exports your graphs: stepgraph dev graph.ts");
+  const recursionLimit = Number(values["recursion-limit"]);
+  checkCount("--recursion-limit", recursionLimit);
+  const orders = { recursionLimit, project: projectOf(positionals[0]!), origins: values.origin.map(originOf) };
+
+  const server = await listen(values.port);
+  const supervisor = new Supervisor(orders);
+  server.on("connection", (socket) => supervisor.serve(socket));
+  const url = `http://${LOOPBACK}:${(server.address() as AddressInfo).port}`;
+  console.log(`Inspector and API: ${paint("cyan", url, process.stdout)}`);
+
+  await Promise.race([once(process, "SIGINT"), once(process, "SIGTERM")]);
+  server.close();
+  await supervisor.close();
+  return 0;
+}
+
+async function listen(port: string): Promise<Server> {
+  if (!/^\d+$/.test(port) || Number(port) > 65_535) throw usageError(`--port takes 0 to 65535, not '${port}'.`);
+  // The worker does all the reading.
+  const server = createServer({ pauseOnConnect: true }).listen(Number(port), LOOPBACK);
+  await once(server, "listening").catch((error) => {
+    throw error.code === "EADDRINUSE" ? usageError(`Port ${port} is in use. Choose another with --port.`) : error;
+  });
+  return server;
+}
+
+function originOf(address: string): string {
+  if (/^https?:/.test(address) && URL.canParse(address)) return new URL(address).origin;
+  throw usageError(`--origin takes an address such as http://localhost:5173, not '${address}'.`);
+}

@@ -1,0 +1,22 @@
+import { sep } from "node:path";
+import { pathToFileURL } from "node:url";
+import { inspect } from "node:util";
+
+/** Frames of Node, of the compiler and of this package tell the user nothing. */
+const NOISE = ["node:", "(<anonymous>)", "/node_modules/tsx/", "/node_modules/esbuild/"].concat(
+  `${import.meta.dirname.replaceAll(sep, "/")}/`,
+  `${pathToFileURL(import.meta.dirname).href}/`,
+);
+
+/** An error as the user needs it: its message, the frames in their own code, and its causes. */
+export function explain(thrown: unknown, seen = new Set<unknown>()): string {
+  if (!(thrown instanceof Error)) return inspect(thrown);
+  const isNoise = (line: string): boolean =>
+    /^\s+at /.test(line) && NOISE.some((part) => line.replaceAll(sep, "/").includes(part));
+  const text = (thrown.stack ?? String(thrown)).split("\n").filter((line) => !isNoise(line));
+  if (thrown.message.includes("Top-level await is currently not supported"))
+    text.push('This file counts as CommonJS. Add "type": "module" to package.json, or end its name in .mts.');
+  if (thrown.cause !== undefined && !seen.add(thrown).has(thrown.cause))
+    text.push(`Caused by ${explain(thrown.cause, seen)}`);
+  return text.join("\n");
+}

@@ -1,0 +1,17 @@
+/** The address of a graph, or of something within it. Names go in the query, where any text is safe. */
+export function urlOf(route: string, query: Record<string, string | number | undefined> = {}): string {
+  const given = Object.entries(query).flatMap(([name, value]) => (value === undefined ? [] : [[name, String(value)]]));
+  return `/inspector/${route}?${new URLSearchParams(given)}`;
+}
+
+/** Asks the server. A refusal is thrown with the server's own words. */
+export async function ask<T>(url: string, init?: RequestInit): Promise<T> {
+  const response = await fetch(url, init);
+  const body = await response.json();
+  if (!response.ok) throw new Error(body.message);
+  return body;
+}
+
+export function post(url: string, body: object = {}): Promise<unknown> {
+  return ask(url, { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) });
+}

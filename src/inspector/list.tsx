@@ -1,0 +1,69 @@
+import type { ComponentChildren } from "preact";
+import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
+
+/** In pixels. The style sheet gives a row the same. */
+const ROW = 44;
+const SPARE_ROWS = 8;
+
+interface Props<T> {
+  readonly label: string;
+  readonly items: readonly T[];
+  /** The chosen item's index, or -1. */
+  readonly chosen: number;
+  choose(item: T, index: number): void;
+  children(item: T, index: number): ComponentChildren;
+}
+
+/** A list box for mouse and keyboard. Only the rows in view exist, so its length does not matter. */
+export function List<T extends { readonly id: string }>({ label, items, chosen, choose, children }: Props<T>) {
+  const [box, id] = [useRef<HTMLDivElement>(null), useId()];
+  const [top, setTop] = useState(0);
+  const first = Math.max(0, Math.floor(top / ROW) - SPARE_ROWS);
+  const rows = items.slice(first, first + Math.ceil(screen.height / ROW) + 2 * SPARE_ROWS);
+
+  useLayoutEffect(() => {
+    const { scrollTop, clientHeight } = box.current!;
+    if (chosen >= 0)
+      box.current!.scrollTop = Math.min(chosen * ROW, Math.max(scrollTop, (chosen + 1) * ROW - clientHeight));
+    setTop(box.current!.scrollTop);
+  }, [chosen]);
+
+  const move = (event: KeyboardEvent): void => {
+    const page = Math.floor(box.current!.clientHeight / ROW);
+    const by = { ArrowDown: 1, ArrowUp: -1, PageDown: page, PageUp: -page, Home: -Infinity, End: Infinity }[event.key];
+    if (by === undefined || items.length === 0) return;
+    event.preventDefault();
+    const index = Math.max(0, Math.min(items.length - 1, chosen + by));
+    choose(items[index]!, index);
+  };
+  return (
+    <div
+      ref={box}
+      class="list"
+      role="listbox"
+      tabIndex={0}
+      aria-label={label}
+      aria-activedescendant={chosen >= 0 ? `${id}-${chosen}` : undefined}
+      onKeyDown={move}
+      onScroll={({ currentTarget }) => setTop(currentTarget.scrollTop)}
+    >
+      <div style={{ height: `${items.length * ROW}px`, paddingTop: `${first * ROW}px` }}>
+        {rows.map((item, offset) => (
+          // biome-ignore lint/a11y: the list box has the focus and takes the keys
+          <div
+            key={item.id}
+            id={`${id}-${first + offset}`}
+            class="row"
+            role="option"
+            aria-selected={first + offset === chosen}
+            aria-posinset={first + offset + 1}
+            aria-setsize={items.length}
+            onClick={() => choose(item, first + offset)}
+          >
+            {children(item, first + offset)}
+          </div>
+        ))}
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,67 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+
+export const ROOT = join(import.meta.dirname, "../..");
+
+/** A project in a temporary folder with a space in its name. It can import zod and ai. */
+export function createProject(files: Record<string, string>) {
+  const folder = realpathSync(mkdtempSync(join(tmpdir(), "my project ")));
+  const write = (name: string, text: string) => {
+    mkdirSync(dirname(join(folder, name)), { recursive: true });
+    writeFileSync(join(folder, name), text);
+  };
+  for (const [name, text] of Object.entries({ "package.json": '{ "type": "module" }', ...files })) write(name, text);
+  mkdirSync(join(folder, "node_modules"), { recursive: true });
+  for (const name of ["zod", "ai"]) symlinkSync(join(ROOT, "node_modules", name), join(folder, "node_modules", name));
+  return { folder, write, remove: () => rmSync(folder, { recursive: true, force: true }) };
+}
+
+/** Starts the built `stepgraph dev` on a free port. */
+export async function startDev(cwd: string, args = ["graph.ts"], node = process.execPath) {
+  const child = spawn(node, [join(ROOT, "dist/cli.js"), "dev", "--port", "0", ...args], {
+    cwd,
+    env: { ...process.env, NODE_OPTIONS: undefined },
+  });
+  const exited = once(child, "exit");
+  let unread = "";
+  let wake = () => {};
+  for (const stream of [child.stdout, child.stderr])
+    stream.on("data", (data) => {
+      unread += data;
+      wake();
+    });
+
+  /** Waits until the terminal shows a pattern, and gives all that it has shown since the last wait. */
+  const printed = async (pattern: RegExp) => {
+    for (const deadline = Date.now() + 25_000; ; ) {
+      const match = pattern.exec(unread);
+      if (match) {
+        const text = unread.slice(0, match.index + match[0].length);
+        unread = unread.slice(text.length);
+        return text;
+      }
+      if (Date.now() > deadline) throw new Error(`stepgraph dev did not print ${pattern}, but:\n${unread}`);
+      await new Promise<void>((resolve) => {
+        wake = resolve;
+        setTimeout(resolve, 1_000).unref();
+      });
+    }
+  };
+  const url = /http:\S+/.exec(await printed(/http:\S+\n/))![0];
+  return {
+    url,
+    child,
+    printed,
+    /** Waits for the next load to end, well or badly. */
+    settled: () => printed(/Loaded .*\n|Waiting for a change/),
+    stop: () => {
+      child.kill();
+      return exited;
+    },
+  };
+}
+
+export type Dev = Awaited<ReturnType<typeof startDev>>;
