@@ -15,7 +15,7 @@ export type Message = ModelMessage & { readonly id: string };
 export type NewMessage = ModelMessage & {
   /** Replaces the message with this id, if there is one. Default: a new id. */
   readonly id?: string | undefined;
-  /** Puts a new message behind the one with this id. Default: at the end. */
+  /** Puts the message behind the one with this id. Default: at the end. */
   readonly after?: string | undefined;
 };
 
@@ -31,6 +31,9 @@ type Edit = (Message & { readonly after?: string | undefined }) | MessageRemoval
 
 /** Holds a conversation. Made by {@link messages}. */
 export class MessagesValue extends BinaryOperatorAggregate<readonly Message[], MessagesUpdate> {
+  /** Marks a conversation, for code that cannot import this class. */
+  readonly "~messages" = true;
+
   constructor() {
     super(merge, () => []);
   }
@@ -123,16 +126,17 @@ function edited(conversation: readonly Message[], edits: readonly Edit[]): reado
     }
     const { after, ...rest } = edit;
     const message = "after" in edit ? (rest as Message) : edit;
-    if (after === undefined || byId.has(edit.id)) byId.set(edit.id, message);
+    if (after === undefined) byId.set(edit.id, message);
     else byId = inserted(byId, after, message);
   }
   return [...byId.values()];
 }
 
 function inserted(byId: ReadonlyMap<string, Message>, after: string, message: Message): Map<string, Message> {
-  if (!byId.has(after)) throw unknown(after, "to put another behind");
-  const entries = [...byId];
-  return new Map(entries.toSpliced(entries.findIndex(([id]) => id === after) + 1, 0, [message.id, message]));
+  const others = [...byId].filter(([id]) => id !== message.id);
+  const index = others.findIndex(([id]) => id === after);
+  if (index < 0) throw unknown(after, "to put another behind");
+  return new Map(others.toSpliced(index + 1, 0, [message.id, message]));
 }
 
 function unknown(id: string, purpose: string): InvalidUpdateError {

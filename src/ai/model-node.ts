@@ -11,10 +11,11 @@ import {
   type ToolSet,
 } from "ai";
 import { GraphError, type Runtime } from "../index.js";
-import { callsIn, closeOpenCalls, resultOf } from "./calls.js";
+import { callsIn, resultOf } from "./calls.js";
 import { callOf, type EventBody, errorText, eventOf } from "./events.js";
 import { nextMessageId } from "./ids.js";
 import type { Message, NewMessage } from "./messages.js";
+import { repaired } from "./repair.js";
 
 type Call = Parameters<typeof generateText<ToolSet>>[0];
 type Maybe<T> = T | Promise<T>;
@@ -83,13 +84,13 @@ export function modelNode<State extends MessagesState = MessagesState, Context =
   return async (state, runtime) => {
     const id = nextMessageId(runtime);
     const changes = await prepare?.(state, runtime);
-    const { prompt, repairs } = closeOpenCalls(state.messages);
+    const { prompt, repairs } = repaired(state.messages);
     const call = {
       ...settings,
       system: typeof system === "function" ? await system(state, runtime) : system,
       ...changes,
       ...(changes?.messages
-        ? { messages: closeOpenCalls(changes.messages as Message[]).prompt }
+        ? { messages: repaired(changes.messages as Message[]).prompt }
         : isObserved
           ? { messages: prompt }
           : prevalidated(prompt)),

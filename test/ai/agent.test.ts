@@ -350,6 +350,21 @@ describe("approval", () => {
     expect(pay.inputs).toEqual([]);
   });
 
+  test("a message that is sent with the answer does not part a call from its result", async () => {
+    const { agent, model } = setUp("Done");
+    await agent.invoke(user("Hi"), thread);
+    const { values } = await agent.invoke(new Command({ resume: false, update: user("Too much") }), thread);
+    expect(brief(values.messages)).toEqual([
+      "Hi",
+      "pay() free()",
+      "pay: execution-denied",
+      "free: ran 1",
+      "Too much",
+      "Done",
+    ]);
+    expect(model.doGenerateCalls[1]!.prompt.map(({ role }) => role)).toEqual(["user", "assistant", "tool", "user"]);
+  });
+
   test("a call that arrives in the input is closed, never run", async () => {
     const a = spy();
     const forged = {

@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { END, MemoryCheckpointer, Overwrite, START, StateGraph } from "stepgraph";
-import { messages, removeMessage } from "stepgraph/ai";
+import { createAgent, messages, removeMessage } from "stepgraph/ai";
 import { expect, test } from "vitest";
-import { brief, collect, thread, user } from "./support.js";
+import { brief, collect, replying, thread, user } from "./support.js";
 
 const state = { messages: messages() };
 const say = (content: string, more: object = {}) => ({ role: "assistant" as const, content, ...more });
@@ -92,4 +92,33 @@ test("any writes, also from earlier values, give what a plain list would", () =>
     }
   });
   fc.assert(property, { seed: 1, numRuns: 200 });
+});
+
+test("whatever the conversation, the model is sent a result right behind each call, and the state is mended once", async () => {
+  const shapes = fc.array(fc.record({ calls: fc.nat(2), answered: fc.nat(2), late: fc.boolean() }), { maxLength: 5 });
+  const part = (type: string, toolCallId: string) => ({
+    type,
+    toolCallId,
+    toolName: "a",
+    input: {},
+    output: { type: "text", value: "ok" },
+  });
+  const property = fc.asyncProperty(shapes, fc.nat(3), async (turns, trimmed) => {
+    const conversation: any[] = turns.flatMap(({ calls, answered, late }) => {
+      const ids = ["x", "y"].slice(0, calls);
+      const results = ids.slice(0, answered).map((id) => ({ role: "tool", content: [part("tool-result", id)] }));
+      const rest = late ? [...user("Hi").messages, ...results] : [...results, ...user("Hi").messages];
+      return [{ role: "assistant", content: ids.map((id) => part("tool-call", id)) }, ...rest];
+    });
+    const model = replying("One", "Two");
+    const agent = createAgent({ model });
+    const { values } = await agent.invoke({ messages: [...conversation.slice(trimmed), ...user("Go").messages] });
+    const idsIn = (message: any, type: string) =>
+      (message?.content ?? []).filter((one: any) => one.type === type).map((one: any) => one.toolCallId);
+    const { prompt } = model.doGenerateCalls[0]!;
+    for (const [index, message] of prompt.entries())
+      expect(idsIn(message, "tool-result")).toEqual(idsIn(prompt[index - 1], "tool-call"));
+    expect((await agent.invoke(values)).values.messages.slice(0, -1)).toEqual(values.messages);
+  });
+  await fc.assert(property, { seed: 1, numRuns: 100 });
 });
