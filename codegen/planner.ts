@@ -1,0 +1,56 @@
+import type { ts } from "ts-morph";
+import type { Problem } from "./problem.js";
+import { programAround, syntaxProblems, wholeProgram } from "./project/program.js";
+import type { Member } from "./project/projects.js";
+import { dependentsOf } from "./project/sources.js";
+import { type Plan, planFile } from "./write/plan.js";
+
+/** The plans for a project's files. With a syntax error there are none, since types cannot be trusted then. */
+export interface Planned {
+  readonly plans: readonly Plan[];
+  readonly syntax: readonly Problem[];
+}
+
+/** Plans one project, time after time, and reads again only the graphs that a change can have reached. */
+export class Planner {
+  private readonly plans = new Map<string, Plan>();
+  private layout = "";
+  private globals: string[] = [];
+
+  plan(project: Member, changed: ReadonlySet<string>): Planned {
+    this.forget(project, changed);
+    const candidates = project.own.filter(({ candidate }) => candidate).map(({ path }) => path);
+    const due = candidates.filter((path) => !this.plans.has(path));
+    let syntax = due.length > 0 ? this.read(project, programAround(project, due), due) : [];
+
+    // A type that is unknown may come from a package that only some other file imports.
+    const doubtful = due.filter((path) => this.plans.get(path)?.problems.length);
+    if (doubtful.length > 0) syntax = this.read(project, wholeProgram(project), doubtful);
+    return { plans: syntax.length > 0 ? [] : candidates.map((path) => this.plans.get(path)!), syntax };
+  }
+
+  private read(project: Member, program: ts.Program, paths: readonly string[]): Problem[] {
+    const syntax = syntaxProblems(program);
+    for (const path of paths) {
+      const file = syntax.length > 0 ? undefined : program.getSourceFile(path);
+      if (file) this.plans.set(path, planFile(project, program.getTypeChecker(), file));
+      else if (syntax.length > 0) this.plans.delete(path);
+      else this.plans.set(path, { path, graphs: [], problems: [] });
+    }
+    return syntax;
+  }
+
+  private forget({ config, sources }: Member, changed: ReadonlySet<string>): void {
+    const globals = [...sources.values()].filter(({ global }) => global).map(({ path }) => path);
+    const layout = JSON.stringify([config.options, config.projectReferences, [...sources.keys()]]);
+    const reached = dependentsOf(changed, sources);
+    const reachesAll =
+      layout !== this.layout ||
+      [...changed].some((path) => !sources.has(path)) ||
+      [...globals, ...this.globals].some((path) => reached.has(path));
+    for (const [path, { problems }] of this.plans)
+      if (reachesAll || reached.has(path) || (problems.length > 0 && changed.size > 0)) this.plans.delete(path);
+    this.layout = layout;
+    this.globals = globals;
+  }
+}

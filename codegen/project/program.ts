@@ -1,0 +1,54 @@
+import { ts } from "ts-morph";
+import { type Problem, placeIn } from "../problem.js";
+import type { Config } from "./config.js";
+import { type Files, LIB_FOLDER } from "./files.js";
+import { ROUTES_FILE } from "./names.js";
+import type { Source } from "./sources.js";
+
+/** One tsconfig, with its files. */
+export interface Project {
+  readonly config: Config;
+  readonly sources: ReadonlyMap<string, Source>;
+  readonly files: Files;
+}
+
+/** A program of these files, what they import, and whatever may declare something global. */
+export function programAround(project: Project, paths: readonly string[]): ts.Program {
+  const globals = [...project.sources.values()].filter(({ global }) => global).map(({ path }) => path);
+  return createProgram(project, [...globals, ...paths], project.config.options);
+}
+
+/** A program of the whole project. Before TypeScript 6 it saw all of `@types` unless told otherwise. */
+export function wholeProgram(project: Project): ts.Program {
+  return createProgram(project, [...project.sources.keys()], { types: ["*"], ...project.config.options });
+}
+
+function createProgram({ config, files }: Project, rootNames: string[], options: ts.CompilerOptions): ts.Program {
+  const { target, module, moduleResolution, moduleDetection, jsx } = options;
+  const dialect = [target, module, moduleResolution, moduleDetection, jsx].join();
+  const host: ts.CompilerHost & Pick<ts.WatchCompilerHost<ts.BuilderProgram>, "useSourceOfProjectReferenceRedirect"> = {
+    ...ts.createCompilerHost(options),
+    // Routes files are hidden, so that no result depends on whether they are stale, broken or missing.
+    fileExists: (path) => !ROUTES_FILE.test(path) && ts.sys.fileExists(path),
+    getSourceFile: (path, how) => files.parse(path, typeof how === "object" ? how : { languageVersion: how }, dialect),
+    getDefaultLibLocation: () => LIB_FOLDER,
+    getDefaultLibFileName: () => `${LIB_FOLDER}/${ts.getDefaultLibFileName(options)}`,
+    // A referenced project need not have been built.
+    useSourceOfProjectReferenceRedirect: () => true,
+    jsDocParsingMode: ts.JSDocParsingMode.ParseForTypeInfo,
+  };
+  return ts.createProgram({ rootNames, options, host, projectReferences: config.projectReferences ?? [] });
+}
+
+/** The first syntax error of each of the project's files in a program. */
+export function syntaxProblems(program: ts.Program): Problem[] {
+  return program
+    .getSourceFiles()
+    .filter(({ fileName }) => !fileName.includes("/node_modules/"))
+    .flatMap((file) => program.getSyntacticDiagnostics(file).slice(0, 1))
+    .map(({ file, start, messageText }) => ({
+      ...placeIn(file, start),
+      code: "syntax",
+      message: ts.flattenDiagnosticMessageText(messageText, " "),
+    }));
+}

@@ -1,0 +1,109 @@
+import { basename } from "node:path";
+import { ts } from "ts-morph";
+import { EXTENSION, ROUTES_FILE, routesPathOf } from "../project/names.js";
+import type { Project } from "../project/program.js";
+import { findAll } from "../read/syntax.js";
+import { afterComments, type Edit, insert, lineEndOf, replace } from "./edits.js";
+
+/** An import of names from a routes file. */
+export type RoutesImport = ts.ImportDeclaration & {
+  readonly moduleSpecifier: ts.StringLiteral;
+  readonly importClause: { readonly namedBindings: ts.NamedImports };
+};
+
+/** A file's imports from its own routes file, and from any that is only there because the file was renamed or copied. */
+export function routesImports(file: ts.SourceFile, passed: readonly string[]): RoutesImport[] {
+  return file.statements
+    .filter(isRoutesImport)
+    .filter((one) => isOwn(one) || namesOf(one).some(({ name }) => passed.includes(name.text)));
+}
+
+function isRoutesImport(node: ts.Node): node is RoutesImport {
+  if (!ts.isImportDeclaration(node) || !ROUTES_FILE.test((node.moduleSpecifier as ts.StringLiteral).text)) return false;
+  return node.importClause?.namedBindings?.kind === ts.SyntaxKind.NamedImports;
+}
+
+/** Whether an import names the routes file of the file that it is in. */
+export function isOwn(node: RoutesImport): boolean {
+  return basename(node.moduleSpecifier.text).replace(EXTENSION, "") === stemOf(node.getSourceFile());
+}
+
+/** The names that an import brings. */
+export function namesOf(node: RoutesImport): readonly ts.ImportSpecifier[] {
+  return node.importClause.namedBindings.elements;
+}
+
+/** The places at which a file uses a name that it imports. */
+export function usesOf(checker: ts.TypeChecker, { name }: ts.ImportSpecifier): ts.Identifier[] {
+  const symbol = checker.getSymbolAtLocation(name);
+  const refersToIt = (node: ts.Identifier): boolean =>
+    symbol === (checker.getShorthandAssignmentValueSymbol(node.parent) ?? checker.getSymbolAtLocation(node));
+  return findAll(name.getSourceFile(), ts.isIdentifier).filter(
+    (node) => node !== name && node.text === name.text && refersToIt(node),
+  );
+}
+
+/** Makes a file import exactly these names from its routes file. They map local names to exported ones. */
+export function importRoutes(
+  project: Project,
+  file: ts.SourceFile,
+  present: readonly RoutesImport[],
+  wanted: ReadonlyMap<string, string>,
+): Edit[] {
+  const locals = present.flatMap(namesOf).map(({ name }) => name.text);
+  const isComplete = locals.length === wanted.size && locals.every((name) => wanted.has(name));
+  if (isComplete && present.every(isOwn)) return [];
+  if (wanted.size === 0) return present.map(remove);
+
+  const names = [...wanted].sort().map(([local, name]) => (local === name ? name : `${name} as ${local}`));
+  const list = `{ ${names.join(", ")} }`;
+  const [first, ...others] = present;
+  if (!first) return [add(project, file, list)];
+  const { moduleSpecifier, importClause } = first;
+  return [
+    ...(isComplete && others.length === 0 ? [] : [replace(importClause.namedBindings, list)]),
+    ...(isOwn(first) ? [] : [replace(moduleSpecifier, specifierFor(project, file, moduleSpecifier.getText()[0]))]),
+    ...others.map(remove),
+  ];
+}
+
+/** The new import follows the last of those at the top, and takes its quotes and its semicolon. */
+function add(project: Project, file: ts.SourceFile, list: string): Edit {
+  const top = file.statements.findIndex(ts.isImportDeclaration);
+  const after = file.statements.findIndex((node, index) => index > top && !ts.isImportDeclaration(node));
+  const last = top < 0 ? undefined : (file.statements.at(after < 0 ? -1 : after - 1) as ts.ImportDeclaration);
+  const end = !last || last.getText().endsWith(";") ? ";" : "";
+  const line = `import ${list} from ${specifierFor(project, file, last?.moduleSpecifier.getText()[0])}${end}`;
+  const lineEnd = lineEndOf(file.text);
+  return last
+    ? insert(afterComments(file.text, last.end), lineEnd + line)
+    : insert(file.statements[0]!.getStart(file, true), line + lineEnd);
+}
+
+function remove(node: RoutesImport): Edit {
+  const rest = /^[ \t]*\r?\n/.exec(node.getSourceFile().text.slice(node.end))?.[0] ?? "";
+  return { start: node.getStart(), end: node.end + rest.length, text: "" };
+}
+
+function stemOf(file: ts.SourceFile): string {
+  return basename(routesPathOf(file.fileName)).replace(EXTENSION, "");
+}
+
+function specifierFor(project: Project, file: ts.SourceFile, quote = '"'): string {
+  const format = /\.([cm]?)tsx?$/.exec(file.fileName)![1];
+  const language = languageOfSpecifiers(project, file) || (format && "js");
+  const path = `./${stemOf(file)}${language && `.${format}${language}`}`;
+  return quote + path.replace(/["'\\]/g, (char) => (char === quote || char === "\\" ? `\\${char}` : char)) + quote;
+}
+
+/** How the file's own specifiers end, or else the project's, or else how its options say that they should. */
+function languageOfSpecifiers({ sources, config: { options } }: Project, file: ts.SourceFile): "js" | "ts" | "" {
+  const { Node16, NodeNext } = ts.ModuleKind;
+  const isNode = options.module !== undefined && options.module >= Node16 && options.module <= NodeNext;
+  const isRequired = isNode && file.impliedNodeFormat === ts.ModuleKind.ESNext;
+  const example = [sources.get(file.fileName)!, ...sources.values()]
+    .flatMap(({ relative }) => relative)
+    .find((specifier) => /\.[jt]sx?$/.test(specifier) || (!isRequired && !/[^./]\.\w+(\?.*)?$/.test(specifier)));
+  if (example !== undefined) return /\.tsx?$/.test(example) ? "ts" : /\.jsx?$/.test(example) ? "js" : "";
+  return options.allowImportingTsExtensions || options.rewriteRelativeImportExtensions ? "ts" : isNode ? "js" : "";
+}
