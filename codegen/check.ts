@@ -37,8 +37,13 @@ function checkProject(project: Member): CheckResult {
 
   const checker = program.getTypeChecker();
   const files = project.own.flatMap(({ path }) => program.getSourceFile(path) ?? []);
-  const graphs = files.flatMap((file) => graphsIn(checker, file)).map((graph) => [graph, outlineOf(graph.tracker, graph.chain)] as const);
-  const supplies = [...files.flatMap((file) => suppliesIn(checker, file)), ...graphs.flatMap((one) => suppliesOf(...one))];
+  const graphs = files
+    .flatMap((file) => graphsIn(checker, file))
+    .map((graph) => [graph, outlineOf(graph.tracker, graph.chain)] as const);
+  const supplies = [
+    ...files.flatMap((file) => suppliesIn(checker, file)),
+    ...graphs.flatMap((one) => suppliesOf(...one)),
+  ];
   const checks = [hiddenWrites, unusedTargets, endlessCycles, unwrittenKeys];
   return { graphs: graphs.length, problems: graphs.flatMap((one) => checks.flatMap((find) => find(...one, supplies))) };
 }

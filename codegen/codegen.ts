@@ -58,7 +58,10 @@ export class Generator {
     if (!this.options.check) for (const change of changes) apply(change);
 
     const graphs = plans.flatMap((plan) => plan.graphs);
-    const problems = [...plans.flatMap((plan) => plan.problems), ...outcomes.flatMap((one) => (Array.isArray(one) ? [] : one))];
+    const problems = [
+      ...plans.flatMap((plan) => plan.problems),
+      ...outcomes.flatMap((one) => (Array.isArray(one) ? [] : one)),
+    ];
     return {
       graphs,
       changes: changes.map(({ file, action }) => ({ file, action })),

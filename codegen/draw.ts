@@ -59,8 +59,11 @@ export function describeFile(file: string, options: DescribeOptions = {}): Descr
   const outermost = outermostOf(graphs);
   const name = options.graph ?? outermost.at(-1) ?? [...graphs.keys()].at(-1);
   if (name === undefined)
-    refuse(`There is no graph in ${shown(file)}: it neither compiles nor exports one. Check that stepgraph is installed.`);
-  const graph = graphs.get(name) ?? refuse(`There is no graph '${name}' in ${shown(file)}.${hint(name, graphs.keys())}`);
+    refuse(
+      `There is no graph in ${shown(file)}: it neither compiles nor exports one. Check that stepgraph is installed.`,
+    );
+  const graph =
+    graphs.get(name) ?? refuse(`There is no graph '${name}' in ${shown(file)}.${hint(name, graphs.keys())}`);
   return { name, description: describeGraph(graph), others: outermost.filter((other) => other !== name) };
 }
 
@@ -90,7 +93,9 @@ function projectOf(path: string, options: DescribeOptions): Project {
   const config = options.project === undefined ? nearestConfig(dirname(path)) : findConfig(options);
   const projects = config === undefined ? [] : loadProjects(config, files);
   const owner = projects.find(({ own }) => own.some((source) => source.path === path));
-  return owner ?? (path.endsWith("js") ? undefined : projects[0]) ?? { config: looseConfig(path), sources: new Map(), files };
+  return (
+    owner ?? (path.endsWith("js") ? undefined : projects[0]) ?? { config: looseConfig(path), sources: new Map(), files }
+  );
 }
 
 function outermostOf(graphs: ReadonlyMap<string, Graph>): string[] {

@@ -3,7 +3,14 @@ export { toMermaid } from "../src/drawing/mermaid.js";
 export { type SvgOptions, toSvg } from "../src/drawing/svg.js";
 export { type CheckResult, check } from "./check.js";
 export { type CodegenOptions, type CodegenResult, codegen } from "./codegen.js";
-export { type DescribedGraph, type DescribeOptions, type DrawOptions, describeFile, draw, type Format } from "./draw.js";
+export {
+  type DescribedGraph,
+  type DescribeOptions,
+  type DrawOptions,
+  describeFile,
+  draw,
+  type Format,
+} from "./draw.js";
 export { formatProblem, type Place, type Problem, type ProblemCode } from "./problem.js";
 export type { ProjectOptions } from "./project/config.js";
 export { type Watcher, type WatchOptions, watch } from "./watch.js";

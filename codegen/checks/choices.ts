@@ -22,10 +22,17 @@ export function routerChoices(checker: ts.TypeChecker, results: readonly Result[
 export function nodeChoices(checker: ts.TypeChecker, results: readonly Result[]): Choice[] {
   return results.flatMap(({ at, type }): Choice[] => {
     const items = itemsOf(checker, type);
-    if (items) return [NOWHERE, ...nodeChoices(checker, membersOf(items).map((item) => ({ at, type: item })))];
+    if (items)
+      return [
+        NOWHERE,
+        ...nodeChoices(
+          checker,
+          membersOf(items).map((item) => ({ at, type: item })),
+        ),
+      ];
     const command = commandOf(checker, type);
     if (!command || command.isForParent) return [isVague(type) ? ANYWHERE : NOWHERE];
-    return [...choicesIn(checker, command.targets), ...(surelyGoes(checker, at) ? [] : [NOWHERE] as const)];
+    return [...choicesIn(checker, command.targets), ...(surelyGoes(checker, at) ? [] : ([NOWHERE] as const))];
   });
 }
 

@@ -1,7 +1,7 @@
 import type { ts } from "ts-morph";
 import { graphBehind } from "../read/graphs.js";
-import type { Outline, OutlineNode } from "../read/outline.js";
 import type { Tracker } from "../read/origin.js";
+import type { Outline, OutlineNode } from "../read/outline.js";
 import { isVague, itemsOf, membersOf, partOf, textOf } from "../read/types.js";
 import { optionIn } from "../read/values.js";
 import { type Result, resultsOf } from "./results.js";
@@ -29,7 +29,9 @@ export function commandOf(checker: ts.TypeChecker, type: ts.Type): CommandParts 
 
 /** The same results, with each list replaced by its items. */
 export function itemized(checker: ts.TypeChecker, results: readonly Result[]): Result[] {
-  return results.flatMap(({ at, type }) => membersOf(itemsOf(checker, type) ?? type).map((item) => ({ at, type: item })));
+  return results.flatMap(({ at, type }) =>
+    membersOf(itemsOf(checker, type) ?? type).map((item) => ({ at, type: item })),
+  );
 }
 
 /** A node's `onError`, its own or the graph's. */
@@ -40,5 +42,8 @@ export function handlerOf(tracker: Tracker, { onError }: Outline, options: ts.No
 /** All that a node's function and its `onError` return, item by item. */
 export function nodeResults(tracker: Tracker, outline: Outline, { body, options }: OutlineNode): Result[] {
   const functions = [graphBehind(tracker.checker, body) ? undefined : body, handlerOf(tracker, outline, options)];
-  return itemized(tracker.checker, functions.flatMap((fn) => (fn ? resultsOf(tracker, fn) : [])));
+  return itemized(
+    tracker.checker,
+    functions.flatMap((fn) => (fn ? resultsOf(tracker, fn) : [])),
+  );
 }

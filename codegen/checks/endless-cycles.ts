@@ -15,9 +15,14 @@ type Forks = Choice[][];
 /** Finds the cycles that a run, once in them, can leave only by failing. */
 export function endlessCycles(graph: Graph, outline: Outline): Problem[] {
   if (outline.gaps.length > 0) return [];
-  const trapped = new Map(outline.nodes.map((node) => [node.name, mayStop(graph, outline, node) ? [] : forksOf(graph, outline, node)]));
+  const trapped = new Map(
+    outline.nodes.map((node) => [node.name, mayStop(graph, outline, node) ? [] : forksOf(graph, outline, node)]),
+  );
   const traps = (name: string): string[] =>
-    trapped.get(name)!.filter((fork) => fork.every((to) => trapped.has(to as string))).flat() as string[];
+    trapped
+      .get(name)!
+      .filter((fork) => fork.every((to) => trapped.has(to as string)))
+      .flat() as string[];
   for (let size = -1; size !== trapped.size; ) {
     size = trapped.size;
     for (const name of [...trapped.keys()].reverse()) if (traps(name).length === 0) trapped.delete(name);
@@ -42,7 +47,9 @@ function forksOf({ tracker }: Graph, { edges, branches }: Outline, { name, body 
   const { checker } = tracker;
   return [
     ...edges.filter(({ from }) => from === name).map(({ to }) => [to]),
-    ...branches.filter(({ from }) => from === name).map((one) => routerChoices(checker, resultsOf(tracker, one.router), one)),
+    ...branches
+      .filter(({ from }) => from === name)
+      .map((one) => routerChoices(checker, resultsOf(tracker, one.router), one)),
     nodeChoices(checker, resultsOf(tracker, body!)),
   ];
 }
@@ -52,14 +59,19 @@ function mayStop(graph: Graph, outline: Outline, node: OutlineNode): boolean {
   const { tracker, call } = graph;
   const { name, body, options } = node;
   if (!body || handlerOf(tracker, outline, options) || optionIn(tracker, options, "ask")) return true;
-  const breakpoints = ["interruptBefore", "interruptAfter"].flatMap((key) => optionIn(tracker, call?.arguments[0], key) ?? []);
+  const breakpoints = ["interruptBefore", "interruptAfter"].flatMap(
+    (key) => optionIn(tracker, call?.arguments[0], key) ?? [],
+  );
   if (breakpoints.some((list) => namesIn(tracker, list)?.includes(name) ?? true)) return true;
   const inner = graphBehind(tracker.checker, body);
   if (inner) {
     const within = outlineOf(inner.tracker, inner.chain);
     return within.gaps.length > 0 || within.nodes.some((one) => mayStop(inner, within, one));
   }
-  return interrupts(graph, body) || nodeResults(tracker, outline, node).some(({ type }) => commandOf(tracker.checker, type)?.isForParent);
+  return (
+    interrupts(graph, body) ||
+    nodeResults(tracker, outline, node).some(({ type }) => commandOf(tracker.checker, type)?.isForParent)
+  );
 }
 
 function interrupts({ tracker }: Graph, fn: ts.Node): boolean {

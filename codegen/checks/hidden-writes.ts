@@ -24,7 +24,8 @@ export function hiddenWrites(graph: Graph, outline: Outline): Problem[] {
 
 /** A node's own Commands, and those that reach this graph from it as a subgraph. */
 function commandsFrom({ tracker }: Graph, outline: Outline, node: OutlineNode): Result[] {
-  const isFor = (isForParent: boolean) => (result: Result) => commandOf(tracker.checker, result.type)?.isForParent === isForParent;
+  const isFor = (isForParent: boolean) => (result: Result) =>
+    commandOf(tracker.checker, result.type)?.isForParent === isForParent;
   const inner = graphBehind(tracker.checker, node.body);
   const within = inner && outlineOf(inner.tracker, inner.chain);
   const upward = within?.nodes.flatMap((one) => nodeResults(inner!.tracker, within, one)) ?? [];
@@ -39,14 +40,21 @@ function keyProblems({ tracker: { checker }, facts }: Graph, who: string, key: t
   const at = written && ts.findAncestor(written, (node) => node === command) ? written : command;
   if (!expected) {
     const known = allowed.getProperties().map(({ name }) => name);
-    return [problemAt(at, "unknown-key", `${who} writes '${key.name}', which is not a state key that it can write.${hint(key.name, known)}`)];
+    return [
+      problemAt(
+        at,
+        "unknown-key",
+        `${who} writes '${key.name}', which is not a state key that it can write.${hint(key.name, known)}`,
+      ),
+    ];
   }
   return mismatch(checker, at, `${who} writes the wrong type for '${key.name}'`, expected, got);
 }
 
 function payloadProblems({ tracker: { checker }, facts }: Graph, who: string, send: ts.Type, at: ts.Node): Problem[] {
   const nodeOf = (type: ts.Type): string | undefined => textOf(checker, partOf(checker, type, "node"));
-  const takes = nodeOf(send) === undefined ? undefined : membersOf(facts.payloads).find((one) => nodeOf(one) === nodeOf(send));
+  const takes =
+    nodeOf(send) === undefined ? undefined : membersOf(facts.payloads).find((one) => nodeOf(one) === nodeOf(send));
   if (!takes) return [];
   const [expected, got] = [partOf(checker, takes, "payload")!, partOf(checker, send, "payload")!];
   return mismatch(checker, at, `${who} sends the wrong payload to '${nodeOf(send)}'`, expected, got);
@@ -54,5 +62,11 @@ function payloadProblems({ tracker: { checker }, facts }: Graph, who: string, se
 
 function mismatch(checker: ts.TypeChecker, at: ts.Node, what: string, expected: ts.Type, got: ts.Type): Problem[] {
   if (isVague(got) || checker.isTypeAssignableTo(got, expected)) return [];
-  return [problemAt(at, "wrong-type", `${what}: expected ${checker.typeToString(expected)}, got ${checker.typeToString(got)}.`)];
+  return [
+    problemAt(
+      at,
+      "wrong-type",
+      `${what}: expected ${checker.typeToString(expected)}, got ${checker.typeToString(got)}.`,
+    ),
+  ];
 }

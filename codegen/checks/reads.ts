@@ -30,7 +30,9 @@ export function readsOf(tracker: Tracker, code: Code | undefined, index = 0, see
 
 function destructured(pattern: ts.BindingName): Read[] {
   const elements = ts.isObjectBindingPattern(pattern) ? pattern.elements : [];
-  return elements.flatMap(({ dotDotDotToken, propertyName, name }) => (dotDotDotToken ? [] : named(propertyName ?? name)));
+  return elements.flatMap(({ dotDotDotToken, propertyName, name }) =>
+    dotDotDotToken ? [] : named(propertyName ?? name),
+  );
 }
 
 function named(at: ts.Node): Read[] {

@@ -53,7 +53,8 @@ function partsOf(tracker: Tracker, value: ts.Expression): readonly ts.Expression
 /** The initializer of a constant that holds a Command. Any other is known better by its type here, which is narrowed. */
 function commandIn(tracker: Tracker, value: ts.Expression): ts.Expression | undefined {
   const variable = ts.isIdentifier(value) ? tracker.declarationOf(value) : undefined;
-  if (!variable || !ts.isVariableDeclaration(variable) || !(variable.parent.flags & ts.NodeFlags.Const)) return undefined;
+  if (!variable || !ts.isVariableDeclaration(variable) || !(variable.parent.flags & ts.NodeFlags.Const))
+    return undefined;
   return tracker.checker.getTypeAtLocation(variable).getProperty("~command") && variable.initializer;
 }
 

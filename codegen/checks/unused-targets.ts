@@ -39,12 +39,22 @@ function ofNode({ tracker }: Graph, outline: Outline, node: OutlineNode): Proble
   ];
 }
 
-function unused(subject: string, where: string, at: ts.Node, declared: readonly Choice[], produced: Choice[]): Problem[] {
+function unused(
+  subject: string,
+  where: string,
+  at: ts.Node,
+  declared: readonly Choice[],
+  produced: Choice[],
+): Problem[] {
   if (produced.includes(ANYWHERE)) return [];
   return declared
     .filter((to): to is string => typeof to === "string" && !produced.includes(to))
     .map((to) => (to === END ? "END" : `'${to}'`))
     .map((to) =>
-      problemAt(at, "unused-target", `${subject} has ${to} in its ${where}, but never returns it. Remove it, or add the missing return.`),
+      problemAt(
+        at,
+        "unused-target",
+        `${subject} has ${to} in its ${where}, but never returns it. Remove it, or add the missing return.`,
+      ),
     );
 }

@@ -38,7 +38,10 @@ export function suppliesOf({ tracker: { checker }, facts }: Graph, { nodes }: Ou
 /** Finds the keys that are read, but that no node writes, no caller passes, and nothing else fills. */
 export function unwrittenKeys(graph: Graph, outline: Outline, supplies: readonly Supply[]): Problem[] {
   const { tracker, facts } = graph;
-  const writes = [...writesOf(graph, outline), ...supplies.filter(({ spec }) => spec === facts.spec).map(({ values }) => values)]
+  const writes = [
+    ...writesOf(graph, outline),
+    ...supplies.filter(({ spec }) => spec === facts.spec).map(({ values }) => values),
+  ]
     .flatMap(membersOf)
     .flatMap((type) => membersOf(commandOf(tracker.checker, type)?.update ?? type));
   if (outline.gaps.length > 0 || writes.some((type) => isVague(type) || type.getStringIndexType())) return [];
@@ -46,14 +49,20 @@ export function unwrittenKeys(graph: Graph, outline: Outline, supplies: readonly
   const unwritten = new Set(unfilledKeys(graph));
   for (const type of writes) for (const { name } of type.getProperties()) unwritten.delete(name);
   const readers = [
-    ...outline.nodes.filter(({ options }) => !optionIn(tracker, options, "input")).map(({ name, body }) => [`Node '${name}'`, body] as const),
+    ...outline.nodes
+      .filter(({ options }) => !optionIn(tracker, options, "input"))
+      .map(({ name, body }) => [`Node '${name}'`, body] as const),
     ...outline.branches.map(({ from, router }) => [`The router of ${who(from)}`, router] as const),
   ];
   return readers.flatMap(([reader, fn]) =>
     readsOf(tracker, tracker.codeOf(fn))
       .filter(({ key }) => unwritten.delete(key))
       .map(({ key, at }) =>
-        problemAt(at, "never-written", `${reader} reads '${key}', which nothing writes. Write it in a node, or if callers pass it, list it under the graph's input.`),
+        problemAt(
+          at,
+          "never-written",
+          `${reader} reads '${key}', which nothing writes. Write it in a node, or if callers pass it, list it under the graph's input.`,
+        ),
       ),
   );
 }
@@ -75,15 +84,27 @@ function writesOf({ tracker, facts }: Graph, outline: Outline): ts.Type[] {
   const { checker } = tracker;
   const results = [
     ...outline.nodes.flatMap((node) => nodeResults(tracker, outline, node)),
-    ...itemized(checker, outline.branches.flatMap(({ router }) => resultsOf(tracker, router))),
+    ...itemized(
+      checker,
+      outline.branches.flatMap(({ router }) => resultsOf(tracker, router)),
+    ),
   ].map(({ type }) => type);
-  const sends = results.flatMap((type) => membersOf(commandOf(checker, type)?.targets ?? type)).filter((type) => type.getProperty("~send"));
+  const sends = results
+    .flatMap((type) => membersOf(commandOf(checker, type)?.targets ?? type))
+    .filter((type) => type.getProperty("~send"));
   const takesPayload = (send: ts.Type): boolean =>
-    outline.nodes.some(({ name, options }) => name === textOf(checker, partOf(checker, send, "node")) && optionIn(tracker, options, "input"));
+    outline.nodes.some(
+      ({ name, options }) =>
+        name === textOf(checker, partOf(checker, send, "node")) && optionIn(tracker, options, "input"),
+    );
   return [
-    ...results.filter((type) => !type.getProperty("~send") && !(type.flags & (ts.TypeFlags.StringLike | ts.TypeFlags.BooleanLike))),
+    ...results.filter(
+      (type) => !type.getProperty("~send") && !(type.flags & (ts.TypeFlags.StringLike | ts.TypeFlags.BooleanLike)),
+    ),
     ...sends.filter((send) => !takesPayload(send)).map((send) => partOf(checker, send, "payload")!),
-    ...outline.nodes.filter(({ body }) => graphBehind(checker, body)).flatMap(({ name }) => writtenBy(checker, facts, name)),
+    ...outline.nodes
+      .filter(({ body }) => graphBehind(checker, body))
+      .flatMap(({ name }) => writtenBy(checker, facts, name)),
   ];
 }
 

@@ -45,7 +45,8 @@ export function readConfigs(path: string): Config[] {
   const configs: Config[] = [];
   for (const one of paths) {
     configs.push(readConfig(one));
-    for (const reference of configs.at(-1)!.projectReferences ?? []) paths.add(ts.resolveProjectReferencePath(reference));
+    for (const reference of configs.at(-1)!.projectReferences ?? [])
+      paths.add(ts.resolveProjectReferencePath(reference));
   }
   return configs;
 }

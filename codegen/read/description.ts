@@ -37,7 +37,11 @@ function describeOutline(graph: Graph, outline: Outline, around: readonly Graph[
 }
 
 /** `describe` looks only at a subgraph's description, and at whether there is an `input`. */
-function defineNode({ tracker }: Graph, { name, body, options }: OutlineNode, around: readonly Graph[]): NodeDefinition {
+function defineNode(
+  { tracker }: Graph,
+  { name, body, options }: OutlineNode,
+  around: readonly Graph[],
+): NodeDefinition {
   const inner = graphBehind(tracker.checker, body);
   const isNew = inner && !around.some(({ chain }) => chain.calls[0] && chain.calls.at(-1) === inner.chain.calls.at(-1));
   const outline = isNew ? outlineOf(inner.tracker, inner.chain) : undefined;

@@ -59,7 +59,8 @@ export function waysOf(checker: ts.TypeChecker, facts: Facts): Ways {
     const [kind, from, to, of, source] = ["kind", "from", "to", "of", "source"].map((name) =>
       textsOf(checker, partOf(checker, fact, name)),
     );
-    if (kind?.[0] === "opaque" && source) opaque.push(...source.map((one) => ({ kind: of![0] as RouteKind, from: one })));
+    if (kind?.[0] === "opaque" && source)
+      opaque.push(...source.map((one) => ({ kind: of![0] as RouteKind, from: one })));
     else if (kind?.length && from?.length && to?.length) found.push([from[0]!, kind[0] as RouteKind, to[0]!]);
     else generic = true;
   }
@@ -70,7 +71,9 @@ type Route = readonly [from: string, kind: RouteKind, to: string];
 
 function tabulate(found: readonly Route[]): Routes {
   const table = new Map<string, { [Kind in RouteKind]?: string[] }>();
-  const sorted = found.toSorted((a, b) => byCodePoint(a[0], b[0]) || byCodePoint(a[1], b[1]) || byCodePoint(a[2], b[2]));
+  const sorted = found.toSorted(
+    (a, b) => byCodePoint(a[0], b[0]) || byCodePoint(a[1], b[1]) || byCodePoint(a[2], b[2]),
+  );
   for (const [from, kind, to] of sorted) {
     const kinds = table.get(from) ?? {};
     table.set(from, { ...kinds, [kind]: [...(kinds[kind] ?? []), to] });

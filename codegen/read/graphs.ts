@@ -54,8 +54,15 @@ function isCompile(checker: ts.TypeChecker, node: ts.Node): node is MethodCall {
   // From the start of the chain onwards, so that the checker needs no stack for its length.
   const links: ts.Expression[] = [node.expression.expression];
   for (const link of links)
-    if (ts.isCallExpression(link) && ts.isPropertyAccessExpression(link.expression)) links.push(link.expression.expression);
-  return isBuilder(links.reverse().map((link) => checker.getTypeAtLocation(link)).at(-1)!.getNonNullableType());
+    if (ts.isCallExpression(link) && ts.isPropertyAccessExpression(link.expression))
+      links.push(link.expression.expression);
+  return isBuilder(
+    links
+      .reverse()
+      .map((link) => checker.getTypeAtLocation(link))
+      .at(-1)!
+      .getNonNullableType(),
+  );
 }
 
 /** The name of the variable, property or function that holds a call. */

@@ -33,7 +33,8 @@ function unknownTargets(graph: Compiled, outline: Outline, opaque: Opaque): Prob
     return problemAt(isElsewhere ? code : (value ?? graph.call.expression.name), "unknown-targets", message + note);
   };
 
-  const isCause = (value: ts.Node): boolean => waysAt(graph, value).opaque.some((one) => isDeepStrictEqual(one, opaque));
+  const isCause = (value: ts.Node): boolean =>
+    waysAt(graph, value).opaque.some((one) => isDeepStrictEqual(one, opaque));
   const branch = outline.branches.find(
     (one) => one.from === from && isCause(one.call) && !isCause(one.call.expression.expression),
   );
@@ -61,10 +62,15 @@ function unknownTargets(graph: Compiled, outline: Outline, opaque: Opaque): Prob
 function unseenCalls(graph: Compiled): Problem[] {
   const addsRoutes = (call: ts.Node): boolean => {
     const { routes, opaque } = waysAt(graph, call);
-    const isNew = (from: string, to: string): boolean => !Object.values(routesOf(graph.routes, from)).flat().includes(to);
+    const isNew = (from: string, to: string): boolean =>
+      !Object.values(routesOf(graph.routes, from)).flat().includes(to);
     return (
       opaque.length > graph.opaque.length ||
-      Object.entries(routes).some(([from, kinds]) => Object.values(kinds).flat().some((to) => isNew(from, to)))
+      Object.entries(routes).some(([from, kinds]) =>
+        Object.values(kinds)
+          .flat()
+          .some((to) => isNew(from, to)),
+      )
     );
   };
   const message = `The result of this call is dropped, so the type of '${graph.name}' lacks its routes. Chain it to the other calls, or use StateGraph.dynamic.`;

@@ -111,7 +111,9 @@ function addFacts(checker: ts.TypeChecker, { nodes, edges }: Outline, value: ts.
   if (!facts?.nodes || !facts.routes) return false;
   const names = (fact: ts.Type, part: string): string[] => textsOf(checker, partOf(checker, fact, part)) ?? [];
   nodes.push(...facts.nodes.map((name) => ({ name, at: value })));
-  for (const fact of factsOfKind(checker, facts, "edge")) edges.push({ from: names(fact, "from")[0]!, to: names(fact, "to")[0]! });
-  for (const fact of factsOfKind(checker, facts, "join")) edges.push({ from: names(fact, "from"), to: names(fact, "to")[0]! });
+  for (const fact of factsOfKind(checker, facts, "edge"))
+    edges.push({ from: names(fact, "from")[0]!, to: names(fact, "to")[0]! });
+  for (const fact of factsOfKind(checker, facts, "join"))
+    edges.push({ from: names(fact, "from"), to: names(fact, "to")[0]! });
   return ["sequence", "link"].every((kind) => factsOfKind(checker, facts, kind).length === 0);
 }

@@ -9,7 +9,9 @@ export type Code = ts.FunctionLikeDeclaration & { readonly body: ts.ConciseBody 
 /** Whether a node calls a method with one of these names. */
 export function isCallOf(node: ts.Node, names: readonly string[]): node is MethodCall {
   return (
-    ts.isCallExpression(node) && ts.isPropertyAccessExpression(node.expression) && names.includes(node.expression.name.text)
+    ts.isCallExpression(node) &&
+    ts.isPropertyAccessExpression(node.expression) &&
+    names.includes(node.expression.name.text)
   );
 }
 

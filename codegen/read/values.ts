@@ -16,7 +16,9 @@ export function namesIn(tracker: Tracker, value: ts.Node): string[] | undefined 
 export function entriesIn(tracker: Tracker, value: ts.Node): Map<string, ts.Node> | undefined {
   const literal = tracker.find(value, ts.isObjectLiteralExpression);
   const entries = literal ? literal.properties.flatMap((one) => written(tracker, one)) : declared(tracker, value);
-  return entries.every((entry) => entry !== undefined) ? new Map(Object.entries(Object.fromEntries(entries))) : undefined;
+  return entries.every((entry) => entry !== undefined)
+    ? new Map(Object.entries(Object.fromEntries(entries)))
+    : undefined;
 }
 
 /** One value of an object of options. */
@@ -32,7 +34,11 @@ function written(tracker: Tracker, property: ts.ObjectLiteralElementLike): Entry
   const key = ts.isComputedPropertyName(name)
     ? textOf(tracker.checker, tracker.checker.getTypeAtLocation(name.expression))
     : name.text;
-  const value = ts.isPropertyAssignment(property) ? property.initializer : ts.isMethodDeclaration(property) ? property : name;
+  const value = ts.isPropertyAssignment(property)
+    ? property.initializer
+    : ts.isMethodDeclaration(property)
+      ? property
+      : name;
   return [key === undefined ? undefined : [key, value]];
 }
 

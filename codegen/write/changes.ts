@@ -30,7 +30,11 @@ export function changesFor({ path, texts }: Plan): Pending[] | Problem {
     if (present?.includes(HEADER)) changes.push({ file, action: "remove" });
   } else if (present === undefined || !saysTheSame(present, texts.routes)) {
     if (present && !present.includes(HEADER) && !texts.isWired)
-      return problemAt(file, "cannot-write", "This file is where the routes belong, but stepgraph did not write it. Rename or remove it.");
+      return problemAt(
+        file,
+        "cannot-write",
+        "This file is where the routes belong, but stepgraph did not write it. Rename or remove it.",
+      );
     changes.push({ file, action: "write", content: texts.routes });
   }
   if (texts.after === texts.before) return changes;
@@ -39,7 +43,11 @@ export function changesFor({ path, texts }: Plan): Pending[] | Problem {
   const bytes = readFileSync(path);
   const mark = ["", "\ufeff"].find((start) => bytes.equals(Buffer.from(start + texts.before)));
   if (mark === undefined)
-    return problemAt(path, "cannot-write", "This file is not UTF-8, or has just changed. Save it as UTF-8, and run codegen again.");
+    return problemAt(
+      path,
+      "cannot-write",
+      "This file is not UTF-8, or has just changed. Save it as UTF-8, and run codegen again.",
+    );
   return [...changes, { file: path, action: "edit", content: mark + texts.after }];
 }
 
@@ -49,7 +57,11 @@ export function orphansOf({ own, config }: Member): Pending[] {
   const folders = new Set([...own.map(({ path }) => path), ...config.fileNames].map((path) => posix.dirname(path)));
   return [...folders]
     .filter((folder) => existsSync(folder))
-    .flatMap((folder) => readdirSync(folder).filter((name) => ROUTES_FILE.test(name) && name.endsWith("ts")).map((name) => `${folder}/${name}`))
+    .flatMap((folder) =>
+      readdirSync(folder)
+        .filter((name) => ROUTES_FILE.test(name) && name.endsWith("ts"))
+        .map((name) => `${folder}/${name}`),
+    )
     .filter((file) => sourcePathsOf(file).every((source) => plain.has(source) || !existsSync(source)))
     .filter((file) => ts.sys.readFile(file)?.includes(HEADER))
     .map((file) => ({ file, action: "remove" }));

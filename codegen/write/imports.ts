@@ -67,11 +67,16 @@ export function importRoutes(
   ];
 }
 
-/** The new import follows the last of those at the top, and takes its quotes and its semicolon. */
+/** The new import joins those at the top, where a sorter would put it, and takes their quotes and semicolons. */
 function add(project: Project, file: ts.SourceFile, list: string): Edit {
-  const top = file.statements.findIndex(ts.isImportDeclaration);
-  const after = file.statements.findIndex((node, index) => index > top && !ts.isImportDeclaration(node));
-  const last = top < 0 ? undefined : (file.statements.at(after < 0 ? -1 : after - 1) as ts.ImportDeclaration);
+  const start = file.statements.findIndex(ts.isImportDeclaration);
+  const stop = file.statements.findIndex((node, index) => index > start && !ts.isImportDeclaration(node));
+  const top = file.statements.slice(start, stop < 0 ? undefined : stop).filter(ts.isImportDeclaration);
+  const comesBefore = ({ moduleSpecifier }: ts.ImportDeclaration): boolean => {
+    const { text } = moduleSpecifier as ts.StringLiteral;
+    return !text.startsWith("./") || text < `./${stemOf(file)}`;
+  };
+  const last = top.findLast(comesBefore) ?? top.at(-1);
   const end = !last || last.getText().endsWith(";") ? ";" : "";
   const line = `import ${list} from ${specifierFor(project, file, last?.moduleSpecifier.getText()[0])}${end}`;
   const lineEnd = lineEndOf(file.text);

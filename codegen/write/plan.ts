@@ -13,6 +13,8 @@ import { printRoutesFile } from "./routes-file.js";
 export interface FoundGraph extends Place {
   /** The name of the variable or function that holds it. */
   readonly name: string;
+  /** Its node names are only known as `string`, so it gets no routes. */
+  readonly dynamic: boolean;
   /** `null` if they cannot be known: the graph is dynamic, or has a problem. */
   readonly routes: Routes | null;
 }
@@ -37,7 +39,10 @@ export interface Plan {
 export function planFile(project: Project, checker: ts.TypeChecker, file: ts.SourceFile): Plan {
   const graphs = graphsIn(checker, file);
   const given = new Map(graphs.map((graph) => [graph, givenRoutes(graph)]));
-  const imports = routesImports(file, [...given.values()].map((value) => value?.getText() ?? ""));
+  const imports = routesImports(
+    file,
+    [...given.values()].map((value) => value?.getText() ?? ""),
+  );
   const imported = new Map(imports.flatMap(namesOf).map((one) => [one.name.text, one]));
 
   // Routes that the user wrote, and JavaScript files, are the user's to keep up.
@@ -50,14 +55,27 @@ export function planFile(project: Project, checker: ts.TypeChecker, file: ts.Sou
   const found = graphs.map((graph) => ({
     name: graph.name,
     ...placeOf(graph.call.expression.name),
+    dynamic: !graph.facts.nodes,
     routes: isKnown(graph) ? graph.routes : null,
   }));
 
-  const isTaken = (name: string, graph: Compiled): boolean => !imported.has(name) && isDeclared(checker, name, graph.call);
-  const locals = nameRoutes(graphs.filter((graph) => isOurs(graph) && isKnown(graph)), graphs.length, given, isTaken);
-  const stranded = [...imported.values()].filter(({ name }) => !locals.has(name.text)).flatMap((one) => usesOf(checker, one));
+  const isTaken = (name: string, graph: Compiled): boolean =>
+    !imported.has(name) && isDeclared(checker, name, graph.call);
+  const locals = nameRoutes(
+    graphs.filter((graph) => isOurs(graph) && isKnown(graph)),
+    graphs.length,
+    given,
+    isTaken,
+  );
+  const stranded = [...imported.values()]
+    .filter(({ name }) => !locals.has(name.text))
+    .flatMap((one) => usesOf(checker, one));
   if (stranded.length > 0)
-    return { path: file.fileName, graphs: found, problems: problems.length > 0 ? problems : stranded.map(withoutGraph) };
+    return {
+      path: file.fileName,
+      graphs: found,
+      problems: problems.length > 0 ? problems : stranded.map(withoutGraph),
+    };
 
   const exported = (local: string): string => imported.get(local)?.propertyName?.text ?? local;
   const edits = [
@@ -89,7 +107,10 @@ function nameRoutes(
 }
 
 function isDeclared(checker: ts.TypeChecker, name: string, at: ts.Node): boolean {
-  return checker.resolveName(name, at, ts.SymbolFlags.Value | ts.SymbolFlags.Type | ts.SymbolFlags.Alias, false) !== undefined;
+  return (
+    checker.resolveName(name, at, ts.SymbolFlags.Value | ts.SymbolFlags.Type | ts.SymbolFlags.Alias, false) !==
+    undefined
+  );
 }
 
 function withoutGraph(use: ts.Identifier): Problem {

@@ -12,6 +12,7 @@ import {
   typed,
 } from "stepgraph";
 import { z } from "zod";
+import { routes } from "./graph.routes.gen.js";
 import { isAllowed, PERMISSIVE } from "./licences.js";
 import { findPackages, type Package, readPackage } from "./packages.js";
 
@@ -83,7 +84,7 @@ export function createAudit(checkpointer: Checkpointer) {
     .addEdge("scan", "judge")
     .addEdge("decide", "judge")
     .addEdge("report", END)
-    .compile({ name: "licence audit", checkpointer });
+    .compile({ name: "licence audit", checkpointer, routes });
 }
 
 /** For `stepgraph dev`. */

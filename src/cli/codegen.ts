@@ -11,7 +11,10 @@ const STALE = { write: "is stale or missing", remove: "belongs to no graph", edi
 
 /** `stepgraph codegen` */
 export async function run(args: string[]): Promise<number> {
-  const { values } = parseArgs({ args, options: { ...PROJECT, check: FLAG, json: FLAG, watch: { ...FLAG, short: "w" } } });
+  const { values } = parseArgs({
+    args,
+    options: { ...PROJECT, check: FLAG, json: FLAG, watch: { ...FLAG, short: "w" } },
+  });
   const { project, check, json } = values;
   if (!values.watch) {
     const result = codegen({ project, check });
@@ -25,7 +28,11 @@ export async function run(args: string[]): Promise<number> {
     project,
     check,
     onResult(result) {
-      const news = JSON.stringify([result.problems, result.graphs.map(({ routes }) => routes), check && result.changes]);
+      const news = JSON.stringify([
+        result.problems,
+        result.graphs.map(({ routes }) => routes),
+        check && result.changes,
+      ]);
       if (news !== last || (!check && result.changes.length > 0)) print(result, check, json);
       if (last === undefined) console.error("Watching for changes.");
       last = news;
@@ -42,9 +49,18 @@ export async function run(args: string[]): Promise<number> {
 function print(result: CodegenResult, check: boolean, json: boolean): void {
   const { graphs, changes, problems } = result;
   const stream = json ? process.stderr : process.stdout;
-  if (json) console.log(JSON.stringify({ graphs: graphs.map(relative), changes: changes.map(relative), problems: problems.map(relative) }));
+  if (json)
+    console.log(
+      JSON.stringify({
+        graphs: graphs.map(relative),
+        changes: changes.map(relative),
+        problems: problems.map(relative),
+      }),
+    );
   for (const { file, action } of changes)
-    stream.write(`${check ? `${shown(file)} ${paint("yellow", STALE[action], stream)}` : `${paint("green", DONE[action], stream)} ${shown(file)}`}\n`);
+    stream.write(
+      `${check ? `${shown(file)} ${paint("yellow", STALE[action], stream)}` : `${paint("green", DONE[action], stream)} ${shown(file)}`}\n`,
+    );
   for (const graph of graphs.filter(({ dynamic }) => dynamic))
     stream.write(`${formatPlace(graph)}: '${graph.name}' is dynamic, so it has no routes.\n`);
   printProblems(problems, stream);

@@ -9,14 +9,44 @@ export interface Entry {
   readonly load: () => Promise<Command>;
 }
 
+const PROJECT = { "-p, --project <path>": "A tsconfig file or its folder. Default: the nearest tsconfig.json" };
+
 /** Every subcommand, by name. */
 export const COMMANDS: Readonly<Record<string, Entry>> = {
+  codegen: {
+    usage: "codegen [-p tsconfig] [--check] [--watch] [--json]",
+    summary: "Write each graph's path maps to <file>.routes.gen.ts, and pass them to its compile()",
+    options: {
+      ...PROJECT,
+      "--check": "Write nothing, and fail if anything is stale",
+      "-w, --watch": "Run again whenever the project changes",
+      "--json": "Print the maps, the changes and the problems as JSON",
+    },
+    load: () => import("./codegen.js"),
+  },
+  check: {
+    usage: "check [-p tsconfig]",
+    summary: "Find the mistakes in graphs that tsc cannot see",
+    options: PROJECT,
+    load: () => import("./check.js"),
+  },
+  draw: {
+    usage: "draw <file> [--format mermaid|svg|dot] [--graph name] [--out file] [-p tsconfig]",
+    summary: "Draw a graph from its source, without running it",
+    options: {
+      "-f, --format <format>": "mermaid, svg or dot. Default: by the extension of --out, or else mermaid",
+      "-g, --graph <name>": "The variable or function that holds the graph, if the file has several",
+      "-o, --out <file>": "Write to this file, and not to the standard output",
+      ...PROJECT,
+    },
+    load: () => import("./draw.js"),
+  },
   dev: {
     usage: "dev <file>",
-    summary: "Serves the graphs that a file exports, with the inspector, and reloads on a change",
+    summary: "Serve the graphs that a file exports, with the inspector, and reload on a change",
     options: {
       "--port <number>": "The port on 127.0.0.1. Default: 2024. With 0, any free one",
-      "--origin <address>": "Lets a page of yours, such as http://localhost:5173, call the API",
+      "--origin <address>": "Let a page of yours, such as http://localhost:5173, call the API",
       "--recursion-limit <steps>": "How many steps a run may take. Default: 1000",
     },
     load: () => import("./dev.js"),

@@ -4,7 +4,7 @@ import { quoted } from "../core/errors.js";
 import { usageError } from "./command.js";
 import { COMMANDS } from "./commands.js";
 import { helpFor, overview } from "./help.js";
-import { paint } from "./paint.js";
+import { printError } from "./paint.js";
 
 async function main([name = "--help", ...args]: string[]): Promise<number> {
   if (asksForHelp(name) || name === "help") return show(overview());
@@ -24,9 +24,8 @@ function show(text: string): number {
   return 0;
 }
 
-/** An error with a code is ours, the system's or `parseArgs`'s, and explains itself. Any other is a bug. */
-function fail(error: Error): number {
-  console.error(`${paint("red", "error", process.stderr)}: ${"code" in error ? error.message : error.stack}`);
+function fail(error: unknown): number {
+  printError(error);
   return 2;
 }
 

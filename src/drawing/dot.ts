@@ -1,9 +1,15 @@
 import type { EdgeKind, GraphDescription } from "../../types/description.js";
-import { type Arrow, type Figure, figureOf, indented, type Shape } from "./figure.js";
+import { type Arrow, captionOf, type Figure, figureOf, indented, type Shape } from "./figure.js";
 import { LIGHT } from "./style.js";
 import { visible } from "./text.js";
 
-const LINES: Record<EdgeKind, string> = { edge: "solid", join: "bold", branch: "dashed", goto: "dashed", send: "dotted" };
+const LINES: Record<EdgeKind, string> = {
+  edge: "solid",
+  join: "bold",
+  branch: "dashed",
+  goto: "dashed",
+  send: "dotted",
+};
 
 /** Draws a graph in Graphviz's DOT language. */
 export function toDot(description: GraphDescription): string {
@@ -26,7 +32,9 @@ function shapeLines({ id, kind, label, inner }: Shape): string[] {
 }
 
 /** DOT has no edges to a cluster: they go to a node within it, and are cut off at its border. */
-function arrowLine({ from, to, kind, label }: Arrow): string {
+function arrowLine(arrow: Arrow): string {
+  const { from, to, kind } = arrow;
+  const label = captionOf(arrow);
   const attributes = [
     `style=${LINES[kind]}, color="${LIGHT[kind]}"`,
     label && `label=${text(` ${label} `)}, fontcolor="${LIGHT[kind]}"`,

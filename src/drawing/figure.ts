@@ -23,6 +23,7 @@ export interface Arrow {
   readonly from: Shape;
   readonly to: Shape;
   readonly kind: EdgeKind;
+  /** The router results that a path map gives to this branch. */
   readonly label: string;
 }
 
@@ -49,9 +50,14 @@ export function figureOf({ nodes, edges, labels = [] }: GraphDescription, prefix
     from: named.get(from)!,
     to: to === null ? unknown() : named.get(to)!,
     kind,
-    label: kind === "edge" ? "" : kind === "branch" ? (results.get(JSON.stringify([from, to])) ?? "") : kind,
+    label: (kind === "branch" && results.get(JSON.stringify([from, to]))) || "",
   }));
   return { shapes, arrows };
+}
+
+/** An arrow's label in a format that has no legend, and too few kinds of line to tell a Command from a router. */
+export function captionOf({ kind, label }: Arrow): string {
+  return kind === "edge" || kind === "branch" ? label : kind;
 }
 
 /** The lines of a nested block. */

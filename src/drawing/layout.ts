@@ -5,7 +5,8 @@ import { widthOf } from "./text.js";
 /** The font sizes of names and of arrows' labels. */
 export const FONT = { name: 13, label: 11 };
 /** The height of the strip that holds a subgraph's name. */
-export const TITLE_HEIGHT = 26;
+export const TITLE_HEIGHT = 22;
+const LOOP_WIDTH = 26;
 
 /** A place in a picture. */
 export interface Point {
@@ -23,6 +24,8 @@ export interface Box extends Point {
 export interface PlacedShape extends Box {
   readonly shape: Shape;
   readonly inner: Layout | undefined;
+  /** The room that its loops take. */
+  beside: number;
 }
 
 /** Where an arrow's label is, and the points that the arrow passes: one at each end, and one for each half row. */
@@ -43,16 +46,26 @@ export interface Layout {
 
 /** Lays a figure out from top to bottom. A subgraph is laid out alone, and is then one large shape. */
 export function layOut(figure: Figure): Layout {
-  const size = { width: 0, height: 0, nodesep: 28, edgesep: 16, ranksep: 44, marginx: 18, marginy: 16 };
+  const size = { width: 0, height: 0, nodesep: 28, edgesep: 18, ranksep: 48, marginx: 20, marginy: 18 };
   const graph = new Graph({ multigraph: true }).setGraph(size);
   const shapes = new Map(figure.shapes.map((shape) => [shape, measure(shape)]));
   const arrows = figure.arrows.map((arrow) => ({
     ...{ arrow, from: shapes.get(arrow.from)!, to: shapes.get(arrow.to)!, points: [], labelpos: "c" },
     ...labelBox(arrow),
   }));
-  for (const [{ id }, placed] of shapes) graph.setNode(id, placed);
-  for (const [index, one] of arrows.entries()) graph.setEdge(one.arrow.from.id, one.arrow.to.id, one, `${index}`);
+
+  // A loop stands beside its shape, with its label after it. The shape is laid out as wide enough for them.
+  const loops = arrows.filter(({ from, to }) => from === to);
+  for (const loop of loops) {
+    loop.x = loop.from.beside + LOOP_WIDTH + loop.width / 2;
+    loop.from.beside += LOOP_WIDTH + loop.width;
+  }
+  for (const [{ id }, { width, height, beside }] of shapes) graph.setNode(id, { width: width + 2 * beside, height });
+  for (const [index, one] of arrows.entries())
+    if (one.from !== one.to) graph.setEdge(one.arrow.from.id, one.arrow.to.id, one, `${index}`);
   layout(graph);
+  for (const [{ id }, placed] of shapes) Object.assign(placed, { x: graph.node(id).x, y: graph.node(id).y });
+  for (const loop of loops) Object.assign(loop, { x: loop.from.x + loop.from.width / 2 + loop.x, y: loop.from.y });
   return { width: size.width, height: size.height, shapes: [...shapes.values()], arrows };
 }
 
@@ -62,7 +75,7 @@ function measure(shape: Shape): PlacedShape {
   const [width, height] = inner
     ? [Math.max(named, inner.width), inner.height + TITLE_HEIGHT]
     : ({ node: [named, 36], start: [64, 26], end: [64, 26], unknown: [26, 26] } as const)[shape.kind];
-  return { shape, inner, x: 0, y: 0, width, height };
+  return { shape, inner, beside: 0, x: 0, y: 0, width, height };
 }
 
 function labelBox({ label }: Arrow): Box {

@@ -1,5 +1,5 @@
 import type { EdgeKind, GraphDescription } from "../../types/description.js";
-import { type Arrow, type Figure, figureOf, indented, type Shape } from "./figure.js";
+import { type Arrow, captionOf, type Figure, figureOf, indented, type Shape } from "./figure.js";
 
 const ARROWS: Record<EdgeKind, string> = { edge: "-->", join: "==>", branch: "-.->", goto: "-.->", send: "-.->" };
 
@@ -18,7 +18,9 @@ function shapeLines({ id, kind, label, inner }: Shape): string[] {
   return [kind === "node" ? `${id}[${text(label)}]` : `${id}([${label}])`];
 }
 
-function arrowLine({ from, to, kind, label }: Arrow): string {
+function arrowLine(arrow: Arrow): string {
+  const { from, to, kind } = arrow;
+  const label = captionOf(arrow);
   return `${from.id} ${ARROWS[kind]}${label && `|${text(label)}|`} ${to.id}`;
 }
 

@@ -1,7 +1,7 @@
 import type { Layout, PlacedArrow, PlacedShape, Point } from "./layout.js";
 
-/** The straight piece at each end of an arrow, which holds its head. */
-const STUB = 8;
+/** How far an arrow stays straight beyond a row or a label. */
+const STUB = 4;
 
 /** Where an arrow meets a shape, and the point that it heads for from there. */
 interface Port {
@@ -47,11 +47,14 @@ function spread(ports: Port[]): void {
 }
 
 function curve([from, to]: [Port, Port], stops: Point[], rows: Map<number, number>): string {
-  const reach = (y: number): number => (from.side * (rows.get(y) ?? 0)) / 2;
+  const down = from.side;
+  const reach = (y: number): number => down * ((rows.get(y) ?? 0) / 2 + STUB);
   const border = ({ shape, side }: Port): number => shape.y + (side * shape.height) / 2;
+  const aside = Math.max(-9, Math.min(9, (from.x - from.shape.x + to.x - to.shape.x) / 2));
   let at = { x: from.x, y: from.shape.y + reach(from.shape.y) };
   const bend = (x: number, y: number, until: number): string => {
-    const middle = (at.y + y) / 2;
+    // Of two arrows side by side, the one on the inside of the bend turns first.
+    const middle = (at.y + y) / 2 - down * Math.sign(x - at.x) * aside;
     const piece = `C${at.x} ${middle} ${x} ${middle} ${x} ${y}V${until}`;
     at = { x, y: until };
     return piece;
@@ -59,12 +62,11 @@ function curve([from, to]: [Port, Port], stops: Point[], rows: Map<number, numbe
   return [
     `M${from.x} ${border(from)}V${at.y}`,
     ...stops.map(({ x, y }) => bend(x, y - reach(y), y + reach(y))),
-    bend(to.x, to.shape.y - reach(to.shape.y) + to.side * STUB, border(to)),
+    bend(to.x, to.shape.y - reach(to.shape.y), border(to)),
   ].join("");
 }
 
-function loop({ from, points }: PlacedArrow): string {
-  const left = from.x + from.width / 2;
-  const right = Math.max(left + 20, ...points.map(({ x }) => x));
-  return `M${left} ${from.y - 11}H${right - 11}a11 11 0 0 1 0 22H${left}`;
+function loop({ from, x, y, width }: PlacedArrow): string {
+  const [left, right] = [from.x + from.width / 2, x - width / 2 - 2];
+  return `M${left} ${y - 9}H${right - 9}a9 9 0 0 1 0 18H${left}`;
 }

@@ -3,7 +3,10 @@ import { figureOf } from "./figure.js";
 import { type Box, FONT, type Layout, layOut, type PlacedArrow, type PlacedShape, TITLE_HEIGHT } from "./layout.js";
 import { pathsOf } from "./paths.js";
 import { KINDS, STYLE } from "./style.js";
-import { shortened, visible } from "./text.js";
+import { shortened, visible, widthOf } from "./text.js";
+
+const LEGEND = { join: "join", branch: "router", goto: "Command", send: "Send" };
+const KEY_WIDTH = 92;
 
 /** The options of {@link toSvg}. */
 export interface SvgOptions {
@@ -19,15 +22,31 @@ export interface SvgOptions {
  */
 export function toSvg(description: GraphDescription, { style = true }: SvgOptions = {}): string {
   const layout = layOut(figureOf(description));
-  const [width, height] = [Math.ceil(layout.width), Math.ceil(layout.height)];
+  const kinds = KINDS.filter((kind) => uses(layout, kind));
+  const keys = kinds.filter((kind) => kind !== "edge");
+  const width = Math.ceil(Math.max(layout.width, keys.length * KEY_WIDTH + 24));
+  const height = Math.ceil(layout.height) + (keys.length > 0 ? 28 : 0);
   return [
     `<svg xmlns="http://www.w3.org/2000/svg" class="sg-graph" width="${width}" height="${height}" viewBox="0 0 ${width} ${height}">`,
     ...(style ? [`<style>\n${STYLE}\n</style>`] : []),
-    `<defs>${KINDS.map(head).join("")}</defs>`,
+    `<defs>${kinds.map(head).join("")}</defs>`,
     `<rect class="sg-page" width="100%" height="100%" rx="8"/>`,
+    rounded(`<g transform="translate(${(width - layout.width) / 2})">`),
     contents(layout, []),
+    "</g>",
+    ...keys.map((kind, index) => key(kind, width / 2 + (index - keys.length / 2) * KEY_WIDTH, height - 20)),
     "</svg>\n",
   ].join("\n");
+}
+
+function uses({ arrows, shapes }: Layout, kind: EdgeKind): boolean {
+  return arrows.some(({ arrow }) => arrow.kind === kind) || shapes.some(({ inner }) => inner && uses(inner, kind));
+}
+
+/** One entry of the legend. */
+function key(kind: keyof typeof LEGEND, x: number, y: number): string {
+  const word = text("sg-label", LEGEND[kind], { x: x + 40 + widthOf(LEGEND[kind], FONT.label) / 2, y }, FONT.label);
+  return `<g class="sg-key sg-${kind}"><path class="sg-line" d="M${x + 8} ${y}h26"/>${word}</g>`;
 }
 
 function head(kind: EdgeKind): string {
@@ -66,7 +85,7 @@ function shape(placed: PlacedShape, path: readonly string[]): string {
   const top = y - height / 2;
   return [
     `<g class="sg-node sg-subgraph" ${data}${rectangle("sg-frame", placed, 10)}`,
-    text("sg-name", shape.label, { x, y: top + TITLE_HEIGHT * 0.7 }, FONT.name),
+    text("sg-name", shape.label, { x, y: top + TITLE_HEIGHT * 0.85 }, FONT.name),
     rounded(`<g transform="translate(${x - inner.width / 2} ${top + TITLE_HEIGHT})">`),
     contents(inner, [...path, shape.name]),
     "</g></g>",
