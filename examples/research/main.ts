@@ -5,6 +5,7 @@ import { lastValue, list, Send, START, StateGraph } from "stepgraph";
 import { modelRetry } from "stepgraph/ai";
 import { z } from "zod";
 import { chooseModel, systemOf } from "../shared/model.js";
+import { graphRoutes, researcherRoutes } from "./main.routes.gen.js";
 
 const SCRIPT = new Map([
   ["What causes tides?", "The pull of the Moon and the Sun."],
@@ -43,7 +44,7 @@ const researcher = new StateGraph({ ...question.shape, draft: lastValue<string>(
   )
   .addEdge(START, "draft")
   .addEdge("draft", "check")
-  .compile({ name: "researcher" });
+  .compile({ name: "researcher", routes: researcherRoutes });
 
 const graph = new StateGraph({
   topic: z.string(),
@@ -72,7 +73,7 @@ const graph = new StateGraph({
   .addEdge(START, "plan")
   .addConditionalEdges("plan", (s) => s.questions.map((question) => new Send("research", { question })))
   .addEdge("research", "write")
-  .compile({ name: "research" });
+  .compile({ name: "research", routes: graphRoutes });
 
 const { values } = await graph.invoke({ topic: process.argv[2] ?? "Tides" }, { maxConcurrency: 4 });
 for (const { question, answer } of values.findings) console.log(`- ${question} ${answer}`);

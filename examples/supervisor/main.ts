@@ -6,6 +6,7 @@ import { createAgent, handoff, messages } from "stepgraph/ai";
 import { z } from "zod";
 import { chooseModel, resultsIn, systemOf } from "../shared/model.js";
 import { print } from "../shared/print.js";
+import { routes } from "./main.routes.gen.js";
 
 const model = chooseModel((prompt) => {
   const results = resultsIn(prompt);
@@ -46,7 +47,7 @@ const team = new StateGraph({ messages: messages() })
   .addEdge(START, "supervisor")
   .addEdge("trains", "supervisor")
   .addEdge("hotels", "supervisor")
-  .compile({ name: "team" });
+  .compile({ name: "team", routes });
 
 const content = process.argv[2] ?? "Find me a train to Ghent, and a room there.";
 const run = team.stream({ messages: [{ role: "user", content }] }, { streamMode: "messages", recursionLimit: 20 });
