@@ -1,4 +1,5 @@
 import type { Snapshot } from "../../types/results.js";
+import type { CallRecord, Frame } from "../pregel/frame.js";
 import type { Assistant } from "./assistant.js";
 import { forbidden } from "./errors.js";
 
@@ -10,22 +11,30 @@ export interface Start {
 }
 
 /** Refuses a run that would get around a pause. It is called while the thread is held, so nothing changes meanwhile. */
-export async function checkPauses(assistant: Assistant, { threadId, checkpointId, kind }: Start): Promise<void> {
+export async function checkPauses(assistant: Assistant, start: Start): Promise<void> {
   const { graph, view } = assistant;
-  const guardsBreakpoints = !view.allow.breakpoints && kind !== "input";
-  const guardsForks = !view.allow.forks && checkpointId !== undefined;
-  const start = (guardsBreakpoints || guardsForks) && (await graph.getState({ threadId, checkpointId }));
-  if (!start) return;
-  if (guardsBreakpoints && atBreakpoint(start)) throw forbidden("Carrying on past a breakpoint", "breakpoints");
-  if (!guardsForks || checkpointId === (await graph.getState({ threadId }))?.checkpointId) return;
-  if (await followsPause(assistant, threadId, start))
+  const { threadId, checkpointId, kind } = start;
+  if (!view.allow.breakpoints && kind !== "input" && atBreakpoint(await frameAt(assistant, start)))
+    throw forbidden("Carrying on past a breakpoint", "breakpoints");
+  if (view.allow.forks || checkpointId === undefined) return;
+  const [latest, chosen] = [await graph.getState({ threadId }), await graph.getState({ threadId, checkpointId })];
+  if (chosen && checkpointId !== latest?.checkpointId && (await followsPause(assistant, threadId, chosen)))
     throw forbidden("A fork from between a pause and the end of its turn", "forks");
 }
 
-/** Whether a pending node of a paused thread waits without a question. */
-function atBreakpoint({ status, next, interrupts }: Snapshot): boolean {
-  const asking = new Set(interrupts.map(({ node, path }) => path[0] ?? node));
-  return status === "paused" && (asking.size === 0 || next.some((node) => !asking.has(node)));
+/** A snapshot would not do: it does not show a breakpoint in a subgraph that also asks a question. */
+async function frameAt({ program }: Assistant, { threadId, checkpointId }: Start): Promise<Frame> {
+  const threads = program.checkpointer!["~threads"];
+  const head = await threads.latest(threadId);
+  if (!head || checkpointId === undefined) return head?.document ?? {};
+  return threads.reader(threadId).checkpoint(head, checkpointId);
+}
+
+/** Whether a graph, or one within it, has paused between its steps and not in a task. */
+function atBreakpoint({ status, tasks = [] }: Frame): boolean {
+  const holdsOne = ({ state, graph, calls = {} }: CallRecord): boolean =>
+    state === "paused" && (graph ? atBreakpoint(graph) : Object.values(calls).some(holdsOne));
+  return (status === "paused" && tasks.every(({ state }) => state !== "paused")) || tasks.some(holdsOne);
 }
 
 /** Whether a checkpoint has work left that an earlier pause let through. A fork from it would do that work again. */
@@ -34,7 +43,7 @@ async function followsPause({ graph }: Assistant, threadId: string, start: Snaps
   if (start.status === "done" || wanted === undefined) return false;
   for await (const older of graph.getStateHistory({ threadId, before: start.checkpointId })) {
     if (older.checkpointId !== wanted) continue;
-    if (older.status === "paused") return true;
+    if (older.status === "paused" || older.interrupts.length > 0) return true;
     if (older.status === "done" || older.parentId === undefined) return false;
     wanted = older.parentId;
   }
