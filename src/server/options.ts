@@ -11,16 +11,18 @@ export interface Caller {
   readonly context?: unknown;
 }
 
-/** What clients may do and see. Only `breakpoints` is on by default. */
+/** What clients may do and see. Only `breakpoints` and `forks` are on by default. */
 export interface Permissions {
   /** Carry on past `interruptBefore` and `interruptAfter`, with `input: null`. */
   readonly breakpoints: boolean;
+  /** Run from an earlier checkpoint, as `useStream` does to edit a message or to regenerate an answer. */
+  readonly forks: boolean;
   /** Send `command.goto`. */
   readonly goto: boolean;
   /** Write any key, with `updateState` or `command.update`. */
   readonly edits: boolean;
   /** Fork from behind a pause, which runs what was approved there again without asking. */
-  readonly forks: boolean;
+  readonly replays: boolean;
   /** Send assistant, tool and system messages and links to files, and replace or remove messages. */
   readonly messages: boolean;
   /** See every key of the state, also in subgraphs, and the results of `task()` calls. */
@@ -101,7 +103,8 @@ function permissionsOf(allow: HandlerOptions["allow"] = {}): Permissions {
   checkOption("allow", allow, all || isPlainObject(allow), `"all", or an object such as { edits: true }`);
   const permissions = {
     breakpoints: true,
-    ...{ goto: all, edits: all, forks: all, messages: all, state: all, tokens: all, errors: all },
+    forks: true,
+    ...{ goto: all, edits: all, replays: all, messages: all, state: all, tokens: all, errors: all },
   };
   for (const [name, value] of Object.entries(all ? {} : allow)) {
     checkChoice("A key of allow", name, Object.keys(permissions));

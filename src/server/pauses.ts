@@ -16,10 +16,12 @@ export async function checkPauses(assistant: Assistant, start: Start): Promise<v
   const { threadId, checkpointId, kind } = start;
   if (!view.allow.breakpoints && kind !== "input" && atBreakpoint(await frameAt(assistant, start)))
     throw forbidden("Carrying on past a breakpoint", "breakpoints");
-  if (view.allow.forks || checkpointId === undefined) return;
+  if (checkpointId === undefined || (view.allow.forks && view.allow.replays)) return;
   const [latest, chosen] = [await graph.getState({ threadId }), await graph.getState({ threadId, checkpointId })];
-  if (chosen && checkpointId !== latest?.checkpointId && (await followsPause(assistant, threadId, chosen)))
-    throw forbidden("A fork from between a pause and the end of its turn", "forks");
+  if (!chosen || checkpointId === latest?.checkpointId) return;
+  if (!view.allow.forks) throw forbidden("A fork", "forks");
+  if (await followsPause(assistant, threadId, chosen))
+    throw forbidden("A fork from between a pause and the end of its turn", "replays");
 }
 
 /** A snapshot would not do: it does not show a breakpoint in a subgraph that also asks a question. */

@@ -107,7 +107,7 @@ describe("a conversation", () => {
   it("takes any message where that is allowed, and is edited in the shape that it is shown in", async () => {
     const { ann, id, say, stored } = await chat({ allow: "all" });
     const history = [
-      { type: "system", content: "Be brief" },
+      { type: "human", content: "Refund it" },
       { type: "ai", content: "Wait", tool_calls: [{ id: "c", name: "refund", args: { order: 1 } }] },
       { type: "tool", tool_call_id: "c", name: "refund", content: "No", status: "error" },
     ];

@@ -161,10 +161,10 @@ describe("an approval", () => {
     const { run, paid, before, checkpointer } = await paused();
     await run({ command: { resume: true } });
     const checkpoint = await before("pay");
-    await refused(run({ input: null, checkpoint }), 403, "allow: { forks: true }");
-    await refused(run({ input: { amount: 9 }, config: { configurable: checkpoint } }), 403, "forks");
+    await refused(run({ input: null, checkpoint }), 403, "allow: { replays: true }");
+    await refused(run({ input: { amount: 9 }, config: { configurable: checkpoint } }), 403, "replays");
     await checkpointer.prune({ keepLast: 2 });
-    await refused(run({ input: null, checkpointId: checkpoint.checkpoint_id }), 403, "forks");
+    await refused(run({ input: null, checkpointId: checkpoint.checkpoint_id }), 403, "replays");
     expect(paid).toEqual([5]);
   });
 
@@ -175,10 +175,19 @@ describe("an approval", () => {
     expect((await run({ checkpoint: await before("check") })).__interrupt__).toMatchObject([{ value: { amount: 6 } }]);
   });
 
+  it("cannot be asked again where the server allows no forks", async () => {
+    const { run, before } = await paused({ allow: { forks: false } });
+    const checkpoint = await before("review");
+    await run({ command: { resume: false }, checkpoint });
+    await refused(run({ command: { resume: true }, checkpoint }), 403, "allow: { forks: true }");
+  });
+
   it("is passed in each of these ways where all is allowed", async () => {
     const { run, paid, before } = await paused({ allow: "all", discardPause: true });
     await run({ input: { amount: 6 } });
-    await run({ command: { resume: true, update: { amount: 7 } } });
+    const { __interrupt__ } = await run({ command: { resume: true, update: { amount: 7 } } });
+    expect(__interrupt__).toMatchObject([{ value: { amount: 7 } }]);
+    await run({ command: { resume: true } });
     await run({ input: null, checkpoint: await before("pay") });
     await run({ command: { goto: "pay", update: [["amount", 8]] } });
     expect(paid).toEqual([7, 7, 8]);

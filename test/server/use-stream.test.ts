@@ -47,8 +47,9 @@ describe.skipIf(lacksBrowser())("a React page on useStream, under the defaults",
   let script: string;
 
   beforeAll(async () => {
-    const entryPoints = [join(import.meta.dirname, "chat-page.jsx")];
-    const bundling = build({ entryPoints, bundle: true, write: false, format: "esm", jsx: "automatic", minify: true });
+    // The package's own tsconfig would compile the JSX for Preact.
+    const source = { entryPoints: [join(import.meta.dirname, "chat-page.jsx")], tsconfigRaw: {} };
+    const bundling = build({ ...source, bundle: true, write: false, format: "esm", jsx: "automatic", minify: true });
     browser = await launchBrowser();
     script = (await bundling).outputFiles[0]!.text;
   });
