@@ -19,10 +19,10 @@ function runOf({ calls, saved, streamed }: Loop): () => Promise<unknown> {
 
 const times = await measureLoops(runOf);
 const shares: Record<string, unknown> = {};
-for (const loop of LOOPS) shares[loop.name] = await profile(runOf(loop));
+for (const loop of LOOPS.slice(1)) shares[loop.name] = await profile(runOf(loop));
 
 const traced = createAgent({ model: instantModel(20), tools, hooks: [tracing()] });
-times["20 calls, tracing() with no provider"] = await measure(() => traced.invoke(input));
+times["20 calls, tracing() with no provider"] = await measure(() => traced.invoke(input), 50);
 
 for (const count of [1_000, 10_000]) {
   const graph = new StateGraph({ messages: messages() })
@@ -30,8 +30,9 @@ for (const count of [1_000, 10_000]) {
     .addEdge(START, "say")
     .addConditionalEdges("say", (s) => (s.messages.length < count ? "say" : END))
     .compile();
-  times[`${count.toLocaleString("en")} messages, appended one per step`] = await measure(async () =>
-    assert.equal((await graph.invoke({}, { recursionLimit: count })).values.messages.length, count),
+  times[`${count.toLocaleString("en")} messages, appended one per step`] = await measure(
+    async () => assert.equal((await graph.invoke({}, { recursionLimit: count })).values.messages.length, count),
+    3,
   );
 }
 console.log(JSON.stringify({ times, shares }));

@@ -4,10 +4,11 @@ import { median, timed } from "../report.js";
 
 /** The loops that every library runs: the model calls one tool so many times, and then answers. */
 export const LOOPS = [
-  { name: "20 calls", calls: 20, saved: false, streamed: false },
-  { name: "20 calls, memory checkpointer", calls: 20, saved: true, streamed: false },
-  { name: "20 calls, tokens streamed", calls: 20, saved: false, streamed: true },
-  { name: "200 calls", calls: 200, saved: false, streamed: false },
+  { name: "20 calls, in a process that has just started", calls: 20, saved: false, streamed: false, warmUp: 0 },
+  { name: "20 calls", calls: 20, saved: false, streamed: false, warmUp: 200 },
+  { name: "20 calls, memory checkpointer", calls: 20, saved: true, streamed: false, warmUp: 100 },
+  { name: "20 calls, tokens streamed", calls: 20, saved: false, streamed: true, warmUp: 100 },
+  { name: "200 calls", calls: 200, saved: false, streamed: false, warmUp: 3 },
 ];
 
 export type Loop = (typeof LOOPS)[number];
@@ -22,15 +23,12 @@ export function increment({ n }: { n: number }): string {
   return String(n + 1);
 }
 
-/** The median time of some work, after as long again to warm up. */
-export async function measure(work: () => Promise<unknown>): Promise<number> {
-  const sample = async (): Promise<number> => {
-    const times: number[] = [];
-    for (const end = performance.now() + 1_000; performance.now() < end; ) times.push(await timed(work));
-    return median(times);
-  };
-  await sample();
-  return sample();
+/** The median time of some work over a second, after so many runs to warm up. */
+export async function measure(work: () => Promise<unknown>, warmUp: number): Promise<number> {
+  for (let run = 0; run < warmUp; run++) await work();
+  const times: number[] = [];
+  for (const end = performance.now() + 1_000; performance.now() < end; ) times.push(await timed(work));
+  return median(times);
 }
 
 /** Times each loop for which `prepare` gives a run, and checks that every run makes all its calls. */
@@ -45,7 +43,7 @@ export async function measureLoops(
       called = 0;
       await run();
       assert.equal(called, loop.calls);
-    });
+    }, loop.warmUp);
   }
   return times;
 }
