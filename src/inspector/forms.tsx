@@ -16,16 +16,14 @@ export type Kept = readonly [Draft, (draft: Draft) => void];
 export function InputForm(props: { schema: FormSchema; kept: Kept; run: Run; children?: ComponentChildren }) {
   const [draft, setDraft] = props.kept;
   return (
-    <Form label="Input" send={() => props.run({ input: { value: valueIn(draft, props.schema, "input") } })}>
-      <Fields schema={props.schema} whole="input" draft={draft} onChange={setDraft} />
-      <div class="buttons">
-        <button type="submit" class="primary" data-usual>
+    <Form label="Input" send={() => props.run({ input: { value: valueIn(draft, props.schema, "input") } })} buttons={<>        <button type="submit" class="primary" data-usual>
           Run
         </button>
         {props.children}
         <kbd>Ctrl ↵</kbd>
-      </div>
-    </Form>
+      </>}>
+      <Fields schema={props.schema} whole="input" draft={draft} onChange={setDraft} />
+</Form>
   );
 }
 
@@ -39,16 +37,7 @@ export function QuestionForm({ question, run, forks }: { question: Question; run
   };
   return (
     <div class="card paused">
-      <Form label={`Question from ${nameOf(path)}`} send={send}>
-        <h3>
-          <code>{nameOf(path)}</code> {forks ? "asked" : "asks"}
-        </h3>
-        <div class="well">
-          <Contents tree={value} open={1} />
-        </div>
-        {schema.type !== "boolean" && <Fields schema={schema} whole="answer" draft={draft} onChange={setDraft} />}
-        <div class="buttons">
-          {schema.type === "boolean" ? (
+      <Form label={`Question from ${nameOf(path)}`} send={send} buttons={<>          {schema.type === "boolean" ? (
             <>
               <button type="submit" class="primary" value="yes">
                 Yes
@@ -63,8 +52,15 @@ export function QuestionForm({ question, run, forks }: { question: Question; run
             </button>
           )}
           {forks && <span class="note">A new answer forks the thread here.</span>}
+        </>}>
+        <h3>
+          <code>{nameOf(path)}</code> {forks ? "asked" : "asks"}
+        </h3>
+        <div class="well">
+          <Contents tree={value} open={1} />
         </div>
-      </Form>
+        {schema.type !== "boolean" && <Fields schema={schema} whole="answer" draft={draft} onChange={setDraft} />}
+</Form>
     </div>
   );
 }
@@ -92,7 +88,12 @@ export function EditForm(props: {
   };
   const description = "The run goes on as if this node had written the change.";
   return (
-    <Form label="Edit state" send={send}>
+    <Form label="Edit state" send={send} buttons={<>        <button type="submit" class="primary" value="run" data-usual>
+          Save and run
+        </button>
+        <button type="submit">Save</button>
+        {props.children}
+      </>}>
       {[...draft].map(([name, text]) => (
         <Control
           key={name}
@@ -106,13 +107,6 @@ export function EditForm(props: {
         text={author}
         onChange={setAuthor}
       />
-      <div class="buttons">
-        <button type="submit" class="primary" value="run" data-usual>
-          Save and run
-        </button>
-        <button type="submit">Save</button>
-        {props.children}
-      </div>
-    </Form>
+</Form>
   );
 }

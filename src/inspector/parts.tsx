@@ -60,7 +60,7 @@ export function useAttempt() {
 }
 
 /** A form that is also sent by Ctrl+Enter, and shows why it was refused. */
-export function Form(props: { label: string; send(button?: string): unknown; children: ComponentChildren }) {
+export function Form(props: { label: string; send(button?: string): unknown; buttons: ComponentChildren; children: ComponentChildren }) {
   const { attempt, error } = useAttempt();
   return (
     <form
@@ -74,7 +74,10 @@ export function Form(props: { label: string; send(button?: string): unknown; chi
       }}
     >
       {props.children}
-      <Problem text={error} />
+      <div class="ending">
+        <div class="buttons">{props.buttons}</div>
+        <Problem text={error} />
+      </div>
     </form>
   );
 }

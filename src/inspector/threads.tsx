@@ -8,6 +8,8 @@ import type { ThreadRow } from "./protocol.js";
 import { when } from "./words.js";
 
 const PAGE = 200;
+/** Its first group is enough to tell threads apart. */
+const UUID = /^([\da-f]{8})(-[\da-f]{4}){3}-[\da-f]{12}$/;
 
 /** A graph's threads, the newest first. */
 export function Threads({ graph, thread }: { graph: string; thread: string | undefined }) {
@@ -43,7 +45,7 @@ export function Threads({ graph, thread }: { graph: string; thread: string | und
         {({ id, status, updatedAt }) => (
           <>
             <div class="lines">
-              <span class="title">{id}</span>
+              <span class="title" title={id}>{id.replace(UUID, "$1")}</span>
               <span class="note">{when(updatedAt)}</span>
             </div>
             <Badge status={status} />

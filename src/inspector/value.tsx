@@ -28,7 +28,7 @@ export function Value({ tree, name, open = 1 }: { tree: Tree | undefined; name?:
     <div class="value">
       <button type="button" class="twist" aria-expanded={shown} onClick={() => setChosen(!shown)}>
         {key}
-        <span class="note">{shown || isList(tree) ? shape.text : preview(shape.entries)}</span>
+        <span class="note">{shown || isList(tree) || tagOf(tree) ? shape.text : preview(shape.entries)}</span>
       </button>
       {shown && (
         <div class="inner">
@@ -73,7 +73,7 @@ function Text({ kind, text }: { kind: string; text: string }) {
 
 function preview(entries: readonly Entry[]): string {
   const parts = entries.slice(0, 6).map(([key, tree]) => `${key}: ${shapeOf(tree).text.slice(0, PREVIEW)}`);
-  return parts.join(", ");
+  return `{ ${parts.join(", ")}${entries.length > parts.length ? ", …" : ""} }`;
 }
 
 function tagOf(tree: Tree | undefined): string | undefined {

@@ -20,6 +20,7 @@ export function Workbench({ name, graph, thread }: { name: string; graph: GraphV
   const [context, setContext] = useState<Draft>(new Map());
   const [pinned, pin] = useState<string>();
   const { timeline, chosen, shown, error } = useThread(name, thread, pinned, graph);
+  const svg = useDrawing(name, graph);
   const steps = timeline?.steps;
   const branch = useMemo(() => branchOf(steps ?? [], steps?.[0]), [steps]);
   const lights = useMemo(
@@ -45,7 +46,7 @@ export function Workbench({ name, graph, thread }: { name: string; graph: GraphV
         <Threads graph={name} thread={thread} />
         <Steps steps={steps ?? []} branch={branch} chosen={chosen} choose={pin} />
       </nav>
-      <Canvas svg={graph.svg} lights={lights} />
+      <Canvas svg={svg} lights={lights} />
       <section ref={panel} class="detail" aria-label="Details" tabIndex={-1}>
         {graph.context && (
           <details class="context" open>
@@ -72,6 +73,15 @@ export function Workbench({ name, graph, thread }: { name: string; graph: GraphV
       </section>
     </main>
   );
+}
+
+/** The graph's drawing, and a fuller one once the server has read the source. That one stays across a reload if it can. */
+function useDrawing(name: string, graph: GraphView): string {
+  const { value } = useLatest(true, [graph], async () => ({
+    quick: graph.svg,
+    full: await ask<string | null>(urlOf("drawing", { graph: name })),
+  }));
+  return (value?.quick === graph.svg && value.full) || graph.svg;
 }
 
 /** A thread's steps, and the details of the one that is pinned, or else of the latest. */

@@ -1,11 +1,11 @@
 import { type Context, Hono } from "hono";
 import { GraphError, messageOf } from "../../core/errors.js";
-import { toSvg } from "../../drawing/svg.js";
 import type { Compiled } from "../../graph/compiled.js";
 import type { GraphView, ThreadRow } from "../../inspector/protocol.js";
 import { createHandler } from "../../server/index.js";
 import { GRAPH, OWNER } from "../../server/thread-store.js";
 import { Actions } from "./actions.js";
+import type { Drawings } from "./drawings.js";
 import { History } from "./history.js";
 import { explain } from "./problem.js";
 import { formSchemaOf, inputSchemaOf } from "./schemas.js";
@@ -34,7 +34,7 @@ export function routesOf(workspace: Workspace): Hono {
 }
 
 function inspectorRoutes(workspace: Workspace): Hono {
-  const { graphs, journal, monitor } = workspace;
+  const { graphs, drawings, journal, monitor } = workspace;
   const subjectOf = ({ req }: Context) => {
     const { graph: name = "", thread = "" } = req.query();
     const graph = graphs.get(name);
@@ -49,7 +49,8 @@ function inspectorRoutes(workspace: Workspace): Hono {
   const done = (c: Context): Response => c.json(null);
 
   return new Hono()
-    .get("/graph", (c) => c.json<object>(viewOf(subjectOf(c).graph)))
+    .get("/graph", (c) => c.json<object>(viewOf(subjectOf(c).graph, drawings)))
+.get("/drawing", async (c) => c.json((await drawings.full(subjectOf(c).graph.describe())) ?? null))
     .get("/threads", async (c) => {
       const { name, checkpointer } = subjectOf(c);
       const query = { metadata: { [GRAPH]: name }, orderBy: "createdAt", limit: Number(c.req.query("limit")) } as const;
@@ -82,10 +83,10 @@ function inspectorRoutes(workspace: Workspace): Hono {
     });
 }
 
-function viewOf(graph: Compiled): GraphView {
+function viewOf(graph: Compiled, drawings: Drawings): GraphView {
   const { description, facade, keyList, context } = graph["~program"];
   return {
-    svg: toSvg(description, { style: false }),
+    svg: drawings.quick(description),
     nodes: description.nodes.map(({ name }) => name),
     keys: facade ? [] : keyList.filter(({ kind }) => kind !== "untracked").map(({ name }) => name),
     input: inputSchemaOf(graph),

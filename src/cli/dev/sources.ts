@@ -1,65 +1,68 @@
-import { basename, join } from "node:path";
-import { watch } from "chokidar";
+import { readdirSync, type Stats, stat, unwatchFile, watchFile } from "node:fs";
+import { join } from "node:path";
 import type { Project } from "./project.js";
 
-const SOURCE = /\.([cm]?[jt]sx?|json)$/;
-/** An editor or a formatter may save several times in a row. */
+const POLL_MS = 200;
+/** An editor or a formatter may save several files in a row. */
 const QUIET_MS = 50;
+const MAX_FOLDERS = 2_000;
 
-/** Watches the files that the current worker has loaded. */
+/**
+ * Watches the files that the current worker has loaded. It polls them by path, which also follows a file that is
+ * replaced, that does not exist yet, or that lies on a container's mount.
+ */
 export class Sources {
-  private readonly watcher;
-  private readonly loaded = new Set<string>();
-  private since = Date.now();
-  private searching = false;
+  private readonly watched = new Set<string>();
+  private since = 0;
   private timer: NodeJS.Timeout | undefined;
 
   constructor(
     private readonly project: Project,
-    changed: () => void,
-  ) {
-    this.watcher = watch([], {
-      alwaysStat: true,
-      ignorePermissionErrors: true,
-      ignored: (path, stats) =>
-        !!stats?.isDirectory() && path !== project.root && /^(\.|node_modules$)/.test(basename(path)),
-    });
-    this.watcher.on("error", (error) => console.error(`Some changes may go unnoticed: ${error}`));
-    this.watcher.on("all", (event, path, stats) => {
-      // A file is "added" when the watcher first meets it, and may have been saved since the worker read it.
-      if (!this.matters(path) || (event === "add" && stats!.ctimeMs < this.since)) return;
-      clearTimeout(this.timer);
-      this.timer = setTimeout(changed, QUIET_MS);
-    });
-  }
+    private readonly changed: () => void,
+  ) {}
 
   /** Starts over, for a new worker. */
   reset(): void {
     const { file, root, tsconfig = join(root, "tsconfig.json") } = this.project;
-    this.loaded.clear();
+    this.close();
     this.since = Date.now();
-    this.searching = false;
     for (const path of [file, tsconfig, join(root, "package.json")]) this.add(path);
   }
 
-  add(file: string): void {
-    if (this.loaded.has(file)) return;
-    this.loaded.add(file);
-    this.watcher.add(file);
+  add(path: string): void {
+    if (this.watched.has(path)) return;
+    this.watched.add(path);
+    watchFile(path, { interval: POLL_MS }, (now, before) => now.ctimeMs !== before.ctimeMs && this.notice());
+    // It may have been saved since the worker read it.
+    stat(path, (_, stats?: Stats) => stats && stats.ctimeMs > this.since && stats.ctimeMs < Date.now() + 1 && this.notice());
   }
 
-  /** An import is missing, and may turn up anywhere in the project. */
+  /** An import is missing, and may turn up anywhere in the project. A folder changes when it gets a new entry. */
   search(): void {
-    this.searching = true;
-    this.watcher.add(this.project.root);
+    const folders = [this.project.root];
+    for (const folder of folders) if (folders.length < MAX_FOLDERS) folders.push(...foldersIn(folder));
+    for (const folder of [...folders, join(this.project.root, "node_modules")]) this.add(folder);
   }
 
-  close(): Promise<void> {
+  close(): void {
     clearTimeout(this.timer);
-    return this.watcher.close();
+    for (const path of this.watched) unwatchFile(path);
+    this.watched.clear();
   }
 
-  private matters(path: string): boolean {
-    return this.loaded.has(path) || (this.searching && SOURCE.test(path));
+  private notice(): void {
+    clearTimeout(this.timer);
+    this.timer = setTimeout(this.changed, QUIET_MS);
+  }
+}
+
+function foldersIn(folder: string): string[] {
+  try {
+    return readdirSync(folder, { withFileTypes: true })
+      .filter((entry) => entry.isDirectory() && !/^(\.|node_modules$)/.test(entry.name))
+      .map(({ name }) => join(folder, name));
+  } catch {
+    // It is gone, or not ours to read.
+    return [];
   }
 }

@@ -35,7 +35,7 @@ export class Supervisor {
   async close(): Promise<void> {
     this.worker = this.worker.then((worker) => worker && stop(worker)).then(() => undefined);
     await this.worker;
-    await this.sources.close();
+    this.sources.close();
   }
 
   private restart(problem?: string): void {

@@ -7,6 +7,7 @@ import { isPlainObject } from "../../core/seal.js";
 import { Compiled } from "../../graph/compiled.js";
 import { openFile, type SqliteDatabase } from "../../sqlite/driver.js";
 import { SqliteLog } from "../../sqlite/log.js";
+import { Drawings } from "./drawings.js";
 import type { Exports } from "./exports.js";
 import { Journal } from "./journal.js";
 import type { Orders } from "./messages.js";
@@ -18,13 +19,14 @@ const LEASE_MS = 600;
 /** A file's graphs, bound to the project's database and watched. */
 export class Workspace {
   readonly graphs: ReadonlyMap<string, Compiled>;
+  readonly drawings: Drawings;
   readonly journal: Journal;
   readonly monitor: Monitor;
   readonly recursionLimit: number;
   private readonly database: SqliteDatabase;
 
   constructor(
-    { project: { root, database }, recursionLimit }: Orders,
+    { project: { file, root, database }, recursionLimit }: Orders,
     readonly exports: Exports,
     changed: () => void,
   ) {
@@ -33,6 +35,7 @@ export class Workspace {
     writeFileSync(join(root, ".stepgraph", ".gitignore"), "*\n");
     this.recursionLimit = recursionLimit;
     this.database = openFile(database);
+    this.drawings = new Drawings(file);
     this.journal = new Journal(this.database);
     this.monitor = new Monitor(this.journal, changed);
     this.graphs = new Map(Array.from(exports.graphs, ([name, graph]) => [name, this.bind(graph)]));
