@@ -13,7 +13,8 @@ export default defineConfig({
     ...entryPoints,
     cli: "src/cli/main.ts",
     "dev-worker": "src/cli/dev/worker.ts",
-    "dev-reader": "src/cli/dev/reader.ts", "dev-resolve": "src/cli/dev/resolve.ts",
+    "dev-reader": "src/cli/dev/reader.ts",
+    "dev-resolve": "src/cli/dev/resolve.ts",
   },
   // One ESM build also serves `require`, as long as nothing awaits at top level.
   format: "esm",

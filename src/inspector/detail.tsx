@@ -5,13 +5,9 @@ import type { Activity, EditOrder, GraphView, RunOrder, StepRow, StepView } from
 import { StepRecord } from "./record.js";
 import { duration, nameOf, titleOf, when } from "./words.js";
 
-/** A step as the page has fetched it. */
-export interface Shown {
+interface Props {
   readonly step: StepRow;
   readonly view: StepView;
-}
-
-interface Props extends Shown {
   readonly graph: GraphView;
   readonly activity: Activity;
   readonly latest: boolean;

@@ -16,14 +16,21 @@ export type Kept = readonly [Draft, (draft: Draft) => void];
 export function InputForm(props: { schema: FormSchema; kept: Kept; run: Run; children?: ComponentChildren }) {
   const [draft, setDraft] = props.kept;
   return (
-    <Form label="Input" send={() => props.run({ input: { value: valueIn(draft, props.schema, "input") } })} buttons={<>        <button type="submit" class="primary" data-usual>
-          Run
-        </button>
-        {props.children}
-        <kbd>Ctrl ↵</kbd>
-      </>}>
+    <Form
+      label="Input"
+      send={() => props.run({ input: { value: valueIn(draft, props.schema, "input") } })}
+      buttons={
+        <>
+          <button type="submit" class="primary" data-usual>
+            Run
+          </button>
+          {props.children}
+          <kbd>Ctrl ↵</kbd>
+        </>
+      }
+    >
       <Fields schema={props.schema} whole="input" draft={draft} onChange={setDraft} />
-</Form>
+    </Form>
   );
 }
 
@@ -37,22 +44,29 @@ export function QuestionForm({ question, run, forks }: { question: Question; run
   };
   return (
     <div class="card paused">
-      <Form label={`Question from ${nameOf(path)}`} send={send} buttons={<>          {schema.type === "boolean" ? (
-            <>
-              <button type="submit" class="primary" value="yes">
-                Yes
+      <Form
+        label={`Question from ${nameOf(path)}`}
+        send={send}
+        buttons={
+          <>
+            {schema.type === "boolean" ? (
+              <>
+                <button type="submit" class="primary" value="yes">
+                  Yes
+                </button>
+                <button type="submit" value="no">
+                  No
+                </button>
+              </>
+            ) : (
+              <button type="submit" class="primary" data-usual>
+                Answer
               </button>
-              <button type="submit" value="no">
-                No
-              </button>
-            </>
-          ) : (
-            <button type="submit" class="primary" data-usual>
-              Answer
-            </button>
-          )}
-          {forks && <span class="note">A new answer forks the thread here.</span>}
-        </>}>
+            )}
+            {forks && <span class="note">A new answer forks the thread here.</span>}
+          </>
+        }
+      >
         <h3>
           <code>{nameOf(path)}</code> {forks ? "asked" : "asks"}
         </h3>
@@ -60,7 +74,7 @@ export function QuestionForm({ question, run, forks }: { question: Question; run
           <Contents tree={value} open={1} />
         </div>
         {schema.type !== "boolean" && <Fields schema={schema} whole="answer" draft={draft} onChange={setDraft} />}
-</Form>
+      </Form>
     </div>
   );
 }
@@ -88,12 +102,19 @@ export function EditForm(props: {
   };
   const description = "The run goes on as if this node had written the change.";
   return (
-    <Form label="Edit state" send={send} buttons={<>        <button type="submit" class="primary" value="run" data-usual>
-          Save and run
-        </button>
-        <button type="submit">Save</button>
-        {props.children}
-      </>}>
+    <Form
+      label="Edit state"
+      send={send}
+      buttons={
+        <>
+          <button type="submit" class="primary" value="run" data-usual>
+            Save and run
+          </button>
+          <button type="submit">Save</button>
+          {props.children}
+        </>
+      }
+    >
       {[...draft].map(([name, text]) => (
         <Control
           key={name}
@@ -107,6 +128,6 @@ export function EditForm(props: {
         text={author}
         onChange={setAuthor}
       />
-</Form>
+    </Form>
   );
 }

@@ -60,7 +60,12 @@ export function useAttempt() {
 }
 
 /** A form that is also sent by Ctrl+Enter, and shows why it was refused. */
-export function Form(props: { label: string; send(button?: string): unknown; buttons: ComponentChildren; children: ComponentChildren }) {
+export function Form(props: {
+  label: string;
+  send(button?: string): unknown;
+  buttons: ComponentChildren;
+  children: ComponentChildren;
+}) {
   const { attempt, error } = useAttempt();
   return (
     <form

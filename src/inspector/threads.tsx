@@ -45,7 +45,9 @@ export function Threads({ graph, thread }: { graph: string; thread: string | und
         {({ id, status, updatedAt }) => (
           <>
             <div class="lines">
-              <span class="title" title={id}>{id.replace(UUID, "$1")}</span>
+              <span class="title" title={id}>
+                {id.replace(UUID, "$1")}
+              </span>
               <span class="note">{when(updatedAt)}</span>
             </div>
             <Badge status={status} />

@@ -1,18 +1,18 @@
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import { ask, post, urlOf } from "./api.js";
+import { post, urlOf } from "./api.js";
 import { Canvas } from "./canvas.js";
-import { Detail, type Shown } from "./detail.js";
+import { Detail } from "./detail.js";
 import { type Draft, valueIn } from "./draft.js";
 import { Fields } from "./fields.js";
 import { InputForm } from "./forms.js";
 import { lightsOf } from "./lights.js";
-import { useLatest, useLive } from "./live.js";
+import { useDrawing, useThread } from "./loading.js";
 import { Problem } from "./parts.js";
 import { goTo } from "./place.js";
-import type { GraphView, StepView } from "./protocol.js";
+import type { GraphView } from "./protocol.js";
 import { Steps } from "./steps.js";
 import { Threads } from "./threads.js";
-import { branchOf, loadTimeline, type Timeline } from "./timeline.js";
+import { branchOf } from "./timeline.js";
 
 /** One graph: its threads and steps, its drawing, and the chosen step. */
 export function Workbench({ name, graph, thread }: { name: string; graph: GraphView; thread: string | undefined }) {
@@ -58,7 +58,7 @@ export function Workbench({ name, graph, thread }: { name: string; graph: GraphV
         )}
         <Problem text={error} />
         {timeline && shown ? (
-          <Detail key={thread} {...shown} graph={graph} activity={timeline.activity} input={input} order={order} />
+          <Detail key={thread} {...shown} graph={graph} activity={{ ...timeline.activity, running: shown.running }} input={input} order={order} />
         ) : (
           (!thread || steps?.length === 0) && (
             <div class="body">
@@ -75,38 +75,3 @@ export function Workbench({ name, graph, thread }: { name: string; graph: GraphV
   );
 }
 
-/** The graph's drawing, and a fuller one once the server has read the source. That one stays across a reload if it can. */
-function useDrawing(name: string, graph: GraphView): string {
-  const { value } = useLatest(true, [graph], async () => ({
-    quick: graph.svg,
-    full: await ask<string | null>(urlOf("drawing", { graph: name })),
-  }));
-  return (value?.quick === graph.svg && value.full) || graph.svg;
-}
-
-/** A thread's steps, and the details of the one that is pinned, or else of the latest. */
-function useThread(graph: string, thread: string | undefined, pinned: string | undefined, graphView: GraphView) {
-  const loaded = useLive<Timeline | undefined>(
-    (last) => (thread ? loadTimeline(graph, thread, last) : Promise.resolve(undefined)),
-    [thread],
-  );
-  const timeline = thread && loaded.value?.thread === thread ? loaded.value : undefined;
-  const steps = timeline?.steps ?? [];
-  const chosen =
-    steps.length > 0
-      ? Math.max(
-          0,
-          steps.findIndex(({ id }) => id === pinned),
-        )
-      : -1;
-  const step = steps[chosen];
-
-  const fetched = useLatest(step !== undefined, [step, graphView], async () => {
-    const view = await ask<StepView>(urlOf("step", { graph, thread, checkpoint: step!.id }));
-    return { thread, step: step!, view };
-  });
-  const last: Shown | undefined = step && fetched.value?.thread === thread ? fetched.value : undefined;
-  const latest = last?.step.id === steps[0]?.id || (chosen === 0 && !!timeline?.activity.running);
-  const shown = useMemo(() => last && { ...last, latest }, [last, latest]);
-  return { timeline, chosen, shown, error: loaded.error ?? (step && fetched.error) };
-}

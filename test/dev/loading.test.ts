@@ -10,7 +10,9 @@ const windows = (text: string) => `\uFEFF${text.replaceAll("\n", "\r\n")}`;
 // A Command, the free interrupt() and a codec each work only if the file and the server share one copy of stepgraph.
 const FILES = {
   "tsconfig.json": windows('{\n// aliases\n"compilerOptions": { "paths": { "@lib/*": ["./my lib/*"] } },\n}'),
-  "my lib/price.ts": windows("export class Price {\n constructor(readonly cents: number) {}\n}\nexport enum Unit { Cent = 'c' }"),
+  "my lib/price.ts": windows(
+    "export class Price {\n constructor(readonly cents: number) {}\n}\nexport enum Unit { Cent = 'c' }",
+  ),
   "src/word.ts": windows("export const word: string = 'first';\n"),
   "src/my graph.ts": windows(`
     import { Command, interrupt, lastValue, MemoryCheckpointer, START, StateGraph } from "stepgraph";
@@ -26,23 +28,26 @@ const FILES = {
 
 for (const major of [undefined, 22, 24]) {
   describe.skipIf(major && lacksNode(major))(`on ${major ? `Node ${major}` : "this Node"}`, () => {
-    test.each(["module", "commonjs"])("a %s project loads, and keeps its threads when an import changes", async (type) => {
-      const project = createProject({ ...FILES, "package.json": JSON.stringify({ type }) });
-      // The project's own copy is another than the command's.
-      for (const part of ["package.json", "dist"])
-        cpSync(join(ROOT, part), join(project.folder, "node_modules/stepgraph", part), { recursive: true });
-      const dev = await startDev(ROOT, [join(project.folder, "src/my graph.ts")], major && otherNodes().get(major));
-      onTestFinished(() => dev.stop().then(project.remove));
-      expect(await dev.settled()).toMatch(/^Loaded .*my graph\.ts: shop\n$/);
+    test.each(["module", "commonjs"])(
+      "a %s project loads, and keeps its threads when an import changes",
+      async (type) => {
+        const project = createProject({ ...FILES, "package.json": JSON.stringify({ type }) });
+        // The project's own copy is another than the command's.
+        for (const part of ["package.json", "dist"])
+          cpSync(join(ROOT, part), join(project.folder, "node_modules/stepgraph", part), { recursive: true });
+        const dev = await startDev(ROOT, [join(project.folder, "src/my graph.ts")], major && otherNodes().get(major));
+        onTestFinished(() => dev.stop().then(project.remove));
+        expect(await dev.settled()).toMatch(/^Loaded .*my graph\.ts: shop\n$/);
 
-      const client = new Client({ apiUrl: dev.url });
-      const { thread_id } = await client.threads.create();
-      await client.runs.wait(thread_id, "shop", { input: {} });
-      project.write("src/word.ts", "export const word: string = 'second';");
-      await dev.printed(/Loaded/);
+        const client = new Client({ apiUrl: dev.url });
+        const { thread_id } = await client.threads.create();
+        await client.runs.wait(thread_id, "shop", { input: {} });
+        project.write("src/word.ts", "export const word: string = 'second';");
+        await dev.printed(/Loaded/);
 
-      const values = await client.runs.wait(thread_id, "shop", { command: { resume: "yes" } });
-      expect(values).toMatchObject({ text: "yes second true c" });
-    });
+        const values = await client.runs.wait(thread_id, "shop", { command: { resume: "yes" } });
+        expect(values).toMatchObject({ text: "yes second true c" });
+      },
+    );
   });
 }

@@ -62,7 +62,8 @@ test("a module that ends its process does not end the server", async () => {
 });
 
 test("a save ends a node that never returns, and its thread carries on with the new code", async () => {
-  const spinning = 'import { writeSync } from "node:fs"; export const work = () => { writeSync(1, "spinning"); for (;;); };';
+  const spinning =
+    'import { writeSync } from "node:fs"; export const work = () => { writeSync(1, "spinning"); for (;;); };';
   await save("work.ts", `process.on("SIGTERM", () => {}); ${spinning}`);
   const { thread_id } = await client.threads.create();
   const cut = client.runs.wait(thread_id, "graph", { input: {} }).catch(() => "cut");
@@ -74,6 +75,9 @@ test("a save ends a node that never returns, and its thread carries on with the 
 });
 
 test("a builder that is not compiled is named", async () => {
-  const shown = await save("graph.ts", 'import { StateGraph } from "stepgraph"; export const draft = new StateGraph({});');
+  const shown = await save(
+    "graph.ts",
+    'import { StateGraph } from "stepgraph"; export const draft = new StateGraph({});',
+  );
   expect(shown).toContain("'draft' is a builder: export what its compile() returns");
 });

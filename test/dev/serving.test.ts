@@ -84,7 +84,9 @@ describe("the guard", () => {
   });
 
   test("accepts its own page, and the origin that was named", async () => {
-    expect(await statuses({ host: "localhost:2024", origin: "http://localhost:2024" })).toEqual([200, 200, 200, 200, 200]);
+    expect(await statuses({ host: "localhost:2024", origin: "http://localhost:2024" })).toEqual([
+      200, 200, 200, 200, 200,
+    ]);
     const { statusCode, headers } = await send("/assistants/greeter", { origin: MINE, "sec-fetch-site": "cross-site" });
     expect([statusCode, headers["access-control-allow-origin"]]).toEqual([200, MINE]);
   });
@@ -105,7 +107,11 @@ describe("the command", () => {
     [["graph.ts", "--recursion-limit", "0"], "--recursion-limit must be a whole number"],
     [["graph.ts", "--port", "<taken>"], "is in use. Choose another with --port"],
   ])("refuses %j", (args, message) => {
-    const line = [join(ROOT, "dist/cli.js"), "dev", ...args.map((arg) => arg.replace("<taken>", new URL(dev.url).port))];
+    const line = [
+      join(ROOT, "dist/cli.js"),
+      "dev",
+      ...args.map((arg) => arg.replace("<taken>", new URL(dev.url).port)),
+    ];
     const { status, stderr } = spawnSync(process.execPath, line, { cwd: project.folder, encoding: "utf8" });
     expect([status, stderr]).toEqual([2, expect.stringContaining(message)]);
   });

@@ -20,11 +20,16 @@ export class Drawings {
    */
   async full(description: GraphDescription): Promise<string | undefined> {
     if (!hasGaps(description)) return undefined;
-    this.fromSource ??= once(new Worker(new URL("dev-reader.js", import.meta.url), { workerData: this.file }), "message").then(
+    this.fromSource ??= once(
+      new Worker(new URL("dev-reader.js", import.meta.url), { workerData: this.file }),
+      "message",
+    ).then(
       ([descriptions]) => descriptions,
       () => [],
     );
-    const candidates = (await this.fromSource).flatMap(withSubgraphs).filter((one) => outline(one) === outline(description));
+    const candidates = (await this.fromSource)
+      .flatMap(withSubgraphs)
+      .filter((one) => outline(one) === outline(description));
     // Of two graphs that look alike, the wrong one's routes would mislead.
     const drawings = new Set(candidates.map(this.quick));
     return drawings.size === 1 ? [...drawings][0] : undefined;

@@ -50,7 +50,7 @@ function inspectorRoutes(workspace: Workspace): Hono {
 
   return new Hono()
     .get("/graph", (c) => c.json<object>(viewOf(subjectOf(c).graph, drawings)))
-.get("/drawing", async (c) => c.json((await drawings.full(subjectOf(c).graph.describe())) ?? null))
+    .get("/drawing", async (c) => c.json((await drawings.full(subjectOf(c).graph.describe())) ?? null))
     .get("/threads", async (c) => {
       const { name, checkpointer } = subjectOf(c);
       const query = { metadata: { [GRAPH]: name }, orderBy: "createdAt", limit: Number(c.req.query("limit")) } as const;

@@ -34,7 +34,10 @@ export class Sources {
     this.watched.add(path);
     watchFile(path, { interval: POLL_MS }, (now, before) => now.ctimeMs !== before.ctimeMs && this.notice());
     // It may have been saved since the worker read it.
-    stat(path, (_, stats?: Stats) => stats && stats.ctimeMs > this.since && stats.ctimeMs < Date.now() + 1 && this.notice());
+    stat(
+      path,
+      (_, stats?: Stats) => stats && stats.ctimeMs > this.since && stats.ctimeMs < Date.now() + 1 && this.notice(),
+    );
   }
 
   /** An import is missing, and may turn up anywhere in the project. A folder changes when it gets a new entry. */
