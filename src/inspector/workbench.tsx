@@ -58,7 +58,14 @@ export function Workbench({ name, graph, thread }: { name: string; graph: GraphV
         )}
         <Problem text={error} />
         {timeline && shown ? (
-          <Detail key={thread} {...shown} graph={graph} activity={{ ...timeline.activity, running: shown.running }} input={input} order={order} />
+          <Detail
+            key={thread}
+            {...shown}
+            graph={graph}
+            activity={{ ...timeline.activity, running: shown.running }}
+            input={input}
+            order={order}
+          />
         ) : (
           (!thread || steps?.length === 0) && (
             <div class="body">
@@ -74,4 +81,3 @@ export function Workbench({ name, graph, thread }: { name: string; graph: GraphV
     </main>
   );
 }
-

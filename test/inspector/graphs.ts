@@ -72,7 +72,10 @@ export const types = new StateGraph({
 
 const draft = task("draft", async (topic: string) => `On ${topic}`);
 
-export const essay = entrypoint({ name: "essay", answer: z.object({ stars: z.number().max(5) }) }, async (topic: string, { interrupt }) => {
-  const text = await draft(topic);
-  return `${text}: ${interrupt(text).stars} stars`;
-});
+export const essay = entrypoint(
+  { name: "essay", answer: z.object({ stars: z.number().max(5) }) },
+  async (topic: string, { interrupt }) => {
+    const text = await draft(topic);
+    return `${text}: ${interrupt(text).stars} stars`;
+  },
+);

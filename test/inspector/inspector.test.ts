@@ -54,7 +54,19 @@ describe.skipIf(lacksBrowser())("the inspector", { timeout: 60_000 }, () => {
     await shows("Details", "decide asked");
     await button("No").click();
     await shows("State", /REJECTED\s+GPL-3\.0/);
-    const titles = ["report", "judge", "decide", "Fork", "report", "judge", "decide", "judge", "read ×2", "scan", "Input"];
+    const titles = [
+      "report",
+      "judge",
+      "decide",
+      "Fork",
+      "report",
+      "judge",
+      "decide",
+      "judge",
+      "read ×2",
+      "scan",
+      "Input",
+    ];
     expect(await steps.locator(".title").allInnerTexts()).toEqual(titles);
     expect(await steps.nth(3).innerText()).toContain("from step 3");
 
@@ -184,7 +196,10 @@ describe.skipIf(lacksBrowser())("the inspector", { timeout: 60_000 }, () => {
       ]);
       return colours.map((colour) => (Number(/\d+/.exec(colour)) > 128 ? "bright" : "dim"));
     };
-    expect([await brightness("light"), await brightness("dark")]).toEqual([["bright", "dim"], ["dim", "bright"]]);
+    expect([await brightness("light"), await brightness("dark")]).toEqual([
+      ["bright", "dim"],
+      ["dim", "bright"],
+    ]);
   });
 
   test("shows a broken save, and comes back with the new code and what was typed", async () => {
