@@ -50,4 +50,8 @@ export { StateGraph } from "./graph/state-graph.js";
 export { isInterrupt } from "./pregel/replay.js";
 export { isTransient } from "./pregel/retry.js";
 export { getRuntime, interrupt } from "./pregel/runtime.js";
+export { BaseStore, type StoreOptions } from "./store/base.js";
 export { MemoryCache, type MemoryCacheOptions } from "./store/cache.js";
+export { MemoryStore } from "./store/memory.js";
+export type { Shelf, ShelfRange, ShelfRow } from "./store/shelf.js";
+export type { Embed } from "./store/vectors.js";

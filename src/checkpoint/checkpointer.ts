@@ -1,6 +1,6 @@
 import { Cancel } from "../core/cancel.js";
 import { checkCount, checkOption } from "../core/errors.js";
-import { checkedId, checkedPage, checkMetadata, checkOffset } from "./checks.js";
+import { checkCodecs, checkedId, checkedPage, checkMetadata, checkOffset } from "./checks.js";
 import type { ClassCodec } from "./class-codec.js";
 import { type PruneOptions, pruneThread } from "./prune.js";
 import type { MetadataChanges, ThreadInfo, ThreadLog, ThreadMetadata, ThreadQuery } from "./thread-log.js";
@@ -22,9 +22,7 @@ export class Checkpointer {
   readonly "~threads": Threads;
 
   constructor(log: ThreadLog, { codecs = [] }: CheckpointerOptions = {}) {
-    const named = new Set(codecs.map(({ name }) => name)).size === codecs.length;
-    const aimed = codecs.every(({ name, type, test }) => name && (type || test));
-    checkOption("codecs", codecs, named && aimed, "a list in which each has its own name, and a type or a test");
+    checkCodecs(codecs);
     this["~threads"] = new Threads(log, codecs);
   }
 

@@ -1,5 +1,6 @@
 import { checkChoice, checkOption } from "../core/errors.js";
 import { isPlainObject } from "../core/seal.js";
+import type { ClassCodec } from "./class-codec.js";
 import type { ThreadPage, ThreadQuery } from "./thread-log.js";
 
 /** Text that every database keeps as it is: no NUL, and no half of a surrogate pair. */
@@ -32,6 +33,15 @@ export function checkMetadata(metadata: unknown, changes = false): void {
     Object.entries(metadata).flat().every(isPlain) &&
     JSON.stringify(metadata).length < 16_384;
   checkOption("metadata", metadata, valid, "an object of strings, finite numbers, booleans and null, below 16 kB");
+}
+
+/** Refuses codecs that could not tell their instances apart. */
+export function checkCodecs(codecs: readonly ClassCodec[]): void {
+  const valid =
+    Array.isArray(codecs) &&
+    new Set(codecs.map(({ name }) => name)).size === codecs.length &&
+    codecs.every(({ name, type, test, encode, decode }) => name && (type || test) && encode && decode);
+  checkOption("codecs", codecs, valid, "a list in which each has its own name, a type or a test, encode and decode");
 }
 
 /** Refuses an offset that is given and is no whole number from 0 up. */

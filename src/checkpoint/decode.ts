@@ -1,88 +1,102 @@
 import { MAX_DEPTH } from "../core/constants.js";
 import { GraphError, messageOf } from "../core/errors.js";
-import { type Fields, isConstant, sealFresh, sealNote, shallowCopy } from "../core/seal.js";
+import { type Fields, isConstant, sealFresh, sealNote } from "../core/seal.js";
 import { BUILTINS, pairsOf } from "./builtins.js";
 import type { ClassCodec } from "./class-codec.js";
 import { type Branch, isList, type Tree } from "./tree.js";
 
-/** The constant value that a tree stands for. States that share a part of their trees then share that of their values. */
+/** The constant value that a tree with tags stands for. States that share a part of their trees then share its value. */
 export const decodedFrom = new WeakMap<object, unknown>();
 
 const NUMBERS = ["NaN", "Infinity", "-Infinity", "-0"];
 
 /** Makes the value that {@link encode} was given. Plain parts come back sealed; all other objects are new each time. */
 export function decode(tree: Tree, codecs: readonly ClassCodec[], threadId?: string): unknown {
-  try {
-    return decodePart(tree, codecs, 0);
-  } catch (cause) {
-    throw new GraphError(
-      "STORAGE_DAMAGED",
-      `A value stored${threadId === undefined ? "" : ` in thread '${threadId}'`} cannot be read: ${messageOf(cause)}.`,
-      { cause },
-    );
-  }
-}
-
-function decodePart(tree: Tree, codecs: readonly ClassCodec[], depth: number): unknown {
   if (typeof tree !== "object" || tree === null || sealNote(tree)) return tree;
-  const known = decodedFrom.get(tree);
-  if (known) return known;
-  if (depth > MAX_DEPTH) throw new Error("it nests too deep");
-  const inner = (part: Tree | undefined): unknown => decodePart(part as Tree, codecs, depth + 1);
-  const value = isList(tree) ? sealed(Array.from(tree, inner)) : decodeBranch(tree, codecs, inner);
-  if (typeof value === "object" && isConstant(value)) decodedFrom.set(tree, value);
-  return value;
+  return orUnreadable(
+    () => (threadId === undefined ? "A stored value" : `A value in thread '${threadId}'`),
+    () => new Decoder(codecs, true).decode(tree, 0),
+  );
 }
 
-function decodeBranch(
-  tree: Branch,
-  codecs: readonly ClassCodec[],
-  inner: (part: Tree | undefined) => unknown,
-): unknown {
-  const keys = Object.keys(tree);
-  const tag = keys.length === 1 && keys[0]![0] === "$" ? keys[0]! : undefined;
-  if (tag === undefined) {
-    const fields: Fields = { ...tree };
-    for (const key of keys) fields[key] = inner(tree[key]);
-    return sealed(fields);
-  }
-  const body = tree[tag];
-  if (tag === "$undefined") return undefined;
-  if (typeof body === "string") {
-    if (tag === "$bigint") return BigInt(body);
-    if (tag === "$number" && NUMBERS.includes(body)) return Number(body);
-  }
-  if (!isList(body)) throw new Error(`'${tag}' is malformed`);
-  if (tag === "$class") {
-    const codec = codecs.find(({ name }) => name === body[0]);
-    if (!codec) throw new Error(`it needs the codec ${JSON.stringify(body[0])}, which the checkpointer was not given`);
-    return codec.decode(thawed(inner(body[1])));
-  }
-  const parts = body.map(inner);
-  if (tag === "$object") return withFields({}, parts);
-  if (tag === "$bare") return withFields(Object.create(null), parts);
-  if (tag === "$array") return withFields(new Array(Number(parts[0])), parts.slice(1));
-  const builtin = BUILTINS.find((one) => `$${one.tag}` === tag);
-  if (!builtin) throw new Error(`'${tag}' is no known type`);
-  return builtin.join(parts.map(thawed));
+/** The same from JSON text, as a value that its reader may change. `what` names it in an error. */
+export function decodeText(text: string, codecs: readonly ClassCodec[], what: () => string): unknown {
+  return orUnreadable(what, () => new Decoder(codecs, false).decode(JSON.parse(text), 0));
 }
 
-/** Defines the fields, since assigning `__proto__` would set a prototype. */
-function withFields(object: object, flat: unknown[]): object {
-  for (const [key, value] of pairsOf(flat)) {
-    Object.defineProperty(object, String(key), { value, enumerable: true, writable: true, configurable: true });
+function orUnreadable(what: () => string, read: () => unknown): unknown {
+  try {
+    return read();
+  } catch (cause) {
+    const message = `${what()} cannot be read: ${messageOf(cause)}.`;
+    throw new GraphError("STORAGE_DAMAGED", message, { cause });
   }
-  return sealed(object);
 }
 
-function sealed<T extends object>(object: T): T {
-  return sealFresh(object, Object.values(object).every(isConstant));
-}
+class Decoder {
+  constructor(
+    private readonly codecs: readonly ClassCodec[],
+    private readonly sealing: boolean,
+  ) {}
 
-/** What a Map or an instance holds was never frozen, so it does not come back frozen. */
-function thawed(value: unknown): unknown {
-  if (typeof value !== "object" || value === null || sealNote(value) === undefined) return value;
-  const copy = shallowCopy(value) as Fields;
-  for (const key of Object.keys(copy)) copy[key] = thawed(copy[key]);
-  return copy;
+  decode(tree: Tree | undefined, depth: number): unknown {
+    if (typeof tree !== "object" || tree === null) return tree;
+    const known = this.sealing && (sealNote(tree) ? tree : decodedFrom.get(tree));
+    if (known) return known;
+    if (depth > MAX_DEPTH) throw new Error("it nests too deep");
+    const keys = isList(tree) ? undefined : Object.keys(tree);
+    const tag = keys?.length === 1 && keys[0]![0] === "$" ? keys[0] : undefined;
+    const value = tag ? this.tagged(tag, (tree as Branch)[tag], depth + 1) : this.plain(tree, keys, depth + 1);
+    if (this.sealing && value !== tree && typeof value === "object" && isConstant(value)) decodedFrom.set(tree, value);
+    return value;
+  }
+
+  /** A tree without tags is sealed, and stands for itself. Loading then copies nothing, and the next diff is quick. */
+  private plain(tree: object, keys: string[] | undefined, depth: number): object {
+    const copy = (keys ? { ...tree } : Array.from(tree as Tree[])) as Fields;
+    let [same, constant] = [true, true];
+    for (let index = 0, count = (keys ?? (tree as Tree[])).length; index < count; index++) {
+      const key = keys ? keys[index]! : index;
+      const part = copy[key] as Tree;
+      if (typeof part !== "object") continue;
+      const value = this.decode(part, depth);
+      copy[key] = value;
+      same &&= value === part;
+      constant &&= isConstant(value);
+    }
+    return this.sealing ? sealFresh(same ? tree : copy, constant) : copy;
+  }
+
+  private tagged(tag: string, body: Tree | undefined, depth: number): unknown {
+    if (tag === "$undefined") return undefined;
+    if (typeof body === "string") {
+      if (tag === "$bigint") return BigInt(body);
+      if (tag === "$number" && NUMBERS.includes(body)) return Number(body);
+    }
+    if (!isList(body)) throw new Error(`'${tag}' is malformed`);
+    if (tag === "$object") return this.withFields({}, body, depth);
+    if (tag === "$bare") return this.withFields(Object.create(null), body, depth);
+    if (tag === "$array") return this.withFields(new Array(Number(body[0])), body.slice(1), depth);
+    // What a Map or an instance holds was never frozen, so it does not come back frozen.
+    const inner = new Decoder(this.codecs, false);
+    if (tag === "$class") {
+      const codec = this.codecs.find(({ name }) => name === body[0]);
+      if (!codec) throw new Error(`it needs the codec ${JSON.stringify(body[0])}. Pass it under 'codecs'`);
+      return codec.decode(inner.decode(body[1], depth));
+    }
+    const builtin = BUILTINS.find((one) => one.tag === tag);
+    if (!builtin) throw new Error(`'${tag}' is no known type`);
+    const parts: unknown[] = [];
+    for (const part of body) parts.push(inner.decode(part, depth));
+    return builtin.join(parts);
+  }
+
+  /** Defines the fields, since assigning `__proto__` would set a prototype. */
+  private withFields(object: object, flat: readonly Tree[], depth: number): object {
+    for (const [key, part] of pairsOf(flat)) {
+      const value = this.decode(part, depth);
+      Object.defineProperty(object, String(key), { value, enumerable: true, writable: true, configurable: true });
+    }
+    return this.sealing ? sealFresh(object, Object.values(object).every(isConstant)) : object;
+  }
 }

@@ -1,4 +1,4 @@
-import { type Branch, childOf, isBranch, isList, type Path, sameTree, type Tree } from "./tree.js";
+import { type Branch, childOf, isBranch, isList, type Path, sameTree, sharedStart, type Tree } from "./tree.js";
 
 /** A part of a new list or text: a run `[from, count]` of the old one, or `[content]` that is new. */
 export type Piece = readonly [from: number, count: number] | readonly [content: string | readonly Tree[]];
@@ -18,7 +18,7 @@ const SHORT = 64;
 const DEEPEST = 32;
 
 /** Whether it can pay to describe a tree by how it differs from another. */
-export function isBulky(tree: Tree | undefined): boolean {
+function isBulky(tree: Tree | undefined): boolean {
   return typeof tree === "string" ? tree.length >= SHORT : typeof tree === "object" && tree !== null;
 }
 
@@ -39,9 +39,13 @@ function diffText(before: string, after: string, path: Path, edits: Edit[]): voi
     return;
   }
   const [head, tail] = commonEnds(before, after, Object.is);
-  if (head + tail < SHORT) edits.push(["set", path, after]);
-  else
-    edits.push(["rebuild", path, [[0, head], [after.slice(head, after.length - tail)], [before.length - tail, tail]]]);
+  // A text that drops its start as it grows goes on further in.
+  const [old, middle] = [before.slice(head, before.length - tail), after.slice(head, after.length - tail)];
+  const from = middle.length < SHORT ? -1 : old.indexOf(middle.slice(0, SHORT));
+  const moved = from < 0 ? 0 : commonEnds(old.slice(from), middle, Object.is)[0];
+  const pieces: Piece[] = [[0, head], [head + from, moved], [middle.slice(moved)], [before.length - tail, tail]];
+  if (head + moved + tail < SHORT) edits.push(["set", path, after]);
+  else edits.push(["rebuild", path, pieces.filter((piece) => piece.at(-1))]);
 }
 
 function diffList(
@@ -53,7 +57,7 @@ function diffList(
 ): void {
   // V8 reads a frozen array several times slower than it copies one.
   const [before, after] = [Array.from(frozenBefore), Array.from(frozenAfter)];
-  const [head, tail] = commonEnds(before, after, sameTree);
+  const [head, tail] = commonEnds(before, after, sameTree, sharedStart(before, after));
   if (head === before.length) {
     if (head < after.length) edits.push(["append", path, after.slice(head)]);
     return;
@@ -101,9 +105,10 @@ function commonEnds<T>(
   a: ArrayLike<T>,
   b: ArrayLike<T>,
   same: (a: T | undefined, b: T | undefined) => boolean,
+  head = 0,
 ): [number, number] {
   const most = Math.min(a.length, b.length);
-  let [head, tail] = [0, 0];
+  let tail = 0;
   while (head < most && (a[head] === b[head] || same(a[head], b[head]))) head++;
   while (head + tail < most && same(a[a.length - 1 - tail], b[b.length - 1 - tail])) tail++;
   return [head, tail];

@@ -20,8 +20,8 @@ export interface Usage {
   load: number;
   /** The document's characters, when it was last measured. */
   size: number;
-  /** How many parts have been stored as references since the checkpoint. Written whole, each would be repeated. */
-  references: number;
+  /** How many of those lay outside the state, and so end with their step. */
+  passing: number;
 }
 
 /** A thread's document as of one record. */
@@ -32,14 +32,12 @@ export interface Loaded {
 }
 
 /** A thread with no record. */
-export const UNWRITTEN: Loaded = { document: {}, seq: 0, usage: { base: 1, load: 0, size: 0, references: 0 } };
+export const UNWRITTEN: Loaded = { document: {}, seq: 0, usage: { base: 1, load: 0, size: 0, passing: 0 } };
 
 /** Takes one more record into account. */
-export function tally(usage: Usage, { seq, base, shows, edits }: Entry, length: number): void {
+export function tally(usage: Usage, { seq, base }: Entry, length: number): void {
   if (base === seq) Object.assign(usage, { base, load: 0, size: length });
   usage.load += length;
-  if (shows === seq) usage.references = 0;
-  for (const edit of edits) if (edit[0] === "copy") usage.references++;
 }
 
 /** The id by which users know a checkpoint. A thread's ids sort as texts in the order they were made. */

@@ -30,8 +30,12 @@ export class Draft {
 
   /** Replaces the part at a path, or removes it. */
   set(path: Path, value: Tree | undefined): void {
-    let [parent, key]: [Editable, string | number] = [this.holder, "root"];
-    for (const next of path) [parent, key] = [this.own(parent, key), checked(next)];
+    let parent = this.holder;
+    let key: string | number = "root";
+    for (const next of path) {
+      parent = this.own(parent, key);
+      key = checked(next);
+    }
     if (isList(parent) && !(typeof key === "number" && key in parent && value !== undefined))
       throw new Error("an index is out of range");
     this.disown(parent[key]);
@@ -42,10 +46,9 @@ export class Draft {
   /** Carries out a stored edit. Throws if it does not fit the tree. */
   apply(edit: Edit): void {
     const path = edit[1];
+    if (edit[0] === "set") return this.set(path, edit[2]);
     const old = this.get(path);
     switch (edit[0]) {
-      case "set":
-        return this.set(path, edit[2]);
       case "delete":
         return this.set(path, undefined);
       case "copy":
@@ -65,8 +68,7 @@ export class Draft {
           this.set(path, copy);
           this.owned.add(copy);
         }
-        for (const item of edit[2]) (this.get(path) as Tree[]).push(item);
-        return;
+        return pushAll(this.get(path) as Tree[], edit[2]);
       default:
         throw new Error("an edit is of no known kind");
     }
@@ -87,6 +89,10 @@ export class Draft {
     if (typeof part !== "object" || part === null || !this.owned.delete(part)) return;
     for (const child of isList(part) ? part : Object.values(part as Branch)) this.disown(child);
   }
+}
+
+function pushAll(list: Tree[], items: readonly Tree[]): void {
+  for (const item of items) list.push(item);
 }
 
 function checked(key: unknown): string | number {

@@ -4,7 +4,7 @@ import { type Fields, isDense, isPlainArray, isPlainObject, noteOnSeal, sealNote
 import { BUILTINS } from "./builtins.js";
 import type { ClassCodec } from "./class-codec.js";
 import { decodedFrom } from "./decode.js";
-import type { Tree } from "./tree.js";
+import { isList, sharedStart, type Tree } from "./tree.js";
 
 /** The size of the largest value that is stored, in characters of JSON, roughly. */
 export const MAX_SIZE = 64 * 2 ** 20;
@@ -16,9 +16,13 @@ interface Note {
   readonly height: number;
 }
 
-/** Turns a value into JSON that {@link decode} turns back, or refuses it. `name` starts the path in an error. */
-export function encode(value: unknown, name: string, codecs: readonly ClassCodec[]): Tree {
-  return new Encoder(name, codecs).encode(value);
+/**
+ * Turns a value into JSON that {@link decode} turns back, or refuses it. `name` starts the path in an error. `before`
+ * only saves time: it is the tree of a list that this one may have grown from.
+ */
+export function encode(value: unknown, name: string, codecs: readonly ClassCodec[], before?: Tree): Tree {
+  if (Number.isSafeInteger(value) && value !== 0) return value as number;
+  return new Encoder(name, codecs, before).encode(value);
 }
 
 /** Anything that JSON lacks becomes an object with one key, which starts with `$`. */
@@ -32,6 +36,7 @@ class Encoder {
   constructor(
     private readonly name: string,
     private readonly codecs: readonly ClassCodec[],
+    private readonly before: Tree | undefined,
   ) {}
 
   encode(value: unknown): Tree {
@@ -89,8 +94,14 @@ class Encoder {
   private contents(value: object, constant: boolean): Tree {
     if (isPlainArray(value)) {
       if (!isDense(value)) return { $array: [value.length, ...this.flatFields(value)] };
-      const items = this.items(value);
-      return constant && items.every((item, index) => item === value[index]) ? (value as Tree) : items;
+      const trees = Array.from(value);
+      let same = constant;
+      for (let index = this.skipKnown(trees); index < trees.length; index++) {
+        const tree = this.field(index, trees[index]);
+        same &&= tree === trees[index];
+        trees[index] = tree;
+      }
+      return (same ? value : trees) as Tree;
     }
     if (!isPlainObject(value)) return this.instance(value);
     if (Object.getOwnPropertySymbols(value).some((key) => Object.prototype.propertyIsEnumerable.call(value, key))) {
@@ -115,24 +126,40 @@ class Encoder {
     const codec = this.codecs.find((one) => one.type?.prototype === prototype || one.test?.(value));
     if (codec) return { $class: [codec.name, this.encode(this.guarded(() => codec.encode(value)))] };
     const builtin = BUILTINS.find((one) => one.prototype === prototype);
-    if (!builtin)
-      return this.refuse(`it is ${kindOf(value)}. Give the checkpointer a codec for it, or store plain data`);
-    const keys = value instanceof Map ? [...value.keys()] : undefined;
-    const parts = builtin.split(value).map((part, index) => {
-      const key = keys?.[index >> 1];
-      return this.field(typeof key === "string" ? key : keys ? index >> 1 : index, part);
-    });
-    return { [`$${builtin.tag}`]: parts };
+    if (!builtin) return this.refuse(`it is ${kindOf(value)}. Pass a codec for it under 'codecs', or store plain data`);
+    if ((value as ArrayBuffer).byteLength > MAX_SIZE * 0.75) this.counted(null, Infinity);
+    const [own] = ArrayBuffer.isView(value) ? [] : Object.keys(value);
+    if (own !== undefined) this.refuse(`it is ${kindOf(value)} with a field '${own}' of its own. Store that beside it`);
+    const given = builtin.split(value);
+    const [parts, isMap] = [[] as Tree[], value instanceof Map];
+    for (let index = 0; index < given.length; index++) {
+      const key = isMap && given[index & ~1];
+      parts.push(this.field(typeof key === "string" ? key : isMap ? index >> 1 : index, given[index]));
+    }
+    return { [builtin.tag]: parts };
   }
 
-  private items(items: readonly unknown[]): Tree[] {
-    const trees = Array.from(items);
-    for (let index = 0; index < trees.length; index++) trees[index] = this.field(index, trees[index]);
-    return trees as Tree[];
+  /** If the value is a list that starts with all the items of `before`, counts those, and gives their number. */
+  private skipKnown(items: readonly unknown[]): number {
+    const note =
+      this.path.length === 0 &&
+      this.ancestors.length === 1 &&
+      isList(this.before) &&
+      (sealNote(this.before) as Note | boolean);
+    if (
+      typeof note !== "object" ||
+      sharedStart(Array.from(this.before as Tree[]), items) < (this.before as Tree[]).length
+    )
+      return 0;
+    this.size += note.size - 2;
+    this.deepest = note.height;
+    return (this.before as Tree[]).length;
   }
 
   private flatFields(value: object): Tree[] {
-    return Object.keys(value).flatMap((key) => [key, this.field(key, (value as Fields)[key])]);
+    const flat: Tree[] = [];
+    for (const key of Object.keys(value)) flat.push(key, this.field(key, (value as Fields)[key]));
+    return flat;
   }
 
   private field(key: string | number, value: unknown): Tree {

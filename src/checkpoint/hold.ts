@@ -1,6 +1,6 @@
 import type { Cancel } from "../core/cancel.js";
 import { GraphError } from "../core/errors.js";
-import { andThen, type Maybe, noop } from "../core/maybe.js";
+import { andThen, type Maybe } from "../core/maybe.js";
 import { inBackground } from "../core/timers.js";
 import type { Append, Lease, LogHead, ThreadLog } from "./thread-log.js";
 
@@ -14,7 +14,7 @@ export class Hold {
     readonly lease: Lease,
     readonly head: LogHead,
     private readonly cancel: Cancel,
-    private readonly onEnd: () => void,
+    private readonly onEnd: (released: boolean) => void,
   ) {
     this.renewal = inBackground(setInterval(() => this.renew(), lease.ms / 3));
   }
@@ -24,15 +24,19 @@ export class Hold {
     this.ending = append.release;
     return andThen(this.log.append(this.lease, append), (accepted) => {
       if (!accepted) throw this.lost();
-      if (append.release) this.end();
+      if (append.release) this.end(true);
     });
   }
 
   /** Lets go without writing. If that fails, the lease expires by itself. */
   async release(): Promise<void> {
     this.ending = true;
-    await (async () => this.log.release(this.lease))().catch(noop);
-    this.end();
+    try {
+      await this.log.release(this.lease);
+      this.end(true);
+    } catch {
+      this.end(false);
+    }
   }
 
   /** Deletes the thread. */
@@ -50,13 +54,13 @@ export class Hold {
     if (!held && !this.ending) this.cancel.abort(this.lost());
   }
 
-  private end(): void {
+  private end(released: boolean): void {
     clearInterval(this.renewal);
-    this.onEnd();
+    this.onEnd(released);
   }
 
   private lost(): GraphError {
-    const message = `Another run took thread '${this.lease.threadId}' after this one's lease expired. Raise leaseMs if nodes block for long.`;
+    const message = `The run lost thread '${this.lease.threadId}': another took it after the lease expired, or the database crashed. Raise leaseMs if nodes block for long.`;
     return new GraphError("LEASE_LOST", message);
   }
 }

@@ -1,3 +1,4 @@
+import { Journal } from "./journal.js";
 import { toRecord } from "./record.js";
 import type { Threads } from "./threads.js";
 
@@ -29,9 +30,9 @@ export async function pruneThread(
       continue;
     }
     const [entry] = await reader.entries(oldest, oldest);
-    if (!entry) return;
-    const { document } = await reader.load(oldest);
-    const whole = toRecord({ ...entry, base: oldest, edits: [["set", [], document]] });
+    const { document } = (await reader.load(oldest)) ?? {};
+    if (!entry || !document) return;
+    const whole = toRecord({ ...entry, base: oldest, edits: Journal.whole(document) });
     return threads.log.truncate(threadId, entry.record, whole.text);
   }
 }

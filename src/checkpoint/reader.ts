@@ -16,10 +16,10 @@ export class Reader {
     private readonly threadId: string,
   ) {}
 
-  /** The document as of a record that must exist. */
-  async load(seq: number): Promise<Loaded> {
+  /** The document as of a record, unless that has been pruned or deleted. */
+  async load(seq: number): Promise<Loaded | undefined> {
     const chain = await this.chain(seq);
-    if (chain.length === 0) throw damaged(this.threadId, seq, "it is missing");
+    if (chain.length === 0) return undefined;
     const [draft, usage] = [new Draft({}), { ...UNWRITTEN.usage }];
     for (const entry of chain) {
       this.apply(draft, entry);
@@ -40,8 +40,9 @@ export class Reader {
       }
       if (shown === 0) break;
     }
-    if (shown === 0) throw this.unknown(checkpointId);
-    return (await this.load(shown)).document;
+    const loaded = await this.load(shown);
+    if (!loaded) throw this.unknown(checkpointId);
+    return loaded.document;
   }
 
   /** The documents of the checkpoints, newest first. */
@@ -70,9 +71,12 @@ export class Reader {
 
   /** The records that rebuild one record's document, or none if pruning has removed it. */
   private async chain(seq: number): Promise<Stored[]> {
-    const [last] = seq > 0 ? await this.entries(seq, seq) : [];
-    if (!last) return [];
-    const chain = [...(last.base < seq ? await this.entries(last.base, seq - 1) : []), last];
+    if (seq < 1) return [];
+    const [last] = await this.entries(seq, seq);
+    // The chain is read at once, so that a prune in between cannot tear it. Older records without this one are a gap.
+    const chain = last?.base === seq ? [last] : await this.entries(last?.base ?? 1, seq);
+    if (chain.length === 0) return chain;
+    if (chain.at(-1)!.seq !== seq) throw damaged(this.threadId, seq, "it is missing");
     // After pruning, the first record that was kept is whole, although later ones name an older base.
     const first = chain[0]!;
     if (first.base !== first.seq) throw damaged(this.threadId, first.seq - 1, "it is missing");

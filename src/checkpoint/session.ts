@@ -1,14 +1,15 @@
 import type { Cancel } from "../core/cancel.js";
-import type { GraphError } from "../core/errors.js";
+import { GraphError, messageOf } from "../core/errors.js";
 import { isPromise, type Maybe, noop } from "../core/maybe.js";
 import type { ClassCodec } from "./class-codec.js";
-import { diff, type Edit } from "./diff.js";
+import type { Edit } from "./diff.js";
 import { type Document, type Loaded, type Mark, tally, type Usage } from "./document.js";
-import { Draft } from "./draft.js";
+import type { Draft } from "./draft.js";
 import type { Hold } from "./hold.js";
+import { Journal } from "./journal.js";
 import { toRecord } from "./record.js";
 import type { LogRecord, ThreadMetadata } from "./thread-log.js";
-import type { Path, Tree } from "./tree.js";
+import { type Branch, isList, type Path, type Tree, weigh } from "./tree.js";
 
 /** When a run stores its steps: before it goes on, while it goes on, or only when it stops. */
 export type Durability = "sync" | "async" | "exit";
@@ -20,12 +21,12 @@ const CHEAP_LOAD = 16_384;
 
 /** One run's writing to its thread. It edits the document, cuts the edits into records, and commits those in order. */
 export class Session {
-  /** Set to replace the thread's metadata with the next commit. */
+  /** Set to add to the thread's metadata with the next commit. */
   metadata: ThreadMetadata | undefined;
   readonly draft: Draft;
   private readonly usage: Usage;
   private seq: number;
-  private edits: Edit[] = [];
+  private readonly journal: Journal;
   private queue: LogRecord[] = [];
   /** The commit that is under way, and the one that will take all that is queued behind it. */
   private committing: Promise<void> | undefined;
@@ -40,7 +41,8 @@ export class Session {
     private readonly cancel: Cancel,
     private readonly remember: (loaded: Loaded) => void,
   ) {
-    this.draft = new Draft(loaded.document);
+    this.journal = new Journal(loaded.document);
+    this.draft = this.journal.draft;
     this.usage = { ...loaded.usage };
     this.seq = loaded.seq;
   }
@@ -49,22 +51,24 @@ export class Session {
   put(path: Path, tree: Tree | undefined): void {
     const before = this.draft.get(path);
     if (before === tree) return;
-    if (this.durability !== "exit") diff(before, tree, path, this.edits);
     // A large value that is dropped need not be loaded for ever after.
-    if (lengthOf(tree) < lengthOf(before) / 2 && path[0] === "values") this.usage.size -= JSON.stringify(before).length;
-    this.draft.set(path, tree);
+    if (path[0] === "values" && hasShrunk(before, tree)) this.usage.size -= weigh(before);
+    if (this.durability === "exit") this.draft.set(path, tree);
+    else this.journal.put(path, tree, before);
   }
 
-  /** Makes one edit, and stores it as it is. */
+  /** Makes one edit, without comparing. */
   edit(edit: Edit): void {
-    if (this.durability !== "exit") this.edits.push(edit);
-    this.draft.apply(edit);
+    if (this.durability === "exit") this.draft.apply(edit);
+    else this.journal.edit(edit);
   }
 
   /** Makes the document as it stands a new checkpoint. Under `"exit"`, only one at which the run stops counts. */
   checkpoint(stopped: boolean): void {
     if (this.durability === "exit" && !stopped) return;
     const id = this.seq + 1;
+    this.usage.size -= this.usage.passing;
+    this.usage.passing = 0;
     this.edit(["set", ["mark"], [id, this.mark()?.[0] ?? 0, Date.now(), stopped ? 1 : 0]]);
     this.cut(id);
   }
@@ -79,7 +83,7 @@ export class Session {
 
   /** Commits the edits so far. Gives something to wait for, if the run must not go on before that is done. */
   flush(): Maybe<void> {
-    if (this.edits.length > 0) this.cut(0);
+    if (this.journal.edits.length > 0) this.cut(0);
     const done = this.commitInTurn();
     if (!done || this.durability === "sync" || this.queue.length > MAX_QUEUED) return done;
     done.catch(noop);
@@ -87,7 +91,7 @@ export class Session {
 
   /** Forgets the edits so far. The document keeps them, but must not be stored any more. */
   abandon(): void {
-    this.edits = [];
+    this.journal.edits = [];
   }
 
   /** Commits what is left, and lets go of the thread in the same commit. */
@@ -95,7 +99,8 @@ export class Session {
     try {
       while (this.committing || this.following) await (this.following ?? this.committing);
       // The last commit is the one that is synced to disk, so there has to be one.
-      if (this.edits.length > 0 || (this.queue.length === 0 && this.seq > this.loaded.seq)) this.cut(0);
+      if (this.journal.edits.length > 0 || (this.queue.length === 0 && this.seq > this.loaded.seq)) this.cut(0);
+      if (this.failure) throw this.failure;
       if (this.queue.length === 0) return await this.hold.release();
       await this.commit(true);
       this.remember({ document: this.draft.share() as Document, seq: this.seq, usage: this.usage });
@@ -110,23 +115,38 @@ export class Session {
   }
 
   private cut(shows: number): void {
-    const { usage } = this;
-    if (this.durability === "exit") diff(this.loaded.document, this.draft.share(), [], this.edits);
-    const entry = { seq: ++this.seq, base: usage.base, shows, edits: this.edits };
-    let record = toRecord(entry);
-    this.edits = [];
+    try {
+      this.queue.push(this.nextRecord(shows));
+    } catch (cause) {
+      // JSON.stringify gives up at the engine's longest string.
+      const message = `Cannot store a step of thread '${this.hold.lease.threadId}': ${messageOf(cause)}. Keep large values elsewhere.`;
+      this.fail(new GraphError("UNSTORABLE_VALUE", message, { cause }));
+    }
+  }
+
+  private nextRecord(shows: number): LogRecord {
+    const { usage, journal } = this;
+    const edits =
+      this.durability === "exit" ? Journal.between(this.loaded.document, this.draft.share() as Branch) : journal.edits;
+    journal.edits = [];
+    const entry = { seq: ++this.seq, base: usage.base, shows, edits };
+    const record = toRecord(entry);
     tally(usage, entry, record.text.length);
     // Once loading costs three times the document, the document is written whole. Storage and reads both stay linear.
-    if (usage.load > CHEAP_LOAD + 3 * usage.size * (1 + usage.references) && entry.seq > 1) {
-      const whole = { ...entry, base: entry.seq, edits: [["set", [], this.draft.get([]) as Tree] as const] };
-      const wholeRecord = toRecord(whole);
-      usage.size = wholeRecord.text.length;
-      if (usage.load > 2.5 * usage.size) {
-        record = wholeRecord;
-        tally(usage, whole, usage.size);
-      }
-    }
-    this.queue.push(record);
+    if (usage.load <= CHEAP_LOAD + (entry.seq === 1 ? 0 : 3 * usage.size)) return record;
+    const document = this.draft.share() as Branch;
+    const whole = { ...entry, base: entry.seq, edits: Journal.whole(document) };
+    const wholeRecord = entry.seq === 1 ? record : toRecord(whole);
+    usage.size = wholeRecord.text.length;
+    usage.passing = Math.max(usage.size - 2 * weigh(document.values), 0);
+    if (usage.load <= 2.5 * usage.size) return record;
+    tally(usage, whole, usage.size);
+    return wholeRecord;
+  }
+
+  private fail(error: unknown): void {
+    this.failure ??= error as GraphError;
+    this.cancel.abort(this.failure);
   }
 
   private commitInTurn(): Promise<void> | undefined {
@@ -147,8 +167,7 @@ export class Session {
     this.queue = [];
     this.metadata = undefined;
     const fail = (error: unknown): never => {
-      this.failure = error as GraphError;
-      this.cancel.abort(this.failure);
+      this.fail(error);
       throw error;
     };
     try {
@@ -164,6 +183,8 @@ export class Session {
   }
 }
 
-function lengthOf(tree: Tree | undefined): number {
-  return typeof tree === "string" || Array.isArray(tree) ? tree.length : 0;
+/** A quick guess at whether a value has lost half its size. */
+function hasShrunk(before: Tree | undefined, after: Tree | undefined): boolean {
+  const lengthOf = (tree: Tree | undefined): number => (typeof tree === "string" || isList(tree) ? tree.length : 0);
+  return lengthOf(after) < lengthOf(before) / 2 || (weigh(after, 1024) < 1024 && weigh(before, 4096) >= 4096);
 }

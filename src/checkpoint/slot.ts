@@ -1,9 +1,8 @@
 import type { Maybe } from "../core/maybe.js";
 import { decode } from "./decode.js";
-import { isBulky } from "./diff.js";
 import { encode } from "./encode.js";
 import type { Session } from "./session.js";
-import { type Branch, childOf, isBranch, type Path, type Tree } from "./tree.js";
+import type { Branch, Path, Tree } from "./tree.js";
 
 /** A place in a thread's document, where one graph or one task keeps its record. */
 export class Slot<Shape extends Branch = Branch> {
@@ -67,29 +66,14 @@ export class Slot<Shape extends Branch = Branch> {
     this.session.edit(this.has(key) ? ["append", path, items] : ["set", path, items]);
   }
 
-  /**
-   * Stores an object that is likely to repeat fields of `source`, as a subgraph's state and a `Send` do. Each such
-   * field is stored as a reference, and how it differs.
-   */
-  derive(key: keyof Shape & string, tree: Tree, source: Slot): void {
-    if (!this.open) return;
-    const [path, originals] = [[...this.path, key], this.session.draft.get(source.path) as Branch];
-    const shared = isBranch(tree) ? sharedFields(tree, originals) : [];
-    if (shared.length === 0) return this.session.edit(["set", path, tree]);
-    this.session.edit([
-      "set",
-      path,
-      { ...(tree as Branch), ...Object.fromEntries(shared.map(([field]) => [field, 0])) },
-    ]);
-    for (const [field, original] of shared) {
-      this.session.edit(["copy", [...path, field], [...source.path, original]]);
-      this.session.put([...path, field], childOf(tree, field));
-    }
+  /** The same as `set`, which finds what a tree repeats by itself. */
+  derive(key: keyof Shape & string, tree: Tree, _source: Slot): void {
+    if (this.open) this.session.edit(["set", [...this.path, key], tree]);
   }
 
-  /** Whether `derive` would find anything of this record in a tree. */
-  repeatedIn(tree: Tree | undefined): boolean {
-    return isBranch(tree) && sharedFields(tree, this.session.draft.get(this.path) as Branch).length > 0;
+  /** No caller needs to know any more. */
+  repeatedIn(_tree: Tree | undefined): boolean {
+    return false;
   }
 
   /** Commits the edits so far. */
@@ -105,22 +89,12 @@ export class Slot<Shape extends Branch = Branch> {
 
   /** A value as it is stored. `name` starts the path in an error. */
   encode(value: unknown, name: string): Tree {
-    return encode(value, name, this.session.codecs);
+    const before = Array.isArray(value) ? this.session.draft.get([...this.path, "values", name]) : undefined;
+    return encode(value, name, this.session.codecs, before);
   }
 
   /** The value that was stored. */
   decode(tree: Tree): unknown {
     return decode(tree, this.session.codecs, this.session.hold.lease.threadId);
   }
-}
-
-/** Pairs each large field with the original that is the same, or has the same name. */
-function sharedFields(tree: Branch, originals: Branch): [field: string, original: string][] {
-  const shared: [string, string][] = [];
-  for (const [field, value] of Object.entries(tree)) {
-    if (!isBulky(value) || (value as { length?: number }).length === 0) continue;
-    const original = Object.keys(originals).find((key) => originals[key] === value) ?? field;
-    if (isBulky(childOf(originals, original))) shared.push([field, original]);
-  }
-  return shared;
 }

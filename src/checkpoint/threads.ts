@@ -1,15 +1,17 @@
 import { type Cancel, sleep, unlessStopped } from "../core/cancel.js";
-import { GraphError, messageOf } from "../core/errors.js";
+import { GraphError } from "../core/errors.js";
 import { uniqueId } from "../core/fingerprint.js";
 import { Lru } from "../core/lru.js";
-import { isPromise, noop } from "../core/maybe.js";
+import { noop } from "../core/maybe.js";
 import { checkedId } from "./checks.js";
 import type { ClassCodec } from "./class-codec.js";
 import { type Loaded, UNWRITTEN } from "./document.js";
+import { withClearErrors } from "./failures.js";
 import { Hold } from "./hold.js";
 import { Reader } from "./reader.js";
+import { damaged } from "./record.js";
 import { type Durability, Session } from "./session.js";
-import type { LogHead, ThreadLog } from "./thread-log.js";
+import type { Lease, LogHead, ThreadLog } from "./thread-log.js";
 
 export { isStorableText } from "./checks.js";
 
@@ -32,6 +34,8 @@ export class Threads {
   private readonly cache = new Lru<Loaded & { writer: string }>(CACHED_THREADS, CACHED_CHARACTERS);
   /** For each thread, the end of the last claim in this process. Those who wait get their turns in order. */
   private readonly turns = new Map<string, Promise<unknown>>();
+  /** Leases that could not be let go, because the database was away. This process need not wait for those to expire. */
+  private readonly stranded = new Lru<Lease>(10 * CACHED_THREADS, Infinity);
 
   constructor(
     log: ThreadLog,
@@ -47,8 +51,15 @@ export class Threads {
 
   /** A thread's latest document, if it has one. */
   async latest(threadId: string): Promise<Loaded | undefined> {
-    const head = await this.log.head(checkedId(threadId));
-    return head?.seq ? this.load(threadId, head) : undefined;
+    for (let missed: LogHead | undefined; ; ) {
+      const head = await this.log.head(checkedId(threadId));
+      if (!head?.seq) return undefined;
+      if (head.seq === missed?.seq && head.writer === missed.writer) throw damaged(threadId, head.seq, "it is missing");
+      // Without the lease, the head may be pruned or deleted before it is read.
+      const loaded = await this.load(threadId, head);
+      if (loaded) return loaded;
+      missed = head;
+    }
   }
 
   /** Claims a thread, in order to write to it. */
@@ -56,7 +67,9 @@ export class Threads {
     const hold = await this.hold(threadId, claim);
     try {
       const remember = (loaded: Loaded): void => this.remember(threadId, loaded, hold.lease.owner);
-      return new Session(hold, await this.load(threadId, hold.head), this.codecs, durability, claim.cancel, remember);
+      const loaded = await this.load(threadId, hold.head);
+      if (!loaded) throw damaged(threadId, hold.head.seq, "it is missing");
+      return new Session(hold, loaded, this.codecs, durability, claim.cancel, remember);
     } catch (error) {
       await hold.release();
       throw error;
@@ -69,9 +82,16 @@ export class Threads {
     const [before, end] = this.takeTurn(threadId);
     try {
       if (wait && before) await unlessStopped(before, cancel);
+      const stranded = this.stranded.get(threadId);
+      if (stranded) await this.log.release(stranded);
+      this.stranded.delete(threadId);
+      const onEnd = (released: boolean): void => {
+        if (!released) this.stranded.set(threadId, lease, 0);
+        end();
+      };
       for (let delay = 5; ; delay = Math.min(delay * 2, 200)) {
         const head = await this.log.acquire(lease);
-        if (head) return new Hold(this.log, lease, head, cancel, end);
+        if (head) return new Hold(this.log, lease, head, cancel, onEnd);
         if (!wait)
           throw new GraphError(
             "THREAD_BUSY",
@@ -80,6 +100,9 @@ export class Threads {
         await sleep(delay * (0.5 + Math.random()), cancel);
       }
     } catch (error) {
+      // The lease may have been taken although the answer was lost.
+      if ((error as GraphError).code === "STORAGE_FAILED" && !this.stranded.get(threadId))
+        this.stranded.set(threadId, lease, 0);
       end();
       throw error;
     }
@@ -103,52 +126,16 @@ export class Threads {
     return [before, end];
   }
 
-  private async load(threadId: string, { seq, writer }: LogHead): Promise<Loaded> {
+  private async load(threadId: string, { seq, writer }: LogHead): Promise<Loaded | undefined> {
     if (seq === 0) return UNWRITTEN;
     const cached = this.cache.get(threadId);
     if (cached?.seq === seq && cached.writer === writer) return cached;
     const loaded = await this.reader(threadId).load(seq);
-    this.remember(threadId, loaded, writer);
+    if (loaded) this.remember(threadId, loaded, writer);
     return loaded;
   }
 
   private remember(threadId: string, loaded: Loaded, writer: string): void {
     this.cache.set(threadId, { ...loaded, writer }, loaded.usage.load);
   }
-}
-
-/** Gives a driver's errors a code, and the thread's name. */
-function withClearErrors(log: ThreadLog): ThreadLog {
-  const wrap =
-    (method: keyof ThreadLog) =>
-    (subject?: string | { threadId?: string }, ...rest: unknown[]) => {
-      const fail = (cause: unknown): never => {
-        if (cause instanceof GraphError) throw cause;
-        const threadId = typeof subject === "string" ? subject : subject?.threadId;
-        const what = threadId === undefined ? method : `${method} thread '${threadId}'`;
-        throw new GraphError("STORAGE_FAILED", `The checkpointer could not ${what}: ${messageOf(cause)}`, { cause });
-      };
-      try {
-        const result: unknown = Reflect.apply(log[method], log, [subject, ...rest]);
-        return isPromise(result) ? result.catch(fail) : result;
-      } catch (cause) {
-        return fail(cause);
-      }
-    };
-  const methods = [
-    "acquire",
-    "renew",
-    "append",
-    "release",
-    "remove",
-    "head",
-    "read",
-    "truncate",
-    "create",
-    "tag",
-    "describe",
-    "list",
-    "close",
-  ] as const;
-  return Object.fromEntries(methods.map((method) => [method, wrap(method)])) as unknown as ThreadLog;
 }

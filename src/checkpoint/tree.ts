@@ -27,8 +27,38 @@ export function childOf(tree: Tree | undefined, key: string | number): Tree | un
 /** Whether two trees have the same JSON text. Shared parts are not looked into. */
 export function sameTree(a: Tree | undefined, b: Tree | undefined): boolean {
   if (a === b) return true;
-  if (isList(a)) return isList(b) && a.length === b.length && a.every((item, index) => sameTree(item, b[index]));
+  if (isList(a)) {
+    if (!isList(b) || a.length !== b.length) return false;
+    for (let index = 0; index < a.length; index++) if (!sameTree(a[index], b[index])) return false;
+    return true;
+  }
   if (!isBranch(a) || !isBranch(b)) return false;
-  const [keys, others] = [Object.keys(a), Object.keys(b)];
-  return keys.length === others.length && keys.every((key, index) => key === others[index] && sameTree(a[key], b[key]));
+  const others = Object.keys(b);
+  let count = 0;
+  for (const key of Object.keys(a)) if (key !== others[count++] || !sameTree(a[key], b[key])) return false;
+  return count === others.length;
+}
+
+/** Roughly how many characters a tree's JSON has. Counting stops once it reaches `limit`. */
+export function weigh(tree: Tree | undefined, limit = Infinity): number {
+  if (typeof tree === "string") return tree.length + 3;
+  if (typeof tree !== "object" || tree === null) return 4;
+  let weight = 2;
+  if (isList(tree)) {
+    for (let index = 0; index < tree.length && weight < limit; index++) weight += weigh(tree[index], limit - weight);
+    return weight;
+  }
+  for (const key of Object.keys(tree)) {
+    if (weight >= limit) break;
+    weight += key.length + 3 + weigh(tree[key], limit - weight);
+  }
+  return weight;
+}
+
+/** How many items at the start of two lists are identical. */
+export function sharedStart(a: readonly unknown[], b: readonly unknown[]): number {
+  const most = Math.min(a.length, b.length);
+  let count = 0;
+  while (count < most && Object.is(a[count], b[count])) count++;
+  return count;
 }

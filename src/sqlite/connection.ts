@@ -1,6 +1,6 @@
-import { setImmediate } from "node:timers";
 import { checkFormat, formatSql, type Row } from "../checkpoint/tables.js";
 import { checkOption } from "../core/errors.js";
+import { soon } from "../core/timers.js";
 import { openFile, type SqliteDatabase, type SqliteStatement } from "./driver.js";
 
 /** How long a write waits for another process's. */
@@ -65,7 +65,7 @@ export class Connection {
   /** Commits some work, so that it survives a power cut. All such work of one turn of the event loop shares an fsync. */
   commitDurably<T>(work: () => T): Promise<T> {
     return new Promise((resolve, reject) => {
-      if (this.waiting.push({ work, resolve, reject }) === 1) setImmediate(() => this.flush());
+      if (this.waiting.push({ work, resolve, reject }) === 1) soon(() => this.flush());
     });
   }
 

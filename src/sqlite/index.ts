@@ -1,6 +1,8 @@
 import { Checkpointer, type CheckpointerOptions } from "../checkpoint/checkpointer.js";
+import { BaseStore, type StoreOptions } from "../store/base.js";
 import type { SqliteDatabase } from "./driver.js";
 import { SqliteLog } from "./log.js";
+import { SqliteShelf } from "./shelf.js";
 
 export type { SqliteDatabase, SqliteStatement } from "./driver.js";
 
@@ -14,5 +16,13 @@ export class SqliteCheckpointer extends Checkpointer {
   /** Takes a path, or an open database, which `close()` leaves open. */
   constructor(database: string | SqliteDatabase, options?: CheckpointerOptions) {
     super(new SqliteLog(database), options);
+  }
+}
+
+/** Keeps a store's items in a SQLite file, which may be a checkpointer's too. It makes its own table. */
+export class SqliteStore extends BaseStore {
+  /** Takes a path, or an open database, which `close()` leaves open. */
+  constructor(database: string | SqliteDatabase, options?: StoreOptions) {
+    super(new SqliteShelf(database), options);
   }
 }

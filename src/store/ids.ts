@@ -1,0 +1,47 @@
+import type { Namespace } from "../../types/store.js";
+import { isStorableText } from "../checkpoint/checks.js";
+import { checkOption } from "../core/errors.js";
+
+// An id is a namespace's labels, an empty label and the key, with a separator before each. The separator sorts below
+// all that a label may hold, so a namespace is one range of ids, in which its own items come first.
+
+const SEPARATOR = "\x01";
+const ABOVE_SEPARATOR = "\x02";
+/** In UTF-8 this fits an entry of a PostgreSQL index. */
+const LONGEST = 800;
+
+/** The ids between two others. */
+export interface Span {
+  readonly after: string;
+  readonly before: string;
+}
+
+/** The id of an item. */
+export function idOf(namespace: Namespace, key: string): string {
+  checkOption("key", key ?? null, isLabel(key), "text that is not empty, without U+0000 and U+0001");
+  const id = pathOf(namespace) + SEPARATOR + SEPARATOR + key;
+  checkOption("A namespace with its key", id, id.length <= LONGEST, `at most ${LONGEST} characters`);
+  return id;
+}
+
+/** Where the item with an id lies. */
+export function placeOf(id: string): { namespace: Namespace; key: string } {
+  const labels = id.split(SEPARATOR);
+  return { namespace: labels.slice(1, -2), key: labels.at(-1)! };
+}
+
+/** The ids of a namespace's own items, and if `deep` of all below it. */
+export function spanOf(namespace: Namespace, deep: boolean): Span {
+  const path = pathOf(namespace) + (deep ? "" : SEPARATOR);
+  return { after: path + SEPARATOR, before: path + ABOVE_SEPARATOR };
+}
+
+function pathOf(namespace: Namespace): string {
+  const valid = Array.isArray(namespace) && Array.from(namespace).every(isLabel);
+  checkOption("namespace", namespace ?? null, valid, "a list of texts that are not empty, without U+0000 and U+0001");
+  return namespace.map((label) => SEPARATOR + label).join("");
+}
+
+function isLabel(label: unknown): boolean {
+  return isStorableText(label) && label !== "" && !label.includes(SEPARATOR);
+}

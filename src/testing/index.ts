@@ -1,0 +1,30 @@
+import type { Checkpointer } from "../checkpoint/checkpointer.js";
+import type { BaseStore, StoreOptions } from "../store/base.js";
+import { type Check, suiteOf } from "./check.js";
+import { LOG_CHECKS } from "./log-checks.js";
+import { STORE_CHECKS, STORE_OPTIONS } from "./store-checks.js";
+import { THREAD_CHECKS } from "./thread-checks.js";
+
+export type { Check } from "./check.js";
+
+/**
+ * The checks that every checkpointer must pass, for any test runner. Each calls `open` for a checkpointer that holds
+ * no thread, and closes it.
+ *
+ * @example
+ * for (const { name, run } of checkpointerConformance(() => new MyCheckpointer(emptyDatabase()))) test(name, run);
+ */
+export function checkpointerConformance(open: () => Checkpointer | Promise<Checkpointer>): Check[] {
+  return suiteOf({ ...LOG_CHECKS, ...THREAD_CHECKS }, open);
+}
+
+/**
+ * The checks that every store must pass, for any test runner. Each calls `open` for a store that holds no item and has
+ * the given options, and closes it.
+ *
+ * @example
+ * for (const { name, run } of storeConformance((options) => new MyStore(emptyDatabase(), options))) test(name, run);
+ */
+export function storeConformance(open: (options: StoreOptions) => BaseStore | Promise<BaseStore>): Check[] {
+  return suiteOf(STORE_CHECKS, () => open(STORE_OPTIONS));
+}
