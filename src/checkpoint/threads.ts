@@ -13,8 +13,6 @@ import { damaged } from "./record.js";
 import { type Durability, Session } from "./session.js";
 import type { Lease, LogHead, ThreadLog } from "./thread-log.js";
 
-export { isStorableText } from "./checks.js";
-
 /** How a run claims its thread. */
 export interface Claim {
   readonly leaseMs?: number | undefined;

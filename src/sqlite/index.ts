@@ -13,9 +13,18 @@ export type { SqliteDatabase, SqliteStatement } from "./driver.js";
  * const graph = builder.compile({ checkpointer: new SqliteCheckpointer("data/threads.db") });
  */
 export class SqliteCheckpointer extends Checkpointer {
+  readonly #log: SqliteLog;
+
   /** Takes a path, or an open database, which `close()` leaves open. */
   constructor(database: string | SqliteDatabase, options?: CheckpointerOptions) {
-    super(new SqliteLog(database), options);
+    const log = new SqliteLog(database);
+    super(log, options);
+    this.#log = log;
+  }
+
+  /** For stepgraph's workers only: whether the database has no file, so that no other process can see it. */
+  get "~private"(): boolean {
+    return !this.#log.hasFile();
   }
 }
 

@@ -159,6 +159,11 @@ export class SqliteLog implements ThreadLog {
     this.db.close();
   }
 
+  /** Whether the database lies in a file. */
+  hasFile(): boolean {
+    return Boolean(this.db.get("PRAGMA database_list")?.file);
+  }
+
   private write({ threadId, owner }: Lease, { records, status, metadata, release }: Append): boolean {
     const thread = this.db.get(OWNED, threadId, owner);
     if (!thread) return false;
