@@ -83,9 +83,15 @@ export class Checkpointer {
     checkOption("prune", options, keepLast !== undefined || olderThanMs !== undefined, "given keepLast or olderThanMs");
     checkCount("keepLast", keepLast);
     checkOption("olderThanMs", olderThanMs, Number(olderThanMs) >= 0, "0 or more");
+    let unreadable: unknown;
     for await (const thread of threadId === undefined ? this.listThreads() : [{ threadId }]) {
-      await pruneThread(this["~threads"], thread.threadId, options);
+      await pruneThread(this["~threads"], thread.threadId, options).catch((error) => {
+        // One thread that cannot be read must not keep all later ones from being pruned.
+        if (error.code === "STORAGE_FAILED") throw error;
+        unreadable ??= error;
+      });
     }
+    if (unreadable) throw unreadable;
   }
 
   /** Closes what the checkpointer opened itself. A database or pool that you passed in stays open. */

@@ -24,6 +24,8 @@ const user = process.getuid?.() === 0 ? { uid: idOf("-u"), gid: idOf("-g") } : u
 export interface TestPostgres {
   /** The URL of the database `postgres`. */
   readonly url: string;
+  /** The account that it runs under, unless that is ours. */
+  readonly user: { uid: number; gid: number } | undefined;
   /** Makes an empty database, and gives its URL. */
   createDatabase(): Promise<string>;
   /** Ends the server as a crash does, calls `whileDown`, and starts it again on the same port. */
@@ -34,8 +36,8 @@ export interface TestPostgres {
   stop(): Promise<void>;
 }
 
-/** Starts a throwaway server with PostgreSQL's default settings, on a free port of the loopback interface. */
-export async function startPostgres(): Promise<TestPostgres> {
+/** Starts a throwaway server on a free port of the loopback interface. `settings` are such as `"fsync=off"`. */
+export async function startPostgres(settings: readonly string[] = []): Promise<TestPostgres> {
   if (!initdb) throw new Error("PostgreSQL is not installed.");
   const folder = mkdtempSync(join(tmpdir(), "stepgraph-postgres-"));
   if (user) chownSync(folder, user.uid, user.gid);
@@ -63,10 +65,15 @@ export async function startPostgres(): Promise<TestPostgres> {
 
   const port = await freePort();
   const start = () =>
-    serve(join(dirname(initdb), "postgres"), ["-D", data, "-p", `${port}`, "-h", "127.0.0.1", "-k", ""], port);
+    serve(
+      join(dirname(initdb), "postgres"),
+      ["-D", data, "-p", `${port}`, "-h", "127.0.0.1", "-k", "", ...settings.flatMap((one) => ["-c", one])],
+      port,
+    );
   let [server, databases] = [await start(), 0];
   return {
     url: urlOf(port),
+    user,
     async createDatabase() {
       const name = `test${++databases}`;
       await runSql(urlOf(port), `CREATE DATABASE ${name}`);
@@ -79,7 +86,7 @@ export async function startPostgres(): Promise<TestPostgres> {
     },
     async startPgBouncer() {
       const [listen, file] = [await freePort(), join(folder, "pgbouncer.ini")];
-      const settings = [
+      const lines = [
         "[databases]",
         `* = host=127.0.0.1 port=${port} user=postgres`,
         "[pgbouncer]",
@@ -91,7 +98,7 @@ export async function startPostgres(): Promise<TestPostgres> {
         "default_pool_size = 3",
         "server_round_robin = 1",
       ];
-      writeFileSync(file, settings.join("\n"), { mode: 0o644 });
+      writeFileSync(file, lines.join("\n"), { mode: 0o644 });
       await serve(pgbouncer!, [file], listen);
       return urlOf(listen);
     },
