@@ -55,7 +55,7 @@ function commandIn(tracker: Tracker, value: ts.Expression): ts.Expression | unde
   const variable = ts.isIdentifier(value) ? tracker.declarationOf(value) : undefined;
   if (!variable || !ts.isVariableDeclaration(variable) || !(variable.parent.flags & ts.NodeFlags.Const))
     return undefined;
-  return tracker.checker.getTypeAtLocation(variable).getProperty("~command") && variable.initializer;
+  return tracker.checker.getTypeAtLocation(value).getProperty("~command") && variable.initializer;
 }
 
 function typed(checker: ts.TypeChecker, at: ts.Node, type: ts.Type): Result[] {

@@ -66,7 +66,18 @@ function readConfig(path: string): Config {
     const where = fault.file ? formatPlace(placeIn(fault.file, fault.start ?? 0)) : shown(path);
     refuse(`Cannot read ${where}: ${ts.flattenDiagnosticMessageText(fault.messageText, " ")}`);
   }
-  return { ...parsed, path, bases: json.extendedSourceFiles ?? [] };
+  return {
+    ...parsed,
+    options: { ...defaultsAt(path), ...parsed.options },
+    path,
+    bases: json.extendedSourceFiles ?? [],
+  };
+}
+
+/** This compiler is TypeScript 6. A project on an older one counts on that one's defaults. */
+function defaultsAt(path: string): ts.CompilerOptions {
+  const compiler = ts.resolveModuleName("typescript", path, { module: ts.ModuleKind.Preserve }, ts.sys).resolvedModule;
+  return Number.parseInt(compiler?.packageId?.version ?? "", 10) < 6 ? { strict: false, types: ["*"] } : {};
 }
 
 /** Stops a command that cannot make sense of the project. */

@@ -15,15 +15,16 @@ export interface Project {
 /** A program of these files, what they import, and whatever may declare something global. */
 export function programAround(project: Project, paths: readonly string[]): ts.Program {
   const globals = [...project.sources.values()].filter(({ global }) => global).map(({ path }) => path);
-  return createProgram(project, [...globals, ...paths], project.config.options);
+  return createProgram(project, [...globals, ...paths]);
 }
 
-/** A program of the whole project. Before TypeScript 6 it saw all of `@types` unless told otherwise. */
+/** A program of the whole project. */
 export function wholeProgram(project: Project): ts.Program {
-  return createProgram(project, [...project.sources.keys()], { types: ["*"], ...project.config.options });
+  return createProgram(project, [...project.sources.keys()]);
 }
 
-function createProgram({ config, files }: Project, rootNames: string[], options: ts.CompilerOptions): ts.Program {
+function createProgram({ config, files }: Project, rootNames: string[]): ts.Program {
+  const { options } = config;
   const { target, module, moduleResolution, moduleDetection, jsx } = options;
   const dialect = [target, module, moduleResolution, moduleDetection, jsx].join();
   const host: ts.CompilerHost & Pick<ts.WatchCompilerHost<ts.BuilderProgram>, "useSourceOfProjectReferenceRedirect"> = {

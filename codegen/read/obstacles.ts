@@ -6,6 +6,7 @@ import { formatPlace, type Problem, placeOf, problemAt } from "../problem.js";
 import { factsOf, type Opaque, type Ways, waysOf } from "./facts.js";
 import { type Compiled, graphBehind } from "./graphs.js";
 import { type Outline, outlineOf } from "./outline.js";
+import { isVague, itemsOf } from "./types.js";
 import { optionIn } from "./values.js";
 
 /** How a message names a node, or `START`. */
@@ -21,6 +22,14 @@ export function obstaclesOf(graph: Compiled): Problem[] {
   }
   const outline = graph.opaque.length > 0 ? outlineOf(graph.tracker, graph.chain) : undefined;
   return [...graph.opaque.map((opaque) => unknownTargets(graph, outline!, opaque)), ...unseenCalls(graph)];
+}
+
+/** Whether a path map or `ends` stands in for a function that returns `any`, which may be a type that was not found. */
+export function restsOnAny({ tracker: { checker }, chain }: Compiled): boolean {
+  return chain.calls
+    .flatMap(({ arguments: [, fn, options] }) => (options ? checker.getTypeAtLocation(fn!).getCallSignatures() : []))
+    .map((signature) => checker.getAwaitedType(signature.getReturnType()))
+    .some((type) => type && isVague(itemsOf(checker, type) ?? type));
 }
 
 function unknownTargets(graph: Compiled, outline: Outline, opaque: Opaque): Problem {

@@ -1,8 +1,10 @@
 import { ts } from "ts-morph";
 
-/** The members of a union. `never` has none. */
+/** The members of a union, without any `NoInfer` around them. `never` has none. */
 export function membersOf(type: ts.Type | undefined): readonly ts.Type[] {
-  return !type || type.flags & ts.TypeFlags.Never ? [] : type.isUnion() ? type.types : [type];
+  if (!type || type.flags & ts.TypeFlags.Never) return [];
+  if (type.flags & ts.TypeFlags.Substitution) return membersOf((type as ts.SubstitutionType).baseType);
+  return type.isUnion() ? type.types.flatMap(membersOf) : [type];
 }
 
 /** The type at the end of a path of properties. */
