@@ -66,16 +66,6 @@ export class Slot<Shape extends Branch = Branch> {
     this.session.edit(this.has(key) ? ["append", path, items] : ["set", path, items]);
   }
 
-  /** The same as `set`, which finds what a tree repeats by itself. */
-  derive(key: keyof Shape & string, tree: Tree, _source: Slot): void {
-    if (this.open) this.session.edit(["set", [...this.path, key], tree]);
-  }
-
-  /** No caller needs to know any more. */
-  repeatedIn(_tree: Tree | undefined): boolean {
-    return false;
-  }
-
   /** Commits the edits so far. */
   flush(): Maybe<void> {
     if (this.open) return this.session.flush();

@@ -54,7 +54,9 @@ export function isPlainArray(value: unknown): value is unknown[] {
 
 /** Whether an array has no holes, and no keys beside its items. */
 export function isDense(array: unknown[]): boolean {
-  return Object.values(array).length === array.length;
+  if (Object.values(array).length !== array.length) return false;
+  // As many extra keys as holes give the same count. A hole reads as `undefined`.
+  return !array.includes(undefined) || array.findIndex((_, index) => !(index in array)) < 0;
 }
 
 /** Whether nothing in a value can ever change. */

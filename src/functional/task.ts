@@ -83,10 +83,10 @@ async function perform(job: CallJob, policy: Policy, action: Action, args: unkno
       withCache(job, action, policy.cache, args, () => compute(job, policy, action, args)),
     );
     slot?.write({ result: slot.encode(result, `the result of task '${name}'`) });
-    await slot?.flushSoon();
     caller.progress();
     report({ status: "done", updates: [result] });
     if (!caller.ended) run.tell("updates", result, name);
+    await slot?.flushSoon();
     return result;
   } catch (error) {
     if (error === PAUSE) await storePause(job);

@@ -1,6 +1,6 @@
 import { storedIn } from "../channels/base.js";
 import type { Slot } from "../checkpoint/slot.js";
-import type { Branch, Tree } from "../checkpoint/tree.js";
+import type { Tree } from "../checkpoint/tree.js";
 import { Overwrite } from "../core/overwrite.js";
 import { type Fields, seal } from "../core/seal.js";
 import type { EffectsRecord, Frame, RootFrame, TaskRecord, ValueRecord } from "./frame.js";
@@ -22,7 +22,7 @@ export function saveFrame(run: Run, slot: Slot<RootFrame>, state: State, written
   const upward = run.upward && effectsRecord(slot, run.nesting!.parent, run.upward);
   const handed = Array.from(written ?? [], ([key, all]) => [key, storedWrites(slot, key, all)] as const);
 
-  saveValues(run, slot, values);
+  saveValues(slot, values);
   saveTasks(slot, tasks);
   slot.put("waiting", orNothing(waiting));
   slot.put(
@@ -68,30 +68,17 @@ function changedValues(slot: Slot, state: State, saved: State | undefined): [nam
   return changed;
 }
 
-function saveValues({ nesting }: Run, slot: Slot<Frame>, changed: [string, Tree | undefined][]): void {
-  if (slot.has("values")) {
-    const values = slot.at("values");
-    for (const [name, tree] of changed) values.put(name, tree);
-    return;
-  }
-  const all: Branch = Object.fromEntries(changed.filter(([, tree]) => tree !== undefined));
-  const source = nesting?.parent.slot?.at("values");
-  if (source) slot.derive("values", all, source);
-  else slot.set("values", all);
+function saveValues(slot: Slot<Frame>, changed: [string, Tree | undefined][]): void {
+  if (!slot.has("values"))
+    return slot.set("values", Object.fromEntries(changed.filter(([, tree]) => tree !== undefined)));
+  const values = slot.at("values");
+  for (const [name, tree] of changed) values.put(name, tree);
 }
 
 function saveTasks(slot: Slot<Frame>, tasks: readonly TaskRecord[]): void {
   // Tasks that were carried over hold whole subgraphs, which a difference leaves alone.
-  if (tasks.some((task) => task.calls || task.effects)) return slot.put("tasks", tasks);
-  const values = slot.at("values");
-  const repeats = tasks.map(({ payload }) => values.repeatedIn(payload));
-  slot.set(
-    "tasks",
-    tasks.map((task, index) => (repeats[index] ? { ...task, payload: undefined } : task)),
-  );
-  tasks.forEach(({ payload }, index) => {
-    if (repeats[index]) slot.at<TaskRecord>("tasks", index).derive("payload", payload!, values);
-  });
+  if (tasks.some((task) => task.calls || task.effects)) slot.put("tasks", tasks);
+  else slot.set("tasks", tasks);
 }
 
 function saveWritten(slot: Slot<Frame>, key: Key, records: readonly ValueRecord[]): void {
@@ -131,7 +118,8 @@ function tracked({ program }: Run, payload: Fields): Fields {
     : Object.fromEntries(Object.entries(payload).filter(([name]) => isTracked(name)));
 }
 
-function effectsRecord(slot: Slot, run: Run, { writes, next, rescued, upward }: Effects): EffectsRecord {
+/** Effects as they are stored. */
+export function effectsRecord(slot: Slot, run: Run, { writes, next, rescued, upward }: Effects): EffectsRecord {
   return {
     writes: writes
       .filter(({ key }) => key.kind !== "untracked")
