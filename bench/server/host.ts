@@ -1,6 +1,7 @@
 // The server under test, in a process of its own. /bare answers without the handler, and /gauge tells what it holds.
-import type { Server } from "node:http";
-import { serve } from "@hono/node-server";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { getRequestListener } from "@hono/node-server";
 import { lastValue, MemoryCheckpointer, START, StateGraph, typed } from "stepgraph";
 import { createHandler } from "stepgraph/server";
 import { median, timed } from "../report.js";
@@ -62,19 +63,19 @@ async function inProcess(): Promise<Response> {
   return Response.json(median(times));
 }
 
-const server = serve(
-  {
-    hostname: "127.0.0.1",
-    port: 0,
-    fetch: async (request) => {
-      if (request.url.endsWith("/bare")) return Response.json(await request.json());
-      if (request.url.endsWith("/gauge")) return gauge();
-      if (request.url.endsWith("/invoke")) return inProcess();
-      return request.url.includes("/impatient/") ? impatient(request) : handler(request);
-    },
-  },
-  ({ port }) => process.send!(port),
-) as Server;
+async function route(request: Request): Promise<Response> {
+  if (request.url.endsWith("/bare")) return Response.json(await request.json());
+  if (request.url.endsWith("/gauge")) return gauge();
+  if (request.url.endsWith("/cpu")) return Response.json(process.cpuUsage().user + process.cpuUsage().system);
+  if (request.url.endsWith("/invoke")) return inProcess();
+  return request.url.includes("/impatient/") ? impatient(request) : handler(request);
+}
+
+const server = createServer(getRequestListener(route));
+// Node's default of 511 is less than the clients that connect at once.
+server.listen({ host: "127.0.0.1", port: 0, backlog: 10_000 }, () =>
+  process.send!((server.address() as AddressInfo).port),
+);
 
 // The host logs each stalled client that the handler cuts off.
 const { error } = console;

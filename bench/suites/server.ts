@@ -52,18 +52,21 @@ async function latency(): Promise<void> {
     },
     "an echo, without the handler": () => post("/bare", { n: 3 }),
   };
-  const rows = [];
-  for (const [name, call] of Object.entries(calls)) {
-    const taken: number[] = [];
-    for (let run = -RUNS / 2; run < RUNS; run++) {
+  const series = Object.entries(calls).map(([name, call]) => ({ name, call, taken: [] as number[] }));
+  // The calls take turns, so that warming up and noise fall on all alike.
+  for (let run = -RUNS / 2; run < RUNS; run++) {
+    for (const { call, taken } of series) {
       const thread = await newThread();
       const ms = await timed(async () => assert.match(String(await call(thread)), /\{"n":3\}/));
       if (run >= 0) taken.push(ms);
     }
-    const p99 = taken.toSorted((a, b) => a - b)[Math.floor(RUNS * 0.99)]!;
-    const added = name.includes("echo") ? "" : median(taken) - alone;
-    rows.push({ call: name, "median ms": median(taken), "p99 ms": p99, "added to invoke(), ms": added });
   }
+  const rows = series.map(({ name, taken }) => ({
+    call: name,
+    "median ms": median(taken),
+    "p99 ms": taken.toSorted((a, b) => a - b)[Math.floor(RUNS * 0.99)]!,
+    "added to invoke(), ms": name.includes("echo") ? "" : median(taken) - alone,
+  }));
   printTable("A run of three steps over loopback HTTP, with the client's own time", rows);
 }
 
@@ -77,12 +80,14 @@ async function crowd(): Promise<void> {
     return numbers;
   };
   let received: unknown[][] = [];
+  const cpuBefore = Number(await post("/cpu"));
   const ms = await timed(async () => {
     received = await Promise.all(threads.map(follow));
   });
   const events = received.flat().length;
+  const cpu = { "server CPU per event, µs": (Number(await post("/cpu")) - cpuBefore) / events };
   printTable("SDK clients that all stream at once, 100 events each", [
-    { clients: CLIENTS, events, lost: CLIENTS * 100 - events, seconds: ms / 1_000 },
+    { clients: CLIENTS, events, lost: CLIENTS * 100 - events, seconds: ms / 1_000, ...cpu },
   ]);
   for (const numbers of received) assert.deepEqual(numbers, [...Array(100).keys()]);
 }

@@ -28,8 +28,16 @@ const depth: Check<number> = (value, name) =>
 export function addAssistantRoutes(app: App, service: Service): void {
   const since = new Date();
   const describe = ({ id }: Assistant): Fields => ({
-    ...{ assistant_id: id, graph_id: id, name: id, description: null, version: 1 },
-    ...{ config: {}, context: {}, metadata: {}, created_at: since, updated_at: since },
+    assistant_id: id,
+    graph_id: id,
+    name: id,
+    description: null,
+    version: 1,
+    config: {},
+    context: {},
+    metadata: {},
+    created_at: since,
+    updated_at: since,
   });
 
   app.post("/assistants/search", async (c) => {

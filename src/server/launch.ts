@@ -53,13 +53,13 @@ export async function launch<T>(service: Service, order: Order, attach: (run: Se
   try {
     await first;
   } catch (error) {
-    // Another process holds the thread.
-    const waits = error instanceof GraphError && error.code === "THREAD_BUSY" && strategy === "enqueue";
-    if (waits && mayQueue(request)) [outlet, first] = [open(run, "wait"), undefined];
+    // The runs of this handler have had their say, so what holds the thread is elsewhere.
+    const held = error instanceof GraphError && error.code === "THREAD_BUSY";
+    if (held && strategy === "enqueue" && mayQueue(request)) [outlet, first] = [open(run, "wait"), undefined];
     else if (refusalOf(error, assistant.view.allow)) {
       service.runs.forget(run);
       run.finish("error", "{}");
-      throw waits || (error as GraphError).code === "THREAD_BUSY" ? busy(threadId) : error;
+      throw held ? busy(threadId) : error;
     }
   }
   if (first) run.status = "running";
@@ -94,7 +94,10 @@ async function prepare(service: Service, assistant: Assistant, order: Order, thr
   const durability = request.durability ?? (request.checkpoint_during === false ? "exit" : undefined);
   const options = {
     ...(claim ? { checkpointId, durability, discardPause, metadata: claim.metadata, admit } : {}),
-    ...{ threadId, context: caller.context, recursionLimit, subgraphs: request.stream_subgraphs ?? false },
+    threadId,
+    context: caller.context,
+    recursionLimit,
+    subgraphs: request.stream_subgraphs ?? false,
     // The first chunk tells that the input was taken. An entrypoint has no values before its end.
     streamMode: [program.facade ? "tasks" : "values", ...order.modes.map((mode) => SOURCES[mode])],
   };

@@ -14,7 +14,13 @@ const block = shape({
   type: oneOf("text", "image_url", "image", "file"),
   text,
   image_url: (value, name) => (typeof value === "string" ? value : shape({ url: text })(value, name).url),
-  ...{ image: text, data: text, url: text, filename: text, mediaType: text, mimeType: text, mime_type: text },
+  image: text,
+  data: text,
+  url: text,
+  filename: text,
+  mediaType: text,
+  mimeType: text,
+  mime_type: text,
   source_type: oneOf("base64", "url"),
 });
 

@@ -104,7 +104,13 @@ function permissionsOf(allow: HandlerOptions["allow"] = {}): Permissions {
   const permissions = {
     breakpoints: true,
     forks: true,
-    ...{ goto: all, edits: all, replays: all, messages: all, state: all, tokens: all, errors: all },
+    goto: all,
+    edits: all,
+    replays: all,
+    messages: all,
+    state: all,
+    tokens: all,
+    errors: all,
   };
   for (const [name, value] of Object.entries(all ? {} : allow)) {
     checkChoice("A key of allow", name, Object.keys(permissions));

@@ -26,8 +26,14 @@ import { writesOf } from "./writes.js";
 
 /** The state of a thread on which nothing has run. */
 const BLANK = {
-  ...{ values: {}, next: [], tasks: [], interrupts: [], metadata: {} },
-  ...{ checkpoint: null, parent_checkpoint: null, created_at: null },
+  values: {},
+  next: [],
+  tasks: [],
+  interrupts: [],
+  metadata: {},
+  checkpoint: null,
+  parent_checkpoint: null,
+  created_at: null,
 };
 
 const showing = {
