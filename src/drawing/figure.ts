@@ -7,11 +7,11 @@ export interface Figure {
   readonly arrows: readonly Arrow[];
 }
 
-/** A node, `START`, `END`, or the question mark at the end of a branch whose targets are unknown. */
+/** A node, `START`, `END`, the question mark that stands for unknown targets, or a jump to a node that is far away. */
 export interface Shape {
   /** Unique in the whole drawing, and safe in every format. */
   readonly id: string;
-  readonly kind: "node" | "start" | "end" | "unknown";
+  readonly kind: "node" | "start" | "end" | "unknown" | "jump";
   readonly name: string;
   readonly label: string;
   /** Present if the node is a graph. */

@@ -1,5 +1,7 @@
 import { Graph, layout } from "@dagrejs/dagre";
+import { GraphError } from "../core/errors.js";
 import type { Arrow, Figure, Shape } from "./figure.js";
+import { withJumps } from "./jumps.js";
 import { widthOf } from "./text.js";
 
 /** The font sizes of names and of arrows' labels. */
@@ -7,6 +9,8 @@ export const FONT = { name: 13, label: 11 };
 /** The height of the strip that holds a subgraph's name. */
 export const TITLE_HEIGHT = 22;
 const LOOP_WIDTH = 26;
+/** dagre recurses once for each row. */
+const MAX_NODES = 1000;
 
 /** A place in a picture. */
 export interface Point {
@@ -45,7 +49,13 @@ export interface Layout {
 }
 
 /** Lays a figure out from top to bottom. A subgraph is laid out alone, and is then one large shape. */
-export function layOut(figure: Figure): Layout {
+export function layOut(whole: Figure): Layout {
+  if (whole.shapes.filter(({ kind }) => kind === "node").length > MAX_NODES)
+    throw new GraphError(
+      "INVALID_GRAPH",
+      `An SVG holds at most ${MAX_NODES} nodes on one level. Group them into subgraphs, or draw DOT.`,
+    );
+  const figure = withJumps(whole);
   const size = { width: 0, height: 0, nodesep: 28, edgesep: 18, ranksep: 48, marginx: 20, marginy: 18 };
   const graph = new Graph({ multigraph: true }).setGraph(size);
   const shapes = new Map(figure.shapes.map((shape) => [shape, measure(shape)]));
@@ -71,11 +81,14 @@ export function layOut(figure: Figure): Layout {
 
 function measure(shape: Shape): PlacedShape {
   const inner = shape.inner && layOut(shape.inner);
-  const named = Math.max(72, widthOf(shape.label, FONT.name) + 32);
-  const [width, height] = inner
-    ? [Math.max(named, inner.width), inner.height + TITLE_HEIGHT]
-    : ({ node: [named, 36], start: [64, 26], end: [64, 26], unknown: [26, 26] } as const)[shape.kind];
-  return { shape, inner, beside: 0, x: 0, y: 0, width, height };
+  const size =
+    shape.kind === "node"
+      ? {
+          width: Math.max(72, widthOf(shape.label, FONT.name) + 32, inner?.width ?? 0),
+          height: inner ? inner.height + TITLE_HEIGHT : 36,
+        }
+      : { width: shape.kind === "unknown" ? 26 : Math.max(64, widthOf(shape.label, FONT.label) + 24), height: 26 };
+  return { shape, inner, beside: 0, x: 0, y: 0, ...size };
 }
 
 function labelBox({ label }: Arrow): Box {

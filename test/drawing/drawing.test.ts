@@ -62,6 +62,22 @@ test("DOT nests subgraphs, tells the kinds of edge apart, and keeps names as tex
   expect(new Set(dot.match(/style=\w+, color="#\w+"(?=[,\]].*;$)/gm)).size).toBeGreaterThanOrEqual(KINDS.length);
 });
 
+test("an SVG grows in step with its graph, up to a stated size", () => {
+  const ladder = (length: number): GraphDescription => {
+    const nodes = Array.from({ length }, (_, index) => ({ name: `n${index}` }));
+    const edges = nodes.flatMap(({ name }, index) => [
+      { from: nodes[index - 1]?.name ?? START, to: name, kind: "edge" as const },
+      { from: name, to: index % 2 ? END : "n0", kind: "branch" as const },
+    ]);
+    return { nodes, edges };
+  };
+  const [small, large] = [toSvg(ladder(30)), toSvg(ladder(120))];
+  expect(large.length).toBeLessThan(small.length * 4);
+  expect(large).toContain(">to n0<");
+  expect(large.match(/data-to="n0"/g)).toHaveLength(61);
+  expect(() => toSvg(ladder(1001))).toThrow(/at most 1000 nodes/);
+});
+
 describe.skipIf(lacksBrowser())("in a browser", () => {
   let browser: Browser;
   let page: Page;
