@@ -22,5 +22,11 @@ export default defineConfig({
   clean: true,
   onSuccess: buildInspector,
   removeNodeProtocol: false,
-  dts: { entry: entryPoints, compilerOptions: { ignoreDeprecations: "6.0" } },
+  dts: {
+    // From the sources, tsup would check the project once for each entry point.
+    entry: Object.fromEntries(names.map((name) => [name, `.cache/declarations/${sourceOf(name)}/index.d.ts`])),
+    // type-fest is inlined: loading its 200 files would cost a user's tsc as much as checking a large graph.
+    resolve: ["type-fest", /^\.\.?\//],
+    compilerOptions: { ignoreDeprecations: "6.0" },
+  },
 });

@@ -1,4 +1,4 @@
-import type { Target } from "./command.js";
+import type { Offered, Target } from "./command.js";
 import type { Compile } from "./compile.js";
 import type { EdgeFacts, EdgeProblem, SourceProblem } from "./edges.js";
 import type { AnyNode, AnyTakes, Handler } from "./facts.js";
@@ -22,6 +22,7 @@ import type { AnyResult, ReturnProblem } from "./returned.js";
 import type { RouterFacts, RouterProblem } from "./router.js";
 import type { RoutesIn } from "./routes.js";
 import type { AnySpec } from "./spec.js";
+import type { Judged } from "./targets.js";
 
 /**
  * A graph under construction, as `new StateGraph(state)` gives it.
@@ -63,27 +64,31 @@ export interface GraphBuilder<
   readonly "~routes": RoutesIn<Facts, Nodes>;
 }
 
+/** What is known of a builder so far. With `any` for its state, tsc does not search that for type parameters at each call. */
+type Known<Nodes extends string, Payloads extends AnyTakes, Facts> = GraphBuilder<any, Nodes, Payloads, Facts>;
+
 /**
  * One signature serves functions and graphs: with overloads, a message would come after "No overload matches".
- * `Result` is `any` until it is inferred, so a call that is refused causes no further errors.
+ * `Result` accepts everything until it is inferred, so a call that is refused causes no further errors.
+ * What stands in `NoInfer`, here and below, accepts nothing more: it tells the editor what to complete.
  */
 export type AddNode<S extends AnySpec> = <
   Nodes extends string,
   Payloads extends AnyTakes,
   Facts,
   Name extends string,
-  Result extends AnyResult<S> = any,
+  Result extends AnyResult<S> = AnyResult<S>,
   Arg = never,
   ArgIn = never,
   Need extends keyof S["read"] = never,
   Ask = never,
   Answer = unknown,
   AnswerIn = never,
-  Ends extends Suggest<Nodes> = never,
+  Ends extends string = never,
   Defer extends boolean = never,
   Rescue extends AnyResult<S> = never,
 >(
-  this: GraphBuilder<S, Nodes, Payloads, Facts>,
+  this: Known<Nodes, Payloads, Facts>,
   name: Guard<
     | NameProblem<Name, Nodes>
     | BodyProblem<Name, Result, Reads<S, Arg, Need>, Ends, S, Nodes, Payloads>
@@ -91,16 +96,19 @@ export type AddNode<S extends AnySpec> = <
     Name
   >,
   node:
-    | ((state: NoInfer<Reads<S, Arg, Need>>, runtime: NoInfer<RuntimeOf<S, Ask, Answer>>) => Result | Promise<Result>)
+    | ((
+        state: Reads<S, Arg, Need>,
+        runtime: RuntimeOf<S, Ask, Answer>,
+      ) => Result | Promise<Result> | NoInfer<S["update"]> | Offered<NoInfer<Nodes | End>, NoInfer<S["update"]>>)
     | { readonly "~graph": Result },
-  options?: NodeOptions<S, Arg, ArgIn, Need, Ask, Answer, AnswerIn, Ends, Defer, Rescue>,
+  options?: NodeOptions<S, Nodes, Arg, ArgIn, Need, Ask, Answer, AnswerIn, Ends, Defer, Rescue>,
 ) => GraphBuilder<
   S,
   Nodes | Text<Name>,
-  Payloads | PayloadFact<Text<Name>, ArgIn, Nodes>,
+  Payloads | PayloadFact<Text<Name>, ArgIn, Nodes, Payloads>,
   | Facts
-  | BodyFacts<Text<Name>, Result, Ends, S, Nodes>
-  | OptionFacts<Text<Name>, Need, Ask, AnswerIn, Defer, Rescue, S, Nodes>
+  | BodyFacts<Text<Name>, Result, Ends, S, Judged<Nodes, Payloads>>
+  | OptionFacts<Text<Name>, Need, Ask, AnswerIn, Defer, Rescue, S, Judged<Nodes, Payloads>>
 >;
 
 /** The type of `addNodes`, and with `InOrder` of `addSequence`. */
@@ -110,13 +118,13 @@ export type AddNodes<S extends AnySpec, InOrder> = <
   Facts,
   Map extends NodeMap<S>,
 >(
-  this: GraphBuilder<S, Nodes, Payloads, Facts>,
+  this: Known<Nodes, Payloads, Facts>,
   nodes: GuardObject<MapProblem<Map, S, Nodes, Payloads>, Map>,
 ) => GraphBuilder<
   S,
   Nodes | Text<keyof Map>,
   Payloads,
-  Facts | MapFacts<Map, S, Nodes> | (InOrder extends true ? SequenceFact<Text<keyof Map>> : never)
+  Facts | MapFacts<Map, S, Judged<Nodes, Payloads>> | (InOrder extends true ? SequenceFact<Text<keyof Map>> : never)
 >;
 
 /** The type of `addEdge`. */
@@ -127,8 +135,8 @@ export type AddEdge<S extends AnySpec> = <
   const From extends Suggest<Nodes | Start> | readonly Suggest<Nodes>[],
   To extends Suggest<Nodes | End>,
 >(
-  this: GraphBuilder<S, Nodes, Payloads, Facts>,
-  from: Guard<SourceProblem<From, Nodes>, From>,
+  this: Known<Nodes, Payloads, Facts>,
+  from: Guard<SourceProblem<From, Nodes>, From | NoInfer<readonly Nodes[]>>,
   to: Guard<EdgeProblem<To, Nodes, Payloads>, To>,
   options?: JoinOptions,
 ) => GraphBuilder<S, Nodes, Payloads, Facts | EdgeFacts<From, To>>;
@@ -151,14 +159,14 @@ export type AddConditionalEdges<S extends AnySpec> = <
     | boolean
     | number
     | undefined
-    | readonly (Suggest<Nodes> | Target)[] = any,
-  const PathMap extends readonly Suggest<Nodes | End>[] | Record<string, Suggest<Nodes | End>> = never,
+    | readonly (Suggest<Nodes> | Target)[] = Suggest<Nodes | End>,
+  const PathMap extends readonly string[] | Record<string, string> = never,
 >(
-  this: GraphBuilder<S, Nodes, Payloads, Facts>,
+  this: Known<Nodes, Payloads, Facts>,
   from: Guard<SourceProblem<From, Nodes> | RouterProblem<From, Result, PathMap, S, Nodes, Payloads>, From>,
-  router: (state: S["read"], runtime: RuntimeOf<S>) => Result | Promise<Result>,
-  pathMap?: PathMap,
-) => GraphBuilder<S, Nodes, Payloads, Facts | RouterFacts<Text<From>, Result, PathMap, Nodes>>;
+  router: (state: S["read"], runtime: RuntimeOf<S>) => Result | Promise<Result> | NoInfer<Nodes>,
+  pathMap?: PathMap | NoInfer<readonly (Nodes | End)[] | Record<string, Nodes | End>>,
+) => GraphBuilder<S, Nodes, Payloads, Facts | RouterFacts<Text<From>, Result, PathMap, Judged<Nodes, Payloads>>>;
 
 /** The type of `setNodeDefaults`. */
 export type SetNodeDefaults<S extends AnySpec> = <
@@ -167,12 +175,15 @@ export type SetNodeDefaults<S extends AnySpec> = <
   Facts,
   Rescue extends AnyResult<S> = never,
 >(
-  this: GraphBuilder<S, Nodes, Payloads, Facts>,
+  this: Known<Nodes, Payloads, Facts>,
   defaults: NodePolicies<S, S["read"], Rescue> &
     GuardObject<ReturnProblem<"onError", Rescue, never, S, Nodes, Payloads>, unknown>,
 ) => GraphBuilder<
   S,
   Nodes,
   Payloads,
-  Facts | ([Rescue] extends [never] ? never : HandlerFacts<Start, Handler<AnyNode>, Rescue, S, Nodes, "onError">)
+  | Facts
+  | ([Rescue] extends [never]
+      ? never
+      : HandlerFacts<Start, Handler<AnyNode>, Rescue, S, Judged<Nodes, Payloads>, "onError">)
 >;

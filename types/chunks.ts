@@ -1,5 +1,5 @@
 import type { Simplify } from "type-fest";
-import type { AnyNode, Asks, Child, Owner, Writes } from "./facts.js";
+import type { AnyNode, Asks, Child, Of, Owner, Writes } from "./facts.js";
 import type { Interrupt, Snapshot } from "./results.js";
 import type { MessageEvent } from "./runtime.js";
 import type { AnySpec } from "./spec.js";
@@ -41,14 +41,14 @@ export interface TaskEvent {
 }
 
 /** A graph's open questions, by node. With no `ask` anywhere, they are of any node and type. */
-export type InterruptOf<Facts> = OrElse<
-  Facts extends Asks<infer Node, infer Question, infer Answer>
+export type InterruptOf<Facts> = OrElse<Asked<Of<Facts, "asks">>, Interrupt>;
+
+type Asked<One> =
+  One extends Asks<infer Node, infer Question, infer Answer>
     ? [Answer] extends [never]
       ? never
       : Interrupt<Node, Question>
-    : never,
-  Interrupt
->;
+    : never;
 
 /**
  * The chunks of these modes. With `Deep`, also those of subgraphs.

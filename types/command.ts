@@ -1,7 +1,6 @@
-import type { IsUnion } from "type-fest";
 import type { Literal } from "./literal.js";
 import type { Text } from "./names.js";
-import type { KeysOf } from "./unions.js";
+import type { KeysOf, Several } from "./unions.js";
 
 /** What `new Send(node, payload)` is to the compiler. */
 export interface SendOf<Node extends string = string, Payload = any> {
@@ -32,7 +31,7 @@ export type Repeated<List, Seen = never, Found = never> = List extends readonly 
       ? Found | OnlyNode<Extract<Item, SendOf>>
       : Found;
 
-type OnlyNode<Sent extends SendOf> = true extends IsUnion<Sent["node"]> ? never : Sent["node"];
+type OnlyNode<Sent extends SendOf> = true extends Several<Sent["node"]> ? never : Sent["node"];
 
 /** What a Command carries for the compiler. */
 export interface CommandTypes<Goto = string, Update = unknown, Details extends AnyDetails = AnyDetails> {
@@ -45,6 +44,12 @@ export interface CommandTypes<Goto = string, Update = unknown, Details extends A
 export interface AnyCommand {
   readonly "~command": CommandTypes;
 }
+
+/**
+ * Marks where a Command is expected. `new Command` reads from it which names and keys the editor is to offer. As a
+ * function, it has no keys of its own that could be offered in an update.
+ */
+export type Offered<Names, Keys> = () => [Names, Keys];
 
 /** What `Command<Goto, Update>` has no place for. `keys` keeps tsc from folding a branch with an extra key into one without. */
 export interface CommandDetails<Scope, Targets, Many, Keys, Resume> {

@@ -11,17 +11,15 @@ export interface AnyCheckpointer {
 /** What `checkpointer` may be. */
 export type Saver = AnyCheckpointer | "inherit" | "thread" | "none" | undefined;
 
-/** Whether a graph has threads of its own, may have, uses those of the graph around it, or has none. */
-export type Storage = "saved" | "maybe" | "nested" | "unsaved";
+/** Whether a graph has threads of its own, uses those of the graph around it, or has none. */
+export type Storage = "saved" | "nested" | "unsaved";
 
-/** The {@link Storage} that a `checkpointer` option gives. */
+/** The {@link Storage} that a `checkpointer` option gives. One that may be missing counts as given. */
 export type StorageOf<Given> = [Given] extends [undefined | "none"]
   ? "unsaved"
-  : [Given] extends [AnyCheckpointer]
-    ? "saved"
-    : [Given] extends [string | undefined]
-      ? "nested"
-      : "maybe";
+  : [Given] extends [string | undefined]
+    ? "nested"
+    : "saved";
 
 /**
  * The options of `compile`.

@@ -29,6 +29,6 @@ export type Compile<S extends AnySpec, Nodes extends string, Facts> = <
   >,
 ) => CompiledGraph<S, Nodes, Facts | Pauses<Exact<Text<Before | After>>>, StorageOf<Given>>;
 
-type Breakpoint<Name, Nodes> = Guard<UnknownNode<"Cannot interrupt at", Text<Name>, Nodes>, Name>;
+type Breakpoint<Name, Nodes> = Guard<UnknownNode<"Cannot interrupt at", Text<Name>, Nodes>, Name | NoInfer<Nodes>>;
 
 type Pauses<Name> = Name extends string ? Asks<Name, never, never> : never;

@@ -74,12 +74,12 @@ type Runnable<Facts, Kept, Method> = Kept extends "unsaved"
   : Method;
 
 /** A function that only a graph with threads has. */
-export type Threaded<Kept, Method> = Kept extends "saved" | "maybe"
+export type Threaded<Kept, Method> = Kept extends "saved"
   ? Method
   : Refused<"The graph has no checkpointer, so it has no threads">;
 
 /** `T` for a graph that can pause. */
-export type IfPausing<Kept, T> = Kept extends "saved" | "maybe" ? T : never;
+export type IfPausing<Kept, T> = Kept extends "saved" ? T : never;
 
 /** The output of a run that is done. A required output key counts as present if some node writes it. */
 export type OutputOf<S extends AnySpec, Facts> = [S["promised"] & S["empty"]] extends [never]
@@ -130,6 +130,6 @@ export type UpdateState<S extends AnySpec, Nodes, Facts> = <
   >,
   options?: Pick<RunOptions<never, S["contextIn"]>, "context" | "metadata" | "requestId" | "whenBusy"> & {
     /** The run goes on as if this node had written the update. */
-    readonly asNode?: Guard<UnknownNode<"asNode is", Text<As>, Nodes, Start>, As> | undefined;
+    readonly asNode?: Guard<UnknownNode<"asNode is", Text<As>, Nodes, Start>, As | NoInfer<Nodes>> | undefined;
   },
 ) => Promise<Snapshot<S["stored"], Nodes, InterruptOf<Facts>>>;

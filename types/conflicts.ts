@@ -1,7 +1,7 @@
-import type { IsUnion } from "type-fest";
 import type { Deferred, Fan, Of, Writes } from "./facts.js";
-import type { Who } from "./names.js";
-import type { Get, Link, Links, Targets } from "./reach.js";
+import type { End, Who } from "./names.js";
+import type { Link, Links, Lookup, Targets } from "./reach.js";
+import type { KeysOf, Several } from "./unions.js";
 import type { AlwaysWritten } from "./update.js";
 
 /**
@@ -11,28 +11,45 @@ import type { AlwaysWritten } from "./update.js";
  * type Problem = ConflictProblem<Edge<"a", "x"> | Edge<"a", "y"> | Writes<"x" | "y", { n: 1 }>, "n">;
  * // "Nodes 'x' and 'y' both follow 'a' and both write 'n'. Give that key a reducer", and the same the other way round
  */
-export type ConflictProblem<Facts, Single, Edges extends Link = Links<Facts, "edge">> =
-  ForkProblem<Edges["from"], Targets<Edges>, Facts, Single> | FanProblem<Of<Facts, "fan">, Facts, Single>;
+export type ConflictProblem<
+  Facts,
+  Single,
+  Edges extends Link = Links<Of<Facts, "edge">>,
+  Table extends Lookup = Targets<Edges, never>,
+> = ForkProblem<Forks<Edges["from"], Table>, Table, Facts, Single> | FanProblem<Of<Facts, "fan">, Facts, Single>;
 
-/** From each node to its updates, boxed so that they stay together. It is built only if the graph forks or fans out. */
-type Updates<Facts> = { [One in Of<Facts, "writes"> & Writes<string, unknown> as One["node"]]: [One["update"]] };
-
-type SureKeys<Node, Table, Single> =
-  Get<Table, Node, unknown[]> extends [infer Update] ? AlwaysWritten<Update> & Single & string : never;
-
-type ForkProblem<From, Table, Facts, Single> = From extends unknown
-  ? true extends IsUnion<Get<Table, From>>
-    ? RivalsProblem<From, Writers<Exclude<Get<Table, From>, Late<Facts>>, Updates<Facts>, Single>>
+type Forks<From, Table extends Lookup> = From extends string
+  ? true extends Several<Table[From]>
+    ? From
     : never
   : never;
 
-type Late<Facts> = Facts extends Deferred<infer Node> ? Node : never;
+/** From each node to its updates. It is built only if the graph forks or fans out. */
+type Updates<Facts> = Targets<ByNode<Facts>, never>;
+type ByNode<Facts> = Facts extends Writes<infer Node, infer Update> ? { from: Node & string; to: Update } : never;
 
-type Writers<Node, Table, Single> = Node extends string ? { from: SureKeys<Node, Table, Single>; to: Node } : never;
+type SureKeys<Node extends string, Table extends Lookup<unknown>, Single> = AlwaysWritten<
+  Table[Node],
+  KeysOf<Table[Node]> & Single
+> &
+  string;
 
-type RivalsProblem<From, All extends Link, Key = All["from"]> = Key extends string
-  ? Pairs<From, Key, Get<Targets<All>, Key>>
+type ForkProblem<From, Table extends Lookup, Facts, Single> = From extends string
+  ? RivalsProblem<From, Writers<Exclude<Table[From], End | Late<Of<Facts, "deferred">>>, Updates<Facts>, Single>>
   : never;
+
+type Late<One> = One extends Deferred<infer Node> ? Node : never;
+
+type Writers<Node, Table extends Lookup<unknown>, Single> = Node extends string
+  ? { from: SureKeys<Node, Table, Single>; to: Node }
+  : never;
+
+type RivalsProblem<
+  From,
+  All extends Link,
+  Key = All["from"],
+  Table extends Lookup = Targets<All, never>,
+> = Key extends string ? Pairs<From, Key, Table[Key]> : never;
 
 type Pairs<From, Key extends string, Nodes, Node = Nodes> = Node extends string
   ? `Nodes '${Node}' and '${Exclude<Nodes, Node> & string}' both follow '${From & string}' and both write '${Key}'. Give that key a reducer`

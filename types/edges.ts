@@ -1,8 +1,7 @@
-import type { IsUnion } from "type-fest";
-import type { AnyTakes, Edge, Join, Opaque, Route, Takes } from "./facts.js";
+import type { AnyTakes, Edge, Join, Opaque, Route } from "./facts.js";
 import type { End, Start, Text } from "./names.js";
 import type { UnknownNode } from "./problem.js";
-import type { Items } from "./unions.js";
+import type { Items, Several } from "./unions.js";
 import type { EntersStart, LeavesEnd, TakesPayload } from "./wording.js";
 
 /**
@@ -19,7 +18,7 @@ export type SourceProblem<From, Nodes> = From extends Nodes | Start
 
 /** What is wrong with the target of a plain edge. */
 export type EdgeProblem<To, Nodes, Payloads extends AnyTakes> = To extends Nodes | End
-  ? Takes<To, never> extends Payloads
+  ? To extends Payloads["node"]
     ? TakesPayload<"An edge goes to", Text<To>>
     : never
   : To extends Start
@@ -29,8 +28,8 @@ export type EdgeProblem<To, Nodes, Payloads extends AnyTakes> = To extends Nodes
 /** What an `addEdge` adds. One whose ends are a choice of names is only known to be possible. */
 export type EdgeFacts<From, To, Source = Text<Items<From>>, Target = Text<To>> = string extends Source | Target
   ? Opaque<"link", Source>
-  : From extends readonly unknown[]
-    ? Join<Source, Target>
-    : true extends IsUnion<Source> | IsUnion<Target>
+  : From extends string
+    ? true extends Several<Source> | Several<Target>
       ? Route<"link", Source, Target>
-      : Edge<Source, Target>;
+      : Edge<Source, Target>
+    : Join<Source, Target>;

@@ -1,3 +1,5 @@
+import type { At } from "./unions.js";
+
 // Each call on the builder adds facts to one union, which `compile` judges once. A fact's arguments must be plain
 // types: with an alias among them it stays lazy, and is instantiated again at every later call.
 
@@ -79,10 +81,11 @@ export interface Deferred<Node> {
   node: Node;
 }
 
-/** Only a Send with this payload starts a node. */
-export interface Takes<Node, Payload> {
+/** Only a Send with this payload starts a node. `Rank` counts such nodes. */
+export interface Takes<Node, Payload, Rank = number> {
   node: Node;
   payload: Payload;
+  rank: Rank;
 }
 
 /** Any {@link Takes}. */
@@ -117,5 +120,7 @@ export type Owner<Name> = Name extends Handler<infer Node> ? Node : Name;
 /** The name under which the `onError` of `setNodeDefaults` counts. */
 export type AnyNode = "any node";
 
-/** The facts of one kind. */
-export type Of<Facts, Kind> = Facts extends { kind: Kind } ? Facts : never;
+/** The facts of one kind. It looks at each only if there are any. */
+export type Of<Facts, Kind> = Kind extends At<Facts, "kind"> ? OnlyOf<Facts, Kind> : never;
+
+type OnlyOf<Facts, Kind> = Facts extends { kind: Kind } ? Facts : never;

@@ -6,7 +6,7 @@ import type { OrElse } from "./unions.js";
  * It is worked out only when there is a mistake.
  *
  * @example
- * type End = Hint<"pubish", "publish" | "review">; // ". Did you mean 'publish'?"
+ * type End = Hint<"pubish", "publish" | "review">; // " (did you mean 'publish'?)"
  */
 export type Hint<Typo extends string, Known> =
   OrElse<
@@ -15,7 +15,7 @@ export type Hint<Typo extends string, Known> =
   > extends infer Meant
     ? IsNever<Meant> extends true
       ? Listed<Extract<Known, string>>
-      : `. Did you mean '${OneOf<Meant>}'?`
+      : ` (did you mean '${OneOf<Meant>}'?)`
     : never;
 
 type Near<Typo extends string, Known, Edits extends 0[]> = Known extends string

@@ -7,24 +7,26 @@ import type { Schema } from "./schema.js";
 import type { AnySpec } from "./spec.js";
 import type { Having } from "./state.js";
 import type { GraphTypes, SubgraphFacts, SubgraphProblem } from "./subgraph.js";
-import type { Payload } from "./targets.js";
+import type { NextRank, Payload } from "./targets.js";
 import type { OrElse } from "./unions.js";
 import type { AddedTwice, Reserved } from "./wording.js";
 
-/** What a node receives: its payload, or the state with its `needs` present. */
+/** What a node receives: its payload, or the state with its `needs` present. `infer` keeps a node's annotation from deciding it. */
 export type Reads<S extends AnySpec, Arg, Need> = [Arg] extends [never]
   ? [Need] extends [never]
     ? S["read"]
     : Having<S["read"], Need>
-  : Payload<Arg>;
+  : [Arg] extends [infer Given]
+    ? Payload<Given>
+    : never;
 
 /** The runtime of a graph's nodes and routers. */
-export type RuntimeOf<S extends AnySpec, Ask = never, Answer = unknown> = Runtime<
-  S["context"],
-  S["eventsIn"],
-  OrElse<Ask, unknown>,
-  Answer
->;
+export type RuntimeOf<S extends AnySpec, Ask = never, Answer = unknown> = [Ask, Answer] extends [
+  infer Question,
+  infer Reply,
+]
+  ? Runtime<S["context"], S["eventsIn"], OrElse<Question, unknown>, Reply>
+  : never;
 
 /**
  * What is done about a node's failures, and to spare it a run.
@@ -44,7 +46,7 @@ export interface NodePolicies<S extends AnySpec, Input, Rescue> {
 }
 
 /** The options of `addNode`. Each has a type parameter of its own, since an object with a callback is inferred too late. */
-export interface NodeOptions<S extends AnySpec, Arg, ArgIn, Need, Ask, Answer, AnswerIn, Ends, Defer, Rescue>
+export interface NodeOptions<S extends AnySpec, Nodes, Arg, ArgIn, Need, Ask, Answer, AnswerIn, Ends, Defer, Rescue>
   extends NodePolicies<S, Reads<S, Arg, Need>, Rescue> {
   /** The node is started by `Send`, and receives this payload in place of the state. */
   readonly input?: Schema<ArgIn, Arg> | undefined;
@@ -55,7 +57,7 @@ export interface NodeOptions<S extends AnySpec, Arg, ArgIn, Need, Ask, Answer, A
   /** What `interrupt` returns. An answer is parsed before the run resumes. */
   readonly answer?: Schema<AnswerIn, Answer> | undefined;
   /** Where the node's Commands may go, for run-time checks and drawings. `stepgraph codegen` finds this for you. */
-  readonly ends?: readonly Ends[] | undefined;
+  readonly ends?: readonly (Ends | NoInfer<Nodes>)[] | undefined;
   /** Runs the node only when nothing else can. */
   readonly defer?: Defer | undefined;
   /** On Temporal, runs the node's tasks on this task queue. Elsewhere it changes nothing. */
@@ -110,10 +112,8 @@ export type HandlerFacts<From, Source, Rescue, S extends AnySpec, Nodes, Name = 
   : never;
 
 /** The fact that only a Send can start a node. */
-export type PayloadFact<Name, ArgIn, Nodes> = [ArgIn] extends [never]
+export type PayloadFact<Name, ArgIn, Nodes, Payloads extends AnyTakes> = [ArgIn] extends [never]
   ? never
-  : string extends Nodes | Name
-    ? never
-    : TakesFact<Name, [Payload<ArgIn>]>;
+  : TakesFact<Name, Nodes, Payload<ArgIn>, NextRank<Payloads["rank"]>>;
 
-type TakesFact<Name, Boxed> = Boxed extends [infer Given] ? Takes<Name, Given> : never;
+type TakesFact<Name, Nodes, Given, Rank> = string extends Nodes | Name ? never : Takes<Name, Given, Rank>;

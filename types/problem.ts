@@ -1,4 +1,4 @@
-import type { Stranger } from "./names.js";
+import type { Exact } from "./names.js";
 import type { Hint } from "./nearest.js";
 import type { NotANode } from "./wording.js";
 
@@ -10,19 +10,24 @@ import type { NotANode } from "./wording.js";
  * declare function greet<Name extends string>(name: Guard<Name extends "" ? "The name is empty" : never, Name>): void;
  * greet("Ada");
  */
-export type Guard<Problem, T> = [Problem] extends [never] ? T : NoInfer<Spelled<Problem>>;
+export type Guard<Problem, T> = [Problem] extends [never] ? T : Told<Problem>;
 
 /** The same for an argument that is a long object. Against an object type, tsc names one key and does not print the rest. */
-export type GuardObject<Problem, T> = [Problem] extends [never] ? T : NoInfer<Refused<Spelled<Problem>>>;
+export type GuardObject<Problem, T> = [Problem] extends [never]
+  ? T
+  : [Problem] extends [infer One]
+    ? Refused<Spelled<One>>
+    : never;
+
+/** Behind `infer`, a problem is hidden from tsc's analysis of a signature, which would otherwise walk through every check. */
+export type Told<Problem> = [Problem] extends [infer One] ? Spelled<One> : never;
 
 /** Rebuilds each problem. A union that is left as it is would be printed by its alias, not by its texts. */
-export type Spelled<Problem> = Problem extends `${string}?`
-  ? Problem
-  : Problem extends string
-    ? `${Problem}.`
-    : Problem extends [infer Text, infer Types]
-      ? [Text, Types]
-      : Problem;
+export type Spelled<Problem> = Problem extends string
+  ? `${Problem}.`
+  : Problem extends [infer Text, infer Types]
+    ? [Text, Types]
+    : never;
 
 /** Stands in for a function that must not be called, and says why. */
 export interface Refused<Problem> {
@@ -35,10 +40,10 @@ export type Mismatch<Text, Expected, Got> = [Text, { expected: Expected; got: Go
 /** The problem with each of these names that is neither a node nor `Also`. */
 export type UnknownNode<Subject extends string, Name, Nodes, Also = never> = Name extends Nodes | Also
   ? never
-  : Stranger<Name, Nodes> extends infer Typo extends string
-    ? [Typo] extends [never]
-      ? never
-      : `${NotANode<Subject, Typo>}${[Nodes] extends [never] ? NoNodesYet : Hint<Typo, Nodes>}`
-    : never;
+  : Typo<Subject, Exact<Name>, Nodes>;
+
+type Typo<Subject extends string, Name, Nodes> = Name extends string
+  ? `${NotANode<Subject, Name>}${[Nodes] extends [never] ? NoNodesYet : Hint<Name, Nodes>}`
+  : never;
 
 type NoNodesYet = ". Add nodes before their edges, in one chain of calls, or use StateGraph.dynamic";

@@ -1,32 +1,37 @@
-/** A fact that leads from nodes to nodes. */
-export interface Link {
+/** A fact that leads from nodes to something. */
+export interface Link<To = string> {
   from: string;
-  to: string;
+  to: To;
 }
 
-/** The links of some kinds. */
-export type Links<Facts, Kind> = Facts extends { kind: Kind; from: string; to: string } ? Facts : never;
+/** The facts that are links. */
+export type Links<Facts> = Facts extends Link ? Facts : never;
 
-/** From each source to its targets. Links with the same source merge into a union. */
-export type Targets<All extends Link> = { [One in All as One["from"]]: One["to"] };
+/** A lookup by name. */
+export type Lookup<To = string> = Record<string, To>;
 
-/** Looks names up in a table, at a cost that does not grow with it. The bound keeps "constructor" from finding Object's. */
-export type Get<Table, Name, Bound = string> = Name extends string
-  ? Table extends Record<Name, infer Found extends Bound>
-    ? Found
-    : never
-  : never;
+/**
+ * From each of `Keys` to its targets. Links with the same source merge into a union. Since every key is there, a
+ * lookup is a plain index, whose cost does not grow with the table.
+ */
+export type Targets<All extends Link<unknown>, Keys extends string> = {
+  [One in All | Nowhere<Keys> as One["from"]]: One["to"];
+};
+
+interface Nowhere<Keys> {
+  from: Keys;
+  to: never;
+}
 
 /**
  * Everything that can be reached from `Front`. tsc allows 1,000 tail calls, so each takes two hops.
  *
  * @example
- * type Reached = Reach<{ a: "b"; b: "c"; d: "a" }, "a">; // "a" | "b" | "c"
+ * type Reached = Reach<{ a: "b"; b: "c"; c: never; d: "a" }, "a">; // "a" | "b" | "c"
  */
-export type Reach<Table, Front, Seen = never> = [Front] extends [never]
-  ? Seen
-  : Hop<Table, Front, Seen | Front> extends infer Second
-    ? Reach<Table, Hop<Table, Second, Seen | Front | Second>, Seen | Front | Second>
-    : never;
-
-type Hop<Table, Front, Seen> = Exclude<Get<Table, Front>, Seen>;
+export type Reach<
+  Table extends Lookup,
+  Front extends string,
+  Seen = never,
+  Second extends string = Exclude<Table[Front], Seen | Front>,
+> = [Front] extends [never] ? Seen : Reach<Table, Exclude<Table[Second], Seen | Front | Second>, Seen | Front | Second>;

@@ -1,4 +1,4 @@
-import type { AnyCommand, CommandTypes, SendOf } from "./command.js";
+import type { AnyCommand, CommandTypes, Offered, SendOf } from "./command.js";
 import type { AnyTakes, Carries, Opaque, Upward, Writes } from "./facts.js";
 import type { End, Exact, Stranger, Text, Who } from "./names.js";
 import type { AnySpec } from "./spec.js";
@@ -68,7 +68,7 @@ type CommandsIn<Result, Scope> = Result extends AnyCommand
 /** One update for each way of returning. A Command for the parent ends this graph, so it is no such way. */
 type UpdatesIn<Result, S extends AnySpec> = Result extends AnyCommand
   ? UpdateIn<CommandsIn<Result, "self">, S>
-  : Result extends void | null
+  : Result extends void | null | Offered<unknown, unknown>
     ? {}
     : Result;
 

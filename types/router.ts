@@ -1,4 +1,3 @@
-import type { IsAny } from "type-fest";
 import type { Repeated, SendOf } from "./command.js";
 import type { AnyTakes, Opaque } from "./facts.js";
 import type { End, Exact, Stranger, Text } from "./names.js";
@@ -16,7 +15,7 @@ import type { Items } from "./unions.js";
  */
 export type RouterProblem<From, Result, PathMap, S extends AnySpec, Nodes, Payloads extends AnyTakes> =
   | ([PathMap] extends [never] ? never : UnknownNode<"The path map names", MapTargets<PathMap>, Nodes, End>)
-  | (IsAny<Result> extends true ? never : ResultsProblem<From, Items<Result>, PathMap, S, Nodes, Payloads>);
+  | (string extends Result ? never : ResultsProblem<From, Items<Result>, PathMap, S, Nodes, Payloads>);
 
 type ResultsProblem<From, Result, PathMap, S extends AnySpec, Nodes, Payloads extends AnyTakes> = Result extends
   | undefined
@@ -41,12 +40,11 @@ type Mapped<PathMap, Result> = {
 }[keyof PathMap];
 
 /** What an `addConditionalEdges` adds. With a path map, the branches are those that it declares. */
-export type RouterFacts<From, Result, PathMap, Nodes> =
-  IsAny<Result> extends true
-    ? [PathMap] extends [never]
-      ? Opaque<"branch", From>
-      : RouteFacts<"branch", From, MapTargets<PathMap>>
-    : Ways<From, Items<Result>, Repeated<Result>, PathMap, Nodes>;
+export type RouterFacts<From, Result, PathMap, Nodes> = string extends Result
+  ? [PathMap] extends [never]
+    ? Opaque<"branch", From>
+    : RouteFacts<"branch", From, MapTargets<PathMap>>
+  : Ways<From, Items<Result>, Repeated<Result>, PathMap, Nodes>;
 
 type Ways<From, To, Many, PathMap, Nodes> = [PathMap] extends [never]
   ? RouteFacts<"branch", From, Named<To>> | RouteFacts<"send", From, Sent<To>> | LaterFacts<From, To, Many, Nodes>

@@ -1,6 +1,6 @@
 import type { IsAny } from "type-fest";
 import type { AnyCommand, CommandTypes } from "./command.js";
-import type { Asks } from "./facts.js";
+import type { Asks, Of } from "./facts.js";
 import type { End, Text } from "./names.js";
 import type { Mismatch, UnknownNode } from "./problem.js";
 import type { AnySpec } from "./spec.js";
@@ -28,7 +28,7 @@ export type InputProblem<Input, S extends AnySpec, Nodes, Facts, Storage> =
         ? CommandProblem<Input["~command"], S, Nodes, Facts>
         :
             | UpdateProblem<"The input has", Input, S["input"], S["managed"], "an input key">
-            | (Storage extends "saved" | "maybe"
+            | (Storage extends "saved"
                 ? never
                 : `The input lacks '${Exclude<S["required"], Present<Input>> & string}', which is required`);
 
@@ -47,7 +47,7 @@ type Present<Input> = string extends keyof Input
     }[keyof Input];
 
 type CommandProblem<Command extends CommandTypes, S extends AnySpec, Nodes, Facts> =
-  | ResumeProblem<Command["details"]["resume"], OrElse<AnswersOf<Facts>, unknown>>
+  | ResumeProblem<Command["details"]["resume"], OrElse<AnswersOf<Of<Facts, "asks">>, unknown>>
   | UpdateProblem<"The Command writes", Command["update"], S["update"], S["managed"]>
   | UnknownNode<"The Command goes to", Text<Command["goto"]>, Nodes, End>;
 

@@ -92,7 +92,7 @@ type HandedBack<G extends GraphTypes, S extends AnySpec> = keyof G["spec"]["outp
 type Sure<Facts> = unknown extends Facts
   ? never
   : [Commands<Facts>] extends [never]
-    ? SureOf<Facts, Reach<Targets<Links<Facts, "edge">>, Start>>
+    ? SureOf<Facts, Reach<Targets<Links<Of<Facts, "edge">>, Start | Links<Of<Facts, "edge">>["to"]>, Start>>
     : never;
 type SureOf<Facts, Nodes> = Facts extends Writes<Nodes, infer Update> ? AlwaysWritten<Update> : never;
 

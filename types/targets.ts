@@ -11,39 +11,59 @@ export type Payload<T> =
   T extends Record<string, unknown> ? { readonly [Key in keyof T]: Shallow<T[Key]> } : Shallow<T>;
 
 /**
- * What is wrong with going to these names and Sends, as far as their nodes have been added. Testing a fact against the
- * union of payloads costs the same however many there are.
+ * What is wrong with going to these names and Sends, as far as their nodes have been added.
  *
  * @example
  * type Problem = TargetProblem<"a", "b", AnySpec, "a" | "b", Takes<"b", { url: string }>>;
  * // "Node 'a' goes to 'b' by name, but that node takes a Send payload"
  */
-export type TargetProblem<From, To, S extends AnySpec, Nodes, Payloads extends AnyTakes> =
+export type TargetProblem<
+  From,
+  To,
+  S extends AnySpec,
+  Nodes,
+  Payloads extends AnyTakes,
+> = Crowd extends Payloads["rank"] ? never : ArrivalProblem<From, To, S, Nodes, Payloads>;
+
+/** The nodes whose targets are judged at the call. Any other is left for `compile`. */
+export type Judged<Nodes, Payloads extends AnyTakes> = Crowd extends Payloads["rank"] ? never : Nodes;
+
+/** tsc walks all the payloads again whenever one is added, so beyond this many, targets are judged once, at the end. */
+type Crowd = 24;
+
+/** The ranks of one more node that takes a payload: from 1 up to their count, or to {@link Crowd}. */
+export type NextRank<Ranks extends number> = Successor[0 | Ranks] extends infer Next ? Extract<Next, number> : never;
+
+type Successor = [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 24];
+
+/** The same as {@link TargetProblem}, however many payloads there are. */
+export type ArrivalProblem<From, To, S extends AnySpec, Nodes, Payloads extends AnyTakes> =
   To extends SendOf<infer Name, infer Given>
     ? SendProblem<From, Exact<Text<Name>>, Given, S, Nodes, Payloads>
-    : Takes<To, never> extends Payloads
+    : To extends Payloads["node"]
       ? TakesPayload<`${Who<From>} goes to`, Text<To>>
       : never;
 
-type SendProblem<From, To, Given, S extends AnySpec, Nodes, Payloads extends AnyTakes> = To extends End
-  ? `${Who<From>} sends to END, which is not a node`
-  : To extends (string extends Nodes ? never : Nodes) & string
-    ? Takes<To, Given> extends Payloads
-      ? never
-      : PayloadProblem<
-          From,
-          To,
-          Given,
-          Takes<To, never> extends Payloads ? Extract<Payloads, { node: To }>["payload"] : StateAsPayload<S>
-        >
-    : never;
+type SendProblem<From, To, Given, S extends AnySpec, Nodes, Payloads extends AnyTakes> = To extends Payloads["node"]
+  ? Takes<To, Given, 1> extends Payloads
+    ? never
+    : WrongPayload<From, To, Given, Extract<Payloads, { node: To }>["payload"]>
+  : To extends End
+    ? `${Who<From>} sends to END, which is not a node`
+    : To extends (string extends Nodes ? never : Nodes)
+      ? [Given] extends [StateAsPayload<S>]
+        ? never
+        : WrongPayload<From, To, Given, StateAsPayload<S>>
+      : never;
 
 /** A node with no `input` reads its payload as the state. */
 type StateAsPayload<S extends AnySpec> = Omit<S["read"], (S["empty"] | S["managed"]) & string> & Partial<S["read"]>;
 
-type PayloadProblem<From, To extends string, Given, Expected> = [Given] extends [Expected]
-  ? never
-  : Mismatch<`${Who<From>} sends the wrong payload to '${To}'`, Expected, Given>;
+type WrongPayload<From, To, Given, Expected> = Mismatch<
+  `${Who<From>} sends the wrong payload to '${To & string}'`,
+  Expected,
+  Given
+>;
 
 /** The facts of going to these names in this way. */
 export type RouteFacts<Kind, From, Names> = [Names] extends [never]

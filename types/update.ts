@@ -11,7 +11,7 @@ import type { ManagedKey } from "./wording.js";
  *
  * @example
  * type Problem = UpdateProblem<"It writes", { cuont: 1 }, { count?: number }, never>;
- * // "It writes 'cuont', which is not a state key. Did you mean 'count'?"
+ * // "It writes 'cuont', which is not a state key (did you mean 'count'?)"
  */
 export type UpdateProblem<
   Subject extends string,

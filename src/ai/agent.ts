@@ -14,6 +14,7 @@ import {
   type Spec,
   START,
   StateGraph,
+  type StorageOf,
   type TimeoutPolicy,
   type Upward,
   type Writes,
@@ -74,13 +75,7 @@ export type Agent<
   | Writes<"tools", { messages?: true }>
   | Handoffs<CommandsOf<Tools>>
   | ([Given] extends [undefined | "none"] ? never : Asks<"tools", Ask, Answer>),
-  [Given] extends [undefined | "none"]
-    ? "unsaved"
-    : [Given] extends [object]
-      ? "saved"
-      : [Given] extends [string | undefined]
-        ? "nested"
-        : "maybe"
+  StorageOf<Given>
 >;
 
 type Handoffs<Returned> = Returned extends { readonly "~command": infer Types extends CommandTypes }

@@ -6,6 +6,7 @@ import type {
   CommandTypes,
   CommandUpdate,
   NamesOf,
+  Offered,
   Repeated,
   Target,
 } from "../../types/command.js";
@@ -63,16 +64,23 @@ type Built<Goto, Update, Resume, Scope> = Scope extends unknown
   ? Command<NamesOf<Items<Goto>>, Update, CommandDetails<Scope, Items<Goto>, Repeated<Goto>, KeysOf<Update>, Resume>>
   : never;
 
-/** The type of the `Command` class. A call's defaults (nothing) differ from an annotation's (anything). */
+/**
+ * The type of the `Command` class. A call's defaults (nothing) differ from an annotation's (anything).
+ * The result is never `Offered`: that branch only infers what to complete from the type that is expected.
+ */
 export interface CommandConstructor {
   new <
     const Goto extends Target | readonly Target[] = never,
     const Update extends CommandUpdate = {},
     const Resume extends Literal = never,
     Graph extends "__parent__" = never,
+    Names = never,
+    Keys = never,
   >(
-    fields: CommandFields<Goto, Update, Resume, Graph>,
-  ): NoInfer<Built<Goto, AsObject<Update>, Resume, [Graph] extends [never] ? "self" : "parent">>;
+    fields: CommandFields<Goto | NoInfer<Names> | readonly NoInfer<Names>[], Update | NoInfer<Keys>, Resume, Graph>,
+  ): [Names] extends [unknown]
+    ? NoInfer<Built<Goto, AsObject<Update>, Resume, [Graph] extends [never] ? "self" : "parent">>
+    : Offered<Names, Keys> | { "~command": { goto: Names } };
   /** As `graph`, addresses the graph that holds this one as a node. */
   readonly PARENT: "__parent__";
   readonly prototype: Command;
