@@ -1,0 +1,79 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { dirname, join, relative, sep } from "node:path";
+import ts from "typescript";
+import { expect, test } from "vitest";
+import { ROOT } from "../support/consumer.js";
+
+/** A folder imports only from those before it. */
+const LAYERS = [
+  "types",
+  "src/core",
+  "src/channels",
+  "src/checkpoint",
+  "src/store",
+  "src/pregel",
+  "src/drawing",
+  "src/graph",
+  "src/functional",
+  "src/index.ts",
+  "src/sqlite",
+  "src/postgres",
+  "src/testing",
+  "src/ai",
+  "src/otel",
+  "src/temporal",
+  "src/server",
+  "src/inspector",
+  "codegen",
+  "src/cli",
+];
+
+const posix = (path: string) => path.split(sep).join("/");
+const layerOf = (file: string) => LAYERS.findIndex((layer) => file === layer || file.startsWith(`${layer}/`));
+
+const sources = new Map(
+  ["types", "src", "codegen"]
+    .flatMap((folder) =>
+      readdirSync(join(ROOT, folder), { recursive: true }).map((file) => posix(join(folder, String(file)))),
+    )
+    .filter((file) => /\.tsx?$/.test(file))
+    .map((file) => [file, readFileSync(join(ROOT, file), "utf8")]),
+);
+
+const imports = new Map(
+  Array.from(sources, ([file, text]) => {
+    const stems = ts
+      .preProcessFile(text)
+      .importedFiles.filter(({ fileName }) => fileName.startsWith("."))
+      .map(({ fileName }) => posix(relative(".", join(dirname(file), fileName))).replace(/\.js$/, ""));
+    return [file, stems.flatMap((stem) => [`${stem}.ts`, `${stem}.tsx`].filter((target) => sources.has(target)))];
+  }),
+);
+
+test("a folder imports only from those above it", () => {
+  expect([...sources.keys()].filter((file) => layerOf(file) < 0)).toEqual([]);
+  const upward = [...imports].flatMap(([file, targets]) =>
+    targets.filter((target) => layerOf(target) > layerOf(file)).map((target) => `${file} -> ${target}`),
+  );
+  expect(upward).toEqual([]);
+  expect(imports.get("src/graph/builder.ts")).toContain("src/graph/link.ts");
+});
+
+test("nothing is circular", () => {
+  const cleared = new Set<string>();
+  const visit = (file: string, trail: string[]) => {
+    if (trail.includes(file)) expect.fail([...trail.slice(trail.indexOf(file)), file].join(" -> "));
+    if (!cleared.has(file)) for (const target of imports.get(file)!) visit(target, [...trail, file]);
+    cleared.add(file);
+  };
+  for (const file of sources.keys()) visit(file, []);
+});
+
+test("types/ holds no run-time code", () => {
+  const compilerOptions = { removeComments: true, verbatimModuleSyntax: true, module: ts.ModuleKind.ESNext };
+  const emitted = (text: string) =>
+    ts.transpileModule(text, { compilerOptions }).outputText.replace("export {};", "").trim();
+  expect(
+    [...sources].filter(([file, text]) => file.startsWith("types/") && emitted(text)).map(([file]) => file),
+  ).toEqual([]);
+});
