@@ -45,7 +45,7 @@ export class Connection {
     private readonly source: string | PostgresPool,
     { schema }: PostgresOptions,
     private readonly part: string,
-    private readonly tables: () => string,
+    private readonly tables: (named: (name: string) => string) => string,
   ) {
     const valid = typeof source === "string" ? source !== "" : typeof source?.query === "function";
     checkOption("The database", source ?? null, valid, "a connection URL, or a pg Pool");
@@ -54,8 +54,8 @@ export class Connection {
     this.prefix = schema === undefined ? "" : `"${schema.replaceAll('"', '""')}".`;
   }
 
-  /** The quoted name of one of our tables. */
-  table(name: string): string {
+  /** The quoted name of one of our tables or functions. */
+  named(name: string): string {
     return `${this.prefix}stepgraph_${name}`;
   }
 
@@ -108,7 +108,7 @@ export class Connection {
 
   /** Looks before it makes anything, so that a role that may not create can use tables that are there. */
   private async prepare(pool: Pool): Promise<Pool> {
-    const [format, schema] = [this.table("format"), this.prefix.slice(0, -1)];
+    const [format, schema] = [this.named("format"), this.prefix.slice(0, -1)];
     const [found] = await rowsOf(pool, "SELECT to_regclass($1)::text AS format, to_regnamespace($2)::text AS schema", [
       format,
       schema || null,
@@ -121,7 +121,7 @@ export class Connection {
       // Statements that are sent together are one transaction. The lock lets one process at a time run them.
       const makeSchema = schema && !found?.schema ? `CREATE SCHEMA IF NOT EXISTS ${schema};` : "";
       const lock = `SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(${SETUP_LOCK});`;
-      await pool.query(lock + makeSchema + formatSql(format, this.part) + this.tables());
+      await pool.query(lock + makeSchema + formatSql(format, this.part) + this.tables((name) => this.named(name)));
     }
     return pool;
   }

@@ -11,9 +11,8 @@ import type {
   ThreadPage,
 } from "../checkpoint/thread-log.js";
 import { Connection, NOW, type PostgresOptions, type PostgresPool } from "./connection.js";
+import { NO_WAIT, threadTables } from "./tables.js";
 
-/** Lets this one transaction commit without waiting for the disk. A later commit that waits covers it too. */
-const NO_WAIT = "set_config('synchronous_commit', 'off', true)";
 const HEAD = "seq, writer, metadata::text";
 const INFO = "id, status, metadata::text, created_at, updated_at";
 
@@ -24,18 +23,14 @@ export class PostgresLog implements ThreadLog {
   private readonly records: string;
 
   constructor(source: string | PostgresPool, options: PostgresOptions) {
-    this.db = new Connection(source, options, "threads", () => this.tables());
-    this.threads = this.db.table("threads");
-    this.records = this.db.table("records");
+    this.db = new Connection(source, options, "threads", threadTables);
+    this.threads = this.db.named("threads");
+    this.records = this.db.named("records");
   }
 
   async acquire({ threadId, owner, ms }: Lease): Promise<LogHead | undefined> {
-    const [thread] = await this.db.query(
-      `INSERT INTO ${this.threads} AS thread (id, owner, expires_at) VALUES ($1, $2, ${NOW} + $3)
-      ON CONFLICT (id) DO UPDATE SET owner = $2, expires_at = ${NOW} + $3 WHERE thread.expires_at <= ${NOW}
-      RETURNING ${HEAD}, ${NO_WAIT}`,
-      [threadId, owner, Math.ceil(ms)],
-    );
+    const sql = `SELECT ${HEAD} FROM ${this.db.named("acquire")}($1, $2, $3)`;
+    const [thread] = await this.db.query(sql, [threadId, owner, Math.ceil(ms)]);
     return thread && toHead(thread);
   }
 
@@ -44,22 +39,22 @@ export class PostgresLog implements ThreadLog {
     return (await this.db.queryUrgently(sql, [threadId, owner, Math.ceil(ms)])).length > 0;
   }
 
-  /** The fence includes `seq`, because a database that crashed may have lost the run's last commits. */
   async append({ threadId, owner }: Lease, { records, status, metadata, release }: Append): Promise<boolean> {
-    const [before, last] = [records[0]!.seq - 1, records.at(-1)!.seq];
-    const texts = records.length === 1 ? records[0]!.text : records.map(({ text }) => text);
-    const rows = await this.db.query(
-      `WITH thread AS (
-        UPDATE ${this.threads} SET seq = $4, status = $5, writer = $2, created_at = coalesce(created_at, ${NOW}),
-          ${release ? `owner = NULL, expires_at = 0, updated_at = ${NOW}` : `updated_at = CASE writer WHEN $2 THEN updated_at ELSE ${NOW} END`}
-          ${metadata ? ", metadata = metadata || $7" : ""}
-        WHERE id = $1 AND owner = $2 AND seq = $3 RETURNING number
-      ) INSERT INTO ${this.records}
-      ${records.length === 1 ? "SELECT number, $4, $6 FROM thread" : "SELECT number, $3 + n, text FROM thread, unnest($6::text[]) WITH ORDINALITY AS added (text, n)"}
-      RETURNING ${release ? "1" : NO_WAIT}`,
-      [threadId, owner, before, last, status, texts, ...(metadata ? [JSON.stringify(metadata)] : [])],
-    );
-    return rows.length > 0;
+    // The first text goes by itself, since an array's items have to be escaped.
+    const { seq, text } = records[0]!;
+    const more = records.length > 1 ? records.slice(1).map((record) => record.text) : null;
+    const sql = `SELECT ${this.db.named("append")}($1, $2, $3, $4, $5, $6, $7, $8) AS accepted`;
+    const [row] = await this.db.query(sql, [
+      threadId,
+      owner,
+      seq,
+      text,
+      more,
+      status,
+      JSON.stringify(metadata),
+      release,
+    ]);
+    return Boolean(row?.accepted);
   }
 
   async release({ threadId, owner }: Lease): Promise<void> {
@@ -140,27 +135,5 @@ export class PostgresLog implements ThreadLog {
 
   private ofThread(): string {
     return `thread = (SELECT number FROM ${this.threads} WHERE id = $1)`;
-  }
-
-  /** A step changes no indexed column of its thread, and the page has room, so that its update touches no index. */
-  private tables(): string {
-    return `
-      CREATE TABLE IF NOT EXISTS ${this.threads} (
-        id text COLLATE "C" PRIMARY KEY,
-        number bigint GENERATED ALWAYS AS IDENTITY,
-        status text,
-        seq bigint NOT NULL DEFAULT 0,
-        writer text NOT NULL DEFAULT '',
-        owner text,
-        expires_at bigint NOT NULL DEFAULT 0,
-        created_at bigint,
-        updated_at bigint,
-        metadata jsonb NOT NULL DEFAULT '{}'
-      ) WITH (fillfactor = 70);
-      CREATE INDEX IF NOT EXISTS stepgraph_threads_by_status ON ${this.threads} (status, id);
-      CREATE INDEX IF NOT EXISTS stepgraph_threads_by_created ON ${this.threads} (created_at, id);
-      CREATE INDEX IF NOT EXISTS stepgraph_threads_by_updated ON ${this.threads} (updated_at, id);
-      CREATE INDEX IF NOT EXISTS stepgraph_threads_by_metadata ON ${this.threads} USING gin (metadata jsonb_path_ops);
-      CREATE TABLE IF NOT EXISTS ${this.records} (thread bigint, seq bigint, text text NOT NULL, PRIMARY KEY (thread, seq));`;
   }
 }

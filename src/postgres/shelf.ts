@@ -12,8 +12,8 @@ export class PostgresShelf implements Shelf {
   private readonly items: string;
 
   constructor(source: string | PostgresPool, options: PostgresOptions) {
-    this.db = new Connection(source, options, "store", () => this.tables());
-    this.items = this.db.table("items");
+    this.db = new Connection(source, options, "store", itemTables);
+    this.items = this.db.named("items");
   }
 
   async put({ id, text, vector }: Pick<ShelfRow, "id" | "text" | "vector">, ttlMs: number | undefined): Promise<void> {
@@ -47,17 +47,17 @@ export class PostgresShelf implements Shelf {
   close(): Promise<void> {
     return this.db.close();
   }
+}
 
-  private tables(): string {
-    return `
-      CREATE TABLE IF NOT EXISTS ${this.items} (
-        id text COLLATE "C" PRIMARY KEY,
-        created_at bigint NOT NULL,
-        updated_at bigint NOT NULL,
-        expires_at bigint,
-        text text NOT NULL,
-        vector bytea
-      );
-      CREATE INDEX IF NOT EXISTS stepgraph_items_by_expiry ON ${this.items} (expires_at) WHERE expires_at IS NOT NULL;`;
-  }
+function itemTables(named: (name: string) => string): string {
+  return `
+    CREATE TABLE IF NOT EXISTS ${named("items")} (
+      id text COLLATE "C" PRIMARY KEY,
+      created_at bigint NOT NULL,
+      updated_at bigint NOT NULL,
+      expires_at bigint,
+      text text NOT NULL,
+      vector bytea
+    );
+    CREATE INDEX IF NOT EXISTS stepgraph_items_by_expiry ON ${named("items")} (expires_at) WHERE expires_at IS NOT NULL;`;
 }

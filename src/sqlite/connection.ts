@@ -6,7 +6,11 @@ import { openFile, type SqliteDatabase, type SqliteStatement } from "./driver.js
 /** How long a write waits for another process's. */
 const BUSY_MS = 5_000;
 /** Values of `PRAGMA synchronous`. In WAL mode, a commit under the first survives a crash, and under the second a power cut. */
-const [NORMAL, FULL] = [1, 2];
+const [NORMAL, FULL] = [1, 2] as const;
+type Level = typeof NORMAL | typeof FULL;
+
+// Taken at load, so that a test's fake timers cannot stall a commit.
+const { nextTick } = process;
 
 interface Waiting {
   work(): unknown;
@@ -21,7 +25,8 @@ export class Connection {
   private readonly statements = new Map<string, SqliteStatement>();
   /** The `synchronous` setting between our commits, which is the owner's for a database that was passed in. */
   private resting: number | undefined;
-  private waiting: Waiting[] = [];
+  /** The work that waits for a shared commit, by that commit's level. */
+  private readonly waiting = { [NORMAL]: [] as Waiting[], [FULL]: [] as Waiting[] };
   private closed = false;
 
   constructor(
@@ -51,7 +56,7 @@ export class Connection {
   }
 
   /** Commits some work, so that it survives the end of this process. */
-  commit<T>(work: () => T, level = NORMAL): T {
+  commit<T>(work: () => T, level: Level = NORMAL): T {
     this.ready();
     if (level === this.resting) return this.transaction(work);
     this.database.exec(`PRAGMA synchronous = ${level}`);
@@ -62,30 +67,40 @@ export class Connection {
     }
   }
 
+  /** The same, in one commit with all that other runs ask for before the next tick. */
+  commitSoon<T>(work: () => T): Promise<T> {
+    return this.enqueue(work, NORMAL, nextTick);
+  }
+
   /** Commits some work, so that it survives a power cut. All such work of one turn of the event loop shares an fsync. */
   commitDurably<T>(work: () => T): Promise<T> {
-    return new Promise((resolve, reject) => {
-      if (this.waiting.push({ work, resolve, reject }) === 1) soon(() => this.flush());
-    });
+    return this.enqueue(work, FULL, soon);
   }
 
   /** Commits what waits, and closes the database unless it was passed in. */
   close(): void {
     if (this.closed) return;
-    this.flush();
+    this.flush(NORMAL);
+    this.flush(FULL);
     this.closed = true;
     this.statements.clear();
     if (this.owned) this.database.close();
   }
 
-  private flush(group = this.waiting.splice(0)): void {
+  private enqueue<T>(work: () => T, level: Level, schedule: (callback: () => void) => unknown): Promise<T> {
+    return new Promise((resolve, reject) => {
+      if (this.waiting[level].push({ work, resolve, reject }) === 1) schedule(() => this.flush(level));
+    });
+  }
+
+  private flush(level: Level, group = this.waiting[level].splice(0)): void {
     if (group.length === 0) return;
     try {
-      const results = this.commit(() => group.map(({ work }) => work()), FULL);
+      const results = this.commit(() => group.map(({ work }) => work()), level);
       for (const [index, { resolve }] of group.entries()) resolve(results[index]);
     } catch (error) {
       // One thread's fault must not fail the others.
-      if (group.length > 1 && !isBusy(error)) for (const one of group) this.flush([one]);
+      if (group.length > 1 && !isBusy(error)) for (const one of group) this.flush(level, [one]);
       else for (const { reject } of group) reject(error);
     }
   }

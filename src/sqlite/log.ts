@@ -56,8 +56,8 @@ export class SqliteLog implements ThreadLog {
     this.db = new Connection(source, "threads", TABLES);
   }
 
-  acquire({ threadId, owner, ms }: Lease): LogHead | undefined {
-    return this.db.commit(() => {
+  acquire({ threadId, owner, ms }: Lease): Promise<LogHead | undefined> {
+    return this.db.commitSoon(() => {
       const sql = `INSERT INTO stepgraph_threads (id, owner, expires_at) VALUES (?, ?, ?)
         ON CONFLICT (id) DO UPDATE SET owner = excluded.owner, expires_at = excluded.expires_at WHERE expires_at <= ?`;
       const now = Date.now();
@@ -72,7 +72,7 @@ export class SqliteLog implements ThreadLog {
 
   append(lease: Lease, append: Append): Maybe<boolean> {
     const work = (): boolean => this.write(lease, append);
-    return append.release ? this.db.commitDurably(work) : this.db.commit(work);
+    return append.release ? this.db.commitDurably(work) : this.db.commitSoon(work);
   }
 
   release({ threadId, owner }: Lease): void {

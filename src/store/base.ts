@@ -100,8 +100,10 @@ export class BaseStore implements Store {
     checkCount("maxDepth", maxDepth);
     checkPaging(offset, limit);
     const found: Namespace[] = [];
-    for (let { after, before } = spanOf(prefix, true), more = true; more && found.length < offset + limit; ) {
-      const rows = await this.#scan({ after, before, containing: [], needs: "nothing", limit: PAGE });
+    let { after, before } = spanOf(prefix, true);
+    for (let size = 16; size > 0 && found.length < offset + limit; ) {
+      const rows = await this.#scan({ after, before, containing: [], needs: "nothing", limit: size });
+      const known = found.length;
       for (const { id } of rows) {
         if (byCodePoint(id, after) <= 0) continue;
         const namespace = placeOf(id).namespace.slice(0, maxDepth);
@@ -109,7 +111,8 @@ export class BaseStore implements Store {
         // Jumps past the namespace's other items, however many there are.
         after = spanOf(namespace, namespace.length === maxDepth).before;
       }
-      more = rows.length === PAGE;
+      // Where namespaces are large, most of a long page would be passed over.
+      size = rows.length < size ? 0 : Math.min(8 * (found.length - known), PAGE);
     }
     return found.slice(offset, offset + limit);
   }
