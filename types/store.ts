@@ -32,7 +32,8 @@ export interface Comparison<Value> {
  * What a value must be like: equal to a value, passing a {@link Comparison}, or with fields that match in their turn.
  *
  * @example
- * const filter: StoreFilter<Note> = { topic: "food", author: { name: "Ada" }, stars: { $gte: 4 } };
+ * type Note = { author: { name: string }; stars: number };
+ * const filter: StoreFilter<Note> = { author: { name: "Ada" }, stars: { $gte: 4 } };
  */
 export type StoreFilter<Value = unknown> = Comparison<Value> | FieldFilters<Value> | Value;
 
@@ -101,7 +102,7 @@ export interface Store {
    * One namespace, typed by a schema or by `typed<T>()`.
    *
    * @example
-   * const notes = store.collection(["notes", userId], z.object({ text: z.string() }));
+   * const notes = new MemoryStore().collection(["notes", "ada"], z.object({ text: z.string() }));
    */
   collection<In, Out>(namespace: Namespace, schema: Schema<In, Out>): Collection<In, Out>;
 }

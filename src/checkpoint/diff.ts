@@ -1,3 +1,4 @@
+import { hasGrownFrom } from "./encode.js";
 import { type Branch, childOf, isBranch, isList, type Path, sameTree, sharedStart, type Tree } from "./tree.js";
 
 /** A part of a new list or text: a run `[from, count]` of the old one, or `[content]` that is new. */
@@ -43,9 +44,9 @@ function diffText(before: string, after: string, path: Path, edits: Edit[]): voi
   const [old, middle] = [before.slice(head, before.length - tail), after.slice(head, after.length - tail)];
   const from = middle.length < SHORT ? -1 : old.indexOf(middle.slice(0, SHORT));
   const moved = from < 0 ? 0 : commonEnds(old.slice(from), middle, Object.is)[0];
-  const pieces: Piece[] = [[0, head], [head + from, moved], [middle.slice(moved)], [before.length - tail, tail]];
   if (head + moved + tail < SHORT) edits.push(["set", path, after]);
-  else edits.push(["rebuild", path, pieces.filter((piece) => piece.at(-1))]);
+  else
+    edits.push(["rebuild", path, withEnds([[head + from, moved], [middle.slice(moved)]], head, tail, before.length)]);
 }
 
 function diffList(
@@ -55,6 +56,15 @@ function diffList(
   edits: Edit[],
   depth: number,
 ): void {
+  if (frozenAfter.length > frozenBefore.length && hasGrownFrom(frozenAfter, frozenBefore)) {
+    const start = frozenBefore.length;
+    edits.push([
+      "append",
+      path,
+      Array.from({ length: frozenAfter.length - start }, (_, index) => frozenAfter[start + index]!),
+    ]);
+    return;
+  }
   // V8 reads a frozen array several times slower than it copies one.
   const [before, after] = [Array.from(frozenBefore), Array.from(frozenAfter)];
   const [head, tail] = commonEnds(before, after, sameTree, sharedStart(before, after));
@@ -62,17 +72,26 @@ function diffList(
     if (head < after.length) edits.push(["append", path, after.slice(head)]);
     return;
   }
-  const sources = findSources(before, after, head, tail);
-  const unchanged = after.length === before.length && sources.every((source, index) => source === index);
-  const pieces = toPieces(after, sources);
+  const [old, middle] = [before.slice(head, before.length - tail), after.slice(head, after.length - tail)];
+  const sources = findSources(old, middle);
+  const unchanged = middle.length === old.length && sources.every((source, index) => source === index);
+  const pieces = withEnds(toPieces(middle, sources, head), head, tail, before.length);
   // A run costs about as much as two numbers, so a list of mostly short runs is better written whole.
-  if (pieces.length > 4 && pieces.length > after.length / 3 && !after.some(isBulky)) edits.push(["set", path, after]);
+  const scattered = pieces.length > 4 && pieces.length > after.length / 3 && !after.some(isBulky);
+  if (scattered || pieces.every((piece) => piece.length === 1)) edits.push(["set", path, after]);
   else {
     if (!unchanged) edits.push(["rebuild", path, pieces]);
-    for (let index = head; index < after.length - tail; index++) {
-      if (sources[index]! >= 0) diff(before[sources[index]!], after[index], [...path, index], edits, depth);
+    for (let index = 0; index < middle.length; index++) {
+      if (sources[index]! >= 0 && old[sources[index]!] !== middle[index])
+        diff(old[sources[index]!], middle[index], [...path, head + index], edits, depth);
     }
   }
+}
+
+/** Puts the runs that are kept at both ends around some pieces, and leaves out those that are empty. */
+function withEnds(middle: readonly Piece[], head: number, tail: number, length: number): Piece[] {
+  const pieces: Piece[] = [[0, head], ...middle, [length - tail, tail]];
+  return pieces.filter((piece) => piece.at(-1));
 }
 
 function diffBranch(before: Branch, after: Branch, path: Path, edits: Edit[], depth: number): void {
@@ -91,7 +110,7 @@ function diffBranch(before: Branch, after: Branch, path: Path, edits: Edit[], de
     edits.push(["set", path, after]);
   } else if (oldKeys.some((key, index) => key !== keys[index])) {
     const order = Object.keys({ ...before, ...after }).filter((key) => childOf(after, key) !== undefined);
-    if (!sameTree(order, keys)) edits.push(["order", path, toPieces(keys, findSources(order, keys, 0, 0))]);
+    if (!sameTree(order, keys)) edits.push(["order", path, toPieces(keys, findSources(order, keys), 0)]);
   }
 }
 
@@ -110,7 +129,11 @@ function commonEnds<T>(
   const most = Math.min(a.length, b.length);
   let tail = 0;
   while (head < most && (a[head] === b[head] || same(a[head], b[head]))) head++;
-  while (head + tail < most && same(a[a.length - 1 - tail], b[b.length - 1 - tail])) tail++;
+  for (; head + tail < most; tail++) {
+    const x = a[a.length - 1 - tail];
+    const y = b[b.length - 1 - tail];
+    if (x !== y && !same(x, y)) break;
+  }
   return [head, tail];
 }
 
@@ -118,39 +141,37 @@ function commonEnds<T>(
  * For each new item, the index of the old item that it comes from, or -1. No old item is used twice. Items are matched
  * by identity, then by their text. One that is left over counts as an edit of the unused item in its place.
  */
-function findSources(before: readonly Tree[], after: readonly Tree[], head: number, tail: number): number[] {
-  const end = after.length - tail;
-  const sources = after.map((_, index) =>
-    index < head ? index : index >= end ? index + before.length - after.length : -1,
-  );
+function findSources(before: readonly Tree[], after: readonly Tree[]): number[] {
+  const sources = after.map(() => -1);
   const unused = new Set<number>();
-  for (let index = before.length - tail - 1; index >= head; index--) unused.add(index);
+  for (let index = before.length - 1; index >= 0; index--) unused.add(index);
   for (const nameOf of [(item: Tree): unknown => item, JSON.stringify]) {
-    if (unused.size === 0 || (unused.size === 1 && end - head === 1)) break;
+    if (unused.size === 0 || (unused.size === 1 && after.length === 1)) break;
     const places = new Map<unknown, number[]>();
     for (const index of unused) {
       const name = nameOf(before[index]!);
       if (!places.get(name)?.push(index)) places.set(name, [index]);
     }
-    for (let index = head; index < end; index++) {
+    for (let index = 0; index < after.length; index++) {
       if (sources[index]! >= 0) continue;
       sources[index] = places.get(nameOf(after[index]!))?.pop() ?? -1;
       unused.delete(sources[index]!);
     }
   }
-  for (let index = head, next = head; index < end; index++, next++) {
+  for (let index = 0, next = 0; index < after.length; index++, next++) {
     if (sources[index]! >= 0) next = sources[index]!;
     else if (isBulky(after[index]) && unused.delete(next)) sources[index] = next;
   }
   return sources;
 }
 
-function toPieces(after: readonly Tree[], sources: readonly number[]): Piece[] {
+/** Joins items with adjacent sources into runs. The sources count from `offset`. */
+function toPieces(after: readonly Tree[], sources: readonly number[], offset: number): Piece[] {
   const pieces: Piece[] = [];
   for (let start = 0, end = 0; start < after.length; start = end) {
     const from = sources[start]!;
     while (end < after.length && sources[end] === (from < 0 ? -1 : from + end - start)) end++;
-    pieces.push(from < 0 ? [after.slice(start, end)] : [from, end - start]);
+    pieces.push(from < 0 ? [after.slice(start, end)] : [offset + from, end - start]);
   }
   return pieces;
 }

@@ -113,5 +113,7 @@ function rebuilt(old: Tree | undefined, pieces: readonly Piece[]): Tree {
       throw new Error("a run is out of range");
     return source.slice(from, from + count);
   });
-  return typeof source === "string" ? parts.reduce<string>((text, part) => text + part, "") : parts.flat();
+  if (typeof source === "string") return parts.reduce<string>((text, part) => text + part, "");
+  // `flat` takes any number of parts, and is many times slower.
+  return parts.length < 1000 ? ([] as Tree[]).concat(...parts) : parts.flat();
 }

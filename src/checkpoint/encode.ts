@@ -14,6 +14,18 @@ interface Note {
   readonly tree: Tree;
   readonly size: number;
   readonly height: number;
+  /** Stands for the object, without keeping it in memory. */
+  readonly id: number;
+  /** The `id` of a list that this one starts with. */
+  readonly extends: number | undefined;
+}
+
+let notes = 0;
+
+/** Whether a list is known to start with all the items of another, so that they need no comparing. */
+export function hasGrownFrom(list: readonly Tree[], before: readonly Tree[]): boolean {
+  const id = (sealNote(list) as Note | undefined)?.extends;
+  return id !== undefined && id === (sealNote(before) as Note | undefined)?.id;
 }
 
 /**
@@ -30,6 +42,7 @@ class Encoder {
   private size = 0;
   /** The deepest level reached within the object that is being encoded. */
   private deepest = 0;
+  private grownFrom: number | undefined;
   private readonly ancestors: object[] = [];
   private readonly path: (string | number)[] = [];
 
@@ -83,7 +96,13 @@ class Encoder {
     const tree = this.counted(this.contents(value, note === true), 2);
     this.ancestors.pop();
     if (note) {
-      noteOnSeal(value, { tree, size: this.size - size, height: this.deepest - depth });
+      noteOnSeal(value, {
+        tree,
+        size: this.size - size,
+        height: this.deepest - depth,
+        id: ++notes,
+        extends: depth === 0 ? this.grownFrom : undefined,
+      });
       if (tree !== value) decodedFrom.set(tree as object, value);
     }
     this.deepest = Math.max(this.deepest, deepest);
@@ -141,19 +160,14 @@ class Encoder {
 
   /** If the value is a list that starts with all the items of `before`, counts those, and gives their number. */
   private skipKnown(items: readonly unknown[]): number {
-    const note =
-      this.path.length === 0 &&
-      this.ancestors.length === 1 &&
-      isList(this.before) &&
-      (sealNote(this.before) as Note | boolean);
-    if (
-      typeof note !== "object" ||
-      sharedStart(Array.from(this.before as Tree[]), items) < (this.before as Tree[]).length
-    )
-      return 0;
+    const { before } = this;
+    if (this.ancestors.length > 1 || !isList(before)) return 0;
+    const note = sealNote(before) as Note | boolean | undefined;
+    if (typeof note !== "object" || sharedStart(Array.from(before), items) < before.length) return 0;
     this.size += note.size - 2;
     this.deepest = note.height;
-    return (this.before as Tree[]).length;
+    this.grownFrom = note.id;
+    return before.length;
   }
 
   private flatFields(value: object): Tree[] {
