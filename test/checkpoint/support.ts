@@ -1,4 +1,4 @@
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Checkpointer, type CheckpointerOptions } from "stepgraph";
@@ -24,4 +24,12 @@ export const cold = (checkpointer: Checkpointer, options?: CheckpointerOptions) 
 /** The texts that are stored for a thread. */
 export async function storedTexts(checkpointer: Checkpointer, threadId = "t") {
   return (await checkpointer["~threads"].log.read(threadId, 1, 2 ** 31)).map(({ text }) => text);
+}
+
+/** The paths of the databases that releases have stored, as SQLite files or PostgreSQL dumps. */
+export function fixtures(ending: ".sqlite" | ".postgres.sql") {
+  const folder = join(import.meta.dirname, "fixtures");
+  const names = readdirSync(folder).filter((name) => name.endsWith(ending));
+  if (names.length === 0) throw new Error(`There is no fixture that ends in ${ending}.`);
+  return names.map((name) => [name, join(folder, name)] as const);
 }

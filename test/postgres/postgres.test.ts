@@ -1,10 +1,12 @@
 import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
 import pg from "pg";
 import { PostgresCheckpointer, PostgresStore } from "stepgraph/postgres";
 import { checkpointerConformance, storeConformance } from "stepgraph/testing";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import * as scenario from "../checkpoint/fixtures/scenario.js";
 import { withstandsProcesses } from "../checkpoint/processes.js";
-import { conforms } from "../checkpoint/support.js";
+import { conforms, fixtures } from "../checkpoint/support.js";
 import { chain, failure, gate, logs, noop, single, thread } from "../helpers.js";
 import { lacksPgBouncer, lacksPostgres, runSql, startPostgres, type TestPostgres } from "../support/postgres.js";
 import { findProgram, lacking } from "../support/programs.js";
@@ -12,7 +14,7 @@ import { findProgram, lacking } from "../support/programs.js";
 describe.skipIf(lacksPostgres())("PostgreSQL", () => {
   let server: TestPostgres;
   let schemas = 0;
-  const fresh = () => ({ schema: `Our "tables"; $$ ${schemas++}` });
+  const fresh = () => ({ schema: `Our "tables"; $$ '\\ ${schemas++}` });
   beforeAll(async () => {
     // No test cuts the power, and recovery is slow when it has to sync every file.
     server = await startPostgres(["fsync=off"]);
@@ -59,6 +61,13 @@ describe.skipIf(lacksPostgres())("PostgreSQL", () => {
       () => server.createDatabase(),
       (target) => new PostgresCheckpointer(target),
     ));
+
+  test.each(fixtures(".postgres.sql"))("%s still opens, and its pause resumes", async (_, fixture) => {
+    const url = await server.createDatabase();
+    await runSql(url, readFileSync(fixture, "utf8"));
+    const store = new PostgresStore(url, scenario.options);
+    await scenario.check(opened(url, scenario.options), store).finally(() => store.close());
+  });
 
   test("checkpointers and stores that start at once make one schema between them", async () => {
     const options = fresh();

@@ -8,8 +8,9 @@ import { Command } from "stepgraph";
 import { SqliteCheckpointer, SqliteStore } from "stepgraph/sqlite";
 import { checkpointerConformance, storeConformance } from "stepgraph/testing";
 import { describe, expect, test } from "vitest";
+import { check, options } from "../checkpoint/fixtures/scenario.js";
 import { withstandsProcesses } from "../checkpoint/processes.js";
-import { conforms, scratchFiles } from "../checkpoint/support.js";
+import { conforms, fixtures, scratchFiles } from "../checkpoint/support.js";
 import { chain, collect, failure, logs, noop, single, thread } from "../helpers.js";
 import { lacksNode, otherNodes } from "../support/programs.js";
 
@@ -54,6 +55,12 @@ describe("the driver", () => {
 });
 
 describe("among processes", () => withstandsProcesses(path, (target) => new SqliteCheckpointer(target)));
+
+test.each(fixtures(".sqlite"))("%s still opens, and its pause resumes", async (_, fixture) => {
+  const copy = path();
+  cpSync(fixture, copy);
+  await check(new SqliteCheckpointer(copy, options), new SqliteStore(copy, options));
+});
 
 test("a path's folders are made, and a path that is no database is refused and left alone", async () => {
   const [deep, notes, folder] = [join(path("a"), "b", "threads.db"), path("txt"), path("folder")];
