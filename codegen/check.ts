@@ -5,7 +5,7 @@ import { suppliesIn, suppliesOf, unwrittenKeys } from "./checks/unwritten-keys.j
 import { inOrder, noGraph, type Problem } from "./problem.js";
 import { findConfig, type ProjectOptions } from "./project/config.js";
 import { Files } from "./project/files.js";
-import { syntaxProblems, wholeProgram } from "./project/program.js";
+import { checkerOf, syntaxProblems, wholeProgram } from "./project/program.js";
 import { loadProjects, type Member } from "./project/projects.js";
 import { graphsIn } from "./read/graphs.js";
 import { outlineOf } from "./read/outline.js";
@@ -35,7 +35,7 @@ function checkProject(project: Member): CheckResult {
   const syntax = syntaxProblems(program);
   if (syntax.length > 0) return { graphs: 0, problems: syntax };
 
-  const checker = program.getTypeChecker();
+  const checker = checkerOf(program);
   const files = project.own.flatMap(({ path }) => program.getSourceFile(path) ?? []);
   const graphs = files
     .flatMap((file) => graphsIn(checker, file))

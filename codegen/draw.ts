@@ -9,7 +9,7 @@ import type { GraphDescription } from "../types/description.js";
 import { formatProblem, shown } from "./problem.js";
 import { absolute, findConfig, looseConfig, nearestConfig, refuse } from "./project/config.js";
 import { Files } from "./project/files.js";
-import { type Project, programAround, syntaxProblems } from "./project/program.js";
+import { checkerOf, type Project, programAround, syntaxProblems } from "./project/program.js";
 import { loadProjects } from "./project/projects.js";
 import { describeGraph } from "./read/description.js";
 import { type Graph, graphBehind, graphsIn } from "./read/graphs.js";
@@ -75,7 +75,7 @@ function graphsOf(path: string, options: DescribeOptions): Map<string, Graph> {
   const syntax = syntaxProblems(program);
   if (syntax.length > 0) refuse(["Cannot draw with a syntax error.", ...syntax.map(formatProblem)].join("\n"));
 
-  const checker = program.getTypeChecker();
+  const checker = checkerOf(program);
   const compiled = graphsIn(checker, file);
   if (compiled.length > 0) return new Map(compiled.map((graph) => [graph.name, graph]));
   const module = checker.getSymbolAtLocation(file);

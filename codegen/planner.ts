@@ -1,6 +1,6 @@
 import type { ts } from "ts-morph";
 import type { Problem } from "./problem.js";
-import { programAround, syntaxProblems, wholeProgram } from "./project/program.js";
+import { checkerOf, programAround, syntaxProblems, wholeProgram } from "./project/program.js";
 import type { Member } from "./project/projects.js";
 import { dependentsOf } from "./project/sources.js";
 import { type Plan, planFile } from "./write/plan.js";
@@ -36,7 +36,7 @@ export class Planner {
     for (const { fileName } of program.getSourceFiles()) if (!project.sources.has(fileName)) this.foreign.add(fileName);
     for (const path of paths) {
       const file = syntax.length > 0 ? undefined : program.getSourceFile(path);
-      if (file) this.plans.set(path, planFile(project, program.getTypeChecker(), file));
+      if (file) this.plans.set(path, planFile(project, checkerOf(program), file));
       else if (syntax.length > 0) this.plans.delete(path);
       else this.plans.set(path, { path, graphs: [], problems: [], isDoubtful: false });
     }

@@ -1,6 +1,6 @@
 import { ts } from "ts-morph";
 import { type Problem, placeIn } from "../problem.js";
-import type { Config } from "./config.js";
+import { type Config, refuse } from "./config.js";
 import { type Files, LIB_FOLDER } from "./files.js";
 import { ROUTES_FILE } from "./names.js";
 import type { Source } from "./sources.js";
@@ -39,6 +39,18 @@ function createProgram({ config, files }: Project, rootNames: string[]): ts.Prog
     jsDocParsingMode: ts.JSDocParsingMode.ParseForTypeInfo,
   };
   return ts.createProgram({ rootNames, options, host, projectReferences: config.projectReferences ?? [] });
+}
+
+/** A program's checker. The compiler recurses once for each call of a chain, and has stack for some 600. */
+export function checkerOf(program: ts.Program): ts.TypeChecker {
+  try {
+    return program.getTypeChecker();
+  } catch (error) {
+    if (!(error instanceof RangeError)) throw error;
+    refuse(
+      "A chain of calls in this project is too long for the compiler. Continue it from a variable every 500 calls.",
+    );
+  }
 }
 
 /** The first syntax error of each of the project's files in a program. */

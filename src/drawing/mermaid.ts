@@ -24,7 +24,10 @@ function arrowLine(arrow: Arrow): string {
   return `${from.id} ${ARROWS[kind]}${label && `|${text(label)}|`} ${to.id}`;
 }
 
+/** A `_` or `-` within a word is safe. A line with "direction TB" in it is a statement to Mermaid, even in quotes. */
+const SYNTAX = /(?!(?<=[\p{L}\p{N}])[_-][\p{L}\p{N}])[^\p{L}\p{N} ,.]|(?<=direction) /gu;
+
 /** Anything that Mermaid, Markdown or HTML could read as syntax becomes an entity. */
 function text(name: string): string {
-  return `"${name.replace(/[^\p{L}\p{N} ,.]/gu, (char) => `#${char.codePointAt(0)};`) || " "}"`;
+  return `"${name.replace(SYNTAX, (char) => `#${char.codePointAt(0)};`) || " "}"`;
 }

@@ -14,6 +14,7 @@ const project = new Project({
     export const finish = (builder: typeof base) => builder.addConditionalEdges("b", () => "a").compile();`,
   "unknown.ts": routed("(s) => String(s.n)"),
   "loop.ts": `${HEAD}const builder = StateGraph.dynamic(state);\nfor (const name of Object.keys(state)) builder.addNode(name, noop);\nbuilder.compile();`,
+  "long.ts": `${HEAD}${ABC}${'.addEdge("a", "b")'.repeat(5000)}.compile();`,
   "none.ts": "export const n = 1;",
 });
 const edgesIn = (file: string) =>
@@ -38,6 +39,7 @@ test("unknown targets are marked, and not guessed", () => {
 
 test.each([
   ["loop.ts", /only a run knows the names at .*loop\.ts\(4,48\).*toMermaid/],
+  ["long.ts", /chain of calls .* too long/],
   ["none.ts", /no graph in .*none\.ts/],
   ["missing.ts", /no file .*missing\.ts/],
 ])("%s cannot be drawn", (file, message) => {

@@ -21,6 +21,9 @@ const NAMES = [
   "$$x$$",
   "fa:fa-car",
   "1. one",
+  "call_my_model-2",
+  "_a_",
+  "direction LR",
   "日本 💡",
 ];
 const inner: GraphDescription = { nodes: [{ name: "in" }], edges: [{ from: START, to: "in", kind: "edge" }] };
@@ -58,7 +61,7 @@ test("DOT nests subgraphs, tells the kinds of edge apart, and keeps names as tex
   expect(dot).toContain(String.raw`n0 [label="say \"hi\""];`);
   expect(dot).toContain(String.raw`n9 [label="a\\n"];`);
   expect(dot).toContain(`n6 [label="&amp;amp; #35;"];`);
-  expect(dot).toMatch(/subgraph cluster_n14 \{[\s\S]*n4 -> n14_start .*lhead=cluster_n14/);
+  expect(dot).toMatch(/subgraph cluster_n17 \{[\s\S]*n4 -> n17_start .*lhead=cluster_n17/);
   expect(new Set(dot.match(/style=\w+, color="#\w+"(?=[,\]].*;$)/gm)).size).toBeGreaterThanOrEqual(KINDS.length);
 });
 
@@ -107,6 +110,7 @@ describe.skipIf(lacksBrowser())("in a browser", () => {
         edges: texts(".flowchart-link").length,
       };
     }, toMermaid(odd));
+    expect(toMermaid(odd)).toContain("call_my_model-2");
     expect(shown.nodes.sort()).toEqual([...NAMES, "START", "START", "END", "in", "?"].sort());
     expect(shown).toMatchObject({
       clusters: ['sub"]'],
