@@ -32,6 +32,7 @@ export interface TaskEvent {
   readonly id: string;
   /** Its node, or the name of its `task()`. */
   readonly node: string;
+  readonly kind: "node" | "subgraph" | "task";
   readonly step: number;
   readonly status: "started" | "done" | "paused" | "failed";
   /** When it is done: what the `updates` mode gives for it. */

@@ -12,8 +12,8 @@ import type {
 } from "../../types/command.js";
 import type { Literal } from "../../types/literal.js";
 import type { Items, KeysOf } from "../../types/unions.js";
-import { GraphError } from "./errors.js";
-import { hint } from "./nearest.js";
+
+import { checkKeys } from "./nearest.js";
 import type { Send } from "./send.js";
 
 /**
@@ -103,10 +103,7 @@ export const Command = class Command {
   readonly graph: unknown;
 
   constructor(fields: CommandFields<unknown, unknown, unknown, unknown> = {}) {
-    for (const field in fields) {
-      if (!FIELDS.includes(field))
-        throw new GraphError("INVALID_OPTION", `A Command has no field '${field}'.${hint(field, FIELDS)}`);
-    }
+    checkKeys("A Command", fields, FIELDS);
     const { goto } = fields;
     this.goto = Array.isArray(goto) ? goto : goto === undefined ? [] : [goto];
     this.update = fields.update;

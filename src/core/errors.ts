@@ -38,6 +38,8 @@ export type ErrorCode =
 /** The base of every error that stepgraph raises. Tell them apart by `code`. */
 export class GraphError extends Error {
   override name = "GraphError";
+  /** The errors of the other tasks that failed in the same step. */
+  others: readonly unknown[] = [];
 
   constructor(
     /** What went wrong. Unlike the message, it stays the same across releases. */

@@ -1,14 +1,14 @@
 import { MAX_DEPTH } from "./constants.js";
 import { isConstant, isPlainArray, isPlainObject } from "./seal.js";
 
-/** Describes a function or a class instance, which may hide what it holds. `undefined` goes by what it shows. */
+/** Describes a function or a class instance, which may hide what it holds. */
 type Opaque = (value: object) => string | undefined;
 
 /**
  * A text that is the same for equal values, and different for others. The order of an object's keys does not count.
  * It takes any value, also one that cannot be stored.
  */
-export function canonical(value: unknown, opaque: Opaque = () => undefined, ancestors: object[] = []): string {
+export function canonical(value: unknown, opaque: Opaque = visible, ancestors: object[] = []): string {
   if (typeof value === "string") return JSON.stringify(value);
   if (typeof value === "bigint") return `${value}n`;
   if (Object(value) !== value) return Object.is(value, -0) ? "-0" : String(value);
@@ -22,9 +22,11 @@ export function canonical(value: unknown, opaque: Opaque = () => undefined, ance
 }
 
 function describe(object: object, opaque: Opaque, inner: (part: unknown) => string): string {
-  const fields = (): string[] => Object.entries(object).map(([key, part]) => `${inner(key)}:${inner(part)}`);
   if (isPlainArray(object)) return `[${Array.from(object, inner)}]`;
-  if (isPlainObject(object)) return `{${fields().sort()}}`;
+  if (isPlainObject(object))
+    return `{${Object.entries(object)
+      .map(([key, part]) => `${inner(key)}:${inner(part)}`)
+      .sort()}}`;
   const name = object.constructor?.name;
   if (object instanceof Map || object instanceof Set) return `${name}(${Array.from<unknown, string>(object, inner)})`;
   if (object instanceof Date) return `Date(${+object})`;
@@ -32,7 +34,7 @@ function describe(object: object, opaque: Opaque, inner: (part: unknown) => stri
   if (object instanceof ArrayBuffer) return `${name}(${new Uint8Array(object)})`;
   if (ArrayBuffer.isView(object))
     return `${name}(${new Uint8Array(object.buffer, object.byteOffset, object.byteLength)})`;
-  return opaque(object) ?? (typeof object === "function" ? "function" : `${name}{${fields().sort()}}`);
+  return opaque(object) ?? typeof object;
 }
 
 /** A 32-bit hash of a text. It finds accidents, and is no defence against an attacker. */
@@ -43,6 +45,35 @@ export function hash32(text: string, multiplier = 0x01000193): number {
     hash ^= hash >>> 15;
   }
   return hash >>> 0;
+}
+
+/**
+ * What can be seen of an instance: its JSON, or else its fields and getters. One that holds functions or other
+ * instances is a client of some kind, whose counters and sockets change, so only its texts count.
+ */
+function visible(object: object): string | undefined {
+  if (typeof object === "function") return undefined;
+  const { toJSON, constructor: type } = object as { toJSON?: unknown; constructor?: { name: string } };
+  const getters = Object.entries(Object.getOwnPropertyDescriptors(Object.getPrototypeOf(object))).filter(
+    ([, { get }]) => get,
+  );
+  try {
+    const names = [...Object.keys(object), ...getters.map(([name]) => name)];
+    const fields =
+      typeof toJSON === "function"
+        ? [["", toJSON.call(object)]]
+        : names.map((name) => [name, Reflect.get(object, name)]);
+    let isClient = false;
+    const text = canonical(fields, () => {
+      isClient = true;
+      return "";
+    });
+    return (
+      type?.name + (isClient && !toJSON ? canonical(fields.filter(([, value]) => typeof value === "string")) : text)
+    );
+  } catch {
+    return type?.name;
+  }
 }
 
 /** A short name for a value, the same in every process. */

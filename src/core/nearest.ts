@@ -1,4 +1,4 @@
-import { quoted } from "./errors.js";
+import { GraphError, quoted } from "./errors.js";
 
 /** The end of a message about an unknown name: the name that was probably meant, or else the known ones. */
 export function hint(typo: string, known: Iterable<string>): string {
@@ -23,4 +23,12 @@ function distance(a: string, b: string): number {
     row = next;
   }
   return row[b.length]!;
+}
+
+/** Refuses an option with a typo, which would otherwise do nothing, in silence. */
+export function checkKeys(owner: string, options: unknown, known: readonly string[]): void {
+  for (const key in options as object) {
+    if (!known.includes(key))
+      throw new GraphError("INVALID_OPTION", `${owner} has no option '${key}'.${hint(key, known)}`);
+  }
 }

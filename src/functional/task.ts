@@ -2,12 +2,14 @@ import type { TaskOptions } from "../../types/policies.js";
 import type { Slot } from "../checkpoint/slot.js";
 import { checkOption } from "../core/errors.js";
 import { fingerprint } from "../core/fingerprint.js";
+import { checkKeys } from "../core/nearest.js";
 import { seal } from "../core/seal.js";
 import type { Attempt, Job } from "../pregel/attempt.js";
 import { withCache } from "../pregel/cached.js";
 import { original, storePause } from "../pregel/call.js";
 import type { CallRecord } from "../pregel/frame.js";
 import { hooked, infoOf } from "../pregel/hooks.js";
+import { Limiter } from "../pregel/limiter.js";
 import { checkPolicy, withRetries } from "../pregel/policy.js";
 import type { Action, Policy } from "../pregel/program.js";
 import { HANDOFF, PAUSE } from "../pregel/replay.js";
@@ -23,7 +25,7 @@ import { requireAttempt } from "../pregel/runtime.js";
 export function task<Args extends unknown[], Result>(
   name: string,
   fn: (...args: Args) => Result,
-  { retry, timeout, cache }: TaskOptions<Args> = {},
+  options: TaskOptions<Args> = {},
 ): (...args: Args) => Promise<Awaited<Result>> {
   checkOption(
     "A task's name",
@@ -31,6 +33,8 @@ export function task<Args extends unknown[], Result>(
     typeof name === "string" && typeof fn === "function",
     "a string, followed by its function",
   );
+  checkKeys(`Task '${name}'`, options, ["retry", "timeout", "cache"]);
+  const { retry, timeout, cache } = options;
   const key = cache?.key;
   const policy: Policy = {
     retry,
@@ -41,9 +45,11 @@ export function task<Args extends unknown[], Result>(
   const action: Action = (args) => fn(...(args as Args));
   return (...args) => {
     const caller = requireAttempt(`Task '${name}'`);
-    return caller.replay.track(perform(jobOf(caller, name, args), policy, action, args), true) as Promise<
-      Awaited<Result>
-    >;
+    const [{ replay }, job] = [caller, jobOf(caller, name, args)];
+    const size = job.run.settings.limiter?.size;
+    if (size) replay.limiter ??= new Limiter(size);
+    const start = (): Promise<unknown> => perform(job, policy, action, args);
+    return replay.track(replay.limiter ? replay.limiter.run(start) : start(), true) as Promise<Awaited<Result>>;
   };
 }
 
@@ -51,7 +57,7 @@ type CallJob = Job & { readonly caller: Attempt; readonly slot: Slot<CallRecord>
 
 function jobOf(caller: Attempt, name: string, args: unknown[]): CallJob {
   const { replay, job } = caller;
-  const key = replay.claim(`task ${name} ${fingerprint(args)}`);
+  const key = replay.claim(`task ${name} ${replay.slot ? fingerprint(args) : ""}`);
   const slot = replay.slotOf(key);
   const id = (): string => `${job.id()}/${fingerprint(key)}`;
   return {
@@ -74,7 +80,7 @@ async function perform(job: CallJob, policy: Policy, action: Action, args: unkno
   if (state === "paused" || (caller.ended && caller.replay.paused)) throw PAUSE;
   const report = (event: object): void => {
     if (!caller.ended && run.heard("tasks"))
-      run.tell("tasks", { id: job.id(), node: name, step: run.step + 1, ...event });
+      run.tell("tasks", { id: job.id(), node: name, kind: "task", step: run.step + 1, ...event });
   };
   try {
     if (caller.reason) throw caller.reason;

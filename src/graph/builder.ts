@@ -1,5 +1,5 @@
 import { GraphError, kindOf } from "../core/errors.js";
-import { hint } from "../core/nearest.js";
+import { checkKeys } from "../core/nearest.js";
 import { type Fields, isPlainObject } from "../core/seal.js";
 import { checkPolicy } from "../pregel/policy.js";
 import type { Action, Policy } from "../pregel/program.js";
@@ -106,11 +106,6 @@ export class Builder {
     apply(this.definition);
     return this;
   }
-}
-
-/** An option with a typo would otherwise do nothing, in silence. */
-function checkKeys(owner: string, options: object, known: readonly string[]): void {
-  for (const key in options) if (!known.includes(key)) refuse(`${owner} has no option '${key}'.${hint(key, known)}`);
 }
 
 function refuse(message: string): never {

@@ -1,5 +1,6 @@
 import type { CompileOptions as TypedOptions } from "../../types/compile-options.js";
 import type { Routes } from "../../types/description.js";
+import type { Checkpointer } from "../checkpoint/checkpointer.js";
 import type { Schema } from "../core/schema.js";
 import type { Fields } from "../core/seal.js";
 import type { Action, Policy, Program } from "../pregel/program.js";
@@ -65,4 +66,9 @@ export type CompileOptions = TypedOptions<unknown, string, string, Routes>;
 /** What a routes file says of one node. */
 export function routesOf(routes: Routes, name: string): Routes[string] {
   return (Object.hasOwn(routes, name) && routes[name]) || {};
+}
+
+/** By its shape, so that a program with no checkpointer does not bundle the class. */
+export function isCheckpointer(value: unknown): value is Checkpointer {
+  return "~threads" in Object(value);
 }

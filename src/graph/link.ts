@@ -1,5 +1,5 @@
 import type { GraphDescription, Routes } from "../../types/description.js";
-import { Checkpointer } from "../checkpoint/checkpointer.js";
+
 import { END, START } from "../core/constants.js";
 import { hash32, uniqueId } from "../core/fingerprint.js";
 import { noop } from "../core/maybe.js";
@@ -20,6 +20,7 @@ import {
   type BranchDefinition,
   type CompileOptions,
   type Definition,
+  isCheckpointer,
   type NodeDefinition,
   routesOf,
 } from "./definition.js";
@@ -59,7 +60,7 @@ export function link(definition: Definition, options: CompileOptions, descriptio
     pausesAt: [...nodes.values()].find(
       (node) => node.ask || node.answer || node.pauseBefore || node.pauseAfter || node.subgraph?.pausesAt !== undefined,
     )?.name,
-    checkpointer: checkpointer instanceof Checkpointer ? checkpointer : undefined,
+    checkpointer: isCheckpointer(checkpointer) ? checkpointer : undefined,
     nesting: checkpointer === "thread" || checkpointer === "none" ? checkpointer : "inherit",
     leaseMs: options.leaseMs,
     migrations: [...(options.migrate ?? [])],

@@ -1,5 +1,5 @@
 import type { GraphDescription } from "../../types/description.js";
-import { Checkpointer } from "../checkpoint/checkpointer.js";
+
 import { END, START } from "../core/constants.js";
 import { checkOption, checkTime, GraphError } from "../core/errors.js";
 import { hint } from "../core/nearest.js";
@@ -14,7 +14,7 @@ import {
   takesPayload,
   unreachable,
 } from "../core/wording.js";
-import type { CompileOptions, Definition, NodeDefinition } from "./definition.js";
+import { type CompileOptions, type Definition, isCheckpointer, type NodeDefinition } from "./definition.js";
 import { keyProblems } from "./keys.js";
 
 /** Beyond this many, a list of problems helps nobody, and finding the nearest name for each would take long. */
@@ -39,7 +39,7 @@ export function validate(definition: Definition, options: CompileOptions, descri
 }
 
 function checkOptions({ checkpointer, leaseMs, migrate }: CompileOptions): void {
-  const known = checkpointer instanceof Checkpointer || ["inherit", "thread", "none"].includes(checkpointer as string);
+  const known = isCheckpointer(checkpointer) || ["inherit", "thread", "none"].includes(checkpointer as string);
   checkOption(
     "checkpointer",
     checkpointer,

@@ -2,6 +2,7 @@ import type { CachePolicy } from "../../types/policies.js";
 import { canonical, uniqueId } from "../core/fingerprint.js";
 import { MemoryCache } from "../store/cache.js";
 import type { Job } from "./attempt.js";
+import { asUserCode } from "./call.js";
 
 const ids = new WeakMap<object, string>();
 let defaultCache: MemoryCache | undefined;
@@ -28,7 +29,10 @@ export async function withCache<T>(
   if (!policy) return compute();
   defaultCache ??= new MemoryCache();
   const { cache = defaultCache, context } = job.run.settings;
-  const key = canonical([idOf(owner), policy.key ? policy.key(input) : [context, input]], identityOf);
+  const key = canonical(
+    [idOf(owner), policy.key ? asUserCode(job, () => policy.key!(input)) : [context, input]],
+    identityOf,
+  );
   const hit = cache.get(key);
   if (hit) return hit.value as T;
   const result = await compute();

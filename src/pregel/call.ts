@@ -56,6 +56,15 @@ function wrapped({ node, run }: Job, error: unknown): unknown {
   return error instanceof GraphError || isInterrupt(error) ? error : new NodeError(node.name, run.path, error);
 }
 
+/** Calls one of a policy's functions, so that what it throws names the node. */
+export function asUserCode<T>(job: Job, work: () => T): T {
+  try {
+    return work();
+  } catch (error) {
+    throw wrapped(job, error);
+  }
+}
+
 /** What the code threw, before it was wrapped. */
 export function original(error: unknown): unknown {
   return error instanceof NodeError ? error.cause : error;

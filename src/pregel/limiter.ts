@@ -3,14 +3,18 @@ export class Limiter {
   private readonly queue: (() => void)[] = [];
   private served = 0;
 
-  constructor(private free: number) {}
+  private free: number;
+
+  constructor(readonly size: number) {
+    this.free = size;
+  }
 
   /** Runs a job once there is room for it. */
-  async run(job: () => unknown): Promise<void> {
+  async run<T>(job: () => T | Promise<T>): Promise<T> {
     if (this.free > 0) this.free--;
     else await new Promise<void>((resolve) => this.queue.push(resolve));
     try {
-      await job();
+      return await job();
     } finally {
       this.handOn();
     }

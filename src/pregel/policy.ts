@@ -2,8 +2,9 @@ import type { TimeoutPolicy } from "../../types/policies.js";
 import { sleep } from "../core/cancel.js";
 import { checkCount, checkOption, checkTime, TimeoutError } from "../core/errors.js";
 import type { Maybe } from "../core/maybe.js";
+import { checkKeys } from "../core/nearest.js";
 import { Attempt, type Job } from "./attempt.js";
-import { call, original, withHooks } from "./call.js";
+import { asUserCode, call, original, withHooks } from "./call.js";
 import type { Action, Policy } from "./program.js";
 import { isInterrupt } from "./replay.js";
 import { retryDelay } from "./retry.js";
@@ -11,6 +12,9 @@ import { retryDelay } from "./retry.js";
 /** Refuses a policy whose numbers make no sense. */
 export function checkPolicy({ retry, timeout, cache, onError }: Policy): void {
   const { runMs, idleMs } = limitsOf(timeout);
+  checkKeys("retry", retry, ["maxAttempts", "initialMs", "factor", "maxMs", "jitter", "retryOn"]);
+  checkKeys("timeout", limitsOf(timeout), ["runMs", "idleMs"]);
+  checkKeys("cache", cache, ["ttlMs", "key"]);
   checkTime("timeout", runMs);
   checkTime("timeout.idleMs", idleMs);
   checkCount("retry.maxAttempts", retry?.maxAttempts);
@@ -34,7 +38,8 @@ export async function withRetries(
         call(attempt, withHooks(job, action), input, (result) => result),
       );
     } catch (error) {
-      const delay = retry && isFailure(job, error) ? retryDelay(retry, number, original(error)) : undefined;
+      const delay =
+        retry && isFailure(job, error) ? asUserCode(job, () => retryDelay(retry, number, original(error))) : undefined;
       if (delay === undefined) throw error;
       attempt.end();
       await sleep(delay, job.cancel);

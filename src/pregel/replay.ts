@@ -3,6 +3,7 @@ import { GraphError } from "../core/errors.js";
 import { canonical, uniqueId } from "../core/fingerprint.js";
 import { handled, noop } from "../core/maybe.js";
 import type { CallRecord, Question, WorkRecord } from "./frame.js";
+import type { Limiter } from "./limiter.js";
 import type { Run } from "./run.js";
 
 /** Thrown through a node's code to leave it early. Catching it changes nothing, since the run has already taken note. */
@@ -35,6 +36,8 @@ export class Replay {
   /** The graphs that it invoked, and that ended with a Command for it. */
   readonly handoffs: Run[] = [];
   readonly stored: WorkRecord;
+  /** Limits its `task()` calls. They cannot share the limit of the nodes, one of which waits for them. */
+  limiter: Limiter | undefined = undefined;
   /** The stored questions that are not yet claimed, by what they ask. */
   private readonly unclaimed = new Map<string, Question[]>();
   private readonly open: Question[] = [];

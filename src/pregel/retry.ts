@@ -9,7 +9,6 @@ interface Failure {
   readonly headers?: unknown;
   readonly responseHeaders?: unknown;
   readonly response?: Failure;
-  readonly cause?: unknown;
 }
 
 const BUGS = [TypeError, ReferenceError, SyntaxError, RangeError, EvalError, URIError];
@@ -23,7 +22,8 @@ export function isTransient(error: unknown): boolean {
   const code = Number(status ?? statusCode ?? response?.status);
   if (code >= 400 && code < 500) return code === 408 || code === 429;
   if (BUGS.some((bug) => error instanceof bug)) return NETWORK.test((error as Error).message);
-  return name !== "AbortError" && name !== "AssertionError";
+  // The AI SDK's RetryError says that it has made several attempts already.
+  return name !== "AbortError" && name !== "AssertionError" && name !== "AI_RetryError";
 }
 
 /** How long to wait after a failed attempt, or `undefined` if there is to be no other. */

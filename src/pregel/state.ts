@@ -73,10 +73,17 @@ export class State {
       let channel: BaseChannel;
       if (key.kind === "reducer" && (as === "values" || value === undefined))
         channel = written(key, new Overwrite(value));
-      else if (as === "values" && key.single) channel = written(key, value);
+      else if (as === "values" && key.kind !== "topic") channel = written(key, value);
       else channel = key.channel.fromCheckpoint(key.kind === "custom" ? shallowCopy(value) : value);
       channels[key.index] = channel;
     }
+    return new State(this.program, channels);
+  }
+
+  /** Takes over the channels of the user's own that another state shares, since no write need be able to set their values. */
+  adopting(other: State, keys: readonly Key[]): State {
+    const channels = this.channels.slice();
+    for (const key of keys) channels[key.index] = other.channels[other.program.keys.get(key.name)!.index]!;
     return new State(this.program, channels);
   }
 
@@ -131,7 +138,7 @@ function finish(channel: BaseChannel): boolean {
 }
 
 function written(key: Key, value: unknown): BaseChannel {
-  const channel = key.channel.copy();
+  const channel = copyOf(key.channel);
   channel.update([value]);
   return channel;
 }

@@ -1,6 +1,6 @@
 import type { TaskEvent } from "../../types/chunks.js";
 import { Cancel } from "../core/cancel.js";
-import { AbortError } from "../core/errors.js";
+import { AbortError, GraphError } from "../core/errors.js";
 import { andThen, isPromise, type Maybe, noop } from "../core/maybe.js";
 import type { Fields } from "../core/seal.js";
 import { soon } from "../core/timers.js";
@@ -43,9 +43,11 @@ export class Step {
   /** The error to report: under `failFast` the one that came first, and otherwise that of the first task. */
   failure(): unknown {
     const { failures, run } = this;
-    return failures?.get(
-      run.settings.failFast ? failures.keys().next().value! : run.plan.tasks.find((task) => failures.has(task))!,
-    );
+    const failed = run.settings.failFast ? [...failures!.keys()] : run.plan.tasks.filter((task) => failures!.has(task));
+    const [error, ...others] = failed.map((task) => failures!.get(task));
+    if (error instanceof GraphError)
+      error.others = [...error.others, ...others.filter((other) => !(other instanceof AbortError))];
+    return error;
   }
 
   /** Stores the tasks that have finished. */
@@ -135,7 +137,14 @@ export class Step {
 
   private report(job: TaskJob, event: Pick<TaskEvent, "status" | "updates" | "error">): void {
     const { run } = this;
-    if (run.heard("tasks")) run.tell("tasks", { id: job.id(), node: job.name, step: run.step + 1, ...event });
+    if (run.heard("tasks"))
+      run.tell("tasks", {
+        id: job.id(),
+        node: job.name,
+        kind: job.node.subgraph ? "subgraph" : "node",
+        step: run.step + 1,
+        ...event,
+      });
   }
 }
 

@@ -14,7 +14,7 @@ import { enter, takeCommand, takeValues } from "./input.js";
 import { drive } from "./loop.js";
 import { migrated } from "./migrate.js";
 import type { Outlet } from "./outlet.js";
-import type { Action, Program } from "./program.js";
+import type { Action, Key, Program } from "./program.js";
 import { parseAnswers, reopen } from "./questions.js";
 import { HANDOFF, PAUSE } from "./replay.js";
 import { restorePlan, restoreState, withStored } from "./restore.js";
@@ -22,6 +22,7 @@ import { Run, type Settings } from "./run.js";
 import { NodeRuntime } from "./runtime.js";
 import { type AnyRunOptions, checkUnstored, settingsOf } from "./settings.js";
 import { resultOf } from "./snapshot.js";
+import type { State } from "./state.js";
 
 /** The code of the graphs that this process has compiled. A stored call of any other was made by an older release. */
 export const knownCode = new Lru<true>(10_000, Infinity);
@@ -31,18 +32,8 @@ export function subgraphAction(program: Program): Action {
   return (given, runtime) => {
     const attempt = NodeRuntime.attemptOf(runtime);
     const { run: parent, node } = attempt.job;
-    const begin = (run: Run): Promise<void> => {
-      const values = isPlainObject(given) ? given : {};
-      const entries = [...program.inputs].filter(([name]) => Object.hasOwn(values, name) && values[name] !== undefined);
-      return enter(
-        run,
-        run.state.holding(
-          entries.map(([name, { key }]) => [key, values[name]]),
-          "values",
-        ),
-        `The input of subgraph '${node.name}'`,
-      );
-    };
+    const begin = (run: Run): Promise<void> =>
+      enter(run, startingState(run, given), `The input of subgraph '${node.name}'`);
     const key = parent.slot ? attempt.replay.claim(OWN_GRAPH) : OWN_GRAPH;
     const running = runNested(program, attempt, key, parent.settings, {}, undefined, begin).then((run) => {
       for (const join of run.unmet)
@@ -52,6 +43,25 @@ export function subgraphAction(program: Program): Action {
     });
     return parent.slot ? attempt.replay.track(running, true) : running;
   };
+}
+
+/** A subgraph's input keys are set directly, and not through its reducers or schemas. */
+function startingState({ program, state, nesting }: Run, given: unknown): State {
+  const values = isPlainObject(given) ? given : {};
+  const outer = nesting!.parent.state;
+  const keys = Array.from(program.inputs.values(), ({ key }) => key).filter(
+    ({ name }) => Object.hasOwn(values, name) && values[name] !== undefined,
+  );
+  const isShared = ({ kind, name, channel }: Key): boolean =>
+    kind === "custom" &&
+    values[name] === outer.values[name] &&
+    channel.equals(outer.program.keys.get(name)?.channel ?? {});
+  return state
+    .holding(
+      keys.filter((key) => !isShared(key)).map((key) => [key, values[key.name]]),
+      "values",
+    )
+    .adopting(outer, keys.filter(isShared));
 }
 
 /** Runs a graph that a node's code invokes, as a part of that node's task. */

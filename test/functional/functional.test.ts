@@ -123,3 +123,38 @@ test("an entrypoint returns a Command, but never one inside final", async () => 
   const nested = entrypoint({ name: "nested" }, (): any => entrypoint.final({ value: new Command({}), save: 1 }));
   await failure(nested.invoke({}), "INVALID_UPDATE", "never one inside the other");
 });
+
+test("instances as arguments are told apart by what they show, and a client's counters do not count", async () => {
+  class User {
+    #id: string;
+    constructor(id: string) {
+      this.#id = id;
+    }
+    get id() {
+      return this.#id;
+    }
+  }
+  const client = Object.assign(new EventTarget(), { sent: 0, send: () => client.sent++ });
+  const greet = task("greet", (user: User, via: typeof client) => user.id + via.send());
+  const order = ["a", "b"];
+  const flow = entrypoint({ name: "flow", ...saved() }, async () => {
+    const results = await Promise.all(order.reverse().map((id) => greet(new User(id), client)));
+    return interrupt("?") && results;
+  });
+  await flow.invoke({}, thread);
+  expect((await flow.invoke(resume(true), thread)).values).toEqual(["a1", "b0"]);
+});
+
+test("maxConcurrency limits a function's tasks", async () => {
+  let [running, most] = [0, 0];
+  const work = task("work", async () => {
+    most = Math.max(most, ++running);
+    await sleep();
+    running--;
+  });
+  await entrypoint({ name: "flow" }, () => Promise.all([work(), work(), work(), work()])).invoke(
+    {},
+    { maxConcurrency: 2 },
+  );
+  expect(most).toBe(2);
+});

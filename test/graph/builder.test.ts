@@ -111,10 +111,11 @@ describe("compile", () => {
   });
 
   test("refuses options with a typo", async () => {
-    await failure(() => single(noop, { defered: true }), "INVALID_GRAPH", "Did you mean 'defer'?");
-    await failure(() => single(noop).compile({ checkpointr: 1 }), "INVALID_GRAPH", "Did you mean 'checkpointer'?");
+    await failure(() => single(noop, { defered: true }), "INVALID_OPTION", "Did you mean 'defer'?");
+    await failure(() => single(noop).compile({ checkpointr: 1 }), "INVALID_OPTION", "Did you mean 'checkpointer'?");
     await failure(() => single(noop).compile({ checkpointer: true }), "INVALID_OPTION", "checkpointer");
     await failure(() => new Command({ goTo: "a" } as any), "INVALID_OPTION", "Did you mean 'goto'?");
+    await failure(() => single(noop, { timeout: { runTimeout: 1 } }), "INVALID_OPTION", "'runMs'");
     await failure(() => loose().addSequence({ b: noop, 1: noop }), "INVALID_GRAPH", "'1'");
   });
 

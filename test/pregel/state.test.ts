@@ -384,5 +384,9 @@ describe("kinds of channel", () => {
       .compile(saved());
     await graph.invoke({ text: "1" }, thread);
     expect((await graph.invoke({ text: "2" }, thread)).values.text).toBe("1ab2ab");
+    const child = single((s: any) => ({ text: `(${s.text})` }), {}, { text: new Recent() }).compile();
+    expect((await single(child, {}, { text: new Recent() }).compile().invoke({ text: "xy" })).values.text).toBe(
+      "xy(xy)",
+    );
   });
 });

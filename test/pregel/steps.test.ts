@@ -266,6 +266,17 @@ describe("a task that fails", () => {
     expect((await graph.getState(thread)).error).toBeUndefined();
   });
 
+  test("is reported with the others that failed beside it, in the order of their tasks", async () => {
+    const graph = parallel({
+      a: () => sleep(2).then(() => Promise.reject("late")),
+      b: () => Promise.reject("early"),
+    }).compile();
+    expect(await failure(graph.invoke({}), "NODE_FAILED")).toMatchObject({
+      cause: "late",
+      others: [{ node: "b", cause: "early" }],
+    });
+  });
+
   test("new input keeps the finished writes, and drops the pending tasks", async () => {
     const { graph } = flaky();
     await graph.invoke({}, thread).catch(noop);
