@@ -40,7 +40,10 @@ const scroll = (page: Page): Promise<number[]> =>
 
 async function measure(page: Page, url: string, steps: number): Promise<Record<string, number | string>> {
   const shows = (selector: string, text: string) =>
-    page.waitForFunction((at) => document.querySelector(at.selector)?.textContent.includes(at.text), { selector, text });
+    page.waitForFunction((at) => document.querySelector(at.selector)?.textContent.includes(at.text), {
+      selector,
+      text,
+    });
   const longest = async () => (await page.evaluate<number>("window.longest")) || "under 50";
   const total = (steps + 1).toLocaleString("en");
 
@@ -54,7 +57,7 @@ async function measure(page: Page, url: string, steps: number): Promise<Record<s
   const start = performance.now();
   await page.reload();
   const newest = await shows(".facts", `Step ${steps} `).then(() => performance.now() - start);
-  const all = await shows(".steps h2", total).then(() => performance.now() - start);
+  await shows(".steps h2", total);
   const presses: number[] = [];
   for (let back = 1; back <= 30; back++) presses.push(await press(page, "ArrowDown", steps - back));
   const jump = await press(page, "End", 0);
@@ -64,8 +67,7 @@ async function measure(page: Page, url: string, steps: number): Promise<Record<s
     "open the page, to the drawn graph": drawn,
     "run the thread with the page following": ran,
     "longest task in the page, meanwhile": whileRunning,
-    "reload, to the latest step": newest,
-    "reload, to all steps": all,
+    "reload, to all steps and the latest one's details": newest,
     "a key press, to that step's details (median)": median(presses),
     "jump to the first step": jump,
     "a frame while scrolling the steps (median)": median(frames),
@@ -74,7 +76,9 @@ async function measure(page: Page, url: string, steps: number): Promise<Record<s
 }
 
 if (!lacksBrowser()) {
-  const project = createProject({ "graph.ts": readFileSync(new URL("../inspector/graph.ts", import.meta.url), "utf8") });
+  const project = createProject({
+    "graph.ts": readFileSync(new URL("../inspector/graph.ts", import.meta.url), "utf8"),
+  });
   const dev = await startDev(project.folder, ["graph.ts", "--recursion-limit", String(Math.max(...SIZES))]);
   const browser = await launchBrowser();
   try {

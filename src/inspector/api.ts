@@ -1,5 +1,5 @@
 /** The address of a graph, or of something within it. Names go in the query, where any text is safe. */
-export function urlOf(route: string, query: Record<string, string | number | undefined> = {}): string {
+export function urlOf(route: string, query: Record<string, string | number | boolean | undefined> = {}): string {
   const given = Object.entries(query).flatMap(([name, value]) => (value === undefined ? [] : [[name, String(value)]]));
   return `/inspector/${route}?${new URLSearchParams(given)}`;
 }

@@ -52,22 +52,15 @@ export interface Loaded<T> {
   readonly error?: string | undefined;
 }
 
-/** Gives a value, or several in turn as more arrives. It is told the last one. */
-type Source<T> = (last: T | undefined) => AsyncIterable<T> | Promise<T>;
-
 /** Loads something, and again after each change: one load at a time, however fast changes come. */
-export function useLive<T>(source: Source<T>, inputs: unknown[]): Loaded<T> {
+export function useLive<T>(source: (last: T | undefined) => Promise<T>, inputs: unknown[]): Loaded<T> {
   const [loaded, setLoaded] = useState<Loaded<T>>({});
   useEffect(() => {
     const gone = new AbortController();
     let [last, busy, stale] = [undefined as T | undefined, false, false];
     const load = async (): Promise<void> => {
-      const result = source(last);
-      for await (const value of result instanceof Promise ? [result] : result) {
-        if (gone.signal.aborted) return;
-        last = value;
-        setLoaded({ value });
-      }
+      last = await source(last);
+      if (!gone.signal.aborted) setLoaded({ value: last });
     };
     const refresh = async (): Promise<void> => {
       stale = true;

@@ -26,7 +26,9 @@ export function useThread(graph: string, thread: string | undefined, pinned: str
 
   // What is shown changes all at once, so that no button stands beside another step's details.
   const fetched = useLatest(step !== undefined, [step, running, version], async () => {
-    const view = await ask<StepView>(urlOf("step", { graph, thread, checkpoint: step!.id }));
+    const view = await ask<StepView>(
+      urlOf("step", { graph, thread, checkpoint: step!.id, ran: step!.ms !== undefined }),
+    );
     return { thread, step: step!, view, latest, running };
   });
   const shown = step && fetched.value?.thread === thread ? fetched.value : undefined;

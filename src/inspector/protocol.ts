@@ -58,10 +58,10 @@ export interface StepRow {
   readonly ms: number | undefined;
 }
 
-/** Some of a thread's checkpoints, newest first. */
-export interface StepPage {
+/** A thread's checkpoints, newest first: all, or those after one. */
+export interface StepList {
   readonly steps: readonly StepRow[];
-  readonly more: boolean;
+  readonly after?: string | undefined;
 }
 
 /** What goes on in a thread right now. */
@@ -95,7 +95,6 @@ export interface Question {
 }
 
 export interface StepView {
-  readonly id: string;
   readonly createdAt: number;
   readonly values: Tree;
   readonly changes: readonly Change[];

@@ -1,4 +1,4 @@
-import { type Context, Hono } from "hono";
+import { type Context, Hono, type MiddlewareHandler } from "hono";
 import { GraphError, messageOf } from "../../core/errors.js";
 import type { Compiled } from "../../graph/compiled.js";
 import type { GraphView, ThreadRow } from "../../inspector/protocol.js";
@@ -15,7 +15,7 @@ import type { Workspace } from "./workspace.js";
 const DEVELOPER = "developer";
 
 /** The inspector's own routes, and behind them the handler of `stepgraph/server`, with full access. */
-export function routesOf(workspace: Workspace): Hono {
+export function routesOf(workspace: Workspace, paced: MiddlewareHandler): Hono {
   const contexts = new WeakMap<Request, unknown>();
   const handler = createHandler({
     graphs: Object.fromEntries(workspace.graphs) as never,
@@ -25,6 +25,7 @@ export function routesOf(workspace: Workspace): Hono {
     onError: (error) => console.error(explain(error)),
   });
   return new Hono()
+    .on("GET", ["/inspector/steps", "/inspector/step"], paced)
     .route("/inspector", inspectorRoutes(workspace))
     .all("*", ({ req }) => {
       contexts.set(req.raw, workspace.contextWith(contextIn(req.header("Stepgraph-Context"))));
@@ -41,7 +42,7 @@ function inspectorRoutes(workspace: Workspace): Hono {
     if (!graph) throw new GraphError("INVALID_OPTION", `The file exports no graph '${name}'.`);
     return { name, graph, thread, checkpointer: graph["~program"].checkpointer! };
   };
-  const historyOf = (c: Context): History => new History(subjectOf(c).graph, subjectOf(c).thread, journal);
+  const historyOf = (c: Context): History => new History(subjectOf(c).graph["~program"], subjectOf(c).thread, journal);
   const actionsOf = (c: Context): Actions => {
     const { name, graph, thread } = subjectOf(c);
     return new Actions(workspace, graph, thread, { [OWNER]: DEVELOPER, [GRAPH]: name });
@@ -60,8 +61,10 @@ function inspectorRoutes(workspace: Workspace): Hono {
       return c.json(rows);
     })
     .get("/activity", (c) => c.json(monitor.activityOf(subjectOf(c).thread)))
-    .get("/steps", async (c) => c.json(await historyOf(c).page(c.req.query("before"), c.req.query("since"))))
-    .get("/step", async (c) => c.json<object>(await historyOf(c).view(c.req.query("checkpoint") ?? "")))
+    .get("/steps", async (c) => c.json(await historyOf(c).list(c.req.query("after"))))
+    .get("/step", async (c) =>
+      c.json<object>(await historyOf(c).view(c.req.query("checkpoint") ?? "", c.req.query("ran") === "true")),
+    )
     .post("/run", async (c) =>
       actionsOf(c)
         .start(await c.req.json())

@@ -29,7 +29,7 @@ let loaded: Promise<Hono | string> = problem ? fail(problem) : load().catch(fail
 async function load(): Promise<Hono> {
   enableTypeScript((path) => report({ stepgraph: "imported", file: path }));
   const workspace = new Workspace(orders, await exportsOf(project.file), news.changed);
-  const [routes, graphs] = [routesOf(workspace), [...workspace.graphs.keys()]];
+  const [routes, graphs] = [routesOf(workspace, news.paced), [...workspace.graphs.keys()]];
   news.publish({ file, graphs });
   report({ stepgraph: "loaded", graphs });
   return routes;

@@ -35,6 +35,8 @@ export class Workspace {
     writeFileSync(join(root, ".stepgraph", ".gitignore"), "*\n");
     this.recursionLimit = recursionLimit;
     this.database = openFile(database);
+    // Else each line of the journal waits for the disk. The checkpointer asks for more where it needs to.
+    this.database.exec("PRAGMA busy_timeout = 5000; PRAGMA synchronous = NORMAL");
     this.drawings = new Drawings(file);
     this.journal = new Journal(this.database);
     this.monitor = new Monitor(this.journal, changed);
