@@ -54,7 +54,7 @@ export function Detail({ step, view, graph, activity, latest, input, order }: Pr
     <div ref={body} class="body" tabIndex={-1} onKeyDown={({ key }) => key === "Escape" && close()}>
       <div class="heading">
         <h2>{titleOf(step)}</h2>
-        {status && <Badge status={status} />}
+        {status && <Badge status={status} lead={status === "paused" || status === "failed" ? "then " : ""} />}
       </div>
       <p class="note facts">
         {[

@@ -33,7 +33,7 @@ export function useConnection(): Connection {
         update(
           project ? { state: "ready", project, ...(!project.problem && { working: project }) } : { state: "loading" },
         );
-        if (project) news.dispatchEvent(new Event("changed"));
+        if (project && !project.problem) news.dispatchEvent(new Event("changed"));
       });
       source.addEventListener("error", () => {
         if (timer !== undefined) return;

@@ -2,8 +2,8 @@ import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import type { Status } from "./protocol.js";
 
-export function Badge({ status }: { status: Status }) {
-  return <span class={`badge ${status}`}>{status}</span>;
+export function Badge({ status, lead = "" }: { status: Status; lead?: string }) {
+  return <span class={`badge ${status}`}>{lead + status}</span>;
 }
 
 export function Problem({ text }: { text: string | undefined }) {

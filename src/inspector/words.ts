@@ -12,6 +12,7 @@ export function nameOf(path: NodePath): string {
 }
 
 export function duration(ms: number): string {
+  if (ms < 0.1) return "<0.1 ms";
   if (ms < 10) return `${ms.toFixed(1)} ms`;
   if (ms < 1_000) return `${Math.round(ms)} ms`;
   const seconds = Math.round(ms / 1_000);
