@@ -16,22 +16,21 @@ export function writeProject(folder: string, fileCount: number, graphCount: numb
   write("package.json", JSON.stringify({ type: "module" }));
   for (const part of ["dist", "package.json"])
     cpSync(join(ROOT, part), join(folder, "node_modules/stepgraph", part), { recursive: true });
-  for (const name of ["type-fest", "@standard-schema"])
-    symlinkSync(join(ROOT, "node_modules", name), join(folder, "node_modules", name));
+  symlinkSync(join(ROOT, "node_modules/@standard-schema"), join(folder, "node_modules/@standard-schema"));
 
   const perFeature = fileCount / graphCount - 3;
   for (let feature = 0; feature < graphCount; feature++) {
     for (let index = 0; index < perFeature; index++)
       write(`src/f${feature}/service${index}.ts`, service(feature, index));
     write(`src/f${feature}/state.ts`, state(feature));
-    write(`src/f${feature}/nodes.ts`, nodes(Math.ceil(perFeature * reach) - 1, "step1"));
+    write(`src/f${feature}/nodes.ts`, nodes(Math.ceil(perFeature * reach) - 1));
     write(`src/f${feature}/graph.ts`, graph());
   }
 }
 
-/** The nodes of a graph, whose router can go to `target`. */
-export function nodes(lastService: number, target: string): string {
+function nodes(lastService: number): string {
   return `import { Command, END, Send, type StateOf } from "stepgraph";
+import { FIRST } from "../f0/service0.js";
 import { summarize } from "./service${lastService}.js";
 import type { state } from "./state.js";
 
@@ -41,7 +40,7 @@ export async function plan(s: State) {
   const summary = await summarize([], s.topic);
   return { score: summary.total };
 }
-export const route = (s: State) => (s.score > 3 ? "${target}" : s.score < 0 ? END : "step0");
+export const route = (s: State) => (s.score > 3 ? "step1" : s.score < 0 ? END : FIRST);
 export const fanOut = (s: State) => s.notes.map((note) => new Send("read", { note }));
 export function review(s: State): Command<"plan" | typeof END> {
   return new Command({ goto: s.score > 5 ? END : "plan", update: { score: s.score + 1 } });
@@ -86,8 +85,9 @@ ${steps
 
 function service(feature: number, index: number): string {
   const isFirst = feature === 0 && index === 0;
+  const shared = 'export const FIRST = "step0";\nconst earlier = async (_: never[], _label: string) => ({ total: 0 });';
   const earlier = index > 0 ? `./service${index - 1}.js` : "../f0/service0.js";
-  return `${isFirst ? "const earlier = async (_: never[], _label: string) => ({ total: 0 });" : `import { summarize as earlier } from "${earlier}";`}
+  return `${isFirst ? shared : `import { summarize as earlier } from "${earlier}";`}
 
 export interface Order {
   readonly id: string;

@@ -17,7 +17,7 @@ function time(folder: string, ...args: string[]): Promise<number> {
   return timed(() => execFileSync(process.execPath, args, { cwd: folder }));
 }
 
-/** From saving a router until its routes file has been written. */
+/** From saving a file until the routes have been written: for nine routers, and last for a file that all graphs import. */
 async function watchTimes(folder: string): Promise<number[]> {
   const child = spawn(process.execPath, [CLI, "codegen", "--watch", "--json"], {
     cwd: folder,
@@ -25,16 +25,16 @@ async function watchTimes(folder: string): Promise<number[]> {
   });
   const results = on(createInterface(child.stdout), "line");
   const times: number[] = [];
+  const edit = async (file: string, from: string, to: string, feature: number): Promise<void> => {
+    await setTimeout(100);
+    writeFileSync(join(folder, file), readFileSync(join(folder, file), "utf8").replace(from, to));
+    times.push(await timed(() => results.next()));
+    assert.ok(readFileSync(join(folder, `src/f${feature}/graph.routes.gen.ts`), "utf8").includes(to));
+  };
   try {
     await results.next();
-    for (let edit = 0; edit < 9; edit++) {
-      const path = join(folder, `src/f${edit}/nodes.ts`);
-      const text = readFileSync(path, "utf8").replace('"step1"', '"step2"');
-      await setTimeout(100);
-      writeFileSync(path, text);
-      times.push(await timed(() => results.next()));
-      assert.match(readFileSync(join(folder, `src/f${edit}/graph.routes.gen.ts`), "utf8"), /"step2"/);
-    }
+    for (let feature = 0; feature < 9; feature++) await edit(`src/f${feature}/nodes.ts`, "step1", "step2", feature);
+    await edit("src/f0/service0.ts", "step0", "step3", 19);
   } finally {
     child.kill();
     await once(child, "exit");
@@ -52,6 +52,7 @@ async function measure(reach: number): Promise<Record<string, string | number>> 
     const tsc = await time(folder, TSC, "--noEmit");
     assert.match(readFileSync(join(folder, "src/f19/graph.ts"), "utf8"), /compile\(\{ routes \}\)/);
     const watch = await watchTimes(folder);
+    const shared = watch.pop()!;
     return {
       "files that graphs import": `${reach * 100}%`,
       "tsc --noEmit (ms)": tsc,
@@ -59,6 +60,7 @@ async function measure(reach: number): Promise<Record<string, string | number>> 
       "codegen / tsc": median(codegen) / tsc,
       "--watch, median (ms)": median(watch),
       "--watch, slowest (ms)": Math.max(...watch),
+      "--watch, all 20 graphs (ms)": shared,
     };
   } finally {
     rmSync(folder, { recursive: true });

@@ -33,11 +33,9 @@ export const routed = (router: string, options = "") =>
 
 // The projects of one test file share the built package, installed in the folder above them.
 const home = realpathSync(mkdtempSync(join(tmpdir(), "stepgraph test ")));
-for (const name of readdirSync(join(ROOT, "dist")))
-  cpSync(join(ROOT, "dist", name), join(home, "node_modules/stepgraph/dist", name), { recursive: true });
-cpSync(join(ROOT, "package.json"), join(home, "node_modules/stepgraph/package.json"));
-for (const name of ["type-fest", "@standard-schema"])
-  symlinkSync(join(ROOT, "node_modules", name), join(home, "node_modules", name));
+for (const name of ["dist", "package.json"])
+  cpSync(join(ROOT, name), join(home, "node_modules/stepgraph", name), { recursive: true });
+symlinkSync(join(ROOT, "node_modules/@standard-schema"), join(home, "node_modules/@standard-schema"));
 afterAll(() => rmSync(home, { recursive: true }));
 
 /** A real project in a folder with spaces in its path. A file given as `undefined` is left out. */
