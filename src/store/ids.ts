@@ -30,6 +30,12 @@ export function placeOf(id: string): { namespace: Namespace; key: string } {
   return { namespace: labels.slice(1, -2), key: labels.at(-1)! };
 }
 
+/** An item, for a message. */
+export function nameOf(id: string): string {
+  const { namespace, key } = placeOf(id);
+  return `The item '${key}' in ${JSON.stringify(namespace)}`;
+}
+
 /** The ids of a namespace's own items, and if `deep` of all below it. */
 export function spanOf(namespace: Namespace, deep: boolean): Span {
   const path = pathOf(namespace) + (deep ? "" : SEPARATOR);
