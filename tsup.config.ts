@@ -12,6 +12,7 @@ export default defineConfig({
   entry: {
     ...entryPoints,
     cli: "src/cli/main.ts",
+    workflow: "src/temporal/workflow.ts",
     "dev-worker": "src/cli/dev/worker.ts",
     "dev-reader": "src/cli/dev/reader.ts",
     "dev-resolve": "src/cli/dev/resolve.ts",

@@ -1,0 +1,81 @@
+import type { TaskEvent } from "../../types/chunks.js";
+import { Checkpointer } from "../checkpoint/checkpointer.js";
+import type { ThreadLog } from "../checkpoint/thread-log.js";
+import type { Cancel } from "../core/cancel.js";
+import type { GraphError } from "../core/errors.js";
+import { handled, noop } from "../core/maybe.js";
+import { type AnyChunk, Outlet } from "../pregel/outlet.js";
+import type { Hosted } from "./hosted.js";
+import { piecesOf } from "./parcel.js";
+import type { StreamOrder } from "./protocol.js";
+import { tracked } from "./untracked.js";
+
+/** How many chunks may wait to be stored, before the run waits too. */
+const BACKLOG = 256;
+
+/** The worker's end of a stream. It adds chunks to a scratch log, one to a line, where the client reads them. */
+export class Feed extends Outlet {
+  private lines: string[] = [];
+  private unstored = 0;
+  /** Settles when the chunks so far are stored. After one failure it always rejects, so a stream has no gaps. */
+  stored: Promise<void> = Promise.resolve();
+  private run: Cancel | undefined;
+
+  constructor(
+    private readonly hosted: Hosted,
+    readonly order: StreamOrder,
+  ) {
+    super(new Set(order.modes), order.subgraphs, async () => {});
+  }
+
+  /** The graph's checkpointer, but each commit waits for the chunks before it. A worker's death then loses none. */
+  checkpointer(): Checkpointer {
+    const { log, codecs } = this.hosted.threads;
+    const append: ThreadLog["append"] = (lease, records) => this.stored.then(() => log.append(lease, records));
+    return new Checkpointer({ ...log, append }, { codecs });
+  }
+
+  override attach(cancel: Cancel): void {
+    this.run = cancel;
+  }
+
+  override push(chunk: AnyChunk): void {
+    try {
+      this.lines.push(`${this.hosted.wire.encode(this.sendable(chunk), `the ${chunk.type} chunk`)}\n`);
+    } catch (error) {
+      this.refusal ??= error as GraphError;
+      return this.run?.abort(this.refusal);
+    }
+    this.unstored++;
+    if (this.lines.length === 1) this.stored = handled(this.stored.then(() => this.store()));
+  }
+
+  /** Why a chunk could not be sent, if one could not. */
+  refusal: GraphError | undefined;
+
+  override get backlog(): number {
+    return this.unstored;
+  }
+
+  override wanted(): Promise<void> | undefined {
+    return this.unstored < BACKLOG || this.run?.reason ? undefined : this.stored.catch(noop);
+  }
+
+  private async store(): Promise<void> {
+    const lines = this.lines.splice(0);
+    try {
+      await this.hosted.scratch.write(this.order.log, piecesOf(lines.join("")));
+    } catch (error) {
+      this.run?.abort(error as GraphError);
+      throw error;
+    }
+    this.unstored -= lines.length;
+  }
+
+  private sendable(chunk: AnyChunk): AnyChunk {
+    const clean = (values: unknown): unknown => tracked(this.hosted.programAt(chunk.path), values);
+    if (chunk.type === "values" || chunk.type === "updates") return { ...chunk, data: clean(chunk.data) };
+    const updates = chunk.type === "tasks" && (chunk.data as TaskEvent).updates;
+    return updates ? { ...chunk, data: { ...(chunk.data as TaskEvent), updates: updates.map(clean) } } : chunk;
+  }
+}

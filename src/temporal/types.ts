@@ -1,0 +1,195 @@
+import type { ConnectionLike, ConnectionOptions, DataConverter } from "@temporalio/client";
+import type { ChunkOf, InterruptOf, PausedChunk } from "../../types/chunks.js";
+import type { AnyCommand } from "../../types/command.js";
+import type { AnyGraph, CompiledGraph, OutputOf, StreamOptions } from "../../types/compiled.js";
+import type { Entrypoint, EntrypointChunk, Start } from "../../types/entrypoint.js";
+import type { Literal } from "../../types/literal.js";
+import type { Start as StartNode } from "../../types/names.js";
+import type { Guard } from "../../types/problem.js";
+import type { Done, Interrupt, Paused, Snapshot } from "../../types/results.js";
+import type { InputProblem, Unsolved } from "../../types/run-input.js";
+import type { HistoryQuery, ThreadAddress } from "../../types/run-options.js";
+import type { AnySpec } from "../../types/spec.js";
+import type { StreamMode } from "../../types/stream-mode.js";
+import type { UpdateProblem } from "../../types/update.js";
+import type { ClassCodec } from "../checkpoint/class-codec.js";
+import type { ErrorClass } from "./error-codec.js";
+import type { PlainOptions } from "./protocol.js";
+
+/** What a client and a worker both take. */
+export interface FleetOptions {
+  /** The queue that the workers poll. */
+  readonly taskQueue: string;
+  /** Your own classes of errors. One that is listed arrives from another process as that class, matched by its name. */
+  readonly errors?: readonly ErrorClass[] | undefined;
+  /** How long to wait for a queue's first worker. With `Infinity`, work is queued unchecked. Default: 10,000. */
+  readonly waitForWorkerMs?: number | undefined;
+}
+
+/** The options of `remoteGraph`. Those that are not listed here go to Temporal's `Connection.connect`. */
+export interface RemoteGraphOptions extends FleetOptions, ConnectionOptions {
+  /** A connection of your own, in place of `address`. It stays open. */
+  readonly connection?: ConnectionLike | undefined;
+  /** Default: `"default"`. */
+  readonly namespace?: string | undefined;
+  /** The same as the workers', if they have one. */
+  readonly dataConverter?: DataConverter | undefined;
+  /** The codecs of the graph's checkpointer, if its values hold instances of your classes. */
+  readonly codecs?: readonly ClassCodec[] | undefined;
+  /** How long a call outlasts a server that has gone away. Default: 60,000. */
+  readonly waitForServerMs?: number | undefined;
+}
+
+/** The options of a run on the workers. */
+export interface RemoteRunOptions<Seed = unknown> extends PlainOptions {
+  /** The thread to run on. */
+  readonly threadId: string;
+  /** What the worker makes the context from, such as a user id. Unlike a context, it is stored. */
+  readonly contextSeed?: Seed;
+  /** Cancels the run. */
+  readonly signal?: AbortSignal | undefined;
+}
+
+/** The options of a remote `updateState`. */
+export interface RemoteUpdateOptions<Seed = unknown, Node = string>
+  extends Pick<RemoteRunOptions<Seed>, "contextSeed" | "metadata" | "whenBusy"> {
+  /** The run goes on as if this node had written the update. */
+  readonly asNode?: Node | undefined;
+}
+
+/** A run that has been started. It goes on whether or not this process does. */
+export interface RemoteRun<Result> {
+  /** Names the run to `result` and `cancel` in any process. It is also its workflow id in Temporal. */
+  readonly runId: string;
+  /** Waits for what `invoke` would have given. */
+  result(): Promise<Result>;
+  /** Stops the run. */
+  cancel(): Promise<void>;
+}
+
+/** The calls of a remote graph that take no input. */
+export interface RemoteCalls<Result, State> {
+  /** Waits for a run that `start` began, in this process or another. */
+  result(runId: string): Promise<Result>;
+  /** Aborts the signal of a run's nodes, and waits some seconds for them to stop. What has finished is kept. */
+  cancel(runId: string): Promise<void>;
+  /** A thread's latest checkpoint, or the one that is named. `undefined` for an unknown thread. */
+  getState(thread: ThreadAddress): Promise<State | undefined>;
+  /** A thread's checkpoints, newest first. */
+  getStateHistory(query: HistoryQuery): AsyncIterable<State>;
+  /** Closes the connection, unless it was passed in. Runs go on. */
+  close(): Promise<void>;
+}
+
+type ResultOf<S extends AnySpec, Nodes, Facts> =
+  Done<OutputOf<S, Facts>> | Paused<S["output"], Nodes, InterruptOf<Facts>>;
+type StateAt<S extends AnySpec, Nodes, Facts> = Snapshot<S["stored"], Nodes, InterruptOf<Facts>>;
+
+/** A compiled graph that workers run. */
+export interface RemoteStateGraph<S extends AnySpec, Nodes, Facts, Seed>
+  extends RemoteCalls<ResultOf<S, Nodes, Facts>, StateAt<S, Nodes, Facts>> {
+  /** Runs the graph until it is done or paused. The input is its values, a `Command`, or `null` to carry on. */
+  invoke<const Input extends S["input"] | Literal>(
+    input: Guard<InputProblem<Input, S, Nodes, Facts, "saved">, Input>,
+    options: RemoteRunOptions<Seed>,
+  ): Promise<ResultOf<S, Nodes, Facts>>;
+  /** Starts a run, and does not wait for it. */
+  start<const Input extends S["input"] | Literal>(
+    input: Guard<InputProblem<Input, S, Nodes, Facts, "saved">, Input>,
+    options: Omit<RemoteRunOptions<Seed>, "signal">,
+  ): Promise<RemoteRun<ResultOf<S, Nodes, Facts>>>;
+  /** Runs the graph, and gives its chunks as they come. Leaving the loop early cancels the run. */
+  stream<const Input extends S["input"] | Literal, Mode extends StreamMode = "updates", Deep extends boolean = false>(
+    input: Guard<InputProblem<Input, S, Nodes, Facts, "saved">, Input>,
+    options: RemoteRunOptions<Seed> & StreamOptions<Mode, Deep>,
+  ): AsyncIterableIterator<NoInfer<ChunkOf<Mode, S, Nodes, Facts, Deep>> | PausedChunk<Nodes, InterruptOf<Facts>>>;
+  /** Writes to a thread's state, and gives the new checkpoint. */
+  updateState<const Update extends S["update"] | Literal>(
+    thread: ThreadAddress,
+    update: Guard<
+      Unsolved<Update> extends true ? never : UpdateProblem<"updateState writes", Update, S["update"], S["managed"]>,
+      Update
+    >,
+    options?: RemoteUpdateOptions<Seed, Nodes | StartNode>,
+  ): Promise<StateAt<S, Nodes, Facts>>;
+}
+
+type Returned<Value, Ask> = Done<Value> | Paused<undefined, string, Interrupt<string, Ask>>;
+type Kept<Value, Ask> = Snapshot<Value | undefined, string, Interrupt<string, Ask>>;
+type Checked<Given, Answer> = Start<Given, Answer, undefined, "saved", string, never>;
+
+/** An entrypoint that workers run. */
+export interface RemoteEntrypoint<Input, Value, Events, Ask, Answer, Seed>
+  extends RemoteCalls<Returned<Value, Ask>, Kept<Value, Ask>> {
+  /** Runs it until it is done or paused. The input is the function's, a `Command`, or `null` to carry on. */
+  invoke<Given extends Input | AnyCommand | null>(
+    input: Checked<Given, Answer>,
+    options: RemoteRunOptions<Seed>,
+  ): Promise<Returned<Value, Ask>>;
+  /** Starts a run, and does not wait for it. */
+  start<Given extends Input | AnyCommand | null>(
+    input: Checked<Given, Answer>,
+    options: Omit<RemoteRunOptions<Seed>, "signal">,
+  ): Promise<RemoteRun<Returned<Value, Ask>>>;
+  /** Runs it, and gives its chunks as they come. Leaving the loop early cancels the run. */
+  stream<Given extends Input | AnyCommand | null, Mode extends StreamMode = "updates">(
+    input: Checked<Given, Answer>,
+    options: RemoteRunOptions<Seed> & StreamOptions<Mode, boolean>,
+  ): AsyncIterableIterator<
+    NoInfer<EntrypointChunk<Mode, Value, Events, Ask>> | PausedChunk<string, Interrupt<string, Ask>>
+  >;
+  /** Replaces a thread's last result, and with it the next turn's `previous`. */
+  updateState(thread: ThreadAddress, previous: unknown): Promise<Kept<Value, Ask>>;
+}
+
+/** The client of a graph of unknown type. */
+export interface UntypedRemoteGraph<Seed = unknown> extends RemoteCalls<Done | Paused, Snapshot> {
+  /** Runs the graph until it is done or paused. */
+  invoke(input: unknown, options: RemoteRunOptions<Seed>): Promise<Done | Paused>;
+  /** Starts a run, and does not wait for it. */
+  start(input: unknown, options: Omit<RemoteRunOptions<Seed>, "signal">): Promise<RemoteRun<Done | Paused>>;
+  /** Runs the graph, and gives its chunks as they come. */
+  stream(
+    input: unknown,
+    options: RemoteRunOptions<Seed> & StreamOptions<StreamMode, boolean>,
+  ): AsyncIterableIterator<EntrypointChunk<StreamMode, unknown, unknown, unknown> | PausedChunk>;
+  /** Writes to a thread's state, and gives the new checkpoint. */
+  updateState(thread: ThreadAddress, update: unknown, options?: RemoteUpdateOptions<Seed>): Promise<Snapshot>;
+}
+
+/**
+ * What `remoteGraph` gives for a graph's type.
+ *
+ * @example
+ * let orders: RemoteGraph<typeof graph>;
+ */
+export type RemoteGraph<Graph extends AnyGraph = AnyGraph, Seed = unknown> = Graph extends { "~graph": unknown }
+  ? Graph extends CompiledGraph<infer S, infer Nodes, infer Facts, infer _Kept>
+    ? RemoteStateGraph<S, Nodes, Facts, Seed>
+    : never
+  : Graph extends Entrypoint<
+        infer Input,
+        infer Value,
+        infer _Needed,
+        infer Events,
+        infer Ask,
+        infer Answer,
+        infer _Kept
+      >
+    ? RemoteEntrypoint<Input, Value, Events, Ask, Answer, Seed>
+    : UntypedRemoteGraph<Seed>;
+
+/** The context that a graph's run takes. */
+export type ContextOf<Graph> = Graph extends { "~graph": { spec: { contextIn: infer Context } } }
+  ? Context
+  : Graph extends Entrypoint<
+        infer _Input,
+        infer _Value,
+        infer Needed,
+        infer _Events,
+        infer _Ask,
+        infer _Answer,
+        infer _Kept
+      >
+    ? Needed
+    : unknown;

@@ -1,0 +1,49 @@
+import type { ClassCodec } from "../checkpoint/class-codec.js";
+import { decode } from "../checkpoint/decode.js";
+import { encode } from "../checkpoint/encode.js";
+import { Command } from "../core/command.js";
+import { GraphError, messageOf } from "../core/errors.js";
+import { Overwrite } from "../core/overwrite.js";
+import { Send } from "../core/send.js";
+import { type ErrorClass, errorCodec } from "./error-codec.js";
+
+/** Carries an object whose constructor only sets its public fields. */
+function byFields(name: string, type: { prototype: object }): ClassCodec<object, object> {
+  return {
+    name: `stepgraph.${name}`,
+    test: (value) => Object.getPrototypeOf(value) === type.prototype,
+    encode: (instance) => ({ ...instance }),
+    decode: (fields) => Object.assign(Object.create(type.prototype), fields),
+  };
+}
+
+/** Turns values into lines of text and back: all that a checkpointer stores, and also commands and errors. */
+export class Wire {
+  private readonly codecs: readonly ClassCodec[];
+
+  constructor(codecs: readonly ClassCodec[] = [], errors: readonly ErrorClass[] = []) {
+    const all = [...codecs, byFields("Command", Command), byFields("Send", Send), byFields("Overwrite", Overwrite)];
+    this.codecs = [...all, errorCodec(all, errors)];
+  }
+
+  /** `name` starts the path in an error. */
+  encode(value: unknown, name: string): string {
+    return JSON.stringify(encode(value, name, this.codecs));
+  }
+
+  decode<T>(text: string): T {
+    try {
+      return decode(JSON.parse(text), this.codecs) as T;
+    } catch (error) {
+      const cause = (error as Error).cause ?? error;
+      const fix = "Give remoteGraph and every worker's checkpointer the same codecs.";
+      throw new GraphError(
+        "INVALID_OPTION",
+        `A value from another process cannot be read: ${messageOf(cause)}. ${fix}`,
+        {
+          cause,
+        },
+      );
+    }
+  }
+}

@@ -1,0 +1,245 @@
+import { once } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import {
+  Command,
+  END,
+  getRuntime,
+  interrupt,
+  lastValue,
+  list,
+  Overwrite,
+  remainingSteps,
+  Send,
+  START,
+  StateGraph,
+  task,
+  typed,
+  untracked,
+} from "stepgraph";
+import { describe, expect, test } from "vitest";
+import { z } from "zod";
+import { all, failure, gate, lacksServers, newThread, until, useServers } from "./setup.js";
+
+describe.skipIf(lacksServers())("a node on a task queue", { timeout: 60_000 }, () => {
+  const servers = useServers();
+  const state = { value: lastValue<any>().optional(), log: list<any>() };
+  const builder = (more = {}, schemas = {}): any => StateGraph.dynamic({ ...state, ...more }, schemas);
+  const single = (node, options = {}, more = {}) => builder(more).addNode("a", node, options).addEdge(START, "a");
+  const queued = (options = {}) => ({ taskQueue: servers.options.taskQueue, ...options });
+  const stored = () => ({ checkpointer: servers.checkpointer });
+  const fanOut = (width, node, options = {}) =>
+    builder()
+      .addNode("a", node, queued({ input: typed(), ...options }))
+      .addConditionalEdges(START, () => Array.from({ length: width }, (_, n) => new Send("a", n)), ["a"])
+      .compile(stored());
+
+  /** Plays a script against the graph itself and against its workers, and expects the same of both. */
+  async function same(graph, script: (graph, thread) => Promise<unknown>) {
+    const play = async (target) => JSON.stringify(await script(target, newThread())).replace(/interrupt_\w+/g, "id");
+    const local = await play(graph);
+    expect(JSON.parse(await play(await servers.serve(graph, { slots: 1 })))).toEqual(JSON.parse(local));
+    expect(await servers.scratch()).toEqual([]);
+    return JSON.parse(local);
+  }
+  const resume = (answer) => new Command({ resume: answer });
+  const caught = async (running) => {
+    const { name, code, message, node, path } = await failure(running);
+    return { name, code, message, node, path };
+  };
+
+  test("runs on the worker of its queue, with the runtime that it has locally", async () => {
+    const graphOn = (worker) =>
+      builder({ left: remainingSteps() }, { context: typed() })
+        .addNode("cpu", (_, { taskId }) => ({ log: [worker], value: taskId }))
+        .addNode(
+          "gpu",
+          (s, { context, node, step, attempt, threadId, taskId }) => ({
+            log: [worker, { context, node, step, attempt, threadId, left: s.left }, taskId, getRuntime().taskId],
+          }),
+          { taskQueue: "gpu" },
+        )
+        .addEdge(START, "cpu")
+        .addEdge("cpu", "gpu")
+        .compile(stored());
+    await servers.work({ graph: graphOn("gpu") }, { taskQueue: "gpu", context: { graph: (seed) => `${seed} on gpu` } });
+    const [remote, thread] = [await servers.serve(graphOn("cpu")), newThread()];
+    const { values } = await remote.invoke({}, { ...thread, contextSeed: "ada" });
+    const taskId = values.value.replace(/1$/, "2");
+    const runtime = { context: "ada on gpu", node: "gpu", step: 2, attempt: 1, ...thread, left: 999 };
+    expect(values.log).toEqual(["cpu", "gpu", runtime, taskId, taskId]);
+  });
+
+  test("returns Commands, Sends and Overwrites, has routers, emits in order, and parses nothing twice", async () => {
+    const tagged = z.object({ n: z.number() }).transform(({ n }) => ({ n: n + 1 }));
+    const graph = builder({ tagged })
+      .addNode(
+        "plan",
+        (s, { emit }) => {
+          emit("planning");
+          const goto = [new Send("work", new Date(7)), "side"];
+          return [{ tagged: s.tagged }, new Command({ update: { log: new Overwrite(["planned"]) }, goto })];
+        },
+        queued({ ends: ["work", "side"] }),
+      )
+      .addNode("work", (date) => ({ value: date.getTime() }), queued({ input: typed() }))
+      .addNode("side", () => {})
+      .addNode("last", () => ({ log: ["last"] }))
+      .addEdge(START, "plan")
+      .addConditionalEdges("work", (s) => (s.value === 7 ? "last" : END), ["last"])
+      .compile(stored());
+    const chunks = await same(graph, (target, thread) =>
+      all(target.stream({ tagged: { n: 0 }, log: ["old"] }, { ...thread, streamMode: ["custom", "values"] })),
+    );
+    expect(chunks[1].data).toBe("planning");
+    expect(chunks.at(-1).data).toEqual({ value: 7, log: ["planned", "last"], tagged: { n: 1 } });
+  });
+
+  test("asks questions, remembers its task() calls, and can be forked at its pause", async () => {
+    let drafts = 0;
+    const draft = task("draft", () => ++drafts);
+    const node = async () => ({ log: [await draft(), interrupt("first?"), interrupt("second?")] });
+    const graph = single(node, queued({ answer: z.string() })).compile(stored());
+    const results = await same(graph, async (target, thread) => {
+      drafts = 0;
+      const steps = [await target.invoke({}, thread), await caught(target.invoke(resume(1), thread))];
+      steps.push(await target.invoke(resume("a"), thread));
+      const { checkpointId } = await target.getState(thread);
+      steps.push(await target.invoke(resume("b"), thread));
+      return [...steps, await target.invoke(resume("c"), { ...thread, checkpointId })];
+    });
+    expect(results.slice(3).map(({ values }) => values.log.join())).toEqual(["1,a,b", "1,a,c"]);
+  });
+
+  test("follows its policy with the original error, and keeps finished task() calls after a failure", async () => {
+    class Flaky extends Error {}
+    let calls: unknown[] = [];
+    const prepare = task("prepare", () => void calls.push("prepare"));
+    const node = async (s, { attempt }) => {
+      await prepare();
+      calls.push(attempt);
+      if (s.value === "typo") return { lgo: [] };
+      throw s.value === "rescue" ? new Flaky("flaky") : new TypeError("broken");
+    };
+    const retry = { initialMs: 1, retryOn: (error) => error instanceof Flaky };
+    const onError = (error) => (error instanceof Flaky ? { log: ["rescued"] } : Promise.reject(error));
+    const graph = single(node, queued({ retry, onError })).compile(stored());
+    const results = await same(graph, async (target, thread) => {
+      calls = [];
+      const rescued = await target.invoke({ value: "rescue" }, thread);
+      const failures = [
+        await caught(target.invoke({ value: "fail" }, thread)),
+        await caught(target.invoke(null, thread)),
+      ];
+      return [calls, rescued, failures, await caught(target.invoke({ value: "typo" }, thread))];
+    });
+    expect(results[0]).toEqual(["prepare", 1, 2, 3, "prepare", 1, 1, "prepare", 1]);
+  });
+
+  test("may be a subgraph, or lie in one, with pauses, memory and Command.PARENT, all on one slot", async () => {
+    const leaf = (s) => new Command({ graph: Command.PARENT, goto: "after", update: { log: [interrupt(s.turns)] } });
+    const inner = builder({ turns: list() })
+      .addNode("count", () => ({ turns: [1], log: ["counted"] }))
+      .addNode("leaf", leaf, queued())
+      .addEdge(START, "count")
+      .addEdge("count", "leaf")
+      .compile({ checkpointer: "thread" });
+    const graph = single(inner, queued({ ends: ["after"] }))
+      .addNode("after", () => ({ log: ["after"] }))
+      .compile(stored());
+    const results = await same(graph, async (target, thread) => [
+      await all(target.stream({}, { ...thread, subgraphs: true })),
+      await target.invoke(resume("yes"), thread),
+      await target.invoke({}, thread),
+    ]);
+    expect(results[1].values.log).toEqual(["counted", "yes", "after"]);
+    expect(results[2].interrupts).toMatchObject([{ node: "leaf", path: ["a"], value: [1, 1] }]);
+  });
+
+  test("runs again when the subgraph around it is retried", async () => {
+    let calls = 0;
+    const inner = single(
+      () => (++calls % 2 ? Promise.reject(new Error("odd")) : { log: ["even"] }),
+      queued(),
+    ).compile();
+    const graph = single(inner, { retry: { initialMs: 1 } }).compile(stored());
+    expect((await same(graph, (target, thread) => target.invoke({}, thread))).values.log).toEqual(["even"]);
+  });
+
+  test("never has more at work than there are slots, and waiting runs leave theirs to the tasks", async () => {
+    let [busy, most] = [0, 0];
+    const graph = fanOut(4, async (n) => {
+      most = Math.max(most, ++busy);
+      await sleep(30);
+      busy--;
+      return { log: [n] };
+    });
+    const remote = await servers.serve(graph, { slots: 2 });
+    const runs = await Promise.all(Array.from({ length: 6 }, () => remote.invoke({}, newThread())));
+    expect(runs.map(({ values }) => values.log)).toEqual(Array(6).fill([0, 1, 2, 3]));
+    expect(most).toBeLessThanOrEqual(2);
+  });
+
+  test("keeps a large state out of Temporal's history", async () => {
+    const graph = builder()
+      .addNode("grow", () => ({ value: "x".repeat(3_000_000) }))
+      .addNode("copy", (s) => ({ log: [s.value] }), queued())
+      .addEdge(START, "grow")
+      .addEdge("grow", "copy")
+      .compile(stored());
+    const { values } = await (await servers.serve(graph)).invoke({}, newThread());
+    expect(values.log[0] === values.value).toBe(true);
+    expect(await servers.scratch()).toEqual([]);
+    expect(await servers.largestHistory()).toBeLessThan(10_000);
+  });
+
+  test("hears that its run is cancelled, and tasks that still wait in the queue never start", async () => {
+    const signals: AbortSignal[] = [];
+    const graph = fanOut(3, (_, { signal }) => signals.push(signal) && once(signal, "abort"));
+    const [remote, thread] = [await servers.serve(graph, { slots: 1 }), newThread()];
+    const run = await remote.start({}, thread);
+    await until(() => signals[0]);
+    await run.cancel();
+    await expect(run.result()).rejects.toMatchObject({ code: "ABORTED" });
+    expect(signals.map(({ aborted }) => aborted)).toEqual([true]);
+    expect(await remote.getState(thread)).toMatchObject({ status: "pending", next: ["a", "a", "a"] });
+  });
+
+  test("lets the only worker drain while tasks wait, and the next repeats none", async () => {
+    const [calls, leave] = [[] as number[], gate()];
+    const graph = fanOut(4, async (n) => {
+      calls.push(n);
+      await leave.opened;
+      return { log: [n] };
+    });
+    const stop = await servers.work({ graph }, { slots: 1 });
+    const run = await (await servers.connect()).start({}, newThread());
+    await until(() => calls.length > 0);
+    const stopped = stop();
+    leave.open();
+    await stopped;
+    await servers.work({ graph });
+    expect(await run.result()).toMatchObject({ status: "done", values: { log: [0, 1, 2, 3] } });
+    expect(calls.toSorted()).toEqual([0, 1, 2, 3]);
+  });
+
+  test("says why it cannot run: no worker, an untracked key, or a graph that only code knows", async () => {
+    const local = { client: untracked() };
+    const hidden = single(() => {}, queued()).compile();
+    const graphs = {
+      idle: single(() => {}, { taskQueue: "nobody" }),
+      writes: single(() => ({ client: 1 }), queued(), local),
+      reads: single(() => ({ client: () => {} }), {}, local)
+        .addNode("b", (s) => ({ log: [s.value ? s.client() : "unread"] }), queued())
+        .addEdge("a", "b"),
+      hides: single(() => hidden.invoke({})),
+    };
+    const compiled = Object.entries(graphs).map(([name, graph]) => [name, graph.compile(stored())]);
+    await servers.work(Object.fromEntries(compiled), { waitForWorkerMs: 1_000 });
+    const run = async (name, input = {}) => (await servers.connect(name)).invoke(input, newThread());
+    expect((await run("reads")).values.log).toEqual(["unread"]);
+    await expect(run("reads", { value: true })).rejects.toThrow(/'b' runs on a task queue and reads 'client'/);
+    await expect(run("writes")).rejects.toThrow(/'a' runs on a task queue and writes 'client'/);
+    await expect(run("hides")).rejects.toThrow(/Add that graph with addNode/);
+    await expect(run("idle")).rejects.toThrow(/No worker polls task queue 'nobody'/);
+  });
+});
