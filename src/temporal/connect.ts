@@ -25,7 +25,9 @@ export async function remoteGraph<Graph extends AnyGraph = AnyGraph, Seed = unkn
   checkOption("The graph's name", name ?? null, typeof name === "string", "its key in the workers' graphs");
   checkQueue(taskQueue);
   checkWaits({ waitForWorkerMs, waitForServerMs });
-  const connection = given ?? Connection.lazy({ connectTimeout: "5s", ...connecting });
+  // The service retries by itself, for as long as the options say, and gRPC must not leave minutes between two tries.
+  const channelArgs = { "grpc.max_reconnect_backoff_ms": 2_000, ...connecting.channelArgs };
+  const connection = given ?? Connection.lazy({ connectTimeout: "5s", interceptors: [], ...connecting, channelArgs });
   const close = async (): Promise<void> => (given ? undefined : connection.close());
   await connection.ensureConnected().catch(async (error) => {
     await close();

@@ -19,7 +19,7 @@ const PASSING = [1, 2, 4, 8, 10, 13, 14];
 const POLLER_MS = 75_000;
 const RECHECK_MS = 5_000;
 const REQUEST_MS = 5_000;
-const PAUSE_MS = 200;
+const [PAUSE_MS, MAX_PAUSE_MS] = [200, 2_000];
 
 /** A frozen worker still takes workflow tasks, which then come free this soon. */
 export const WORKFLOW_TASK_TIMEOUT = "3s";
@@ -91,12 +91,12 @@ export class Service {
 
   /** Makes a request that is safe to repeat, until the server answers it or has been away for too long. */
   async persist<T>(send: () => Promise<T>, id?: string): Promise<T> {
-    for (;;) {
+    for (let pause = PAUSE_MS; ; pause = Math.min(pause * 2, MAX_PAUSE_MS)) {
       try {
         return await send();
       } catch (error) {
         if (!PASSING.includes(statusOf(error))) throw refusal(error, id);
-        await this.awaitServer(id);
+        await this.awaitServer(pause, id);
       }
     }
   }
@@ -110,9 +110,9 @@ export class Service {
     return this.persist(() => this.within(REQUEST_MS, send), id);
   }
 
-  private async awaitServer(id: string | undefined): Promise<void> {
+  private async awaitServer(pause: number, id: string | undefined): Promise<void> {
     for (const until = Date.now() + this.patience.waitForServerMs; ; ) {
-      await sleep(PAUSE_MS * (0.5 + Math.random()));
+      await sleep(pause * (0.5 + Math.random()));
       try {
         return void (await this.within(REQUEST_MS, () => this.client.workflowService.getSystemInfo({})));
       } catch (cause) {

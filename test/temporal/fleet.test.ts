@@ -153,8 +153,9 @@ describe.skipIf(lacksServers())("a fleet of worker processes", { timeout: 180_00
     await holding("ends", "task-ends", "lasts", "fails", "unwanted");
     await temporal.restart(async () => {
       release("ends", "task-ends", "fails");
-      // This takes longer than a heartbeat may, so Temporal comes back to find every attempt lost.
       await expect(hasty.result(unwanted.runId)).rejects.toMatchObject({ code: "SERVER_UNREACHABLE" });
+      // Longer than a heartbeat may take, so Temporal comes back to find every attempt overdue.
+      await sleep(4_000);
     });
 
     expect(await failing).toMatchObject({

@@ -1,0 +1,174 @@
+import type { ChildProcess } from "node:child_process";
+import { appendFileSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { Command } from "stepgraph";
+import { bundleWorkflow, remoteGraph } from "stepgraph/temporal";
+import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, test } from "vitest";
+import { startPostgres } from "../support/postgres.js";
+import { endProcess, startTemporal, startWorkerProcess } from "../support/temporal.js";
+import { all, failure, lacksServers, until } from "./setup.js";
+
+describe.skipIf(lacksServers())("a fleet of worker processes", { timeout: 180_000 }, () => {
+  let folder: string;
+  let postgres: Awaited<ReturnType<typeof startPostgres>>;
+  let temporal: Awaited<ReturnType<typeof startTemporal>>;
+  let queues = 0;
+  const [workers, clients] = [[] as ChildProcess[], [] as { close(): unknown }[]];
+  const file = (name: string) => join(folder, name);
+
+  beforeAll(async () => {
+    folder = mkdtempSync(join(tmpdir(), "stepgraph-fleet-"));
+    const bundling = bundleWorkflow().then(({ code }) => writeFileSync(file("bundle.js"), code));
+    [postgres, temporal] = await Promise.all([startPostgres(), startTemporal({ persistent: true }), bundling]);
+  });
+  beforeEach(() => {
+    queues++;
+    for (const name of ["notes", "notes.said"]) writeFileSync(file(name), "");
+  });
+  afterEach(() =>
+    Promise.all([...workers.splice(0).map((one) => endProcess(one)), ...clients.splice(0).map((one) => one.close())]),
+  );
+  afterAll(async () => {
+    await Promise.all([postgres?.stop(), temporal?.stop()]);
+    rmSync(folder, { recursive: true });
+  });
+
+  async function startWorker() {
+    const env = { ADDRESS: temporal.address, DATABASE: postgres.url, QUEUE: `fleet-${queues}` };
+    const script = join(import.meta.dirname, "fleet-worker.mjs");
+    const worker = await startWorkerProcess([script], { ...env, NOTES: file("notes"), BUNDLE: file("bundle.js") });
+    workers.push(worker);
+    return worker;
+  }
+  async function connect(name: string, options = {}): Promise<any> {
+    const remote = await remoteGraph(name, { address: temporal.address, taskQueue: `fleet-${queues}`, ...options });
+    clients.push(remote);
+    return remote;
+  }
+  const notes = () =>
+    readFileSync(file("notes"), "utf8")
+      .split("\n")
+      .slice(0, -1)
+      .map((line) => JSON.parse(line));
+  const noted = (id: string) => notes().flatMap(({ threadId, what }) => (threadId === id ? [what] : []));
+  const holding = (...ids: string[]) => until(() => ids.every((id) => noted(id).includes("hold")));
+  const release = (...ids: string[]) => appendFileSync(file("notes.said"), ids.map((id) => `[${id}]`).join(""));
+
+  test("serves 200 runs exactly, while workers are killed, frozen and restarted", async () => {
+    const [first, second, third] = await Promise.all([startWorker(), startWorker(), startWorker()]);
+    const orders = await connect("orders");
+    const runs = Array.from({ length: 200 }, async (_, n) => {
+      const [thread, parts] = [{ threadId: `order-${n}` }, n % 10 === 0 ? [1, 2] : []];
+      await sleep(n * 40);
+      expect((await orders.invoke({ log: ["input"], parts }, thread)).status).toBe("paused");
+      const { values } = await orders.invoke(new Command({ resume: n, update: { log: ["update"] } }), thread);
+      const log = ["input", "check", ...parts.map((part) => `part ${part}`), "update", n, "ship"];
+      expect(values).toEqual({ log, parts });
+    });
+
+    const deaths = new Map<number, number>();
+    const strike = async (worker: ChildProcess, signal: NodeJS.Signals) => {
+      const before = notes().length;
+      await until(
+        () =>
+          notes()
+            .slice(before)
+            .filter(({ pid }) => pid === worker.pid).length >= 5,
+      );
+      worker.kill(signal);
+      deaths.set(worker.pid!, Date.now());
+    };
+    const chaos = async () => {
+      await strike(first, "SIGKILL");
+      const restarted = startWorker();
+      await strike(second, "SIGSTOP");
+      await strike(third, "SIGKILL");
+      await Promise.all([restarted, startWorker()]);
+      // It thaws once another worker has taken over a run that it still believes to be its own.
+      const frozen = notes().findLast(({ pid }) => pid === second.pid);
+      await until(() =>
+        notes().some(({ threadId, time }) => threadId === frozen.threadId && time > frozen.time + 3_000),
+      );
+      second.kill("SIGCONT");
+    };
+    await Promise.all([chaos(), ...runs]);
+
+    const delays: number[] = [];
+    const earlier = new Map<string, any>();
+    const reached = new Map<string, number>();
+    for (const note of notes()) {
+      const before = earlier.get(`${note.threadId} ${note.what}`);
+      earlier.set(`${note.threadId} ${note.what}`, note);
+      if (before) {
+        // A task repeats only if its worker was struck, and its run had got no further.
+        expect([...deaths.keys()]).toContain(before.pid);
+        expect(reached.get(note.threadId)).toBe(note.step);
+        delays.push(note.time - deaths.get(before.pid)!);
+      }
+      reached.set(note.threadId, Math.max(note.step, reached.get(note.threadId) ?? 0));
+    }
+    if (process.env.SHOW) console.log(delays.length, Math.min(...delays), Math.max(...delays));
+    expect(delays.length).toBeGreaterThan(0);
+  });
+
+  test("loses no chunk and repeats no finished task() when a worker dies, and drains on SIGTERM", async () => {
+    const doomed = await startWorker();
+    const [held, queued] = await Promise.all([connect("held"), connect("queued")]);
+    const streams = [held, queued].map((remote, n) => all<any>(remote.stream({}, { threadId: `dies-${n}` })));
+    await holding("dies-0", "dies-1");
+    await endProcess(doomed);
+    release("dies-0", "dies-1");
+    const draining = await startWorker();
+    for (const [n, chunks] of (await Promise.all(streams)).entries()) {
+      expect(chunks.map(({ node }) => node)).toEqual(["first", "prepare", "hold", "last"]);
+      expect(noted(`dies-${n}`)).toEqual(["first", "prepare", "hold", "hold", "last"]);
+    }
+
+    const runs = [held, queued].map((remote, n) => remote.invoke({}, { threadId: `drains-${n}` }));
+    await holding("drains-0", "drains-1");
+    const exit = endProcess(draining, "SIGTERM");
+    const heir = await startWorker();
+    release("drains-0", "drains-1");
+    expect(await exit).toBe(0);
+    for (const [n, run] of (await Promise.all(runs)).entries()) {
+      expect(run.values.log).toEqual(["first", "hold", "last"]);
+      expect(noted(`drains-${n}`)).toEqual(["first", "prepare", "hold", "last"]);
+      expect(notes().findLast(({ threadId }) => threadId === `drains-${n}`).pid).toBe(heir.pid);
+    }
+  });
+
+  test("loses no run and repeats no task when the Temporal server restarts", async () => {
+    await startWorker();
+    const [held, queued, hasty] = await Promise.all([
+      connect("held"),
+      connect("queued"),
+      connect("held", { waitForServerMs: 0 }),
+    ]);
+    const runs = [held.invoke({}, { threadId: "ends" }), queued.invoke({}, { threadId: "task-ends" })];
+    runs.push(held.invoke({}, { threadId: "lasts" }));
+    const failing = failure(held.invoke({}, { threadId: "fails" }));
+    const unwanted = await held.start({}, { threadId: "unwanted" });
+    await holding("ends", "task-ends", "lasts", "fails", "unwanted");
+    await temporal.restart(async () => {
+      release("ends", "task-ends", "fails");console.log("down",Date.now());
+      await expect(hasty.result(unwanted.runId)).rejects.toMatchObject({ code: "SERVER_UNREACHABLE" });
+      // Longer than a heartbeat may take, so Temporal comes back to find every attempt overdue.
+      await sleep(4_000);
+    });
+
+console.log("up",Date.now());
+    expect(await failing).toMatchObject({
+      name: "NodeError",
+      node: "hold",
+      message: expect.stringContaining("meant to"),
+    });
+    await unwanted.cancel();
+    console.log("cancelled", Date.now());await until(() => noted("unwanted").includes("aborted")).catch(async e=>{console.log(notes(), (await import("node:child_process")).execSync(`temporal workflow describe -w ${unwanted.runId} --address ${temporal.address}; temporal workflow show -w ${unwanted.runId} --address ${temporal.address}`).toString()); throw e});
+    release("lasts");
+    for (const run of await Promise.all(runs)) expect(run.values.log).toEqual(["first", "hold", "last"]);
+    for (const id of ["ends", "task-ends", "lasts"]) expect(noted(id)).toEqual(["first", "prepare", "hold", "last"]);
+    expect(noted("fails")).toEqual(["first", "prepare", "hold"]);
+  });
+});
