@@ -86,6 +86,8 @@ export class Shift {
     // Temporal takes this worker for dead, perhaps since a node blocked it. The lease says who may write, so the step
     // may as well finish. Were it aborted, a node that always blocks would never get through.
     follow(AbortSignal.abort(), this.draining);
+    // The SDK tells an attempt only once. So this one falls silent, and learns of a cancellation from the call's end.
+    clearInterval(this.beating);
     const cancel = (): void => this.cancel();
     this.host.service.outcome(this.callId).then(cancel, cancel);
   }
