@@ -30,7 +30,8 @@ const newThread = () => ({ threadId: `thread-${++threads}` });
 
 async function growTo(count: number): Promise<void> {
   const script = join(import.meta.dirname, "../temporal/worker.ts");
-  const start = () => startWorkerProcess(["--import", "tsx", script, temporal.address, postgres.url, bundle, `${SLOTS}`], {});
+  const start = () =>
+    startWorkerProcess(["--import", "tsx", script, temporal.address, postgres.url, bundle, `${SLOTS}`], {});
   workers.push(...(await Promise.all(Array.from({ length: count - workers.length }, start))));
   await manyRuns(count * SLOTS * 2, 20);
 }
@@ -107,7 +108,12 @@ try {
   await otherCalls();
   await throughput();
 } finally {
-  await Promise.all([...workers.map((worker) => endProcess(worker)), steps.close(), fanOut.close(), checkpointer.close()]);
+  await Promise.all([
+    ...workers.map((worker) => endProcess(worker)),
+    steps.close(),
+    fanOut.close(),
+    checkpointer.close(),
+  ]);
   await Promise.all([postgres.stop(), temporal.stop()]);
   rmSync(folder, { recursive: true });
 }

@@ -19,7 +19,9 @@ export function graphsOn(checkpointer: Checkpointer) {
       input: typed<{ n: number; waitMs: number }>(),
       taskQueue: TASK_QUEUE,
     })
-    .addConditionalEdges(START, ({ width, waitMs }) => Array.from({ length: width }, (_, n) => new Send("part", { n, waitMs })))
+    .addConditionalEdges(START, ({ width, waitMs }) =>
+      Array.from({ length: width }, (_, n) => new Send("part", { n, waitMs })),
+    )
     .compile({ checkpointer });
 
   return { steps, fanOut };

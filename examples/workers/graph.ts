@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Checkpointer, lastValue, list, Send, START, StateGraph, typed } from "stepgraph";
 import { z } from "zod";
+import { routes } from "./graph.routes.gen.js";
 
 const state = {
   documents: z.array(z.string()),
@@ -25,6 +26,6 @@ export const createReview = (checkpointer: Checkpointer) =>
     })
     .addConditionalEdges(START, (s) => s.documents.map((document) => new Send("check", { document })))
     .addEdge("check", "approve")
-    .compile({ checkpointer });
+    .compile({ checkpointer, routes });
 
 export type Review = ReturnType<typeof createReview>;

@@ -10,7 +10,11 @@ const graph = new StateGraph({ n: lastValue<number>(), log: list<string>() }, { 
 const flow = entrypoint({ name: "flow", checkpointer, context: typed<number>() }, (text: string) => text.length);
 const [options, thread] = [{ taskQueue: "q" }, { threadId: "t" }];
 
-await createWorker({ ...options, graphs: { graph, flow }, context: { graph: (user) => ({ user }), flow: async () => 1 } });
+await createWorker({
+  ...options,
+  graphs: { graph, flow },
+  context: { graph: (user) => ({ user }), flow: async () => 1 },
+});
 // @ts-expect-error the context has the wrong type
 await createWorker({ ...options, graphs: { graph }, context: { graph: () => ({ user: 1 }) } });
 // @ts-expect-error the same for an entrypoint
