@@ -4,6 +4,7 @@ import type { ChildProcess } from "node:child_process";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { PostgresCheckpointer } from "stepgraph/postgres";
 import { bundleWorkflow, remoteGraph } from "stepgraph/temporal";
 import { startPostgres } from "../../test/support/postgres.js";
@@ -102,11 +103,24 @@ async function throughput(): Promise<void> {
   );
 }
 
+/** With every slot taken, one worker is killed and one frozen. Their runs repeat their one step elsewhere. */
+async function takeover(): Promise<void> {
+  const waitMs = 2_000;
+  const running = manyRuns(workers.length * SLOTS, waitMs);
+  await sleep(waitMs / 2);
+  workers[0]!.kill("SIGKILL");
+  workers[1]!.kill("SIGSTOP");
+  const ms = (await timed(() => running)) - waitMs;
+  assert(ms > 0, "No run was on the workers that were struck.");
+  printTable("One worker killed, and one frozen", [{ "until the last of their runs moves on, s": ms / 1000 }]);
+}
+
 try {
   await growTo(1);
   await latency();
   await otherCalls();
   await throughput();
+  await takeover();
 } finally {
   await Promise.all([
     ...workers.map((worker) => endProcess(worker)),

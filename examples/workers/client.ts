@@ -12,7 +12,7 @@ const documents = Array.from({ length: 12 }, (_, n) => `report-${n + 1}.pdf`);
 
 for await (const chunk of review.stream({ documents }, thread)) {
   if (chunk.type === "paused") console.log(chunk.data.interrupts[0]?.value);
-  else if (chunk.node === "check") console.log(chunk.data.findings[0]);
+  else if (chunk.node === "check") console.log(String(chunk.data.findings));
 }
 
 const run = await review.invoke(new Command({ resume: true }), thread);

@@ -131,7 +131,7 @@ export class Dispatcher implements Hooks {
       const unlisten = job.cancel.listen((reason) =>
         this.left(job) ? reject(reason) : service.cancel(id).catch(reject),
       );
-      service.outcome(id).then(resolve, reject).finally(unlisten);
+      service.outcomeOn(job.node.taskQueue!, id).then(resolve, reject).finally(unlisten);
     });
   }
 }

@@ -135,7 +135,7 @@ export class Remote {
 
   private async begin(id: string, kind: Call["kind"], order: RunOrder, cancel: Cancel): Promise<Started> {
     const parcel = await this.submit(id, kind, order, cancel);
-    const outcome = handled(this.service.outcome(id));
+    const outcome = handled(this.service.outcomeOn(this.taskQueue, id));
     cancel.listen(() => this.service.cancel(id).catch(noop));
     return { id, shelved: typeof parcel !== "string" || order.stream !== undefined, outcome };
   }

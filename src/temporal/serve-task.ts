@@ -30,7 +30,7 @@ import {
 import { untrackedUse } from "./untracked.js";
 
 /** A task's scratch thread. It stands in for the run's thread until there is a report. */
-type Workplace = { readonly thread?: Surroundings & Pick<RootFrame, "values">; readonly report?: Parcel };
+type Workplace = { readonly thread?: Surroundings; readonly report?: Parcel };
 
 /** A task of a run on another worker. */
 class QueuedJob extends TaskJob {
@@ -70,7 +70,7 @@ export async function serveTask(shift: Shift, hosted: Hosted, order: TaskOrder):
   const place = new Slot<Workplace>(session);
   try {
     if (place.has("report")) return place.get("report")!;
-    if (!place.has("thread")) place.set("thread", { ...JSON.parse(order.surroundings), values: {} });
+    if (!place.has("thread")) place.set("thread", JSON.parse(order.surroundings));
     const run = await standIn(shift, hosted, order, cancel, place.at<RootFrame>("thread"), feed);
     const report = await perform(new QueuedJob(run, nodeOf(hosted, run.program, order.node), order.taskId), order);
     if (shift.givenUp || isOutage(cancel.reason)) throw cancel.reason;

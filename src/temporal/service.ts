@@ -9,6 +9,7 @@ import {
   WorkflowNotFoundError,
 } from "@temporalio/client";
 import { AbortError, GraphError, messageOf } from "../core/errors.js";
+import { noop } from "../core/maybe.js";
 import type { Call, Outcome, Parcel } from "./protocol.js";
 
 /** Temporal serves lower numbers first. Work that a run waits for goes before new runs. */
@@ -17,6 +18,8 @@ const PRIORITY = { update: 1, task: 2, run: 3 };
 const PASSING = [1, 2, 4, 8, 10, 13, 14];
 /** A worker polls anew every minute, and the server remembers one for five. */
 const POLLER_MS = 75_000;
+/** The history of a workflow that no worker has taken: its start, and its first task. */
+const UNSEEN_EVENTS = 2;
 const RECHECK_MS = 5_000;
 const REQUEST_MS = 5_000;
 const [PAUSE_MS, MAX_PAUSE_MS] = [200, 2_000];
@@ -71,6 +74,29 @@ export class Service {
       }
     };
     return this.persist(outcome, id);
+  }
+
+  /** The same, but a call is withdrawn if its queue's workers turn out to have gone before any of them saw it. */
+  outcomeOn(taskQueue: string, id: string): Promise<Outcome> {
+    const { waitForWorkerMs } = this.patience;
+    if (waitForWorkerMs === Infinity) return this.outcome(id);
+    const ended = new AbortController();
+    const handle = this.client.workflow.getHandle(id);
+    const unseen = async () => (await this.request(() => handle.describe(), id)).historyLength <= UNSEEN_EVENTS;
+    let missing: unknown;
+    const watch = async (): Promise<void> => {
+      while (!missing) {
+        await sleep(Math.min(waitForWorkerMs + RECHECK_MS, POLLER_MS), undefined, { signal: ended.signal, ref: false });
+        if (!(await unseen())) return;
+        const error = await this.expectWorker(taskQueue).catch((thrown: GraphError) => thrown);
+        if (error?.code === "NO_WORKER" && (await unseen())) missing = error;
+      }
+      await this.request(() => handle.terminate("No worker polls its task queue."), id);
+    };
+    watch().catch(noop);
+    return this.outcome(id)
+      .catch((error) => Promise.reject(missing ?? error))
+      .finally(() => ended.abort());
   }
 
   /** Asks a call to stop. One that has ended stays as it is. */

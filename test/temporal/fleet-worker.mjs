@@ -10,7 +10,7 @@ const { ADDRESS: address, DATABASE, QUEUE: taskQueue, NOTES, BUNDLE } = process.
 const checkpointer = new PostgresCheckpointer(DATABASE);
 
 const note = ({ threadId, step }, what) =>
-  appendFileSync(NOTES, `${JSON.stringify({ threadId, step, what, pid: process.pid, time: Date.now() })}\n`);
+  appendFileSync(NOTES, `${JSON.stringify({ threadId, step, what, pid: process.pid })}\n`);
 const work = (what, ms) => async (_, runtime) => {
   note(runtime, what);
   await sleep(ms);

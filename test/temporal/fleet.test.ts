@@ -68,7 +68,11 @@ describe.skipIf(lacksServers())("a fleet of worker processes", { timeout: 180_00
       expect(values).toEqual({ log, parts });
     });
 
-    const deaths = new Map<number, number>();
+    let ended = false;
+    const served = Promise.all(runs).finally(() => {
+      ended = true;
+    });
+    const taskOf = ({ threadId, what }) => `${threadId} ${what}`;
     const strike = async (worker: ChildProcess, signal: NodeJS.Signals) => {
       const before = notes().length;
       await until(
@@ -78,7 +82,6 @@ describe.skipIf(lacksServers())("a fleet of worker processes", { timeout: 180_00
             .filter(({ pid }) => pid === worker.pid).length >= 5,
       );
       worker.kill(signal);
-      deaths.set(worker.pid!, Date.now());
     };
     const chaos = async () => {
       await strike(first, "SIGKILL");
@@ -86,31 +89,30 @@ describe.skipIf(lacksServers())("a fleet of worker processes", { timeout: 180_00
       await strike(second, "SIGSTOP");
       await strike(third, "SIGKILL");
       await Promise.all([restarted, startWorker()]);
-      // It thaws once another worker has taken over a run that it still believes to be its own.
-      const frozen = notes().findLast(({ pid }) => pid === second.pid);
-      await until(() =>
-        notes().some(({ threadId, time }) => threadId === frozen.threadId && time > frozen.time + 3_000),
-      );
+      // It thaws once another worker has repeated a task that it still believes to be its own.
+      const frozen = new Set(notes().flatMap((note) => (note.pid === second.pid ? [taskOf(note)] : [])));
+      await until(() => ended || notes().some((note) => note.pid !== second.pid && frozen.has(taskOf(note))));
       second.kill("SIGCONT");
     };
-    await Promise.all([chaos(), ...runs]);
+    await Promise.all([chaos(), served]);
 
-    const delays: number[] = [];
-    const earlier = new Map<string, any>();
-    const reached = new Map<string, number>();
+    const struck = [first.pid, second.pid, third.pid];
+    const [earlier, reached, thawed] = [new Map<string, any>(), new Map<string, number>(), new Set<string>()];
     for (const note of notes()) {
-      const before = earlier.get(`${note.threadId} ${note.what}`);
-      earlier.set(`${note.threadId} ${note.what}`, note);
-      if (before) {
-        // A task repeats only if its worker was struck, and its run had got no further.
-        expect([...deaths.keys()]).toContain(before.pid);
+      const before = earlier.get(taskOf(note));
+      earlier.set(taskOf(note), note);
+      if (before && note.pid === second.pid && !thawed.has(note.threadId)) {
+        // It may have frozen between a commit and the next node. That one step starts, and is not stored.
+        thawed.add(note.threadId);
+      } else if (before) {
+        // Any other task repeats only if its worker was struck, and its run had got no further.
+        expect(struck).toContain(before.pid);
         expect(reached.get(note.threadId)).toBe(note.step);
-        delays.push(note.time - deaths.get(before.pid)!);
       }
       reached.set(note.threadId, Math.max(note.step, reached.get(note.threadId) ?? 0));
     }
-    if (process.env.SHOW) console.log(delays.length, Math.min(...delays), Math.max(...delays));
-    expect(delays.length).toBeGreaterThan(0);
+    expect(earlier.size).toBe(440);
+    expect(notes().length).toBeGreaterThan(440);
   });
 
   test("loses no chunk and repeats no finished task() when a worker dies, and drains on SIGTERM", async () => {

@@ -19,7 +19,7 @@ import {
 } from "stepgraph";
 import { SqliteCheckpointer } from "stepgraph/sqlite";
 import { createWorker, remoteGraph } from "stepgraph/temporal";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { z } from "zod";
 import { freePort } from "../support/temporal.js";
 import { all, failure, gate, lacksServers, newThread, until, useServers } from "./setup.js";
@@ -158,10 +158,15 @@ describe.skipIf(lacksServers())("a graph on a worker", { timeout: 60_000 }, () =
   });
 
   test("keeps large inputs, results and streams out of Temporal's history, and leaves nothing behind", async () => {
-    const value = `a${'😀"€\n'.repeat(600_000)}`;
+    const value = `a${'😀"€\n'.repeat(300_000)}`;
     const [remote, thread] = [await servers.serve(echo()), newThread()];
     expect((await remote.invoke({ value }, thread)).values.log[0] === value).toBe(true);
-    expect((await remote.getState(thread)).values.value === value).toBe(true);
+    const small = newThread();
+    await remote.invoke({ value: "€".repeat(15_000) }, small);
+    // Reads that come at once share queries, as far as their replies fit.
+    const [large, ...states] = await Promise.all<any>([thread, ...Array(40).fill(small)].map(remote.getState));
+    expect(large.values.value === value).toBe(true);
+    expect(states.map(({ values }) => values.value.length)).toEqual(Array(40).fill(15_000));
     expect((await all<any>(remote.stream({ value }, newThread())))[0].data.log[0] === value).toBe(true);
     expect(await servers.scratch()).toEqual([]);
     expect(await servers.largestHistory()).toBeLessThan(10_000);
@@ -304,6 +309,19 @@ describe.skipIf(lacksServers())("a graph on a worker", { timeout: 60_000 }, () =
     expect((await all<any>(remote.stream({ value: "secret" }, newThread())))[0].data).toEqual({ log: ["secret"] });
     expect(seen.length).toBeGreaterThan(3);
     expect(seen.join()).not.toContain("secret");
+  });
+
+  test("withdraws a run whose workers had gone just before", async () => {
+    const stop = await servers.work({ graph: echo() });
+    const [remote, thread] = [await servers.connect("graph", { waitForWorkerMs: 0 }), newThread()];
+    await until(() => remote.invoke({}, newThread()).catch(() => {}));
+    await stop();
+    const running = failure(remote.invoke({}, thread));
+    const now = Date.now;
+    const twoMinutesLater = vi.spyOn(Date, "now").mockImplementation(() => now() + 120_000);
+    expect((await running.finally(() => twoMinutesLater.mockRestore())).code).toBe("NO_WORKER");
+    const query = `TaskQueue = '${servers.options.taskQueue}' AND ExecutionStatus = 'Running'`;
+    await until(async () => (await servers.client.workflow.count(query)).count === 0);
   });
 
   test("says what is missing: a shared checkpointer, the graph, a worker, the namespace or the server", async () => {
