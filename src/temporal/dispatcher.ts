@@ -77,6 +77,7 @@ export class Dispatcher implements Hooks {
       ...this.order,
       input: tracked(state, input),
       untracked: untrackedIn(state, input),
+      senderId: this.shift.callId,
       path: run.path,
       node: node.name,
       taskId: job.id(),

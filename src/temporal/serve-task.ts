@@ -58,6 +58,7 @@ class QueuedJob extends TaskJob {
 export async function serveTask(shift: Shift, hosted: Hosted, order: TaskOrder): Promise<Parcel> {
   const cancel = new Cancel();
   follow(shift.signal, cancel);
+  shift.endWith(order.senderId);
   const feed = order.stream && new Feed(hosted, order.stream);
   feed?.attach(cancel);
   const threads = feed?.checkpointer()["~threads"] ?? hosted.threads;

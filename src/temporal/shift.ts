@@ -1,6 +1,7 @@
 import type { Context } from "@temporalio/activity";
 import { Cancel, follow } from "../core/cancel.js";
 import { GraphError } from "../core/errors.js";
+import { noop } from "../core/maybe.js";
 import { storedErrors } from "./error-codec.js";
 import type { Hosted } from "./hosted.js";
 import type { Service } from "./service.js";
@@ -8,6 +9,7 @@ import type { Slots } from "./slots.js";
 
 /** Temporal tells an activity that it is cancelled only in answer to a heartbeat. */
 export const HEARTBEAT_MS = 500;
+const LOOK_MS = 5_000;
 
 /** What all the calls on one worker share. */
 export interface Host {
@@ -36,6 +38,7 @@ export class Shift {
   private readonly stopping = new AbortController();
   private readonly beating: NodeJS.Timeout;
   private readonly unfollow: () => void;
+  private looking: NodeJS.Timeout | undefined;
   private waits = 0;
 
   constructor(
@@ -64,6 +67,13 @@ export class Shift {
     this.stopping.abort(reason);
   }
 
+  /** Cancels this call once another has ended. One that is cancelled between two workers has nobody to tell its tasks. */
+  endWith(callId: string): void {
+    const { service } = this.host;
+    const look = () => service.within(LOOK_MS, () => service.client.workflow.getHandle(callId).describe());
+    this.looking = setInterval(() => look().then(({ closeTime }) => closeTime && this.cancel(), noop), LOOK_MS);
+  }
+
   /** Lends the call's slot for as long as it waits for others. */
   async waitFor<T>(work: () => Promise<T>): Promise<T> {
     if (this.waits++ === 0) this.host.slots.add(1);
@@ -76,6 +86,7 @@ export class Shift {
 
   end(): void {
     clearInterval(this.beating);
+    clearInterval(this.looking);
     this.unfollow();
   }
 

@@ -6,6 +6,8 @@ import type { RunOrder } from "./protocol.js";
 
 /** One task of a step, with all that another worker needs in order to run it as the run's own worker would. */
 export interface TaskOrder extends RunOrder {
+  /** The call that waits for it. */
+  readonly senderId: string;
   /** The subgraph nodes above its node. */
   readonly path: readonly string[];
   readonly node: string;

@@ -21,7 +21,7 @@ describe.skipIf(lacksServers())("a fleet of worker processes", { timeout: 180_00
   beforeAll(async () => {
     folder = mkdtempSync(join(tmpdir(), "stepgraph-fleet-"));
     const bundling = bundleWorkflow().then(({ code }) => writeFileSync(file("bundle.js"), code));
-    [postgres, temporal] = await Promise.all([startPostgres(), startTemporal({ persistent: true }), bundling]);
+    [postgres, temporal] = await Promise.all([startPostgres(), startTemporal(), bundling]);
   });
   beforeEach(() => {
     queues++;
@@ -142,6 +142,8 @@ describe.skipIf(lacksServers())("a fleet of worker processes", { timeout: 180_00
   });
 
   test("loses no run and repeats no task when the Temporal server restarts", async () => {
+    await temporal.stop();
+    temporal = await startTemporal({ persistent: true });
     await startWorker();
     const [held, queued, hasty] = await Promise.all([
       connect("held"),

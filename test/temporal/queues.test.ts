@@ -204,6 +204,18 @@ describe.skipIf(lacksServers())("a node on a task queue", { timeout: 60_000 }, (
     expect(await remote.getState(thread)).toMatchObject({ status: "pending", next: ["a", "a", "a"] });
   });
 
+  test("stops when its run ends while no worker has that run", async () => {
+    const signals: AbortSignal[] = [];
+    const graph = fanOut(1, (_, { signal }) => signals.push(signal) && once(signal, "abort"), { taskQueue: "apart" });
+    const [stop] = await Promise.all([servers.work({ graph }), servers.work({ graph }, { taskQueue: "apart" })]);
+    const run = await (await servers.connect()).start({}, newThread());
+    await until(() => signals[0]);
+    await stop();
+    await servers.client.workflow.getHandle(run.runId).terminate("by an operator");
+    await expect(run.result()).rejects.toThrow(/by an operator/);
+    await until(() => signals[0].aborted);
+  });
+
   test("lets the only worker drain while tasks wait, and the next repeats none", async () => {
     const [calls, leave] = [[] as number[], gate()];
     const graph = fanOut(4, async (n) => {

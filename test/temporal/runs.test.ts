@@ -161,15 +161,16 @@ describe.skipIf(lacksServers())("a graph on a worker", { timeout: 60_000 }, () =
     const value = `a${'😀"€\n'.repeat(300_000)}`;
     const [remote, thread] = [await servers.serve(echo()), newThread()];
     expect((await remote.invoke({ value }, thread)).values.log[0] === value).toBe(true);
+    expect((await all<any>(remote.stream({ value }, newThread())))[0].data.log[0] === value).toBe(true);
+    expect(await servers.largestHistory()).toBeLessThan(10_000);
+
     const small = newThread();
     await remote.invoke({ value: "€".repeat(15_000) }, small);
     // Reads that come at once share queries, as far as their replies fit.
     const [large, ...states] = await Promise.all<any>([thread, ...Array(40).fill(small)].map(remote.getState));
     expect(large.values.value === value).toBe(true);
     expect(states.map(({ values }) => values.value.length)).toEqual(Array(40).fill(15_000));
-    expect((await all<any>(remote.stream({ value }, newThread())))[0].data.log[0] === value).toBe(true);
     expect(await servers.scratch()).toEqual([]);
-    expect(await servers.largestHistory()).toBeLessThan(10_000);
   });
 
   test("keeps a large result until keepMs has passed", async () => {
@@ -178,7 +179,10 @@ describe.skipIf(lacksServers())("a graph on a worker", { timeout: 60_000 }, () =
     expect(await run.result()).toEqual(await remote.result(run.runId));
     await servers.work({ graph: echo() }, { keepMs: 0 });
     expect(await servers.scratch()).toEqual([]);
-    await expect(run.result()).rejects.toMatchObject({ code: "UNKNOWN_RUN", message: /keepMs/ });
+    await expect(run.result()).rejects.toMatchObject({
+      code: "UNKNOWN_RUN",
+      message: expect.stringContaining("keepMs"),
+    });
   });
 
   test("streams what a local run does, while the run goes on", async () => {
@@ -219,7 +223,10 @@ describe.skipIf(lacksServers())("a graph on a worker", { timeout: 60_000 }, () =
     expect((await chunks.next()).value.data.error).toBeInstanceOf(NodeError);
     await expect(chunks.next()).rejects.toThrow("late");
     const unsendable = all(remote.stream({ value: true }, { ...newThread(), streamMode: "custom" }));
-    await expect(unsendable).rejects.toMatchObject({ code: "UNSTORABLE_VALUE", message: /custom chunk/ });
+    await expect(unsendable).rejects.toMatchObject({
+      code: "UNSTORABLE_VALUE",
+      message: expect.stringContaining("custom chunk"),
+    });
     await expect(all(remote.stream({}, { ...newThread(), streamMode: "typo" }))).rejects.toThrow(/streamMode/);
   });
 
