@@ -29,8 +29,13 @@ function fail(error: unknown): number {
   return 2;
 }
 
+// A reader such as `head` may leave before all is printed.
+process.stdout.on("error", (error: NodeJS.ErrnoException) => {
+  if (error.code !== "EPIPE") process.exitCode = fail(error);
+});
+
 main(process.argv.slice(2))
   .catch(fail)
   .then((code) => {
-    process.exitCode = code;
+    process.exitCode ??= code;
   });

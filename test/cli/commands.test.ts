@@ -84,6 +84,12 @@ test("check reports as tsc does", async () => {
   });
 });
 
+test("a reader that leaves early causes no error", async () => {
+  const child = spawn(process.execPath, [CLI, "codegen"], { cwd: new Project({ "graph.ts": GRAPH }).folder });
+  child.stdout.destroy();
+  expect(await once(child, "exit")).toEqual([0, null]);
+});
+
 test("draw needs no tsconfig, and runs nothing", async () => {
   const project = new Project({ "tsconfig.json": undefined, "graph.ts": `${GRAPH}throw new Error("ran");` });
   expect(await project.run("draw", "graph.ts")).toMatchObject({ code: 0, out: expect.stringContaining("n2 -.-> n0") });
