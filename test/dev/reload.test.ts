@@ -61,6 +61,12 @@ test("a module that ends its process does not end the server", async () => {
   await expect(result()).rejects.toThrow(/exit code 3/);
 });
 
+test("an error that nothing catches is shown", async () => {
+  await save("work.ts", `export const work = () => void Promise.reject(new Error("stray"));`);
+  await result().catch(() => {});
+  expect(await dev.settled()).toMatch(/Error: stray\n.*work\.ts:1/);
+});
+
 test("a save ends a node that never returns, and its thread carries on with the new code", async () => {
   const spinning =
     'import { writeSync } from "node:fs"; export const work = () => { writeSync(1, "spinning"); for (;;); };';

@@ -8,11 +8,12 @@ const QUIET_MS = 50;
 const MAX_FOLDERS = 2_000;
 
 /**
- * Watches the files that the current worker has loaded. It polls them by path, which also follows a file that is
+ * Watches the files that workers have loaded. It polls them by path, which also follows a file that is
  * replaced, that does not exist yet, or that lies on a container's mount.
  */
 export class Sources {
   private readonly watched = new Set<string>();
+  private folders: string[] = [];
   private since = 0;
   private timer: NodeJS.Timeout | undefined;
 
@@ -21,10 +22,10 @@ export class Sources {
     private readonly changed: () => void,
   ) {}
 
-  /** Starts over, for a new worker. */
+  /** Readies for a new worker. Files stay watched, since it may end before it can tell what it has loaded. */
   reset(): void {
     const { file, root, tsconfig = join(root, "tsconfig.json") } = this.project;
-    this.close();
+    this.forget(this.folders.splice(0));
     this.since = Date.now();
     for (const path of [file, tsconfig, join(root, "package.json")]) this.add(path);
   }
@@ -44,13 +45,20 @@ export class Sources {
   search(): void {
     const folders = [this.project.root];
     for (const folder of folders) if (folders.length < MAX_FOLDERS) folders.push(...foldersIn(folder));
-    for (const folder of [...folders, join(this.project.root, "node_modules")]) this.add(folder);
+    this.folders = [...folders, join(this.project.root, "node_modules")];
+    for (const folder of this.folders) this.add(folder);
   }
 
   close(): void {
     clearTimeout(this.timer);
-    for (const path of this.watched) unwatchFile(path);
-    this.watched.clear();
+    this.forget([...this.watched]);
+  }
+
+  private forget(paths: readonly string[]): void {
+    for (const path of paths) {
+      unwatchFile(path);
+      this.watched.delete(path);
+    }
   }
 
   private notice(): void {

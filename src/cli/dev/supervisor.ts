@@ -45,6 +45,8 @@ export class Supervisor {
   private start(problem?: string): ChildProcess {
     if (!problem) this.sources.reset();
     const worker = fork(new URL("dev-worker.js", import.meta.url), {
+      // Node 22 would warn of its SQLite at every reload.
+      execArgv: [...process.execArgv, "--disable-warning=ExperimentalWarning"],
       stdio: ["ignore", "inherit", "inherit", "ipc"],
       env: {
         ...process.env,

@@ -53,7 +53,7 @@ const app = guardedApp(origins)
   .post("/inspector/reload", (c) => c.json(report({ stepgraph: "reload" })))
   .all("*", async (c) => {
     const routes = await loaded;
-    if (typeof routes === "string") return c.json({ message: `${file} did not load. ${routes}` }, 503);
+    if (typeof routes === "string") return c.json({ message: `Cannot serve ${file}. ${routes}` }, 503);
     const response = await routes.fetch(c.req.raw);
     if (c.req.method !== "GET") news.changed();
     return response;
