@@ -1,7 +1,7 @@
 import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { Client } from "@langchain/langgraph-sdk";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, test } from "vitest";
 import { lacksNode, otherNodes } from "../support/programs.js";
 import { createProject, ROOT, startDev } from "./support.js";
 
@@ -28,9 +28,9 @@ const FILES = {
 
 for (const major of [undefined, 22, 24]) {
   describe.skipIf(major && lacksNode(major))(`on ${major ? `Node ${major}` : "this Node"}`, () => {
-    test.each(["module", "commonjs"])(
+    test.concurrent.for(["module", "commonjs"])(
       "a %s project loads, and keeps its threads when an import changes",
-      async (type) => {
+      async (type, { expect, onTestFinished }) => {
         const project = createProject({ ...FILES, "package.json": JSON.stringify({ type }) });
         // The project's own copy is another than the command's.
         for (const part of ["package.json", "dist"])

@@ -12,6 +12,7 @@ const inner = new StateGraph({ log: list<string>() })
     return { log: ["waited"] };
   })
   .addEdge(START, "wait")
+  .addEdge("wait", END)
   .compile();
 
 export const lights = new StateGraph({ log: list<string>() })

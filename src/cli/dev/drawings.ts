@@ -19,7 +19,7 @@ export class Drawings {
    * as `stepgraph draw` reads it. Gives nothing if the quick drawing has no gaps, or the source cannot be read.
    */
   async full(description: GraphDescription): Promise<string | undefined> {
-    if (!hasGaps(description)) return undefined;
+    if (description.nodes.length < 2 || !hasGaps(description)) return undefined;
     this.fromSource ??= once(
       new Worker(new URL("dev-reader.js", import.meta.url), { workerData: this.file }),
       "message",
