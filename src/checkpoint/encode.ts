@@ -112,7 +112,7 @@ class Encoder {
   /** A constant object that is JSON already stands for itself, so storing it copies nothing. */
   private contents(value: object, constant: boolean): Tree {
     if (isPlainArray(value)) {
-      if (!isDense(value)) return { $array: [value.length, ...this.flatFields(value)] };
+      if (!constant && !isDense(value)) return { $array: [value.length, ...this.flatFields(value)] };
       const trees = Array.from(value);
       let same = constant;
       for (let index = this.skipKnown(trees); index < trees.length; index++) {

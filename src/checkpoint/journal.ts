@@ -1,7 +1,7 @@
 import { diff, type Edit } from "./diff.js";
 import { Draft } from "./draft.js";
 import { isHeavy, type Original, originalsIn, referring } from "./references.js";
-import { type Branch, isBranch, type Path, type Tree } from "./tree.js";
+import { type Branch, isBranch, type Path, sameTree, type Tree } from "./tree.js";
 
 /** A document under edit, with the shortest edits that we can find to say what has changed. */
 export class Journal {
@@ -36,6 +36,11 @@ export class Journal {
     }
     this.draft.set(path, tree);
     if (path[0] === "values") return diff(before, tree, path, this.edits);
+    if (tree !== undefined && !isHeavy(tree)) {
+      // Its differences, each with a path, would be no shorter than it is.
+      if (!sameTree(before, tree)) this.edits.push(["set", path, tree]);
+      return;
+    }
     const edits: Edit[] = [];
     diff(before, tree, path, edits);
     for (const edit of edits) this.note(edit, path);

@@ -49,6 +49,13 @@ export class Slot<Shape extends Branch = Branch> {
     if (this.open) this.session.put([...this.path, key], tree);
   }
 
+  /** Changes several fields, and looks no further at those that are as they were. */
+  assign(fields: { readonly [Key in keyof Shape]?: Shape[Key] | undefined }): void {
+    if (!this.open) return;
+    const before = this.session.draft.get(this.path) as Branch;
+    for (const key in fields) if (before[key] !== fields[key]) this.session.put([...this.path, key], fields[key]);
+  }
+
   /** Changes the whole record, and stores how it differs. */
   write(tree: Shape): void {
     if (this.open) this.session.put(this.path, tree);

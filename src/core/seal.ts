@@ -95,7 +95,8 @@ function sealCopy(value: object, copies: Map<object, object> | undefined, depth:
   const copy = (isList ? Array.from(value) : shallowCopy(value)) as Fields;
   const keys = isList ? undefined : Object.keys(copy);
   const count = keys ? keys.length : (value as unknown[]).length;
-  let constant = true;
+  // An array with holes or extra keys counts as open to change, so that a constant one need not be checked again.
+  let constant = isList || !Array.isArray(value);
   copies?.set(value, copy);
   for (let index = 0; index < count; index++) {
     const key = keys ? keys[index]! : index;

@@ -54,8 +54,9 @@ function waiter(
   return [{ record, keys, name, path, node, inner }];
 }
 
-function flattened(waiters: readonly Waiter[], state: CallRecord["state"]): Waiter[] {
-  return waiters.filter(({ record }) => record.state === state).flatMap((one) => [one, ...flattened(one.inner, state)]);
+function flattened(waiters: readonly Waiter[], state: CallRecord["state"], all: Waiter[] = []): Waiter[] {
+  for (const one of waiters) if (one.record.state === state && all.push(one)) flattened(one.inner, state, all);
+  return all;
 }
 
 function openIn({ record }: Waiter): Question[] {
@@ -116,7 +117,7 @@ export async function parseAnswers(slot: Slot<Frame>, program: Program): Promise
   const parsed: [Waiter, Question[]][] = [];
   for (const one of flattened(waitersOf(slot.read(), program), "answered")) {
     const { node, record } = one;
-    if (!node || !record.asked) continue;
+    if (!node || !record.asked?.some(({ stage }) => stage === "raw")) continue;
     const schema = checking(node.answer);
     const parseOne = async (question: Question): Promise<Question> => {
       if (question.stage !== "raw") return question;

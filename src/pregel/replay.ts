@@ -139,9 +139,7 @@ export class Replay {
     const answered = (this.stored.asked ?? []).filter(({ id, answer }) => answer !== undefined && !reopened.has(id));
     const asked = [...answered.map(({ stage, ...question }) => question), ...this.open];
     const misses = missed ? (this.stored.misses ?? 0) + 1 : 0;
-    slot.put("asked", asked.length > 0 ? asked : undefined);
-    slot.put("misses", misses || undefined);
-    slot.put("state", "paused");
+    slot.assign({ asked: asked.length > 0 ? asked : undefined, misses: misses || undefined, state: "paused" });
     if (misses < 2) return;
     const fix = "Give interrupt() a key, or make the value in a task() so that it stays the same.";
     throw new GraphError(

@@ -24,17 +24,18 @@ export function saveFrame(run: Run, slot: Slot<RootFrame>, state: State, written
 
   saveValues(slot, values);
   saveTasks(slot, tasks);
-  slot.put("waiting", orNothing(waiting));
-  slot.put(
-    "joins",
-    plan.joins?.size ? Object.fromEntries(Array.from(plan.joins, ([{ id }, seen]) => [id, [...seen]])) : undefined,
-  );
-  slot.put("ran", ranNames(plan.ran));
-  slot.put("unmet", orNothing(run.unmet));
-  slot.put("upward", upward);
-  slot.put("ids", plan.ids);
-  slot.put("step", run.step);
-  slot.put("status", run.status);
+  slot.assign({
+    waiting: orNothing(waiting),
+    joins: plan.joins?.size
+      ? Object.fromEntries(Array.from(plan.joins, ([{ id }, seen]) => [id, [...seen]]))
+      : undefined,
+    ran: ranNames(plan.ran),
+    unmet: orNothing(run.unmet),
+    upward,
+    ids: plan.ids,
+    step: run.step,
+    status: run.status,
+  });
   for (const [key, records] of handed) saveWritten(slot, key, records);
   run.saved = state;
   run.unsaved = [];
@@ -44,12 +45,11 @@ export function saveFrame(run: Run, slot: Slot<RootFrame>, state: State, written
 export function saveFinished(run: Run, slot: Slot<RootFrame>, fail: (task: Task, error: unknown) => void): void {
   for (const [task, index] of run.unsaved.splice(0)) {
     try {
-      const [effects, place] = [
-        task.effects && effectsRecord(slot, run, task.effects),
-        slot.at<TaskRecord>("tasks", index),
-      ];
-      place.put("effects", effects);
-      if (effects) for (const field of ["state", "asked", "calls", "misses"] as const) place.put(field, undefined);
+      const effects = task.effects && effectsRecord(slot, run, task.effects);
+      if (effects)
+        slot
+          .at<TaskRecord>("tasks", index)
+          .assign({ effects, state: undefined, asked: undefined, calls: undefined, misses: undefined });
     } catch (error) {
       task.effects = undefined;
       fail(task, error);

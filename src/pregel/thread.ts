@@ -84,8 +84,7 @@ export async function openThread(
 
 /** Clears what only held for the thread's last stop. */
 export function clearStop(slot: Slot<RootFrame>): void {
-  slot.put("error", undefined);
-  slot.put("drained", undefined);
+  slot.assign({ error: undefined, drained: undefined });
 }
 
 /** A thread's latest checkpoint, or the one that is named. */

@@ -26,8 +26,6 @@ export type Mode = keyof typeof SOURCES;
 /** Turns one run's chunks into the protocol's events. */
 export class Narrator {
   private readonly tokens = new Tokens();
-  /** The depth of each task that is running, by its id. */
-  private readonly running = new Map<string, number>();
 
   constructor(
     private readonly view: View,
@@ -52,11 +50,9 @@ export class Narrator {
     this.feed.push(path.length > 0 ? `${name}|${namespaceOf(path)}` : name, data(), mode);
   }
 
-  private task({ id, node, step, status, updates = [], error }: TaskEvent, path: readonly string[]): void {
-    // The id of a task() call extends that of its caller. Its result is no write to the state, so it is never output.
-    const isCall = this.running.get(id.slice(0, id.lastIndexOf("/"))) === path.length;
-    if (status === "started") this.running.set(id, path.length);
-    else this.running.delete(id);
+  private task({ id, node, kind, step, status, updates = [], error }: TaskEvent, path: readonly string[]): void {
+    // The result of a task() call is no write to the state, so it is never output.
+    const isCall = kind === "task";
     const { view } = this;
     const shown = isCall ? (view.allow.state ? updates : []) : updates.map((update) => view.values(update, path));
     this.send("tasks", path, () => {
