@@ -27,11 +27,30 @@ export function withFinished(start: State, writes: readonly Write[]): { state: S
 }
 
 /** Takes the writes to these keys from the tasks that have finished. */
-export function dropWrites(tasks: readonly Task[], keys: ReadonlySet<Key>): void {
+function dropWrites(tasks: readonly Task[], keys: ReadonlySet<Key>): void {
   for (const { effects } of tasks) if (effects) effects.writes = effects.writes.filter(({ key }) => !keys.has(key));
 }
 
 /** The keys that these writes set outright. They come later than an unfinished step's own writes, and so replace them. */
-export function replacedKeys(writes: readonly Write[]): Set<Key> {
+function replacedKeys(writes: readonly Write[]): Set<Key> {
   return new Set(writes.filter(({ key, value }) => key.single || value instanceof Overwrite).map(({ key }) => key));
+}
+
+/**
+ * Makes way for writes that come from outside while a step is unfinished. What its finished tasks wrote is dropped where
+ * these replace it, and applied first for the keys in `first`. All else waits for the end of the step.
+ */
+export function beforeEdit(
+  start: State,
+  tasks: readonly Task[],
+  writes: readonly Write[],
+  first: ReadonlySet<Key>,
+): State {
+  dropWrites(tasks, replacedKeys(writes));
+  const { state, applied } = withFinished(
+    start,
+    writesOf(tasks).filter(({ key }) => key.steady && first.has(key)),
+  );
+  dropWrites(tasks, applied);
+  return state;
 }

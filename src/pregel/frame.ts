@@ -55,6 +55,7 @@ export type TaskRecord = WorkRecord & {
   readonly id?: number | undefined;
   readonly node: string;
   readonly by: 0 | 1 | 2;
+  readonly routers?: readonly string[] | undefined;
   readonly payload?: Tree | undefined;
   readonly effects?: EffectsRecord | undefined;
 };

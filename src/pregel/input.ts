@@ -1,15 +1,17 @@
 import type { Slot } from "../checkpoint/slot.js";
 import type { Command } from "../core/command.js";
 import { EmptyInputError, GraphError } from "../core/errors.js";
+import { Overwrite } from "../core/overwrite.js";
 import { withDefaults } from "./absence.js";
 import { advance, commit } from "./advance.js";
-import { dropWrites, replacedKeys, writesOf } from "./finished.js";
+import { beforeEdit, writesOf } from "./finished.js";
 import type { RootFrame } from "./frame.js";
 import { askRouters } from "./perform.js";
 import { answersIn, interruptsOf, parseAnswers, wake } from "./questions.js";
 import { restorePlan } from "./restore.js";
 import { addCommand } from "./results.js";
 import type { Run } from "./run.js";
+import { saveFrame } from "./save.js";
 import type { State } from "./state.js";
 import { EDGE, Effects, Task } from "./task.js";
 import { addUpdate, INPUT, whenParsed } from "./writes.js";
@@ -30,8 +32,7 @@ export async function takeValues(run: Run, input: unknown, discardPause = false)
   const { writes } = await whenParsed(effects);
   if (frame.tasks?.some((task) => task.effects)) {
     restore(run, slot!, { tasks: frame.tasks.filter((task) => task.effects) });
-    dropWrites(plan.tasks, replacedKeys(writes));
-    run.state = run.state.with(writesOf(plan.tasks), plan.tasks);
+    run.state = beforeEdit(run.state, plan.tasks, writes, new Set()).with(writesOf(plan.tasks), plan.tasks);
     plan.clear();
   }
   await enter(run, run.state.with(writes), INPUT);
@@ -63,21 +64,29 @@ export async function takeCommand(run: Run, command: Command | undefined, forked
   const done = run.status === "done" && next.length === 0;
   if (done && writes.length === 0 && !forked) return;
 
-  dropWrites(plan.tasks, replacedKeys(writes));
+  // A finished task's Overwrite would beat the update, although it came before it.
+  const overwritten = new Set(
+    writesOf(plan.tasks)
+      .filter(({ key, value }) => value instanceof Overwrite && writes.some((write) => write.key === key))
+      .map(({ key }) => key),
+  );
   const state = await withDefaults(
-    run.state.with(writes),
+    beforeEdit(run.state, plan.tasks, writes, overwritten).with(writes),
     done ? undefined : frame.status ? "The thread" : "The Command",
   );
   // A fork does its work anew, so its tasks must not share their ids, which serve as idempotency keys.
   if (forked) for (const task of plan.tasks) task.id = ++plan.ids;
   if (next.length > 0) plan.schedule([...plan.tasks, ...next]);
   run.status = done ? "done" : next.some(({ node, id }) => id > 0 && node.pauseBefore) ? "paused" : "pending";
-  if (forked || state !== run.state || next.length > 0 || !frame.status) {
+  if (forked || next.length > 0 || (state !== run.state && command?.resume === undefined) || !frame.status) {
     run.step = Math.max(run.step, 0);
-    commit(run, state);
-  } else {
-    slot?.put("status", run.status);
+    return commit(run, state);
   }
+  // An update that comes with an answer belongs to the step, and makes no checkpoint, so that it can be taken back.
+  if (slot && state !== run.state) saveFrame(run, slot, state);
+  slot?.put("status", run.status);
+  run.state = state;
+  run.beforeAnswer = frame;
 }
 
 function checkCommand(run: Run, command: Command | undefined, frame: RootFrame): void {

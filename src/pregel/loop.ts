@@ -83,8 +83,11 @@ function stop(run: Run, status: "paused" | "failed" | "pending"): void {
   slot!.put("status", nesting && status === "failed" ? "pending" : status);
   if (nesting) return;
   slot!.put("drained", (status === "paused" && settings.drain?.aborted && !run.atBreakpoint) || undefined);
-  // A refused answer leaves the thread at the checkpoint where it was.
-  if (!refusal) slot!.session.stop();
+  if (!refusal) return slot!.session.stop();
+  // A refused answer leaves the thread at the checkpoint where it was, without the update that came with it.
+  const { values, tasks = [] } = run.beforeAnswer ?? slot!.read();
+  slot!.put("values", values);
+  for (const [index, { effects }] of tasks.entries()) if (effects) slot!.at("tasks", index).put("effects", effects);
 }
 
 async function storeFailure(run: Run, step: Step | undefined, error: unknown): Promise<void> {

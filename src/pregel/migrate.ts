@@ -54,6 +54,7 @@ function renamed(frame: Frame, { renameNodes, renameKeys }: Migration): Partial<
   const task = (record: TaskRecord): TaskRecord => ({
     ...record,
     node: node(record.node),
+    routers: record.routers?.map(node),
     effects: record.effects && effects(record.effects),
   });
   const joins = Object.entries(frame.joins ?? {}).map(([id, seen]) => {

@@ -114,15 +114,21 @@ async function rescue(job: TaskJob, handler: Action, input: unknown): Promise<Ef
 export function routed(job: TaskJob, effects: Effects): Maybe<Effects> {
   if (job.node.routers.length === 0 || effects.rescued || effects.upward) return effects;
   job.preview = job.run.state.with(effects.writes, job.node);
-  return route(job.attempt ?? new Attempt(job, 1), job.preview, effects);
+  return route(job.attempt ?? new Attempt(job, 1), withManaged(job.run, job.preview.values), effects);
 }
 
 /** Asks the routers of a node that is not running: `START`, or one whose state has been edited. */
-export async function askRouters(run: Run, task: Task, state: State, effects: Effects): Promise<Effects> {
+export async function askRouters(
+  run: Run,
+  task: Task,
+  state: State,
+  effects: Effects,
+  shown = (values: Readonly<Fields>): Readonly<Fields> => values,
+): Promise<Effects> {
   if (task.node.routers.length === 0) return effects;
   const attempt = new Attempt(new TaskJob(run, task, undefined, run.cancel), 1);
   try {
-    return await route(attempt, state, effects);
+    return await route(attempt, shown(withManaged(run, state.values)), effects);
   } finally {
     attempt.end();
   }

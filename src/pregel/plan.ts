@@ -28,7 +28,7 @@ export class Plan {
     if (this.joins?.size) this.fireJoins(ran, next);
     // Only the last step's routers can be asked again, so what an earlier one deferred now stands.
     for (const task of this.waiting) if (task.by === ROUTER) task.by = EDGE;
-    if (ran.length > 1) pinRepeatedRouters(ran);
+    if (ran.length > 1) noteRouters(ran);
     this.ran = ran;
     return this.schedule(next);
   }
@@ -91,11 +91,14 @@ function mustWait(task: Task): boolean {
   return task.node.defer && task.id === 0;
 }
 
-/** A router that ran several times saw each task's own writes, and asking it once more could not repeat that. */
-function pinRepeatedRouters(ran: readonly Task[]): void {
+/** Notes who asked for each routed task. A router that ran several times saw each task's own writes, so its tasks stand. */
+function noteRouters(ran: readonly Task[]): void {
   const counts = countByNode(ran);
   for (const { node, effects } of ran) {
-    if (counts.get(node)! > 1) for (const task of effects!.next) task.by ||= EDGE;
+    for (const task of effects!.next) {
+      if (counts.get(node)! > 1) task.by ||= EDGE;
+      else if (task.by === ROUTER) task.routers = [node.name];
+    }
   }
 }
 
@@ -114,6 +117,8 @@ function ordered(tasks: readonly Task[]): Task[] {
     if (task.sent) continue;
     const same = task.effects ? undefined : pending.get(task.node);
     if (same && same.by < task.by) same.by = task.by;
+    if (same?.by === ROUTER && same.routers && task.routers)
+      same.routers = [...new Set([...same.routers, ...task.routers])];
     if (same) continue;
     named.push(task);
     if (!task.effects) pending.set(task.node, task);

@@ -81,6 +81,7 @@ export function answersIn(resume: unknown, frame: Frame, threadId: string | unde
     isPlainObject(resume) &&
     Object.keys(resume).some((key) => key.startsWith(ID_PREFIX) && /\d/.test(key) && key.length > 24)
   ) {
+    if (Object.values(resume).includes(undefined)) refuse("an answer is undefined. Leave its id out, or pass null");
     const unknown = Object.keys(resume).filter((id) => !ids.has(id));
     return unknown.length > 0
       ? refuse(`${quoted(unknown)} is no open interrupt. Open: ${quoted(ids)}`)

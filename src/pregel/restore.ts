@@ -67,11 +67,12 @@ export class RecordReader {
     private readonly decode: Decode,
   ) {}
 
-  task({ id, node: name, by, payload, effects, ...stored }: TaskRecord): Task {
+  task({ id, node: name, by, routers, payload, effects, ...stored }: TaskRecord): Task {
     const { nodes } = this.run.program;
     const node = nodes.get(name) ?? this.gone("node", name, nodes.keys());
     const task = new Task(node, by, payload !== undefined, payload === undefined ? undefined : this.decode(payload));
     task.id = id ?? 0;
+    task.routers = routers;
     task.effects = effects && this.effects(effects);
     task.paused = stored.state === "paused";
     task.stored = stored;

@@ -9,7 +9,7 @@ import type { Node } from "./program.js";
 import { HANDOFF } from "./replay.js";
 import { addRouted, addTarget } from "./routes.js";
 import { Run } from "./run.js";
-import type { State } from "./state.js";
+
 import { COMMAND, Effects } from "./task.js";
 import { addUpdate, whenParsed } from "./writes.js";
 
@@ -17,7 +17,10 @@ import { addUpdate, whenParsed } from "./writes.js";
 export function effectsOf(attempt: Attempt, result: unknown): Maybe<Effects> {
   const { run, node } = attempt.job;
   const effects = new Effects();
-  if (result === HANDOFF) for (const child of attempt.replay.handoffs) addHandback(effects, child);
+  // Handoffs apply in the order of their calls, whichever ended first.
+  if (result === HANDOFF)
+    for (const child of attempt.replay.handoffs.splice(0).sort((a, b) => a.order - b.order))
+      addHandback(effects, child);
   else if (result instanceof Run) addHandback(effects, result);
   else if (Array.isArray(result)) for (const item of result) addResult(effects, run, node, item);
   else addResult(effects, run, node, result);
@@ -64,13 +67,13 @@ export function addCommand(
 }
 
 /** Asks the routers of an attempt's node, one after another, and adds where they go. */
-export function route(attempt: Attempt, state: State, effects: Effects, first = 0): Maybe<Effects> {
+export function route(attempt: Attempt, values: Readonly<Fields>, effects: Effects, first = 0): Maybe<Effects> {
   const { run, node } = attempt.job;
   const router = node.routers[first];
   if (!router) return whenParsed(effects);
-  return call(attempt, router.action, withManaged(run, state.values), (result) => {
+  return call(attempt, router.action, values, (result) => {
     addRouted(effects, run.program, node, router, result);
-    return route(attempt, state, effects, first + 1);
+    return route(attempt, values, effects, first + 1);
   });
 }
 

@@ -42,6 +42,8 @@ export interface Nesting {
   id(): string;
 }
 
+let runs = 0;
+
 /** One graph on its way: the data that the loop works on. */
 export class Run {
   readonly path: readonly string[];
@@ -63,6 +65,10 @@ export class Run {
   upward: Effects | undefined = undefined;
   /** An answer that a graph within a node refused. Only that graph knows the schema. */
   refusal: GraphError | undefined = undefined;
+  /** The frame as it was, before an update that came with an answer. */
+  beforeAnswer: RootFrame | undefined = undefined;
+  /** Counts the runs in the order in which they start. */
+  readonly order = ++runs;
   /** A graph, here or below, has stopped at a breakpoint. */
   atBreakpoint = false;
   /** Stands in for the thread's nonce, where there is no thread. */

@@ -8,7 +8,7 @@ import { countByNode } from "./plan.js";
 import type { Key } from "./program.js";
 import type { Run } from "./run.js";
 import type { State } from "./state.js";
-import type { Effects, Task } from "./task.js";
+import { type Effects, ROUTER, type Task } from "./task.js";
 
 /**
  * Stores where a run stands, with the given state. Everything is encoded before anything is written, so a value that
@@ -98,8 +98,8 @@ function ranNames(ran: readonly Task[]): string[] {
   return [...counts].flatMap(([{ name }, count]) => (count > 1 ? [name, name] : [name]));
 }
 
-function taskRecord(slot: Slot, run: Run, { id, node, by, sent, payload, stored, effects }: Task): TaskRecord {
-  const record = { id: id || undefined, node: node.name, by };
+function taskRecord(slot: Slot, run: Run, { id, node, by, routers, sent, payload, stored, effects }: Task): TaskRecord {
+  const record = { id: id || undefined, node: node.name, by, routers: by === ROUTER ? routers : undefined };
   if (!sent && !stored && !effects) return record;
   return {
     ...record,

@@ -14,6 +14,8 @@ export class Task {
   /** What it came to, once it has finished. */
   effects: Effects | undefined = undefined;
   paused = false;
+  /** The nodes whose routers asked for it, if the last step had more than one node. */
+  routers: readonly string[] | undefined = undefined;
   /** Its questions and calls, as they were stored before this run. */
   stored: WorkRecord | undefined = undefined;
 

@@ -1,4 +1,4 @@
-import { Command, interrupt, Send, START, typed } from "stepgraph";
+import { Command, interrupt, Overwrite, Send, START, typed } from "stepgraph";
 import { describe, expect, test, vi } from "vitest";
 import { z } from "zod";
 import { chain, collect, failure, logs, loose, noop, parallel, saved, single, sleep, thread } from "../helpers.js";
@@ -157,6 +157,13 @@ describe("answers", () => {
     expect((await graph.invoke(resume("y"), thread)).values.log).toEqual(["edit", "x", "y"]);
   });
 
+  test("an update that comes with one follows a finished sibling's Overwrite", async () => {
+    const graph = parallel({ a: () => ({ log: new Overwrite(["a"]) }), b: () => void interrupt("?") }).compile(saved());
+    const { interrupts } = await graph.invoke({}, thread);
+    await failure(graph.invoke(resume({ [interrupts[0].id]: undefined }), thread), "INVALID_RESUME", "undefined");
+    expect((await graph.invoke(resume(1, { log: ["human"] }), thread)).values.log).toEqual(["a", "human"]);
+  });
+
   test("one is parsed once, and kept when the node then fails", async () => {
     const work = vi.fn().mockRejectedValueOnce(new Error("boom"));
     const a = async () => ({ value: interrupt("?"), log: [await work()].slice(1) });
@@ -177,7 +184,7 @@ describe("answers", () => {
     const graph = wrap(single(asks, { answer: z.boolean() })).compile(saved());
     await graph.invoke({}, thread);
     const before = await collect(graph.getStateHistory(thread));
-    await failure(graph.invoke(resume("yes"), thread), "INVALID_ANSWER", "Node 'a'");
+    await failure(graph.invoke(resume("yes", { log: ["edit"] }), thread), "INVALID_ANSWER", "Node 'a'");
     expect(await collect(graph.getStateHistory(thread))).toEqual(before);
     expect((await graph.invoke(resume(true), thread)).values.log).toEqual(["a:true"]);
   });

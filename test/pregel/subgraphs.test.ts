@@ -220,6 +220,14 @@ describe("graphs that one node invokes at once", () => {
     expect(work).toHaveBeenCalledOnce();
   });
 
+  test("hand over in the order of their calls, and the node's router still has its say", async () => {
+    const child = single((s: any) => sleep(s.value).then(toParent({ update: { log: [s.value] } }))).compile();
+    const graph = single(() => Promise.all([5, 0].map((value) => child.invoke({ value }))))
+      .addNode("b", logs)
+      .addConditionalEdges("a", () => "b");
+    expect((await graph.compile().invoke({})).values.log).toEqual([5, 0, "b"]);
+  });
+
   test("resume after a deploy, and when they are compiled within the node", async () => {
     const [options, before] = [saved(), vi.fn(logs)];
     const build = (ask: any) =>

@@ -1,4 +1,17 @@
-import { Command, END, interrupt, lastValue, list, MemoryCheckpointer, reducer, Send, START, typed } from "stepgraph";
+import {
+  Command,
+  END,
+  interrupt,
+  lastValue,
+  list,
+  MemoryCheckpointer,
+  reducer,
+  Send,
+  START,
+  topic,
+  typed,
+  untracked,
+} from "stepgraph";
 import { afterEach, describe, expect, test, vi } from "vitest";
 import {
   aborted,
@@ -127,6 +140,59 @@ describe("updateState", () => {
     expect(paid).toEqual([5, 100]);
   });
 
+  test("sends a corrected item that takes the place of a finished one", async () => {
+    const graph = payments((amount: number) => (amount < 0 ? Promise.reject("bad") : { log: [amount] }));
+    await failure(graph.invoke({ amounts: [1, -2] }, thread), "NODE_FAILED");
+    await graph.updateState(thread, { amounts: [2] });
+    expect((await graph.invoke(null, thread)).values.log.toSorted()).toEqual([1, 2]);
+  });
+
+  test.each([
+    ["copies it", (s: any, item: number) => ({ ...s, item }), (p: any) => p.item * p.value],
+    ["is derived from it", (s: any, item: number) => ({ total: item * s.value }), (p: any) => p.total],
+  ])("repeats no finished Send whose payload %s", async (_, payload, total) => {
+    const graph = loose()
+      .addNode("pay", (p: any) => (total(p) > 10 ? Promise.reject("too much") : { log: [total(p)] }), {
+        input: typed(),
+      })
+      .addConditionalEdges(START, (s: any) => [1, 2].map((item) => new Send("pay", payload(s, item))))
+      .compile(saved());
+    await failure(graph.invoke({ value: 10 }, thread), "NODE_FAILED");
+    await graph.updateState(thread, { value: 3 });
+    expect((await graph.invoke(null, thread)).values.log).toEqual([10, 6]);
+  });
+
+  test("of one key leaves alone the routers that do not read it, and the questions", async () => {
+    const state = { ...basic, news: topic(), client: untracked() };
+    const graph = chain({ first: () => ({ news: [1], client: { to: "z" } }), a: logs }, state)
+      .addNodes({ b: logs, c: noop, x: logs, y: logs, z: logs, old: logs, edited: logs })
+      .addEdge("first", "b")
+      .addEdge("first", "c")
+      .addConditionalEdges("a", (s: any) => [s.news.length ? "x" : END, s.log.length === 1 ? "y" : END, s.client.to])
+      .addConditionalEdges("b", () => interrupt("where?"))
+      .addConditionalEdges("c", (s: any) => (s.value ? "edited" : ["old", "x"]))
+      .compile({ ...saved(), interruptBefore: ["x"] });
+    await graph.invoke({}, thread);
+
+    expect((await graph.invoke(new Command({ resume: "y" }), thread)).next).toEqual(["old", "x", "y", "z"]);
+    expect((await graph.updateState(thread, { value: true })).next).toEqual(["edited", "x", "y", "z"]);
+  });
+
+  test("leaves a paused subgraph and its question as they are, unless its payload is corrected", async () => {
+    const charge = vi.fn();
+    const child = chain({ charge, ask: (s: any) => ({ log: [interrupt(s.value)] }) }).compile();
+    const graph = loose({ ...basic, note: lastValue().optional() })
+      .addNode("sub", child)
+      .addConditionalEdges(START, (s: any) => [1, 2].map((value) => new Send("sub", { ...s, value })))
+      .compile(saved());
+    const { interrupts } = await graph.invoke({}, thread);
+    await graph.invoke(new Command({ resume: { [interrupts[0].id]: "one" } }), thread);
+    for (const update of [{}, { note: 1 }])
+      expect((await graph.updateState(thread, update)).interrupts).toEqual([interrupts[1]]);
+    expect((await graph.invoke(new Command({ resume: "two" }), thread)).values.log).toEqual(["one", "two"]);
+    expect(charge).toHaveBeenCalledTimes(2);
+  });
+
   test("can change the branch, and keeps the tasks that came from a Command", async () => {
     const graph = single(() => new Command({ goto: "kept" }))
       .addNodes({ kept: logs, x: logs, y: logs })
@@ -183,11 +249,11 @@ describe("updateState", () => {
 
   test("asks for the context only if a router reads it", async () => {
     const graph = single(noop)
-      .addConditionalEdges("a", (_: any, { context }: any) => context.to)
+      .addConditionalEdges("a", (s: any, { context }: any) => (s.value ? context.to : END))
       .compile(saved());
     await graph.invoke({}, { ...thread, context: { to: END } });
-    await failure(graph.updateState(thread, {}), "INVALID_CONTEXT", "pass { context }");
-    expect((await graph.updateState(thread, {}, { context: { to: "a" } })).next).toEqual(["a"]);
+    await failure(graph.updateState(thread, { value: 1 }), "INVALID_CONTEXT", "pass { context }");
+    expect((await graph.updateState(thread, { value: 1 }, { context: { to: "a" } })).next).toEqual(["a"]);
   });
 });
 
