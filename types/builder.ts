@@ -1,4 +1,4 @@
-import type { Offered, Target } from "./command.js";
+import type { AnyCommand, Offered, Target } from "./command.js";
 import type { Compile } from "./compile.js";
 import type { EdgeFacts, EdgeProblem, SourceProblem } from "./edges.js";
 import type { AnyNode, AnyTakes, Handler } from "./facts.js";
@@ -15,8 +15,9 @@ import type {
   PayloadFact,
   Reads,
   RuntimeOf,
+  WithNode,
 } from "./node.js";
-import type { MapFacts, MapProblem, NodeMap, SequenceFact } from "./node-map.js";
+import type { GuardMap, MapFacts, MapProblems, NodeMap, SequenceFact } from "./node-map.js";
 import type { Guard, GuardObject, Refused, Spelled } from "./problem.js";
 import type { AnyResult, ReturnProblem } from "./returned.js";
 import type { RouterFacts, RouterProblem } from "./router.js";
@@ -80,7 +81,7 @@ export type AddNode<S extends AnySpec> = <
   Result extends AnyResult<S> = AnyResult<S>,
   Arg = never,
   ArgIn = never,
-  Need extends keyof S["read"] = never,
+  Need extends string = never,
   Ask = never,
   Answer = unknown,
   AnswerIn = never,
@@ -104,7 +105,7 @@ export type AddNode<S extends AnySpec> = <
   options?: NodeOptions<S, Nodes, Arg, ArgIn, Need, Ask, Answer, AnswerIn, Ends, Defer, Rescue>,
 ) => GraphBuilder<
   S,
-  Nodes | Text<Name>,
+  WithNode<Nodes, Name>,
   Payloads | PayloadFact<Text<Name>, ArgIn, Nodes, Payloads>,
   | Facts
   | BodyFacts<Text<Name>, Result, Ends, S, Judged<Nodes, Payloads>>
@@ -119,7 +120,7 @@ export type AddNodes<S extends AnySpec, InOrder> = <
   Map extends NodeMap<S>,
 >(
   this: Known<Nodes, Payloads, Facts>,
-  nodes: GuardObject<MapProblem<Map, S, Nodes, Payloads>, Map>,
+  nodes: GuardMap<Map, MapProblems<Map, S, Nodes, Payloads>>,
 ) => GraphBuilder<
   S,
   Nodes | Text<keyof Map>,
@@ -156,9 +157,11 @@ export type AddConditionalEdges<S extends AnySpec> = <
   const Result extends
     | Suggest<Nodes>
     | Target
+    | AnyCommand
     | boolean
     | number
-    | undefined
+    | null
+    | void
     | readonly (Suggest<Nodes> | Target)[] = Suggest<Nodes | End>,
   const PathMap extends readonly string[] | Record<string, string> = never,
 >(
@@ -176,8 +179,10 @@ export type SetNodeDefaults<S extends AnySpec> = <
   Rescue extends AnyResult<S> = never,
 >(
   this: Known<Nodes, Payloads, Facts>,
-  defaults: NodePolicies<S, S["read"], Rescue> &
-    GuardObject<ReturnProblem<"onError", Rescue, never, S, Nodes, Payloads>, unknown>,
+  defaults: GuardObject<
+    ReturnProblem<"onError", Rescue, never, S, Nodes, Payloads>,
+    NodePolicies<S, S["read"], Rescue>
+  >,
 ) => GraphBuilder<
   S,
   Nodes,

@@ -24,6 +24,9 @@ export interface ChannelTypes<Value, Update> {
  */
 export type Channels = Record<string, Channel | Schema>;
 
+/** The same as a bound, which an interface also meets. */
+export type ChannelsIn<State> = { readonly [Key in keyof State]: Channel | Schema };
+
 interface Channel<Value = unknown, Update = unknown, Kind = ChannelKind | "managed"> {
   readonly "~channel": ChannelTypes<Value, Update>;
   readonly "~kind": Kind;
@@ -44,7 +47,7 @@ export type TraitsOf<Declared> = Declared extends {
   readonly "~channel": { value: infer Value; update: infer Update };
   readonly "~kind": infer Kind;
 }
-  ? Traits<Shallow<Value>, Shallow<Update>, ChannelKind extends Kind ? "custom" : Kind>
+  ? Traits<Shallow<Value>, Shallow<Update> | Update, ChannelKind extends Kind ? "custom" : Kind>
   : Declared extends {
         readonly "~standard": { readonly types?: { readonly input: infer In; readonly output: infer Out } | undefined };
       }

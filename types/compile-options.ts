@@ -25,7 +25,7 @@ export type StorageOf<Given> = [Given] extends [undefined | "none"]
  * The options of `compile`.
  *
  * @example
- * const options: CompileOptions = { checkpointer: new MemoryCheckpointer(), leaseMs: 30_000 };
+ * const options = { checkpointer: new MemoryCheckpointer(), leaseMs: 30_000 } satisfies CompileOptions;
  */
 export interface CompileOptions<Given = Saver, Before = string, After = string, Routes = never>
   extends ThreadOptions<Given> {

@@ -1,6 +1,6 @@
 import type { GraphBuilder } from "./builder.js";
-import type { Channels, Traits, TraitsOf } from "./channel.js";
-import type { GuardObject, Mismatch } from "./problem.js";
+import type { Channels, ChannelsIn, Traits, TraitsOf } from "./channel.js";
+import type { Guard, GuardObject, Mismatch } from "./problem.js";
 import type { Schema } from "./schema.js";
 import type { Spec, WithKeysOf } from "./spec.js";
 
@@ -14,7 +14,7 @@ import type { Spec, WithKeysOf } from "./spec.js";
 export interface StateGraphConstructor {
   /** Starts a graph over a state: a plain object of channels and schemas. */
   new <
-    State extends Channels,
+    State extends ChannelsIn<State> | Schema,
     Input extends Channels = never,
     Output extends Channels = never,
     Context = undefined,
@@ -22,7 +22,10 @@ export interface StateGraphConstructor {
     Events = never,
     EventsIn = never,
   >(
-    state: State,
+    state: Guard<
+      State extends Schema ? "The state is an object of channels, not one schema. For Zod, pass its .shape" : never,
+      State
+    >,
     schemas?: GraphSchemas<State, Input, Output, Context, ContextIn, Events, EventsIn>,
   ): GraphBuilder<Spec<State, Input, Output, Context, ContextIn, Events, EventsIn>>;
 
@@ -31,7 +34,7 @@ export interface StateGraphConstructor {
    * state and updates stay typed, and `compile()` checks the structure at run time.
    */
   dynamic<
-    State extends Channels,
+    State extends ChannelsIn<State> | Schema,
     Input extends Channels = never,
     Output extends Channels = never,
     Context = undefined,
@@ -39,7 +42,10 @@ export interface StateGraphConstructor {
     Events = never,
     EventsIn = never,
   >(
-    state: State,
+    state: Guard<
+      State extends Schema ? "The state is an object of channels, not one schema. For Zod, pass its .shape" : never,
+      State
+    >,
     schemas?: GraphSchemas<State, Input, Output, Context, ContextIn, Events, EventsIn>,
   ): GraphBuilder<Spec<State, Input, Output, Context, ContextIn, Events, EventsIn>, string, never, unknown>;
 }

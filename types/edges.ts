@@ -10,20 +10,24 @@ import type { EntersStart, LeavesEnd, TakesPayload } from "./wording.js";
  * @example
  * type Problem = SourceProblem<typeof END, "a">; // "An edge cannot leave END"
  */
-export type SourceProblem<From, Nodes> = From extends Nodes | Start
+export type SourceProblem<From, Nodes> = string extends Nodes
   ? never
-  : From extends End
-    ? LeavesEnd
-    : UnknownNode<"An edge leaves", Text<Items<From>>, Nodes>;
+  : From extends Nodes | Start
+    ? never
+    : From extends End
+      ? LeavesEnd
+      : UnknownNode<"An edge leaves", Text<Items<From>>, Nodes>;
 
 /** What is wrong with the target of a plain edge. */
-export type EdgeProblem<To, Nodes, Payloads extends AnyTakes> = To extends Nodes | End
-  ? To extends Payloads["node"]
-    ? TakesPayload<"An edge goes to", Text<To>>
-    : never
-  : To extends Start
-    ? EntersStart
-    : UnknownNode<"An edge goes to", Text<To>, Nodes>;
+export type EdgeProblem<To, Nodes, Payloads extends AnyTakes> = string extends Nodes
+  ? never
+  : To extends Nodes | End
+    ? To extends Payloads["node"]
+      ? TakesPayload<"An edge goes to", Text<To>>
+      : never
+    : To extends Start
+      ? EntersStart
+      : UnknownNode<"An edge goes to", Text<To>, Nodes>;
 
 /** What an `addEdge` adds. One whose ends are a choice of names is only known to be possible. */
 export type EdgeFacts<From, To, Source = Text<Items<From>>, Target = Text<To>> = string extends Source | Target

@@ -37,7 +37,7 @@ type WaysProblem<
   Names extends string = Nodes | Start | End | All["to"],
 > = ("opaque" extends At<Facts, "kind"> ? never : ReachProblem<Nodes, Targets<All, Names>>) extends infer Problem
   ? [Problem] extends [never]
-    ? NeedsProblem<Facts, Names, S["empty"]> | ConflictProblem<Facts, S["single"]>
+    ? NeedsProblem<Facts, Names, S["empty"], S["writable"]> | ConflictProblem<Facts, S["single"]>
     : Problem
   : never;
 

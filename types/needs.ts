@@ -8,13 +8,14 @@ import type { LikelyWritten } from "./update.js";
  * The nodes that need a key, and that some path reaches before the key is written. It follows paths, not conditions.
  *
  * @example
- * type Problem = NeedsProblem<Edge<typeof START, "a"> | Needs<"a", "report">, typeof START | "a", "report">;
+ * type Problem = NeedsProblem<Edge<typeof START, "a"> | Needs<"a", "report">, typeof START | "a", "report", "report">;
  * // "Node 'a' needs 'report', which some path to it has not written"
  */
 export type NeedsProblem<
   Facts,
   Names extends string,
   Empty,
+  Writable,
   All extends Link = Needed<Of<Facts, "needs">>,
   Keys extends string = Extract<All["from"], Empty>,
 > = [Keys] extends [never]
@@ -22,14 +23,14 @@ export type NeedsProblem<
   : KeyProblem<
       Keys,
       Targets<All, Keys>,
-      Targets<Writers<Facts, Keys>, Keys>,
+      Targets<Writers<Facts, Keys, Writable>, Keys>,
       Of<Facts, "carries">,
       MapsOf<Facts, Names>
     >;
 
 type Needed<One> = One extends Needs<infer Node, infer Key> ? Pair<Key, Node> : never;
-type Writers<Facts, Keys> =
-  Facts extends Writes<infer Node, infer Update> ? Pair<LikelyWritten<Update, Keys>, Node> : never;
+type Writers<Facts, Keys, Writable> =
+  Facts extends Writes<infer Node, infer Update> ? Pair<LikelyWritten<Update, Keys, Writable>, Node> : never;
 
 interface Pair<From, To> {
   from: From & string;

@@ -1,6 +1,7 @@
 import type { AnyTakes, Route } from "./facts.js";
 import type { Text } from "./names.js";
 import type { BodyFacts, BodyProblem, NameProblem, RuntimeOf } from "./node.js";
+import type { Refused, Spelled } from "./problem.js";
 import type { AnyResult } from "./returned.js";
 import type { AnySpec } from "./spec.js";
 import type { GraphTypes } from "./subgraph.js";
@@ -23,18 +24,28 @@ type ResultOf<Node> = Node extends (...args: never) => infer Result
     ? Graph
     : never;
 
-/** What is wrong with any of the nodes. */
-export type MapProblem<
+/** Each node that has a problem, with that problem. */
+export type MapProblems<
   Map,
   S extends AnySpec,
   Nodes,
   Payloads extends AnyTakes,
   Key extends keyof Map = keyof Map,
 > = Key extends unknown
-  ?
-      | NameProblem<Text<Key>, Nodes>
-      | BodyProblem<Key, ResultOf<Map[Key]>, S["read"], never, S, Nodes | Text<keyof Map>, Payloads>
+  ? Blame<
+      Key,
+      NameProblem<Text<Key>, Nodes> | BodyProblem<Key, ResultOf<Map[Key]>, S["read"], never, S, Nodes, Payloads>
+    >
   : never;
+
+type Blame<Key, Problem> = Problem extends unknown ? [Key, Problem] : never;
+
+/** The nodes, or else a type that has only the good ones. tsc then reports the first that is bad, on its own line. */
+export type GuardMap<Map, Problems> = [Problems] extends [never]
+  ? Map
+  : [Problems] extends [[infer Bad, infer Problem]]
+    ? Refused<Spelled<Problem>> & Record<Exclude<keyof NoInfer<Map>, Bad>, unknown>
+    : never;
 
 /** What is learnt from the nodes. */
 export type MapFacts<Map, S extends AnySpec, Nodes, Key extends keyof Map = keyof Map> = Key extends unknown

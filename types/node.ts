@@ -1,6 +1,8 @@
 import type { AnyTakes, Asks, Deferred, Handler, Needs, Route, Takes, Writes } from "./facts.js";
-import type { End, Start, Text } from "./names.js";
+import type { End, Exact, Start, Text } from "./names.js";
+import type { Hint } from "./nearest.js";
 import type { CachePolicy, RetryPolicy, TimeoutPolicy } from "./policies.js";
+import type { Guard } from "./problem.js";
 import type { ReturnFacts, ReturnProblem, Unusual } from "./returned.js";
 import type { Runtime } from "./runtime.js";
 import type { Schema } from "./schema.js";
@@ -15,10 +17,13 @@ import type { AddedTwice, Reserved } from "./wording.js";
 export type Reads<S extends AnySpec, Arg, Need> = [Arg] extends [never]
   ? [Need] extends [never]
     ? S["read"]
-    : Having<S["read"], Need>
+    : Having<S["read"], Exact<Need>>
   : [Arg] extends [infer Given]
-    ? Payload<Given>
+    ? Received<Given>
     : never;
+
+/** A payload's lists keep their types, so that a separate node can be annotated with the payload's own. */
+type Received<T> = T extends Record<string, unknown> ? { readonly [Key in keyof T]: T[Key] } : T;
 
 /** The runtime of a graph's nodes and routers. */
 export type RuntimeOf<S extends AnySpec, Ask = never, Answer = unknown> = [Ask, Answer] extends [
@@ -51,7 +56,9 @@ export interface NodeOptions<S extends AnySpec, Nodes, Arg, ArgIn, Need, Ask, An
   /** The node is started by `Send`, and receives this payload in place of the state. */
   readonly input?: Schema<ArgIn, Arg> | undefined;
   /** The keys that the node reads as present. tsc proves that every path has written them, and the run checks it. */
-  readonly needs?: readonly Need[] | undefined;
+  readonly needs?:
+    | readonly Guard<KeyProblem<Exact<Need>, keyof S["read"]>, Need | NoInfer<keyof S["read"] & string>>[]
+    | undefined;
   /** What the node passes to `interrupt`. */
   readonly ask?: Schema<Ask, unknown> | undefined;
   /** What `interrupt` returns. An answer is parsed before the run resumes. */
@@ -64,14 +71,21 @@ export interface NodeOptions<S extends AnySpec, Nodes, Arg, ArgIn, Need, Ask, An
   readonly taskQueue?: string | undefined;
 }
 
+type KeyProblem<Key, Keys> = Key extends Keys
+  ? never
+  : `The node needs '${Key & string}', which is not a state key${Hint<Key & string, Keys>}`;
+
+/** The names with one more. A dynamic graph's stay `string`, even if this one is generic. */
+export type WithNode<Nodes, Name> = string extends Nodes ? string : Nodes | Text<Name>;
+
 /** What is wrong with a node's name. */
-export type NameProblem<Name, Nodes> = Name extends Nodes | Start | End
-  ? Name extends Start | End
+export type NameProblem<Name, Nodes> = string extends Nodes
+  ? never
+  : Name extends Start | End
     ? Reserved<Name>
-    : string extends Nodes
-      ? never
-      : AddedTwice<Text<Name>>
-  : never;
+    : Name extends Nodes
+      ? AddedTwice<Text<Name>>
+      : never;
 
 /** What is wrong with what a node returns, or with the graph that it is. */
 export type BodyProblem<Name, Result, Given, Ends, S extends AnySpec, Nodes, Payloads extends AnyTakes> = [
@@ -116,4 +130,8 @@ export type PayloadFact<Name, ArgIn, Nodes, Payloads extends AnyTakes> = [ArgIn]
   ? never
   : TakesFact<Name, Nodes, Payload<ArgIn>, NextRank<Payloads["rank"]>>;
 
-type TakesFact<Name, Nodes, Given, Rank> = string extends Nodes | Name ? never : Takes<Name, Given, Rank>;
+type TakesFact<Name, Nodes, Given, Rank> = string extends Nodes
+  ? never
+  : string extends Name
+    ? never
+    : Takes<Name, Given, Rank>;

@@ -82,9 +82,9 @@ export type UpdateIn<Command, S extends AnySpec> =
         : Update
     : never;
 
-/** The items of a list are applied together, so each key that one of them has may be written. */
+/** The items of a list are applied together, so each key that one of them has is likely, but not certain. */
 type WaysIn<Result, S extends AnySpec> = Result extends readonly unknown[]
-  ? Pick<S["update"], KeysOf<UpdatesIn<Result[number], S>> & keyof S["update"]>
+  ? Record<KeysOf<UpdatesIn<Result[number], S>> & keyof S["update"], unknown>
   : [CommandsIn<Result, "parent">] extends [never]
     ? UpdatesIn<Result, S>
     : Leaves;
@@ -136,7 +136,8 @@ type AsSend<Name> = Name extends string ? SendOf<Name> : never;
 type CarryFacts<Source, Command, S extends AnySpec, To = AllGotos<Command>> = To extends string
   ? LikelyWritten<
       UpdateIn<GoingTo<Command, To>, S>,
-      KeysOf<UpdateIn<GoingTo<Command, To>, S>> & S["empty"]
+      KeysOf<UpdateIn<GoingTo<Command, To>, S>> & S["empty"],
+      S["writable"]
     > extends infer Key
     ? Key extends string
       ? Carries<Source, To, Key>

@@ -1,4 +1,5 @@
-import type { Repeated, SendOf } from "./command.js";
+import type { IsAny } from "type-fest";
+import type { AnyCommand, Repeated, SendOf } from "./command.js";
 import type { AnyTakes, Opaque } from "./facts.js";
 import type { End, Exact, Stranger, Text } from "./names.js";
 import type { UnknownNode } from "./problem.js";
@@ -15,21 +16,31 @@ import type { Items } from "./unions.js";
  */
 export type RouterProblem<From, Result, PathMap, S extends AnySpec, Nodes, Payloads extends AnyTakes> =
   | ([PathMap] extends [never] ? never : UnknownNode<"The path map names", MapTargets<PathMap>, Nodes, End>)
-  | (string extends Result ? never : ResultsProblem<From, Items<Result>, PathMap, S, Nodes, Payloads>);
+  | (string extends Nodes
+      ? never
+      : string extends Result
+        ? IsAny<Result> extends true
+          ? never
+          : Nothing<Result>
+        : ResultsProblem<From, Items<Result>, PathMap, S, Nodes, Payloads>);
+
+type Nothing<Result> = Result extends void | null ? "The router can return undefined. Return END to stop" : never;
 
 type ResultsProblem<From, Result, PathMap, S extends AnySpec, Nodes, Payloads extends AnyTakes> = Result extends
-  | undefined
   | void
-  ? "The router can return undefined. Return END to stop"
-  : [PathMap] extends [never]
-    ? Result extends boolean | number
-      ? "The router returns a boolean or a number, which needs a path map"
-      : TargetProblem<From, Result, S, Nodes, Payloads>
-    : PathMap extends readonly unknown[]
-      ? Missed<Named<Result> | Sent<Result>, MapTargets<PathMap>> | TargetProblem<From, Result, S, Nodes, Payloads>
-      :
-          | Missed<Named<Result>, Text<keyof PathMap>>
-          | TargetProblem<From, Result extends SendOf ? Result : Mapped<PathMap, Text<Result>>, S, Nodes, Payloads>;
+  | null
+  ? Nothing<Result>
+  : Result extends AnyCommand
+    ? "A router cannot return a Command. Return it from the node, or return its goto here"
+    : [PathMap] extends [never]
+      ? Result extends boolean | number
+        ? "The router returns a boolean or a number, which needs a path map"
+        : TargetProblem<From, Result, S, Nodes, Payloads>
+      : PathMap extends readonly unknown[]
+        ? Missed<Named<Result> | Sent<Result>, MapTargets<PathMap>> | TargetProblem<From, Result, S, Nodes, Payloads>
+        :
+            | Missed<Named<Result>, Text<keyof PathMap>>
+            | TargetProblem<From, Result extends SendOf ? Result : Mapped<PathMap, Text<Result>>, S, Nodes, Payloads>;
 
 type Missed<Result, Keys> = `The router can return '${Stranger<Result, Keys | End>}', which the path map misses`;
 

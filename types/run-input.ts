@@ -58,16 +58,26 @@ export type ResumeProblem<Given, Answer> = unknown extends Given
   ? never
   : Given extends Answer
     ? never
-    : [string, Given[keyof Given]] extends [keyof Given, Answer]
+    : [IsIdMap<Given>, Given[keyof Given]] extends [true, Answer]
       ? never
       : Mismatch<"resume has the wrong type for this graph's answers", Answer, Given>;
 
+type IsIdMap<Given> = string extends keyof Given
+  ? true
+  : [keyof Given] extends [never]
+    ? false
+    : keyof Given extends `interrupt_${string}`
+      ? true
+      : false;
+
 /** `Id` and `Context` stay `never` when they are not passed. A required parameter would only say "Expected 2 arguments". */
 export type OptionsProblem<Needed, Storage, Id, Context> =
-  | ([Storage, Id] extends ["saved", never] ? "The graph has a checkpointer, so the options need a threadId" : never)
+  | ([Storage, Id] extends ["saved", undefined]
+      ? "The graph has a checkpointer, so the options need a threadId"
+      : never)
   | (undefined extends Needed
       ? never
-      : [Context] extends [never]
+      : [Context] extends [undefined]
         ? Storage extends "nested"
           ? never
           : "The options lack the graph's context"

@@ -6,7 +6,7 @@ import type { Hooks } from "./hooks.js";
  * @example
  * const options: RunOptions = { threadId: "order-17", recursionLimit: 50 };
  */
-export interface RunOptions<Id = string, Context = unknown> {
+export interface RunOptions<Id = string, Context = any> {
   /** The thread to run on. Required with a checkpointer. */
   readonly threadId?: Id;
   /** Forks the thread from this checkpoint. */

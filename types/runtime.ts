@@ -28,7 +28,7 @@ export interface Runtime<Context = unknown, Events = never, Ask = unknown, Answe
   /** Aborts when the run is stopped, or this attempt times out. Pass it to whatever the node waits for. */
   readonly signal: AbortSignal;
   /** Pauses the node with a question. When the node runs again, from its top, the call returns the answer. */
-  readonly interrupt: <Own = Answer>(value: Ask, options?: InterruptOptions<Own>) => NoInfer<Own>;
+  interrupt<Own = Answer>(this: void, value: Ask, options?: InterruptOptions<Own>): NoInfer<Own>;
   /** Sends a chunk to the `custom` stream mode. A node that emits a great many can await it, to wait for a slow reader. */
   readonly emit: (event: Events) => void | Promise<void>;
   /** The same for the `messages` stream mode. */

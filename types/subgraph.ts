@@ -104,8 +104,8 @@ export type SubgraphFacts<Name, G extends GraphTypes, Ends, S extends AnySpec, N
   | Of<G["facts"], "asks">
   | Child<G>;
 
-/** Only the keys matter here. The parent's own types describe the values. */
+/** Only the keys matter here, and `unknown` makes one likely, but not certain. The parent's own types describe the values. */
 type WritesFact<Name, Maybe, Always> = Writes<
   Name,
-  { [Key in Maybe & string]?: true } & { [Key in Always & string]: true }
+  { [Key in Maybe & string]: unknown } & { [Key in Always & string]: true }
 >;

@@ -6,9 +6,12 @@ import type { Mismatch } from "./problem.js";
 import type { AnySpec } from "./spec.js";
 import type { TakesPayload } from "./wording.js";
 
-/** A Send's payload is read like the state, so that a state's list can be put into one. */
-export type Payload<T> =
-  T extends Record<string, unknown> ? { readonly [Key in keyof T]: Shallow<T[Key]> } : Shallow<T>;
+/** What may be sent as a payload of type `T`. A list that was read from the state can be put into one. */
+export type Payload<T> = T extends readonly unknown[] | ReadonlyMap<unknown, unknown> | ReadonlySet<unknown>
+  ? Shallow<T>
+  : T extends object
+    ? { readonly [Key in keyof T]: Shallow<T[Key]> }
+    : T;
 
 /**
  * What is wrong with going to these names and Sends, as far as their nodes have been added.

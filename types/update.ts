@@ -65,10 +65,14 @@ export type AlwaysWritten<Update, Keys = Exact<KeysOf<Update>>> = Exclude<
   Update extends unknown ? Exclude<Keys, Certain<Update>> : never
 >;
 
-/** The same, with the benefit of the doubt for what an annotation such as `UpdateOf` hides. */
-export type LikelyWritten<Update, Keys> = Exclude<
+/** The same, with the benefit of the doubt for an annotation such as `UpdateOf`, which has all the `Writable` keys. */
+export type LikelyWritten<Update, Keys, Writable> = Exclude<
   Keys,
-  Update extends unknown ? (string extends keyof Update ? never : Exclude<Keys, Likely<Update>>) : never
+  Update extends unknown
+    ? string extends keyof Update
+      ? never
+      : Exclude<Keys, Likely<Update, Keys & keyof Update, Writable>>
+    : never
 >;
 
 /** The keys that any member may write. */
@@ -90,18 +94,16 @@ type Certain<Update> = Update extends object
     }[keyof Update]
   : never;
 
-type Likely<Update> = Update extends object
-  ? {
-      [Key in keyof Update]-?: unknown extends Update[Key]
-        ? Key
-        : undefined extends Update[Key]
-          ? Hidden<Update, Key>
-          : Key;
-    }[keyof Update]
+type Likely<Update, Key extends keyof Update, Writable> = Key extends unknown
+  ? undefined extends Update[Key]
+    ? unknown extends Update[Key]
+      ? Key
+      : Hidden<Update, Key, Writable>
+    : Key
   : never;
 
-type Hidden<Update, Key extends keyof Update> = [Update[Key]] extends [undefined]
+type Hidden<Update, Key extends keyof Update, Writable> = [Update[Key]] extends [undefined]
   ? never
-  : {} extends Pick<Update, Key>
+  : [Writable, {}] extends [keyof Update, Pick<Update, Key>]
     ? Key
     : never;

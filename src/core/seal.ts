@@ -122,3 +122,13 @@ export function sealJoined<T>(first: readonly T[], more: readonly (readonly T[])
   }
   return sealFresh(joined, constant);
 }
+
+/** A copy of a sealed value that can be changed. Shared parts stay shared. */
+export function thaw(value: unknown, copies = new Map<object, Fields>()): unknown {
+  if (typeof value !== "object" || value === null || Seal.read(value) === undefined) return value;
+  if (copies.has(value)) return copies.get(value);
+  const copy = shallowCopy(value) as Fields;
+  copies.set(value, copy);
+  for (const key of Object.keys(copy)) copy[key] = thaw(copy[key], copies);
+  return copy;
+}

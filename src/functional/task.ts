@@ -3,7 +3,7 @@ import type { Slot } from "../checkpoint/slot.js";
 import { checkOption } from "../core/errors.js";
 import { fingerprint } from "../core/fingerprint.js";
 import { checkKeys } from "../core/nearest.js";
-import { seal } from "../core/seal.js";
+import { seal, thaw } from "../core/seal.js";
 import type { Attempt, Job } from "../pregel/attempt.js";
 import { withCache } from "../pregel/cached.js";
 import { original, storePause } from "../pregel/call.js";
@@ -22,11 +22,16 @@ import { requireAttempt } from "../pregel/runtime.js";
  * @example
  * const draft = task("draft", async (topic: string) => write(topic), { retry: { maxAttempts: 3 } });
  */
-export function task<Args extends unknown[], Result>(
+export function task<Fn extends (...args: never[]) => unknown>(
   name: string,
-  fn: (...args: Args) => Result,
-  options: TaskOptions<Args> = {},
-): (...args: Args) => Promise<Awaited<Result>> {
+  fn: Fn,
+  options?: TaskOptions<Parameters<Fn>>,
+): (...args: Parameters<Fn>) => Promise<Awaited<ReturnType<Fn>>>;
+export function task(
+  name: string,
+  fn: (...args: unknown[]) => unknown,
+  options: TaskOptions<unknown[]> = {},
+): (...args: unknown[]) => Promise<unknown> {
   checkOption(
     "A task's name",
     name ?? null,
@@ -39,17 +44,18 @@ export function task<Args extends unknown[], Result>(
   const policy: Policy = {
     retry,
     timeout,
-    cache: cache && { ...cache, key: key && ((args) => key(...(args as Args))) },
+    cache: cache && { ...cache, key: key && ((args) => key(...(args as unknown[]))) },
   };
   checkPolicy(policy);
-  const action: Action = (args) => fn(...(args as Args));
+  const action: Action = (args) => fn(...(args as unknown[]));
   return (...args) => {
     const caller = requireAttempt(`Task '${name}'`);
     const [{ replay }, job] = [caller, jobOf(caller, name, args)];
     const size = job.run.settings.limiter?.size;
     if (size) replay.limiter ??= new Limiter(size);
-    const start = (): Promise<unknown> => perform(job, policy, action, args);
-    return replay.track(replay.limiter ? replay.limiter.run(start) : start(), true) as Promise<Awaited<Result>>;
+    // What is stored and cached is frozen. The caller gets a copy of its own, as from any other function.
+    const start = (): Promise<unknown> => perform(job, policy, action, args).then(thaw);
+    return replay.track(replay.limiter ? replay.limiter.run(start) : start(), true);
   };
 }
 

@@ -6,9 +6,11 @@ import {
   END,
   entrypoint,
   interrupt,
+  type ListValue,
   lastValue,
   list,
   Overwrite,
+  type RunOptions,
   type Runtime,
   reducer,
   Send,
@@ -320,3 +322,44 @@ const draft = task("draft", async (about: string) => about);
 entrypoint({ name: "essay", checkpointer, previous: typed<string>() }, async (about: string, { previous, interrupt }) =>
   entrypoint.final({ value: interrupt(previous), save: await draft(about) }),
 ).invoke(new Command({ resume: 1 }), thread);
+task("add", (a: number, b = 2) => a + b)(1);
+
+// Annotations, and values in variables
+interface Batch {
+  items: string[];
+}
+const BATCH = z.object({ items: z.array(z.string()) });
+const worker = (batch: z.infer<typeof BATCH>) => ({ notes: batch.items });
+one
+  .addNode("a", worker, { input: BATCH })
+  .addNode("b", worker, { input: typed<Batch>() })
+  .addConditionalEdges("plan", (s) => [new Send("a", { items: s.notes }), new Send("b", { items: s.notes })])
+  .compile();
+one.addNode("n", (_: State, { step }: Runtime) => ({ count: step }), asksApproval);
+const widened = { needs: ["report"] };
+one.addNode("n", noop, widened).addEdge("plan", "n").compile();
+const options: RunOptions = { threadId: "t" };
+saved.invoke(new Command({ resume: { interrupt_0123: true } }), options);
+interface Chat {
+  turns: ListValue<{ role: "user" | "assistant"; text: string }>;
+}
+declare const chat: Chat;
+new StateGraph(chat)
+  .addNode("w", noop, { input: typed<{ roles: "user"[] }>() })
+  .addNode(
+    "n",
+    (s) =>
+      new Command({
+        update: { turns: s.turns.map(({ text }) => ({ role: "user", text })) },
+        goto: new Send("w", { roles: s.turns.map(() => "user") }),
+      }),
+  );
+
+// A dynamic graph may be generic
+export function holding<Name extends string, Item>(name: Name, item: Item) {
+  StateGraph.dynamic({ item: lastValue<Item>() })
+    .addNode(name, () => ({ item }))
+    .addEdge(START, name)
+    .addConditionalEdges(name, () => name)
+    .compile();
+}

@@ -145,6 +145,17 @@ test("instances as arguments are told apart by what they show, and a client's co
   expect((await flow.invoke(resume(true), thread)).values).toEqual(["a1", "b0"]);
 });
 
+test("a task's caller may change its result, without changing what is stored or cached", async () => {
+  const numbers = task("numbers", () => [2, 1], { cache: {} });
+  const flow = entrypoint({ name: "flow", ...saved() }, async () => [
+    (await numbers()).pop(),
+    interrupt("?"),
+    (await numbers()).pop(),
+  ]);
+  await flow.invoke({}, thread);
+  expect((await flow.invoke(resume(0), thread)).values).toEqual([1, 0, 1]);
+});
+
 test("maxConcurrency limits a function's tasks", async () => {
   let [running, most] = [0, 0];
   const work = task("work", async () => {

@@ -59,8 +59,9 @@ const programs = RESULTS.flatMap(([right, wrong, expectation]) =>
 );
 
 export const wordings = `
-import { Command, END, Send } from "stepgraph";
-import { needy, noop, one, type State, sending, write } from "./shared.js";
+import { Command, END, Send, StateGraph } from "stepgraph";
+import { z } from "zod";
+import { needy, noop, one, saved, type State, sending, write } from "./shared.js";
 const base = sending.addConditionalEdges("plan", () => new Send("worker", { url: "" }));
 ${programs.join("\n")}
 
@@ -74,6 +75,27 @@ needy.addNode("w", write).addEdge("plan", "w").addEdge("plan", "publish").compil
 needy.addNode("w", write, { onError: () => new Command({ goto: "publish" }) }).addEdge("plan", "w").addEdge("w", "publish").compile();
 // @ts-expect-error Node 'publish' needs 'report'
 needy.addNode("w", noop).addEdge("plan", "w").addEdge(["plan", "w"], "publish").compile();
+// @ts-expect-error Node 'publish' needs 'report'
+needy.addNode("w", (s) => ({ ...(s.count > 0 && { report: "" }) })).addEdge("plan", "w").addEdge("w", "publish").compile();
+// @ts-expect-error The node needs 'reprot', which is not a state key (did you mean 'report'?)
+one.addNode("n", noop, { needs: ["reprot"] });
+// @ts-expect-error The router can return undefined
+one.addConditionalEdges("plan", (s) => s.report);
+// @ts-expect-error The router can return undefined
+one.addConditionalEdges("plan", () => {});
+// @ts-expect-error A router cannot return a Command
+one.addConditionalEdges("plan", () => new Command({ goto: END }));
+// @ts-expect-error writes 'reprot'
+one.setNodeDefaults({ onError: (_, s) => ({ reprot: s.topic }) });
+one.addNodes({
+  good: noop,
+  // @ts-expect-error Node 'bad' writes 'reprot'
+  bad: (s) => ({ reprot: s.topic }),
+});
+// @ts-expect-error the options need a threadId
+saved.invoke({}, { threadId: undefined });
+// @ts-expect-error For Zod, pass its .shape
+new StateGraph(z.object({ topic: z.string() }));
 const writing = one.addNode("w", write).addEdge("plan", "w").compile();
 // @ts-expect-error both write 'report'
 one.addNodes({ x: writing, y: writing }).addEdge("plan", "x").addEdge("plan", "y").compile();
