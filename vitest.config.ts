@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os";
 import { fileURLToPath } from "node:url";
 import { defineConfig } from "vitest/config";
 
@@ -11,5 +12,11 @@ export default defineConfig({
       { find: /^stepgraph\/(\w+)$/, replacement: `${here("src")}/$1/index.ts` },
     ],
   },
-  test: { include: ["test/**/*.test.ts"], testTimeout: 30_000, hookTimeout: 120_000 },
+  // Many tests wait for other processes, so even two cores can keep three files busy.
+  test: {
+    include: ["test/**/*.test.ts"],
+    maxWorkers: Math.max(3, availableParallelism() - 1),
+    testTimeout: 30_000,
+    hookTimeout: 120_000,
+  },
 });

@@ -344,16 +344,14 @@ interface Chat {
   turns: ListValue<{ role: "user" | "assistant"; text: string }>;
 }
 declare const chat: Chat;
-new StateGraph(chat)
-  .addNode("w", noop, { input: typed<{ roles: "user"[] }>() })
-  .addNode(
-    "n",
-    (s) =>
-      new Command({
-        update: { turns: s.turns.map(({ text }) => ({ role: "user", text })) },
-        goto: new Send("w", { roles: s.turns.map(() => "user") }),
-      }),
-  );
+new StateGraph(chat).addNode("w", noop, { input: typed<{ roles: "user"[] }>() }).addNode(
+  "n",
+  (s) =>
+    new Command({
+      update: { turns: s.turns.map(({ text }) => ({ role: "user", text })) },
+      goto: new Send("w", { roles: s.turns.map(() => "user") }),
+    }),
+);
 
 // A dynamic graph may be generic
 export function holding<Name extends string, Item>(name: Name, item: Item) {

@@ -83,7 +83,8 @@ describe("the packed tarball", () => {
     expect((await run(folder, bin("publint"), "run", tarball, "--strict", "--level", "warning")).stdout).toContain(
       "All good",
     );
-    expect((await run(folder, bin("attw"), tarball, "--profile", "esm-only")).stdout).toContain("No problems found");
+    // It exits with an error on any problem. Its profile leaves out the resolvers that cannot load one ESM build.
+    expect((await run(ROOT, bin("attw"), tarball)).stdout).toContain("stepgraph/sqlite");
   });
 
   test("brings no driver or SDK along, and its command works at once", async () => {
