@@ -14,7 +14,7 @@ import { GraphError, type Runtime } from "../index.js";
 import { callsIn, resultOf } from "./calls.js";
 import { callOf, type EventBody, errorText, eventOf } from "./events.js";
 import { nextMessageId } from "./ids.js";
-import type { Message, NewMessage } from "./messages.js";
+import { type Message, type NewMessage, wellFormed } from "./messages.js";
 import { repaired } from "./repair.js";
 
 type Call = Parameters<typeof generateText<ToolSet>>[0];
@@ -106,7 +106,7 @@ export function modelNode<State extends MessagesState = MessagesState, Context =
     const output = settings.output && { output: callsIn(answer).length === 0 ? await result.output : undefined };
     await emit({ type: "finish-step", finishReason: step.finishReason, usage: step.usage });
     const refusals = await refusalsOf(step, answer, `${id}.refused`, emit);
-    return { messages: [...repairs, { ...answer, id }, ...refusals], ...output } as ModelUpdate<Value>;
+    return { messages: [...repairs, wellFormed({ ...answer, id }), ...refusals], ...output } as ModelUpdate<Value>;
   };
 }
 

@@ -2,7 +2,7 @@ import type { JSONValue, ToolCallPart, ToolResultPart } from "ai";
 import type { Runtime } from "../index.js";
 import { resultOf } from "./calls.js";
 import { callOf, type EventBody } from "./events.js";
-import type { NewMessage } from "./messages.js";
+import { type NewMessage, wellFormed } from "./messages.js";
 
 /** Makes the update that answers a call, and tells the `messages` stream mode. */
 export class Reply {
@@ -22,7 +22,7 @@ export class Reply {
   done(output: unknown, forModel?: ToolResultPart["output"]): Promise<{ messages: NewMessage[] }> {
     const value = asJson(output);
     const result = forModel ?? (typeof value === "string" ? { type: "text", value } : { type: "json", value });
-    return this.update({ type: "tool-result", ...callOf(this.call), output: value }, result);
+    return this.update({ type: "tool-result", ...callOf(this.call), output: value }, result, forModel === undefined);
   }
 
   failed(error: string): Promise<{ messages: NewMessage[] }> {
@@ -34,9 +34,14 @@ export class Reply {
     return this.update({ type: "tool-output-denied", ...callOf(this.call) }, output);
   }
 
-  private async update(event: EventBody, output: ToolResultPart["output"]): Promise<{ messages: NewMessage[] }> {
+  private async update(
+    event: EventBody,
+    output: ToolResultPart["output"],
+    isOwn = false,
+  ): Promise<{ messages: NewMessage[] }> {
     await this.emit(event);
-    return { messages: [{ ...resultOf(this.call, output), id: this.id }] };
+    const message = { ...resultOf(this.call, output), id: this.id };
+    return { messages: [isOwn ? wellFormed(message) : message] };
   }
 
   private emit(event: EventBody): void | Promise<void> {

@@ -114,14 +114,16 @@ export class Threads {
 
   private takeTurn(threadId: string): [before: Promise<unknown> | undefined, end: () => void] {
     const before = this.turns.get(threadId);
-    let end = noop;
-    const turn: Promise<unknown> = new Promise<void>((resolve) => {
-      end = resolve;
-    })
-      .then(() => before)
-      .then(() => this.turns.get(threadId) === turn && this.turns.delete(threadId));
+    let pass = noop;
+    const turn = new Promise<void>((resolve) => {
+      pass = resolve;
+    });
     this.turns.set(threadId, turn);
-    return [before, end];
+    const end = (): void => {
+      if (this.turns.get(threadId) === turn) this.turns.delete(threadId);
+      pass();
+    };
+    return [before, before ? () => void before.then(end) : end];
   }
 
   private async load(threadId: string, { seq, writer }: LogHead): Promise<Loaded | undefined> {

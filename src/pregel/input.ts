@@ -29,7 +29,8 @@ export async function takeValues(run: Run, input: unknown, discardPause = false)
   }
   const effects = new Effects();
   addUpdate(effects, run.state, INPUT, program.facade ? program.facade.input(input) : input);
-  const { writes } = await whenParsed(effects);
+  if (effects.parsing) await whenParsed(effects);
+  const { writes } = effects;
   if (frame.tasks?.some((task) => task.effects)) {
     restore(run, slot!, { tasks: frame.tasks.filter((task) => task.effects) });
     run.state = beforeEdit(run.state, plan.tasks, writes, new Set()).with(writesOf(plan.tasks), plan.tasks);
@@ -53,7 +54,8 @@ export async function takeCommand(run: Run, command: Command | undefined, forked
   const effects = new Effects();
   checkCommand(run, command, frame);
   if (command) addCommand(effects, run, "The Command", command);
-  const { writes, next } = await whenParsed(effects);
+  if (effects.parsing) await whenParsed(effects);
+  const { writes, next } = effects;
   if (slot && frame.status) {
     const answers = command?.resume === undefined ? undefined : answersIn(command.resume, frame, run.settings.threadId);
     // After a crash or a failure, what had paused has yet to be seen by anyone, so it stays paused.

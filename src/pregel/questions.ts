@@ -28,19 +28,15 @@ function waitersOf(
   keys: Path = [],
   path: readonly string[] = [],
 ): Waiter[] {
-  return (frame.tasks ?? []).flatMap((task, index) =>
-    waiter(task, [...keys, "tasks", index], task.node, program?.nodes.get(task.node), path),
-  );
+  const waiters: Waiter[] = [];
+  frame.tasks?.forEach((task, index) => {
+    if (task.state)
+      waiters.push(waiter(task, [...keys, "tasks", index], task.node, program?.nodes.get(task.node), path));
+  });
+  return waiters;
 }
 
-function waiter(
-  record: CallRecord,
-  keys: Path,
-  name: string,
-  node: Node | undefined,
-  path: readonly string[],
-): Waiter[] {
-  if (!record.state) return [];
+function waiter(record: CallRecord, keys: Path, name: string, node: Node | undefined, path: readonly string[]): Waiter {
   const inner = record.graph
     ? waitersOf(
         record.graph,
@@ -48,10 +44,10 @@ function waiter(
         [...keys, "graph"],
         [...path, name],
       )
-    : Object.entries(record.calls ?? {}).flatMap(([key, call]) =>
-        waiter(call, [...keys, "calls", key], name, node, path),
-      );
-  return [{ record, keys, name, path, node, inner }];
+    : Object.entries(record.calls ?? {})
+        .filter(([, call]) => call.state)
+        .map(([key, call]) => waiter(call, [...keys, "calls", key], name, node, path));
+  return { record, keys, name, path, node, inner };
 }
 
 function flattened(waiters: readonly Waiter[], state: CallRecord["state"], all: Waiter[] = []): Waiter[] {
@@ -115,13 +111,12 @@ export function wake(slot: Slot<Frame>, answers?: ReadonlyMap<string, unknown>):
 
 /** Parses the new answers whose nodes this graph knows. Those within a graph that a node invokes are left to that graph. */
 export async function parseAnswers(slot: Slot<Frame>, program: Program): Promise<void> {
-  const parsed: [Waiter, Question[]][] = [];
-  for (const one of flattened(waitersOf(slot.read(), program), "answered")) {
-    const { node, record } = one;
-    if (!node || !record.asked?.some(({ stage }) => stage === "raw")) continue;
-    const schema = checking(node.answer);
-    const parseOne = async (question: Question): Promise<Question> => {
-      if (question.stage !== "raw") return question;
+  const parsed: [Path, Question[]][] = [];
+  for (const { node, record, keys } of flattened(waitersOf(slot.read(), program), "answered")) {
+    if (!node || !record.asked) continue;
+    const [schema, asked] = [checking(node.answer), [...record.asked]];
+    for (const [index, question] of asked.entries()) {
+      if (question.stage !== "raw") continue;
       const value =
         schema &&
         (await parse(
@@ -130,11 +125,11 @@ export async function parseAnswers(slot: Slot<Frame>, program: Program): Promise
           "INVALID_ANSWER",
           () => `${node.who} cannot take this answer`,
         ));
-      return { ...question, answer: schema ? slot.encode(value, "the answer") : question.answer, stage: "new" };
-    };
-    parsed.push([one, await Promise.all(record.asked.map(parseOne))]);
+      asked[index] = { ...question, answer: schema ? slot.encode(value, "the answer") : question.answer, stage: "new" };
+    }
+    parsed.push([keys, asked]);
   }
-  for (const [{ keys }, asked] of parsed) slot.at<CallRecord>(...keys).put("asked", asked);
+  for (const [keys, asked] of parsed) slot.at<CallRecord>(...keys).put("asked", asked);
 }
 
 /** Takes back the answers that were not parsed, so that their questions are open again. */

@@ -10,6 +10,8 @@ type Writers = Node | readonly Task[];
 /** A graph's channels at one moment. It never changes: applying writes gives a new one, or throws. */
 export class State {
   private shown: Readonly<Fields> | undefined = undefined;
+  /** The values and the writes that this state came from, until its own values are made. */
+  private source: { values: Readonly<Fields>; writes: readonly Write[] } | undefined = undefined;
 
   constructor(
     readonly program: Program,
@@ -26,7 +28,7 @@ export class State {
 
   /** What nodes read: a frozen object of the keys that have a value. */
   get values(): Readonly<Fields> {
-    this.shown ??= Object.freeze(this.pick());
+    this.shown ??= Object.freeze(this.patched() ?? this.pick());
     return this.shown;
   }
 
@@ -51,9 +53,14 @@ export class State {
   with(writes: readonly Write[], writers: Writers = []): State {
     if (writes.length === 0) return this;
     const channels = this.channels.slice();
-    if (writes.length === 1) channels[writes[0]!.key.index] = this.updated(writes[0]!.key, [writes[0]!.value], writers);
-    else for (const [key, values] of byKey(writes)) channels[key.index] = this.updated(key, values, writers);
-    return new State(this.program, channels);
+    if (writes.length > 1) {
+      for (const [key, values] of byKey(writes)) channels[key.index] = this.updated(key, values, writers);
+    } else {
+      channels[writes[0]!.key.index] = this.updated(writes[0]!.key, [writes[0]!.value], writers);
+    }
+    const next = new State(this.program, channels);
+    next.source = this.shown && { values: this.shown, writes };
+    return next;
   }
 
   /** Tells the channels that were not written since `start` that a step has ended. */
@@ -92,6 +99,21 @@ export class State {
     const channels = this.channels.slice();
     for (const key of keys) channels[key.index] = key.channel;
     return new State(this.program, channels);
+  }
+
+  /** Copying the earlier values is quicker than asking every channel, as long as no key comes or goes. */
+  private patched(): Fields | undefined {
+    const { source } = this;
+    this.source = undefined;
+    if (!source || source.writes.length > this.channels.length) return undefined;
+    // Not a spread, whose result V8 is slow to freeze.
+    const values: Fields = Object.assign({}, source.values);
+    for (const { key } of source.writes) {
+      const value = key.steady ? this.channels[key.index]!.checkpoint() : undefined;
+      if (value === undefined || !Object.hasOwn(values, key.name)) return undefined;
+      values[key.name] = value;
+    }
+    return values;
   }
 
   private visited(visit: (channel: BaseChannel) => boolean, start?: State): State {

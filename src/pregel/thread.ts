@@ -59,7 +59,8 @@ export async function openThread(
     const chosen: RootFrame =
       from === undefined ? head : await threads.reader(threadId).checkpoint(session.loaded, from);
     const slot = new Slot<RootFrame>(session);
-    slot.write(migrated(program, chosen, threads.codecs, threadId));
+    const frame = migrated(program, chosen, threads.codecs, threadId);
+    slot.write(frame);
     slot.put("nonce", head.nonce ?? uniqueId());
     slot.put("ids", head.ids);
     // A request without an id is noted too, since it marks where the one before it ended.
@@ -70,7 +71,7 @@ export async function openThread(
     );
     session.metadata = metadata;
     const run = new Run(program, settings, cancel, slot);
-    restoreState(run, slot.read(), (tree) => slot.decode(tree));
+    restoreState(run, frame, (tree) => slot.decode(tree));
     await prepare(run, slot, {
       forked: chosen !== head,
       repeated: seen < 0 ? undefined : later ? "overtaken" : "latest",
