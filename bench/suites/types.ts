@@ -20,11 +20,12 @@ async function check(source: string, runs: number) {
 async function completion(source: string): Promise<number> {
   const editor = new Editor(project.folder);
   const edited = source.replace(".compile()", '.addEdge("¦")');
+  const complete = (): void => {
+    if (!editor.completions(edited, /const (part\d+)/g).includes("n1")) throw new Error("No names complete");
+  };
   const times: number[] = [];
   while (times.length < 4) {
-    times.push(
-      await timed(() => editor.completions(edited).includes("n1") || Promise.reject(new Error("No names complete"))),
-    );
+    times.push(await timed(complete));
   }
   return median(times.slice(1));
 }

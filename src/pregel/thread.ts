@@ -71,7 +71,7 @@ export async function openThread(
     );
     session.metadata = metadata;
     const run = new Run(program, settings, cancel, slot);
-    restoreState(run, frame, (tree) => slot.decode(tree));
+    restoreState(run, { ...frame, ids: head.ids ?? 0 }, (tree) => slot.decode(tree));
     await prepare(run, slot, {
       forked: chosen !== head,
       repeated: seen < 0 ? undefined : later ? "overtaken" : "latest",

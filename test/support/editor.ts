@@ -28,8 +28,11 @@ export class Editor {
     });
   }
 
-  completions(source: string): string[] {
-    const entries = this.service.getCompletionsAtPosition(this.path, this.open(source), {})?.entries ?? [];
+  /** `first` finds names to check beforehand, in order. tsc follows a chain backwards, and overflows near 1,000 calls. */
+  completions(source: string, first?: RegExp): string[] {
+    const cursor = this.open(source);
+    for (const { index, 0: found } of first ? source.matchAll(first) : []) this.service.getQuickInfoAtPosition(this.path, index + found.length - 1);
+    const entries = this.service.getCompletionsAtPosition(this.path, cursor, {})?.entries ?? [];
     return entries.map(({ name }) => name);
   }
 
