@@ -65,6 +65,9 @@ export interface GraphBuilder<
   readonly "~routes": RoutesIn<Facts, Nodes>;
 }
 
+/** The same type, which tsc does not search for type parameters. Unlike `NoInfer`, it leaves no trace in a hover. */
+type Opaquely<T, Until = T> = [T, Until] extends [infer Same, unknown] ? Same : never;
+
 /** What is known of a builder so far. With `any` for its state, tsc does not search that for type parameters at each call. */
 type Known<Nodes extends string, Payloads extends AnyTakes, Facts> = GraphBuilder<any, Nodes, Payloads, Facts>;
 
@@ -98,7 +101,7 @@ export type AddNode<S extends AnySpec> = <
   >,
   node:
     | ((
-        state: Reads<S, Arg, Need>,
+        state: Opaquely<Reads<S, Arg, Need>>,
         runtime: RuntimeOf<S, Ask, Answer>,
       ) => Result | Promise<Result> | NoInfer<S["update"]> | Offered<NoInfer<Nodes | End>, NoInfer<S["update"]>>)
     | { readonly "~graph": Result },
@@ -167,7 +170,7 @@ export type AddConditionalEdges<S extends AnySpec> = <
 >(
   this: Known<Nodes, Payloads, Facts>,
   from: Guard<SourceProblem<From, Nodes> | RouterProblem<From, Result, PathMap, S, Nodes, Payloads>, From>,
-  router: (state: S["read"], runtime: RuntimeOf<S>) => Result | Promise<Result> | NoInfer<Nodes>,
+  router: (state: Opaquely<S["read"], From>, runtime: RuntimeOf<S>) => Result | Promise<Result> | NoInfer<Nodes>,
   pathMap?: PathMap | NoInfer<readonly (Nodes | End)[] | Record<string, Nodes | End>>,
 ) => GraphBuilder<S, Nodes, Payloads, Facts | RouterFacts<Text<From>, Result, PathMap, Judged<Nodes, Payloads>>>;
 

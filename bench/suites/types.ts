@@ -6,14 +6,14 @@ import { ourProgram, SHAPES, theirProgram } from "../types/programs.js";
 
 const project = new Consumer();
 
-async function check(source: string, runs: number) {
-  const file = project.write("graph.ts", source);
-  const results = [];
-  while (results.length < runs) results.push(await project.tsc([file], { extendedDiagnostics: true }));
-  const [{ errors }] = results as [(typeof results)[number]];
+async function check(source: string) {
+  const { errors, statistic } = await project.tsc([project.write("graph.ts", source)], { extendedDiagnostics: true });
   if (errors.length > 0) throw new Error(errors[0]?.text);
-  const of = (name: string): number => median(results.map(({ statistic }) => statistic(name)));
-  return { instantiations: of("Instantiations"), check: of("Check time") * 1000, total: of("Total time") * 1000 };
+  return {
+    instantiations: statistic("Instantiations"),
+    check: statistic("Check time") * 1000,
+    total: statistic("Total time") * 1000,
+  };
 }
 
 /** The time from an edit to the node names for a new edge at the graph's end. */
@@ -30,22 +30,27 @@ async function completion(source: string): Promise<number> {
   return median(times.slice(1));
 }
 
-const empty = await check("export {};", 7);
-const sides = { stepgraph: await check(ourProgram("chain", 48), 7), "LangGraph.js": await check(theirProgram(48), 7) };
-printTable(
-  "A chain of 48 nodes",
-  Object.entries(sides).map(([library, { instantiations, total }]) => ({
-    library,
-    instantiations,
-    "added to tsc, ms": total - empty.total,
-  })),
-);
+// In turns, so that a slow spell of the machine falls on all three.
+const rounds = [];
+while (rounds.length < 11) {
+  rounds.push({
+    empty: await check("export {};"),
+    stepgraph: await check(ourProgram("chain", 48)),
+    "LangGraph.js": await check(theirProgram(48)),
+  });
+}
+const costs = [];
+for (const library of ["stepgraph", "LangGraph.js"] as const) {
+  const added = median(rounds.map((round) => round[library].total)) - median(rounds.map(({ empty }) => empty.total));
+  costs.push({ library, instantiations: rounds[0]![library].instantiations, "added to tsc, ms": added });
+}
+printTable("A chain of 48 nodes", costs);
 
 const rows = [];
 for (const shape of SHAPES) {
   for (const nodes of [10, 100, 500]) {
     const source = ourProgram(shape, nodes);
-    const cost = await check(source, 1);
+    const cost = await check(source);
     rows.push({
       shape,
       nodes,

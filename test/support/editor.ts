@@ -31,7 +31,8 @@ export class Editor {
   /** `first` finds names to check beforehand, in order. tsc follows a chain backwards, and overflows near 1,000 calls. */
   completions(source: string, first?: RegExp): string[] {
     const cursor = this.open(source);
-    for (const { index, 0: found } of first ? source.matchAll(first) : []) this.service.getQuickInfoAtPosition(this.path, index + found.length - 1);
+    for (const { index, 0: found } of first ? source.matchAll(first) : [])
+      this.service.getQuickInfoAtPosition(this.path, index + found.length - 1);
     const entries = this.service.getCompletionsAtPosition(this.path, cursor, {})?.entries ?? [];
     return entries.map(({ name }) => name);
   }
