@@ -19,17 +19,19 @@ export type RouterProblem<From, Result, PathMap, S extends AnySpec, Nodes, Paylo
   | (string extends Nodes
       ? never
       : string extends Result
-        ? IsAny<Result> extends true
-          ? never
-          : Nothing<Result>
+        ? undefined extends Result
+          ? IsAny<Result> extends true
+            ? never
+            : Nothing
+          : never
         : ResultsProblem<From, Items<Result>, PathMap, S, Nodes, Payloads>);
 
-type Nothing<Result> = Result extends void | null ? "The router can return undefined. Return END to stop" : never;
+type Nothing = "The router can return undefined. Return END to stop";
 
 type ResultsProblem<From, Result, PathMap, S extends AnySpec, Nodes, Payloads extends AnyTakes> = Result extends
   | void
   | null
-  ? Nothing<Result>
+  ? Nothing
   : Result extends AnyCommand
     ? "A router cannot return a Command. Return it from the node, or return its goto here"
     : [PathMap] extends [never]

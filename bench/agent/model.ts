@@ -1,5 +1,5 @@
 import { type LanguageModel, tool } from "ai";
-import { scriptedModel } from "../../examples/shared/scripted.js";
+import { scriptedModel } from "../../examples/common/scripted.js";
 import { increment, inputSchema } from "./workload.js";
 
 export const tools = { increment: tool({ description: "Adds one", inputSchema, execute: increment }) };

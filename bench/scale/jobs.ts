@@ -1,4 +1,5 @@
 import {
+  type Checkpointer,
   Command,
   END,
   entrypoint,
@@ -14,6 +15,7 @@ import {
   task,
   typed,
 } from "stepgraph";
+import { SqliteCheckpointer } from "stepgraph/sqlite";
 import { z } from "zod";
 import { check, message, range } from "../steps/workload.js";
 
@@ -45,7 +47,7 @@ function chain(nodes: number) {
   return builder;
 }
 
-function fanOut(count: number, checkpointer?: MemoryCheckpointer, asks = false) {
+function fanOut(count: number, checkpointer?: Checkpointer, asks = false) {
   return new StateGraph({
     items: list<number>(),
     sum: reducer(
@@ -219,6 +221,15 @@ export const ENDURANCE: Record<string, (sample: () => void) => Promise<unknown>>
       .addConditionalEdges("add", (s) => (s.n < 1_000_000 ? "add" : END))
       .compile()
       .invoke({}, thread),
+  "20,000 threads that pause, in SQLite": async (sample) => {
+    const checkpointer = new SqliteCheckpointer(":memory:");
+    const graph = fanOut(1, checkpointer, true);
+    for (let thread = 0; thread < 20_000; thread++) {
+      check((await graph.invoke({}, { threadId: `${thread}` })).status, "paused");
+      if (thread % 18_000 === 1_999) sample();
+    }
+    await checkpointer.close();
+  },
   "100,000 runs that share a signal": async (sample) => {
     const [graph, { signal }] = [loop(3), new AbortController()];
     for (let run = 0; run < 100_000; run++) {

@@ -1,4 +1,6 @@
 // Every feature at one size and at ten times that, in memory. ONLY=Sends narrows it down.
+import { execFileSync } from "node:child_process";
+import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { buildSync } from "esbuild";
 import { figure, median, printTable, timed } from "../report.js";
@@ -30,6 +32,24 @@ for (const [name, [size, job]] of Object.entries(JOBS).filter(([one]) => one.inc
 printTable("Ten times the size", rows);
 
 if (!process.env.ONLY) {
+  const peak = (name: string, size: number): number =>
+    Number(
+      execFileSync(process.execPath, [
+        "--import",
+        "tsx",
+        join(import.meta.dirname, "../scale/memory.ts"),
+        name,
+        String(size),
+      ]),
+    );
+  printTable(
+    "Added to the process's peak memory",
+    ["steps", "Sends", "nodes, run", "messages, stored", "runs at once", "subgraphs deep, stored"].map((name) => {
+      const [size] = JOBS[name]!;
+      return { job: `${figure(size)} ${name}`, "a tenth, MB": peak(name, size / 10), "all, MB": peak(name, size) };
+    }),
+  );
+
   const growths = [];
   for (const [work, run] of Object.entries(ENDURANCE)) {
     const samples: number[] = [];

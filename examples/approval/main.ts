@@ -5,8 +5,8 @@ import { tool } from "ai";
 import { Command, MemoryCheckpointer } from "stepgraph";
 import { createAgent } from "stepgraph/ai";
 import { z } from "zod";
-import { chooseModel, resultsIn } from "../shared/model.js";
-import { print } from "../shared/print.js";
+import { chooseModel, resultsIn } from "../common/model.js";
+import { print } from "../common/print.js";
 
 const orders = new Map([
   ["A17", { item: "kettle", euros: 49, refunded: 0 }],

@@ -4,7 +4,7 @@ import { generateText, Output } from "ai";
 import { lastValue, list, Send, START, StateGraph } from "stepgraph";
 import { modelRetry } from "stepgraph/ai";
 import { z } from "zod";
-import { chooseModel, systemOf } from "../shared/model.js";
+import { chooseModel, systemOf } from "../common/model.js";
 import { graphRoutes, researcherRoutes } from "./main.routes.gen.js";
 
 const SCRIPT = new Map([

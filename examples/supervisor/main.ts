@@ -4,8 +4,8 @@ import { tool } from "ai";
 import { START, StateGraph } from "stepgraph";
 import { createAgent, handoff, messages } from "stepgraph/ai";
 import { z } from "zod";
-import { chooseModel, resultsIn, systemOf } from "../shared/model.js";
-import { print } from "../shared/print.js";
+import { chooseModel, resultsIn, systemOf } from "../common/model.js";
+import { print } from "../common/print.js";
 import { routes } from "./main.routes.gen.js";
 
 const model = chooseModel((prompt) => {

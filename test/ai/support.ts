@@ -1,6 +1,6 @@
 import { tool } from "ai";
 import { z } from "zod";
-import { type Reply, scriptedModel } from "../../examples/shared/scripted.js";
+import { type Reply, scriptedModel } from "../../examples/common/scripted.js";
 
 export const user = (content: string) => ({ messages: [{ role: "user" as const, content }] });
 export const thread = { threadId: "t" };

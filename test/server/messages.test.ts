@@ -3,7 +3,7 @@ import { MemoryCheckpointer, START } from "stepgraph";
 import { createAgent, messages, modelNode } from "stepgraph/ai";
 import { describe, expect, it } from "vitest";
 import { z } from "zod";
-import { scriptedModel } from "../../examples/shared/scripted.js";
+import { scriptedModel } from "../../examples/common/scripted.js";
 import { collect, loose, saved, single } from "../helpers.js";
 import { refused, SECRET, served } from "./support.js";
 

@@ -7,7 +7,7 @@ import { createAgent } from "stepgraph/ai";
 import { createHandler } from "stepgraph/server";
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
 import { z } from "zod";
-import { scriptedModel } from "../../examples/shared/scripted.js";
+import { scriptedModel } from "../../examples/common/scripted.js";
 import { gate } from "../helpers.js";
 import { lacksBrowser, launchBrowser } from "../support/programs.js";
 import { listen, until } from "./support.js";
