@@ -3,6 +3,7 @@ import { MemoryCheckpointer, START, StateGraph } from "stepgraph";
 import { createAgent, fromChat, messages, toChatResponse } from "stepgraph/ai";
 import { expect, test, vi } from "vitest";
 import { z } from "zod";
+import { scriptedModel } from "../../examples/common/scripted.js";
 import { calls, localProvider, says, send } from "./provider.js";
 import { brief, replying, spy, thread, user } from "./support.js";
 
@@ -71,18 +72,36 @@ test("a chat gives the result of a tool that runs in the browser, and shows call
 });
 
 test("answers that overlap stay apart, and include picks what is shown", async () => {
-  const agent = (text: string) => createAgent({ model: replying(text) });
+  const speakers = new Set<string>();
+  const heard = (node: string) => vi.waitUntil(() => speakers.has(node), { timeout: 20_000, interval: 1 });
+  const include = ({ path, data }: any) => {
+    if (data.type === "text-delta") speakers.add(path[0]);
+    return path[0] !== "hidden";
+  };
+  // The answer of b starts after that of a has started, and before it ends.
+  const [a, b] = [replying("a"), scriptedModel(() => heard("a").then(() => "b ".repeat(50)))];
+  const { doStream } = a;
+  a.doStream = async (options) => ({
+    stream: (await doStream(options)).stream.pipeThrough(
+      new TransformStream({
+        async transform(part, out) {
+          if (part.type === "text-end") await heard("b");
+          out.enqueue(part);
+        },
+      }),
+    ),
+  });
   const graph = new StateGraph({ messages: messages() }, { events: z.string() })
-    .addNode("a", agent("a"))
-    .addNode("b", agent("b ".repeat(50)))
-    .addNode("hidden", agent("Secret"))
+    .addNode("a", createAgent({ model: a }))
+    .addNode("b", createAgent({ model: b }))
+    .addNode("hidden", createAgent({ model: replying("Secret") }))
     .addNode("end", (_, { emit }) => emit("Done"))
     .addEdge(START, "a")
     .addEdge(START, "b")
     .addEdge(START, "hidden")
     .addEdge("a", "end")
     .compile(saved());
-  const chat = chatWith(graph, { include: ({ path }: any) => path[0] !== "hidden" });
+  const chat = chatWith(graph, { include });
   await chat.sendMessage({ text: "Hi" });
   expect(shown(chat.lastMessage!)).toEqual(["step-start", "a", "b ".repeat(50), "data-custom"]);
 });
