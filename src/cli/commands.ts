@@ -45,7 +45,7 @@ export const COMMANDS: Readonly<Record<string, Entry>> = {
     usage: "dev <file>",
     summary: "Serve the graphs that a file exports, with the inspector, and reload on a change",
     options: {
-      "--port <number>": "The port on 127.0.0.1. Default: 2024. With 0, any free one",
+      "--port <number>": "The port on 127.0.0.1. With 0, any free one. Default: 2024 if it is free, or else any",
       "--origin <address>": "Let a page of yours, such as http://localhost:5173, call the API",
       "--recursion-limit <steps>": "How many steps a run may take. Default: 1000",
     },

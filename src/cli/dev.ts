@@ -8,6 +8,7 @@ import { Supervisor } from "./dev/supervisor.js";
 import { paint } from "./paint.js";
 
 const LOOPBACK = "127.0.0.1";
+const USUAL_PORT = "2024";
 
 /** `stepgraph dev`: serves a file's graphs and the inspector, until the process is told to end. */
 export async function run(args: string[]): Promise<number> {
@@ -15,7 +16,7 @@ export async function run(args: string[]): Promise<number> {
     args,
     allowPositionals: true,
     options: {
-      port: { type: "string", default: "2024" },
+      port: { type: "string" },
       origin: { type: "string", multiple: true, default: [] },
       "recursion-limit": { type: "string", default: "1000" },
     },
@@ -25,7 +26,7 @@ export async function run(args: string[]): Promise<number> {
   checkCount("--recursion-limit", recursionLimit);
   const orders = { recursionLimit, project: projectOf(positionals[0]!), origins: values.origin.map(originOf) };
 
-  const server = await listen(values.port);
+  const server = await (values.port === undefined ? listen(USUAL_PORT).catch(() => listen("0")) : listen(values.port));
   const supervisor = new Supervisor(orders);
   server.on("connection", (socket) => supervisor.serve(socket));
   const url = `http://${LOOPBACK}:${(server.address() as AddressInfo).port}`;

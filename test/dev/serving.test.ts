@@ -116,6 +116,13 @@ describe("the command", () => {
     expect([status, stderr]).toEqual([2, expect.stringContaining(message)]);
   });
 
+  test("needs no --port to run beside another", async () => {
+    const start = () => startDev(project.folder, ["graph.ts"], process.execPath, []);
+    const both = [await start(), await start()];
+    await Promise.all(both.map(({ stop }) => stop()));
+    expect(new Set(both.map(({ url }) => url)).size).toBe(2);
+  });
+
   test("ends the user's code when it is told to end", async () => {
     const result: any = await client.runs.wait(null, "pid", { input: {} });
     const { pid } = result.value ?? result;

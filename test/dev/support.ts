@@ -20,8 +20,8 @@ export function createProject(files: Record<string, string>) {
 }
 
 /** Starts the built `stepgraph dev` on a free port. */
-export async function startDev(cwd: string, args = ["graph.ts"], node = process.execPath) {
-  const child = spawn(node, [join(ROOT, "dist/cli.js"), "dev", "--port", "0", ...args], {
+export async function startDev(cwd: string, args = ["graph.ts"], node = process.execPath, port = ["--port", "0"]) {
+  const child = spawn(node, [join(ROOT, "dist/cli.js"), "dev", ...port, ...args], {
     cwd,
     env: { ...process.env, NODE_OPTIONS: undefined },
   });
