@@ -2,6 +2,7 @@ import { Command, interrupt, isTransient, MemoryCache, TimeoutError } from "step
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
 import { chain, collect, failure, logs, noop, saved, single, sleep, thread } from "../helpers.js";
 
+const realImmediate = setImmediate;
 beforeEach(() => void vi.useFakeTimers());
 afterEach(() => void vi.useRealTimers());
 
@@ -9,7 +10,12 @@ afterEach(() => void vi.useRealTimers());
 async function timed<T>(work: Promise<T>): Promise<T> {
   let settled = false;
   work.then(noop, noop).then(() => (settled = true));
-  while (!settled) await vi.advanceTimersToNextTimerAsync();
+  while (!settled) {
+    // A run yields to the real event loop now and then. The clock must not jump while it does.
+    do await new Promise((resolve) => realImmediate(resolve));
+    while (process.getActiveResourcesInfo().includes("Immediate"));
+    await vi.advanceTimersToNextTimerAsync();
+  }
   return work;
 }
 
