@@ -1,8 +1,14 @@
 import { defineConfig } from "tsup";
 import manifest from "./package.json" with { type: "json" };
-import { buildInspector } from "./src/inspector/build.js";
+import { buildInspector } from "./src/dev/page/build.js";
 
-const sourceOf = (name: string): string => ({ index: "src", codegen: "codegen" })[name] ?? `src/${name}`;
+const FOLDERS: Record<string, string> = {
+  index: "src",
+  codegen: "codegen",
+  sqlite: "src/backends/sqlite",
+  postgres: "src/backends/postgres",
+};
+const sourceOf = (name: string): string => FOLDERS[name] ?? `src/${name}`;
 const names = Object.keys(manifest.exports)
   .filter((path) => path !== "./package.json")
   .map((path) => path.slice(2) || "index");
@@ -13,9 +19,9 @@ export default defineConfig({
     ...entryPoints,
     cli: "src/cli/main.ts",
     workflow: "src/temporal/workflow.ts",
-    "dev-worker": "src/cli/dev/worker.ts",
-    "dev-reader": "src/cli/dev/reader.ts",
-    "dev-resolve": "src/cli/dev/resolve.ts",
+    "dev-worker": "src/dev/server/worker.ts",
+    "dev-reader": "src/dev/server/reader.ts",
+    "dev-resolve": "src/dev/server/resolve.ts",
   },
   // One ESM build also serves `require`, as long as nothing awaits at top level.
   format: "esm",

@@ -9,6 +9,7 @@ export default defineConfig({
     alias: [
       { find: /^stepgraph$/, replacement: here("src/index.ts") },
       { find: /^stepgraph\/codegen$/, replacement: here("codegen/index.ts") },
+      { find: /^stepgraph\/(sqlite|postgres)$/, replacement: `${here("src/backends")}/$1/index.ts` },
       { find: /^stepgraph\/(\w+)$/, replacement: `${here("src")}/$1/index.ts` },
     ],
   },

@@ -1,11 +1,11 @@
 import { dirname } from "node:path";
 import { ts } from "ts-morph";
 import { checkChoice } from "../src/core/errors.js";
-import { hint } from "../src/core/nearest.js";
+import { suggestName } from "../src/core/suggest.js";
 import { toDot } from "../src/drawing/dot.js";
 import { toMermaid } from "../src/drawing/mermaid.js";
 import { toSvg } from "../src/drawing/svg.js";
-import type { GraphDescription } from "../types/description.js";
+import type { GraphDescription } from "../types/api/description.js";
 import { formatProblem, shown } from "./problem.js";
 import { absolute, findConfig, looseConfig, nearestConfig, refuse } from "./project/config.js";
 import { Files } from "./project/files.js";
@@ -63,7 +63,7 @@ export function describeFile(file: string, options: DescribeOptions = {}): Descr
       `There is no graph in ${shown(file)}: it neither compiles nor exports one. Check that stepgraph is installed.`,
     );
   const graph =
-    graphs.get(name) ?? refuse(`There is no graph '${name}' in ${shown(file)}.${hint(name, graphs.keys())}`);
+    graphs.get(name) ?? refuse(`There is no graph '${name}' in ${shown(file)}.${suggestName(name, graphs.keys())}`);
   return { name, description: describeGraph(graph), others: outermost.filter((other) => other !== name) };
 }
 

@@ -1,4 +1,5 @@
 export type * from "../types/index.js";
+export { MemoryCheckpointer } from "./backends/memory/log.js";
 export { BinaryOperatorAggregate, ListValue, list, reducer } from "./channels/aggregate.js";
 export { BaseChannel } from "./channels/base.js";
 export { LastValue, lastValue } from "./channels/last-value.js";
@@ -12,22 +13,6 @@ export {
   UntrackedValue,
   untracked,
 } from "./channels/transient.js";
-export { Checkpointer, type CheckpointerOptions } from "./checkpoint/checkpointer.js";
-export type { ClassCodec } from "./checkpoint/class-codec.js";
-export { MemoryCheckpointer } from "./checkpoint/memory.js";
-export type { PruneOptions } from "./checkpoint/prune.js";
-export type {
-  Append,
-  Lease,
-  LogHead,
-  LogRecord,
-  MetadataChanges,
-  ThreadInfo,
-  ThreadLog,
-  ThreadMetadata,
-  ThreadPage,
-  ThreadQuery,
-} from "./checkpoint/thread-log.js";
 export { Command, type CommandConstructor, type CommandFields } from "./core/command.js";
 export { END, START } from "./core/constants.js";
 export {
@@ -44,6 +29,21 @@ export {
 export { Overwrite } from "./core/overwrite.js";
 export { typed } from "./core/schema.js";
 export { Send } from "./core/send.js";
+export { Checkpointer, type CheckpointerOptions } from "./durable/checkpointer.js";
+export type { ClassCodec } from "./durable/codec/class-codec.js";
+export type { PruneOptions } from "./durable/log/prune.js";
+export type {
+  Append,
+  Lease,
+  LogHead,
+  LogRecord,
+  MetadataChanges,
+  ThreadInfo,
+  ThreadLog,
+  ThreadMetadata,
+  ThreadPage,
+  ThreadQuery,
+} from "./durable/log/thread-log.js";
 export { type EntrypointFactory, entrypoint } from "./functional/entrypoint.js";
 export { task } from "./functional/task.js";
 export { StateGraph } from "./graph/state-graph.js";

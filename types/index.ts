@@ -7,15 +7,15 @@ export type {
   GraphBuilder,
   JoinOptions,
   SetNodeDefaults,
-} from "./builder.js";
-export type { ChannelKind, Channels, ChannelTypes, OverwriteOf, Presence } from "./channel.js";
-export type { Chunk, ChunkOf, InterruptOf, NodeChunk, PausedChunk, TaskEvent } from "./chunks.js";
+} from "./api/builder.js";
+export type { ChannelKind, Channels, ChannelTypes, OverwriteOf, Presence } from "./api/channel.js";
+export type { Chunk, ChunkOf, InterruptOf, NodeChunk, PausedChunk, TaskEvent } from "./api/chunks.js";
 
-export type { AnnotatedDetails, CommandDetails, CommandTypes, Offered, SendOf } from "./command.js";
-export type { Compile } from "./compile.js";
-export type { CompileOptions, StorageOf } from "./compile-options.js";
-export type { AnyGraph, CompiledGraph, Invoke, OutputOf, Stream, StreamOptions, UpdateState } from "./compiled.js";
-export type { GraphSchemas, StateGraphConstructor } from "./constructor.js";
+export type { AnnotatedDetails, CommandDetails, CommandTypes, Offered, SendOf } from "./api/command.js";
+export type { Compile } from "./api/compile.js";
+export type { CompileOptions, StorageOf } from "./api/compile-options.js";
+export type { AnyGraph, CompiledGraph, Invoke, OutputOf, Stream, StreamOptions, UpdateState } from "./api/compiled.js";
+export type { GraphSchemas, StateGraphConstructor } from "./api/constructor.js";
 export type {
   EdgeDescription,
   EdgeKind,
@@ -23,8 +23,32 @@ export type {
   JsonSchema,
   NodeDescription,
   Routes,
-} from "./description.js";
-export type { Entrypoint, EntrypointOptions, EntrypointRuntime, Final } from "./entrypoint.js";
+} from "./api/description.js";
+export type { Entrypoint, EntrypointOptions, EntrypointRuntime, Final } from "./api/entrypoint.js";
+export type { AttemptInfo, Hooks, RunInfo, TaskInfo } from "./api/hooks.js";
+export type { Migration } from "./api/migration.js";
+export type { BodyFacts, HandlerFacts, NodeOptions, NodePolicies, OptionFacts } from "./api/node.js";
+export type { MapFacts } from "./api/node-map.js";
+export type { Cache, CachePolicy, RetryPolicy, TaskOptions, TimeoutPolicy } from "./api/policies.js";
+export type {
+  Done,
+  Interrupt,
+  Paused,
+  RunResult,
+  Snapshot,
+  StoredError,
+  ThreadStatus,
+  UnmetJoin,
+} from "./api/results.js";
+export type { RouterFacts } from "./api/router.js";
+export type { HistoryQuery, RunOptions, ThreadAddress } from "./api/run-options.js";
+export type { InterruptOptions, MessageEvent, Runtime } from "./api/runtime.js";
+export type { Schema } from "./api/schema.js";
+export type { AnySpec, Spec } from "./api/spec.js";
+export type { StateOf, UpdateOf } from "./api/state.js";
+export type * from "./api/store.js";
+export type { StreamMode } from "./api/stream-mode.js";
+export type { Refused } from "./checks/problem.js";
 export type {
   Asks,
   Carries,
@@ -40,22 +64,7 @@ export type {
   Takes,
   Upward,
   Writes,
-} from "./facts.js";
-export type { AttemptInfo, Hooks, RunInfo, TaskInfo } from "./hooks.js";
-export type { Migration } from "./migration.js";
-export type { BodyFacts, HandlerFacts, NodeOptions, NodePolicies, OptionFacts } from "./node.js";
-export type { MapFacts } from "./node-map.js";
-export type { Cache, CachePolicy, RetryPolicy, TaskOptions, TimeoutPolicy } from "./policies.js";
-export type { Refused } from "./problem.js";
-export type { Done, Interrupt, Paused, RunResult, Snapshot, StoredError, ThreadStatus, UnmetJoin } from "./results.js";
-export type { GotoFacts, ReturnFacts } from "./returned.js";
-export type { RouterFacts } from "./router.js";
-export type { HistoryQuery, RunOptions, ThreadAddress } from "./run-options.js";
-export type { InterruptOptions, MessageEvent, Runtime } from "./runtime.js";
-export type { Schema } from "./schema.js";
-export type { AnySpec, Spec } from "./spec.js";
-export type { StateOf, UpdateOf } from "./state.js";
-export type * from "./store.js";
-export type { StreamMode } from "./stream-mode.js";
-export type { GraphTypes, SubgraphFacts } from "./subgraph.js";
-export type { LaterFacts } from "./targets.js";
+} from "./facts/facts.js";
+export type { GotoFacts, ReturnFacts } from "./facts/returned.js";
+export type { GraphTypes, SubgraphFacts } from "./facts/subgraph.js";
+export type { LaterFacts } from "./facts/targets.js";

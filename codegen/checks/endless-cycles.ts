@@ -1,5 +1,5 @@
 import { ts } from "ts-morph";
-import { quoted } from "../../src/core/errors.js";
+import { quoteNames } from "../../src/core/errors.js";
 import { type Problem, problemAt } from "../problem.js";
 import { type Graph, graphBehind } from "../read/graphs.js";
 import { type Outline, type OutlineNode, outlineOf } from "../read/outline.js";
@@ -31,7 +31,7 @@ export function endlessCycles(graph: Graph, outline: Outline): Problem[] {
   const reach = new Map([...trapped.keys()].map((name) => [name, reachFrom(name, traps)]));
   return outline.nodes.flatMap(({ name, at }) => {
     const cycle = [...reach.keys()].filter((other) => reach.get(name)?.has(other) && reach.get(other)!.has(name));
-    const message = `The cycle through ${quoted(cycle)} has no way out, so a run that enters it hits its recursion limit. A plain edge is always taken: let a router or a Command choose between the cycle and END.`;
+    const message = `The cycle through ${quoteNames(cycle)} has no way out, so a run that enters it hits its recursion limit. A plain edge is always taken: let a router or a Command choose between the cycle and END.`;
     return cycle[0] === name ? [problemAt(at, "endless-cycle", message)] : [];
   });
 }

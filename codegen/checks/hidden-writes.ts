@@ -1,5 +1,5 @@
 import { ts } from "ts-morph";
-import { hint } from "../../src/core/nearest.js";
+import { suggestName } from "../../src/core/suggest.js";
 import { type Problem, problemAt } from "../problem.js";
 import { type Graph, graphBehind } from "../read/graphs.js";
 import { type Outline, type OutlineNode, outlineOf } from "../read/outline.js";
@@ -44,7 +44,7 @@ function keyProblems({ tracker: { checker }, facts }: Graph, who: string, key: t
       problemAt(
         at,
         "unknown-key",
-        `${who} writes '${key.name}', which is not a state key that it can write.${hint(key.name, known)}`,
+        `${who} writes '${key.name}', which is not a state key that it can write.${suggestName(key.name, known)}`,
       ),
     ];
   }

@@ -1,8 +1,8 @@
 import { END, START } from "../../src/core/constants.js";
-import { noop } from "../../src/core/maybe.js";
+import { noop } from "../../src/core/promise.js";
 import type { Definition, NodeDefinition } from "../../src/graph/definition.js";
 import { describe } from "../../src/graph/describe.js";
-import type { GraphDescription } from "../../types/description.js";
+import type { GraphDescription } from "../../types/api/description.js";
 import { formatPlace, placeOf } from "../problem.js";
 import { refuse } from "../project/config.js";
 import { type Graph, graphBehind } from "./graphs.js";

@@ -1,7 +1,7 @@
 import type { ts } from "ts-morph";
-import { byCodePoint } from "../../src/core/order.js";
-import type { Routes } from "../../types/description.js";
-import type { RouteKind } from "../../types/facts.js";
+import { compareCodePoints } from "../../src/core/order.js";
+import type { Routes } from "../../types/api/description.js";
+import type { RouteKind } from "../../types/facts/facts.js";
 import { membersOf, partOf, textOf, textsOf } from "./types.js";
 
 /** What the type of a builder, or of a compiled graph, knows. */
@@ -72,7 +72,7 @@ type Route = readonly [from: string, kind: RouteKind, to: string];
 function tabulate(found: readonly Route[]): Routes {
   const table = new Map<string, { [Kind in RouteKind]?: string[] }>();
   const sorted = found.toSorted(
-    (a, b) => byCodePoint(a[0], b[0]) || byCodePoint(a[1], b[1]) || byCodePoint(a[2], b[2]),
+    (a, b) => compareCodePoints(a[0], b[0]) || compareCodePoints(a[1], b[1]) || compareCodePoints(a[2], b[2]),
   );
   for (const [from, kind, to] of sorted) {
     const kinds = table.get(from) ?? {};

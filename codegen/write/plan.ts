@@ -1,5 +1,5 @@
 import type { ts } from "ts-morph";
-import type { Routes } from "../../types/description.js";
+import type { Routes } from "../../types/api/description.js";
 import { type Place, type Problem, placeOf, problemAt } from "../problem.js";
 import type { Project } from "../project/program.js";
 import { type Compiled, graphsIn } from "../read/graphs.js";

@@ -1,7 +1,7 @@
-import type { Literal } from "../../types/literal.js";
-import { InvalidUpdateError, kindOf } from "../core/errors.js";
+import type { Literal } from "../../types/util/literal.js";
+import { describeType, InvalidUpdateError } from "../core/errors.js";
+import { concatFrozen, deepFreeze } from "../core/freeze.js";
 import { Overwrite } from "../core/overwrite.js";
-import { seal, sealJoined } from "../core/seal.js";
 import { BaseChannel, clone } from "./base.js";
 
 /** Folds each write into its value with a function, so that many nodes can write in one step. Made by {@link reducer}. */
@@ -73,7 +73,7 @@ export class BinaryOperatorAggregate<Value, Update = Value> extends BaseChannel<
   }
 
   private set(value: Value): void {
-    this.value = seal(value);
+    this.value = deepFreeze(value);
     this.started = true;
   }
 }
@@ -96,9 +96,9 @@ function append<T>(items: readonly T[], more: readonly T[]): readonly T[] {
 /** Appends writes that must each be a list. */
 export function joinLists<T>(items: readonly T[], writes: readonly (readonly T[])[]): readonly T[] {
   for (const write of writes) {
-    if (!Array.isArray(write)) throw new InvalidUpdateError(`It takes a list of items, not ${kindOf(write)}.`);
+    if (!Array.isArray(write)) throw new InvalidUpdateError(`It takes a list of items, not ${describeType(write)}.`);
   }
-  return sealJoined(items, writes);
+  return concatFrozen(items, writes);
 }
 
 /**

@@ -1,4 +1,4 @@
-import type { ChannelKind, ChannelTypes } from "../../types/channel.js";
+import type { ChannelKind, ChannelTypes } from "../../types/api/channel.js";
 import { EmptyChannelError } from "../core/errors.js";
 
 /**

@@ -1,6 +1,6 @@
-import type { Presence, PresenceOf } from "../../types/channel.js";
+import type { Presence, PresenceOf } from "../../types/api/channel.js";
+import { deepFreeze } from "../core/freeze.js";
 import type { Schema } from "../core/schema.js";
-import { seal } from "../core/seal.js";
 import { clone } from "./base.js";
 import { Cell } from "./cell.js";
 
@@ -31,7 +31,7 @@ export class LastValue<T, Kind extends Presence = "required", Input = T> extends
 
   /** The same channel, filled with this value, or with what this function returns, while nothing has been written. */
   default(value: T | (() => T)): LastValue<Exclude<T, undefined>, "default", Input> {
-    const sealed = seal(value);
+    const sealed = deepFreeze(value);
     return this.variant("default", typeof sealed === "function" ? sealed : () => sealed);
   }
 

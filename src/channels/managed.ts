@@ -1,4 +1,4 @@
-import type { ChannelTypes } from "../../types/channel.js";
+import type { ChannelTypes } from "../../types/api/channel.js";
 
 /** A key that the run works out for each step. Nodes read it, and cannot write it. */
 export class ManagedValue<T> {

@@ -1,8 +1,8 @@
-import { seal } from "../core/seal.js";
+import { deepFreeze } from "../core/freeze.js";
 import { joinLists } from "./aggregate.js";
 import { BaseChannel, clone } from "./base.js";
 
-const NOTHING: readonly never[] = /* @__PURE__ */ seal([]);
+const NOTHING: readonly never[] = /* @__PURE__ */ deepFreeze([]);
 
 /** Holds what the previous step published, and nothing older. Made by {@link topic}. */
 export class Topic<T> extends BaseChannel<readonly T[]> {

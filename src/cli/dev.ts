@@ -2,9 +2,9 @@ import { once } from "node:events";
 import { type AddressInfo, createServer, type Server } from "node:net";
 import { parseArgs } from "node:util";
 import { checkCount } from "../core/errors.js";
+import { projectOf } from "../dev/server/project.js";
+import { Supervisor } from "../dev/server/supervisor.js";
 import { usageError } from "./command.js";
-import { projectOf } from "./dev/project.js";
-import { Supervisor } from "./dev/supervisor.js";
 import { paint } from "./paint.js";
 
 const LOOPBACK = "127.0.0.1";

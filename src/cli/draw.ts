@@ -3,7 +3,7 @@ import { dirname, extname } from "node:path";
 import { parseArgs } from "node:util";
 import { describeFile, drawerOf } from "../../codegen/draw.js";
 import { EXTENSION } from "../../codegen/project/names.js";
-import { quoted } from "../core/errors.js";
+import { quoteNames } from "../core/errors.js";
 import { usageError } from "./command.js";
 import { PROJECT } from "./report.js";
 
@@ -25,7 +25,7 @@ export function run(args: string[]): number {
   const draw = drawerOf(format ?? FORMATS[extname(out ?? "")] ?? "mermaid");
   const { name, description, others } = describeFile(positionals[0]!, values);
   if (graph === undefined && others.length > 0)
-    console.error(`Drew '${name}'. The file also has ${quoted(others)}: choose with --graph.`);
+    console.error(`Drew '${name}'. The file also has ${quoteNames(others)}: choose with --graph.`);
   if (out) {
     mkdirSync(dirname(out), { recursive: true });
     writeFileSync(out, draw(description));

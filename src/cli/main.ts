@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import manifest from "../../package.json" with { type: "json" };
-import { quoted } from "../core/errors.js";
+import { quoteNames } from "../core/errors.js";
 import { usageError } from "./command.js";
 import { COMMANDS } from "./commands.js";
 import { helpFor, overview } from "./help.js";
@@ -10,7 +10,7 @@ async function main([name = "--help", ...args]: string[]): Promise<number> {
   if (asksForHelp(name) || name === "help") return show(overview());
   if (name === "--version" || name === "-v") return show(manifest.version);
   if (!Object.hasOwn(COMMANDS, name))
-    throw usageError(`There is no command '${name}'. Choose from ${quoted(Object.keys(COMMANDS))}.`);
+    throw usageError(`There is no command '${name}'. Choose from ${quoteNames(Object.keys(COMMANDS))}.`);
   const entry = COMMANDS[name]!;
   return args.some(asksForHelp) ? show(helpFor(entry)) : (await entry.load()).run(args);
 }

@@ -9,12 +9,11 @@ import type {
   Offered,
   Repeated,
   Target,
-} from "../../types/command.js";
-import type { Literal } from "../../types/literal.js";
-import type { Items, KeysOf } from "../../types/unions.js";
-
-import { checkKeys } from "./nearest.js";
+} from "../../types/api/command.js";
+import type { Literal } from "../../types/util/literal.js";
+import type { Items, KeysOf } from "../../types/util/unions.js";
 import type { Send } from "./send.js";
+import { checkKeys } from "./suggest.js";
 
 /**
  * Tells a run where to go and what to write. A node returns one; a caller passes one to answer a pause.

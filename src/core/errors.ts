@@ -103,7 +103,7 @@ export class NodeError extends GraphError {
     readonly path: readonly string[],
     cause: unknown,
   ) {
-    super("NODE_FAILED", `Node '${[...path, node].join("' > '")}' failed: ${messageOf(cause)}`, { cause });
+    super("NODE_FAILED", `Node '${[...path, node].join("' > '")}' failed: ${getMessage(cause)}`, { cause });
   }
 }
 
@@ -112,7 +112,7 @@ export class AbortError extends GraphError {
   override name = "AbortError";
 
   constructor(cause: unknown) {
-    super("ABORTED", `The run was aborted: ${messageOf(cause)}`, { cause });
+    super("ABORTED", `The run was aborted: ${getMessage(cause)}`, { cause });
   }
 }
 
@@ -126,14 +126,14 @@ export class TimeoutError extends GraphError {
 }
 
 /** The text of anything that can be thrown. */
-export function messageOf(thrown: unknown): string {
+export function getMessage(thrown: unknown): string {
   const message = (thrown as { message?: unknown } | undefined)?.message;
   if (typeof message === "string") return message;
-  return typeof thrown === "object" ? kindOf(thrown) : String(thrown);
+  return typeof thrown === "object" ? describeType(thrown) : String(thrown);
 }
 
 /** Says what sort of value this is, without showing it. */
-export function kindOf(value: unknown): string {
+export function describeType(value: unknown): string {
   if (value === null || value === undefined) return String(value);
   if (Array.isArray(value)) return "a list";
   if (typeof value !== "object") return `a ${typeof value}`;
@@ -142,7 +142,7 @@ export function kindOf(value: unknown): string {
 }
 
 /** Names in quotes, for a message. A long list is cut short. */
-export function quoted(names: Iterable<string>): string {
+export function quoteNames(names: Iterable<string>): string {
   const all = [...new Set(names)];
   return `'${all.slice(0, 20).join("', '")}'${all.length > 20 ? ` and ${all.length - 20} more` : ""}`;
 }
@@ -169,5 +169,5 @@ export function checkTime(name: string, value: number | undefined): void {
 
 /** Refuses an option unless it is absent, or among the choices. */
 export function checkChoice(name: string, value: string | undefined, choices: readonly string[]): void {
-  if (value !== undefined && !choices.includes(value)) checkOption(name, value, false, `one of ${quoted(choices)}`);
+  if (value !== undefined && !choices.includes(value)) checkOption(name, value, false, `one of ${quoteNames(choices)}`);
 }

@@ -1,5 +1,5 @@
 import { MAX_DEPTH } from "./constants.js";
-import { isConstant, isPlainArray, isPlainObject } from "./seal.js";
+import { isConstant, isPlainArray, isPlainObject } from "./freeze.js";
 
 /** Describes a function or a class instance, which may hide what it holds. */
 type Opaque = (value: object) => string | undefined;
@@ -8,7 +8,7 @@ type Opaque = (value: object) => string | undefined;
  * A text that is the same for equal values, and different for others. The order of an object's keys does not count.
  * It takes any value, also one that cannot be stored.
  */
-export function canonical(value: unknown, opaque: Opaque = visible, ancestors: object[] = []): string {
+export function canonicalize(value: unknown, opaque: Opaque = visible, ancestors: object[] = []): string {
   if (typeof value === "string") return JSON.stringify(value);
   if (typeof value === "bigint") return `${value}n`;
   if (Object(value) !== value) return Object.is(value, -0) ? "-0" : String(value);
@@ -16,7 +16,7 @@ export function canonical(value: unknown, opaque: Opaque = visible, ancestors: o
   const cycle = isConstant(object) ? -1 : ancestors.indexOf(object);
   if (cycle >= 0 || ancestors.length >= MAX_DEPTH) return `^${cycle}`;
   ancestors.push(object);
-  const text = describe(object, opaque, (part) => canonical(part, opaque, ancestors));
+  const text = describe(object, opaque, (part) => canonicalize(part, opaque, ancestors));
   ancestors.pop();
   return text;
 }
@@ -64,12 +64,12 @@ function visible(object: object): string | undefined {
         ? [["", toJSON.call(object)]]
         : names.map((name) => [name, Reflect.get(object, name)]);
     let isClient = false;
-    const text = canonical(fields, () => {
+    const text = canonicalize(fields, () => {
       isClient = true;
       return "";
     });
     return (
-      type?.name + (isClient && !toJSON ? canonical(fields.filter(([, value]) => typeof value === "string")) : text)
+      type?.name + (isClient && !toJSON ? canonicalize(fields.filter(([, value]) => typeof value === "string")) : text)
     );
   } catch {
     return type?.name;
@@ -78,7 +78,7 @@ function visible(object: object): string | undefined {
 
 /** A short name for a value, the same in every process. */
 export function fingerprint(value: unknown): string {
-  const text = canonical(value);
+  const text = canonicalize(value);
   return [0x9e3779b1, 0x85ebca77, 0xc2b2ae3d].map((multiplier) => hash32(text, multiplier).toString(36)).join("-");
 }
 
@@ -86,7 +86,7 @@ let prefix = "";
 let issued = 0;
 
 /** An id that no other process makes: 20 random hex digits, and a count. */
-export function uniqueId(): string {
+export function createId(): string {
   if (issued % 0x1000 === 0) {
     prefix = Array.from(crypto.getRandomValues(new Uint8Array(10)), (byte) => (byte + 256).toString(16).slice(1)).join(
       "",

@@ -1,4 +1,4 @@
-import type { Literal } from "../../types/literal.js";
+import type { Literal } from "../../types/util/literal.js";
 
 /**
  * Sets a reducer's value outright, in place of folding into it. It beats the step's other writes to that key.

@@ -1,7 +1,7 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
-import type { Schema } from "../../types/schema.js";
-import { type ErrorCode, GraphError, InvalidUpdateError, messageOf } from "./errors.js";
-import { handled, isPromise, type Maybe } from "./maybe.js";
+import type { Schema } from "../../types/api/schema.js";
+import { type ErrorCode, GraphError, getMessage, InvalidUpdateError } from "./errors.js";
+import { isPromise, type MaybePromise, markHandled } from "./promise.js";
 
 export type { Schema };
 
@@ -23,12 +23,12 @@ export function isSchema(value: unknown): value is Schema {
 }
 
 /** The schema, unless it checks nothing. */
-export function checking(schema: Schema | undefined): Schema | undefined {
+export function omitUnchecked(schema: Schema | undefined): Schema | undefined {
   return schema === UNCHECKED ? undefined : schema;
 }
 
 /** Gives the schema's output for a value, or throws an error that opens with `culprit` and lists the issues. */
-export function parse(schema: Schema, value: unknown, code: ErrorCode, culprit: () => string): Maybe<unknown> {
+export function parse(schema: Schema, value: unknown, code: ErrorCode, culprit: () => string): MaybePromise<unknown> {
   const refuse = (why: string, cause: unknown): never => {
     const message = `${culprit()}: ${why}`;
     const isWrite = code === "INVALID_UPDATE" || code === "INVALID_INPUT";
@@ -36,11 +36,11 @@ export function parse(schema: Schema, value: unknown, code: ErrorCode, culprit: 
   };
   const read = (result: StandardSchemaV1.Result<unknown>): unknown =>
     result.issues
-      ? refuse(Array.from(result.issues).slice(0, 5).map(issueText).join("; "), result.issues)
+      ? refuse(Array.from(result.issues).slice(0, 5).map(formatIssue).join("; "), result.issues)
       : result.value;
-  const crash = (thrown: unknown): never => refuse(messageOf(thrown), thrown);
+  const crash = (thrown: unknown): never => refuse(getMessage(thrown), thrown);
 
-  let result: Maybe<StandardSchemaV1.Result<unknown>>;
+  let result: MaybePromise<StandardSchemaV1.Result<unknown>>;
   try {
     result = schema["~standard"].validate(value);
   } catch (thrown) {
@@ -50,15 +50,15 @@ export function parse(schema: Schema, value: unknown, code: ErrorCode, culprit: 
 }
 
 /** The same, where the caller cannot wait. With no schema, it gives the value. */
-export function parseNow(schema: Schema | undefined, value: unknown, code: ErrorCode, culprit: () => string): unknown {
+export function parseSync(schema: Schema | undefined, value: unknown, code: ErrorCode, culprit: () => string): unknown {
   if (!schema) return value;
   const parsed = parse(schema, value, code, culprit);
   if (!isPromise(parsed)) return parsed;
-  handled(parsed);
+  markHandled(parsed);
   throw new GraphError(code, `${culprit()}: its schema is asynchronous. Use a synchronous one here.`);
 }
 
-function issueText({ message, path }: StandardSchemaV1.Issue): string {
+function formatIssue({ message, path }: StandardSchemaV1.Issue): string {
   const keys = Array.from(path ?? [], (part) => String(typeof part === "object" ? part.key : part));
   return keys.length > 0 ? `${message} (at ${keys.join(".")})` : message;
 }

@@ -1,4 +1,4 @@
-import type { Literal } from "../../types/literal.js";
+import type { Literal } from "../../types/util/literal.js";
 
 /**
  * Starts a node as a task of its own, with a payload in place of the state. Return a list of them to fan out.

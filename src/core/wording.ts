@@ -9,7 +9,7 @@ import type {
   Reserved,
   TakesPayload,
   Unreachable,
-} from "../../types/wording.js";
+} from "../../types/checks/wording.js";
 
 // Each function's return type is the compiler's message for the same mistake, so the two cannot drift apart.
 

@@ -1,4 +1,4 @@
-import type { EdgeKind, GraphDescription } from "../../types/description.js";
+import type { EdgeKind, GraphDescription } from "../../types/api/description.js";
 import { type Arrow, captionOf, type Figure, figureOf, indented, type Shape } from "./figure.js";
 import { LIGHT } from "./style.js";
 import { visible } from "./text.js";

@@ -1,4 +1,4 @@
-import type { EdgeKind, GraphDescription } from "../../types/description.js";
+import type { EdgeKind, GraphDescription } from "../../types/api/description.js";
 import { END, START } from "../core/constants.js";
 
 /** What every drawing of a graph shows, whatever its format. */

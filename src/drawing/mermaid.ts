@@ -1,4 +1,4 @@
-import type { EdgeKind, GraphDescription } from "../../types/description.js";
+import type { EdgeKind, GraphDescription } from "../../types/api/description.js";
 import { type Arrow, captionOf, type Figure, figureOf, indented, type Shape } from "./figure.js";
 
 const ARROWS: Record<EdgeKind, string> = { edge: "-->", join: "==>", branch: "-.->", goto: "-.->", send: "-.->" };

@@ -1,4 +1,4 @@
-import type { EdgeKind, GraphDescription } from "../../types/description.js";
+import type { EdgeKind, GraphDescription } from "../../types/api/description.js";
 import { figureOf } from "./figure.js";
 import { type Box, FONT, type Layout, layOut, type PlacedArrow, type PlacedShape, TITLE_HEIGHT } from "./layout.js";
 import { pathsOf } from "./paths.js";

@@ -1,4 +1,4 @@
-import type { Saver, StorageOf } from "../../types/compile-options.js";
+import type { Saver, StorageOf } from "../../types/api/compile-options.js";
 import type {
   Entrypoint,
   EntrypointOptions,
@@ -6,16 +6,16 @@ import type {
   EntrypointRuntime,
   Final,
   ValueOf,
-} from "../../types/entrypoint.js";
-import type { GuardObject } from "../../types/problem.js";
-import type { Runtime } from "../../types/runtime.js";
+} from "../../types/api/entrypoint.js";
+import type { Runtime } from "../../types/api/runtime.js";
+import type { GuardObject } from "../../types/checks/problem.js";
 import { lastValue } from "../channels/last-value.js";
 import { Command } from "../core/command.js";
 import { START } from "../core/constants.js";
 import { checkOption, InvalidUpdateError } from "../core/errors.js";
-import { andThen } from "../core/maybe.js";
+import type { Fields } from "../core/freeze.js";
+import { andThen } from "../core/promise.js";
 import { parse, type Schema } from "../core/schema.js";
-import type { Fields } from "../core/seal.js";
 import { Builder } from "../graph/builder.js";
 import { Compiled } from "../graph/compiled.js";
 import type { CompileOptions, NodeOptions } from "../graph/definition.js";

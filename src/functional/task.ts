@@ -1,9 +1,9 @@
-import type { TaskOptions } from "../../types/policies.js";
-import type { Slot } from "../checkpoint/slot.js";
+import type { TaskOptions } from "../../types/api/policies.js";
 import { checkOption } from "../core/errors.js";
 import { fingerprint } from "../core/fingerprint.js";
-import { checkKeys } from "../core/nearest.js";
-import { seal, thaw } from "../core/seal.js";
+import { deepFreeze, mutableCopy } from "../core/freeze.js";
+import { checkKeys } from "../core/suggest.js";
+import type { DocumentCursor } from "../durable/log/cursor.js";
 import type { Attempt, Job } from "../pregel/attempt.js";
 import { withCache } from "../pregel/cached.js";
 import { original, storePause } from "../pregel/call.js";
@@ -54,12 +54,12 @@ export function task(
     const size = job.run.settings.limiter?.size;
     if (size) replay.limiter ??= new Limiter(size);
     // What is stored and cached is frozen. The caller gets a copy of its own, as from any other function.
-    const start = (): Promise<unknown> => perform(job, policy, action, args).then(thaw);
+    const start = (): Promise<unknown> => perform(job, policy, action, args).then(mutableCopy);
     return replay.track(replay.limiter ? replay.limiter.run(start) : start(), true);
   };
 }
 
-type CallJob = Job & { readonly caller: Attempt; readonly slot: Slot<CallRecord> | undefined };
+type CallJob = Job & { readonly caller: Attempt; readonly slot: DocumentCursor<CallRecord> | undefined };
 
 function jobOf(caller: Attempt, name: string, args: unknown[]): CallJob {
   const { replay, job } = caller;
@@ -114,7 +114,7 @@ async function compute(job: CallJob, policy: Policy, action: Action, args: unkno
   try {
     const result = await withRetries(job, policy, action, args);
     if (job.attempt!.watched && job.cancel.reason) throw job.cancel.reason;
-    if (result !== HANDOFF) return seal(result);
+    if (result !== HANDOFF) return deepFreeze(result);
     replay.handoffs.push(...job.attempt!.replay.handoffs);
     throw HANDOFF;
   } finally {

@@ -1,6 +1,6 @@
-import { GraphError, kindOf } from "../core/errors.js";
-import { checkKeys } from "../core/nearest.js";
-import { type Fields, isPlainObject } from "../core/seal.js";
+import { describeType, GraphError } from "../core/errors.js";
+import { type Fields, isPlainObject } from "../core/freeze.js";
+import { checkKeys } from "../core/suggest.js";
 import { checkPolicy } from "../pregel/policy.js";
 import type { Action, Policy } from "../pregel/program.js";
 import { Compiled } from "./compiled.js";
@@ -40,16 +40,16 @@ export class Builder {
 
   addNode(name: string, node: Action | Compiled, options: NodeOptions = {}): this {
     const body = node instanceof Compiled && !node["~program"].facade ? node["~program"] : node;
-    if (typeof name !== "string") refuse(`A node's name must be a string, not ${kindOf(name)}.`);
+    if (typeof name !== "string") refuse(`A node's name must be a string, not ${describeType(name)}.`);
     if (body === node && typeof body !== "function")
-      refuse(`Node '${name}' must be a function or a compiled graph, not ${kindOf(node)}.`);
+      refuse(`Node '${name}' must be a function or a compiled graph, not ${describeType(node)}.`);
     checkKeys(`Node '${name}'`, options, NODE_OPTIONS);
     checkPolicy(options);
     return this.change(({ nodes }) => nodes.push({ name, body: body as Action, options: { ...options } }));
   }
 
   addNodes(nodes: Record<string, Action | Compiled>): this {
-    if (!isPlainObject(nodes)) refuse(`Nodes are added as an object, { name: fn }, not as ${kindOf(nodes)}.`);
+    if (!isPlainObject(nodes)) refuse(`Nodes are added as an object, { name: fn }, not as ${describeType(nodes)}.`);
     for (const [name, node] of Object.entries(nodes)) this.addNode(name, node);
     return this;
   }
@@ -74,7 +74,8 @@ export class Builder {
   }
 
   addConditionalEdges(from: string, router: Action, pathMap?: readonly string[] | Record<string, string>): this {
-    if (typeof router !== "function") refuse(`The router of '${from}' must be a function, not ${kindOf(router)}.`);
+    if (typeof router !== "function")
+      refuse(`The router of '${from}' must be a function, not ${describeType(router)}.`);
     const map = pathMap && !Array.isArray(pathMap) ? new Map(Object.entries(pathMap)) : undefined;
     return this.change(({ branches }) =>
       branches.push({ from, router, targets: pathMap && Object.values(pathMap), map }),

@@ -1,6 +1,6 @@
-import type { GraphDescription, JsonSchema } from "../../types/description.js";
-import type { RunResult, Snapshot } from "../../types/results.js";
-import type { HistoryQuery, ThreadAddress } from "../../types/run-options.js";
+import type { GraphDescription, JsonSchema } from "../../types/api/description.js";
+import type { RunResult, Snapshot } from "../../types/api/results.js";
+import type { HistoryQuery, ThreadAddress } from "../../types/api/run-options.js";
 import { toMermaid } from "../drawing/mermaid.js";
 import { invoke, stream } from "../pregel/invoke.js";
 import type { Outlet } from "../pregel/outlet.js";

@@ -1,8 +1,8 @@
-import type { CompileOptions as TypedOptions } from "../../types/compile-options.js";
-import type { Routes } from "../../types/description.js";
-import type { Checkpointer } from "../checkpoint/checkpointer.js";
+import type { CompileOptions as TypedOptions } from "../../types/api/compile-options.js";
+import type { Routes } from "../../types/api/description.js";
+import type { Fields } from "../core/freeze.js";
 import type { Schema } from "../core/schema.js";
-import type { Fields } from "../core/seal.js";
+import type { Checkpointer } from "../durable/checkpointer.js";
 import type { Action, Policy, Program } from "../pregel/program.js";
 
 /** A graph as its builder has been told it, names unresolved and nothing checked. */

@@ -1,5 +1,5 @@
-import type { EdgeDescription, EdgeKind, GraphDescription, NodeDescription } from "../../types/description.js";
-import { seal } from "../core/seal.js";
+import type { EdgeDescription, EdgeKind, GraphDescription, NodeDescription } from "../../types/api/description.js";
+import { deepFreeze } from "../core/freeze.js";
 import { type CompileOptions, type Definition, type NodeDefinition, routesOf } from "./definition.js";
 
 /** A graph's nodes, and every edge that is known to be possible. */
@@ -26,7 +26,11 @@ export function describe({ nodes, edges, branches }: Definition, { routes }: Com
     for (const kind of ["branch", "goto", "send"] as const) add(from, known[kind], kind);
 
   const labels = branches.flatMap(({ from, map = [] }) => Array.from(map, ([label, to]) => ({ from, to, label })));
-  return seal({ nodes: nodes.map(describeNode), edges: [...found.values()], ...(labels.length > 0 && { labels }) });
+  return deepFreeze({
+    nodes: nodes.map(describeNode),
+    edges: [...found.values()],
+    ...(labels.length > 0 && { labels }),
+  });
 }
 
 function describeNode({ name, body }: NodeDefinition): NodeDescription {

@@ -1,5 +1,5 @@
 import type { StandardJSONSchemaV1 } from "@standard-schema/spec";
-import type { JsonSchema } from "../../types/description.js";
+import type { JsonSchema } from "../../types/api/description.js";
 import { ListValue } from "../channels/aggregate.js";
 import { Topic } from "../channels/topic.js";
 import { absenceOf } from "../pregel/absence.js";

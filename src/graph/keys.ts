@@ -3,9 +3,9 @@ import { BaseChannel } from "../channels/base.js";
 import { LastValue } from "../channels/last-value.js";
 import { ManagedValue } from "../channels/managed.js";
 import { UntrackedValue } from "../channels/transient.js";
-import { kindOf } from "../core/errors.js";
-import { checking, isSchema, type Schema } from "../core/schema.js";
-import { isPlainObject } from "../core/seal.js";
+import { describeType } from "../core/errors.js";
+import { isPlainObject } from "../core/freeze.js";
+import { isSchema, omitUnchecked, type Schema } from "../core/schema.js";
 import type { Entrance, Key, Program } from "../pregel/program.js";
 import type { Definition } from "./definition.js";
 
@@ -20,7 +20,7 @@ export function keyProblems({ state, schemas }: Definition): string[] {
   for (const [place, channels] of Object.entries({ state, input: schemas.input ?? {}, output: schemas.output ?? {} })) {
     if (!isPlainObject(channels) || isSchema(channels)) {
       problems.push(
-        `The ${place} must be a plain object of channels, not ${isSchema(channels) ? "one schema. For Zod, pass its .shape" : kindOf(channels)}.`,
+        `The ${place} must be a plain object of channels, not ${isSchema(channels) ? "one schema. For Zod, pass its .shape" : describeType(channels)}.`,
       );
       continue;
     }
@@ -41,7 +41,7 @@ function keyProblem(place: string, name: string, declared: unknown, earlier: unk
     return `is managed by the run, and cannot be ${place}`;
   if (declared instanceof ManagedValue || declared instanceof LastValue || isSchema(declared)) return undefined;
   if (!(declared instanceof BaseChannel))
-    return `must be a channel or a schema, such as lastValue(), not ${kindOf(declared)}`;
+    return `must be a channel or a schema, such as lastValue(), not ${describeType(declared)}`;
   if (!earlier || (earlier instanceof BaseChannel && earlier.equals(declared))) return undefined;
   return `has another channel in ${place}. Use the same one, or a last value there`;
 }
@@ -92,5 +92,5 @@ function channelOf(declared: unknown): BaseChannel {
 }
 
 function schemaOf(channel: BaseChannel): Schema | undefined {
-  return channel instanceof LastValue ? checking(channel.schema) : undefined;
+  return channel instanceof LastValue ? omitUnchecked(channel.schema) : undefined;
 }

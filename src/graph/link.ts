@@ -1,10 +1,10 @@
-import type { GraphDescription, Routes } from "../../types/description.js";
+import type { GraphDescription, Routes } from "../../types/api/description.js";
 
 import { END, START } from "../core/constants.js";
-import { hash32, uniqueId } from "../core/fingerprint.js";
-import { noop } from "../core/maybe.js";
-import { byCodePoint } from "../core/order.js";
-import { checking } from "../core/schema.js";
+import { createId, hash32 } from "../core/fingerprint.js";
+import { compareCodePoints } from "../core/order.js";
+import { noop } from "../core/promise.js";
+import { omitUnchecked } from "../core/schema.js";
 import { currentAttempt } from "../pregel/attempt.js";
 import {
   type Identity,
@@ -30,7 +30,7 @@ import { linkKeys } from "./keys.js";
 export function link(definition: Definition, options: CompileOptions, description: GraphDescription): Program {
   const { checkpointer, routes } = options;
   const breakpoints = { before: new Set(options.interruptBefore), after: new Set(options.interruptAfter) };
-  const sorted = definition.nodes.toSorted((a, b) => byCodePoint(a.name, b.name));
+  const sorted = definition.nodes.toSorted((a, b) => compareCodePoints(a.name, b.name));
   const nodes = new Map(
     sorted.map((node, rank) => [node.name, linkNode(node, rank, definition.defaults, breakpoints, routes)]),
   );
@@ -55,8 +55,8 @@ export function link(definition: Definition, options: CompileOptions, descriptio
     nodes,
     start,
     joins,
-    context: checking(definition.schemas.context),
-    events: checking(definition.schemas.events),
+    context: omitUnchecked(definition.schemas.context),
+    events: omitUnchecked(definition.schemas.events),
     pausesAt: [...nodes.values()].find(
       (node) => node.ask || node.answer || node.pauseBefore || node.pauseAfter || node.subgraph?.pausesAt !== undefined,
     )?.name,
@@ -126,5 +126,5 @@ function identityOf({ nodes }: Definition): Identity {
   const sources = new Set(nodes.map(({ body }) => (typeof body === "function" ? String(body) : body.identity.code)));
   const code = hash32([...sources, ...nodes.map(({ name }) => name)].join("\n"));
   knownCode.set(String(code), true, 0);
-  return { instance: uniqueId(), fleeting: currentAttempt() !== undefined, code };
+  return { instance: createId(), fleeting: currentAttempt() !== undefined, code };
 }

@@ -1,7 +1,7 @@
-import type { GraphBuilder } from "../../types/builder.js";
-import type { StateGraphConstructor } from "../../types/constructor.js";
-import type { AnyTakes } from "../../types/facts.js";
-import type { AnySpec } from "../../types/spec.js";
+import type { GraphBuilder } from "../../types/api/builder.js";
+import type { StateGraphConstructor } from "../../types/api/constructor.js";
+import type { AnySpec } from "../../types/api/spec.js";
+import type { AnyTakes } from "../../types/facts/facts.js";
 import { Builder } from "./builder.js";
 
 /** A graph under construction. Its type parameters are what the compiler has learnt of it so far. */

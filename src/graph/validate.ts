@@ -1,9 +1,9 @@
-import type { GraphDescription } from "../../types/description.js";
+import type { GraphDescription } from "../../types/api/description.js";
 
 import { END, START } from "../core/constants.js";
 import { checkOption, checkTime, GraphError } from "../core/errors.js";
-import { hint } from "../core/nearest.js";
 import { isSchema } from "../core/schema.js";
+import { suggestName } from "../core/suggest.js";
 import {
   addedTwice,
   entersStart,
@@ -63,7 +63,8 @@ function* structureProblems(definition: Definition, options: CompileOptions): Ge
   }
   function* unknown(subject: string, names: readonly string[] = [], allowed?: string): Generator<string> {
     for (const name of names) {
-      if (name !== allowed && !nodes.has(name)) yield `${notANode(subject, name)}.${hint(String(name), nodes.keys())}`;
+      if (name !== allowed && !nodes.has(name))
+        yield `${notANode(subject, name)}.${suggestName(String(name), nodes.keys())}`;
     }
   }
   const leaving = (from: string, allowed?: string): Iterable<string> =>
@@ -102,7 +103,7 @@ function* optionProblems({ state, schemas }: Definition, { name, options }: Node
   for (const key of options.needs ?? []) {
     const places = [state, schemas.input ?? {}, schemas.output ?? {}];
     if (places.some((place) => Object.hasOwn(place, key))) continue;
-    yield `Node '${name}' needs '${key}', which is not a state key.${hint(key, places.flatMap(Object.keys))}`;
+    yield `Node '${name}' needs '${key}', which is not a state key.${suggestName(key, places.flatMap(Object.keys))}`;
   }
 }
 

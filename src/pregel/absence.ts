@@ -1,8 +1,8 @@
 import { LastValue } from "../channels/last-value.js";
-import { InvalidUpdateError, quoted } from "../core/errors.js";
-import { andThen, isPromise, type Maybe } from "../core/maybe.js";
-import { checking, type Schema } from "../core/schema.js";
-import { seal } from "../core/seal.js";
+import { InvalidUpdateError, quoteNames } from "../core/errors.js";
+import { deepFreeze } from "../core/freeze.js";
+import { andThen, isPromise, type MaybePromise } from "../core/promise.js";
+import { omitUnchecked, type Schema } from "../core/schema.js";
 import type { Entrance } from "./program.js";
 import type { State } from "./state.js";
 
@@ -12,12 +12,12 @@ export type Absence = "required" | "optional" | "unchecked" | (() => unknown);
 const verdicts = new WeakMap<Schema, "required" | "optional">();
 
 /** Standard Schema cannot be asked whether a value is optional or has a default, so it is given `undefined` to parse. */
-export function absenceOf({ channel }: Pick<Entrance, "channel">): Maybe<Absence> {
+export function absenceOf({ channel }: Pick<Entrance, "channel">): MaybePromise<Absence> {
   if (!(channel instanceof LastValue)) return "unchecked";
   if (channel.fallback) return channel.fallback;
   const { schema } = channel;
   if (!schema || channel["~kind"] === "optional") return channel["~kind"] as "required" | "optional";
-  if (!checking(schema)) return "unchecked";
+  if (!omitUnchecked(schema)) return "unchecked";
   const remember = (verdict: "required" | "optional"): Absence => verdicts.set(schema, verdict) && verdict;
   const judge = (result: { issues?: unknown; value?: unknown }): Absence =>
     result.issues ? remember("required") : result.value === undefined ? remember("optional") : () => result.value;
@@ -32,7 +32,7 @@ export function absenceOf({ channel }: Pick<Entrance, "channel">): Maybe<Absence
 }
 
 /** Fills the empty keys that have a default. With `who`, it also refuses a state that lacks required input. */
-export function withDefaults(state: State, who?: string): Maybe<State> {
+export function withDefaults(state: State, who?: string): MaybePromise<State> {
   const { keyList, inputs } = state.program;
   const empty = keyList.filter(
     (key) => key.channel instanceof LastValue && state.channels[key.index]!.checkpoint() === undefined,
@@ -50,7 +50,11 @@ export function withDefaults(state: State, who?: string): Maybe<State> {
       .filter((_, index) => !fills[index] && absences[2 * index] === "required")
       .map(({ name }) => name);
     if (who && missing.length > 0)
-      throw new InvalidUpdateError(`${who} lacks ${quoted(missing)}, which is required.`, { code: "INVALID_INPUT" });
-    return state.with(empty.flatMap((key, index) => (fills[index] ? [{ key, value: seal(fills[index]()) }] : [])));
+      throw new InvalidUpdateError(`${who} lacks ${quoteNames(missing)}, which is required.`, {
+        code: "INVALID_INPUT",
+      });
+    return state.with(
+      empty.flatMap((key, index) => (fills[index] ? [{ key, value: deepFreeze(fills[index]()) }] : [])),
+    );
   });
 }

@@ -50,7 +50,7 @@ export function commit(run: Run, state: State, handed?: Parameters<typeof saveFr
   const { slot } = run;
   if (slot) saveFrame(run, slot, state, handed);
   run.state = state;
-  if (slot && !run.nesting) slot.session.checkpoint(run.status !== "pending");
+  if (slot && !run.nesting) slot.writer.checkpoint(run.status !== "pending");
 }
 
 /** Empties the joins that were left half filled. One that is required keeps the run from ending. */

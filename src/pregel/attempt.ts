@@ -1,7 +1,7 @@
 import type { AsyncLocalStorage } from "node:async_hooks";
-import type { Slot } from "../checkpoint/slot.js";
-import { Cancel } from "../core/cancel.js";
-import { uniqueId } from "../core/fingerprint.js";
+import { CancellationToken } from "../core/cancellation.js";
+import { createId } from "../core/fingerprint.js";
+import type { DocumentCursor } from "../durable/log/cursor.js";
 import type { WorkRecord } from "./frame.js";
 import type { Node } from "./program.js";
 import { Replay } from "./replay.js";
@@ -14,17 +14,17 @@ export interface Job {
   /** The node's name, or the `task()`'s. */
   readonly name: string;
   /** What stops it. */
-  readonly cancel: Cancel;
+  readonly cancel: CancellationToken;
   /** The latest try. */
   attempt: Attempt | undefined;
   /** The same across retries and resumes. */
   id(): string;
   /** Where it is stored, if it is. */
-  place(): Slot<WorkRecord> | undefined;
+  place(): DocumentCursor<WorkRecord> | undefined;
 }
 
 /** One try at a job. Most never ask, call or listen, so all that they need for that is made late. */
-export class Attempt extends Cancel {
+export class Attempt extends CancellationToken {
   /** Once it has ended, nothing that its code still does counts. */
   ended = false;
   /** Present once it has asked or called something. */
@@ -65,7 +65,7 @@ export class Attempt extends Cancel {
 
 /** The id of a run's task: unique, and the same in every process that runs it. */
 export function taskIdOf(run: Run, id: number): string {
-  run.nonce ??= run.nesting?.id() ?? run.slot?.get("nonce") ?? uniqueId();
+  run.nonce ??= run.nesting?.id() ?? run.slot?.get("nonce") ?? createId();
   return `${run.nonce}.${id}`;
 }
 

@@ -1,5 +1,5 @@
-import type { CachePolicy } from "../../types/policies.js";
-import { canonical, uniqueId } from "../core/fingerprint.js";
+import type { CachePolicy } from "../../types/api/policies.js";
+import { canonicalize, createId } from "../core/fingerprint.js";
 import { MemoryCache } from "../store/cache.js";
 import type { Job } from "./attempt.js";
 import { asUserCode } from "./call.js";
@@ -8,13 +8,13 @@ const ids = new WeakMap<object, string>();
 let defaultCache: MemoryCache | undefined;
 
 function idOf(object: object): string {
-  if (!ids.has(object)) ids.set(object, uniqueId());
+  if (!ids.has(object)) ids.set(object, createId());
   return ids.get(object)!;
 }
 
 /** An instance may hide its state, so it equals only itself, and only while its own fields stay the same. */
 function identityOf(object: object): string {
-  return idOf(object) + canonical({ ...object }, idOf);
+  return idOf(object) + canonicalize({ ...object }, idOf);
 }
 
 /** Gives what the cache has for this `owner` and input, or else what `compute` gives, which it keeps if `keeps` agrees. */
@@ -29,7 +29,7 @@ export async function withCache<T>(
   if (!policy) return compute();
   defaultCache ??= new MemoryCache();
   const { cache = defaultCache, context } = job.run.settings;
-  const key = canonical(
+  const key = canonicalize(
     [idOf(owner), policy.key ? asUserCode(job, () => policy.key!(input)) : [context, input]],
     identityOf,
   );

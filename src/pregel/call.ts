@@ -1,6 +1,6 @@
 import { GraphError, NodeError } from "../core/errors.js";
-import { isPromise, type Maybe } from "../core/maybe.js";
-import { checking, parse } from "../core/schema.js";
+import { isPromise, type MaybePromise } from "../core/promise.js";
+import { omitUnchecked, parse } from "../core/schema.js";
 import { type Attempt, type Job, within } from "./attempt.js";
 import { hooked, infoOf } from "./hooks.js";
 import type { Action } from "./program.js";
@@ -15,11 +15,11 @@ export function call<T>(
   attempt: Attempt,
   action: Action,
   input: unknown,
-  next: (result: unknown) => Maybe<T>,
-): Maybe<T> {
-  const succeed = (result: unknown): Maybe<T> =>
+  next: (result: unknown) => MaybePromise<T>,
+): MaybePromise<T> {
+  const succeed = (result: unknown): MaybePromise<T> =>
     attempt.replayed ? concluded(attempt, { result }).then(next) : next(result);
-  const fail = (error: unknown): Maybe<T> => {
+  const fail = (error: unknown): MaybePromise<T> => {
     if (attempt.replayed) return concluded(attempt, { error }).then(next);
     throw wrapped(attempt.job, error);
   };
@@ -72,7 +72,7 @@ export function original(error: unknown): unknown {
 
 /** Checks the questions of a job that paused, and stores them. */
 export async function storePause(job: Job): Promise<void> {
-  const [{ replay }, slot, schema] = [job.attempt!, job.place(), checking(job.node.ask)];
+  const [{ replay }, slot, schema] = [job.attempt!, job.place(), omitUnchecked(job.node.ask)];
   if (!slot) return;
   for (const { value } of schema ? replay.questions : []) {
     await parse(schema!, slot.decode(value), "INVALID_INTERRUPT", () => `${job.node.who} asks an invalid question`);

@@ -1,7 +1,7 @@
-import type { Slot } from "../checkpoint/slot.js";
 import { GraphError } from "../core/errors.js";
-import { hint } from "../core/nearest.js";
+import { suggestName } from "../core/suggest.js";
 import { notANode } from "../core/wording.js";
+import type { DocumentCursor } from "../durable/log/cursor.js";
 import { withDefaults } from "./absence.js";
 import { advance, commit, ending } from "./advance.js";
 import { beforeEdit, withFinished, writesOf } from "./finished.js";
@@ -18,7 +18,7 @@ import { addUpdate, whenParsed } from "./writes.js";
 /** `updateState`: makes a checkpoint with an update applied, and works out anew what is to run. */
 export async function edit(
   run: Run,
-  slot: Slot<RootFrame>,
+  slot: DocumentCursor<RootFrame>,
   update: unknown,
   asNode: string | undefined,
   forked: boolean,
@@ -58,7 +58,10 @@ export async function edit(
 function authorOf({ program }: Run, name: string | undefined): Node | undefined {
   const node = name === undefined ? undefined : nodeOrStart(program, name);
   if (name === undefined || node) return node;
-  throw new GraphError("INVALID_ROUTE", `${notANode("asNode is", name)}.${hint(String(name), program.nodes.keys())}`);
+  throw new GraphError(
+    "INVALID_ROUTE",
+    `${notANode("asNode is", name)}.${suggestName(String(name), program.nodes.keys())}`,
+  );
 }
 
 /** The update stands for a pending task's result. */

@@ -1,6 +1,6 @@
-import type { StoredError, ThreadStatus, UnmetJoin } from "../../types/results.js";
-import type { Document } from "../checkpoint/document.js";
-import type { Branch, Tree } from "../checkpoint/tree.js";
+import type { StoredError, ThreadStatus, UnmetJoin } from "../../types/api/results.js";
+import type { Json, JsonObject } from "../durable/codec/json.js";
+import type { ThreadDocument } from "../durable/log/document.js";
 
 // The shapes that a run stores in its thread's document. docs/storage-format.md describes them for readers of a database.
 
@@ -8,7 +8,7 @@ import type { Branch, Tree } from "../checkpoint/tree.js";
 export type Frame = {
   readonly status?: ThreadStatus;
   readonly step?: number;
-  readonly values?: Branch;
+  readonly values?: JsonObject;
   /** The tasks of the step that is next, or under way. */
   readonly tasks?: readonly TaskRecord[];
   /** The tasks of deferred nodes. */
@@ -28,12 +28,12 @@ export type Frame = {
 
 /** The frame of the graph that was invoked, with what holds for the whole thread. */
 export type RootFrame = Frame &
-  Document & {
+  ThreadDocument & {
     readonly error?: Readonly<Pick<StoredError, keyof StoredError>>;
     /** The last migration that the thread has been through. */
     readonly version?: number;
     /** The states of the subgraphs that remember across turns. */
-    readonly memories?: Readonly<Record<string, Branch>>;
+    readonly memories?: Readonly<Record<string, JsonObject>>;
     /** The latest request ids, each with the checkpoint that was the thread's latest when it came. */
     readonly requests?: readonly (readonly [id: string, after: number])[];
     /** The run paused because it was drained. */
@@ -56,13 +56,13 @@ export type TaskRecord = WorkRecord & {
   readonly node: string;
   readonly by: 0 | 1 | 2;
   readonly routers?: readonly string[] | undefined;
-  readonly payload?: Tree | undefined;
+  readonly payload?: Json | undefined;
   readonly effects?: EffectsRecord | undefined;
 };
 
 /** One call of a `task()`, which has a result in the end, or of a graph, which has a frame. */
 export type CallRecord = WorkRecord & {
-  readonly result?: Tree;
+  readonly result?: Json;
   readonly graph?: Frame;
   readonly caller?: readonly [parent: string, instance: string, code: number];
 };
@@ -73,9 +73,9 @@ export const OWN_GRAPH = "graph";
 /** One call of `interrupt`. */
 export type Question = {
   readonly id: string;
-  readonly value: Tree;
+  readonly value: Json;
   readonly key?: string | undefined;
-  readonly answer?: Tree | undefined;
+  readonly answer?: Json | undefined;
   /** The answer has yet to be parsed; or to meet its first replay. */
   readonly stage?: "raw" | "new" | undefined;
 };
@@ -89,4 +89,4 @@ export type EffectsRecord = {
 };
 
 /** One written value, marked if it is an `Overwrite`. */
-export type ValueRecord = readonly [value: Tree] | readonly [value: Tree, overwrite: 1];
+export type ValueRecord = readonly [value: Json] | readonly [value: Json, overwrite: 1];

@@ -1,4 +1,4 @@
-import type { Hooks, TaskInfo } from "../../types/hooks.js";
+import type { Hooks, TaskInfo } from "../../types/api/hooks.js";
 import type { Job } from "./attempt.js";
 
 /** Runs `next` within each hook of one kind, the first one outermost. */

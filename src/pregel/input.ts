@@ -1,7 +1,7 @@
-import type { Slot } from "../checkpoint/slot.js";
 import type { Command } from "../core/command.js";
 import { EmptyInputError, GraphError } from "../core/errors.js";
 import { Overwrite } from "../core/overwrite.js";
+import type { DocumentCursor } from "../durable/log/cursor.js";
 import { withDefaults } from "./absence.js";
 import { advance, commit } from "./advance.js";
 import { beforeEdit, writesOf } from "./finished.js";
@@ -114,6 +114,6 @@ function checkCommand(run: Run, command: Command | undefined, frame: RootFrame):
   }
 }
 
-function restore(run: Run, slot: Slot, frame: RootFrame): void {
+function restore(run: Run, slot: DocumentCursor, frame: RootFrame): void {
   restorePlan(run, frame, (tree) => slot.decode(tree));
 }

@@ -1,10 +1,9 @@
-import type { RunResult } from "../../types/results.js";
-
-import type { Slot } from "../checkpoint/slot.js";
-import { Cancel, follow } from "../core/cancel.js";
+import type { RunResult } from "../../types/api/results.js";
+import { CancellationToken, linkSignal } from "../core/cancellation.js";
 import { AbortError, checkChoice, GraphError } from "../core/errors.js";
-import { isPromise } from "../core/maybe.js";
-import { afterRealTime } from "../core/timers.js";
+import { isPromise } from "../core/promise.js";
+import { setRealTimeout } from "../core/timers.js";
+import type { DocumentCursor } from "../durable/log/cursor.js";
 import { currentAttempt, within } from "./attempt.js";
 import type { RootFrame } from "./frame.js";
 import { hooked } from "./hooks.js";
@@ -40,15 +39,15 @@ export function invoke(
   // The node has paused, and will make this call again when it is replayed.
   if (attempt && !ownThread && attempt.replayed?.paused) return attempt.replay.track(Promise.reject(PAUSE), false);
 
-  const cancel = new Cancel(attempt?.ended ? undefined : attempt);
+  const cancel = new CancellationToken(attempt?.ended ? undefined : attempt);
   const running = attempt
     ? within(undefined, () => runRoot(program, input, options, cancel, outlet), 0, 0)
     : runRoot(program, input, options, cancel, outlet);
   if (!options.signal && !outlet) return running;
   return new Promise((resolve, reject) => {
     running.then(resolve, reject);
-    cancel.listen(
-      (reason) => reason instanceof AbortError && afterRealTime(() => cancel.busy && reject(reason), GRACE_MS),
+    cancel.onCancel(
+      (reason) => reason instanceof AbortError && setRealTimeout(() => cancel.busy && reject(reason), GRACE_MS),
     );
   });
 }
@@ -74,13 +73,13 @@ async function runRoot(
   program: Program,
   input: unknown,
   options: AnyRunOptions,
-  cancel: Cancel,
+  cancel: CancellationToken,
   outlet?: Outlet,
 ): Promise<RunResult> {
   outlet?.attach(cancel, 0);
   const parsing = settingsOf(program, options, outlet);
   const settings = isPromise(parsing) ? await parsing : parsing;
-  const unfollow = options.signal && follow(options.signal, cancel);
+  const unfollow = options.signal && linkSignal(options.signal, cancel);
   const work = async (): Promise<RunResult> => {
     if (cancel.reason) throw cancel.reason;
     const run = await begin(program, settings, cancel, input, options);
@@ -102,7 +101,7 @@ async function runRoot(
 async function begin(
   program: Program,
   settings: Settings,
-  cancel: Cancel,
+  cancel: CancellationToken,
   input: unknown,
   options: AnyRunOptions,
 ): Promise<Run> {
@@ -126,13 +125,13 @@ async function begin(
 /** A request that the thread has already taken. It carries on if it was cut short, and otherwise gives its result again. */
 async function repeat(
   run: Run,
-  slot: Slot<RootFrame>,
+  slot: DocumentCursor<RootFrame>,
   overtaken: boolean,
   requestId: string | undefined,
 ): Promise<void> {
   const frame = slot.read();
   if (frame.status === "done" || (frame.status === "paused" && (overtaken || !frame.drained))) {
-    slot.session.abandon();
+    slot.writer.abandon();
     return restorePlan(run, frame, (tree) => slot.decode(tree));
   }
   if (overtaken)

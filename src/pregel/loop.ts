@@ -1,6 +1,6 @@
-import { AbortError, GraphError, GraphRecursionError, messageOf, NodeError, quoted } from "../core/errors.js";
-import { isPromise, type Maybe } from "../core/maybe.js";
-import { breathe } from "../core/timers.js";
+import { AbortError, GraphError, GraphRecursionError, getMessage, NodeError, quoteNames } from "../core/errors.js";
+import { isPromise, type MaybePromise } from "../core/promise.js";
+import { yieldIfDue } from "../core/timers.js";
 import { advance, commit, ending } from "./advance.js";
 import { currentAttempt } from "./attempt.js";
 import { writesOf } from "./finished.js";
@@ -18,7 +18,7 @@ export async function drive(run: Run): Promise<void> {
       if (storing) await storing;
       if (run.settings.outlets.length > 0) announce(run, news);
       if (run.status !== "pending") return;
-      for (let wait = run.readerBehind(0) ?? breathe(); wait; wait = run.readerBehind(0)) await wait;
+      for (let wait = run.readerBehind(0) ?? yieldIfDue(); wait; wait = run.readerBehind(0)) await wait;
       if (run.cancel.reason) throw run.cancel.reason;
       step = undefined;
       news = false;
@@ -48,7 +48,7 @@ function mayStep(run: Run): boolean {
     if (unmet)
       throw new GraphError(
         "UNMET_JOIN",
-        `The run ended while '${unmet.to}' still waited for ${quoted(unmet.missing)}, and that join is required.`,
+        `The run ended while '${unmet.to}' still waited for ${quoteNames(unmet.missing)}, and that join is required.`,
       );
     commit(run, run.state);
     return false;
@@ -58,7 +58,7 @@ function mayStep(run: Run): boolean {
     return false;
   }
   if (run.remaining > 0) return true;
-  const next = quoted(plan.tasks.map(({ node }) => node.name));
+  const next = quoteNames(plan.tasks.map(({ node }) => node.name));
   throw new GraphRecursionError(
     `The run took ${settings.recursionLimit} steps, and ${next} is still to run. Give the loop a way out, or raise recursionLimit.`,
   );
@@ -83,7 +83,7 @@ function stop(run: Run, status: "paused" | "failed" | "pending"): void {
   slot!.put("status", nesting && status === "failed" ? "pending" : status);
   if (nesting) return;
   slot!.put("drained", (status === "paused" && settings.drain?.aborted && !run.atBreakpoint) || undefined);
-  if (!refusal) return slot!.session.stop();
+  if (!refusal) return slot!.writer.stop();
   // A refused answer leaves the thread at the checkpoint where it was, without the update that came with it.
   const { values, tasks = [] } = run.beforeAnswer ?? slot!.read();
   slot!.put("values", values);
@@ -106,25 +106,25 @@ async function storeFailure(run: Run, step: Step | undefined, error: unknown): P
     run.slot!.put("error", {
       name,
       code,
-      message: messageOf(error),
+      message: getMessage(error),
       ...(error instanceof NodeError && { node: error.node, path: error.path }),
     });
   }
   stop(run, aborted ? "pending" : "failed");
-  await (run.nesting ? run.slot!.flush() : run.slot!.session.close());
+  await (run.nesting ? run.slot!.flush() : run.slot!.writer.close());
 }
 
 /** Commits what the run has come to. When the graph that was invoked stops, that also lets go of its thread. */
-function store({ slot, status, nesting }: Run): Maybe<void> {
+function store({ slot, status, nesting }: Run): MaybePromise<void> {
   if (status !== "pending") nesting?.call?.put("state", status === "paused" ? status : undefined);
   if (!slot || status === "pending" || nesting) return slot?.flush();
-  return slot.session.close().finally(() => slot.close());
+  return slot.writer.close().finally(() => slot.close());
 }
 
 function announce(run: Run, news: boolean): void {
   const { slot, program, root } = run;
   if (news && run.heard("values") && (!program.facade || run.status === "done")) run.tell("values", outputOf(run));
-  if (!slot || !run.heard("checkpoints") || (slot.session.durability === "exit" && run.status === "pending")) return;
+  if (!slot || !run.heard("checkpoints") || (slot.writer.durability === "exit" && run.status === "pending")) return;
   const frame = slot.read();
   run.tell(
     "checkpoints",

@@ -1,10 +1,10 @@
-import type { Migration } from "../../types/migration.js";
-import type { ClassCodec } from "../checkpoint/class-codec.js";
-import { decode } from "../checkpoint/decode.js";
-import { encode } from "../checkpoint/encode.js";
-import type { Branch } from "../checkpoint/tree.js";
-import { GraphError, messageOf } from "../core/errors.js";
-import { isPlainObject, seal } from "../core/seal.js";
+import type { Migration } from "../../types/api/migration.js";
+import { GraphError, getMessage } from "../core/errors.js";
+import { deepFreeze, isPlainObject } from "../core/freeze.js";
+import type { ClassCodec } from "../durable/codec/class-codec.js";
+import { decode } from "../durable/codec/decode.js";
+import { encode } from "../durable/codec/encode.js";
+import type { JsonObject } from "../durable/codec/json.js";
 import type { EffectsRecord, Frame, RootFrame, TaskRecord } from "./frame.js";
 import { joinId, type Program } from "./program.js";
 
@@ -27,19 +27,19 @@ export function migrated<F extends Frame & Pick<RootFrame, "version">>(
     try {
       frame = { ...frame, ...renamed(frame, migration), values: reshaped(frame.values ?? {}, migration, codecs) };
     } catch (cause) {
-      refuse(`could not be migrated to version ${migration.version}: ${messageOf(cause)}`, cause);
+      refuse(`could not be migrated to version ${migration.version}: ${getMessage(cause)}`, cause);
     }
   }
   return { ...frame, version: latest };
 }
 
-function reshaped(values: Branch, { renameKeys, state }: Migration, codecs: readonly ClassCodec[]): Branch {
+function reshaped(values: JsonObject, { renameKeys, state }: Migration, codecs: readonly ClassCodec[]): JsonObject {
   const entries = Object.entries(values).map(([key, tree]) => [newName(renameKeys, key), tree!] as const);
   if (!state) return Object.fromEntries(entries);
   const result = state(Object.fromEntries(entries.map(([key, tree]) => [key, decode(tree, codecs)])));
   if (!isPlainObject(result)) throw new Error("its state function must return the new values");
   const kept = Object.entries(result).filter(([, value]) => value !== undefined);
-  return Object.fromEntries(kept.map(([key, value]) => [key, encode(seal(value), key, codecs)]));
+  return Object.fromEntries(kept.map(([key, value]) => [key, encode(deepFreeze(value), key, codecs)]));
 }
 
 function renamed(frame: Frame, { renameNodes, renameKeys }: Migration): Partial<Record<keyof Frame, unknown>> {

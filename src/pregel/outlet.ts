@@ -1,8 +1,8 @@
-import type { StreamMode } from "../../types/stream-mode.js";
-import type { Cancel } from "../core/cancel.js";
+import type { StreamMode } from "../../types/api/stream-mode.js";
+import type { CancellationToken } from "../core/cancellation.js";
 import { AbortError } from "../core/errors.js";
-import { noop } from "../core/maybe.js";
-import { inBackground } from "../core/timers.js";
+import { noop } from "../core/promise.js";
+import { unrefTimer } from "../core/timers.js";
 
 /** A chunk, as the loop makes it. */
 export interface AnyChunk {
@@ -26,7 +26,7 @@ export class Outlet implements AsyncIterableIterator<AnyChunk> {
   private running: Promise<void> | undefined;
   /** How the run ended, until the reader has been told. */
   private ending: { result: unknown } | { error: unknown } | undefined;
-  private cancel: Cancel | undefined;
+  private cancel: CancellationToken | undefined;
   private left = false;
   private demand: { promise: Promise<void>; meet(): void } | undefined;
   private unreadSince = 0;
@@ -66,11 +66,11 @@ export class Outlet implements AsyncIterableIterator<AnyChunk> {
   }
 
   /** Connects the run that this reads. */
-  attach(cancel: Cancel, depth: number): void {
+  attach(cancel: CancellationToken, depth: number): void {
     this.cancel = cancel;
     this.depth = depth;
     if (this.left) this.stop(new Error("its stream was closed"));
-    cancel.listen(() => this.meetDemand());
+    cancel.onCancel(() => this.meetDemand());
   }
 
   /** Hands a chunk to the reader, or keeps it for the next read. */
@@ -115,11 +115,11 @@ export class Outlet implements AsyncIterableIterator<AnyChunk> {
       this.watchdog = this.demand && left > 0 ? this.watch(left) : undefined;
       if (this.demand && left <= 0) this.stop(new Error("its stream was left unread for five minutes"));
     };
-    return inBackground(setTimeout(check, ms));
+    return unrefTimer(setTimeout(check, ms));
   }
 
   private stop(cause: Error): void {
-    this.cancel?.abort(new AbortError(cause));
+    this.cancel?.cancel(new AbortError(cause));
   }
 
   private meetDemand(): void {

@@ -1,8 +1,8 @@
-import type { Slot } from "../checkpoint/slot.js";
-import type { Cancel } from "../core/cancel.js";
+import type { CancellationToken } from "../core/cancellation.js";
 import { EmptyChannelError } from "../core/errors.js";
-import { isPromise, type Maybe } from "../core/maybe.js";
-import type { Fields } from "../core/seal.js";
+import type { Fields } from "../core/freeze.js";
+import { isPromise, type MaybePromise } from "../core/promise.js";
+import type { DocumentCursor } from "../durable/log/cursor.js";
 import { Attempt, type Job, taskIdOf } from "./attempt.js";
 import { withCache } from "./cached.js";
 import { call, original, withHooks } from "./call.js";
@@ -28,7 +28,7 @@ export class TaskJob implements Job {
     readonly task: Task,
     /** Its place in the step. One that is not part of a step has none. */
     readonly index: number | undefined,
-    readonly cancel: Cancel,
+    readonly cancel: CancellationToken,
   ) {
     this.node = task.node;
   }
@@ -41,7 +41,7 @@ export class TaskJob implements Job {
     return taskIdOf(this.run, this.task.id);
   }
 
-  place(): Slot<WorkRecord> | undefined {
+  place(): DocumentCursor<WorkRecord> | undefined {
     return this.index === undefined ? undefined : this.run.slot?.at<WorkRecord>("tasks", this.index);
   }
 
@@ -58,7 +58,7 @@ export class TaskJob implements Job {
 }
 
 /** Runs a task's node and then its routers. It throws `PAUSE` if the task has to wait. */
-export function perform(job: TaskJob): Maybe<Effects> {
+export function perform(job: TaskJob): MaybePromise<Effects> {
   const input = job.input();
   const { hooks } = job.run.settings;
   return hooks.length > 0
@@ -66,7 +66,7 @@ export function perform(job: TaskJob): Maybe<Effects> {
     : performWith(job, input);
 }
 
-function performWith(job: TaskJob, input: unknown): Maybe<Effects> {
+function performWith(job: TaskJob, input: unknown): MaybePromise<Effects> {
   const { policy, action } = job.node;
   if (policy) return underPolicy(job, policy, input).then((effects) => routed(job, effects));
   const attempt = new Attempt(job, 1);
@@ -111,7 +111,7 @@ async function rescue(job: TaskJob, handler: Action, input: unknown): Promise<Ef
 }
 
 /** Adds what the routers of a task's node make of its effects. */
-export function routed(job: TaskJob, effects: Effects): Maybe<Effects> {
+export function routed(job: TaskJob, effects: Effects): MaybePromise<Effects> {
   if (job.node.routers.length === 0 || effects.rescued || effects.upward) return effects;
   job.preview = job.run.state.with(effects.writes, job.node);
   return route(job.attempt ?? new Attempt(job, 1), withManaged(job.run, job.preview.values), effects);

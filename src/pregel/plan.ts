@@ -1,4 +1,4 @@
-import type { UnmetJoin } from "../../types/results.js";
+import type { UnmetJoin } from "../../types/api/results.js";
 import type { Join, Node, Program } from "./program.js";
 import { EDGE, ROUTER, Task } from "./task.js";
 

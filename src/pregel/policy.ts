@@ -1,8 +1,8 @@
-import type { TimeoutPolicy } from "../../types/policies.js";
-import { sleep } from "../core/cancel.js";
+import type { TimeoutPolicy } from "../../types/api/policies.js";
+import { delay } from "../core/cancellation.js";
 import { checkCount, checkOption, checkTime, TimeoutError } from "../core/errors.js";
-import type { Maybe } from "../core/maybe.js";
-import { checkKeys } from "../core/nearest.js";
+import type { MaybePromise } from "../core/promise.js";
+import { checkKeys } from "../core/suggest.js";
 import { Attempt, type Job } from "./attempt.js";
 import { asUserCode, call, original, withHooks } from "./call.js";
 import type { Action, Policy } from "./program.js";
@@ -38,11 +38,11 @@ export async function withRetries(
         call(attempt, withHooks(job, action), input, (result) => result),
       );
     } catch (error) {
-      const delay =
+      const ms =
         retry && isFailure(job, error) ? asUserCode(job, () => retryDelay(retry, number, original(error))) : undefined;
-      if (delay === undefined) throw error;
+      if (ms === undefined) throw error;
       attempt.end();
-      await sleep(delay, job.cancel);
+      await delay(ms, job.cancel);
     }
   }
 }
@@ -56,7 +56,11 @@ function limitsOf(timeout: Policy["timeout"]): TimeoutPolicy {
   return typeof timeout === "object" ? timeout : { runMs: timeout };
 }
 
-function withTimeout(attempt: Attempt, { runMs, idleMs }: TimeoutPolicy, start: () => Maybe<unknown>): Maybe<unknown> {
+function withTimeout(
+  attempt: Attempt,
+  { runMs, idleMs }: TimeoutPolicy,
+  start: () => MaybePromise<unknown>,
+): MaybePromise<unknown> {
   if (runMs === undefined && idleMs === undefined) return start();
   let total: ReturnType<typeof setTimeout> | undefined;
   let idle: typeof total;
@@ -66,7 +70,7 @@ function withTimeout(attempt: Attempt, { runMs, idleMs }: TimeoutPolicy, start: 
         `'${attempt.job.name}' timed out: it ${what} ms. Raise its timeout, or add a retry.`,
       );
       attempt.end();
-      attempt.abort(error);
+      attempt.cancel(error);
       reject(error);
     };
     if (runMs !== undefined) total = setTimeout(expire, runMs, `ran for ${runMs}`);

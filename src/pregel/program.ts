@@ -1,15 +1,15 @@
-import type { ChannelKind } from "../../types/channel.js";
-import type { GraphDescription } from "../../types/description.js";
-import type { Hooks } from "../../types/hooks.js";
-import type { Migration } from "../../types/migration.js";
-import type { Cache, CachePolicy, RetryPolicy, TimeoutPolicy } from "../../types/policies.js";
-import type { Runtime } from "../../types/runtime.js";
-import type { Store } from "../../types/store.js";
+import type { ChannelKind } from "../../types/api/channel.js";
+import type { GraphDescription } from "../../types/api/description.js";
+import type { Hooks } from "../../types/api/hooks.js";
+import type { Migration } from "../../types/api/migration.js";
+import type { Cache, CachePolicy, RetryPolicy, TimeoutPolicy } from "../../types/api/policies.js";
+import type { Runtime } from "../../types/api/runtime.js";
+import type { Store } from "../../types/api/store.js";
 import type { BaseChannel } from "../channels/base.js";
 import type { ManagedValue } from "../channels/managed.js";
-import type { Checkpointer } from "../checkpoint/checkpointer.js";
+import type { Fields } from "../core/freeze.js";
 import type { Schema } from "../core/schema.js";
-import type { Fields } from "../core/seal.js";
+import type { Checkpointer } from "../durable/checkpointer.js";
 
 /** A graph with all its names resolved, as the loop runs it. It never changes. */
 export interface Program {

@@ -1,9 +1,9 @@
-import type { Interrupt } from "../../types/results.js";
-import type { Slot } from "../checkpoint/slot.js";
-import type { Path } from "../checkpoint/tree.js";
-import { GraphError, quoted } from "../core/errors.js";
-import { checking, parse } from "../core/schema.js";
-import { isPlainObject } from "../core/seal.js";
+import type { Interrupt } from "../../types/api/results.js";
+import { GraphError, quoteNames } from "../core/errors.js";
+import { isPlainObject } from "../core/freeze.js";
+import { omitUnchecked, parse } from "../core/schema.js";
+import type { JsonPath } from "../durable/codec/json.js";
+import type { DocumentCursor } from "../durable/log/cursor.js";
 import { type CallRecord, type Frame, OWN_GRAPH, type Question } from "./frame.js";
 import type { Node, Program } from "./program.js";
 import { ID_PREFIX } from "./replay.js";
@@ -13,7 +13,7 @@ import type { Decode } from "./restore.js";
 interface Waiter {
   readonly record: CallRecord;
   /** Where it lies within the frame. */
-  readonly keys: Path;
+  readonly keys: JsonPath;
   /** The graph node that it belongs to, and the subgraph nodes above that. */
   readonly name: string;
   readonly path: readonly string[];
@@ -25,7 +25,7 @@ interface Waiter {
 function waitersOf(
   frame: Frame,
   program: Program | undefined,
-  keys: Path = [],
+  keys: JsonPath = [],
   path: readonly string[] = [],
 ): Waiter[] {
   const waiters: Waiter[] = [];
@@ -36,7 +36,13 @@ function waitersOf(
   return waiters;
 }
 
-function waiter(record: CallRecord, keys: Path, name: string, node: Node | undefined, path: readonly string[]): Waiter {
+function waiter(
+  record: CallRecord,
+  keys: JsonPath,
+  name: string,
+  node: Node | undefined,
+  path: readonly string[],
+): Waiter {
   const inner = record.graph
     ? waitersOf(
         record.graph,
@@ -80,11 +86,11 @@ export function answersIn(resume: unknown, frame: Frame, threadId: string | unde
     if (Object.values(resume).includes(undefined)) refuse("an answer is undefined. Leave its id out, or pass null");
     const unknown = Object.keys(resume).filter((id) => !ids.has(id));
     return unknown.length > 0
-      ? refuse(`${quoted(unknown)} is no open interrupt. Open: ${quoted(ids)}`)
+      ? refuse(`${quoteNames(unknown)} is no open interrupt. Open: ${quoteNames(ids)}`)
       : new Map(Object.entries(resume));
   }
   if (ids.size > 1)
-    refuse(`${ids.size} questions are open, so pass resume: { [id]: answer }. Their ids: ${quoted(ids)}`);
+    refuse(`${ids.size} questions are open, so pass resume: { [id]: answer }. Their ids: ${quoteNames(ids)}`);
   return new Map([[[...ids][0]!, resume]]);
 }
 
@@ -92,7 +98,7 @@ export function answersIn(resume: unknown, frame: Frame, threadId: string | unde
  * Hands out answers, and marks what is to run again: the work that got one, and the work that paused with no question.
  * With no answers, everything runs again, and asks anew.
  */
-export function wake(slot: Slot<Frame>, answers?: ReadonlyMap<string, unknown>): void {
+export function wake(slot: DocumentCursor<Frame>, answers?: ReadonlyMap<string, unknown>): void {
   const visit = (one: Waiter): void => {
     const open = flattened([one], "paused").flatMap(openIn);
     const answered = open.some(({ id }) => answers?.has(id));
@@ -110,11 +116,11 @@ export function wake(slot: Slot<Frame>, answers?: ReadonlyMap<string, unknown>):
 }
 
 /** Parses the new answers whose nodes this graph knows. Those within a graph that a node invokes are left to that graph. */
-export async function parseAnswers(slot: Slot<Frame>, program: Program): Promise<void> {
-  const parsed: [Path, Question[]][] = [];
+export async function parseAnswers(slot: DocumentCursor<Frame>, program: Program): Promise<void> {
+  const parsed: [JsonPath, Question[]][] = [];
   for (const { node, record, keys } of flattened(waitersOf(slot.read(), program), "answered")) {
     if (!node || !record.asked) continue;
-    const [schema, asked] = [checking(node.answer), [...record.asked]];
+    const [schema, asked] = [omitUnchecked(node.answer), [...record.asked]];
     for (const [index, question] of asked.entries()) {
       if (question.stage !== "raw") continue;
       const value =
@@ -133,7 +139,7 @@ export async function parseAnswers(slot: Slot<Frame>, program: Program): Promise
 }
 
 /** Takes back the answers that were not parsed, so that their questions are open again. */
-export function reopen(slot: Slot<Frame>): void {
+export function reopen(slot: DocumentCursor<Frame>): void {
   for (const { record, keys } of flattened(waitersOf(slot.read(), undefined), "answered")) {
     const place = slot.at<CallRecord>(...keys);
     place.put(

@@ -1,7 +1,7 @@
-import type { Slot } from "../checkpoint/slot.js";
 import { GraphError } from "../core/errors.js";
-import { canonical, uniqueId } from "../core/fingerprint.js";
-import { handled, noop } from "../core/maybe.js";
+import { canonicalize, createId } from "../core/fingerprint.js";
+import { markHandled, noop } from "../core/promise.js";
+import type { DocumentCursor } from "../durable/log/cursor.js";
 import type { CallRecord, Question, WorkRecord } from "./frame.js";
 import type { Limiter } from "./limiter.js";
 import type { Run } from "./run.js";
@@ -47,7 +47,7 @@ export class Replay {
   /** The calls in flight, and whether a node that succeeds still waits for each. */
   private readonly inFlight = new Map<Promise<void>, boolean>();
 
-  constructor(readonly slot: Slot<WorkRecord> | undefined) {
+  constructor(readonly slot: DocumentCursor<WorkRecord> | undefined) {
     this.stored = slot?.open ? slot.read() : {};
     for (const question of this.stored.asked ?? []) {
       const gist = gistOf(question);
@@ -57,7 +57,7 @@ export class Replay {
 
   /** Gives the answer to this question, or opens it and leaves the node. */
   ask(
-    slot: Slot,
+    slot: DocumentCursor,
     value: unknown,
     key: string | undefined,
     accept: (answer: unknown) => [unknown] | undefined,
@@ -69,7 +69,7 @@ export class Replay {
       this.answered = true;
       return accepted[0];
     }
-    this.open.push({ id: known?.id ?? ID_PREFIX + uniqueId(), ...asked });
+    this.open.push({ id: known?.id ?? ID_PREFIX + createId(), ...asked });
     return this.pause();
   }
 
@@ -95,7 +95,7 @@ export class Replay {
   }
 
   /** Where a claimed call is stored. */
-  slotOf(key: string): Slot<CallRecord> | undefined {
+  slotOf(key: string): DocumentCursor<CallRecord> | undefined {
     if (!this.slot?.open) return undefined;
     if (!this.slot.has("calls")) this.slot.set("calls", {});
     const calls = this.slot.at("calls");
@@ -107,7 +107,7 @@ export class Replay {
   track<T>(call: Promise<T>, awaited: boolean): Promise<T> {
     const result = call.catch((error) => {
       if (error === PAUSE) this.paused = true;
-      if (isInterrupt(error)) handled(result);
+      if (isInterrupt(error)) markHandled(result);
       throw error;
     });
     const settled: Promise<void> = call.then(noop, noop).then(() => void this.inFlight.delete(settled));
@@ -128,7 +128,7 @@ export class Replay {
   }
 
   /** Stores the pause. Throws if this is the second replay in a row that had no use for its new answer. */
-  storePause(slot: Slot<WorkRecord>, who: string): void {
+  storePause(slot: DocumentCursor<WorkRecord>, who: string): void {
     let missed = [...this.unclaimed.values()].flat().some((question) => question.stage);
     for (const [key, { state }] of Object.entries(this.stored.calls ?? {})) {
       if (!state || this.claimedCalls.has(key)) continue;
@@ -150,7 +150,7 @@ export class Replay {
 }
 
 function gistOf({ key, value }: Pick<Question, "key" | "value">): string {
-  return key === undefined ? canonical(value) : `key ${key}`;
+  return key === undefined ? canonicalize(value) : `key ${key}`;
 }
 
 function keyOf(kind: string, repeat: number): string {

@@ -1,6 +1,6 @@
 import { GraphError } from "../core/errors.js";
-import { canonical } from "../core/fingerprint.js";
-import { type Fields, isPlainObject } from "../core/seal.js";
+import { canonicalize } from "../core/fingerprint.js";
+import { type Fields, isPlainObject } from "../core/freeze.js";
 import { askRouters } from "./perform.js";
 import { countByNode } from "./plan.js";
 import type { Key, Node } from "./program.js";
@@ -114,8 +114,8 @@ function matched({ tasks: fresh, read }: Verdict, old: readonly Task[], { before
 /** What tells one Send from another: its payload, without the fields that only copy the state. */
 function gistOf({ node, sent, payload }: Task, { values }: State): string {
   const isOwn = ([name, value]: [string, unknown]): boolean =>
-    value !== values[name] && canonical(value) !== canonical(values[name]);
-  return canonical([
+    value !== values[name] && canonicalize(value) !== canonicalize(values[name]);
+  return canonicalize([
     node.name,
     sent,
     isPlainObject(payload) ? Object.fromEntries(Object.entries(payload).filter(isOwn)) : payload,
@@ -127,7 +127,7 @@ function successor(earlier: Task, task: Task): Task {
   const inputs = task.node.subgraph?.inputs;
   const given = ({ payload }: Task): unknown =>
     inputs ? [...inputs.keys()].map((name) => (payload as Fields | undefined)?.[name]) : payload;
-  if (earlier.effects || earlier.payload === task.payload || canonical(given(earlier)) === canonical(given(task)))
+  if (earlier.effects || earlier.payload === task.payload || canonicalize(given(earlier)) === canonicalize(given(task)))
     return earlier;
   return inputs ? task : Object.assign(task, { stored: earlier.stored, paused: earlier.paused });
 }

@@ -1,7 +1,7 @@
-import type { Branch, Tree } from "../checkpoint/tree.js";
 import { GraphError } from "../core/errors.js";
-import { hint } from "../core/nearest.js";
 import { Overwrite } from "../core/overwrite.js";
+import { suggestName } from "../core/suggest.js";
+import type { Json, JsonObject } from "../durable/codec/json.js";
 import type { EffectsRecord, Frame, TaskRecord, ValueRecord } from "./frame.js";
 import type { Key, Program } from "./program.js";
 import type { Run } from "./run.js";
@@ -9,7 +9,7 @@ import type { State } from "./state.js";
 import { EDGE, Effects, Task } from "./task.js";
 
 /** Makes the value that a tree stands for. */
-export type Decode = (tree: Tree) => unknown;
+export type Decode = (tree: Json) => unknown;
 
 /** Takes over a frame's state, and its counts. A stored key that the graph no longer has stays in the frame, unread. */
 export function restoreState(run: Run, frame: Frame, decode: Decode): void {
@@ -21,7 +21,7 @@ export function restoreState(run: Run, frame: Frame, decode: Decode): void {
 }
 
 /** A state with the stored values of the keys that it has. */
-export function withStored(state: State, values: Branch, decode: Decode): State {
+export function withStored(state: State, values: JsonObject, decode: Decode): State {
   const keys = state.program.keyList.filter(({ name, kind }) => Object.hasOwn(values, name) && kind !== "untracked");
   return state.holding(
     keys.map((key) => [key, decode(values[key.name]!)]),
@@ -103,6 +103,9 @@ export class RecordReader {
 
   gone(what: string, name: string, known: Iterable<string> = []): never {
     const problem = `Thread '${this.run.settings.threadId}' has a pending ${what} '${name}', which the graph no longer has.`;
-    throw new GraphError("MIGRATION_NEEDED", `${problem}${hint(name, known)} Repair it with compile({ migrate }).`);
+    throw new GraphError(
+      "MIGRATION_NEEDED",
+      `${problem}${suggestName(name, known)} Repair it with compile({ migrate }).`,
+    );
   }
 }

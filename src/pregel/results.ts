@@ -1,7 +1,7 @@
 import { Command } from "../core/command.js";
 import { GraphError } from "../core/errors.js";
-import type { Maybe } from "../core/maybe.js";
-import type { Fields } from "../core/seal.js";
+import type { Fields } from "../core/freeze.js";
+import type { MaybePromise } from "../core/promise.js";
 import type { Attempt } from "./attempt.js";
 import { call } from "./call.js";
 import { addHandback } from "./handback.js";
@@ -14,7 +14,7 @@ import { COMMAND, Effects } from "./task.js";
 import { addUpdate, whenParsed } from "./writes.js";
 
 /** Turns what a node returned into checked effects. */
-export function effectsOf(attempt: Attempt, result: unknown): Maybe<Effects> {
+export function effectsOf(attempt: Attempt, result: unknown): MaybePromise<Effects> {
   const { run, node } = attempt.job;
   const effects = new Effects();
   // Handoffs apply in the order of their calls, whichever ended first.
@@ -67,7 +67,7 @@ export function addCommand(
 }
 
 /** Asks the routers of an attempt's node, one after another, and adds where they go. */
-export function route(attempt: Attempt, values: Readonly<Fields>, effects: Effects, first = 0): Maybe<Effects> {
+export function route(attempt: Attempt, values: Readonly<Fields>, effects: Effects, first = 0): MaybePromise<Effects> {
   const { run, node } = attempt.job;
   const router = node.routers[first];
   if (!router) return whenParsed(effects);

@@ -1,4 +1,4 @@
-import type { RetryPolicy } from "../../types/policies.js";
+import type { RetryPolicy } from "../../types/api/policies.js";
 import { GraphError, TimeoutError } from "../core/errors.js";
 
 /** The fields in which the common HTTP and model clients report a response. */

@@ -1,10 +1,10 @@
 import { END } from "../core/constants.js";
-import { GraphError, kindOf, quoted } from "../core/errors.js";
-import { isPromise } from "../core/maybe.js";
-import { hint } from "../core/nearest.js";
-import { checking, parse } from "../core/schema.js";
-import { isPlainObject, seal } from "../core/seal.js";
+import { describeType, GraphError, quoteNames } from "../core/errors.js";
+import { deepFreeze, isPlainObject } from "../core/freeze.js";
+import { isPromise } from "../core/promise.js";
+import { omitUnchecked, parse } from "../core/schema.js";
 import { Send } from "../core/send.js";
+import { suggestName } from "../core/suggest.js";
 import { notANode, takesPayload } from "../core/wording.js";
 import type { Node, Program, Router } from "./program.js";
 import { type Cause, type Effects, ROUTER, Task } from "./task.js";
@@ -23,7 +23,7 @@ export function addRouted(
     if (map && (typeof item === "string" || typeof item === "boolean" || typeof item === "number")) {
       target = map.get(String(item)) ?? (item === END ? END : undefined);
       if (target === undefined)
-        throw refusal(`${from.who} routes to '${item}', which its path map misses. It has ${quoted(map.keys())}.`);
+        throw refusal(`${from.who} routes to '${item}', which its path map misses. It has ${quoteNames(map.keys())}.`);
     }
     addTarget(effects, program, from.who, target, ROUTER, targets);
   }
@@ -43,14 +43,14 @@ export function addTarget(
   if (typeof name !== "string") {
     const fix =
       typeof name === "boolean" ? "A boolean needs a path map." : "Give a node's name, a Send, or END to stop.";
-    throw refusal(`${who} goes to ${kindOf(name)}. ${fix}`);
+    throw refusal(`${who} goes to ${describeType(name)}. ${fix}`);
   }
   const node = program.nodes.get(name);
   if (!node && (sent || name !== END))
-    throw refusal(`${notANode(going(who, sent), name)}.${hint(name, program.nodes.keys())}`);
+    throw refusal(`${notANode(going(who, sent), name)}.${suggestName(name, program.nodes.keys())}`);
   if (declared && !declared.has(name)) {
     throw refusal(
-      `${going(who, sent)} '${name}', which is not among its declared targets: ${quoted(declared)}. Add it to its ends, path map or routes.`,
+      `${going(who, sent)} '${name}', which is not among its declared targets: ${quoteNames(declared)}. Add it to its ends, path map or routes.`,
     );
   }
   if (!node) return;
@@ -61,13 +61,13 @@ export function addTarget(
 function sentTask(effects: Effects, who: string, node: Node, payload: unknown, by: Cause): Task {
   const culprit = (): string => `${who} sends the wrong payload to '${node.name}'`;
   if (!node.input && !isPlainObject(payload)) {
-    throw refusal(`${culprit()}: ${kindOf(payload)}, where it reads the state. Give the node an input option.`);
+    throw refusal(`${culprit()}: ${describeType(payload)}, where it reads the state. Give the node an input option.`);
   }
-  const schema = checking(node.input);
+  const schema = omitUnchecked(node.input);
   const parsed = schema ? parse(schema, payload, "INVALID_ROUTE", culprit) : payload;
-  const task = new Task(node, by, true, seal(parsed));
+  const task = new Task(node, by, true, deepFreeze(parsed));
   if (schema && isPromise(parsed))
-    fillLater(effects, parsed, (output) => Object.assign(task, { payload: seal(output) }));
+    fillLater(effects, parsed, (output) => Object.assign(task, { payload: deepFreeze(output) }));
   return task;
 }
 

@@ -1,11 +1,11 @@
-import type { Hooks } from "../../types/hooks.js";
-import type { Cache } from "../../types/policies.js";
-import type { ThreadStatus, UnmetJoin } from "../../types/results.js";
-import type { Store } from "../../types/store.js";
-import type { StreamMode } from "../../types/stream-mode.js";
-import type { Slot } from "../checkpoint/slot.js";
-import type { Cancel } from "../core/cancel.js";
+import type { Hooks } from "../../types/api/hooks.js";
+import type { Cache } from "../../types/api/policies.js";
+import type { ThreadStatus, UnmetJoin } from "../../types/api/results.js";
+import type { Store } from "../../types/api/store.js";
+import type { StreamMode } from "../../types/api/stream-mode.js";
+import type { CancellationToken } from "../core/cancellation.js";
 import type { GraphError } from "../core/errors.js";
+import type { DocumentCursor } from "../durable/log/cursor.js";
 import type { CallRecord, RootFrame } from "./frame.js";
 import type { Limiter } from "./limiter.js";
 import type { Outlet } from "./outlet.js";
@@ -37,7 +37,7 @@ export interface Nesting {
   /** The node that is the subgraph, or that invoked it. */
   readonly node: string;
   /** Where the call is stored, if it is. */
-  readonly call: Slot<CallRecord> | undefined;
+  readonly call: DocumentCursor<CallRecord> | undefined;
   /** Starts the ids of its tasks. */
   id(): string;
 }
@@ -79,9 +79,9 @@ export class Run {
   constructor(
     readonly program: Program,
     readonly settings: Settings,
-    readonly cancel: Cancel,
+    readonly cancel: CancellationToken,
     /** Where it is stored, if it is. */
-    readonly slot: Slot<RootFrame> | undefined,
+    readonly slot: DocumentCursor<RootFrame> | undefined,
     readonly nesting?: Nesting,
   ) {
     this.path = nesting ? [...nesting.parent.path, nesting.node] : [];

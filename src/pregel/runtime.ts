@@ -1,9 +1,9 @@
-import type { InterruptOptions, MessageEvent, Runtime } from "../../types/runtime.js";
-import type { Store } from "../../types/store.js";
-import type { StreamMode } from "../../types/stream-mode.js";
+import type { InterruptOptions, MessageEvent, Runtime } from "../../types/api/runtime.js";
+import type { Store } from "../../types/api/store.js";
+import type { StreamMode } from "../../types/api/stream-mode.js";
 import { checkOption, GraphError } from "../core/errors.js";
-import type { Maybe } from "../core/maybe.js";
-import { parseNow, type Schema } from "../core/schema.js";
+import type { MaybePromise } from "../core/promise.js";
+import { parseSync, type Schema } from "../core/schema.js";
 import { needsCheckpointer } from "../core/wording.js";
 import { type Attempt, currentAttempt } from "./attempt.js";
 import { PAUSE } from "./replay.js";
@@ -34,7 +34,7 @@ export class NodeRuntime implements Runtime<unknown, unknown> {
   readonly threadId: string | undefined;
   readonly store: Store;
   readonly interrupt: Runtime["interrupt"];
-  readonly emit: (event: unknown) => Maybe<void>;
+  readonly emit: (event: unknown) => MaybePromise<void>;
 
   constructor(attempt: Attempt) {
     const { run, node } = attempt.job;
@@ -62,7 +62,7 @@ export class NodeRuntime implements Runtime<unknown, unknown> {
     return this.#attempt.job.id();
   }
 
-  get emitMessage(): (event: MessageEvent) => Maybe<void> {
+  get emitMessage(): (event: MessageEvent) => MaybePromise<void> {
     return (event) => emit(this.#attempt, "messages", event);
   }
 
@@ -102,7 +102,7 @@ function ask(attempt: Attempt, value: unknown, options?: InterruptOptions): unkn
 function answerParser({ job }: Attempt, schema: Schema | undefined): (answer: unknown) => [unknown] | undefined {
   return (answer) => {
     try {
-      return [parseNow(schema, answer, "INVALID_ANSWER", () => `${job.node.who} cannot take this answer`)];
+      return [parseSync(schema, answer, "INVALID_ANSWER", () => `${job.node.who} cannot take this answer`)];
     } catch (error) {
       job.run.root.refusal = error as GraphError;
       return undefined;
@@ -111,10 +111,10 @@ function answerParser({ job }: Attempt, schema: Schema | undefined): (answer: un
 }
 
 function parsedEvent({ job }: Attempt, event: unknown): unknown {
-  return parseNow(job.run.program.events, event, "INVALID_EVENT", () => `${job.node.who} emits an invalid event`);
+  return parseSync(job.run.program.events, event, "INVALID_EVENT", () => `${job.node.who} emits an invalid event`);
 }
 
-function emit(attempt: Attempt, mode: "custom" | "messages", data: unknown): Maybe<void> {
+function emit(attempt: Attempt, mode: "custom" | "messages", data: unknown): MaybePromise<void> {
   if (attempt.ended) return;
   const { run, node } = attempt.job;
   attempt.progress();

@@ -1,8 +1,8 @@
 import { storedIn } from "../channels/base.js";
-import type { Slot } from "../checkpoint/slot.js";
-import type { Tree } from "../checkpoint/tree.js";
+import { deepFreeze, type Fields } from "../core/freeze.js";
 import { Overwrite } from "../core/overwrite.js";
-import { type Fields, seal } from "../core/seal.js";
+import type { Json } from "../durable/codec/json.js";
+import type { DocumentCursor } from "../durable/log/cursor.js";
 import type { EffectsRecord, Frame, RootFrame, TaskRecord, ValueRecord } from "./frame.js";
 import { countByNode } from "./plan.js";
 import type { Key } from "./program.js";
@@ -14,7 +14,12 @@ import { type Effects, ROUTER, type Task } from "./task.js";
  * Stores where a run stands, with the given state. Everything is encoded before anything is written, so a value that
  * is refused leaves the frame as it was.
  */
-export function saveFrame(run: Run, slot: Slot<RootFrame>, state: State, written?: ReadonlyMap<Key, unknown[]>): void {
+export function saveFrame(
+  run: Run,
+  slot: DocumentCursor<RootFrame>,
+  state: State,
+  written?: ReadonlyMap<Key, unknown[]>,
+): void {
   const { plan } = run;
   const values = changedValues(slot, state, run.saved);
   const tasks = plan.tasks.map((task) => taskRecord(slot, run, task));
@@ -42,7 +47,11 @@ export function saveFrame(run: Run, slot: Slot<RootFrame>, state: State, written
 }
 
 /** Stores the tasks that have finished while their step goes on. One that cannot be stored has failed after all. */
-export function saveFinished(run: Run, slot: Slot<RootFrame>, fail: (task: Task, error: unknown) => void): void {
+export function saveFinished(
+  run: Run,
+  slot: DocumentCursor<RootFrame>,
+  fail: (task: Task, error: unknown) => void,
+): void {
   for (const [task, index] of run.unsaved.splice(0)) {
     try {
       const effects = task.effects && effectsRecord(slot, run, task.effects);
@@ -57,38 +66,42 @@ export function saveFinished(run: Run, slot: Slot<RootFrame>, fail: (task: Task,
   }
 }
 
-function changedValues(slot: Slot, state: State, saved: State | undefined): [name: string, tree: Tree | undefined][] {
-  const changed: [string, Tree | undefined][] = [];
+function changedValues(
+  slot: DocumentCursor,
+  state: State,
+  saved: State | undefined,
+): [name: string, tree: Json | undefined][] {
+  const changed: [string, Json | undefined][] = [];
   for (const { name, index, kind } of state.program.keyList) {
     const channel = state.channels[index]!;
     if (channel === saved?.channels[index]) continue;
-    const value = kind === "custom" ? seal(storedIn(channel)) : storedIn(channel);
+    const value = kind === "custom" ? deepFreeze(storedIn(channel)) : storedIn(channel);
     changed.push([name, value === undefined && kind !== "reducer" ? undefined : slot.encode(value, name)]);
   }
   return changed;
 }
 
-function saveValues(slot: Slot<Frame>, changed: [string, Tree | undefined][]): void {
+function saveValues(slot: DocumentCursor<Frame>, changed: [string, Json | undefined][]): void {
   if (!slot.has("values"))
     return slot.set("values", Object.fromEntries(changed.filter(([, tree]) => tree !== undefined)));
   const values = slot.at("values");
   for (const [name, tree] of changed) values.put(name, tree);
 }
 
-function saveTasks(slot: Slot<Frame>, tasks: readonly TaskRecord[]): void {
+function saveTasks(slot: DocumentCursor<Frame>, tasks: readonly TaskRecord[]): void {
   // Tasks that were carried over hold whole subgraphs, which a difference leaves alone.
   if (tasks.some((task) => task.calls || task.effects)) slot.put("tasks", tasks);
   else slot.set("tasks", tasks);
 }
 
-function saveWritten(slot: Slot<Frame>, key: Key, records: readonly ValueRecord[]): void {
+function saveWritten(slot: DocumentCursor<Frame>, key: Key, records: readonly ValueRecord[]): void {
   if (!slot.has("written")) slot.set("written", {});
   const written = slot.at("written");
   if (key.single || records[0]?.[1]) written.put(key.name, key.kind === "untracked" ? undefined : records);
   else written.append(key.name, records);
 }
 
-function storedWrites(slot: Slot, key: Key, values: readonly unknown[]): ValueRecord[] {
+function storedWrites(slot: DocumentCursor, key: Key, values: readonly unknown[]): ValueRecord[] {
   return key.single && key.steady ? [] : values.map((value) => valueRecord(slot, key, value));
 }
 
@@ -98,7 +111,11 @@ function ranNames(ran: readonly Task[]): string[] {
   return [...counts].flatMap(([{ name }, count]) => (count > 1 ? [name, name] : [name]));
 }
 
-function taskRecord(slot: Slot, run: Run, { id, node, by, routers, sent, payload, stored, effects }: Task): TaskRecord {
+function taskRecord(
+  slot: DocumentCursor,
+  run: Run,
+  { id, node, by, routers, sent, payload, stored, effects }: Task,
+): TaskRecord {
   const record = { id: id || undefined, node: node.name, by, routers: by === ROUTER ? routers : undefined };
   if (!sent && !stored && !effects) return record;
   return {
@@ -119,7 +136,11 @@ function tracked({ program }: Run, payload: Fields): Fields {
 }
 
 /** Effects as they are stored. */
-export function effectsRecord(slot: Slot, run: Run, { writes, next, rescued, upward }: Effects): EffectsRecord {
+export function effectsRecord(
+  slot: DocumentCursor,
+  run: Run,
+  { writes, next, rescued, upward }: Effects,
+): EffectsRecord {
   return {
     writes: writes
       .filter(({ key }) => key.kind !== "untracked")
@@ -130,7 +151,7 @@ export function effectsRecord(slot: Slot, run: Run, { writes, next, rescued, upw
   };
 }
 
-function valueRecord(slot: Slot, { name }: Key, value: unknown): ValueRecord {
+function valueRecord(slot: DocumentCursor, { name }: Key, value: unknown): ValueRecord {
   return value instanceof Overwrite ? [slot.encode(value.value, name), 1] : [slot.encode(value, name)];
 }
 

@@ -1,9 +1,9 @@
-import type { RunOptions } from "../../types/run-options.js";
-import type { ThreadMetadata } from "../checkpoint/thread-log.js";
+import type { RunOptions } from "../../types/api/run-options.js";
 import { checkChoice, checkCount, checkOption, GraphError } from "../core/errors.js";
-import { andThen, type Maybe } from "../core/maybe.js";
+import { andThen, type MaybePromise } from "../core/promise.js";
 import { parse } from "../core/schema.js";
 import { needsCheckpointer } from "../core/wording.js";
+import type { ThreadMetadata } from "../durable/log/thread-log.js";
 import { Limiter } from "./limiter.js";
 import type { Outlet } from "./outlet.js";
 import type { Program } from "./program.js";
@@ -12,7 +12,7 @@ import type { Run, Settings } from "./run.js";
 /** A run's options, as the loop takes them. */
 export interface AnyRunOptions extends RunOptions<string | undefined, unknown> {
   /** Looks at the thread's metadata once its lease is held, and throws to leave it as it was. For the server. */
-  readonly admit?: ((metadata: ThreadMetadata) => Maybe<void>) | undefined;
+  readonly admit?: ((metadata: ThreadMetadata) => MaybePromise<void>) | undefined;
 }
 
 const DEFAULTS: Settings = {
@@ -35,7 +35,7 @@ export function settingsOf(
   options: AnyRunOptions,
   outlet?: Outlet,
   outer = DEFAULTS,
-): Maybe<Settings> {
+): MaybePromise<Settings> {
   checkOptions(options);
   const given = options.context !== undefined;
   const context = given ? options.context : outer.context;

@@ -1,7 +1,7 @@
-import type { RunResult, Snapshot } from "../../types/results.js";
-import { checkpointIdOf } from "../checkpoint/document.js";
+import type { RunResult, Snapshot } from "../../types/api/results.js";
+import type { Fields } from "../core/freeze.js";
 import { Overwrite } from "../core/overwrite.js";
-import type { Fields } from "../core/seal.js";
+import { formatCheckpointId } from "../durable/log/document.js";
 import { withFinished, writesOf } from "./finished.js";
 import type { Frame, RootFrame } from "./frame.js";
 import type { Key, Program } from "./program.js";
@@ -52,8 +52,8 @@ export function snapshotOf(program: Program, frame: Frame, root: RootFrame, deco
     next: nextOf(frame),
     interrupts: interruptsOf(frame, decode),
     error: frame === root && root.error ? structuredClone(root.error) : undefined,
-    checkpointId: checkpointIdOf(root, id),
-    parentId: parent ? checkpointIdOf(root, parent) : undefined,
+    checkpointId: formatCheckpointId(root, id),
+    parentId: parent ? formatCheckpointId(root, parent) : undefined,
     step: frame.step ?? 0,
     createdAt: new Date(time),
   };

@@ -1,7 +1,7 @@
 import { BaseChannel, storedIn } from "../channels/base.js";
-import { GraphError, InvalidUpdateError, messageOf, quoted } from "../core/errors.js";
+import { GraphError, getMessage, InvalidUpdateError, quoteNames } from "../core/errors.js";
+import { deepFreeze, type Fields, shallowCopy } from "../core/freeze.js";
 import { Overwrite } from "../core/overwrite.js";
-import { type Fields, seal, shallowCopy } from "../core/seal.js";
 import type { Key, Node, Program } from "./program.js";
 import type { Task, Write } from "./task.js";
 
@@ -39,7 +39,7 @@ export class State {
       if (wanted && !wanted(key)) continue;
       const channel = this.channels[key.index]!;
       if (!key.steady) {
-        if (channel.isAvailable()) values[key.name] = seal(channel.get());
+        if (channel.isAvailable()) values[key.name] = deepFreeze(channel.get());
         continue;
       }
       const value =
@@ -180,7 +180,7 @@ function refusal(key: Key, writers: Writers, cause: unknown): InvalidUpdateError
     "name" in writers
       ? [writers]
       : writers.filter((task) => task.effects?.writes.some(isRival)).map((task) => task.node);
-  const from = nodes.length > 0 ? ` from ${quoted(nodes.map((node) => node.name))}` : "";
-  const why = cause instanceof GraphError ? cause.message : `Its reducer threw: ${messageOf(cause)}`;
+  const from = nodes.length > 0 ? ` from ${quoteNames(nodes.map((node) => node.name))}` : "";
+  const why = cause instanceof GraphError ? cause.message : `Its reducer threw: ${getMessage(cause)}`;
   return new InvalidUpdateError(`Key '${key.name}' cannot take the writes${from}. ${why}`, { code, cause });
 }

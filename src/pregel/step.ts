@@ -1,9 +1,9 @@
-import type { TaskEvent } from "../../types/chunks.js";
-import { Cancel } from "../core/cancel.js";
+import type { TaskEvent } from "../../types/api/chunks.js";
+import { CancellationToken } from "../core/cancellation.js";
 import { AbortError, GraphError } from "../core/errors.js";
-import { andThen, isPromise, type Maybe, noop } from "../core/maybe.js";
-import type { Fields } from "../core/seal.js";
-import { soon } from "../core/timers.js";
+import type { Fields } from "../core/freeze.js";
+import { andThen, isPromise, type MaybePromise, noop } from "../core/promise.js";
+import { defer } from "../core/timers.js";
 import { storePause } from "./call.js";
 import { perform, TaskJob } from "./perform.js";
 import { PAUSE } from "./replay.js";
@@ -18,16 +18,16 @@ export class Step {
   failures: Map<Task, unknown> | undefined = undefined;
   /** The state after the step, if its only task has already worked that out for its routers. */
   preview: State | undefined = undefined;
-  private readonly cancel: Cancel;
+  private readonly cancel: CancellationToken;
   private running = 0;
   private savingSoon = false;
 
   constructor(private readonly run: Run) {
-    this.cancel = run.settings.failFast ? new Cancel(run.cancel) : run.cancel;
+    this.cancel = run.settings.failFast ? new CancellationToken(run.cancel) : run.cancel;
   }
 
   /** Starts the tasks that have neither finished nor paused, and waits for them all. */
-  start(): Maybe<unknown> {
+  start(): MaybePromise<unknown> {
     const { tasks } = this.run.plan;
     const isDue = (task: Task): boolean => !task.effects && !task.paused;
     for (const task of tasks) if (isDue(task)) this.running++;
@@ -56,7 +56,7 @@ export class Step {
     if (slot) saveFinished(this.run, slot, (task, error) => this.blame(task, error));
   }
 
-  private admit(task: Task, index: number): Maybe<void> {
+  private admit(task: Task, index: number): MaybePromise<void> {
     const { limiter } = this.run.settings;
     const job = new TaskJob(this.run, task, index, this.cancel);
     // A subgraph only waits for its own tasks, which count instead.
@@ -64,8 +64,8 @@ export class Step {
     return limiter.run(() => andThen(this.execute(job), () => (this.running > 0 ? this.commit() : undefined)));
   }
 
-  private execute(job: TaskJob): Maybe<void> {
-    let effects: Maybe<Effects>;
+  private execute(job: TaskJob): MaybePromise<void> {
+    let effects: MaybePromise<Effects>;
     try {
       if (this.cancel.reason) throw this.cancel.reason;
       this.report(job, { status: "started" });
@@ -80,7 +80,7 @@ export class Step {
     );
   }
 
-  private finish(job: TaskJob, effects: Effects): Maybe<void> {
+  private finish(job: TaskJob, effects: Effects): MaybePromise<void> {
     const { run, task, attempt } = job;
     // Code that listened to its signal may have returned early, so what it returned is not its result.
     if (attempt?.watched && this.cancel.reason) return this.fail(job, this.cancel.reason);
@@ -94,7 +94,7 @@ export class Step {
     for (const update of updates) run.tell("updates", update, task.node.name);
   }
 
-  private fail(job: TaskJob, error: unknown): Maybe<void> {
+  private fail(job: TaskJob, error: unknown): MaybePromise<void> {
     if (error === PAUSE)
       return storePause(job).then(
         () => this.pause(job),
@@ -114,7 +114,7 @@ export class Step {
   private blame(task: Task, error: unknown): void {
     this.failures ??= new Map();
     this.failures.set(task, error);
-    if (this.cancel !== this.run.cancel) this.cancel.abort(new AbortError(error));
+    if (this.cancel !== this.run.cancel) this.cancel.cancel(new AbortError(error));
   }
 
   /** While others run on, what has ended is committed, together with all that ends in the same turn of the event loop. */
@@ -123,7 +123,7 @@ export class Step {
     if (--this.running === 0 && this.cancel !== this.run.cancel) this.cancel.release();
     if (this.running === 0 || this.savingSoon || !this.run.slot) return;
     this.savingSoon = true;
-    soon(() => {
+    defer(() => {
       this.savingSoon = false;
       if (this.running > 0) this.commit();
     });

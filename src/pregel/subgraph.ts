@@ -1,12 +1,12 @@
-import type { RunResult } from "../../types/results.js";
-import type { Slot } from "../checkpoint/slot.js";
-import type { Branch } from "../checkpoint/tree.js";
-import { Cancel, follow } from "../core/cancel.js";
+import type { RunResult } from "../../types/api/results.js";
+import { CancellationToken, linkSignal } from "../core/cancellation.js";
 import { Command } from "../core/command.js";
 import { GraphError } from "../core/errors.js";
 import { fingerprint } from "../core/fingerprint.js";
+import { isPlainObject } from "../core/freeze.js";
 import { Lru } from "../core/lru.js";
-import { isPlainObject } from "../core/seal.js";
+import type { JsonObject } from "../durable/codec/json.js";
+import type { DocumentCursor } from "../durable/log/cursor.js";
 import type { Attempt } from "./attempt.js";
 import { type CallRecord, OWN_GRAPH, type RootFrame } from "./frame.js";
 import { hooked } from "./hooks.js";
@@ -110,7 +110,7 @@ async function runNested(
   const call = parent.slot && program.nesting !== "none" ? attempt.replay.slotOf(key) : undefined;
   if (call?.get("state") === "paused") throw PAUSE;
   if (call && !call.has("graph")) call.set("graph", {});
-  const cancel = options.signal || outlet ? new Cancel(attempt) : attempt;
+  const cancel = options.signal || outlet ? new CancellationToken(attempt) : attempt;
   const id = (): string => (key === OWN_GRAPH ? attempt.job.id() : `${attempt.job.id()}/${fingerprint(key)}`);
   const run = new Run(
     program,
@@ -121,7 +121,7 @@ async function runNested(
   );
   if (!call) checkUnstored(run, options);
   const memory = program.nesting === "thread" && call ? recall(run) : undefined;
-  const unfollow = options.signal && follow(options.signal, cancel);
+  const unfollow = options.signal && linkSignal(options.signal, cancel);
   if (outlet) outlet.attach(cancel, run.path.length);
   try {
     const work = async (): Promise<Run> => {
@@ -152,7 +152,7 @@ function start(run: Run, begin: (run: Run) => Promise<void>, memory: string | un
     const frame: RootFrame = migrated(
       program,
       remembered ? { ...remembered, status: "done" } : {},
-      slot.session.codecs,
+      slot.writer.codecs,
       settings.threadId,
     );
     run.state = withStored(run.state, frame.values ?? {}, (tree) => slot.decode(tree));
@@ -161,8 +161,8 @@ function start(run: Run, begin: (run: Run) => Promise<void>, memory: string | un
   return begin(run);
 }
 
-async function resume(run: Run, slot: Slot<RootFrame>): Promise<void> {
-  slot.write(migrated(run.program, slot.read(), slot.session.codecs, run.settings.threadId));
+async function resume(run: Run, slot: DocumentCursor<RootFrame>): Promise<void> {
+  slot.write(migrated(run.program, slot.read(), slot.writer.codecs, run.settings.threadId));
   try {
     await parseAnswers(slot, run.program);
   } catch (error) {
@@ -192,5 +192,5 @@ function remember({ root, slot }: Run, name: string): void {
   if (!slot?.open || !root.slot) return;
   if (!root.slot.has("memories")) root.slot.set("memories", {});
   const { values, version } = slot.read();
-  root.slot.at("memories").put(name, { values, version } satisfies Branch);
+  root.slot.at("memories").put(name, { values, version } satisfies JsonObject);
 }

@@ -1,13 +1,13 @@
-import type { Snapshot } from "../../types/results.js";
-import type { HistoryQuery, ThreadAddress } from "../../types/run-options.js";
-import { checkMetadata } from "../checkpoint/checks.js";
-import { decode } from "../checkpoint/decode.js";
-import { checkpointIdOf } from "../checkpoint/document.js";
-import { Slot } from "../checkpoint/slot.js";
-import type { Threads } from "../checkpoint/threads.js";
-import { Cancel } from "../core/cancel.js";
+import type { Snapshot } from "../../types/api/results.js";
+import type { HistoryQuery, ThreadAddress } from "../../types/api/run-options.js";
+import { CancellationToken } from "../core/cancellation.js";
 import { checkCount, checkOption, GraphError } from "../core/errors.js";
-import { uniqueId } from "../core/fingerprint.js";
+import { createId } from "../core/fingerprint.js";
+import { decode } from "../durable/codec/decode.js";
+import { checkMetadata } from "../durable/log/checks.js";
+import { DocumentCursor } from "../durable/log/cursor.js";
+import { formatCheckpointId } from "../durable/log/document.js";
+import type { ThreadManager } from "../durable/log/thread-manager.js";
 
 import { edit } from "./edit.js";
 import type { RootFrame } from "./frame.js";
@@ -36,9 +36,9 @@ interface Start {
 export async function openThread(
   program: Program,
   settings: Settings,
-  cancel: Cancel,
+  cancel: CancellationToken,
   options: AnyRunOptions,
-  prepare: (run: Run, slot: Slot<RootFrame>, start: Start) => Promise<void>,
+  prepare: (run: Run, slot: DocumentCursor<RootFrame>, start: Start) => Promise<void>,
 ): Promise<Run> {
   const { threadId = "", checkpointId, metadata, requestId, whenBusy, durability = "sync" } = options;
   const threads = threadsOf(program);
@@ -50,18 +50,18 @@ export async function openThread(
     durability,
   );
   try {
-    if (options.admit) await options.admit(session.hold.head.metadata);
+    if (options.admit) await options.admit(session.lease.head.metadata);
     const head: RootFrame = session.loaded.document;
     const requests = head.requests ?? [];
     const seen = requests.findIndex(([id]) => id === requestId);
     const later = seen < 0 ? undefined : requests[seen + 1];
-    const from = seen < 0 ? checkpointId : later && checkpointIdOf(head, later[1]);
+    const from = seen < 0 ? checkpointId : later && formatCheckpointId(head, later[1]);
     const chosen: RootFrame =
       from === undefined ? head : await threads.reader(threadId).checkpoint(session.loaded, from);
-    const slot = new Slot<RootFrame>(session);
+    const slot = new DocumentCursor<RootFrame>(session);
     const frame = migrated(program, chosen, threads.codecs, threadId);
     slot.write(frame);
-    slot.put("nonce", head.nonce ?? uniqueId());
+    slot.put("nonce", head.nonce ?? createId());
     slot.put("ids", head.ids);
     // A request without an id is noted too, since it marks where the one before it ended.
     const noted = seen < 0 && (requestId !== undefined || requests.at(-1)?.[0]);
@@ -78,13 +78,13 @@ export async function openThread(
     });
     return run;
   } catch (error) {
-    await session.hold.release();
+    await session.lease.release();
     throw error;
   }
 }
 
 /** Clears what only held for the thread's last stop. */
-export function clearStop(slot: Slot<RootFrame>): void {
+export function clearStop(slot: DocumentCursor<RootFrame>): void {
   slot.assign({ error: undefined, drained: undefined });
 }
 
@@ -139,15 +139,15 @@ export async function updateState(
   const { slot } = await openThread(
     program,
     { ...settings, context },
-    new Cancel(),
+    new CancellationToken(),
     options,
     async (run, place, { forked, repeated }) => {
-      if (repeated) return place.session.abandon();
+      if (repeated) return place.writer.abandon();
       clearStop(place);
       return edit(run, place, update, asNode, forked);
     },
   );
-  await slot!.session.close();
+  await slot!.writer.close();
   return show(program, threadId, slot!.read());
 }
 
@@ -157,7 +157,7 @@ function show(program: Program, threadId: string, stored: RootFrame): Snapshot {
   return snapshotOf(program, frame, frame, (tree) => decode(tree, codecs, threadId));
 }
 
-function threadsOf({ checkpointer }: Program): Threads {
+function threadsOf({ checkpointer }: Program): ThreadManager {
   if (checkpointer) return checkpointer["~threads"];
   throw new GraphError(
     "MISSING_CHECKPOINTER",

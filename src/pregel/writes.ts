@@ -1,10 +1,10 @@
-import { type ErrorCode, InvalidUpdateError, kindOf, messageOf } from "../core/errors.js";
-import { andThen, handled, isPromise, type Maybe } from "../core/maybe.js";
-import { hint } from "../core/nearest.js";
+import { describeType, type ErrorCode, getMessage, InvalidUpdateError } from "../core/errors.js";
+import { deepFreeze, type Fields, isPlainObject } from "../core/freeze.js";
 import { Overwrite } from "../core/overwrite.js";
+import { andThen, isPromise, type MaybePromise, markHandled } from "../core/promise.js";
 import { parse, type Schema } from "../core/schema.js";
-import { type Fields, isPlainObject, seal } from "../core/seal.js";
 import { Send } from "../core/send.js";
+import { suggestName } from "../core/suggest.js";
 import { managed } from "../core/wording.js";
 import { absenceOf } from "./absence.js";
 import type { Entrance, Key } from "./program.js";
@@ -29,7 +29,7 @@ export function addUpdate(effects: Effects, state: State, who: string, update: u
     for (const [name, value] of update) addWrite(effects, state, who, name, value);
   } else {
     const fix = update instanceof Send ? " Put a Send in new Command({ goto })." : "";
-    throw refusal(who, `${kindOf(update)}, which is not an object of keys.${fix}`);
+    throw refusal(who, `${describeType(update)}, which is not an object of keys.${fix}`);
   }
 }
 
@@ -49,20 +49,20 @@ export function addWrite(effects: Effects, state: State, who: string, name: stri
     if (state.program.managed.has(name)) throw refusal(who, `${managed(name)}.`);
     throw refusal(
       who,
-      `'${name}', which is not ${who === INPUT ? "an input" : "a state"} key.${hint(String(name), entrances.keys())}`,
+      `'${name}', which is not ${who === INPUT ? "an input" : "a state"} key.${suggestName(String(name), entrances.keys())}`,
     );
   }
   const { key } = entrance;
   const result = prepared(entrance, state, who, value);
   if (result === NO_WRITE) return;
-  const write: Write = { key, value: result, given: key.channel.prepare && seal(value) };
+  const write: Write = { key, value: result, given: key.channel.prepare && deepFreeze(value) };
   effects.writes.push(write);
   // Only a schema makes a promise that is meant to be awaited. Any other is somebody's value.
   if (result !== value && isPromise(result))
     fillLater(effects, result, (output) => Object.assign(write, { value: output }));
 }
 
-function prepared({ key, schema }: Entrance, state: State, who: string, value: unknown): Maybe<unknown> {
+function prepared({ key, schema }: Entrance, state: State, who: string, value: unknown): MaybePromise<unknown> {
   if (value === undefined) return andThen(absenceOf(key), (absence) => (absence === "optional" ? undefined : NO_WRITE));
   if (value instanceof Overwrite) {
     if (key.kind !== "reducer") throw refusal(who, `an Overwrite for '${key.name}', which has no reducer.`);
@@ -73,7 +73,7 @@ function prepared({ key, schema }: Entrance, state: State, who: string, value: u
   return parsed(key, writtenBack ? undefined : schema, who, value);
 }
 
-function parsed(key: Key, schema: Schema | undefined, who: string, value: unknown): Maybe<unknown> {
+function parsed(key: Key, schema: Schema | undefined, who: string, value: unknown): MaybePromise<unknown> {
   if (!schema) return sealed(key, who, value);
   const result = parse(schema, value, codeFor(who), () => `${subject(who)} an invalid '${key.name}'`);
   return andThen(result, (output) => sealed(key, who, output));
@@ -82,9 +82,9 @@ function parsed(key: Key, schema: Schema | undefined, who: string, value: unknow
 function sealed(key: Key, who: string, value: unknown): unknown {
   try {
     const write = key.channel.prepare ? key.channel.prepare(value) : value;
-    return key.kind === "untracked" ? write : seal(write);
+    return key.kind === "untracked" ? write : deepFreeze(write);
   } catch (cause) {
-    throw refusal(who, `an invalid '${key.name}'. ${messageOf(cause)}`, cause);
+    throw refusal(who, `an invalid '${key.name}'. ${getMessage(cause)}`, cause);
   }
 }
 
@@ -101,11 +101,11 @@ export function repeated(who: string, write: Write): Write {
 /** Notes that a part of the effects has to wait for an asynchronous schema. */
 export function fillLater(effects: Effects, parsing: Promise<unknown>, fill: (value: unknown) => unknown): void {
   effects.parsing ??= [];
-  effects.parsing.push(handled(parsing.then(fill)));
+  effects.parsing.push(markHandled(parsing.then(fill)));
 }
 
 /** The effects, once all their schemas have answered. */
-export function whenParsed(effects: Effects): Maybe<Effects> {
+export function whenParsed(effects: Effects): MaybePromise<Effects> {
   const parsing = effects.upward?.parsing ? [...(effects.parsing ?? []), whenParsed(effects.upward)] : effects.parsing;
   if (!parsing) return effects;
   effects.parsing = undefined;

@@ -1,7 +1,7 @@
-import type { GraphDescription } from "../../types/description.js";
+import type { GraphDescription } from "../../types/api/description.js";
 import { END, START } from "../core/constants.js";
-import { byCodePoint } from "../core/order.js";
-import type { Fields } from "../core/seal.js";
+import type { Fields } from "../core/freeze.js";
+import { compareCodePoints } from "../core/order.js";
 import { jsonSchemaOf as keysSchemaOf } from "../graph/json-schema.js";
 import type { Assistant } from "./assistant.js";
 import { type Check, count, flag, many, object, oneOf, pageOf, paging, selected, text } from "./fields.js";
@@ -46,7 +46,7 @@ export function addAssistantRoutes(app: App, service: Service): void {
       ({ id }) =>
         id === (graph_id ?? id) && id.toLowerCase().includes(name.toLowerCase()) && Object.keys(metadata).length === 0,
     );
-    if (sort_by && !sort_by.endsWith("_at")) found.sort((a, b) => byCodePoint(a.id, b.id));
+    if (sort_by && !sort_by.endsWith("_at")) found.sort((a, b) => compareCodePoints(a.id, b.id));
     if (sort_order === "desc") found.reverse();
     const shown = pageOf(found, page).map((one) => selected(describe(one), select));
     const next = (page.offset ?? 0) + shown.length;

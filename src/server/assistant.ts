@@ -1,4 +1,4 @@
-import type { AnyGraph } from "../../types/compiled.js";
+import type { AnyGraph } from "../../types/api/compiled.js";
 import { checkOption } from "../core/errors.js";
 import { Compiled } from "../graph/compiled.js";
 import type { Program } from "../pregel/program.js";

@@ -1,4 +1,4 @@
-import { type ErrorCode, GraphError, messageOf, NodeError } from "../core/errors.js";
+import { type ErrorCode, GraphError, getMessage, NodeError } from "../core/errors.js";
 import type { Permissions } from "./options.js";
 
 /** A request that is turned down. Its message is meant for the client. */
@@ -54,7 +54,7 @@ export function refusalOf(error: unknown, allow: Permissions): Refusal | undefin
   if (!status) return undefined;
   // A schema's issues describe the input. What a schema or a reducer threw could say anything.
   const thrown = cause !== undefined && !Array.isArray(cause) && !(cause instanceof GraphError) && !allow.errors;
-  return new Refusal(status, code, thrown ? error.message.replace(messageOf(cause), "(hidden)") : error.message);
+  return new Refusal(status, code, thrown ? error.message.replace(getMessage(cause), "(hidden)") : error.message);
 }
 
 /** An error, as the protocol carries it. */
@@ -76,5 +76,5 @@ export function failureOf(
 export function failureOfThrown(error: unknown, allow: Permissions): Failure {
   const code = error instanceof GraphError ? error.code : "INTERNAL";
   const node = error instanceof NodeError ? error.node : undefined;
-  return failureOf({ code, message: messageOf(error), node }, allow);
+  return failureOf({ code, message: getMessage(error), node }, allow);
 }

@@ -1,8 +1,8 @@
-import type { TaskEvent } from "../../types/chunks.js";
-import type { Snapshot } from "../../types/results.js";
-import type { MessageEvent } from "../../types/runtime.js";
-import type { StreamMode } from "../../types/stream-mode.js";
-import type { Fields } from "../core/seal.js";
+import type { TaskEvent } from "../../types/api/chunks.js";
+import type { Snapshot } from "../../types/api/results.js";
+import type { MessageEvent } from "../../types/api/runtime.js";
+import type { StreamMode } from "../../types/api/stream-mode.js";
+import type { Fields } from "../core/freeze.js";
 import type { AnyChunk } from "../pregel/outlet.js";
 import { failureOfThrown } from "./errors.js";
 import type { Feed } from "./feed.js";

@@ -1,4 +1,4 @@
-import { noop } from "../core/maybe.js";
+import { noop } from "../core/promise.js";
 import { toJson } from "./json.js";
 import { Listener } from "./listener.js";
 

@@ -1,6 +1,6 @@
-import { isStorableText } from "../checkpoint/checks.js";
-import { quoted } from "../core/errors.js";
-import { type Fields, isPlainObject } from "../core/seal.js";
+import { quoteNames } from "../core/errors.js";
+import { type Fields, isPlainObject } from "../core/freeze.js";
+import { isStorableText } from "../durable/log/checks.js";
 import { invalid, unsupported } from "./errors.js";
 
 /** Reads one field of a request, or refuses it by its name. */
@@ -51,7 +51,7 @@ export function count(least: number, most = Infinity): Check<number> {
 export function oneOf<const T extends string>(...choices: T[]): Check<T> {
   return (value, name) => {
     if (choices.includes(text(value, name) as T)) return value as T;
-    throw unsupported(`${name} '${value}'`, `Use ${choices.length > 1 ? "one of " : ""}${quoted(choices)}.`);
+    throw unsupported(`${name} '${value}'`, `Use ${choices.length > 1 ? "one of " : ""}${quoteNames(choices)}.`);
   };
 }
 
@@ -93,7 +93,8 @@ export function pageOf<T>(items: readonly T[], { limit = 10, offset = 0 }: Shape
 export function selected(record: Fields, select: readonly string[] | undefined): Fields {
   if (!select?.length) return record;
   const unknown = select.filter((name) => !Object.hasOwn(record, name));
-  if (unknown.length > 0) throw unsupported(`select ${quoted(unknown)}`, `Choose from ${quoted(Object.keys(record))}.`);
+  if (unknown.length > 0)
+    throw unsupported(`select ${quoteNames(unknown)}`, `Choose from ${quoteNames(Object.keys(record))}.`);
   return Object.fromEntries(select.map((name) => [name, record[name]]));
 }
 
@@ -110,6 +111,6 @@ export const checkpoint: Check<string | undefined> = (value, name) => address(va
 /** The checkpoint that a request names, in any of the places that the protocol has for it. */
 export function oneCheckpoint(...ids: (string | undefined)[]): string | undefined {
   const named = new Set(ids.filter((one) => one !== undefined));
-  if (named.size > 1) throw invalid(`The request names several checkpoints: ${quoted(named)}.`);
+  if (named.size > 1) throw invalid(`The request names several checkpoints: ${quoteNames(named)}.`);
   return [...named][0];
 }

@@ -1,6 +1,6 @@
 import { Hono } from "hono";
-import { isStorableText } from "../checkpoint/checks.js";
 import { checkOption, GraphError } from "../core/errors.js";
+import { isStorableText } from "../durable/log/checks.js";
 import { assistantOf } from "./assistant.js";
 import { addAssistantRoutes } from "./assistant-routes.js";
 import { failureOfThrown, notFound, Refusal, refusalOf, unsupported } from "./errors.js";

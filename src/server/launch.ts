@@ -1,7 +1,7 @@
-import { MemoryCheckpointer } from "../checkpoint/memory.js";
-import type { ThreadMetadata } from "../checkpoint/thread-log.js";
+import { MemoryCheckpointer } from "../backends/memory/log.js";
 import { GraphError } from "../core/errors.js";
-import { isPlainObject } from "../core/seal.js";
+import { isPlainObject } from "../core/freeze.js";
+import type { ThreadMetadata } from "../durable/log/thread-log.js";
 import { Compiled } from "../graph/compiled.js";
 import type { Outlet } from "../pregel/outlet.js";
 import { ID_PREFIX } from "../pregel/replay.js";

@@ -1,4 +1,4 @@
-import { inBackground } from "../core/timers.js";
+import { unrefTimer } from "../core/timers.js";
 
 /** How many characters may wait for a client before its run is held back. */
 const WINDOW = 2 ** 16;
@@ -41,7 +41,7 @@ export class Listener {
       cancel: () => this.close(true),
     };
     this.body = new ReadableStream(source, { highWaterMark: 0 });
-    this.timer = inBackground(setInterval(() => this.tick(), Math.min(HEARTBEAT_MS, stallMs / 2)));
+    this.timer = unrefTimer(setInterval(() => this.tick(), Math.min(HEARTBEAT_MS, stallMs / 2)));
   }
 
   /** Whether the run should wait for this client. */

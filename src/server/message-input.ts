@@ -1,5 +1,5 @@
-import { canonical } from "../core/fingerprint.js";
-import type { Fields } from "../core/seal.js";
+import { canonicalize } from "../core/fingerprint.js";
+import type { Fields } from "../core/freeze.js";
 import { forbidden, invalid } from "./errors.js";
 import { anything, type Check, id, many, object, oneOf, shape, text } from "./fields.js";
 import { toJson } from "./json.js";
@@ -64,7 +64,7 @@ function roleOf({ type, role = type }: Fields): unknown {
 
 function gistOf(message: Fields): string {
   const calls = (Array.isArray(message.tool_calls) ? message.tool_calls : []).map((call) => [call?.id, call?.args]);
-  return canonical(JSON.parse(toJson([roleOf(message), message.content, calls])));
+  return canonicalize(JSON.parse(toJson([roleOf(message), message.content, calls])));
 }
 
 function userMessage(message: Fields, name: string): StoredMessage {

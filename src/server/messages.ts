@@ -1,5 +1,5 @@
-import type { MessageEvent } from "../../types/runtime.js";
-import type { Fields } from "../core/seal.js";
+import type { MessageEvent } from "../../types/api/runtime.js";
+import type { Fields } from "../core/freeze.js";
 import type { Key } from "../pregel/program.js";
 import { toBase64, toJson } from "./json.js";
 

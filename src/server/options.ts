@@ -1,7 +1,7 @@
-import type { AnyGraph } from "../../types/compiled.js";
+import type { AnyGraph } from "../../types/api/compiled.js";
 import { checkChoice, checkCount, checkOption, checkTime } from "../core/errors.js";
-import { noop } from "../core/maybe.js";
-import { isPlainObject } from "../core/seal.js";
+import { isPlainObject } from "../core/freeze.js";
+import { noop } from "../core/promise.js";
 
 /** Who sent a request, as `authorize` tells it. */
 export interface Caller {

@@ -1,4 +1,4 @@
-import type { Snapshot } from "../../types/results.js";
+import type { Snapshot } from "../../types/api/results.js";
 import type { CallRecord, Frame } from "../pregel/frame.js";
 import type { Assistant } from "./assistant.js";
 import { forbidden } from "./errors.js";

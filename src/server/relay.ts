@@ -1,6 +1,6 @@
-import type { RunResult } from "../../types/results.js";
+import type { RunResult } from "../../types/api/results.js";
 import { AbortError, GraphError } from "../core/errors.js";
-import { noop } from "../core/maybe.js";
+import { noop } from "../core/promise.js";
 import type { Outlet } from "../pregel/outlet.js";
 import { type Failure, failureOfThrown, refusalOf } from "./errors.js";
 import { Narrator } from "./events.js";

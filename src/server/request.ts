@@ -1,5 +1,5 @@
 import type { Context, Hono } from "hono";
-import { messageOf } from "../core/errors.js";
+import { getMessage } from "../core/errors.js";
 import { invalid, Refusal } from "./errors.js";
 import { type Check, type Shaped, shape } from "./fields.js";
 import type { Caller } from "./options.js";
@@ -54,7 +54,7 @@ function parsed(body: string): unknown {
   try {
     value = JSON.parse(body);
   } catch (error) {
-    throw new Refusal(400, "INVALID_BODY", `The body is not JSON: ${messageOf(error)}`);
+    throw new Refusal(400, "INVALID_BODY", `The body is not JSON: ${getMessage(error)}`);
   }
   if (nestsDeeper(value, MAX_NESTING)) throw invalid(`The body nests deeper than ${MAX_NESTING} levels.`);
   return value;

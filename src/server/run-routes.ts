@@ -1,6 +1,6 @@
 import type { Context } from "hono";
-import { quoted } from "../core/errors.js";
-import { noop } from "../core/maybe.js";
+import { quoteNames } from "../core/errors.js";
+import { noop } from "../core/promise.js";
 import { invalid } from "./errors.js";
 import type { Mode } from "./events.js";
 import { count, flag, many, oneOf, pageOf, paging, selected, text } from "./fields.js";
@@ -56,7 +56,8 @@ export function addRunRoutes(app: App, service: Service): void {
     const run = runOf(c);
     const { cancel_on_disconnect, stream_mode } = queryOf(c, { cancel_on_disconnect: flag, stream_mode: modes });
     const lacking = stream_mode?.filter((mode) => !run.feed.modes.has(mode)) ?? [];
-    if (lacking.length > 0) throw invalid(`The run does not record ${quoted(lacking)}. Start it with that streamMode.`);
+    if (lacking.length > 0)
+      throw invalid(`The run does not record ${quoteNames(lacking)}. Start it with that streamMode.`);
     const after = count(-1)(c.req.header("last-event-id") || -1, "Last-Event-ID");
     return streamOf(c, service, run, cancel_on_disconnect, after, new Set(stream_mode ?? run.feed.modes));
   });

@@ -1,5 +1,5 @@
-import { noop } from "../core/maybe.js";
-import type { Fields } from "../core/seal.js";
+import type { Fields } from "../core/freeze.js";
+import { noop } from "../core/promise.js";
 import { notFound } from "./errors.js";
 import type { Feed } from "./feed.js";
 

@@ -1,6 +1,6 @@
 import type { Context } from "hono";
-import type { Snapshot } from "../../types/results.js";
-import type { Fields } from "../core/seal.js";
+import type { Snapshot } from "../../types/api/results.js";
+import type { Fields } from "../core/freeze.js";
 import { busy, forbidden, invalid, notFound } from "./errors.js";
 import {
   absent,

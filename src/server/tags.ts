@@ -1,6 +1,6 @@
-import type { ThreadMetadata } from "../checkpoint/thread-log.js";
-import { byCodePoint } from "../core/order.js";
-import { type Fields, isPlainObject } from "../core/seal.js";
+import { type Fields, isPlainObject } from "../core/freeze.js";
+import { compareCodePoints } from "../core/order.js";
+import type { ThreadMetadata } from "../durable/log/thread-log.js";
 import { invalid } from "./errors.js";
 import { GRAPH } from "./thread-store.js";
 
@@ -11,7 +11,9 @@ const MAX_CHARACTERS = 12_000;
 /** A client's metadata, as it is stored: each value as JSON with sorted keys, so that a database can match it. */
 export function tagsOf(metadata: Fields, existing: ThreadMetadata = {}): ThreadMetadata {
   const sorted = (_: string, value: unknown): unknown =>
-    isPlainObject(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => byCodePoint(a, b))) : value;
+    isPlainObject(value)
+      ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => compareCodePoints(a, b)))
+      : value;
   const tags = Object.entries(metadata).map(([key, value]) => [PREFIX + key, JSON.stringify(value, sorted)]);
   const stored: ThreadMetadata = Object.fromEntries(tags);
   if (JSON.stringify({ ...existing, ...stored }).length > MAX_CHARACTERS)

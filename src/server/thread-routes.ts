@@ -1,5 +1,5 @@
-import { byCodePoint } from "../core/order.js";
-import type { Fields } from "../core/seal.js";
+import type { Fields } from "../core/freeze.js";
+import { compareCodePoints } from "../core/order.js";
 import { busy, invalid, Refusal } from "./errors.js";
 import { absent, type Check, id, many, object, oneOf, pageOf, paging, type Shaped, selected, text } from "./fields.js";
 import { reply } from "./json.js";
@@ -84,9 +84,9 @@ async function matches(service: Service, owner: string, query: Shaped<typeof sea
   const found = await service.threads.list(owner, { metadata: tags, orderBy }, wanted, first);
   const compare = (a: Thread, b: Thread): number => {
     if (byTime) return +a.info[orderBy] - +b.info[orderBy];
-    return sort_by === "status" ? byCodePoint(statusOf(service, a), statusOf(service, b)) : 0;
+    return sort_by === "status" ? compareCodePoints(statusOf(service, a), statusOf(service, b)) : 0;
   };
-  found.sort((a, b) => compare(a, b) || byCodePoint(a.id, b.id));
+  found.sort((a, b) => compare(a, b) || compareCodePoints(a.id, b.id));
   return sort_order === "desc" ? found.reverse() : found;
 }
 

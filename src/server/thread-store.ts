@@ -1,5 +1,5 @@
-import { type Checkpointer, INTERNAL_PREFIX } from "../checkpoint/checkpointer.js";
-import type { ThreadInfo, ThreadMetadata, ThreadQuery } from "../checkpoint/thread-log.js";
+import { type Checkpointer, INTERNAL_PREFIX } from "../durable/checkpointer.js";
+import type { ThreadInfo, ThreadMetadata, ThreadQuery } from "../durable/log/thread-log.js";
 import type { Assistant } from "./assistant.js";
 import { invalid, notFound, Refusal } from "./errors.js";
 import { id as checkId } from "./fields.js";

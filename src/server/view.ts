@@ -1,8 +1,8 @@
 import type { StandardJSONSchemaV1 } from "@standard-schema/spec";
-import type { Interrupt, Snapshot } from "../../types/results.js";
+import type { Interrupt, Snapshot } from "../../types/api/results.js";
+import { type Fields, isPlainObject } from "../core/freeze.js";
 import { Overwrite } from "../core/overwrite.js";
 import type { Schema } from "../core/schema.js";
-import { type Fields, isPlainObject } from "../core/seal.js";
 import type { Program } from "../pregel/program.js";
 import { type Failure, failureOf } from "./errors.js";
 import { isConversation, type StoredMessage, toWire } from "./messages.js";

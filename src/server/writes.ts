@@ -1,5 +1,5 @@
+import { type Fields, isPlainObject } from "../core/freeze.js";
 import { Overwrite } from "../core/overwrite.js";
-import { type Fields, isPlainObject } from "../core/seal.js";
 import type { Assistant } from "./assistant.js";
 import { fromWire } from "./message-input.js";
 import { isConversation, type StoredMessage } from "./messages.js";

@@ -1,4 +1,4 @@
-import type { Schema } from "../../types/schema.js";
+import type { Schema } from "../../types/api/schema.js";
 import type {
   Collection,
   Namespace,
@@ -7,15 +7,15 @@ import type {
   SearchOptions,
   Store,
   StoreItem,
-} from "../../types/store.js";
-import { checkCodecs } from "../checkpoint/checks.js";
-import type { ClassCodec } from "../checkpoint/class-codec.js";
-import { decodeText } from "../checkpoint/decode.js";
-import { encode } from "../checkpoint/encode.js";
-import { storageError } from "../checkpoint/failures.js";
+} from "../../types/api/store.js";
 import { checkOption } from "../core/errors.js";
-import { type Maybe, noop } from "../core/maybe.js";
+import { type MaybePromise, noop } from "../core/promise.js";
 import { parse } from "../core/schema.js";
+import type { ClassCodec } from "../durable/codec/class-codec.js";
+import { decodeText } from "../durable/codec/decode.js";
+import { encode } from "../durable/codec/encode.js";
+import { checkCodecs } from "../durable/log/checks.js";
+import { createStorageError } from "../durable/log/failures.js";
 import { idOf, nameOf, placeOf, type Span, spanOf } from "./ids.js";
 import { findNamespaces, findRows, type Source } from "./search.js";
 import type { Shelf, ShelfRow } from "./shelf.js";
@@ -136,11 +136,11 @@ export class BaseStore implements Store {
     return row.expiresAt === undefined ? item : { ...item, expiresAt: new Date(row.expiresAt) };
   }
 
-  async #use<T>(verb: string, work: (shelf: Shelf) => Maybe<T>): Promise<T> {
+  async #use<T>(verb: string, work: (shelf: Shelf) => MaybePromise<T>): Promise<T> {
     try {
       return await work(this.#shelf);
     } catch (cause) {
-      throw storageError(`The store could not ${verb}`, cause);
+      throw createStorageError(`The store could not ${verb}`, cause);
     }
   }
 }

@@ -1,4 +1,4 @@
-import type { Cache } from "../../types/policies.js";
+import type { Cache } from "../../types/api/policies.js";
 import { checkCount, checkTime } from "../core/errors.js";
 import { Lru } from "../core/lru.js";
 

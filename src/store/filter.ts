@@ -1,7 +1,7 @@
 import { checkChoice, checkOption } from "../core/errors.js";
-import { canonical } from "../core/fingerprint.js";
-import { byCodePoint } from "../core/order.js";
-import { isPlainObject } from "../core/seal.js";
+import { canonicalize } from "../core/fingerprint.js";
+import { isPlainObject } from "../core/freeze.js";
+import { compareCodePoints } from "../core/order.js";
 
 type Test = (value: unknown) => boolean;
 
@@ -37,13 +37,13 @@ export function testOf(filter: unknown, needles: string[]): Test {
 
 function among(choices: unknown, found = true): Test {
   checkOption("What $in or $nin takes", choices ?? null, Array.isArray(choices), "a list");
-  const texts = new Set((choices as unknown[]).map((choice) => canonical(choice)));
-  return (value) => texts.has(canonical(value)) === found;
+  const texts = new Set((choices as unknown[]).map((choice) => canonicalize(choice)));
+  return (value) => texts.has(canonicalize(value)) === found;
 }
 
 /** `NaN` for values that have no order between them, which fails every comparison. */
 function compare(a: unknown, b: unknown): number {
-  if (typeof a === "string" && typeof b === "string") return byCodePoint(a, b);
+  if (typeof a === "string" && typeof b === "string") return compareCodePoints(a, b);
   if (a instanceof Date && b instanceof Date) return +a - +b;
   const [x, y] = [a, b].map((one) => (typeof one === "number" || typeof one === "bigint" ? one : Number.NaN));
   return x! < y! ? -1 : x! > y! ? 1 : x! <= y! ? 0 : Number.NaN;

@@ -1,6 +1,6 @@
-import type { Namespace } from "../../types/store.js";
-import { isStorableText } from "../checkpoint/checks.js";
+import type { Namespace } from "../../types/api/store.js";
 import { checkOption } from "../core/errors.js";
+import { isStorableText } from "../durable/log/checks.js";
 
 // An id is a namespace's labels, an empty label and the key, with a separator before each. The separator sorts below
 // all that a label may hold, so a namespace is one range of ids, in which its own items come first.

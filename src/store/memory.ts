@@ -1,5 +1,5 @@
-import { firstWhere } from "../checkpoint/search.js";
-import { byCodePoint } from "../core/order.js";
+import { binarySearch } from "../core/binary-search.js";
+import { compareCodePoints } from "../core/order.js";
 import { BaseStore, type StoreOptions } from "./base.js";
 import type { Shelf, ShelfRange, ShelfRow } from "./shelf.js";
 
@@ -37,7 +37,7 @@ class MemoryShelf implements Shelf {
 
   scan({ after, before, containing, limit }: ShelfRange): ShelfRow[] {
     const added = this.unsorted.splice(0);
-    if (added.length > FEW) this.sorted = this.sorted.concat(added).sort(byCodePoint);
+    if (added.length > FEW) this.sorted = this.sorted.concat(added).sort(compareCodePoints);
     else for (const id of added) this.sorted.splice(this.indexAfter(id), 0, id);
     const page: ShelfRow[] = [];
     for (
@@ -60,7 +60,7 @@ class MemoryShelf implements Shelf {
   close(): void {}
 
   private indexAfter(id: string): number {
-    return firstWhere(this.sorted, (other) => byCodePoint(other, id) > 0);
+    return binarySearch(this.sorted, (other) => compareCodePoints(other, id) > 0);
   }
 }
 

@@ -1,7 +1,7 @@
-import type { Namespace, NamespaceQuery, SearchOptions } from "../../types/store.js";
-import { checkOffset } from "../checkpoint/checks.js";
+import type { Namespace, NamespaceQuery, SearchOptions } from "../../types/api/store.js";
 import { checkChoice, checkCount, checkOption } from "../core/errors.js";
-import { byCodePoint } from "../core/order.js";
+import { compareCodePoints } from "../core/order.js";
+import { checkOffset } from "../durable/log/checks.js";
 import { testOf } from "./filter.js";
 import { idOf, nameOf, placeOf, type Span, spanOf } from "./ids.js";
 import type { ShelfRange, ShelfRow } from "./shelf.js";
@@ -41,7 +41,7 @@ export async function findRows(source: Source, span: Span, options: SearchOption
   const vector = query ? await vectorOf(query, source.embed!) : undefined;
   const start = after && idOf(after.namespace, after.key);
   const range: ShelfRange = {
-    after: start && byCodePoint(start, span.after) > 0 ? start : span.after,
+    after: start && compareCodePoints(start, span.after) > 0 ? start : span.after,
     before: span.before,
     containing: needles.slice(0, NEEDLES),
     needs: vector ? "vector" : "text",
@@ -73,7 +73,7 @@ export async function findNamespaces(source: Source, query: NamespaceQuery): Pro
     const rows = await source.scan({ after, before, containing: [], needs: "nothing", limit: size });
     const known = found.length;
     for (const { id } of rows) {
-      if (byCodePoint(id, after) <= 0) continue;
+      if (compareCodePoints(id, after) <= 0) continue;
       const namespace = placeOf(id).namespace.slice(0, maxDepth);
       found.push(namespace);
       after = spanOf(namespace, namespace.length === maxDepth).before;

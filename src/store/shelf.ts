@@ -1,4 +1,4 @@
-import type { Maybe } from "../core/maybe.js";
+import type { MaybePromise } from "../core/promise.js";
 
 /** An item, as a back end keeps it. Both texts are opaque: well-formed Unicode, with no NUL. Times are milliseconds. */
 export interface ShelfRow {
@@ -29,14 +29,14 @@ export interface ShelfRange {
  */
 export interface Shelf {
   /** Adds a row, or replaces one and keeps its `createdAt`. */
-  put(row: Pick<ShelfRow, "id" | "text" | "vector">, ttlMs: number | undefined): Maybe<void>;
+  put(row: Pick<ShelfRow, "id" | "text" | "vector">, ttlMs: number | undefined): MaybePromise<void>;
   /** One row, with its text. */
-  get(id: string): Maybe<ShelfRow | undefined>;
-  delete(id: string): Maybe<void>;
+  get(id: string): MaybePromise<ShelfRow | undefined>;
+  delete(id: string): MaybePromise<void>;
   /** `"vector"` needs the text too. */
-  scan(range: ShelfRange): Maybe<readonly ShelfRow[]>;
+  scan(range: ShelfRange): MaybePromise<readonly ShelfRow[]>;
   /** Frees the space of the rows that have expired. */
-  sweep(): Maybe<void>;
+  sweep(): MaybePromise<void>;
   /** Lets go of what the back end opened itself. */
-  close(): Maybe<void>;
+  close(): MaybePromise<void>;
 }

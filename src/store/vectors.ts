@@ -1,5 +1,5 @@
 import { checkOption, GraphError } from "../core/errors.js";
-import { isPlainObject } from "../core/seal.js";
+import { isPlainObject } from "../core/freeze.js";
 
 /** Gives one vector for each text. */
 export type Embed = (texts: string[]) => Promise<readonly ArrayLike<number>[]> | readonly ArrayLike<number>[];

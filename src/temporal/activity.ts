@@ -1,6 +1,6 @@
 import { ApplicationFailure, CancelledFailure, CompleteAsyncError, Context } from "@temporalio/activity";
 import { ActivityCancelledError, ActivityNotFoundError } from "@temporalio/client";
-import { AbortError, type GraphError, messageOf } from "../core/errors.js";
+import { AbortError, type GraphError, getMessage } from "../core/errors.js";
 import { findHosted, type Hosted } from "./hosted.js";
 import { pack, unpack } from "./parcel.js";
 import type { Call, Outcome } from "./protocol.js";
@@ -29,7 +29,7 @@ export async function serve(host: Host, call: Call): Promise<Outcome> {
     if (shift.cancelled) throw new CancelledFailure("CANCELLED");
     if (shift.givenUp || error === shift.draining.reason || isOutage(error)) throw retry(error, activity.info.attempt);
     const text = (hosted?.wire ?? new Wire()).encode(error, "the error");
-    const failure = { code: (error as GraphError).code ?? "Error", message: messageOf(error).slice(0, 1_000) };
+    const failure = { code: (error as GraphError).code ?? "Error", message: getMessage(error).slice(0, 1_000) };
     return { parcel: hosted ? await pack(hosted.scratch, shift.callId, text) : text, failure };
   } finally {
     shift.end();
@@ -50,7 +50,7 @@ function retry(error: unknown, attempt: number): ApplicationFailure {
   const cause = error instanceof AbortError ? error.cause : error;
   if ((cause as GraphError).code === "STORAGE_FAILED") {
     const nextRetryDelay = Math.min(100 * 2 ** attempt, MAX_RETRY_MS);
-    return ApplicationFailure.create({ type: "STORAGE_FAILED", message: messageOf(cause), nextRetryDelay });
+    return ApplicationFailure.create({ type: "STORAGE_FAILED", message: getMessage(cause), nextRetryDelay });
   }
   return ApplicationFailure.create({
     type: "HandedOver",

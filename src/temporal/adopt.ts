@@ -1,7 +1,7 @@
-import type { Slot } from "../checkpoint/slot.js";
 import { GraphError } from "../core/errors.js";
 import { fingerprint } from "../core/fingerprint.js";
-import type { Maybe } from "../core/maybe.js";
+import type { MaybePromise } from "../core/promise.js";
+import type { DocumentCursor } from "../durable/log/cursor.js";
 import { Attempt } from "../pregel/attempt.js";
 import type { WorkRecord } from "../pregel/frame.js";
 import { routed, type TaskJob } from "../pregel/perform.js";
@@ -11,7 +11,7 @@ import type { Effects } from "../pregel/task.js";
 import { type Changes, type Surroundings, type TaskOrder, type TaskReport, writeWork } from "./task-order.js";
 
 /** Ends a task as it ended on the worker that ran it. All that it stored there moves into the run's own thread. */
-export function adopt(job: TaskJob, order: TaskOrder, report: TaskReport): Maybe<Effects> {
+export function adopt(job: TaskJob, order: TaskOrder, report: TaskReport): MaybePromise<Effects> {
   const { run } = job;
   const [root, place] = [run.root.slot!, job.place()];
   const { effects, work, memories }: Changes = JSON.parse(report.changes);
@@ -31,7 +31,7 @@ class ReportedPause extends Replay {
     super(undefined);
   }
 
-  override storePause(place: Slot<WorkRecord>): void {
+  override storePause(place: DocumentCursor<WorkRecord>): void {
     writeWork(place, this.work);
   }
 }

@@ -1,5 +1,5 @@
 import { Client, Connection } from "@temporalio/client";
-import type { AnyGraph } from "../../types/compiled.js";
+import type { AnyGraph } from "../../types/api/compiled.js";
 import { checkOption } from "../core/errors.js";
 import { checkQueue, checkWaits, WAIT_FOR_WORKER_MS, withJson } from "./options.js";
 import { Remote } from "./remote.js";

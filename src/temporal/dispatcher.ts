@@ -1,8 +1,8 @@
-import type { Hooks, TaskInfo } from "../../types/hooks.js";
-import { unlessStopped } from "../core/cancel.js";
+import type { Hooks, TaskInfo } from "../../types/api/hooks.js";
+import { raceCancellation } from "../core/cancellation.js";
 import { GraphError } from "../core/errors.js";
 import { fingerprint } from "../core/fingerprint.js";
-import { noop } from "../core/maybe.js";
+import { noop } from "../core/promise.js";
 import { Limiter } from "../pregel/limiter.js";
 import type { TaskJob } from "../pregel/perform.js";
 import type { Effects } from "../pregel/task.js";
@@ -45,7 +45,7 @@ export class Dispatcher implements Hooks {
       this.limiter.run(() => this.send(job, order).then(resolve, reject));
     });
     const report = await shift
-      .waitFor(() => unlessStopped(reporting, shift.draining))
+      .waitFor(() => raceCancellation(reporting, shift.draining))
       .catch((error) => {
         const drained = error === shift.draining.reason;
         const place = job.place();
@@ -99,7 +99,7 @@ export class Dispatcher implements Hooks {
     const taskQueue = job.node.taskQueue!;
     if (this.shift.draining.reason) throw this.shift.draining.reason;
     // The task adds its own chunks to the stream, and they come after those so far.
-    await unlessStopped(Promise.all([service.expectWorker(taskQueue), this.feed?.stored]), job.cancel);
+    await raceCancellation(Promise.all([service.expectWorker(taskQueue), this.feed?.stored]), job.cancel);
     const id = this.nextId(order);
     const parcel = await pack(scratch, id, wire.encode(order, `the task of '${job.name}'`));
     const isNew = await service.start(id, taskQueue, { kind: "task", graph, order: parcel });
@@ -129,7 +129,7 @@ export class Dispatcher implements Hooks {
   private outcome(job: TaskJob, id: string): Promise<Outcome> {
     const { service } = this.shift.host;
     return new Promise((resolve, reject) => {
-      const unlisten = job.cancel.listen((reason) =>
+      const unlisten = job.cancel.onCancel((reason) =>
         this.left(job) ? reject(reason) : service.cancel(id).catch(reject),
       );
       service.outcomeOn(job.node.taskQueue!, id).then(resolve, reject).finally(unlisten);

@@ -1,5 +1,5 @@
 import { type DataConverter, defaultPayloadConverter } from "@temporalio/client";
-import type { Snapshot } from "../../types/results.js";
+import type { Snapshot } from "../../types/api/results.js";
 import { getState, getStateHistory } from "../pregel/thread.js";
 import { findHosted, type Hosted } from "./hosted.js";
 import { pack } from "./parcel.js";

@@ -1,7 +1,4 @@
-import type { StoredError } from "../../types/results.js";
-import type { ClassCodec } from "../checkpoint/class-codec.js";
-import { decode } from "../checkpoint/decode.js";
-import { encode } from "../checkpoint/encode.js";
+import type { StoredError } from "../../types/api/results.js";
 import {
   AbortError,
   EmptyChannelError,
@@ -12,6 +9,9 @@ import {
   NodeError,
   TimeoutError,
 } from "../core/errors.js";
+import type { ClassCodec } from "../durable/codec/class-codec.js";
+import { decode } from "../durable/codec/decode.js";
+import { encode } from "../durable/codec/encode.js";
 
 /** A class of errors. */
 export type ErrorClass = abstract new (...args: never) => Error;

@@ -1,9 +1,9 @@
-import type { TaskEvent } from "../../types/chunks.js";
-import { Checkpointer } from "../checkpoint/checkpointer.js";
-import type { ThreadLog } from "../checkpoint/thread-log.js";
-import type { Cancel } from "../core/cancel.js";
+import type { TaskEvent } from "../../types/api/chunks.js";
+import type { CancellationToken } from "../core/cancellation.js";
 import type { GraphError } from "../core/errors.js";
-import { handled, noop } from "../core/maybe.js";
+import { markHandled, noop } from "../core/promise.js";
+import { Checkpointer } from "../durable/checkpointer.js";
+import type { ThreadLog } from "../durable/log/thread-log.js";
 import { type AnyChunk, Outlet } from "../pregel/outlet.js";
 import type { Hosted } from "./hosted.js";
 import { piecesOf } from "./parcel.js";
@@ -19,7 +19,7 @@ export class Feed extends Outlet {
   private unstored = 0;
   /** Settles when the chunks so far are stored. After one failure it always rejects, so a stream has no gaps. */
   stored: Promise<void> = Promise.resolve();
-  private run: Cancel | undefined;
+  private run: CancellationToken | undefined;
 
   constructor(
     private readonly hosted: Hosted,
@@ -35,7 +35,7 @@ export class Feed extends Outlet {
     return new Checkpointer({ ...log, append }, { codecs });
   }
 
-  override attach(cancel: Cancel): void {
+  override attach(cancel: CancellationToken): void {
     this.run = cancel;
   }
 
@@ -44,10 +44,10 @@ export class Feed extends Outlet {
       this.lines.push(`${this.hosted.wire.encode(this.sendable(chunk), `the ${chunk.type} chunk`)}\n`);
     } catch (error) {
       this.refusal ??= error as GraphError;
-      return this.run?.abort(this.refusal);
+      return this.run?.cancel(this.refusal);
     }
     this.unstored++;
-    if (this.lines.length === 1) this.stored = handled(this.stored.then(() => this.store()));
+    if (this.lines.length === 1) this.stored = markHandled(this.stored.then(() => this.store()));
   }
 
   /** Why a chunk could not be sent, if one could not. */
@@ -66,7 +66,7 @@ export class Feed extends Outlet {
     try {
       await this.hosted.scratch.write(this.order.log, piecesOf(lines.join("")));
     } catch (error) {
-      this.run?.abort(error as GraphError);
+      this.run?.cancel(error as GraphError);
       throw error;
     }
     this.unstored -= lines.length;

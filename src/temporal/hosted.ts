@@ -1,8 +1,8 @@
-import type { AnyGraph } from "../../types/compiled.js";
-import { MemoryCheckpointer } from "../checkpoint/memory.js";
-import type { Threads } from "../checkpoint/threads.js";
-import { checkOption, GraphError, kindOf, messageOf } from "../core/errors.js";
-import { hint } from "../core/nearest.js";
+import type { AnyGraph } from "../../types/api/compiled.js";
+import { MemoryCheckpointer } from "../backends/memory/log.js";
+import { checkOption, describeType, GraphError, getMessage } from "../core/errors.js";
+import { suggestName } from "../core/suggest.js";
+import type { ThreadManager } from "../durable/log/thread-manager.js";
 import type { Program } from "../pregel/program.js";
 import type { ErrorClass } from "./error-codec.js";
 import { Scratch } from "./scratch.js";
@@ -18,7 +18,7 @@ export type ContextMaker<Context = unknown> = (
 /** A graph that a worker serves. */
 export class Hosted {
   readonly program: Program;
-  readonly threads: Threads;
+  readonly threads: ThreadManager;
   readonly scratch: Scratch;
   readonly wire: Wire;
 
@@ -32,7 +32,7 @@ export class Hosted {
     if (!this.program)
       throw new GraphError(
         "INVALID_GRAPH",
-        `graphs.${name} is ${kindOf(graph)}, not a compiled graph. Call compile().`,
+        `graphs.${name} is ${describeType(graph)}, not a compiled graph. Call compile().`,
       );
     checkOption(`context.${name}`, makeContext, typeof makeContext === "function", "a function");
     this.threads = sharedThreads(name, this.program);
@@ -44,7 +44,7 @@ export class Hosted {
     try {
       return await this.makeContext(seed, { threadId });
     } catch (cause) {
-      const message = `The worker could not make the context of graph '${this.name}': ${messageOf(cause)}`;
+      const message = `The worker could not make the context of graph '${this.name}': ${getMessage(cause)}`;
       throw new GraphError("INVALID_CONTEXT", message, { cause });
     }
   }
@@ -60,10 +60,10 @@ export function findHosted(graphs: ReadonlyMap<string, Hosted>, name: string): H
   const hosted = graphs.get(name);
   if (hosted) return hosted;
   const fix = "Every worker on a task queue needs every graph that is sent there.";
-  throw new GraphError("UNKNOWN_GRAPH", `The worker has no graph '${name}'.${hint(name, graphs.keys())} ${fix}`);
+  throw new GraphError("UNKNOWN_GRAPH", `The worker has no graph '${name}'.${suggestName(name, graphs.keys())} ${fix}`);
 }
 
-function sharedThreads(name: string, { checkpointer }: Program): Threads {
+function sharedThreads(name: string, { checkpointer }: Program): ThreadManager {
   const unshared =
     checkpointer instanceof MemoryCheckpointer || (checkpointer as { "~private"?: boolean })?.["~private"];
   if (checkpointer && !unshared) return checkpointer["~threads"];

@@ -1,5 +1,5 @@
 import type { Worker, WorkflowBundle } from "@temporalio/worker";
-import type { AnyGraph } from "../../types/compiled.js";
+import type { AnyGraph } from "../../types/api/compiled.js";
 import type { GraphWorkerOptions, WorkflowBundleOptions } from "./worker.js";
 
 export { remoteGraph } from "./connect.js";

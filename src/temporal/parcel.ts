@@ -1,5 +1,5 @@
 import { GraphError } from "../core/errors.js";
-import { uniqueId } from "../core/fingerprint.js";
+import { createId } from "../core/fingerprint.js";
 import type { Parcel } from "./protocol.js";
 
 /** How many characters may enter Temporal's history. A longer text is cut into pieces of this size. */
@@ -30,7 +30,7 @@ export function piecesOf(text: string): string[] {
 /** Puts a text on the shelf if it is long. */
 export async function pack(shelf: Shelf, callId: string, text: string): Promise<Parcel> {
   if (text.length <= PIECE) return text;
-  const [log, pieces] = [`${callId}/${uniqueId()}`, piecesOf(text)];
+  const [log, pieces] = [`${callId}/${createId()}`, piecesOf(text)];
   for (let after = 0; after < pieces.length; after += BATCH)
     await shelf.write(log, pieces.slice(after, after + BATCH), after);
   return { log, pieces: pieces.length };

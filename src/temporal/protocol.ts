@@ -1,5 +1,5 @@
 // What passes through Temporal. The workflow imports this file, so it holds only types.
-import type { RunOptions } from "../../types/run-options.js";
+import type { RunOptions } from "../../types/api/run-options.js";
 
 /** A text on its way to another machine: the text itself if it is short, and otherwise where it lies in scratch. */
 export type Parcel = string | { readonly log: string; readonly pieces: number };

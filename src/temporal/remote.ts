@@ -1,9 +1,9 @@
-import type { RunResult, Snapshot } from "../../types/results.js";
-import type { HistoryQuery, ThreadAddress } from "../../types/run-options.js";
-import { Cancel, follow, sleep, unlessStopped } from "../core/cancel.js";
+import type { RunResult, Snapshot } from "../../types/api/results.js";
+import type { HistoryQuery, ThreadAddress } from "../../types/api/run-options.js";
+import { CancellationToken, delay, linkSignal, raceCancellation } from "../core/cancellation.js";
 import { AbortError, checkChoice, checkOption, GraphError } from "../core/errors.js";
-import { uniqueId } from "../core/fingerprint.js";
-import { handled, noop } from "../core/maybe.js";
+import { createId } from "../core/fingerprint.js";
+import { markHandled, noop } from "../core/promise.js";
 import { MODES } from "../pregel/invoke.js";
 import type { AnyChunk } from "../pregel/outlet.js";
 import { Desk } from "./desk.js";
@@ -46,7 +46,7 @@ export class Remote {
   readonly start = async (input: unknown, options: RemoteRunOptions): Promise<RemoteRun<RunResult>> => {
     const runId = this.newId();
     checkOption("start's signal", options?.signal, false, "left out. Use cancel(runId)");
-    await this.submit(runId, "run", orderOf(input, options), new Cancel());
+    await this.submit(runId, "run", orderOf(input, options), new CancellationToken());
     return { runId, result: () => this.result(runId), cancel: () => this.cancel(runId) };
   };
 
@@ -54,16 +54,16 @@ export class Remote {
 
   readonly cancel = async (runId: string): Promise<void> => {
     await this.service.cancel(runId);
-    await sleep(STOP_MS, new Cancel(), this.service.outcome(runId).catch(noop));
+    await delay(STOP_MS, new CancellationToken(), this.service.outcome(runId).catch(noop));
   };
 
   readonly stream = (input: unknown, options: StreamOptions): AsyncIterableIterator<AnyChunk> => {
-    const cancel = new Cancel();
+    const cancel = new CancellationToken();
     const chunks = this.chunks(input, options, cancel);
     const leave = chunks.return.bind(chunks);
     // A generator that waits for its next chunk hears of nothing else, so it has to be woken first.
     chunks.return = (value) => {
-      cancel.abort(new AbortError(new Error("its stream was closed")));
+      cancel.cancel(new AbortError(new Error("its stream was closed")));
       return leave(value);
     };
     return chunks;
@@ -100,8 +100,8 @@ export class Remote {
   }
 
   private async call<T>(kind: Call["kind"], input: unknown, options: RemoteRunOptions): Promise<T> {
-    const [order, cancel] = [orderOf(input, options), new Cancel()];
-    const unfollow = options.signal && follow(options.signal, cancel);
+    const [order, cancel] = [orderOf(input, options), new CancellationToken()];
+    const unfollow = options.signal && linkSignal(options.signal, cancel);
     try {
       const started = await this.begin(this.newId(), kind, order, cancel);
       return await this.collect(started, cancel);
@@ -110,13 +110,17 @@ export class Remote {
     }
   }
 
-  private async *chunks(input: unknown, options: StreamOptions, cancel: Cancel): AsyncGenerator<AnyChunk, unknown> {
+  private async *chunks(
+    input: unknown,
+    options: StreamOptions,
+    cancel: CancellationToken,
+  ): AsyncGenerator<AnyChunk, unknown> {
     const { streamMode = "updates", subgraphs = false, ...rest } = options ?? {};
     const id = this.newId();
     const stream: StreamOrder = { log: `${id}/chunks`, modes: [streamMode].flat(), subgraphs };
     for (const mode of stream.modes) checkChoice("streamMode", mode, MODES);
     const order = { ...orderOf(input, rest), stream };
-    const unfollow = options.signal && follow(options.signal, cancel);
+    const unfollow = options.signal && linkSignal(options.signal, cancel);
     let started: Started | undefined;
     try {
       started = await this.begin(id, "run", order, cancel);
@@ -133,32 +137,33 @@ export class Remote {
     }
   }
 
-  private async begin(id: string, kind: Call["kind"], order: RunOrder, cancel: Cancel): Promise<Started> {
+  private async begin(id: string, kind: Call["kind"], order: RunOrder, cancel: CancellationToken): Promise<Started> {
     const parcel = await this.submit(id, kind, order, cancel);
-    const outcome = handled(this.service.outcomeOn(this.taskQueue, id));
-    cancel.listen(() => this.service.cancel(id).catch(noop));
+    const outcome = markHandled(this.service.outcomeOn(this.taskQueue, id));
+    cancel.onCancel(() => this.service.cancel(id).catch(noop));
     return { id, shelved: typeof parcel !== "string" || order.stream !== undefined, outcome };
   }
 
-  private async submit(id: string, kind: Call["kind"], order: RunOrder, cancel: Cancel): Promise<Parcel> {
+  private async submit(id: string, kind: Call["kind"], order: RunOrder, cancel: CancellationToken): Promise<Parcel> {
     const text = this.wire.encode(order, "call");
     const ready = this.service.expectWorker(this.taskQueue).then(() => pack(this.desk, id, text));
-    const parcel = await unlessStopped(ready, cancel);
+    const parcel = await raceCancellation(ready, cancel);
     await this.service.start(id, this.taskQueue, { kind, graph: this.graph, order: parcel });
     return parcel;
   }
 
   /** Nobody else knows this call's id, so what it left on the shelf can go. What stays is swept later. */
-  private async collect<T>({ id, shelved, outcome }: Started, cancel: Cancel): Promise<T> {
+  private async collect<T>({ id, shelved, outcome }: Started, cancel: CancellationToken): Promise<T> {
     const clear = (): Promise<void> => this.desk.clear(id).catch(noop);
-    const ended = await unlessStopped(outcome, cancel).catch(async (error) => {
-      if (cancel.reason) await sleep(STOP_MS, new Cancel(), outcome.catch(noop).then(shelved ? clear : noop));
+    const ended = await raceCancellation(outcome, cancel).catch(async (error) => {
+      if (cancel.reason)
+        await delay(STOP_MS, new CancellationToken(), outcome.catch(noop).then(shelved ? clear : noop));
       throw error;
     });
     try {
       return await this.open(ended);
     } finally {
-      if (shelved || typeof ended.parcel !== "string") await sleep(STOP_MS, new Cancel(), clear());
+      if (shelved || typeof ended.parcel !== "string") await delay(STOP_MS, new CancellationToken(), clear());
     }
   }
 
@@ -169,7 +174,7 @@ export class Remote {
   }
 
   private newId(): string {
-    return `stepgraph-${uniqueId()}`;
+    return `stepgraph-${createId()}`;
   }
 }
 

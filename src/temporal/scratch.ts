@@ -1,10 +1,10 @@
-import { INTERNAL_PREFIX } from "../checkpoint/checkpointer.js";
-import { checkedPage } from "../checkpoint/checks.js";
-import { toEntry, toRecord } from "../checkpoint/record.js";
-import type { ThreadInfo } from "../checkpoint/thread-log.js";
-import type { Threads } from "../checkpoint/threads.js";
-import { Cancel } from "../core/cancel.js";
+import { CancellationToken } from "../core/cancellation.js";
 import { GraphError } from "../core/errors.js";
+import { INTERNAL_PREFIX } from "../durable/checkpointer.js";
+import { toThreadPage } from "../durable/log/checks.js";
+import { toEntry, toRecord } from "../durable/log/record.js";
+import type { ThreadInfo } from "../durable/log/thread-log.js";
+import type { ThreadManager } from "../durable/log/thread-manager.js";
 import { BATCH, gone, type Shelf } from "./parcel.js";
 
 /** A writer holds a log for one commit. This is how long a dead one keeps the others out. */
@@ -13,13 +13,13 @@ const PAGE = 20;
 
 /** The shelf itself: scratch threads in a checkpointer, with one record for each piece. */
 export class Scratch implements Shelf {
-  constructor(private readonly threads: Threads) {}
+  constructor(private readonly threads: ThreadManager) {}
 
   async write(log: string, pieces: readonly string[], after?: number): Promise<void> {
-    const hold = await this.threads.hold(INTERNAL_PREFIX + log, {
+    const hold = await this.threads.acquire(INTERNAL_PREFIX + log, {
       leaseMs: LEASE_MS,
       wait: true,
-      cancel: new Cancel(),
+      cancel: new CancellationToken(),
     });
     try {
       if (after !== undefined && hold.head.seq < after) throw gone(log);
@@ -53,7 +53,7 @@ export class Scratch implements Shelf {
 
   private async remove(prefix: string, due: (thread: ThreadInfo) => boolean): Promise<void> {
     for (let after = prefix; ; ) {
-      const page = await this.threads.log.list(checkedPage({ after }, PAGE));
+      const page = await this.threads.log.list(toThreadPage({ after }, PAGE));
       const ours = page.filter(({ threadId }) => threadId.startsWith(prefix));
       await Promise.all(ours.filter(due).map(({ threadId }) => this.removeUnlessHeld(threadId)));
       if (ours.length < PAGE) return;
@@ -63,7 +63,7 @@ export class Scratch implements Shelf {
 
   private async removeUnlessHeld(threadId: string): Promise<void> {
     try {
-      await (await this.threads.hold(threadId, { cancel: new Cancel() })).remove();
+      await (await this.threads.acquire(threadId, { cancel: new CancellationToken() })).remove();
       this.threads.forget(threadId);
     } catch (error) {
       if (!(error instanceof GraphError && error.code === "THREAD_BUSY")) throw error;

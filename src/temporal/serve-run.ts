@@ -1,6 +1,6 @@
-import type { Hooks } from "../../types/hooks.js";
-import { Cancel, follow } from "../core/cancel.js";
-import { noop } from "../core/maybe.js";
+import type { Hooks } from "../../types/api/hooks.js";
+import { CancellationToken, linkSignal } from "../core/cancellation.js";
+import { noop } from "../core/promise.js";
 import type { RootFrame } from "../pregel/frame.js";
 import { invoke } from "../pregel/invoke.js";
 import type { AnyRunOptions } from "../pregel/settings.js";
@@ -66,9 +66,9 @@ async function optionsOf(
 
 /** If the run failed, and its worker was lost before it could say so, the failed node must not run again. */
 async function repeatFailure(shift: Shift, { threads }: Hosted, threadId: string, requestId: string): Promise<void> {
-  const cancel = new Cancel(shift.draining);
-  const unfollow = follow(shift.signal, cancel);
-  const hold = await threads.hold(threadId, { wait: true, cancel }).finally(unfollow);
+  const cancel = new CancellationToken(shift.draining);
+  const unfollow = linkSignal(shift.signal, cancel);
+  const hold = await threads.acquire(threadId, { wait: true, cancel }).finally(unfollow);
   const head = await threads.latest(threadId).finally(() => hold.release());
   const { status, error, requests }: RootFrame = head?.document ?? {};
   if (status === "failed" && error && requests?.at(-1)?.[0] === requestId) throw storedError(error);

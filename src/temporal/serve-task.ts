@@ -1,9 +1,9 @@
-import { INTERNAL_PREFIX } from "../checkpoint/checkpointer.js";
-import { Slot } from "../checkpoint/slot.js";
-import { Cancel, follow } from "../core/cancel.js";
+import { CancellationToken, linkSignal } from "../core/cancellation.js";
 import { GraphError } from "../core/errors.js";
-import { hint } from "../core/nearest.js";
-import type { Fields } from "../core/seal.js";
+import type { Fields } from "../core/freeze.js";
+import { suggestName } from "../core/suggest.js";
+import { INTERNAL_PREFIX } from "../durable/checkpointer.js";
+import { DocumentCursor } from "../durable/log/cursor.js";
 import { storePause } from "../pregel/call.js";
 import type { RootFrame, WorkRecord } from "../pregel/frame.js";
 import { TaskJob, underPolicy } from "../pregel/perform.js";
@@ -46,7 +46,7 @@ class QueuedJob extends TaskJob {
     return this.taskId;
   }
 
-  override place(): Slot<WorkRecord> | undefined {
+  override place(): DocumentCursor<WorkRecord> | undefined {
     return this.run.slot?.at<WorkRecord>("work");
   }
 }
@@ -56,8 +56,8 @@ class QueuedJob extends TaskJob {
  * that takes over finds there the results of its `task()` calls and of its subgraph's steps, or the whole report.
  */
 export async function serveTask(shift: Shift, hosted: Hosted, order: TaskOrder): Promise<Parcel> {
-  const cancel = new Cancel();
-  follow(shift.signal, cancel);
+  const cancel = new CancellationToken();
+  linkSignal(shift.signal, cancel);
   shift.endWith(order.senderId);
   const feed = order.stream && new Feed(hosted, order.stream);
   feed?.attach(cancel);
@@ -68,7 +68,7 @@ export async function serveTask(shift: Shift, hosted: Hosted, order: TaskOrder):
     claim,
     order.options.durability ?? "sync",
   );
-  const place = new Slot<Workplace>(session);
+  const place = new DocumentCursor<Workplace>(session);
   try {
     if (place.has("report")) return place.get("report")!;
     if (!place.has("thread")) place.set("thread", JSON.parse(order.surroundings));
@@ -89,8 +89,8 @@ async function standIn(
   shift: Shift,
   hosted: Hosted,
   order: TaskOrder,
-  cancel: Cancel,
-  slot: Slot<RootFrame>,
+  cancel: CancellationToken,
+  slot: DocumentCursor<RootFrame>,
   feed: Feed | undefined,
 ): Promise<Run> {
   const context = await hosted.context(order.seed, order.options.threadId);
@@ -110,7 +110,7 @@ async function standIn(
 function nodeOf({ name: graph }: Hosted, { nodes }: Program, name: string): Node {
   const node = nodes.get(name);
   if (node) return node;
-  const problem = `This worker's graph '${graph}' has no node '${name}'.${hint(name, nodes.keys())}`;
+  const problem = `This worker's graph '${graph}' has no node '${name}'.${suggestName(name, nodes.keys())}`;
   throw new GraphError("UNKNOWN_GRAPH", `${problem} Give all workers the same release of it.`);
 }
 

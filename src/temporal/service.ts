@@ -8,8 +8,8 @@ import {
   WorkflowFailedError,
   WorkflowNotFoundError,
 } from "@temporalio/client";
-import { AbortError, GraphError, messageOf } from "../core/errors.js";
-import { noop } from "../core/maybe.js";
+import { AbortError, GraphError, getMessage } from "../core/errors.js";
+import { noop } from "../core/promise.js";
 import type { Call, Outcome, Parcel } from "./protocol.js";
 
 /** Temporal serves lower numbers first. Work that a run waits for goes before new runs. */
@@ -173,7 +173,7 @@ export function statusOf(error: unknown): number {
 
 /** The error for a first connection that fails. */
 export function unreachable(address: string | undefined, cause: unknown): GraphError {
-  const problem = `Cannot connect to the Temporal server at ${address ?? "localhost:7233"}: ${messageOf(cause)}.`;
+  const problem = `Cannot connect to the Temporal server at ${address ?? "localhost:7233"}: ${getMessage(cause)}.`;
   const fix = "Check address, tls and apiKey, or start one with: temporal server start-dev";
   return new GraphError("SERVER_UNREACHABLE", `${problem} ${fix}`, { cause });
 }
@@ -182,7 +182,7 @@ function outcomeOf(id: string, { cause }: WorkflowFailedError): Outcome {
   if (cause instanceof ApplicationFailure && cause.details?.length)
     return { parcel: cause.details[0] as Parcel, failure: { code: cause.type!, message: cause.message } };
   if (cause instanceof CancelledFailure) throw new AbortError(new Error("it was cancelled"));
-  const problem = `Temporal gave up on '${id}': ${messageOf(cause?.cause ?? cause)}.`;
+  const problem = `Temporal gave up on '${id}': ${getMessage(cause?.cause ?? cause)}.`;
   throw new GraphError("TEMPORAL_FAILED", `${problem} Its thread keeps what had finished, and null carries on.`, {
     cause,
   });
@@ -194,6 +194,6 @@ function refusal(cause: unknown, id: string | undefined): GraphError {
     const message = `Temporal knows no run '${id}'. It forgets a run once the namespace's retention period has passed.`;
     return new GraphError("UNKNOWN_RUN", message, { cause });
   }
-  const why = messageOf((cause as Error).cause ?? cause);
+  const why = getMessage((cause as Error).cause ?? cause);
   return new GraphError("TEMPORAL_FAILED", `A request to Temporal failed: ${why}`, { cause });
 }

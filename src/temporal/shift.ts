@@ -1,7 +1,7 @@
 import type { Context } from "@temporalio/activity";
-import { Cancel, follow } from "../core/cancel.js";
+import { CancellationToken, linkSignal } from "../core/cancellation.js";
 import { GraphError } from "../core/errors.js";
-import { noop } from "../core/maybe.js";
+import { noop } from "../core/promise.js";
 import { storedErrors } from "./error-codec.js";
 import type { Hosted } from "./hosted.js";
 import type { Service } from "./service.js";
@@ -34,7 +34,7 @@ export class Shift {
   /** Whether the call is no longer wanted. */
   cancelled = false;
   /** Stops when the call is to pass to another worker, once its running nodes have finished. */
-  readonly draining = new Cancel();
+  readonly draining = new CancellationToken();
   private readonly stopping = new AbortController();
   private readonly beating: NodeJS.Timeout;
   private readonly unfollow: () => void;
@@ -48,7 +48,7 @@ export class Shift {
     this.callId = activity.info.workflowExecution!.workflowId;
     this.takesOver = activity.info.attempt > 1;
     this.beating = setInterval(() => activity.heartbeat(), HEARTBEAT_MS);
-    this.unfollow = follow(host.closing, this.draining);
+    this.unfollow = linkSignal(host.closing, this.draining);
     activity.cancelled.catch(() => this.heed());
   }
 
@@ -96,7 +96,7 @@ export class Shift {
     if (workerShutdown) return this.giveUp(new Error("its worker's shutdownGraceTime has passed"));
     // Temporal takes this worker for dead, perhaps since a node blocked it. The lease says who may write, so the step
     // may as well finish. Were it aborted, a node that always blocks would never get through.
-    follow(AbortSignal.abort(), this.draining);
+    linkSignal(AbortSignal.abort(), this.draining);
     // The SDK tells an attempt only once. So this one falls silent, and learns of a cancellation from the call's end.
     clearInterval(this.beating);
     const cancel = (): void => this.cancel();

@@ -1,4 +1,4 @@
-import { type Cancel, sleep, unlessStopped } from "../core/cancel.js";
+import { type CancellationToken, delay, raceCancellation } from "../core/cancellation.js";
 import { GraphError } from "../core/errors.js";
 import { BATCH, type Shelf } from "./parcel.js";
 
@@ -10,7 +10,7 @@ export async function* tail(
   shelf: Shelf,
   log: string,
   ended: Promise<unknown>,
-  cancel: Cancel,
+  cancel: CancellationToken,
 ): AsyncGenerator<string> {
   let [over, wake] = [false, (): void => {}];
   const end = (): void => {
@@ -20,7 +20,7 @@ export async function* tail(
   ended.then(end, end);
   for (let after = 0, partial = "", pause = BUSY_MS; ; ) {
     const last = over;
-    const pieces = await unlessStopped(shelf.read(log, after), cancel).catch((error) => {
+    const pieces = await raceCancellation(shelf.read(log, after), cancel).catch((error) => {
       // The run waits for its workers and its database to come back, and so does its reader.
       if (last || !(error instanceof GraphError && ["NO_WORKER", "STORAGE_FAILED"].includes(error.code))) throw error;
       return [];
@@ -34,7 +34,7 @@ export async function* tail(
     if (last) return;
     pause = pieces.length > 0 ? BUSY_MS : Math.min(pause * 1.5, QUIET_MS);
     if (over) continue;
-    await sleep(
+    await delay(
       pause,
       cancel,
       new Promise<void>((resolve) => {

@@ -1,6 +1,6 @@
-import type { UnmetJoin } from "../../types/results.js";
-import type { Slot } from "../checkpoint/slot.js";
+import type { UnmetJoin } from "../../types/api/results.js";
 import type { GraphError } from "../core/errors.js";
+import type { DocumentCursor } from "../durable/log/cursor.js";
 import type { EffectsRecord, RootFrame, WorkRecord } from "../pregel/frame.js";
 import type { RunOrder } from "./protocol.js";
 
@@ -45,17 +45,20 @@ export type Changes = Pick<Surroundings, "work" | "memories"> & { readonly effec
 const WORK = ["state", "asked", "calls", "misses"] as const;
 
 /** A task's questions and calls, without the rest of its record. */
-export function readWork(place: Slot<WorkRecord>): WorkRecord {
+export function readWork(place: DocumentCursor<WorkRecord>): WorkRecord {
   return Object.fromEntries(WORK.map((field) => [field, place.get(field)]));
 }
 
 /** Replaces a task's questions and calls. */
-export function writeWork(place: Slot<WorkRecord>, work: WorkRecord): void {
+export function writeWork(place: DocumentCursor<WorkRecord>, work: WorkRecord): void {
   for (const field of WORK) place.put(field, work[field]);
 }
 
 /** The memories of the subgraphs at this path or below it. */
-export function memoriesUnder(root: Slot<RootFrame>, path: readonly string[]): NonNullable<RootFrame["memories"]> {
+export function memoriesUnder(
+  root: DocumentCursor<RootFrame>,
+  path: readonly string[],
+): NonNullable<RootFrame["memories"]> {
   const prefix = `${JSON.stringify(path).slice(0, -1)},`;
   return Object.fromEntries(Object.entries(root.get("memories") ?? {}).filter(([name]) => name.startsWith(prefix)));
 }

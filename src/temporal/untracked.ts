@@ -1,5 +1,5 @@
 import { GraphError } from "../core/errors.js";
-import { type Fields, isPlainObject } from "../core/seal.js";
+import { type Fields, isPlainObject } from "../core/freeze.js";
 import type { Program } from "../pregel/program.js";
 
 // An untracked value is never stored, and whatever passes between processes is. So it stays on the worker that has it.

@@ -1,10 +1,10 @@
-import type { ClassCodec } from "../checkpoint/class-codec.js";
-import { decode } from "../checkpoint/decode.js";
-import { encode } from "../checkpoint/encode.js";
 import { Command } from "../core/command.js";
-import { GraphError, messageOf } from "../core/errors.js";
+import { GraphError, getMessage } from "../core/errors.js";
 import { Overwrite } from "../core/overwrite.js";
 import { Send } from "../core/send.js";
+import type { ClassCodec } from "../durable/codec/class-codec.js";
+import { decode } from "../durable/codec/decode.js";
+import { encode } from "../durable/codec/encode.js";
 import { type ErrorClass, errorCodec } from "./error-codec.js";
 
 /** Carries an object whose constructor only sets its public fields. */
@@ -39,7 +39,7 @@ export class Wire {
       const fix = "Give remoteGraph and every worker's checkpointer the same codecs.";
       throw new GraphError(
         "INVALID_OPTION",
-        `A value from another process cannot be read: ${messageOf(cause)}. ${fix}`,
+        `A value from another process cannot be read: ${getMessage(cause)}. ${fix}`,
         {
           cause,
         },

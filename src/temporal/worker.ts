@@ -12,10 +12,10 @@ import {
   type WorkerOptions,
   type WorkflowBundle,
 } from "@temporalio/worker";
-import type { AnyGraph } from "../../types/compiled.js";
-import { checkCount, checkOption, GraphError, messageOf } from "../core/errors.js";
-import { noop } from "../core/maybe.js";
-import { hint } from "../core/nearest.js";
+import type { AnyGraph } from "../../types/api/compiled.js";
+import { checkCount, checkOption, GraphError, getMessage } from "../core/errors.js";
+import { noop } from "../core/promise.js";
+import { suggestName } from "../core/suggest.js";
 import { serve } from "./activity.js";
 import { errandCodec } from "./errands.js";
 import { type ContextMaker, Hosted } from "./hosted.js";
@@ -82,7 +82,7 @@ export async function createWorker(options: GraphWorkerOptions): Promise<Worker>
   const host: Host = { graphs, service, slots: new Slots(count), closing: closing.signal };
   const worker = await temporalWorker(host, { ...temporal, connection, dataConverter }).catch(async (cause) => {
     await close();
-    throw new GraphError("TEMPORAL_FAILED", `Temporal could not make the worker: ${messageOf(cause)}`, { cause });
+    throw new GraphError("TEMPORAL_FAILED", `Temporal could not make the worker: ${getMessage(cause)}`, { cause });
   });
 
   const [run, shutdown] = [worker.run.bind(worker), worker.shutdown.bind(worker)];
@@ -115,7 +115,7 @@ function hostedGraphs({ graphs, context = {}, errors }: GraphWorkerOptions): Map
   const makers = new Map(Object.entries(context));
   for (const name of makers.keys())
     if (!names.includes(name))
-      throw new GraphError("UNKNOWN_GRAPH", `context.${name} names no graph.${hint(name, names)}`);
+      throw new GraphError("UNKNOWN_GRAPH", `context.${name} names no graph.${suggestName(name, names)}`);
   return new Map(names.map((name) => [name, new Hosted(name, graphs[name]!, makers.get(name), errors)]));
 }
 

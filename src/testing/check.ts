@@ -1,4 +1,4 @@
-import type { Maybe } from "../core/maybe.js";
+import type { MaybePromise } from "../core/promise.js";
 
 /** One check of a conformance suite. `run` rejects if the back end fails it. */
 export interface Check {
@@ -12,7 +12,7 @@ export type Checks<Subject> = Record<string, (subject: Subject) => Promise<void>
 /** Gives each check its own subject, and closes that afterwards. */
 export function suiteOf<Subject extends { close(): Promise<void> }>(
   checks: Checks<Subject>,
-  open: () => Maybe<Subject>,
+  open: () => MaybePromise<Subject>,
 ): Check[] {
   return Object.entries(checks).map(([name, check]) => ({
     name,
@@ -24,7 +24,7 @@ export function suiteOf<Subject extends { close(): Promise<void> }>(
 }
 
 /** Tries until something gives a result, since a back end's clock is not ours to set. */
-export async function eventually<T>(attempt: () => Maybe<T | undefined | false>): Promise<T> {
+export async function eventually<T>(attempt: () => MaybePromise<T | undefined | false>): Promise<T> {
   for (const deadline = Date.now() + 20_000; Date.now() < deadline; ) {
     const result = await attempt();
     if (result) return result;

@@ -1,4 +1,4 @@
-import type { Checkpointer } from "../checkpoint/checkpointer.js";
+import type { Checkpointer } from "../durable/checkpointer.js";
 import type { BaseStore, StoreOptions } from "../store/base.js";
 import { type Check, suiteOf } from "./check.js";
 import { LOG_CHECKS } from "./log-checks.js";

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import type { Checkpointer } from "../checkpoint/checkpointer.js";
-import type { Append, Lease, ThreadLog } from "../checkpoint/thread-log.js";
+import type { Checkpointer } from "../durable/checkpointer.js";
+import type { Append, Lease, ThreadLog } from "../durable/log/thread-log.js";
 import { AWKWARD_TEXTS, type Checks, eventually } from "./check.js";
 
 const lease = (owner: string, ms = 60_000, threadId = "t"): Lease => ({ threadId, owner, ms });

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import type { StoreItem } from "../../types/store.js";
+import type { StoreItem } from "../../types/api/store.js";
 import type { BaseStore, StoreOptions } from "../store/base.js";
 import { AWKWARD_TEXTS, awkwardValue, type Checks, eventually } from "./check.js";
 

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import { list } from "../channels/aggregate.js";
-import { Checkpointer } from "../checkpoint/checkpointer.js";
-import type { ThreadQuery } from "../checkpoint/thread-log.js";
 import { Command } from "../core/command.js";
 import { START } from "../core/constants.js";
+import { Checkpointer } from "../durable/checkpointer.js";
+import type { ThreadQuery } from "../durable/log/thread-log.js";
 import { StateGraph } from "../graph/state-graph.js";
 import { AWKWARD_TEXTS, awkwardValue, type Checks, collect, eventually } from "./check.js";
 

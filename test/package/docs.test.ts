@@ -8,7 +8,7 @@ afterAll(() => project.remove());
 
 const read = (file: string) => readFileSync(join(ROOT, file), "utf8");
 const inFolder = (folder: string, ending: string) =>
-  readdirSync(join(ROOT, folder))
+  readdirSync(join(ROOT, folder), { recursive: true, encoding: "utf8" })
     .filter((file) => file.endsWith(ending))
     .map((file) => `${folder}/${file}`);
 const pages = ["README.md", ...inFolder("docs", ".md")];

@@ -8,9 +8,9 @@ import { Command } from "stepgraph";
 import { SqliteCheckpointer, SqliteStore } from "stepgraph/sqlite";
 import { checkpointerConformance, storeConformance } from "stepgraph/testing";
 import { describe, expect, test } from "vitest";
-import { check, options } from "../checkpoint/fixtures/scenario.js";
-import { withstandsProcesses } from "../checkpoint/processes.js";
-import { conforms, fixtures, scratchFiles } from "../checkpoint/support.js";
+import { check, options } from "../durable/fixtures/scenario.js";
+import { withstandsProcesses } from "../durable/processes.js";
+import { conforms, fixtures, scratchFiles } from "../durable/support.js";
 import { chain, collect, failure, logs, noop, single, thread } from "../helpers.js";
 import { lacksNode, otherNodes } from "../support/programs.js";
 

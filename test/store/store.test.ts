@@ -3,7 +3,7 @@ import { lastValue, MemoryStore, START, StateGraph, typed } from "stepgraph";
 import { storeConformance } from "stepgraph/testing";
 import { describe, expect, expectTypeOf, test } from "vitest";
 import { z } from "zod";
-import { conforms } from "../checkpoint/support.js";
+import { conforms } from "../durable/support.js";
 import { failure, single } from "../helpers.js";
 
 describe("MemoryStore", () => conforms(storeConformance((options) => new MemoryStore(options))));

@@ -3,7 +3,7 @@ import { DefaultLogger, Runtime } from "@temporalio/worker";
 import { PostgresCheckpointer } from "stepgraph/postgres";
 import { bundleWorkflow, createWorker, remoteGraph } from "stepgraph/temporal";
 import { afterAll, afterEach, beforeAll, vi } from "vitest";
-import { checkedPage } from "../../src/checkpoint/checks.js";
+import { checkedPage } from "../../src/durable/log/checks.js";
 import { lacksPostgres, startPostgres } from "../support/postgres.js";
 import { lacksTemporal, startTemporal } from "../support/temporal.js";
 

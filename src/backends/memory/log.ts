@@ -1,0 +1,167 @@
+import { binarySearch } from "../../core/binary-search.js";
+import { compareCodePoints } from "../../core/order.js";
+import { Checkpointer, type CheckpointerOptions } from "../../durable/checkpointer.js";
+import type {
+  Append,
+  Lease,
+  LogHead,
+  LogRecord,
+  MetadataChanges,
+  ThreadInfo,
+  ThreadLog,
+  ThreadMetadata,
+  ThreadPage,
+} from "../../durable/log/thread-log.js";
+import { hasAll, mergeMetadata } from "../metadata.js";
+
+interface Thread {
+  readonly threadId: string;
+  /** The texts of the records, of which the last is number `seq`. */
+  texts: string[];
+  seq: number;
+  writer: string;
+  status: ThreadInfo["status"];
+  metadata: ThreadMetadata;
+  createdAt: number;
+  updatedAt: number;
+}
+
+type Place = Pick<Thread, "threadId" | "createdAt" | "updatedAt">;
+
+/** The reference for other back ends. It keeps the same texts that they do. */
+export class MemoryLog implements ThreadLog {
+  private readonly threads = new Map<string, Thread>();
+  private readonly leases = new Map<string, { owner: string; until: number }>();
+  /** The threads in each order that was asked for, until that order changes. */
+  private sorted: Partial<Record<ThreadPage["orderBy"], Thread[] | undefined>> = {};
+
+  acquire(lease: Lease): LogHead | undefined {
+    if (this.isHeld(lease.threadId)) return undefined;
+    this.leases.set(lease.threadId, { owner: lease.owner, until: Date.now() + lease.ms });
+    return this.head(lease.threadId) ?? { seq: 0, writer: "", metadata: {} };
+  }
+
+  renew(lease: Lease): boolean {
+    if (!this.owns(lease)) return false;
+    this.leases.get(lease.threadId)!.until = Date.now() + lease.ms;
+    return true;
+  }
+
+  append(lease: Lease, { records, status, metadata, release }: Append): boolean {
+    if (!this.owns(lease)) return false;
+    const thread = this.threads.get(lease.threadId) ?? this.add(lease.threadId);
+    if (release || metadata || thread.writer !== lease.owner) this.tag(lease.threadId, metadata);
+    for (const { text } of records) thread.texts.push(text);
+    thread.seq += records.length;
+    thread.writer = lease.owner;
+    thread.status = status;
+    if (release) this.release(lease);
+    return true;
+  }
+
+  release(lease: Lease): void {
+    if (this.owns(lease)) this.leases.delete(lease.threadId);
+  }
+
+  remove(lease: Lease): boolean {
+    if (!this.owns(lease)) return false;
+    this.leases.delete(lease.threadId);
+    this.threads.delete(lease.threadId);
+    this.sorted = {};
+    return true;
+  }
+
+  head(threadId: string): LogHead | undefined {
+    const thread = this.threads.get(threadId);
+    return thread && { seq: thread.seq, writer: thread.writer, metadata: { ...thread.metadata } };
+  }
+
+  read(threadId: string, first: number, last: number): LogRecord[] {
+    const { texts = [], seq = 0 } = this.threads.get(threadId) ?? {};
+    const oldest = seq - texts.length + 1;
+    const start = Math.max(first, oldest);
+    return texts
+      .slice(start - oldest, Math.max(last - oldest + 1, 0))
+      .map((text, index) => ({ seq: start + index, text }));
+  }
+
+  truncate(threadId: string, record: LogRecord, text: string): void {
+    const thread = this.threads.get(threadId);
+    const [first, ...later] = this.read(threadId, record.seq, Infinity);
+    if (thread && first?.seq === record.seq && first.text === record.text)
+      thread.texts = [text, ...later.map((one) => one.text)];
+  }
+
+  create(threadId: string, metadata: ThreadMetadata): boolean {
+    if (this.threads.has(threadId) || this.isHeld(threadId)) return false;
+    this.leases.delete(threadId);
+    this.add(threadId).metadata = mergeMetadata({}, metadata);
+    return true;
+  }
+
+  tag(threadId: string, changes: MetadataChanges | undefined): void {
+    const thread = this.threads.get(threadId);
+    if (!thread) return;
+    if (changes) thread.metadata = mergeMetadata(thread.metadata, changes);
+    thread.updatedAt = Date.now();
+    this.sorted.updatedAt = undefined;
+  }
+
+  describe(threadId: string): ThreadInfo | undefined {
+    const thread = this.threads.get(threadId);
+    if (!thread) return undefined;
+    const [createdAt, updatedAt] = [new Date(thread.createdAt), new Date(thread.updatedAt)];
+    return { threadId, status: thread.status, metadata: { ...thread.metadata }, createdAt, updatedAt };
+  }
+
+  list({ status, metadata, orderBy, after, limit }: ThreadPage): ThreadInfo[] {
+    const compare = (a: Place, b: Place): number =>
+      orderBy === "threadId"
+        ? compareCodePoints(a.threadId, b.threadId)
+        : b[orderBy] - a[orderBy] || compareCodePoints(b.threadId, a.threadId);
+    this.sorted[orderBy] ??= [...this.threads.values()].sort(compare);
+    const sorted = this.sorted[orderBy];
+    const last = after && { threadId: after.threadId, createdAt: after.time, updatedAt: after.time };
+    const found: Thread[] = [];
+    let index = last ? binarySearch(sorted, (thread) => compare(thread, last) > 0) : 0;
+    for (; index < sorted.length && found.length < limit; index++) {
+      const thread = sorted[index]!;
+      if ((!status || thread.status === status) && hasAll(thread.metadata, metadata)) found.push(thread);
+    }
+    return found.map(({ threadId }) => this.describe(threadId)!);
+  }
+
+  close(): void {}
+
+  private owns({ threadId, owner }: Lease): boolean {
+    return this.leases.get(threadId)?.owner === owner;
+  }
+
+  private isHeld(threadId: string): boolean {
+    return (this.leases.get(threadId)?.until ?? 0) > Date.now();
+  }
+
+  private add(threadId: string): Thread {
+    const now = Date.now();
+    const thread: Thread = {
+      threadId,
+      texts: [],
+      seq: 0,
+      writer: "",
+      status: "empty",
+      metadata: {},
+      createdAt: now,
+      updatedAt: now,
+    };
+    this.threads.set(threadId, thread);
+    this.sorted = {};
+    return thread;
+  }
+}
+
+/** Keeps threads in this process, for tests and short-lived programs. It accepts exactly what the databases do. */
+export class MemoryCheckpointer extends Checkpointer {
+  constructor(options?: CheckpointerOptions) {
+    super(new MemoryLog(), options);
+  }
+}

@@ -1,0 +1,175 @@
+import { checkOption } from "../../core/errors.js";
+import { defer } from "../../core/timers.js";
+import { checkFormat, formatSql, type Row } from "../sql.js";
+import { openFile, type SqliteDatabase, type SqliteStatement } from "./driver.js";
+
+/** How long a write waits for another process's. */
+const BUSY_MS = 5_000;
+/** Values of `PRAGMA synchronous`. In WAL mode, a commit under the first survives a crash, and under the second a power cut. */
+const [NORMAL, FULL] = [1, 2] as const;
+type Level = typeof NORMAL | typeof FULL;
+
+// Taken at load, so that a test's fake timers cannot stall a commit.
+const { nextTick } = process;
+
+interface Waiting {
+  work(): unknown;
+  resolve(result: unknown): void;
+  reject(error: unknown): void;
+}
+
+/** A database whose tables are made on first use, with its prepared statements and its two kinds of commit. */
+export class Connection {
+  private readonly database: SqliteDatabase;
+  private readonly owned: boolean;
+  private readonly statements = new Map<string, SqliteStatement>();
+  /** The `synchronous` setting between our commits, which is the owner's for a database that was passed in. */
+  private resting: number | undefined;
+  /** The work that waits for a shared commit, by that commit's level. */
+  private readonly waiting = { [NORMAL]: [] as Waiting[], [FULL]: [] as Waiting[] };
+  private closed = false;
+
+  constructor(
+    source: string | SqliteDatabase,
+    private readonly part: string,
+    private readonly tables: string,
+  ) {
+    const valid = typeof source === "string" ? source !== "" : typeof source?.prepare === "function";
+    checkOption("The database", source ?? null, valid, "a path, or an open SQLite database");
+    this.owned = typeof source === "string";
+    this.database = typeof source === "string" ? openFile(source) : source;
+  }
+
+  /** Runs a statement, and tells whether it changed a row. */
+  run(sql: string, ...values: unknown[]): boolean {
+    return this.statement(sql).run(...values).changes > 0;
+  }
+
+  /** A statement's first row. */
+  get(sql: string, ...values: unknown[]): Row | undefined {
+    return this.statement(sql).get(...values) as Row | undefined;
+  }
+
+  /** A statement's rows. */
+  all(sql: string, ...values: unknown[]): Row[] {
+    return this.statement(sql).all(...values) as Row[];
+  }
+
+  /** Commits some work, so that it survives the end of this process. */
+  commit<T>(work: () => T, level: Level = NORMAL): T {
+    this.ready();
+    if (level === this.resting) return this.transaction(work);
+    this.database.exec(`PRAGMA synchronous = ${level}`);
+    try {
+      return this.transaction(work);
+    } finally {
+      this.database.exec(`PRAGMA synchronous = ${this.resting}`);
+    }
+  }
+
+  /** The same, in one commit with all that other runs ask for before the next tick. */
+  commitSoon<T>(work: () => T): Promise<T> {
+    return this.enqueue(work, NORMAL, nextTick);
+  }
+
+  /** Commits some work, so that it survives a power cut. All such work of one turn of the event loop shares an fsync. */
+  commitDurably<T>(work: () => T): Promise<T> {
+    return this.enqueue(work, FULL, defer);
+  }
+
+  /** Commits what waits, and closes the database unless it was passed in. */
+  close(): void {
+    if (this.closed) return;
+    this.flush(NORMAL);
+    this.flush(FULL);
+    this.closed = true;
+    this.statements.clear();
+    if (this.owned) this.database.close();
+  }
+
+  private enqueue<T>(work: () => T, level: Level, schedule: (callback: () => void) => unknown): Promise<T> {
+    return new Promise((resolve, reject) => {
+      if (this.waiting[level].push({ work, resolve, reject }) === 1) schedule(() => this.flush(level));
+    });
+  }
+
+  private flush(level: Level, group = this.waiting[level].splice(0)): void {
+    if (group.length === 0) return;
+    try {
+      const results = this.commit(() => group.map(({ work }) => work()), level);
+      for (const [index, { resolve }] of group.entries()) resolve(results[index]);
+    } catch (error) {
+      // One thread's fault must not fail the others.
+      if (group.length > 1 && !isBusy(error)) for (const one of group) this.flush(level, [one]);
+      else for (const { reject } of group) reject(error);
+    }
+  }
+
+  private transaction<T>(work: () => T): T {
+    this.run("BEGIN IMMEDIATE");
+    try {
+      const result = work();
+      this.run("COMMIT");
+      return result;
+    } catch (error) {
+      try {
+        this.run("ROLLBACK");
+      } catch {
+        // After some errors, such as a full disk, SQLite has rolled back already.
+      }
+      throw error;
+    }
+  }
+
+  private statement(sql: string): SqliteStatement {
+    let statement = this.statements.get(sql);
+    if (!statement) {
+      this.ready();
+      statement = this.database.prepare(sql);
+      this.statements.set(sql, statement);
+    }
+    return statement;
+  }
+
+  private ready(): void {
+    if (this.closed) throw new Error("it has been closed");
+    if (this.resting !== undefined) return;
+    this.resting = NORMAL;
+    try {
+      if (!Number(this.get("PRAGMA busy_timeout")?.timeout)) this.database.exec(`PRAGMA busy_timeout = ${BUSY_MS}`);
+      const made = this.hasTables();
+      this.useWal();
+      if (this.owned) this.database.exec(`PRAGMA synchronous = ${NORMAL}`);
+      else this.resting = Number(this.get("PRAGMA synchronous")?.synchronous);
+      if (!made) this.transaction(() => this.database.exec(formatSql("stepgraph_format", this.part) + this.tables));
+    } catch (error) {
+      this.resting = undefined;
+      this.statements.clear();
+      throw error;
+    }
+  }
+
+  private hasTables(): boolean {
+    const format =
+      this.get("SELECT 1 FROM sqlite_master WHERE name = 'stepgraph_format'") &&
+      this.get("SELECT version FROM stepgraph_format WHERE part = ?", this.part);
+    if (format) checkFormat(format);
+    return format !== undefined;
+  }
+
+  /** When two processes switch at once, SQLite refuses one without waiting. */
+  private useWal(): void {
+    for (const deadline = Date.now() + BUSY_MS; ; Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5)) {
+      try {
+        this.database.exec("PRAGMA journal_mode = WAL");
+        return;
+      } catch (error) {
+        if (!isBusy(error) || Date.now() > deadline) throw error;
+      }
+    }
+  }
+}
+
+function isBusy(error: unknown): boolean {
+  return String(error).includes("database is locked");
+}

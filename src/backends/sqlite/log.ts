@@ -1,0 +1,215 @@
+import type { MaybePromise } from "../../core/promise.js";
+import type {
+  Append,
+  Lease,
+  LogHead,
+  LogRecord,
+  MetadataChanges,
+  ThreadInfo,
+  ThreadLog,
+  ThreadMetadata,
+  ThreadPage,
+} from "../../durable/log/thread-log.js";
+import { mergeMetadata } from "../metadata.js";
+import { pageSql, type Row, toHead, toInfo, toLogRecord } from "../sql.js";
+import { Connection } from "./connection.js";
+import type { SqliteDatabase } from "./driver.js";
+
+// A record's key is its thread's number and its own, in one integer. So a step writes one page, of one B-tree.
+const TABLES = `
+  CREATE TABLE IF NOT EXISTS stepgraph_threads (
+    number INTEGER PRIMARY KEY,
+    id TEXT NOT NULL UNIQUE,
+    status TEXT,
+    seq INTEGER NOT NULL DEFAULT 0,
+    writer TEXT NOT NULL DEFAULT '',
+    owner TEXT,
+    expires_at INTEGER NOT NULL DEFAULT 0,
+    created_at INTEGER,
+    updated_at INTEGER,
+    metadata TEXT NOT NULL DEFAULT '{}'
+  );
+  CREATE INDEX IF NOT EXISTS stepgraph_threads_by_status ON stepgraph_threads (status, id);
+  CREATE INDEX IF NOT EXISTS stepgraph_threads_by_created ON stepgraph_threads (created_at, id);
+  CREATE INDEX IF NOT EXISTS stepgraph_threads_by_updated ON stepgraph_threads (updated_at, id);
+  CREATE TABLE IF NOT EXISTS stepgraph_tags (tag TEXT NOT NULL, thread INTEGER NOT NULL, PRIMARY KEY (tag, thread)) WITHOUT ROWID;
+  CREATE TABLE IF NOT EXISTS stepgraph_records (key INTEGER PRIMARY KEY, text TEXT NOT NULL);`;
+
+const LAST_SEQ = 0xffff_ffff;
+/** A thread's row only learns of a run's first and last commit, so its log may be ahead. */
+const HEAD = `SELECT status, writer, metadata, expires_at, max(seq, coalesce((
+    SELECT key & ${LAST_SEQ} FROM stepgraph_records WHERE key BETWEEN number << 32 AND number << 32 | ${LAST_SEQ} ORDER BY key DESC LIMIT 1
+  ), 0)) AS seq FROM stepgraph_threads WHERE id = ?`;
+const OWNED = "SELECT number, status, writer FROM stepgraph_threads WHERE id = ? AND owner = ?";
+const EXISTING = "SELECT * FROM stepgraph_threads WHERE id = ? AND status IS NOT NULL";
+const READ = `SELECT key & ${LAST_SEQ} AS seq, text FROM stepgraph_threads, stepgraph_records
+  WHERE id = ? AND key BETWEEN number << 32 | ? AND number << 32 | ? ORDER BY key`;
+const DELETE_BELOW = "DELETE FROM stepgraph_records WHERE key >= ? << 32 AND key < (? << 32 | ?)";
+/** Up to this many threads with one tag are fetched and sorted. Among more, a page is found sooner by walking in order. */
+const FEW = 2_000;
+
+/** Keeps the logs of threads in SQLite. */
+export class SqliteLog implements ThreadLog {
+  private readonly db: Connection;
+
+  constructor(source: string | SqliteDatabase) {
+    this.db = new Connection(source, "threads", TABLES);
+  }
+
+  acquire({ threadId, owner, ms }: Lease): Promise<LogHead | undefined> {
+    return this.db.commitSoon(() => {
+      const sql = `INSERT INTO stepgraph_threads (id, owner, expires_at) VALUES (?, ?, ?)
+        ON CONFLICT (id) DO UPDATE SET owner = excluded.owner, expires_at = excluded.expires_at WHERE expires_at <= ?`;
+      const now = Date.now();
+      return this.db.run(sql, threadId, owner, now + ms, now) ? toHead(this.db.get(HEAD, threadId)!) : undefined;
+    });
+  }
+
+  renew({ threadId, owner, ms }: Lease): boolean {
+    const sql = "UPDATE stepgraph_threads SET expires_at = ? WHERE id = ? AND owner = ?";
+    return this.db.commit(() => this.db.run(sql, Date.now() + ms, threadId, owner));
+  }
+
+  append(lease: Lease, append: Append): MaybePromise<boolean> {
+    const work = (): boolean => this.write(lease, append);
+    return append.release ? this.db.commitDurably(work) : this.db.commitSoon(work);
+  }
+
+  release({ threadId, owner }: Lease): void {
+    this.db.commit(() => {
+      this.db.run("DELETE FROM stepgraph_threads WHERE id = ? AND owner = ? AND status IS NULL", threadId, owner);
+      this.letGo(threadId, owner);
+    });
+  }
+
+  remove({ threadId, owner }: Lease): Promise<boolean> {
+    return this.db.commitDurably(() => {
+      const thread = this.db.get(
+        "DELETE FROM stepgraph_threads WHERE id = ? AND owner = ? RETURNING *",
+        threadId,
+        owner,
+      );
+      if (!thread) return false;
+      this.db.run(DELETE_BELOW, thread.number, thread.number, LAST_SEQ);
+      this.retag(thread, {});
+      return true;
+    });
+  }
+
+  head(threadId: string): LogHead | undefined {
+    const thread = this.db.get(HEAD, threadId);
+    return thread?.status ? toHead(thread) : undefined;
+  }
+
+  read(threadId: string, first: number, last: number): LogRecord[] {
+    return this.db.all(READ, threadId, first, last).map(toLogRecord);
+  }
+
+  truncate(threadId: string, record: LogRecord, text: string): void {
+    this.db.commit(() => {
+      const number = this.db.get(EXISTING, threadId)?.number ?? null;
+      const sql = "UPDATE stepgraph_records SET text = ? WHERE key = (? << 32 | ?) AND text = ?";
+      if (this.db.run(sql, text, number, record.seq, record.text))
+        this.db.run(DELETE_BELOW, number, number, record.seq);
+    });
+  }
+
+  create(threadId: string, metadata: ThreadMetadata): Promise<boolean> {
+    return this.db.commitDurably(() => {
+      const now = Date.now();
+      this.db.run("DELETE FROM stepgraph_threads WHERE id = ? AND status IS NULL AND expires_at <= ?", threadId, now);
+      const sql =
+        "INSERT INTO stepgraph_threads (id, status, created_at) VALUES (?, 'empty', ?) ON CONFLICT DO NOTHING";
+      const made = this.db.run(sql, threadId, now);
+      if (made) this.merge(threadId, metadata, now);
+      return made;
+    });
+  }
+
+  tag(threadId: string, changes: MetadataChanges): Promise<void> {
+    return this.db.commitDurably(() => this.merge(threadId, changes, Date.now()));
+  }
+
+  describe(threadId: string): ThreadInfo | undefined {
+    const thread = this.db.get(EXISTING, threadId);
+    return thread && toInfo(thread);
+  }
+
+  list(page: ThreadPage): ThreadInfo[] {
+    const counted = `SELECT count(*) AS count FROM (SELECT 1 FROM stepgraph_tags WHERE tag = ? LIMIT ${FEW})`;
+    const tags = tagsOf(page.metadata)
+      .map((tag) => ({ tag, count: Number(this.db.get(counted, tag)!.count) }))
+      .sort((a, b) => a.count - b.count);
+    const rare = tags[0] && tags[0].count < FEW;
+    const values: unknown[] = tags.map(({ tag }) => tag);
+    const from = rare
+      ? "(SELECT thread AS tagged FROM stepgraph_tags WHERE tag = ?) CROSS JOIN stepgraph_threads ON number = tagged"
+      : "stepgraph_threads";
+    const tagged = "EXISTS (SELECT 1 FROM stepgraph_tags WHERE tag = ? AND thread = number) AND ".repeat(
+      tags.length - (rare ? 1 : 0),
+    );
+    const rest = pageSql(page, (value) => {
+      values.push(value);
+      return "?";
+    });
+    return this.db.all(`SELECT * FROM ${from} WHERE ${tagged}${rest}`, ...values).map(toInfo);
+  }
+
+  close(): void {
+    this.db.close();
+  }
+
+  /** Whether the database lies in a file. */
+  hasFile(): boolean {
+    return Boolean(this.db.get("PRAGMA database_list")?.file);
+  }
+
+  private write({ threadId, owner }: Lease, { records, status, metadata, release }: Append): boolean {
+    const thread = this.db.get(OWNED, threadId, owner);
+    if (!thread) return false;
+    for (const { seq, text } of records)
+      this.db.run("INSERT INTO stepgraph_records VALUES (? << 32 | ?, ?)", thread.number, seq, text);
+    if (!release && !metadata && thread.status === status && thread.writer === owner) return true;
+    const now = Date.now();
+    if (thread.status === null) this.db.run("UPDATE stepgraph_threads SET created_at = ? WHERE id = ?", now, threadId);
+    const sql = "UPDATE stepgraph_threads SET status = ?, seq = ?, writer = owner, updated_at = ? WHERE id = ?";
+    this.db.run(sql, status, records.at(-1)!.seq, now, threadId);
+    if (metadata) this.merge(threadId, metadata, now);
+    if (release) this.letGo(threadId, owner);
+    return true;
+  }
+
+  private letGo(threadId: string, owner: string): void {
+    this.db.run(
+      "UPDATE stepgraph_threads SET owner = NULL, expires_at = 0 WHERE id = ? AND owner = ?",
+      threadId,
+      owner,
+    );
+  }
+
+  private merge(threadId: string, changes: MetadataChanges, now: number): void {
+    const thread = this.db.get(EXISTING, threadId);
+    if (!thread) return;
+    const metadata = mergeMetadata(toInfo(thread).metadata, changes);
+    this.db.run(
+      "UPDATE stepgraph_threads SET metadata = ?, updated_at = ? WHERE id = ?",
+      JSON.stringify(metadata),
+      now,
+      threadId,
+    );
+    this.retag(thread, metadata);
+  }
+
+  /** Brings the index of metadata up to date. */
+  private retag(thread: Row, metadata: ThreadMetadata): void {
+    const stale = new Set(tagsOf(toInfo(thread).metadata));
+    for (const tag of tagsOf(metadata)) {
+      if (!stale.delete(tag)) this.db.run("INSERT OR IGNORE INTO stepgraph_tags VALUES (?, ?)", tag, thread.number);
+    }
+    for (const tag of stale) this.db.run("DELETE FROM stepgraph_tags WHERE tag = ? AND thread = ?", tag, thread.number);
+  }
+}
+
+function tagsOf(metadata: ThreadMetadata): string[] {
+  return Object.entries(metadata).map((entry) => JSON.stringify(entry));
+}

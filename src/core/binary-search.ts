@@ -1,0 +1,10 @@
+/** The index of the first item that passes a test which all later items pass too, or the length if none does. */
+export function binarySearch<T>(sorted: readonly T[], passes: (item: T) => boolean): number {
+  let [low, high] = [0, sorted.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (passes(sorted[middle]!)) high = middle;
+    else low = middle + 1;
+  }
+  return low;
+}

@@ -1,0 +1,134 @@
+import { MAX_DEPTH } from "./constants.js";
+import { InvalidUpdateError } from "./errors.js";
+
+/** An object's keys and values. */
+export type Fields = Record<string, unknown>;
+
+class ReturnsArgument {
+  constructor(object: object) {
+    // biome-ignore lint/correctness/noConstructorReturn: a subclass then adds its private field to this object
+    return object;
+  }
+}
+
+/**
+ * Marks the objects that this module froze. A private field is invisible to users, much cheaper than a WeakMap, and
+ * stays writable once the object is frozen.
+ */
+class FrozenMark extends ReturnsArgument {
+  /** `false`: holds something that can still change. Otherwise it never changes, and may carry a note. */
+  #note: object | boolean;
+
+  constructor(object: object, constant: boolean) {
+    super(object);
+    this.#note = constant;
+  }
+
+  static read(object: object): object | boolean | undefined {
+    return #note in object ? object.#note : undefined;
+  }
+
+  static write(object: object, note: object): void {
+    if (#note in object && object.#note) object.#note = note;
+  }
+}
+
+/** `undefined` for an object that is not sealed, `false` if something in it can change, else its note or `true`. */
+export const readMemo = FrozenMark.read;
+
+/** Keeps something that was worked out from a sealed object with it, provided that nothing in it can change. */
+export const writeMemo = FrozenMark.write;
+
+/** Whether a value is an object literal, also one from another realm. */
+export function isPlainObject(value: unknown): value is Fields {
+  if (typeof value !== "object" || value === null) return false;
+  const prototype = Object.getPrototypeOf(value);
+  if (prototype === Object.prototype || prototype === null) return true;
+  return Object.getPrototypeOf(prototype) === null && Object.hasOwn(prototype, "isPrototypeOf");
+}
+
+/** Whether a value is an array, and not of a subclass. */
+export function isPlainArray(value: unknown): value is unknown[] {
+  return Array.isArray(value) && Array.isArray(Object.getPrototypeOf(value));
+}
+
+/** Whether an array has no holes, and no keys beside its items. */
+export function isDense(array: unknown[]): boolean {
+  if (Object.values(array).length !== array.length) return false;
+  // As many extra keys as holes give the same count. A hole reads as `undefined`.
+  return !array.includes(undefined) || array.findIndex((_, index) => !(index in array)) < 0;
+}
+
+/** Whether nothing in a value can ever change. */
+export function isConstant(value: unknown): boolean {
+  return typeof value === "object" ? value === null || !!FrozenMark.read(value) : typeof value !== "function";
+}
+
+/** Freezes a new object whose parts are already sealed. */
+export function freezeShallow<T extends object>(object: T, constant: boolean): T {
+  new FrozenMark(object, constant);
+  return Object.freeze(object);
+}
+
+/** A copy of a plain object or array that can be changed. Anything else is returned as it is. */
+export function shallowCopy<T>(value: T): T {
+  if (isPlainArray(value))
+    return (isDense(value) ? Array.from(value) : Object.assign(new Array(value.length), value)) as T;
+  if (!isPlainObject(value)) return value;
+  return Object.getPrototypeOf(value) ? { ...value } : Object.assign(Object.create(null), value);
+}
+
+/** Copies and freezes plain objects and arrays. Parts that are sealed already, and other objects, are shared. */
+export function deepFreeze<T>(value: T): T {
+  return needsFreezing(value) ? (copyFrozen(value, undefined, 0) as T) : value;
+}
+
+function needsFreezing(value: unknown): value is object {
+  if (typeof value !== "object" || value === null || FrozenMark.read(value) !== undefined) return false;
+  return isPlainArray(value) || isPlainObject(value);
+}
+
+/** `copies` keeps shared parts shared, and ends a cycle. A flat value never needs it. */
+function copyFrozen(value: object, copies: Map<object, object> | undefined, depth: number): object {
+  if (depth >= MAX_DEPTH) throw new InvalidUpdateError(`The value nests more than ${MAX_DEPTH} levels deep.`);
+  const isList = Array.isArray(value) && isDense(value);
+  const copy = (isList ? Array.from(value) : shallowCopy(value)) as Fields;
+  const keys = isList ? undefined : Object.keys(copy);
+  const count = keys ? keys.length : (value as unknown[]).length;
+  // An array with holes or extra keys counts as open to change, so that a constant one need not be checked again.
+  let constant = isList || !Array.isArray(value);
+  copies?.set(value, copy);
+  for (let index = 0; index < count; index++) {
+    const key = keys ? keys[index]! : index;
+    const part = copy[key];
+    if (isConstant(part)) continue;
+    if (needsFreezing(part)) {
+      copies ??= new Map([[value, copy]]);
+      copy[key] = copies.get(part) ?? copyFrozen(part, copies, depth + 1);
+    }
+    constant &&= isConstant(copy[key]);
+  }
+  return freezeShallow(copy, constant);
+}
+
+/** Joins sealed lists, without looking at their items again. */
+export function concatFrozen<T>(first: readonly T[], more: readonly (readonly T[])[]): readonly T[] {
+  const joined = Array.from(first);
+  let constant = isConstant(first);
+  for (const list of more) {
+    const sealed = deepFreeze(list);
+    constant &&= isConstant(sealed);
+    for (let index = 0; index < sealed.length; index++) joined.push(sealed[index]!);
+  }
+  return freezeShallow(joined, constant);
+}
+
+/** A copy of a sealed value that can be changed. Shared parts stay shared. */
+export function mutableCopy(value: unknown, copies = new Map<object, Fields>()): unknown {
+  if (typeof value !== "object" || value === null || FrozenMark.read(value) === undefined) return value;
+  if (copies.has(value)) return copies.get(value);
+  const copy = shallowCopy(value) as Fields;
+  copies.set(value, copy);
+  for (const key of Object.keys(copy)) copy[key] = mutableCopy(copy[key], copies);
+  return copy;
+}

@@ -1,0 +1,21 @@
+/** A value that is at hand, or on its way. A promise costs more than a step's own work, so none is made needlessly. */
+export type MaybePromise<T> = T | Promise<T>;
+
+/** Whether `await` would wait for the value. */
+export function isPromise(value: unknown): value is Promise<unknown> {
+  return typeof (value as Partial<Promise<unknown>> | undefined)?.then === "function";
+}
+
+/** Continues at once with a value, and later with a promise. */
+export function andThen<T, R>(value: MaybePromise<T>, next: (value: T) => MaybePromise<R>): MaybePromise<R> {
+  return isPromise(value) ? Promise.resolve(value).then(next) : next(value);
+}
+
+/** Does nothing. */
+export function noop(): void {}
+
+/** Marks a promise whose rejection is reported another way, or later. */
+export function markHandled<T>(promise: Promise<T>): Promise<T> {
+  promise.catch(noop);
+  return promise;
+}

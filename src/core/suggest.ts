@@ -1,0 +1,34 @@
+import { GraphError, quoteNames } from "./errors.js";
+
+/** The end of a message about an unknown name: the name that was probably meant, or else the known ones. */
+export function suggestName(typo: string, known: Iterable<string>): string {
+  const names = [...known];
+  let nearest: string | undefined;
+  let least = Math.max(2, Math.min(typo.length, 24) / 3) + 0.1;
+  for (const name of names) {
+    if (Math.abs(name.length - typo.length) >= least) continue;
+    const edits = measureEditDistance(typo.toLowerCase(), name.toLowerCase());
+    if (edits < least) [nearest, least] = [name, edits];
+  }
+  if (nearest !== undefined) return ` Did you mean '${nearest}'?`;
+  return names.length > 0 ? ` Known: ${quoteNames(names)}.` : "";
+}
+
+/** How many characters must be added, removed or replaced to turn one text into the other. */
+function measureEditDistance(a: string, b: string): number {
+  let row = Array.from({ length: b.length + 1 }, (_, column) => column);
+  for (let i = 0; i < a.length; i++) {
+    const next = [i + 1];
+    for (let j = 0; j < b.length; j++) next.push(Math.min(next[j]! + 1, row[j + 1]! + 1, row[j]! + +(a[i] !== b[j])));
+    row = next;
+  }
+  return row[b.length]!;
+}
+
+/** Refuses an option with a typo, which would otherwise do nothing, in silence. */
+export function checkKeys(owner: string, options: unknown, known: readonly string[]): void {
+  for (const key in options as object) {
+    if (!known.includes(key))
+      throw new GraphError("INVALID_OPTION", `${owner} has no option '${key}'.${suggestName(key, known)}`);
+  }
+}

@@ -1,0 +1,88 @@
+import type { ComponentChildren } from "preact";
+import { useState } from "preact/hooks";
+import type { Status } from "../protocol.js";
+
+export function Badge({ status, lead = "" }: { status: Status; lead?: string }) {
+  return <span class={`badge ${status}`}>{lead + status}</span>;
+}
+
+export function Problem({ text }: { text: string | undefined }) {
+  return text ? (
+    <p class="problem" role="alert">
+      {text}
+    </p>
+  ) : null;
+}
+
+export function Section({ title, children }: { title: string; children: ComponentChildren }) {
+  return (
+    <section class="section" aria-label={title}>
+      <h3>{title}</h3>
+      {children}
+    </section>
+  );
+}
+
+/** The first items of a list, and a button for more. Each press doubles them, so a huge list costs nothing unasked. */
+export function Some<T>(props: {
+  of: readonly T[];
+  first: number;
+  children(item: T, index: number): ComponentChildren;
+}) {
+  const [limit, setLimit] = useState(props.first);
+  const hidden = props.of.length - limit;
+  return (
+    <>
+      {props.of.slice(0, limit).map(props.children)}
+      {hidden > 0 && (
+        <button type="button" class="link" onClick={() => setLimit(Math.max(limit * 2, 50))}>
+          Show more ({hidden.toLocaleString()} left)
+        </button>
+      )}
+    </>
+  );
+}
+
+/** Runs what a button or a form asks for, one at a time, and keeps the reason if it is refused. */
+export function useAttempt() {
+  const [{ busy, error }, setState] = useState<{ busy?: boolean; error?: string }>({});
+  const attempt = async (work: () => unknown): Promise<void> => {
+    if (busy) return;
+    setState({ busy: true });
+    try {
+      await work();
+      setState({});
+    } catch (thrown) {
+      setState({ error: (thrown as Error).message });
+    }
+  };
+  return { attempt, error };
+}
+
+/** A form that is also sent by Ctrl+Enter, and shows why it was refused. */
+export function Form(props: {
+  label: string;
+  send(button?: string): unknown;
+  buttons: ComponentChildren;
+  children: ComponentChildren;
+}) {
+  const { attempt, error } = useAttempt();
+  return (
+    <form
+      aria-label={props.label}
+      onSubmit={(event) => {
+        event.preventDefault();
+        attempt(() => props.send((event.submitter as HTMLButtonElement | null)?.value));
+      }}
+      onKeyDown={({ key, ctrlKey, metaKey, currentTarget }) => {
+        if (key === "Enter" && (ctrlKey || metaKey)) currentTarget.querySelector<HTMLElement>("[data-usual]")?.click();
+      }}
+    >
+      {props.children}
+      <div class="ending">
+        <div class="buttons">{props.buttons}</div>
+        <Problem text={error} />
+      </div>
+    </form>
+  );
+}

@@ -1,0 +1,32 @@
+import type { NodePath, StepRow } from "../protocol.js";
+
+const KINDS = { input: "Input", edit: "Edit", fork: "Fork", resume: "Resumed" };
+
+export function titleOf({ kind, nodes }: StepRow): string {
+  if (kind !== "step") return KINDS[kind];
+  return nodes.map(([name, count]) => (count > 1 ? `${name} ×${count}` : name)).join(", ") || "End";
+}
+
+export function nameOf(path: NodePath): string {
+  return path.join(" › ");
+}
+
+export function duration(ms: number): string {
+  if (ms < 0.1) return "<0.1 ms";
+  if (ms < 10) return `${ms.toFixed(1)} ms`;
+  if (ms < 1_000) return `${Math.round(ms)} ms`;
+  const seconds = Math.round(ms / 1_000);
+  return seconds < 60 ? `${(ms / 1_000).toFixed(1)} s` : `${Math.floor(seconds / 60)} min ${seconds % 60} s`;
+}
+
+const TIME = new Intl.DateTimeFormat(undefined, { timeStyle: "medium" });
+const DAY = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric" });
+
+/** The time of day for today, and otherwise the date. */
+export function when(time: number): string {
+  return (new Date(time).toDateString() === new Date().toDateString() ? TIME : DAY).format(time);
+}
+
+export function counted(count: number, noun: string): string {
+  return `${count.toLocaleString()} ${noun}${count === 1 ? "" : "s"}`;
+}

@@ -1,0 +1,35 @@
+import { parse } from "node:path";
+import { pathToFileURL } from "node:url";
+import { GraphError } from "../../core/errors.js";
+import { isPlainObject } from "../../core/freeze.js";
+import { Builder } from "../../graph/builder.js";
+import { Compiled } from "../../graph/compiled.js";
+
+/** What a file offers to `stepgraph dev`. */
+export interface Exports {
+  readonly graphs: ReadonlyMap<string, Compiled>;
+  /** Its `devContext`: the part of the context that nobody can type into a form. */
+  readonly context: unknown;
+}
+
+/** Runs a file, and finds the graphs that it exports: by themselves, or in an object. */
+export async function exportsOf(file: string): Promise<Exports> {
+  const namespace = await import(pathToFileURL(file).href);
+  const { default: main, devContext, ...named } = namespace.default?.__esModule ? namespace.default : namespace;
+  const direct: [string, unknown][] = [...Object.entries(named), [main?.name || parse(file).name, main]];
+  const all = [...direct, ...direct.flatMap(([, value]) => (isPlainObject(value) ? Object.entries(value) : []))];
+
+  const graphs = new Map<string, Compiled>();
+  for (const [name, value] of all) {
+    // Node also gives a CommonJS file's exports as a whole, under this name.
+    if (name === "module.exports" || !(value instanceof Compiled) || [...graphs.values()].includes(value)) continue;
+    if (graphs.has(name)) throw new GraphError("INVALID_GRAPH", `Two graphs are exported as '${name}'. Rename one.`);
+    graphs.set(name, value);
+  }
+  if (graphs.size > 0) return { graphs, context: devContext };
+  const [builder] = all.find(([, value]) => value instanceof Builder) ?? [];
+  const fix = builder
+    ? `'${builder}' is a builder: export what its compile() returns`
+    : "Add: export const graph = builder.compile()";
+  throw new GraphError("INVALID_GRAPH", `The file exports no compiled graph. ${fix}.`);
+}

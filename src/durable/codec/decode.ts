@@ -1,0 +1,102 @@
+import { MAX_DEPTH } from "../../core/constants.js";
+import { GraphError, getMessage } from "../../core/errors.js";
+import { type Fields, freezeShallow, isConstant, readMemo } from "../../core/freeze.js";
+import { BUILTINS, pairsOf } from "./builtins.js";
+import type { ClassCodec } from "./class-codec.js";
+import { isJsonArray, type Json, type JsonObject } from "./json.js";
+
+/** The constant value that a tree with tags stands for. States that share a part of their trees then share its value. */
+export const decodedFrom = new WeakMap<object, unknown>();
+
+const NUMBERS = ["NaN", "Infinity", "-Infinity", "-0"];
+
+/** Makes the value that {@link encode} was given. Plain parts come back sealed; all other objects are new each time. */
+export function decode(tree: Json, codecs: readonly ClassCodec[], threadId?: string): unknown {
+  if (typeof tree !== "object" || tree === null || readMemo(tree)) return tree;
+  return orUnreadable(
+    () => (threadId === undefined ? "A stored value" : `A value in thread '${threadId}'`),
+    () => new Decoder(codecs, true).decode(tree, 0),
+  );
+}
+
+/** The same from JSON text, as a value that its reader may change. `what` names it in an error. */
+export function decodeText(text: string, codecs: readonly ClassCodec[], what: () => string): unknown {
+  return orUnreadable(what, () => new Decoder(codecs, false).decode(JSON.parse(text), 0));
+}
+
+function orUnreadable(what: () => string, read: () => unknown): unknown {
+  try {
+    return read();
+  } catch (cause) {
+    const message = `${what()} cannot be read: ${getMessage(cause)}.`;
+    throw new GraphError("STORAGE_DAMAGED", message, { cause });
+  }
+}
+
+class Decoder {
+  constructor(
+    private readonly codecs: readonly ClassCodec[],
+    private readonly sealing: boolean,
+  ) {}
+
+  decode(tree: Json | undefined, depth: number): unknown {
+    if (typeof tree !== "object" || tree === null) return tree;
+    const known = this.sealing && (readMemo(tree) ? tree : decodedFrom.get(tree));
+    if (known) return known;
+    if (depth > MAX_DEPTH) throw new Error("it nests too deep");
+    const keys = isJsonArray(tree) ? undefined : Object.keys(tree);
+    const tag = keys?.length === 1 && keys[0]![0] === "$" ? keys[0] : undefined;
+    const value = tag ? this.tagged(tag, (tree as JsonObject)[tag], depth + 1) : this.plain(tree, keys, depth + 1);
+    if (this.sealing && value !== tree && typeof value === "object" && isConstant(value)) decodedFrom.set(tree, value);
+    return value;
+  }
+
+  /** A tree without tags is sealed, and stands for itself. Loading then copies nothing, and the next diff is quick. */
+  private plain(tree: object, keys: string[] | undefined, depth: number): object {
+    const copy = (keys ? { ...tree } : Array.from(tree as Json[])) as Fields;
+    let [same, constant] = [true, true];
+    for (let index = 0, count = (keys ?? (tree as Json[])).length; index < count; index++) {
+      const key = keys ? keys[index]! : index;
+      const part = copy[key] as Json;
+      if (typeof part !== "object") continue;
+      const value = this.decode(part, depth);
+      copy[key] = value;
+      same &&= value === part;
+      constant &&= isConstant(value);
+    }
+    return this.sealing ? freezeShallow(same ? tree : copy, constant) : copy;
+  }
+
+  private tagged(tag: string, body: Json | undefined, depth: number): unknown {
+    if (tag === "$undefined") return undefined;
+    if (typeof body === "string") {
+      if (tag === "$bigint") return BigInt(body);
+      if (tag === "$number" && NUMBERS.includes(body)) return Number(body);
+    }
+    if (!isJsonArray(body)) throw new Error(`'${tag}' is malformed`);
+    if (tag === "$object") return this.withFields({}, body, depth);
+    if (tag === "$bare") return this.withFields(Object.create(null), body, depth);
+    if (tag === "$array") return this.withFields(new Array(Number(body[0])), body.slice(1), depth);
+    // What a Map or an instance holds was never frozen, so it does not come back frozen.
+    const inner = new Decoder(this.codecs, false);
+    if (tag === "$class") {
+      const codec = this.codecs.find(({ name }) => name === body[0]);
+      if (!codec) throw new Error(`it needs the codec ${JSON.stringify(body[0])}. Pass it under 'codecs'`);
+      return codec.decode(inner.decode(body[1], depth));
+    }
+    const builtin = BUILTINS.find((one) => one.tag === tag);
+    if (!builtin) throw new Error(`'${tag}' is no known type`);
+    const parts: unknown[] = [];
+    for (const part of body) parts.push(inner.decode(part, depth));
+    return builtin.join(parts);
+  }
+
+  /** Defines the fields, since assigning `__proto__` would set a prototype. */
+  private withFields(object: object, flat: readonly Json[], depth: number): object {
+    for (const [key, part] of pairsOf(flat)) {
+      const value = this.decode(part, depth);
+      Object.defineProperty(object, String(key), { value, enumerable: true, writable: true, configurable: true });
+    }
+    return this.sealing ? freezeShallow(object, Object.values(object).every(isConstant)) : object;
+  }
+}

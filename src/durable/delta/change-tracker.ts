@@ -1,0 +1,78 @@
+import { isJsonObject, isSameJson, type Json, type JsonObject, type JsonPath } from "../codec/json.js";
+import { diff, type Patch } from "./diff.js";
+import { Draft } from "./draft.js";
+import { addReferences, findOriginals, isLarge, type Original } from "./references.js";
+
+/** A document under edit, with the shortest edits that we can find to say what has changed. */
+export class ChangeTracker {
+  readonly draft: Draft;
+  patches: Patch[] = [];
+  private found: WeakMap<JsonObject, { readonly place: string; readonly originals: Original[] }> | undefined;
+
+  constructor(document: JsonObject) {
+    this.draft = new Draft(document);
+  }
+
+  /** The edits that turn one document into another. */
+  static between(before: JsonObject, after: JsonObject): Patch[] {
+    const journal = new ChangeTracker(before);
+    journal.put([], after);
+    return journal.patches;
+  }
+
+  /** The edits that make a document out of nothing. */
+  static whole(document: JsonObject): Patch[] {
+    return addReferences(["set", [], document], document, []);
+  }
+
+  /** Changes a part of the document, and notes how it differs. */
+  put(path: JsonPath, tree: Json | undefined, before = this.draft.get(path)): void {
+    if (before === tree) return;
+    if (path.length === 0) {
+      // The state comes first, so that the rest can refer to it.
+      const keys = new Set(["values", ...Object.keys(before as JsonObject), ...Object.keys(tree as JsonObject)]);
+      for (const key of keys) this.put([key], (tree as JsonObject)[key]);
+      return;
+    }
+    this.draft.set(path, tree);
+    if (path[0] === "values") return diff(before, tree, path, this.patches);
+    if (tree !== undefined && !isLarge(tree)) {
+      // Its differences, each with a path, would be no shorter than it is.
+      if (!isSameJson(before, tree)) this.patches.push(["set", path, tree]);
+      return;
+    }
+    const edits: Patch[] = [];
+    diff(before, tree, path, edits);
+    for (const edit of edits) this.note(edit, path);
+  }
+
+  /** Makes one edit, without comparing. */
+  edit(edit: Patch): void {
+    this.draft.apply(edit);
+    this.note(edit, edit[1]);
+  }
+
+  /** Notes an edit that has been made. `changed` is the part that it lies in, and that nothing may refer to. */
+  private note(edit: Patch, changed: JsonPath): void {
+    if (edit[1][0] === "values" || !isLarge(edit[2])) this.patches.push(edit);
+    else
+      for (const one of addReferences(edit, this.draft.get(edit[1]), this.originalsAround(changed)))
+        this.patches.push(one);
+  }
+
+  /** What the states of the frames around a path hold, innermost first. */
+  private originalsAround(path: JsonPath): Original[] {
+    return path.toReversed().flatMap((key, index) => {
+      const place = [...path.slice(0, path.length - 1 - index), "values"];
+      const values = key === "values" ? undefined : this.draft.share(place);
+      if (!isJsonObject(values)) return [];
+      this.found ??= new WeakMap();
+      let found = this.found.get(values);
+      if (found?.place !== JSON.stringify(place)) {
+        found = { place: JSON.stringify(place), originals: findOriginals(values, place) };
+        this.found.set(values, found);
+      }
+      return found.originals;
+    });
+  }
+}

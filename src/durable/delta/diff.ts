@@ -1,0 +1,193 @@
+import { hasGrownFrom } from "../codec/encode.js";
+import {
+  countSharedPrefix,
+  getChild,
+  isJsonArray,
+  isJsonObject,
+  isSameJson,
+  type Json,
+  type JsonObject,
+  type JsonPath,
+} from "../codec/json.js";
+
+/** A part of a new list or text: a run `[from, count]` of the old one, or `[content]` that is new. */
+export type Piece = readonly [from: number, count: number] | readonly [content: string | readonly Json[]];
+
+/** One change to a tree. */
+export type Patch =
+  | readonly [op: "set", path: JsonPath, value: Json]
+  | readonly [op: "delete", path: JsonPath]
+  | readonly [op: "append", path: JsonPath, content: string | readonly Json[]]
+  | readonly [op: "rebuild", path: JsonPath, pieces: readonly Piece[]]
+  | readonly [op: "order", path: JsonPath, keys: readonly Piece[]]
+  | readonly [op: "copy", path: JsonPath, from: JsonPath];
+
+/** Below this length, an edit to a text is no shorter than the text. */
+const SHORT = 64;
+/** Each edit carries its whole path, so deeper parts are written whole. */
+const DEEPEST = 32;
+
+/** Whether it can pay to describe a tree by how it differs from another. */
+function isBulky(tree: Json | undefined): boolean {
+  return typeof tree === "string" ? tree.length >= SHORT : typeof tree === "object" && tree !== null;
+}
+
+/** Adds the edits that turn `before` into `after`. Parts that the two share are not looked into. */
+export function diff(
+  before: Json | undefined,
+  after: Json | undefined,
+  path: JsonPath,
+  edits: Patch[],
+  depth = 0,
+): void {
+  if (before === after) return;
+  if (after === undefined) edits.push(["delete", path]);
+  else if (typeof before === "string" && typeof after === "string" && isBulky(after))
+    diffText(before, after, path, edits);
+  else if (depth < DEEPEST && isJsonArray(before) && isJsonArray(after))
+    diffList(before, after, path, edits, depth + 1);
+  else if (depth < DEEPEST && isJsonObject(before) && isJsonObject(after))
+    diffObject(before, after, path, edits, depth + 1);
+  else if (!isSameJson(before, after)) edits.push(["set", path, after]);
+}
+
+function diffText(before: string, after: string, path: JsonPath, edits: Patch[]): void {
+  if (after.length > before.length && after.slice(0, before.length) === before) {
+    edits.push(["append", path, after.slice(before.length)]);
+    return;
+  }
+  const [head, tail] = countCommonEnds(before, after, Object.is);
+  // A text that drops its start as it grows goes on further in.
+  const [old, middle] = [before.slice(head, before.length - tail), after.slice(head, after.length - tail)];
+  const from = middle.length < SHORT ? -1 : old.indexOf(middle.slice(0, SHORT));
+  const moved = from < 0 ? 0 : countCommonEnds(old.slice(from), middle, Object.is)[0];
+  if (head + moved + tail < SHORT) edits.push(["set", path, after]);
+  else edits.push(["rebuild", path, addEnds([[head + from, moved], [middle.slice(moved)]], head, tail, before.length)]);
+}
+
+function diffList(
+  frozenBefore: readonly Json[],
+  frozenAfter: readonly Json[],
+  path: JsonPath,
+  edits: Patch[],
+  depth: number,
+): void {
+  if (frozenAfter.length > frozenBefore.length && hasGrownFrom(frozenAfter, frozenBefore)) {
+    const start = frozenBefore.length;
+    edits.push([
+      "append",
+      path,
+      Array.from({ length: frozenAfter.length - start }, (_, index) => frozenAfter[start + index]!),
+    ]);
+    return;
+  }
+  // V8 reads a frozen array several times slower than it copies one.
+  const [before, after] = [Array.from(frozenBefore), Array.from(frozenAfter)];
+  const [head, tail] = countCommonEnds(before, after, isSameJson, countSharedPrefix(before, after));
+  if (head === before.length) {
+    if (head < after.length) edits.push(["append", path, after.slice(head)]);
+    return;
+  }
+  const [old, middle] = [before.slice(head, before.length - tail), after.slice(head, after.length - tail)];
+  const sources = findSources(old, middle);
+  const unchanged = middle.length === old.length && sources.every((source, index) => source === index);
+  const pieces = addEnds(toPieces(middle, sources, head), head, tail, before.length);
+  // A run costs about as much as two numbers, so a list of mostly short runs is better written whole.
+  const scattered = pieces.length > 4 && pieces.length > after.length / 3 && !after.some(isBulky);
+  if (scattered || pieces.every((piece) => piece.length === 1)) edits.push(["set", path, after]);
+  else {
+    if (!unchanged) edits.push(["rebuild", path, pieces]);
+    for (let index = 0; index < middle.length; index++) {
+      if (sources[index]! >= 0 && old[sources[index]!] !== middle[index])
+        diff(old[sources[index]!], middle[index], [...path, head + index], edits, depth);
+    }
+  }
+}
+
+/** Puts the runs that are kept at both ends around some pieces, and leaves out those that are empty. */
+function addEnds(middle: readonly Piece[], head: number, tail: number, length: number): Piece[] {
+  const pieces: Piece[] = [[0, head], ...middle, [length - tail, tail]];
+  return pieces.filter((piece) => piece.at(-1));
+}
+
+function diffObject(before: JsonObject, after: JsonObject, path: JsonPath, edits: Patch[], depth: number): void {
+  const [oldKeys, keys, start] = [listKeys(before), listKeys(after), edits.length];
+  for (const key of oldKeys) if (getChild(after, key) === undefined) edits.push(["delete", [...path, key]]);
+  let replaced = 0;
+  for (const key of keys) {
+    const old = getChild(before, key);
+    if (old === after[key]) continue;
+    diff(old, after[key], [...path, key], edits, depth);
+    const last = edits.at(-1);
+    if (last?.[0] === "set" && last[1].length === path.length + 1 && last[1].at(-1) === key) replaced++;
+  }
+  if (replaced === keys.length && edits.length > start) {
+    edits.length = start;
+    edits.push(["set", path, after]);
+  } else if (oldKeys.some((key, index) => key !== keys[index])) {
+    const order = Object.keys({ ...before, ...after }).filter((key) => getChild(after, key) !== undefined);
+    if (!isSameJson(order, keys)) edits.push(["order", path, toPieces(keys, findSources(order, keys), 0)]);
+  }
+}
+
+/** JSON leaves out a key whose value is `undefined`. */
+function listKeys(branch: JsonObject): string[] {
+  return Object.keys(branch).filter((key) => branch[key] !== undefined);
+}
+
+/** How many items the two share at their start, and then at their end. */
+function countCommonEnds<T>(
+  a: ArrayLike<T>,
+  b: ArrayLike<T>,
+  same: (a: T | undefined, b: T | undefined) => boolean,
+  head = 0,
+): [number, number] {
+  const most = Math.min(a.length, b.length);
+  let tail = 0;
+  while (head < most && (a[head] === b[head] || same(a[head], b[head]))) head++;
+  for (; head + tail < most; tail++) {
+    const x = a[a.length - 1 - tail];
+    const y = b[b.length - 1 - tail];
+    if (x !== y && !same(x, y)) break;
+  }
+  return [head, tail];
+}
+
+/**
+ * For each new item, the index of the old item that it comes from, or -1. No old item is used twice. Items are matched
+ * by identity, then by their text. One that is left over counts as an edit of the unused item in its place.
+ */
+function findSources(before: readonly Json[], after: readonly Json[]): number[] {
+  const sources = after.map(() => -1);
+  const unused = new Set<number>();
+  for (let index = before.length - 1; index >= 0; index--) unused.add(index);
+  for (const nameOf of [(item: Json): unknown => item, JSON.stringify]) {
+    if (unused.size === 0 || (unused.size === 1 && after.length === 1)) break;
+    const places = new Map<unknown, number[]>();
+    for (const index of unused) {
+      const name = nameOf(before[index]!);
+      if (!places.get(name)?.push(index)) places.set(name, [index]);
+    }
+    for (let index = 0; index < after.length; index++) {
+      if (sources[index]! >= 0) continue;
+      sources[index] = places.get(nameOf(after[index]!))?.pop() ?? -1;
+      unused.delete(sources[index]!);
+    }
+  }
+  for (let index = 0, next = 0; index < after.length; index++, next++) {
+    if (sources[index]! >= 0) next = sources[index]!;
+    else if (isBulky(after[index]) && unused.delete(next)) sources[index] = next;
+  }
+  return sources;
+}
+
+/** Joins items with adjacent sources into runs. The sources count from `offset`. */
+function toPieces(after: readonly Json[], sources: readonly number[], offset: number): Piece[] {
+  const pieces: Piece[] = [];
+  for (let start = 0, end = 0; start < after.length; start = end) {
+    const from = sources[start]!;
+    while (end < after.length && sources[end] === (from < 0 ? -1 : from + end - start)) end++;
+    pieces.push(from < 0 ? [after.slice(start, end)] : [offset + from, end - start]);
+  }
+  return pieces;
+}

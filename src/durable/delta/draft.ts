@@ -1,0 +1,119 @@
+import { getChild, isJsonArray, isJsonObject, type Json, type JsonObject, type JsonPath } from "../codec/json.js";
+import type { Patch, Piece } from "./diff.js";
+
+type Editable = Record<string | number, Json | undefined>;
+
+/** A tree under edit. A part is copied before its first change, so trees that were handed out stay as they were. */
+export class Draft {
+  /** The parts that nobody else can see, and that may therefore change in place. */
+  private readonly owned = new Set<object>();
+  /** Holds the root under a key, so that it is replaced like any other part. */
+  private readonly holder: Editable;
+
+  constructor(root: Json) {
+    this.holder = { root };
+  }
+
+  /** The part at a path. A later edit below that path may change it. */
+  get(path: JsonPath): Json | undefined {
+    let part = this.holder.root;
+    for (const key of path) part = getChild(part, key);
+    return part;
+  }
+
+  /** The part at a path, which no later edit will change. */
+  share(path: JsonPath = []): Json | undefined {
+    const part = this.get(path);
+    this.disown(part);
+    return part;
+  }
+
+  /** Replaces the part at a path, or removes it. */
+  set(path: JsonPath, value: Json | undefined): void {
+    let parent = this.holder;
+    let key: string | number = "root";
+    for (const next of path) {
+      parent = this.own(parent, key);
+      key = checked(next);
+    }
+    if (isJsonArray(parent) && !(typeof key === "number" && key in parent && value !== undefined))
+      throw new Error("an index is out of range");
+    this.disown(parent[key]);
+    if (value === undefined) delete parent[key];
+    else parent[key] = value;
+  }
+
+  /** Carries out a stored edit. Throws if it does not fit the tree. */
+  apply(edit: Patch): void {
+    const path = edit[1];
+    if (edit[0] === "set") return this.set(path, edit[2]);
+    const old = this.get(path);
+    switch (edit[0]) {
+      case "delete":
+        return this.set(path, undefined);
+      case "copy":
+        return this.set(path, this.share(edit[2]));
+      case "rebuild":
+        return this.set(path, rebuilt(this.share(path), edit[2]));
+      case "order": {
+        const keys = rebuilt(isJsonObject(old) ? Object.keys(old) : undefined, edit[2]) as string[];
+        this.disown(old);
+        return this.set(path, Object.fromEntries(keys.map((key) => [key, getChild(old, key)])));
+      }
+      case "append":
+        if (!isJsonArray(old) || !isJsonArray(edit[2]))
+          return this.set(path, rebuilt(old, [[0, (old as string).length], [edit[2]]]));
+        if (!this.owned.has(old)) {
+          const copy = Array.from(old);
+          this.set(path, copy);
+          this.owned.add(copy);
+        }
+        return pushAll(this.get(path) as Json[], edit[2]);
+      default:
+        throw new Error("an edit is of no known kind");
+    }
+  }
+
+  private own(parent: Editable, key: string | number): Editable {
+    const part = getChild(parent, key);
+    if (typeof part !== "object" || part === null) throw new Error("a path leads nowhere");
+    if (this.owned.has(part)) return part as Editable;
+    const copy = isJsonArray(part) ? Array.from(part) : { ...part };
+    this.owned.add(copy);
+    parent[key] = copy;
+    return copy as Editable;
+  }
+
+  /** An owned part lies only below other owned parts, so this visits nothing else. */
+  private disown(part: Json | undefined): void {
+    if (typeof part !== "object" || part === null || !this.owned.delete(part)) return;
+    for (const child of isJsonArray(part) ? part : Object.values(part as JsonObject)) this.disown(child);
+  }
+}
+
+function pushAll(list: Json[], items: readonly Json[]): void {
+  for (const item of items) list.push(item);
+}
+
+function checked(key: unknown): string | number {
+  if (typeof key === "number" || (typeof key === "string" && key !== "__proto__")) return key;
+  throw new Error("a path is malformed");
+}
+
+function rebuilt(old: Json | undefined, pieces: readonly Piece[]): Json {
+  if (typeof old !== "string" && !isJsonArray(old)) throw new Error("an edit does not fit its target");
+  const source = typeof old === "string" ? old : Array.from(old);
+  let budget = source.length;
+  const parts = pieces.map((piece) => {
+    if (piece.length === 1 && typeof piece[0] === typeof source) return piece[0];
+    const [from, count] = piece as readonly [number, number];
+    budget -= count;
+    // Old content is used at most once, so damaged edits cannot grow a value without bound.
+    if (!(from >= 0 && count >= 0 && from + count <= source.length && budget >= 0))
+      throw new Error("a run is out of range");
+    return source.slice(from, from + count);
+  });
+  if (typeof source === "string") return parts.reduce<string>((text, part) => text + part, "");
+  // `flat` takes any number of parts, and is many times slower.
+  return parts.length < 1000 ? ([] as Json[]).concat(...parts) : parts.flat();
+}

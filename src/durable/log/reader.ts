@@ -1,0 +1,116 @@
+import { GraphError } from "../../core/errors.js";
+import { Draft } from "../delta/draft.js";
+import { addUsage, EMPTY_DOCUMENT, formatCheckpointId, type LoadedDocument, type ThreadDocument } from "./document.js";
+import { createDamageError, type LogEntry, readOrReportDamage, toEntry } from "./record.js";
+import type { LogRecord, ThreadLog } from "./thread-log.js";
+
+/** How many records are read, or checkpoints rebuilt, at a time. */
+const PAGE = 256;
+
+type StoredEntry = LogEntry & { readonly record: LogRecord };
+
+/** Rebuilds a thread's documents from its log. */
+export class LogReader {
+  constructor(
+    private readonly log: ThreadLog,
+    private readonly threadId: string,
+  ) {}
+
+  /** The document as of a record, unless that has been pruned or deleted. */
+  async load(seq: number): Promise<LoadedDocument | undefined> {
+    const chain = await this.chain(seq);
+    if (chain.length === 0) return undefined;
+    const [draft, usage] = [new Draft({}), { ...EMPTY_DOCUMENT.usage }];
+    for (const entry of chain) {
+      this.apply(draft, entry);
+      addUsage(usage, entry, entry.record.text.length);
+    }
+    return { document: draft.share() as ThreadDocument, seq, usage };
+  }
+
+  /** The document of a checkpoint: as a run first stopped at it, or else as it was made. */
+  async checkpoint(head: LoadedDocument, checkpointId: string): Promise<ThreadDocument> {
+    const id = this.numberOf(head, checkpointId);
+    if (id === head.document.mark?.[0]) return head.document;
+    let shown = 0;
+    scan: for (let first = id, count = 4; first <= head.seq; first += count, count = PAGE) {
+      for (const { seq, shows } of await this.entries(first, first + count - 1)) {
+        if (shows === id) shown = seq;
+        else if (shows !== 0 || shown === 0) break scan;
+      }
+      if (shown === 0) break;
+    }
+    const loaded = await this.load(shown);
+    if (!loaded) throw this.unknown(checkpointId);
+    return loaded.document;
+  }
+
+  /** The documents of the checkpoints, newest first. */
+  async *history(head: LoadedDocument, before?: string): AsyncGenerator<ThreadDocument> {
+    const newest = head.document.mark?.[0] ?? 0;
+    let below = before === undefined ? newest : this.numberOf(head, before);
+    if (before === undefined) yield head.document;
+    for (let chain = await this.chain(below - 1); chain.length > 0; chain = await this.chain(chain[0]!.seq - 1)) {
+      const shown: StoredEntry[] = [];
+      for (const entry of chain.toReversed()) {
+        if (entry.shows === 0 || entry.shows >= below) continue;
+        below = entry.shows;
+        shown.push(entry);
+      }
+      // Edits only run forwards, so each page is replayed from the start. That keeps memory bounded.
+      for (let start = 0; start < shown.length; start += PAGE)
+        yield* this.replay(chain, shown.slice(start, start + PAGE));
+    }
+  }
+
+  /** The records from `first` to `last` that are still stored. */
+  async entries(first: number, last: number): Promise<StoredEntry[]> {
+    const records = await this.log.read(this.threadId, first, last);
+    return records.map((record) => ({ ...toEntry(this.threadId, record), record }));
+  }
+
+  /** The records that rebuild one record's document, or none if pruning has removed it. */
+  private async chain(seq: number): Promise<StoredEntry[]> {
+    if (seq < 1) return [];
+    const [last] = await this.entries(seq, seq);
+    // The chain is read at once, so that a prune in between cannot tear it. Older records without this one are a gap.
+    const chain = last?.base === seq ? [last] : await this.entries(last?.base ?? 1, seq);
+    if (chain.length === 0) return chain;
+    if (chain.at(-1)!.seq !== seq) throw createDamageError(this.threadId, seq, "it is missing");
+    // After pruning, the first record that was kept is whole, although later ones name an older base.
+    const first = chain[0]!;
+    if (first.base !== first.seq) throw createDamageError(this.threadId, first.seq - 1, "it is missing");
+    const gap = chain.findIndex((entry, index) => entry.seq !== first.seq + index);
+    if (gap >= 0) throw createDamageError(this.threadId, first.seq + gap, "it is missing");
+    return chain;
+  }
+
+  private replay(chain: readonly StoredEntry[], newestFirst: StoredEntry[]): ThreadDocument[] {
+    const [draft, documents] = [new Draft({}), [] as ThreadDocument[]];
+    for (let index = 0; newestFirst.length > 0; index++) {
+      this.apply(draft, chain[index]!);
+      if (chain[index] !== newestFirst.at(-1)) continue;
+      newestFirst.pop();
+      documents.push(draft.share() as ThreadDocument);
+    }
+    return documents.reverse();
+  }
+
+  private apply(draft: Draft, { seq, edits }: LogEntry): void {
+    readOrReportDamage(this.threadId, seq, () => {
+      for (const edit of edits) draft.apply(edit);
+    });
+  }
+
+  private numberOf(head: LoadedDocument, checkpointId: string): number {
+    const id = Number.parseInt(checkpointId, 10);
+    if (!(id > 0 && id <= head.seq) || checkpointId !== formatCheckpointId(head.document, id))
+      throw this.unknown(checkpointId);
+    return id;
+  }
+
+  private unknown(checkpointId: string): GraphError {
+    const message = `Thread '${this.threadId}' has no checkpoint '${checkpointId}'. getStateHistory() lists those that it has.`;
+    return new GraphError("UNKNOWN_CHECKPOINT", message);
+  }
+}

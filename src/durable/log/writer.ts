@@ -1,0 +1,201 @@
+import type { CancellationToken } from "../../core/cancellation.js";
+import { GraphError, getMessage } from "../../core/errors.js";
+import { isPromise, type MaybePromise, noop } from "../../core/promise.js";
+import type { ClassCodec } from "../codec/class-codec.js";
+import { estimateSize, isJsonArray, type Json, type JsonObject, type JsonPath } from "../codec/json.js";
+import { ChangeTracker } from "../delta/change-tracker.js";
+import type { Patch } from "../delta/diff.js";
+import type { Draft } from "../delta/draft.js";
+import {
+  addUsage,
+  type CheckpointHeader,
+  type LoadedDocument,
+  type LogUsage,
+  type ThreadDocument,
+} from "./document.js";
+import type { HeldLease } from "./lease.js";
+import { toRecord } from "./record.js";
+import type { LogRecord, ThreadMetadata } from "./thread-log.js";
+
+/** When a run stores its steps: before it goes on, while it goes on, or only when it stops. */
+export type Durability = "sync" | "async" | "exit";
+
+/** How far a run may get ahead of its storage under `"async"`. */
+const MAX_QUEUED = 128;
+/** Below this many characters, a reader may as well load them all. */
+const CHEAP_LOAD = 16_384;
+
+/** One run's writing to its thread. It edits the document, cuts the edits into records, and commits those in order. */
+export class ThreadWriter {
+  /** Set to add to the thread's metadata with the next commit. */
+  metadata: ThreadMetadata | undefined;
+  readonly draft: Draft;
+  private readonly usage: LogUsage;
+  private seq: number;
+  private readonly journal: ChangeTracker;
+  private queue: LogRecord[] = [];
+  /** The commit that is under way, and the one that will take all that is queued behind it. */
+  private committing: Promise<void> | undefined;
+  private following: Promise<void> | undefined;
+  private failure: GraphError | undefined;
+
+  constructor(
+    readonly lease: HeldLease,
+    readonly loaded: LoadedDocument,
+    readonly codecs: readonly ClassCodec[],
+    readonly durability: Durability,
+    private readonly cancel: CancellationToken,
+    private readonly remember: (loaded: LoadedDocument) => void,
+  ) {
+    this.journal = new ChangeTracker(loaded.document);
+    this.draft = this.journal.draft;
+    this.usage = { ...loaded.usage };
+    this.seq = loaded.seq;
+  }
+
+  /** Changes a part of the document, and stores how it differs. */
+  put(path: JsonPath, tree: Json | undefined): void {
+    const before = this.draft.get(path);
+    if (before === tree) return;
+    // A large value that is dropped need not be loaded for ever after.
+    if (path[0] === "values" && hasShrunk(before, tree)) this.usage.size -= estimateSize(before);
+    if (this.durability === "exit") this.draft.set(path, tree);
+    else this.journal.put(path, tree, before);
+  }
+
+  /** Makes one edit, without comparing. */
+  edit(edit: Patch): void {
+    if (this.durability === "exit") this.draft.apply(edit);
+    else this.journal.edit(edit);
+  }
+
+  /** Makes the document as it stands a new checkpoint. Under `"exit"`, only one at which the run stops counts. */
+  checkpoint(stopped: boolean): void {
+    if (this.durability === "exit" && !stopped) return;
+    const id = this.seq + 1;
+    this.usage.size -= this.usage.passing;
+    this.usage.passing = 0;
+    this.edit(["set", ["mark"], [id, this.mark()?.[0] ?? 0, Date.now(), stopped ? 1 : 0]]);
+    this.cut(id);
+  }
+
+  /** Records that the run stops within a step. A checkpoint shows its first stop for ever, so a second is a new one. */
+  stop(): void {
+    const mark = this.mark();
+    if (!mark || mark[3] || this.durability === "exit") return this.checkpoint(true);
+    this.edit(["set", ["mark", 3], 1]);
+    this.cut(mark[0]);
+  }
+
+  /** Commits the edits so far. Gives something to wait for, if the run must not go on before that is done. */
+  flush(): MaybePromise<void> {
+    if (this.journal.patches.length > 0) this.cut(0);
+    const done = this.commitInTurn();
+    if (!done || this.durability === "sync" || this.queue.length > MAX_QUEUED) return done;
+    done.catch(noop);
+  }
+
+  /** Forgets the edits so far. The document keeps them, but must not be stored any more. */
+  abandon(): void {
+    this.journal.patches = [];
+  }
+
+  /** Commits what is left, and lets go of the thread in the same commit. */
+  async close(): Promise<void> {
+    try {
+      while (this.committing || this.following) await (this.following ?? this.committing);
+      // The last commit is the one that is synced to disk, so there has to be one.
+      if (this.journal.patches.length > 0 || (this.queue.length === 0 && this.seq > this.loaded.seq)) this.cut(0);
+      if (this.failure) throw this.failure;
+      if (this.queue.length === 0) return await this.lease.release();
+      await this.commit(true);
+      this.remember({ document: this.draft.share() as ThreadDocument, seq: this.seq, usage: this.usage });
+    } catch (error) {
+      await this.lease.release();
+      throw error;
+    }
+  }
+
+  private mark(): CheckpointHeader | undefined {
+    return this.draft.get(["mark"]) as CheckpointHeader | undefined;
+  }
+
+  private cut(shows: number): void {
+    try {
+      this.queue.push(this.nextRecord(shows));
+    } catch (cause) {
+      // JSON.stringify gives up at the engine's longest string.
+      const message = `Cannot store a step of thread '${this.lease.lease.threadId}': ${getMessage(cause)}. Keep large values elsewhere.`;
+      this.fail(new GraphError("UNSTORABLE_VALUE", message, { cause }));
+    }
+  }
+
+  private nextRecord(shows: number): LogRecord {
+    const { usage, journal } = this;
+    const edits =
+      this.durability === "exit"
+        ? ChangeTracker.between(this.loaded.document, this.draft.share() as JsonObject)
+        : journal.patches;
+    journal.patches = [];
+    const entry = { seq: ++this.seq, base: usage.base, shows, edits };
+    const record = toRecord(entry);
+    addUsage(usage, entry, record.text.length);
+    // Once loading costs three times the document, the document is written whole. Storage and reads both stay linear.
+    if (usage.load <= CHEAP_LOAD + (entry.seq === 1 ? 0 : 3 * usage.size)) return record;
+    const document = this.draft.share() as JsonObject;
+    const whole = { ...entry, base: entry.seq, edits: ChangeTracker.whole(document) };
+    const wholeRecord = entry.seq === 1 ? record : toRecord(whole);
+    usage.size = wholeRecord.text.length;
+    usage.passing = Math.max(usage.size - 2 * estimateSize(document.values), 0);
+    if (usage.load <= 2.5 * usage.size) return record;
+    addUsage(usage, whole, usage.size);
+    return wholeRecord;
+  }
+
+  private fail(error: unknown): void {
+    this.failure ??= error as GraphError;
+    this.cancel.cancel(this.failure);
+  }
+
+  private commitInTurn(): Promise<void> | undefined {
+    if (this.failure) throw this.failure;
+    if (this.queue.length === 0) return this.committing;
+    if (!this.committing) return this.commit(false);
+    this.following ??= this.committing.catch(noop).then(() => {
+      this.following = undefined;
+      return this.commitInTurn();
+    });
+    return this.following;
+  }
+
+  private commit(release: boolean): Promise<void> | undefined {
+    if (this.failure) throw this.failure;
+    const { queue: records, metadata } = this;
+    const status = (this.draft.get([]) as ThreadDocument).status ?? "pending";
+    this.queue = [];
+    this.metadata = undefined;
+    const fail = (error: unknown): never => {
+      this.fail(error);
+      throw error;
+    };
+    try {
+      const done = this.lease.append({ records, status, metadata, release });
+      if (!isPromise(done)) return undefined;
+      this.committing = done.then(() => {
+        this.committing = undefined;
+      }, fail);
+      return this.committing;
+    } catch (error) {
+      return fail(error);
+    }
+  }
+}
+
+/** A quick guess at whether a value has lost half its size. */
+function hasShrunk(before: Json | undefined, after: Json | undefined): boolean {
+  const lengthOf = (tree: Json | undefined): number =>
+    typeof tree === "string" || isJsonArray(tree) ? tree.length : 0;
+  return (
+    lengthOf(after) < lengthOf(before) / 2 || (estimateSize(after, 1024) < 1024 && estimateSize(before, 4096) >= 4096)
+  );
+}

@@ -1,0 +1,94 @@
+import type { Simplify } from "type-fest";
+import type { AlwaysWritten, MaybeWritten } from "../checks/update.js";
+import type { AnyNode, Asks, Child, Of, Owner, Writes } from "../facts/facts.js";
+import type { GraphTypes } from "../facts/subgraph.js";
+import type { OrElse } from "../util/unions.js";
+import type { Interrupt, Snapshot } from "./results.js";
+import type { MessageEvent } from "./runtime.js";
+import type { AnySpec } from "./spec.js";
+
+/** One item of a stream. Test `type` first. */
+export interface Chunk<Type, Data> {
+  readonly type: Type;
+  readonly data: Data;
+  /** The subgraph nodes that it came through, outermost first. Empty for the graph that is streamed. */
+  readonly path: readonly string[];
+}
+
+/** A chunk that comes from one node. */
+export interface NodeChunk<Type, Node, Data> extends Chunk<Type, Data> {
+  readonly node: Node;
+}
+
+/** The last chunk of a run that pauses, whatever the modes. */
+export type PausedChunk<Node = string, Question = Interrupt> = Chunk<
+  "paused",
+  { readonly next: readonly Node[]; readonly interrupts: readonly Question[] }
+>;
+
+/** A task starts or ends, as the `tasks` mode tells it. */
+export interface TaskEvent {
+  /** The task's `taskId`. */
+  readonly id: string;
+  /** Its node, or the name of its `task()`. */
+  readonly node: string;
+  readonly kind: "node" | "subgraph" | "task";
+  readonly step: number;
+  readonly status: "started" | "done" | "paused" | "failed";
+  /** When it is done: what the `updates` mode gives for it. */
+  readonly updates?: readonly unknown[];
+  /** When it has failed: why. */
+  readonly error?: unknown;
+}
+
+/** A graph's open questions, by node. With no `ask` anywhere, they are of any node and type. */
+export type InterruptOf<Facts> = OrElse<Asked<Of<Facts, "asks">>, Interrupt>;
+
+type Asked<One> =
+  One extends Asks<infer Node, infer Question, infer Answer>
+    ? [Answer] extends [never]
+      ? never
+      : Interrupt<Node, Question>
+    : never;
+
+/**
+ * The chunks of these modes. With `Deep`, also those of subgraphs.
+ *
+ * @example
+ * type Update = ChunkOf<"updates", Spec<{ n: LastValue<number> }>, "a", Writes<"a", { n: 1 }>, false>;
+ * // NodeChunk<"updates", "a", { n: number }>
+ */
+export type ChunkOf<Mode, S extends AnySpec, Nodes, Facts, Deep> =
+  | (Mode extends "values"
+      ? Chunk<Mode, S["output"]>
+      : Mode extends "updates"
+        ? unknown extends Facts
+          ? NodeChunk<Mode, string, Partial<S["parsed"]>>
+          : UpdateChunk<Facts, S["parsed"], Nodes>
+        : Mode extends "custom"
+          ? NodeChunk<Mode, Nodes, S["events"]>
+          : Mode extends "checkpoints"
+            ? Chunk<Mode, Snapshot<S["stored"], Nodes, InterruptOf<Facts>>>
+            : Mode extends "tasks"
+              ? Chunk<Mode, TaskEvent>
+              : NodeChunk<Mode, string, MessageEvent>)
+  | (true extends Deep
+      ? Facts extends Child<infer G extends GraphTypes>
+        ? ChunkOf<Mode, G["spec"], G["nodes"], G["facts"], true>
+        : never
+      : never);
+
+type UpdateChunk<Facts, Parsed, Nodes> =
+  Facts extends Writes<infer Name, infer Update>
+    ? NodeChunk<
+        "updates",
+        Owner<Name> extends AnyNode ? Nodes : Owner<Name>,
+        UpdateData<Parsed, AlwaysWritten<Update>, MaybeWritten<Update>>
+      >
+    : never;
+
+type UpdateData<Parsed, Always, Maybe> = Simplify<
+  { readonly [Key in Always & keyof Parsed]: Exclude<Parsed[Key], undefined> } & {
+    readonly [Key in Exclude<Maybe & keyof Parsed, Always>]?: Parsed[Key];
+  }
+>;

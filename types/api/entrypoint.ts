@@ -1,0 +1,143 @@
+import type { Guard } from "../checks/problem.js";
+import type { OptionsProblem, ResumeProblem } from "../checks/run-input.js";
+import type { Chunk, NodeChunk, PausedChunk, TaskEvent } from "./chunks.js";
+import type { AnyCommand } from "./command.js";
+import type { ThreadOptions } from "./compile-options.js";
+import type { AnyGraph, IfPausing, StreamOptions, Threaded } from "./compiled.js";
+import type { RetryPolicy, TimeoutPolicy } from "./policies.js";
+import type { Done, Interrupt, Paused, Snapshot } from "./results.js";
+import type { HistoryQuery, RunOptions, ThreadAddress } from "./run-options.js";
+import type { MessageEvent, Runtime } from "./runtime.js";
+import type { Schema } from "./schema.js";
+import type { StreamMode } from "./stream-mode.js";
+
+/** What `entrypoint.final` gives. */
+export interface Final<Value, Save> {
+  /** For the compiler only. */
+  readonly "~final": { value: Value; save: Save };
+}
+
+/** The first argument of `entrypoint`. */
+export interface EntrypointOptions<Saver, Given, Input, Previous, Context, Events, Ask, Answer>
+  extends ThreadOptions<Saver> {
+  /** Names it in chunks, questions and traces. */
+  readonly name: string;
+  /** Parses the input. */
+  readonly input?: Schema<Given, Input>;
+  /** The type of `previous`, such as `typed<number>()`. tsc checks what the function saves against it. */
+  readonly previous?: Schema<unknown, Previous>;
+  /** Values for one run that are never stored. */
+  readonly context?: Schema<unknown, Context>;
+  /** What it passes to `emit`. */
+  readonly events?: Schema<unknown, Events>;
+  /** What it passes to `interrupt`. */
+  readonly ask?: Schema<Ask, unknown>;
+  /** What `interrupt` returns. */
+  readonly answer?: Schema<unknown, Answer>;
+  /** Runs the function again when it fails. Tasks that had finished are not repeated, if there is a checkpointer. */
+  readonly retry?: RetryPolicy | undefined;
+  /** Fails an attempt that takes longer than this, in milliseconds. */
+  readonly timeout?: number | TimeoutPolicy | undefined;
+}
+
+/** What an entrypoint's function gets beside its input. */
+export interface EntrypointRuntime<
+  Previous = unknown,
+  Context = unknown,
+  Events = never,
+  Ask = unknown,
+  Answer = unknown,
+> extends Runtime<Context, Events, Ask, Answer> {
+  /** What the thread's last turn saved, or else returned. */
+  readonly previous: Previous | undefined;
+}
+
+type Wrapped = AnyCommand | Final<unknown, unknown>;
+
+/** What is wrong with what an entrypoint's function returns. */
+export type EntrypointProblem<Result, Previous> = unknown extends Result
+  ? never
+  : Result extends Final<infer Value, infer Save>
+    ? Nested<Value> | Nested<Save> | Unsaved<Save, Previous>
+    : Result extends AnyCommand
+      ? never
+      : Unsaved<Result, Previous>;
+
+type Nested<Part> = unknown extends Part
+  ? never
+  : Part extends Wrapped
+    ? "An entrypoint returns a value, a Command or entrypoint.final, never one inside the other"
+    : never;
+type Unsaved<Save, Previous> = [Save] extends [Previous | undefined]
+  ? never
+  : "The entrypoint saves something that does not have the type of its previous";
+
+/** What an entrypoint's caller gets. */
+export type ValueOf<Result> =
+  Result extends Final<infer Value, unknown> ? Value : Result extends AnyCommand ? undefined : Result;
+
+/** The input of an entrypoint's run, or what is wrong with it. */
+export type Start<Given, Answer, Needed, Kept, Id, Context> = Guard<
+  | OptionsProblem<Needed, Kept, Id, Context>
+  | (Given extends AnyCommand
+      ? unknown extends Given
+        ? never
+        : ResumeProblem<Given["~command"]["details"]["resume"], Answer>
+      : never),
+  Given
+>;
+
+/** An entrypoint's chunks of these modes. */
+export type EntrypointChunk<Mode, Value, Events, Ask> = Mode extends "values"
+  ? Chunk<Mode, Value>
+  : Mode extends "tasks"
+    ? Chunk<Mode, TaskEvent>
+    : Mode extends "checkpoints"
+      ? Chunk<Mode, Snapshot<Value | undefined, string, Interrupt<string, Ask>>>
+      : NodeChunk<Mode, string, Mode extends "custom" ? Events : Mode extends "messages" ? MessageEvent : unknown>;
+
+/**
+ * A workflow that is written as a function. It runs like a compiled graph, and `values` is what the function returned.
+ *
+ * @example
+ * const double = entrypoint({ name: "double" }, (n: number) => n * 2);
+ * const four: number = (await double.invoke(2)).values;
+ */
+export interface Entrypoint<Input, Value, Needed, Events, Ask, Answer, Kept> extends AnyGraph {
+  /** Runs it until it is done or paused. The input is the function's, a `Command`, or `null` to carry on. */
+  readonly invoke: <
+    Given extends Input | AnyCommand | null,
+    Id extends string | undefined = never,
+    Context extends Needed = never,
+  >(
+    input: Start<Given, Answer, Needed, Kept, Id, Context>,
+    options?: RunOptions<Id, Context>,
+  ) => Promise<Done<Value> | IfPausing<Kept, Paused<undefined, string, Interrupt<string, Ask>>>>;
+  /** Runs it as its chunks are read. The `updates` mode gives each task's result, and then its own. */
+  readonly stream: <
+    Given extends Input | AnyCommand | null,
+    Id extends string | undefined = never,
+    Context extends Needed = never,
+    Mode extends StreamMode = "updates",
+  >(
+    input: Start<Given, Answer, Needed, Kept, Id, Context>,
+    options?: RunOptions<Id, Context> & StreamOptions<Mode, boolean>,
+  ) => AsyncIterableIterator<
+    NoInfer<EntrypointChunk<Mode, Value, Events, Ask>> | IfPausing<Kept, PausedChunk<string, Interrupt<string, Ask>>>
+  >;
+  /** A thread's latest checkpoint, or the one that is named. Its `values` are the last result. */
+  readonly getState: Threaded<
+    Kept,
+    (thread: ThreadAddress) => Promise<Snapshot<Value | undefined, string, Interrupt<string, Ask>> | undefined>
+  >;
+  /** A thread's checkpoints, newest first. */
+  readonly getStateHistory: Threaded<
+    Kept,
+    (query: HistoryQuery) => AsyncIterable<Snapshot<Value | undefined, string, Interrupt<string, Ask>>>
+  >;
+  /** Replaces a thread's last result, and with it the next turn's `previous`. */
+  readonly updateState: Threaded<
+    Kept,
+    (thread: ThreadAddress, previous: unknown) => Promise<Snapshot<Value | undefined, string, Interrupt<string, Ask>>>
+  >;
+}

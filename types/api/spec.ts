@@ -1,0 +1,71 @@
+import type { At, OrElse } from "../util/unions.js";
+import type { SingleKind, Traits } from "./channel.js";
+import type { EmptyKeys, KeysOfKind, Read, Table, Written } from "./state.js";
+
+/**
+ * All that follows from the arguments of `new StateGraph`. Each part is worked out once, when it is first used.
+ *
+ * @example
+ * type Values = Spec<{ count: LastValue<number> }>["read"]; // { readonly count: number }
+ */
+export interface Spec<
+  State,
+  Input = never,
+  Output = never,
+  Context = undefined,
+  ContextIn = Context,
+  Events = never,
+  EventsIn = Events,
+> extends Derived<
+    Table<WithKeysOf<WithKeysOf<State, Input>, Output>>,
+    Table<OrElse<Input, State>>,
+    Table<OrElse<Output, State>>
+  > {
+  context: Context;
+  contextIn: ContextIn;
+  events: Events;
+  eventsIn: EventsIn;
+}
+
+/** Keys of the input or the output that the state lacks are added to it. */
+export type WithKeysOf<State, Side> = [Side] extends [never]
+  ? State
+  : keyof Side extends keyof State
+    ? State
+    : State & Omit<Side, keyof State>;
+
+type Without<T, Kind> = Exclude<keyof T, KeysOfKind<T, Kind>>;
+
+/** An input key without a schema of its own goes through the state's, so the two types may differ. */
+interface Derived<All, In, Out> {
+  /** What a node reads. */
+  read: Read<All, keyof All, EmptyKeys<All, In>>;
+  /** What a node writes. */
+  update: Written<All, Without<All, "managed">>;
+  /** The same, once a schema has parsed it. */
+  parsed: {
+    [Key in Without<All, "managed">]: All[Key] extends Traits<infer Value, unknown, SingleKind>
+      ? Value
+      : At<Written<All, Key>, Key>;
+  };
+  /** What a caller passes. */
+  input: Written<In, Without<In, "managed">>;
+  /** The output keys, as a node reads them. A finished run may have more of them. */
+  output: Read<All, Without<Out, "managed"> & keyof All, EmptyKeys<All, In>>;
+  /** What a thread holds. */
+  stored: Read<All, Without<All, "managed" | "untracked">, EmptyKeys<All, In>>;
+  /** The keys that a node may write. */
+  writable: Without<All, "managed">;
+  /** The input keys that a caller must pass. */
+  required: Exclude<KeysOfKind<In, "required">, KeysOfKind<All, "default">>;
+  /** The output keys that are declared as required. */
+  promised: KeysOfKind<Out, "required">;
+  empty: EmptyKeys<All, In>;
+  /** The keys that keep a write, as opposed to holding it for a step. */
+  lasting: KeysOfKind<All, "required" | "optional" | "untracked">;
+  single: KeysOfKind<All, SingleKind>;
+  managed: KeysOfKind<All, "managed">;
+}
+
+/** Any {@link Spec}. */
+export type AnySpec = { [Part in keyof Spec<{}>]: unknown };

@@ -1,0 +1,84 @@
+import type { IsAny } from "type-fest";
+import type { AnyCommand, CommandTypes } from "../api/command.js";
+import type { AnySpec } from "../api/spec.js";
+import type { Asks, Of } from "../facts/facts.js";
+import type { End, Text } from "../util/names.js";
+import type { OrElse } from "../util/unions.js";
+import type { Mismatch, UnknownNode } from "./problem.js";
+import type { UpdateProblem } from "./update.js";
+
+/** `any`, or a type parameter that is still at its bound, as it is while the editor completes. */
+export type Unsolved<T> = unknown extends T ? ([Extract<T, null>] extends [never] ? false : true) : false;
+
+/**
+ * What is wrong with a run's input. With a checkpointer, a required key may be stored from an earlier turn.
+ *
+ * @example
+ * type Problem = InputProblem<{}, Spec<{ topic: LastValue<string> }>, "a", never, "unsaved">;
+ * // "The input lacks 'topic', which is required"
+ */
+export type InputProblem<Input, S extends AnySpec, Nodes, Facts, Storage> =
+  Unsolved<Input> extends true
+    ? never
+    : Input extends null | undefined
+      ? Storage extends "unsaved"
+        ? "The graph has no checkpointer, so there is nothing to carry on with"
+        : never
+      : Input extends AnyCommand
+        ? CommandProblem<Input["~command"], S, Nodes, Facts>
+        :
+            | UpdateProblem<"The input has", Input, S["input"], S["managed"], "an input key">
+            | (Storage extends "saved"
+                ? never
+                : `The input lacks '${Exclude<S["required"], Present<Input>> & string}', which is required`);
+
+type Present<Input> = string extends keyof Input
+  ? string
+  : {
+      [Key in keyof Input]-?: IsAny<Input[Key]> extends true
+        ? Key
+        : {} extends Pick<Input, Key>
+          ? never
+          : unknown extends Input[Key]
+            ? Key
+            : undefined extends Input[Key]
+              ? never
+              : Key;
+    }[keyof Input];
+
+type CommandProblem<Command extends CommandTypes, S extends AnySpec, Nodes, Facts> =
+  | ResumeProblem<Command["details"]["resume"], OrElse<AnswersOf<Of<Facts, "asks">>, unknown>>
+  | UpdateProblem<"The Command writes", Command["update"], S["update"], S["managed"]>
+  | UnknownNode<"The Command goes to", Text<Command["goto"]>, Nodes, End>;
+
+type AnswersOf<Facts> = Facts extends Asks<unknown, unknown, infer Answer> ? Answer : never;
+
+/** A computed key gives an index signature. That is how a map of ids is told from an object that is a wrong answer. */
+export type ResumeProblem<Given, Answer> = unknown extends Given
+  ? never
+  : Given extends Answer
+    ? never
+    : [IsIdMap<Given>, Given[keyof Given]] extends [true, Answer]
+      ? never
+      : Mismatch<"resume has the wrong type for this graph's answers", Answer, Given>;
+
+type IsIdMap<Given> = string extends keyof Given
+  ? true
+  : [keyof Given] extends [never]
+    ? false
+    : keyof Given extends `interrupt_${string}`
+      ? true
+      : false;
+
+/** `Id` and `Context` stay `never` when they are not passed. A required parameter would only say "Expected 2 arguments". */
+export type OptionsProblem<Needed, Storage, Id, Context> =
+  | ([Storage, Id] extends ["saved", undefined]
+      ? "The graph has a checkpointer, so the options need a threadId"
+      : never)
+  | (undefined extends Needed
+      ? never
+      : [Context] extends [undefined]
+        ? Storage extends "nested"
+          ? never
+          : "The options lack the graph's context"
+        : never);

@@ -1,0 +1,126 @@
+import type { At } from "../util/unions.js";
+
+// Each call on the builder adds facts to one union, which `compile` judges once. A fact's arguments must be plain
+// types: with an alias among them it stays lazy, and is instantiated again at every later call.
+
+/**
+ * A node and what it writes: one member of `Update` for each way in which it returns.
+ *
+ * @example
+ * type Facts = Writes<"count", { total: number }> | Edge<typeof START, "count">;
+ */
+export interface Writes<Node, Update> {
+  kind: "writes";
+  node: Node;
+  update: Update;
+}
+
+/** An edge that is always taken. */
+export interface Edge<From, To> {
+  kind: "edge";
+  from: From;
+  to: To;
+}
+
+/** A way that may be taken. A `"link"` is an edge of which only so much is known, and is not among the routes. */
+export interface Route<Kind, From, To> {
+  kind: Kind;
+  from: From;
+  to: To;
+}
+
+/** The kinds of {@link Route} that a run decides on. */
+export type RouteKind = "branch" | "goto" | "send";
+
+/** An edge that waits for all of `From`. */
+export interface Join<From, To> {
+  kind: "join";
+  from: From;
+  to: To;
+}
+
+/** A way out of `From` whose target is only known as `string`. The proofs that depend on it step aside. */
+export interface Opaque<Kind, From> {
+  kind: "opaque";
+  of: Kind;
+  source: From;
+}
+
+/** A name or a Send whose node had not been added yet. */
+export interface Pending<From, Target> {
+  kind: "pending";
+  source: From;
+  target: Target;
+}
+
+/** Every Command of `From` that goes to `To` writes `Key`. */
+export interface Carries<From, To, Key> {
+  kind: "carries";
+  from: From;
+  to: To;
+  key: Key;
+}
+
+/** `From` sends to `To` several times at once. */
+export interface Fan<From, To> {
+  kind: "fan";
+  source: From;
+  target: To;
+}
+
+/** A node reads a key as present. */
+export interface Needs<Node, Key> {
+  kind: "needs";
+  node: Node;
+  key: Key;
+}
+
+/** A node runs only when nothing else can. */
+export interface Deferred<Node> {
+  kind: "deferred";
+  node: Node;
+}
+
+/** Only a Send with this payload starts a node. `Rank` counts such nodes. */
+export interface Takes<Node, Payload, Rank = number> {
+  node: Node;
+  payload: Payload;
+  rank: Rank;
+}
+
+/** Any {@link Takes}. */
+export type AnyTakes = Takes<string, unknown>;
+
+/** A node pauses. At a breakpoint there is neither a question nor an answer. */
+export interface Asks<Node, Question, Answer> {
+  kind: "asks";
+  node: Node;
+  question: Question;
+  answer: Answer;
+}
+
+/** A node returns this Command for the parent graph. */
+export interface Upward<Command> {
+  kind: "upward";
+  command: Command;
+}
+
+/** A node is this graph. */
+export interface Child<Graph> {
+  kind: "child";
+  graph: Graph;
+}
+
+/** In the facts, a node's `onError` counts as a node of its own, under this name. */
+export type Handler<Node extends string> = `${Node} (onError)`;
+
+/** The node behind a name in the facts. */
+export type Owner<Name> = Name extends Handler<infer Node> ? Node : Name;
+
+/** The name under which the `onError` of `setNodeDefaults` counts. */
+export type AnyNode = "any node";
+
+/** The facts of one kind. It looks at each only if there are any. */
+export type Of<Facts, Kind> = Kind extends At<Facts, "kind"> ? OnlyOf<Facts, Kind> : never;
+
+type OnlyOf<Facts, Kind> = Facts extends { kind: Kind } ? Facts : never;
