@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { Journal } from "../../src/durable/delta/change-tracker.js";
+import { ChangeTracker } from "../../src/durable/delta/change-tracker.js";
 import { Draft } from "../../src/durable/delta/draft.js";
 
 const [A, B] = ["abcdefghij".repeat(30), "0123456789😀".repeat(9)];
@@ -64,28 +64,28 @@ test("the stored edits rebuild every document exactly, and change none that was 
     fc.property(fc.infiniteStream(fc.noBias(fc.nat())), (numbers) => {
       const next = (below: number) => numbers.next().value % below;
       const start = { values: { a: [A, B], b: wide, text: A }, tasks: [{ values: { a: [B, A] }, tasks: [] }] };
-      const [journal, reader, handed] = [
-        new Journal(start),
+      const [tracker, reader, handed] = [
+        new ChangeTracker(start),
         new Draft(structuredClone(start)),
         [] as [unknown, string][],
       ];
       for (let step = 0; step < 12; step++) {
-        const parts = partsOf(structuredClone(journal.draft.get([])));
-        const pool = Array.from({ length: 4 }, () => journal.draft.share(parts[next(parts.length)]![0]));
+        const parts = partsOf(structuredClone(tracker.draft.get([])));
+        const pool = Array.from({ length: 4 }, () => tracker.draft.share(parts[next(parts.length)]![0]));
         const path = parts[next(2) ? next(parts.length) : next(Math.min(3, parts.length))]![0];
-        const old = journal.draft.share(path);
+        const old = tracker.draft.share(path);
         const tree = varied(old, pool, next);
         if (JSON.stringify(tree).length > 20_000 || (path.length === 0 && tree?.constructor !== Object)) continue;
-        if (Array.isArray(old) && next(3) === 0) journal.edit(["append", path, [tree]]);
-        else if (path.length > 0 && next(4) === 0) journal.edit(["set", path, tree]);
-        else journal.put(path, tree);
-        expect(sorted(replayed(reader, journal.edits.splice(0)))).toBe(sorted(journal.draft.get([])));
-        for (const draft of next(3) ? [] : [reader, journal.draft])
+        if (Array.isArray(old) && next(3) === 0) tracker.edit(["append", path, [tree]]);
+        else if (path.length > 0 && next(4) === 0) tracker.edit(["set", path, tree]);
+        else tracker.put(path, tree);
+        expect(sorted(replayed(reader, tracker.patches.splice(0)))).toBe(sorted(tracker.draft.get([])));
+        for (const draft of next(3) ? [] : [reader, tracker.draft])
           handed.push([draft.share(), JSON.stringify(draft.get([]))]);
       }
-      const end: any = journal.draft.share();
-      expect(JSON.stringify(replayed(new Draft({}), Journal.whole(end)))).toBe(JSON.stringify(end));
-      expect(sorted(replayed(new Draft(start), Journal.between(start, end)))).toBe(sorted(end));
+      const end: any = tracker.draft.share();
+      expect(JSON.stringify(replayed(new Draft({}), ChangeTracker.whole(end)))).toBe(JSON.stringify(end));
+      expect(sorted(replayed(new Draft(start), ChangeTracker.between(start, end)))).toBe(sorted(end));
       for (const [document, text] of handed) expect(JSON.stringify(document)).toBe(text);
     }),
     { seed: 4, numRuns: Number(process.env.RUNS ?? 500) },
