@@ -24,6 +24,7 @@ const local = graphsOn(checkpointer);
 const options = { address: temporal.address, taskQueue: TASK_QUEUE };
 const steps = await remoteGraph<typeof local.steps>("steps", options);
 const fanOut = await remoteGraph<typeof local.fanOut>("fanOut", options);
+const clock = await remoteGraph<typeof local.clock>("clock", options);
 const workers: ChildProcess[] = [];
 
 let threads = 0;
@@ -83,6 +84,18 @@ async function otherCalls(): Promise<void> {
   printTable("Other calls (median of 9)", rows);
 }
 
+async function chunkDelay(): Promise<void> {
+  const rows = [];
+  for (const waitMs of [10, 430]) {
+    const [ticks, delays] = [Math.ceil(3_000 / waitMs), [] as number[]];
+    for await (const chunk of clock.stream({ ticks, waitMs }, { ...newThread(), streamMode: "custom" }))
+      delays.push(Date.now() - Number(chunk.data));
+    assert.equal(delays.length, ticks);
+    rows.push({ "between chunks, ms": waitMs, "from emit to the reader, ms": median(delays) });
+  }
+  printTable("The delay of a chunk (median)", rows);
+}
+
 async function throughput(): Promise<void> {
   const rates = [];
   for (const count of [1, 2, 4]) {
@@ -119,6 +132,7 @@ try {
   await growTo(1);
   await latency();
   await otherCalls();
+  await chunkDelay();
   await throughput();
   await takeover();
 } finally {
@@ -126,6 +140,7 @@ try {
     ...workers.map((worker) => endProcess(worker)),
     steps.close(),
     fanOut.close(),
+    clock.close(),
     checkpointer.close(),
   ]);
   await Promise.all([postgres.stop(), temporal.stop()]);

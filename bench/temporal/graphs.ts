@@ -24,5 +24,12 @@ export function graphsOn(checkpointer: Checkpointer) {
     )
     .compile({ checkpointer });
 
-  return { steps, fanOut };
+  const clock = new StateGraph({ ticks: lastValue<number>(), waitMs: lastValue<number>() })
+    .addNode("tick", async ({ ticks, waitMs }, { emit }) => {
+      for (let n = 0; n < ticks; n++) await sleep(waitMs).then(() => emit(Date.now()));
+    })
+    .addEdge(START, "tick")
+    .compile({ checkpointer });
+
+  return { steps, fanOut, clock };
 }

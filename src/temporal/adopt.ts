@@ -8,17 +8,17 @@ import { routed, type TaskJob } from "../pregel/perform.js";
 import { PAUSE, Replay } from "../pregel/replay.js";
 import { RecordReader } from "../pregel/restore.js";
 import type { Effects } from "../pregel/task.js";
-import { type Changes, type Surroundings, type TaskOrder, type TaskReport, writeWork } from "./task-order.js";
+import { type TaskArgs, type TaskChanges, type TaskReport, type ThreadExcerpt, writeWork } from "./task-args.js";
 
 /** Ends a task as it ended on the worker that ran it. All that it stored there moves into the run's own thread. */
-export function adopt(job: TaskJob, order: TaskOrder, report: TaskReport): MaybePromise<Effects> {
+export function adopt(job: TaskJob, args: TaskArgs, report: TaskReport): MaybePromise<Effects> {
   const { run } = job;
   const [root, place] = [run.root.slot!, job.place()];
-  const { effects, work, memories }: Changes = JSON.parse(report.changes);
+  const { effects, work, memories }: TaskChanges = JSON.parse(report.changes);
   run.root.refusal ??= report.refusal;
   run.root.atBreakpoint ||= report.atBreakpoint;
   run.unmet = [...new Map([...run.unmet, ...report.unmet].map((join) => [fingerprint(join), join])).values()];
-  adoptMemories(job, JSON.parse(order.surroundings), memories);
+  adoptMemories(job, JSON.parse(args.surroundings), memories);
   if (report.status === "paused") pauseAt(job, work!);
   if (place && work) writeWork(place, work);
   if (!effects) throw report.error;
@@ -44,8 +44,8 @@ export function pauseAt(job: TaskJob, work: WorkRecord): never {
 
 function adoptMemories(
   { run, node }: TaskJob,
-  { memories: sent = {} }: Surroundings,
-  memories: Changes["memories"] = {},
+  { memories: sent = {} }: ThreadExcerpt,
+  memories: TaskChanges["memories"] = {},
 ): void {
   const root = run.root.slot!;
   const same = (a: unknown, b: unknown): boolean => JSON.stringify(a) === JSON.stringify(b);

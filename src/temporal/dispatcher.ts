@@ -7,30 +7,31 @@ import { Limiter } from "../pregel/limiter.js";
 import type { TaskJob } from "../pregel/perform.js";
 import type { Effects } from "../pregel/task.js";
 import { adopt, pauseAt } from "./adopt.js";
-import type { Feed } from "./feed.js";
-import type { Hosted } from "./hosted.js";
-import { pack, unpack } from "./parcel.js";
-import type { Outcome, RunOrder } from "./protocol.js";
-import { isOutage, type Shift } from "./shift.js";
-import { memoriesUnder, readWork, type Surroundings, type TaskOrder, type TaskReport } from "./task-order.js";
-import { tracked, untrackedIn } from "./untracked.js";
+import { type ActivityAttempt, isTransient } from "./attempt.js";
+import type { ChunkWriter } from "./chunk-writer.js";
+import { loadPayload, storePayload } from "./payload.js";
+import type { ActivityResult, RunArgs } from "./protocol.js";
+import type { RegisteredGraph } from "./registry.js";
+import { hasCode } from "./service.js";
+import { readMemories, readWork, type TaskArgs, type TaskReport, type ThreadExcerpt } from "./task-args.js";
+import { findUntracked, omitUntracked } from "./untracked.js";
 
 /** How many of one run's tasks are with Temporal at once. Each takes one long poll, of which a server allows few. */
-const OUTSTANDING = 500;
+const MAX_IN_FLIGHT = 500;
 
-/** The hook that sends the tasks of marked nodes to their queues, each as a call of its own. */
+/** The hook that sends the tasks of marked nodes to their queues, each as a workflow of its own. */
 export class Dispatcher implements Hooks {
-  private readonly limiter = new Limiter(OUTSTANDING);
+  private readonly limiter = new Limiter(MAX_IN_FLIGHT);
   /** How often each task has been sent. A subgraph that is retried sends its failed task again. */
   private readonly sent = new Map<string, number>();
 
   constructor(
-    private readonly shift: Shift,
-    private readonly hosted: Hosted,
-    private readonly order: RunOrder,
-    private readonly feed: Feed | undefined,
+    private readonly activity: ActivityAttempt,
+    private readonly graph: RegisteredGraph,
+    private readonly args: RunArgs,
+    private readonly chunks: ChunkWriter | undefined,
     /** How to stop waiting when the worker drains: the tasks may be queued for this very worker, and never start. */
-    private readonly onDrain: "pause" | "giveUp",
+    private readonly onDrain: "pause" | "abandon",
   ) {}
 
   task(info: TaskInfo, next: () => Promise<unknown>): Promise<unknown> {
@@ -39,26 +40,26 @@ export class Dispatcher implements Hooks {
   }
 
   private async dispatch(job: TaskJob, input: unknown): Promise<Effects> {
-    const { shift } = this;
-    const order = this.orderOf(job, input);
+    const { activity } = this;
+    const args = this.toArgs(job, input);
     const reporting = new Promise<TaskReport>((resolve, reject) => {
-      this.limiter.run(() => this.send(job, order).then(resolve, reject));
+      this.limiter.run(() => this.send(job, args).then(resolve, reject));
     });
-    const report = await shift
-      .waitFor(() => raceCancellation(reporting, shift.draining))
+    const report = await activity
+      .withoutSlot(() => raceCancellation(reporting, activity.draining))
       .catch((error) => {
-        const drained = error === shift.draining.reason;
+        const drained = error === activity.draining.reason;
         const place = job.place();
         if (drained && this.onDrain === "pause" && place) pauseAt(job, { ...readWork(place), state: "paused" });
-        if (drained || isOutage(error)) shift.giveUp(error);
+        if (drained || isTransient(error)) activity.abandon(error);
         throw error;
       });
-    return adopt(job, order, report);
+    return adopt(job, args, report);
   }
 
-  private orderOf(job: TaskJob, input: unknown): TaskOrder {
+  private toArgs(job: TaskJob, input: unknown): TaskArgs {
     const { run, node } = job;
-    if (this.hosted.programAt(run.path)?.nodes !== run.program.nodes) {
+    if (this.graph.findProgram(run.path)?.nodes !== run.program.nodes) {
       const problem = `${node.who} has a taskQueue, but other workers cannot find it, since a node's code invokes its graph.`;
       throw new GraphError(
         "INVALID_GRAPH",
@@ -66,18 +67,18 @@ export class Dispatcher implements Hooks {
       );
     }
     const [root, place] = [run.root.slot!, job.place()];
-    const surroundings: Surroundings = {
+    const surroundings: ThreadExcerpt = {
       nonce: root.get("nonce"),
       mark: root.get("mark"),
-      memories: memoriesUnder(root, [...run.path, node.name]),
+      memories: readMemories(root, [...run.path, node.name]),
       work: place && readWork(place),
     };
     const state = node.input ? undefined : run.program;
     return {
-      ...this.order,
-      input: tracked(state, input),
-      untracked: untrackedIn(state, input),
-      senderId: this.shift.callId,
+      ...this.args,
+      input: omitUntracked(state, input),
+      untracked: findUntracked(state, input),
+      senderId: this.activity.workflowId,
       path: run.path,
       node: node.name,
       taskId: job.id(),
@@ -86,53 +87,55 @@ export class Dispatcher implements Hooks {
     };
   }
 
-  /** The same in every shift, so that a worker which takes a run over finds the tasks that are already under way. */
-  private nextId({ taskId, input }: TaskOrder): string {
+  /** The same in every attempt, so that a worker which takes a run over finds the tasks that are already under way. */
+  private createWorkflowId({ taskId, input }: TaskArgs): string {
     const count = this.sent.get(taskId) ?? 0;
     this.sent.set(taskId, count + 1);
-    return `stepgraph-task-${fingerprint([this.shift.callId, taskId, count, input])}`;
+    return `stepgraph-task-${fingerprint([this.activity.workflowId, taskId, count, input])}`;
   }
 
-  private async send(job: TaskJob, order: TaskOrder): Promise<TaskReport> {
-    const { scratch, wire, name: graph } = this.hosted;
-    const { service } = this.shift.host;
+  private async send(job: TaskJob, args: TaskArgs): Promise<TaskReport> {
+    const { scratch, serializer, name } = this.graph;
+    const { service } = this.activity.worker;
     const taskQueue = job.node.taskQueue!;
-    if (this.shift.draining.reason) throw this.shift.draining.reason;
+    if (this.activity.draining.reason) throw this.activity.draining.reason;
     // The task adds its own chunks to the stream, and they come after those so far.
-    await raceCancellation(Promise.all([service.expectWorker(taskQueue), this.feed?.stored]), job.cancel);
-    const id = this.nextId(order);
-    const parcel = await pack(scratch, id, wire.encode(order, `the task of '${job.name}'`));
-    const isNew = await service.start(id, taskQueue, { kind: "task", graph, order: parcel });
+    await raceCancellation(Promise.all([service.requireWorker(taskQueue), this.chunks?.stored]), job.cancel);
+    const id = this.createWorkflowId(args);
+    const ref = await storePayload(scratch, id, serializer.encode(args, `the task of '${job.name}'`));
+    const isNew = await service.start(id, taskQueue, { kind: "task", graph: name, order: ref });
     let report: TaskReport | undefined;
     try {
-      const outcome = await this.outcome(job, id);
+      const result = await this.awaitResult(job, id);
       // The task's scratch belongs to whoever has the run now.
-      if (this.shift.draining.reason) throw this.shift.draining.reason;
-      const value = wire.decode<TaskReport>(await unpack(scratch, outcome.parcel));
-      if (outcome.failure) throw value;
+      if (this.activity.draining.reason) throw this.activity.draining.reason;
+      const value = serializer.decode<TaskReport>(await loadPayload(scratch, result.parcel));
+      if (result.failure) throw value;
       report = value;
     } catch (error) {
-      if (isNew || job.cancel.reason || !["ABORTED", "UNKNOWN_RUN"].includes((error as GraphError).code)) throw error;
+      if (isNew || job.cancel.reason || !hasCode(error, "ABORTED", "UNKNOWN_RUN")) throw error;
     } finally {
-      if (!this.left(job)) await scratch.clear(id).catch(noop);
+      if (!this.isHandedOver(job)) await scratch.clear(id).catch(noop);
     }
-    // An earlier shift cancelled this call, or took its report and died before it stored that.
+    // An earlier attempt cancelled this workflow, or took its report and died before it stored that.
     const spent = !report || (report.status === "cancelled" && !isNew && !job.cancel.reason);
-    return spent ? this.send(job, order) : report!;
+    return spent ? this.send(job, args) : report!;
   }
 
   /** Whether the run goes on elsewhere, and still needs its tasks. */
-  private left({ cancel }: TaskJob): boolean {
-    return cancel.reason ? this.shift.givenUp || isOutage(cancel.reason) : this.shift.draining.reason !== undefined;
+  private isHandedOver({ cancel }: TaskJob): boolean {
+    return cancel.reason
+      ? this.activity.isAbandoned || isTransient(cancel.reason)
+      : this.activity.draining.reason !== undefined;
   }
 
-  private outcome(job: TaskJob, id: string): Promise<Outcome> {
-    const { service } = this.shift.host;
+  private awaitResult(job: TaskJob, id: string): Promise<ActivityResult> {
+    const { service } = this.activity.worker;
     return new Promise((resolve, reject) => {
       const unlisten = job.cancel.onCancel((reason) =>
-        this.left(job) ? reject(reason) : service.cancel(id).catch(reject),
+        this.isHandedOver(job) ? reject(reason) : service.cancel(id).catch(reject),
       );
-      service.outcomeOn(job.node.taskQueue!, id).then(resolve, reject).finally(unlisten);
+      service.awaitResultOn(job.node.taskQueue!, id).then(resolve, reject).finally(unlisten);
     });
   }
 }

@@ -17,7 +17,7 @@ import { encode } from "../durable/codec/encode.js";
 export type ErrorClass = abstract new (...args: never) => Error;
 
 /** The names of its classes, nearest first, and each field as JSON. */
-type SentError = [lineage: string[], fields: [key: string, json: string][]];
+type EncodedError = [lineage: string[], fields: [key: string, json: string][]];
 
 // Named in so many words, since a minifier or a bundler may rename a class on one side only.
 const KNOWN: Record<string, ErrorClass> = {
@@ -47,19 +47,19 @@ const lineages = new WeakMap<Error, string[]>();
  * Carries any error, as the nearest of its classes that the receiver knows. A field that cannot be encoded, such as a
  * socket or a way back to the error itself, stays behind: it must not keep the error from being reported.
  */
-export function errorCodec(others: readonly ClassCodec[], classes: readonly ErrorClass[]): ClassCodec {
+export function createErrorCodec(others: readonly ClassCodec[], classes: readonly ErrorClass[]): ClassCodec {
   const known = new Map([...classes.map((type) => [type.name, type] as const), ...Object.entries(KNOWN)]);
   const underWay = new Set<Error>();
-  const codec: ClassCodec<Error, SentError> = {
+  const codec: ClassCodec<Error, EncodedError> = {
     name: "stepgraph.Error",
     test: (value) => value instanceof Error,
     encode(error) {
       if (underWay.has(error)) throw new Error("it leads back to itself");
       underWay.add(error);
       const keys = new Set(["name", "code", ...HIDDEN, ...Object.keys(error)].filter((key) => key in error));
-      const fields = [...keys].flatMap((key) => sentField(error, key, codecs));
+      const fields = [...keys].flatMap((key) => encodeField(error, key, codecs));
       underWay.delete(error);
-      return [lineages.get(error) ?? lineageOf(error), fields];
+      return [lineages.get(error) ?? listClassNames(error), fields];
     },
     decode([lineage, fields]) {
       const type = known.get(lineage.find((name) => known.has(name)) ?? "Error");
@@ -76,7 +76,7 @@ export function errorCodec(others: readonly ClassCodec[], classes: readonly Erro
   return codec;
 }
 
-function sentField(error: Error, key: string, codecs: readonly ClassCodec[]): SentError[1] {
+function encodeField(error: Error, key: string, codecs: readonly ClassCodec[]): EncodedError[1] {
   try {
     return [[key, JSON.stringify(encode(Reflect.get(error, key), key, codecs))]];
   } catch {
@@ -84,22 +84,22 @@ function sentField(error: Error, key: string, codecs: readonly ClassCodec[]): Se
   }
 }
 
-function lineageOf(error: object): string[] {
+function listClassNames(error: object): string[] {
   const prototype = Object.getPrototypeOf(error);
   if (!prototype) return [];
   const name = Object.keys(KNOWN).find((key) => KNOWN[key]!.prototype === prototype);
-  return [name ?? prototype.constructor.name, ...lineageOf(prototype)];
+  return [name ?? prototype.constructor.name, ...listClassNames(prototype)];
 }
 
 /** An error that was made again from what its thread keeps of it. The run has ended with it, whatever its code. */
-export const storedErrors = new WeakSet<object>();
+export const restoredErrors = new WeakSet<object>();
 
 /** Makes a run's error again, without its cause, which is not stored. */
-export function storedError({ message, ...fields }: StoredError): Error {
+export function restoreError({ message, ...fields }: StoredError): Error {
   const error = Object.assign(
     Reflect.construct(Error, [message], KNOWN[`stepgraph.${fields.name}`] ?? GraphError),
     fields,
   );
-  storedErrors.add(error);
+  restoredErrors.add(error);
   return error;
 }

@@ -2,7 +2,7 @@ import type { Worker, WorkflowBundle } from "@temporalio/worker";
 import type { AnyGraph } from "../../types/api/compiled.js";
 import type { GraphWorkerOptions, WorkflowBundleOptions } from "./worker.js";
 
-export { remoteGraph } from "./connect.js";
+export { remoteGraph } from "./client.js";
 export type {
   RemoteCalls,
   RemoteEntrypoint,

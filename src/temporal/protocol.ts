@@ -1,49 +1,49 @@
 // What passes through Temporal. The workflow imports this file, so it holds only types.
+// Running workflows have these shapes in their histories, so a field cannot be renamed.
 import type { RunOptions } from "../../types/api/run-options.js";
 
-/** A text on its way to another machine: the text itself if it is short, and otherwise where it lies in scratch. */
-export type Parcel = string | { readonly log: string; readonly pieces: number };
+/** A short text itself, or the scratch log that holds a long one. */
+export type PayloadRef = string | { readonly log: string; readonly pieces: number };
 
-/** One job for a worker. It is one workflow, with one activity. */
-export interface Call {
+/** The input of a `stepgraphCall` workflow, and of its one activity. */
+export interface WorkflowInput {
   readonly kind: "run" | "update" | "task";
   readonly graph: string;
-  readonly order: Parcel;
+  /** The serialized {@link RunArgs}. */
+  readonly order: PayloadRef;
 }
 
-/** How a call ended. */
-export interface Outcome {
-  /** Its value, or its error if it failed. */
-  readonly parcel: Parcel;
-  /** What Temporal's own tools show of that error. */
+/** How the activity ended. */
+export interface ActivityResult {
+  /** The serialized result, or the serialized error if there is a `failure`. */
+  readonly parcel: PayloadRef;
+  /** What Temporal's own tools show of the error. */
   readonly failure?: { readonly code: string; readonly message: string } | undefined;
 }
 
-/** What a client needs from the database, which only workers can reach. Each is safe to repeat. */
-export type Errand = { readonly graph: string } & (
+/** A database operation that a worker performs for a client. Each is safe to repeat. */
+export type RpcOperation =
   | { readonly op: "write"; readonly log: string; readonly pieces: readonly string[]; readonly after?: number }
-  | { readonly op: "read"; readonly log: string; readonly after: number }
-  | { readonly op: "clear"; readonly callId: string }
-  | { readonly op: "getState" | "getStateHistory"; readonly callId: string; readonly query: string }
-);
+  | { readonly op: "read"; readonly log: string; readonly after: number; readonly wait: boolean }
+  | { readonly op: "clear"; readonly workflowId: string }
+  | { readonly op: "getState" | "getStateHistory"; readonly workflowId: string; readonly query: string };
 
-/** What an errand gave, or its encoded error. */
-export type Reply = { readonly value?: unknown; readonly error?: string };
+/** The input of a `stepgraphRpc` workflow. With `wait`, the worker may hold its reads until one finds something. */
+export type RpcRequest = { readonly graph: string; readonly operations: RpcOperation[]; readonly wait: boolean };
+
+/** An operation's value, or its serialized error. */
+export type RpcResult = { readonly value?: unknown; readonly error?: string };
 
 /** The options that a run takes from its caller as they are. */
 export type PlainOptions = Omit<RunOptions, "context" | "signal" | "drain" | "hooks">;
 
-/** Where a streamed run's chunks go, and which are wanted. */
-export interface StreamOrder {
-  readonly log: string;
-  readonly modes: readonly string[];
-  readonly subgraphs: boolean;
-}
+/** The scratch log for a streamed run's chunks, and which chunks are wanted. */
+export type StreamArgs = { readonly log: string; readonly modes: readonly string[]; readonly subgraphs: boolean };
 
-/** The order of a run, or of an edit. */
-export interface RunOrder {
+/** The arguments of a run, or of `updateState`. */
+export interface RunArgs {
   readonly input: unknown;
   readonly options: PlainOptions & { readonly threadId: string; readonly asNode?: string | undefined };
   readonly seed: unknown;
-  readonly stream?: StreamOrder | undefined;
+  readonly stream?: StreamArgs | undefined;
 }

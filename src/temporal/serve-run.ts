@@ -5,21 +5,21 @@ import type { RootFrame } from "../pregel/frame.js";
 import { invoke } from "../pregel/invoke.js";
 import type { AnyRunOptions } from "../pregel/settings.js";
 import { updateState } from "../pregel/thread.js";
+import type { ActivityAttempt } from "./attempt.js";
+import { ChunkWriter } from "./chunk-writer.js";
 import { Dispatcher } from "./dispatcher.js";
-import { storedError } from "./error-codec.js";
-import { Feed } from "./feed.js";
-import type { Hosted } from "./hosted.js";
-import { pack } from "./parcel.js";
-import type { Parcel, RunOrder } from "./protocol.js";
-import type { Shift } from "./shift.js";
-import { tracked } from "./untracked.js";
+import { restoreError } from "./error-codec.js";
+import { storePayload } from "./payload.js";
+import type { PayloadRef, RunArgs } from "./protocol.js";
+import type { RegisteredGraph } from "./registry.js";
+import { omitUntracked } from "./untracked.js";
 
-/** Runs a graph with the ordinary loop. The request id makes a later shift carry on where an earlier one stopped. */
-export async function serveRun(shift: Shift, hosted: Hosted, order: RunOrder): Promise<Parcel> {
-  const options = await optionsOf(shift, hosted, order);
-  if (shift.takesOver) await repeatFailure(shift, hosted, order.options.threadId, options.requestId!);
-  const feed = order.stream && new Feed(hosted, order.stream);
-  const program = feed ? { ...hosted.program, checkpointer: feed.checkpointer() } : hosted.program;
+/** Runs a graph with the ordinary loop. The request id makes a later attempt carry on where an earlier one stopped. */
+export async function serveRun(attempt: ActivityAttempt, graph: RegisteredGraph, args: RunArgs): Promise<PayloadRef> {
+  const options = await toRunOptions(attempt, graph, args);
+  if (attempt.isRetry) await repeatFailure(attempt, graph, args.options.threadId, options.requestId);
+  const chunks = args.stream && new ChunkWriter(graph, args.stream);
+  const program = chunks ? { ...graph.program, checkpointer: chunks.checkpointer() } : graph.program;
   let settled: Promise<unknown> | undefined;
   const watch: Hooks = {
     run(_, next) {
@@ -28,48 +28,57 @@ export async function serveRun(shift: Shift, hosted: Hosted, order: RunOrder): P
       return running;
     },
   };
-  const hooks = [watch, new Dispatcher(shift, hosted, order, feed, "pause")];
-  const signals = { signal: shift.signal, drain: shift.draining.signal };
-  // An aborted run rejects before its tasks have settled, but the shift lasts until the thread is free.
-  const result = await invoke(program, order.input, { ...options, ...signals, hooks }, feed).finally(async () => {
+  const hooks = [watch, new Dispatcher(attempt, graph, args, chunks, "pause")];
+  const signals = { signal: attempt.signal, drain: attempt.draining.signal };
+  // An aborted run rejects before its tasks have settled, but the attempt lasts until the thread is free.
+  const result = await invoke(program, args.input, { ...options, ...signals, hooks }, chunks).finally(async () => {
     await settled;
-    await feed?.stored;
+    await chunks?.stored;
   });
-  if (feed?.refusal) throw feed.refusal;
-  if (result.status === "paused" && shift.draining.reason) throw shift.draining.reason;
-  const text = hosted.wire.encode({ ...result, values: tracked(program, result.values) }, "the result");
-  return pack(hosted.scratch, shift.callId, text);
+  if (chunks?.encodingError) throw chunks.encodingError;
+  if (result.status === "paused" && attempt.draining.reason) throw attempt.draining.reason;
+  const text = graph.serializer.encode({ ...result, values: omitUntracked(program, result.values) }, "the result");
+  return storePayload(graph.scratch, attempt.workflowId, text);
 }
 
 /** Edits a thread, once. */
-export async function serveUpdate(shift: Shift, hosted: Hosted, order: RunOrder): Promise<Parcel> {
-  const needsContext = order.seed !== undefined;
-  const options = await optionsOf(shift, hosted, order, needsContext);
-  const state = await updateState(hosted.program, order.options, order.input, options);
-  return pack(hosted.scratch, shift.callId, hosted.wire.encode(state, "the state"));
+export async function serveUpdate(
+  attempt: ActivityAttempt,
+  graph: RegisteredGraph,
+  args: RunArgs,
+): Promise<PayloadRef> {
+  const needsContext = args.seed !== undefined;
+  const options = await toRunOptions(attempt, graph, args, needsContext);
+  const state = await updateState(graph.program, args.options, args.input, options);
+  return storePayload(graph.scratch, attempt.workflowId, graph.serializer.encode(state, "the state"));
 }
 
-async function optionsOf(
-  shift: Shift,
-  hosted: Hosted,
-  { options, seed }: RunOrder,
+async function toRunOptions(
+  attempt: ActivityAttempt,
+  graph: RegisteredGraph,
+  { options, seed }: RunArgs,
   withContext = true,
 ): Promise<AnyRunOptions> {
   return {
     ...options,
-    context: withContext ? await hosted.context(seed, options.threadId) : undefined,
-    requestId: options.requestId ?? shift.callId,
-    // The lease of the shift before has yet to run out.
-    whenBusy: shift.takesOver ? "wait" : options.whenBusy,
+    context: withContext ? await graph.createContext(seed, options.threadId) : undefined,
+    requestId: options.requestId ?? attempt.workflowId,
+    // The lease of the attempt before has yet to run out.
+    whenBusy: attempt.isRetry ? "wait" : options.whenBusy,
   };
 }
 
 /** If the run failed, and its worker was lost before it could say so, the failed node must not run again. */
-async function repeatFailure(shift: Shift, { threads }: Hosted, threadId: string, requestId: string): Promise<void> {
-  const cancel = new CancellationToken(shift.draining);
-  const unfollow = linkSignal(shift.signal, cancel);
-  const hold = await threads.acquire(threadId, { wait: true, cancel }).finally(unfollow);
-  const head = await threads.latest(threadId).finally(() => hold.release());
+async function repeatFailure(
+  attempt: ActivityAttempt,
+  { threads }: RegisteredGraph,
+  threadId: string,
+  requestId?: string,
+): Promise<void> {
+  const cancel = new CancellationToken(attempt.draining);
+  const unlink = linkSignal(attempt.signal, cancel);
+  const lease = await threads.acquire(threadId, { wait: true, cancel }).finally(unlink);
+  const head = await threads.latest(threadId).finally(() => lease.release());
   const { status, error, requests }: RootFrame = head?.document ?? {};
-  if (status === "failed" && error && requests?.at(-1)?.[0] === requestId) throw storedError(error);
+  if (status === "failed" && error && requests?.at(-1)?.[0] === requestId) throw restoreError(error);
 }

@@ -13,24 +13,24 @@ import { Run } from "../pregel/run.js";
 import { effectsRecord } from "../pregel/save.js";
 import { settingsOf } from "../pregel/settings.js";
 import { EDGE, type Effects, Task } from "../pregel/task.js";
+import { type ActivityAttempt, isTransient } from "./attempt.js";
+import { ChunkWriter } from "./chunk-writer.js";
 import { Dispatcher } from "./dispatcher.js";
-import { Feed } from "./feed.js";
-import type { Hosted } from "./hosted.js";
-import { pack } from "./parcel.js";
-import type { Parcel } from "./protocol.js";
-import { isOutage, type Shift } from "./shift.js";
+import { storePayload } from "./payload.js";
+import type { PayloadRef } from "./protocol.js";
+import type { RegisteredGraph } from "./registry.js";
 import {
-  type Changes,
-  memoriesUnder,
+  readMemories,
   readWork,
-  type Surroundings,
-  type TaskOrder,
+  type TaskArgs,
+  type TaskChanges,
   type TaskReport,
-} from "./task-order.js";
-import { untrackedUse } from "./untracked.js";
+  type ThreadExcerpt,
+} from "./task-args.js";
+import { createUntrackedError } from "./untracked.js";
 
 /** A task's scratch thread. It stands in for the run's thread until there is a report. */
-type Workplace = { readonly thread?: Surroundings; readonly report?: Parcel };
+type TaskDocument = { readonly thread?: ThreadExcerpt; readonly report?: PayloadRef };
 
 /** A task of a run on another worker. */
 class QueuedJob extends TaskJob {
@@ -55,29 +55,33 @@ class QueuedJob extends TaskJob {
  * Runs one node under its policy. The scratch thread's lease keeps two workers from doing so at once, and a worker
  * that takes over finds there the results of its `task()` calls and of its subgraph's steps, or the whole report.
  */
-export async function serveTask(shift: Shift, hosted: Hosted, order: TaskOrder): Promise<Parcel> {
+export async function serveTask(attempt: ActivityAttempt, graph: RegisteredGraph, args: TaskArgs): Promise<PayloadRef> {
   const cancel = new CancellationToken();
-  linkSignal(shift.signal, cancel);
-  shift.endWith(order.senderId);
-  const feed = order.stream && new Feed(hosted, order.stream);
-  feed?.attach(cancel);
-  const threads = feed?.checkpointer()["~threads"] ?? hosted.threads;
-  const claim = { leaseMs: hosted.program.leaseMs, wait: true, cancel };
+  linkSignal(attempt.signal, cancel);
+  attempt.cancelWithParent(args.senderId);
+  const chunks = args.stream && new ChunkWriter(graph, args.stream);
+  chunks?.attach(cancel);
+  const threads = chunks?.checkpointer()["~threads"] ?? graph.threads;
+  const claim = { leaseMs: graph.program.leaseMs, wait: true, cancel };
   const session = await threads.open(
-    `${INTERNAL_PREFIX}${shift.callId}/work`,
+    `${INTERNAL_PREFIX}${attempt.workflowId}/work`,
     claim,
-    order.options.durability ?? "sync",
+    args.options.durability ?? "sync",
   );
-  const place = new DocumentCursor<Workplace>(session);
+  const place = new DocumentCursor<TaskDocument>(session);
   try {
     if (place.has("report")) return place.get("report")!;
-    if (!place.has("thread")) place.set("thread", JSON.parse(order.surroundings));
-    const run = await standIn(shift, hosted, order, cancel, place.at<RootFrame>("thread"), feed);
-    const report = await perform(new QueuedJob(run, nodeOf(hosted, run.program, order.node), order.taskId), order);
-    if (shift.givenUp || isOutage(cancel.reason)) throw cancel.reason;
-    const parcel = await pack(hosted.scratch, shift.callId, hosted.wire.encode(report, "the task's report"));
-    place.set("report", parcel);
-    return parcel;
+    if (!place.has("thread")) place.set("thread", JSON.parse(args.surroundings));
+    const run = await createStandIn(attempt, graph, args, cancel, place.at<RootFrame>("thread"), chunks);
+    const report = await runQueuedTask(new QueuedJob(run, findNode(graph, run.program, args.node), args.taskId), args);
+    if (attempt.isAbandoned || isTransient(cancel.reason)) throw cancel.reason;
+    const ref = await storePayload(
+      graph.scratch,
+      attempt.workflowId,
+      graph.serializer.encode(report, "the task's report"),
+    );
+    place.set("report", ref);
+    return ref;
   } finally {
     place.close();
     await session.close();
@@ -85,42 +89,42 @@ export async function serveTask(shift: Shift, hosted: Hosted, order: TaskOrder):
 }
 
 /** A run that stands where the task's own does, below one for each graph above it. None of them takes a step. */
-async function standIn(
-  shift: Shift,
-  hosted: Hosted,
-  order: TaskOrder,
+async function createStandIn(
+  attempt: ActivityAttempt,
+  graph: RegisteredGraph,
+  args: TaskArgs,
   cancel: CancellationToken,
   slot: DocumentCursor<RootFrame>,
-  feed: Feed | undefined,
+  chunks: ChunkWriter | undefined,
 ): Promise<Run> {
-  const context = await hosted.context(order.seed, order.options.threadId);
-  const hooks = [new Dispatcher(shift, hosted, order, feed, "giveUp")];
-  const settings = await settingsOf(hosted.program, { ...order.options, context, hooks }, feed);
-  let run = new Run(hosted.program, settings, cancel, slot);
-  for (const name of order.path) {
-    const program = nodeOf(hosted, run.program, name).subgraph ?? run.program;
-    const nesting = { parent: run, node: name, call: undefined, id: () => order.taskId };
+  const context = await graph.createContext(args.seed, args.options.threadId);
+  const hooks = [new Dispatcher(attempt, graph, args, chunks, "abandon")];
+  const settings = await settingsOf(graph.program, { ...args.options, context, hooks }, chunks);
+  let run = new Run(graph.program, settings, cancel, slot);
+  for (const name of args.path) {
+    const program = findNode(graph, run.program, name).subgraph ?? run.program;
+    const nesting = { parent: run, node: name, call: undefined, id: () => args.taskId };
     const stored = program.nesting === "none" ? undefined : run.slot;
     run = new Run(program, await settingsOf(program, {}, undefined, run.settings), cancel, stored, nesting);
   }
-  run.step = order.step;
+  run.step = args.step;
   return run;
 }
 
-function nodeOf({ name: graph }: Hosted, { nodes }: Program, name: string): Node {
+function findNode({ name: graph }: RegisteredGraph, { nodes }: Program, name: string): Node {
   const node = nodes.get(name);
   if (node) return node;
   const problem = `This worker's graph '${graph}' has no node '${name}'.${suggestName(name, nodes.keys())}`;
   throw new GraphError("UNKNOWN_GRAPH", `${problem} Give all workers the same release of it.`);
 }
 
-async function perform(job: QueuedJob, order: TaskOrder): Promise<TaskReport> {
+async function runQueuedTask(job: QueuedJob, args: TaskArgs): Promise<TaskReport> {
   const { run, node } = job;
   const root = run.root.slot!;
-  let effects: Changes["effects"];
+  let effects: TaskChanges["effects"];
   let ending: Pick<TaskReport, "status" | "error">;
   try {
-    const made = await effectsOrPause(job, order);
+    const made = await runUnlessPaused(job, args);
     effects = made && effectsRecord(root, run, made);
     ending = { status: made ? "done" : "paused" };
   } catch (error) {
@@ -131,10 +135,10 @@ async function perform(job: QueuedJob, order: TaskOrder): Promise<TaskReport> {
   }
   // Only a router that asks a question makes a finished node run again.
   const place = effects && node.routers.length === 0 ? undefined : job.place();
-  const changes: Changes = {
+  const changes: TaskChanges = {
     effects,
     work: place && readWork(place),
-    memories: memoriesUnder(root, [...order.path, node.name]),
+    memories: readMemories(root, [...args.path, node.name]),
   };
   job.attempt?.end();
   return {
@@ -146,13 +150,13 @@ async function perform(job: QueuedJob, order: TaskOrder): Promise<TaskReport> {
   };
 }
 
-async function effectsOrPause(job: QueuedJob, order: TaskOrder): Promise<Effects | undefined> {
+async function runUnlessPaused(job: QueuedJob, args: TaskArgs): Promise<Effects | undefined> {
   try {
-    const effects = await underPolicy(job, job.node.policy ?? {}, inputOf(job, order));
+    const effects = await underPolicy(job, job.node.policy ?? {}, restoreInput(job, args));
     // Code that listened to its signal may have returned early, so what it returned is not its result.
     if (job.cancel.reason && (job.attempt?.watched || job.cancel.reason.code !== "ABORTED")) throw job.cancel.reason;
     const lost = [...effects.writes, ...(effects.upward?.writes ?? [])].find(({ key }) => key.kind === "untracked");
-    if (lost) throw untrackedUse(job.name, "writes", lost.key.name);
+    if (lost) throw createUntrackedError(job.name, "writes", lost.key.name);
     return effects;
   } catch (error) {
     if (error !== PAUSE) throw error;
@@ -160,7 +164,7 @@ async function effectsOrPause(job: QueuedJob, order: TaskOrder): Promise<Effects
   }
 }
 
-function inputOf({ run, node }: QueuedJob, { input, untracked }: TaskOrder): unknown {
+function restoreInput({ run, node }: QueuedJob, { input, untracked }: TaskArgs): unknown {
   if (node.input) return input;
   const values = { ...(input as Fields) };
   // A value that the node writes back is found in the state, and so is not parsed twice.
@@ -173,7 +177,7 @@ function inputOf({ run, node }: QueuedJob, { input, untracked }: TaskOrder): unk
   );
   for (const key of untracked) {
     const get = (): never => {
-      throw untrackedUse(node.name, "reads", key);
+      throw createUntrackedError(node.name, "reads", key);
     };
     Object.defineProperty(values, key, { get });
   }

@@ -1,10 +1,10 @@
 import type { ActivitySlotInfo, CustomSlotSupplier, SlotPermit } from "@temporalio/worker";
 
 /**
- * A fixed number of slots, of which a call lends its own while it waits for queued tasks. Those tasks can then always
+ * A fixed number of slots, of which a run frees its own while it waits for queued tasks. Those tasks can then always
  * start, however many runs wait, and whichever queues wait for each other.
  */
-export class Slots implements CustomSlotSupplier<ActivitySlotInfo> {
+export class ActivitySlots implements CustomSlotSupplier<ActivitySlotInfo> {
   readonly type = "custom";
   private readonly waiting = new Set<() => void>();
 

@@ -1,45 +1,33 @@
-import { type CancellationToken, delay, raceCancellation } from "../core/cancellation.js";
-import { GraphError } from "../core/errors.js";
-import { BATCH, type Shelf } from "./parcel.js";
+import { CancellationToken, delay, raceCancellation } from "../core/cancellation.js";
+import { AbortError } from "../core/errors.js";
+import { noop } from "../core/promise.js";
+import { PIECES_PER_REQUEST } from "./payload.js";
+import type { WorkerRpc } from "./rpc-client.js";
+import { hasCode } from "./service.js";
 
-/** The pause between two reads grows from the first to the second while a log is quiet. */
-const [BUSY_MS, QUIET_MS] = [20, 200];
+/** The least time between the starts of two reads, so that a busy stream's chunks travel in batches. */
+const INTERVAL_MS = 100;
 
-/** The lines of a log as they are written, and all that it holds once its writers have `ended`. */
-export async function* tail(
-  shelf: Shelf,
-  log: string,
-  ended: Promise<unknown>,
-  cancel: CancellationToken,
-): AsyncGenerator<string> {
-  let [over, wake] = [false, (): void => {}];
-  const end = (): void => {
-    over = true;
-    wake();
-  };
-  ended.then(end, end);
-  for (let after = 0, partial = "", pause = BUSY_MS; ; ) {
-    const last = over;
-    const pieces = await raceCancellation(shelf.read(log, after), cancel).catch((error) => {
+/** Yields the lines of a scratch log as they are written, and the rest of it once its workflow has `ended`. */
+export async function* tailLog(rpc: WorkerRpc, log: string, ended: Promise<unknown>, cancel: CancellationToken) {
+  // Each read and pause races this token, since racing `ended` itself would leave a listener on it every time.
+  const running = new CancellationToken(cancel);
+  const stop = (): void => running.cancel(new AbortError(undefined));
+  ended.then(stop, stop);
+  for (let after = 0, partial = ""; ; ) {
+    const [isLast, due] = [running.reason !== undefined, Date.now() + INTERVAL_MS];
+    const pieces = await raceCancellation(rpc.read(log, after, !isLast), isLast ? cancel : running).catch((error) => {
       // The run waits for its workers and its database to come back, and so does its reader.
-      if (last || !(error instanceof GraphError && ["NO_WORKER", "STORAGE_FAILED"].includes(error.code))) throw error;
+      if (isLast || cancel.reason || !hasCode(error, "ABORTED", "NO_WORKER", "STORAGE_FAILED")) throw error;
       return [];
     });
     after += pieces.length;
     const lines = pieces.join("").split("\n");
     lines[0] = partial + lines[0];
-    partial = lines.pop()!;
+    partial = lines.pop() ?? "";
     yield* lines;
-    if (pieces.length === BATCH) continue;
-    if (last) return;
-    pause = pieces.length > 0 ? BUSY_MS : Math.min(pause * 1.5, QUIET_MS);
-    if (over) continue;
-    await delay(
-      pause,
-      cancel,
-      new Promise<void>((resolve) => {
-        wake = resolve;
-      }),
-    );
+    if (pieces.length === PIECES_PER_REQUEST) continue;
+    if (isLast) return;
+    await delay(Math.max(0, Math.min(due - Date.now(), INTERVAL_MS)), running).catch(noop);
   }
 }

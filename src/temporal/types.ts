@@ -17,7 +17,7 @@ import type { ErrorClass } from "./error-codec.js";
 import type { PlainOptions } from "./protocol.js";
 
 /** What a client and a worker both take. */
-export interface FleetOptions {
+export interface TemporalOptions {
   /** The queue that the workers poll. */
   readonly taskQueue: string;
   /** Your own classes of errors. One that is listed arrives from another process as that class, matched by its name. */
@@ -27,7 +27,7 @@ export interface FleetOptions {
 }
 
 /** The options of `remoteGraph`. Those that are not listed here go to Temporal's `Connection.connect`. */
-export interface RemoteGraphOptions extends FleetOptions, ConnectionOptions {
+export interface RemoteGraphOptions extends TemporalOptions, ConnectionOptions {
   /** A connection of your own, in place of `address`. It stays open. */
   readonly connection?: ConnectionLike | undefined;
   /** Default: `"default"`. */
@@ -52,7 +52,7 @@ export interface RemoteRunOptions<Seed = unknown> extends PlainOptions {
 
 /** The options of a remote `updateState`. */
 export interface RemoteUpdateOptions<Seed = unknown, Node = string>
-  extends Pick<RemoteRunOptions<Seed>, "contextSeed" | "metadata" | "whenBusy"> {
+  extends Pick<RemoteRunOptions<Seed>, "contextSeed" | "metadata" | "whenBusy" | "requestId" | "durability"> {
   /** The run goes on as if this node had written the update. */
   readonly asNode?: Node | undefined;
 }
@@ -81,23 +81,23 @@ export interface RemoteCalls<Result, State> {
   close(): Promise<void>;
 }
 
-type ResultOf<S extends AnySpec, Nodes, Facts> =
+type RemoteResult<S extends AnySpec, Nodes, Facts> =
   Done<OutputOf<S, Facts>> | Paused<S["output"], Nodes, InterruptOf<Facts>>;
-type StateAt<S extends AnySpec, Nodes, Facts> = Snapshot<S["stored"], Nodes, InterruptOf<Facts>>;
+type RemoteState<S extends AnySpec, Nodes, Facts> = Snapshot<S["stored"], Nodes, InterruptOf<Facts>>;
 
 /** A compiled graph that workers run. */
 export interface RemoteStateGraph<S extends AnySpec, Nodes, Facts, Seed>
-  extends RemoteCalls<ResultOf<S, Nodes, Facts>, StateAt<S, Nodes, Facts>> {
+  extends RemoteCalls<RemoteResult<S, Nodes, Facts>, RemoteState<S, Nodes, Facts>> {
   /** Runs the graph until it is done or paused. The input is its values, a `Command`, or `null` to carry on. */
   invoke<const Input extends S["input"] | Literal>(
     input: Guard<InputProblem<Input, S, Nodes, Facts, "saved">, Input>,
     options: RemoteRunOptions<Seed>,
-  ): Promise<ResultOf<S, Nodes, Facts>>;
+  ): Promise<RemoteResult<S, Nodes, Facts>>;
   /** Starts a run, and does not wait for it. */
   start<const Input extends S["input"] | Literal>(
     input: Guard<InputProblem<Input, S, Nodes, Facts, "saved">, Input>,
     options: Omit<RemoteRunOptions<Seed>, "signal">,
-  ): Promise<RemoteRun<ResultOf<S, Nodes, Facts>>>;
+  ): Promise<RemoteRun<RemoteResult<S, Nodes, Facts>>>;
   /** Runs the graph, and gives its chunks as they come. Leaving the loop early cancels the run. */
   stream<const Input extends S["input"] | Literal, Mode extends StreamMode = "updates", Deep extends boolean = false>(
     input: Guard<InputProblem<Input, S, Nodes, Facts, "saved">, Input>,
@@ -111,35 +111,35 @@ export interface RemoteStateGraph<S extends AnySpec, Nodes, Facts, Seed>
       Update
     >,
     options?: RemoteUpdateOptions<Seed, Nodes | StartNode>,
-  ): Promise<StateAt<S, Nodes, Facts>>;
+  ): Promise<RemoteState<S, Nodes, Facts>>;
 }
 
-type Returned<Value, Ask> = Done<Value> | Paused<undefined, string, Interrupt<string, Ask>>;
-type Kept<Value, Ask> = Snapshot<Value | undefined, string, Interrupt<string, Ask>>;
-type Checked<Given, Answer> = Start<Given, Answer, undefined, "saved", string, never>;
+type EntrypointResult<Value, Ask> = Done<Value> | Paused<undefined, string, Interrupt<string, Ask>>;
+type EntrypointState<Value, Ask> = Snapshot<Value | undefined, string, Interrupt<string, Ask>>;
+type EntrypointInput<Given, Answer> = Start<Given, Answer, undefined, "saved", string, never>;
 
 /** An entrypoint that workers run. */
 export interface RemoteEntrypoint<Input, Value, Events, Ask, Answer, Seed>
-  extends RemoteCalls<Returned<Value, Ask>, Kept<Value, Ask>> {
+  extends RemoteCalls<EntrypointResult<Value, Ask>, EntrypointState<Value, Ask>> {
   /** Runs it until it is done or paused. The input is the function's, a `Command`, or `null` to carry on. */
   invoke<Given extends Input | AnyCommand | null>(
-    input: Checked<Given, Answer>,
+    input: EntrypointInput<Given, Answer>,
     options: RemoteRunOptions<Seed>,
-  ): Promise<Returned<Value, Ask>>;
+  ): Promise<EntrypointResult<Value, Ask>>;
   /** Starts a run, and does not wait for it. */
   start<Given extends Input | AnyCommand | null>(
-    input: Checked<Given, Answer>,
+    input: EntrypointInput<Given, Answer>,
     options: Omit<RemoteRunOptions<Seed>, "signal">,
-  ): Promise<RemoteRun<Returned<Value, Ask>>>;
+  ): Promise<RemoteRun<EntrypointResult<Value, Ask>>>;
   /** Runs it, and gives its chunks as they come. Leaving the loop early cancels the run. */
   stream<Given extends Input | AnyCommand | null, Mode extends StreamMode = "updates">(
-    input: Checked<Given, Answer>,
+    input: EntrypointInput<Given, Answer>,
     options: RemoteRunOptions<Seed> & StreamOptions<Mode, boolean>,
   ): AsyncIterableIterator<
     NoInfer<EntrypointChunk<Mode, Value, Events, Ask>> | PausedChunk<string, Interrupt<string, Ask>>
   >;
   /** Replaces a thread's last result, and with it the next turn's `previous`. */
-  updateState(thread: ThreadAddress, previous: unknown): Promise<Kept<Value, Ask>>;
+  updateState(thread: ThreadAddress, previous: unknown): Promise<EntrypointState<Value, Ask>>;
 }
 
 /** The client of a graph of unknown type. */
@@ -180,7 +180,7 @@ export type RemoteGraph<Graph extends AnyGraph = AnyGraph, Seed = unknown> = Gra
     : UntypedRemoteGraph<Seed>;
 
 /** The context that a graph's run takes. */
-export type ContextOf<Graph> = Graph extends { "~graph": { spec: { contextIn: infer Context } } }
+export type GraphContext<Graph> = Graph extends { "~graph": { spec: { contextIn: infer Context } } }
   ? Context
   : Graph extends Entrypoint<
         infer _Input,

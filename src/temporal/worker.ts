@@ -1,3 +1,4 @@
+import { readFile } from "node:fs/promises";
 import { extname } from "node:path";
 import { fileURLToPath } from "node:url";
 import { Client } from "@temporalio/client";
@@ -17,29 +18,39 @@ import { checkCount, checkOption, GraphError, getMessage } from "../core/errors.
 import { noop } from "../core/promise.js";
 import { suggestName } from "../core/suggest.js";
 import { serve } from "./activity.js";
-import { errandCodec } from "./errands.js";
-import { type ContextMaker, Hosted } from "./hosted.js";
-import { checkQueue, checkWaits, WAIT_FOR_WORKER_MS, withJson } from "./options.js";
-import type { Call } from "./protocol.js";
-import { Service, unreachable } from "./service.js";
-import { HEARTBEAT_MS, type Host } from "./shift.js";
-import { Slots } from "./slots.js";
-import type { ContextOf, FleetOptions } from "./types.js";
+import { HEARTBEAT_MS, type WorkerContext } from "./attempt.js";
+import {
+  checkNames,
+  checkTemporalOptions,
+  omitPayloadConverter,
+  WAIT_FOR_WORKER_MS,
+  WORKER_OPTIONS,
+} from "./options.js";
+import type { WorkflowInput } from "./protocol.js";
+import { type ContextFactory, RegisteredGraph, type Registry } from "./registry.js";
+import { createRpcActivity } from "./rpc-server.js";
+import { createConnectionError, TemporalService } from "./service.js";
+import { ActivitySlots } from "./slots.js";
+import type { GraphContext, TemporalOptions } from "./types.js";
 
 const DAY_MS = 86_400_000;
 const SWEEP_MS = 3_600_000;
-/** The reply to a query may be large, and leaves no history to warn of. */
+/** Each open poll for workflow tasks reserves a slot. */
+const WORKFLOW_POLLS = 4;
+/** An RPC's payloads are large by design, so the SDK need not warn of them. */
 const PAYLOAD_LIMITS = { payloadsWarnSize: 2 * 2 ** 20 };
 
 /** The options of `createWorker`. Those that are not listed here go to Temporal's `Worker.create`. */
 export interface GraphWorkerOptions<Graphs extends Record<string, AnyGraph> = Record<string, AnyGraph>>
-  extends FleetOptions,
+  extends TemporalOptions,
     Pick<NativeConnectionOptions, "address" | "tls" | "apiKey" | "metadata" | "proxy">,
     Omit<WorkerOptions, "taskQueue" | "activities" | "workflowsPath" | "tuner"> {
   /** The graphs to serve, by the names that clients use. Each needs a checkpointer that all workers share. */
   readonly graphs: Graphs;
   /** For each graph that has a context, how to make it from the caller's `contextSeed`. By default it is the seed. */
-  readonly context?: NoInfer<{ readonly [Name in keyof Graphs]?: ContextMaker<ContextOf<Graphs[Name]>> }> | undefined;
+  readonly context?:
+    | NoInfer<{ readonly [Name in keyof Graphs]?: ContextFactory<GraphContext<Graphs[Name]>> }>
+    | undefined;
   /** How many runs and queued tasks it works on at once. A run that waits for queued tasks does not count. Default: 100. */
   readonly slots?: number | undefined;
   /** How long a large input or result that nobody collects stays in the database. Default: 7 days. */
@@ -59,28 +70,29 @@ export async function createWorker(options: GraphWorkerOptions): Promise<Worker>
   const { graphs: _, context, errors, address, tls, apiKey, metadata, proxy, ...rest } = options;
   const { keepMs = 7 * DAY_MS, waitForWorkerMs = WAIT_FOR_WORKER_MS, slots: __, ...temporal } = rest;
   const count = options.slots ?? options.maxConcurrentActivityTaskExecutions ?? 100;
-  checkQueue(options.taskQueue);
+  checkNames("createWorker", options, WORKER_OPTIONS);
   checkCount("slots", count);
-  checkWaits({ keepMs, waitForWorkerMs });
-  const graphs = hostedGraphs(options);
-  const sweep = () => Promise.all(scratchesOf(graphs).map((scratch) => scratch.sweep(keepMs)));
+  checkTemporalOptions(options, { keepMs, waitForWorkerMs });
+  const graphs = registerGraphs(options);
+  const scratchByDatabase = new Map([...graphs.values()].map(({ threads, scratch }) => [threads, scratch]));
+  const sweep = () => Promise.all([...scratchByDatabase.values()].map((scratch) => scratch.sweep(keepMs)));
   // This also shows at once if the database cannot be reached.
   await sweep();
 
-  const connection =
-    options.connection ??
-    (await NativeConnection.connect({ address, tls, apiKey, metadata, proxy, payloadLimits: PAYLOAD_LIMITS }).catch(
+  const connect = () =>
+    NativeConnection.connect({ address, tls, apiKey, metadata, proxy, payloadLimits: PAYLOAD_LIMITS }).catch(
       (error) => {
-        throw unreachable(address, error);
+        throw createConnectionError(address, error);
       },
-    ));
+    );
+  const connection = options.connection ?? (await connect());
   const close = async (): Promise<void> => (options.connection ? undefined : connection.close());
-  const [namespace, dataConverter] = [options.namespace ?? "default", withJson(options.dataConverter)];
+  const [namespace, dataConverter] = [options.namespace ?? "default", omitPayloadConverter(options.dataConverter)];
   const client = new Client({ connection, namespace, dataConverter });
   const closing = new AbortController();
-  const service = new Service(client, { waitForWorkerMs, waitForServerMs: Infinity });
-  const host: Host = { graphs, service, slots: new Slots(count), closing: closing.signal };
-  const worker = await temporalWorker(host, { ...temporal, connection, dataConverter }).catch(async (cause) => {
+  const service = new TemporalService(client, { waitForWorkerMs, waitForServerMs: Infinity });
+  const shared: WorkerContext = { graphs, service, slots: new ActivitySlots(count), closing: closing.signal };
+  const worker = await createSdkWorker(shared, { ...temporal, connection, dataConverter }).catch(async (cause) => {
     await close();
     throw new GraphError("TEMPORAL_FAILED", `Temporal could not make the worker: ${getMessage(cause)}`, { cause });
   });
@@ -103,40 +115,33 @@ export async function createWorker(options: GraphWorkerOptions): Promise<Worker>
   return worker;
 }
 
-function hostedGraphs({ graphs, context = {}, errors }: GraphWorkerOptions): Map<string, Hosted> {
+function registerGraphs({ graphs, context = {}, errors }: GraphWorkerOptions): Registry {
   const names = Object.keys(graphs ?? {});
-  checkOption(
-    "graphs",
-    graphs ?? null,
-    names.length > 0 && !("~program" in graphs),
-    "an object such as { name: graph }",
-  );
+  const isRecord = names.length > 0 && !("~program" in graphs);
+  checkOption("graphs", graphs ?? null, isRecord, "an object such as { name: graph }");
   checkOption("context", context, typeof context === "object", "an object with a function for each graph's name");
-  const makers = new Map(Object.entries(context));
-  for (const name of makers.keys())
+  const factories = new Map(Object.entries(context));
+  for (const name of factories.keys())
     if (!names.includes(name))
       throw new GraphError("UNKNOWN_GRAPH", `context.${name} names no graph.${suggestName(name, names)}`);
-  return new Map(names.map((name) => [name, new Hosted(name, graphs[name]!, makers.get(name), errors)]));
+  return new Map(
+    Object.entries(graphs).map(([name, graph]) => [
+      name,
+      new RegisteredGraph(name, graph, factories.get(name), errors),
+    ]),
+  );
 }
 
-/** One for each checkpointer. */
-function scratchesOf(graphs: ReadonlyMap<string, Hosted>): Hosted["scratch"][] {
-  return [...new Map([...graphs.values()].map(({ threads, scratch }) => [threads, scratch])).values()];
-}
-
-async function temporalWorker(host: Host, given: WorkerOptions): Promise<Worker> {
-  const {
-    maxConcurrentActivityTaskExecutions,
-    maxConcurrentWorkflowTaskExecutions = 40,
-    bundlerOptions,
-    ...options
-  } = given;
+async function createSdkWorker(shared: WorkerContext, given: WorkerOptions): Promise<Worker> {
+  // The SDK refuses these limits beside a tuner.
+  const { maxConcurrentActivityTaskExecutions, maxConcurrentLocalActivityExecutions, ...rest } = given;
+  const { maxConcurrentWorkflowTaskExecutions: workflowSlots = 40, bundlerOptions, ...options } = rest;
   const { dataConverter, interceptors } = options;
   const fixed = (numSlots: number) => ({ type: "fixed-size", numSlots }) as const;
   const tuner: TunerHolder = {
-    activityTaskSlotSupplier: host.slots,
-    workflowTaskSlotSupplier: fixed(maxConcurrentWorkflowTaskExecutions),
-    localActivityTaskSlotSupplier: fixed(1),
+    activityTaskSlotSupplier: shared.slots,
+    workflowTaskSlotSupplier: fixed(workflowSlots),
+    localActivityTaskSlotSupplier: fixed(maxConcurrentLocalActivityExecutions ?? workflowSlots),
     nexusTaskSlotSupplier: fixed(1),
   };
   const bundling = {
@@ -144,10 +149,14 @@ async function temporalWorker(host: Host, given: WorkerOptions): Promise<Worker>
     failureConverterPath: dataConverter?.failureConverterPath,
     workflowInterceptorModules: interceptors?.workflowModules,
   };
+  const workflowBundle = options.workflowBundle ?? (await bundleWorkflow(bundling));
+  const code = "code" in workflowBundle ? workflowBundle.code : await readFile(workflowBundle.codePath, "utf8");
+  if (!code.includes("stepgraphRpc"))
+    throw new Error("workflowBundle is not what this release's bundleWorkflow() gives");
   return Worker.create({
     // A frozen worker's open polls each swallow a task until it times out, so there are few.
     maxConcurrentActivityTaskPolls: 2,
-    maxConcurrentWorkflowTaskPolls: 4,
+    maxConcurrentWorkflowTaskPolls: WORKFLOW_POLLS,
     nonStickyToStickyPollRatio: 0.5,
     stickyQueueScheduleToStartTimeout: "1s",
     maxHeartbeatThrottleInterval: HEARTBEAT_MS,
@@ -155,12 +164,10 @@ async function temporalWorker(host: Host, given: WorkerOptions): Promise<Worker>
     shutdownGraceTime: DAY_MS,
     ...options,
     tuner,
-    workflowBundle: options.workflowBundle ?? (await bundleWorkflow(bundling)),
-    activities: { serve: (call: Call) => serve(host, call) },
-    // The errand codec comes first, so that the user's own, which may encrypt, sees the reply.
-    dataConverter: {
-      ...dataConverter,
-      payloadCodecs: [errandCodec(host.graphs), ...(dataConverter?.payloadCodecs ?? [])],
+    workflowBundle,
+    activities: {
+      serve: (input: WorkflowInput) => serve(shared, input),
+      rpc: createRpcActivity(shared.graphs, Math.floor((workflowSlots - WORKFLOW_POLLS) / 2), shared.closing),
     },
   });
 }

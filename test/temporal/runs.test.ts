@@ -166,11 +166,64 @@ describe.skipIf(lacksServers())("a graph on a worker", { timeout: 60_000 }, () =
 
     const small = newThread();
     await remote.invoke({ value: "€".repeat(15_000) }, small);
-    // Reads that come at once share queries, as far as their replies fit.
+    // Reads that come at once share requests, as far as their replies fit.
     const [large, ...states] = await Promise.all<any>([thread, ...Array(40).fill(small)].map(remote.getState));
     expect(large.values.value === value).toBe(true);
     expect(states.map(({ values }) => values.value.length)).toEqual(Array(40).fill(15_000));
     expect(await servers.scratch()).toEqual([]);
+  });
+
+  test("has Temporal delete the requests that carried a large value, and only those", async () => {
+    await servers.work({ graph: echo() });
+    const { connection, workflowService } = servers.client;
+    const remove = vi.spyOn(workflowService, "deleteWorkflowExecution");
+    const [remote, small, large] = [await servers.connect("graph", { connection }), newThread(), newThread()];
+    await remote.invoke({ value: "x" }, small);
+    await remote.getState(small);
+    expect(remove).not.toHaveBeenCalled();
+    await remote.invoke({ value: "x".repeat(40_000) }, large);
+    // One request wrote the input, and one read the result.
+    expect(remove.mock.settledResults.map(({ type }) => type)).toEqual(["fulfilled", "fulfilled"]);
+    remove.mockRestore();
+  });
+
+  test("serves more quiet streams than a worker has workflow slots, and reads state meanwhile", async () => {
+    const [speak, listening] = [gate(), new Set<string>()];
+    const graph = sequence({
+      wait: async (_, { threadId }) => {
+        listening.add(threadId);
+        await speak.opened;
+        return { value: threadId };
+      },
+    });
+    const remote = await servers.serve(graph, { maxConcurrentWorkflowTaskExecutions: 6 });
+    const threads = Array.from({ length: 10 }, newThread);
+    const streams = threads.map((thread) => all<any>(remote.stream({}, thread)));
+    await until(() => listening.size === threads.length);
+    expect((await remote.getState(threads[0])).next).toEqual(["wait"]);
+    speak.open();
+    const values = (await Promise.all(streams)).map((chunks) => chunks.map(({ data }) => data.value));
+    expect(values).toEqual(threads.map(({ threadId }) => [threadId]));
+    expect(await servers.scratch()).toEqual([]);
+  });
+
+  test("refuses an unknown option of any call, and a bundle of other workflows", async () => {
+    const [remote, thread] = [await servers.serve(echo()), newThread()];
+    const calls = {
+      "invoke has no option 'interruptBefore'": () => remote.invoke({}, { ...thread, interruptBefore: ["echo"] }),
+      "start has no option 'streamMode'": () => remote.start({}, { ...thread, streamMode: "values" }),
+      "Did you mean 'subgraphs'": () => all(remote.stream({}, { ...thread, subgraph: true })),
+      "Did you mean 'asNode'": () => remote.updateState(thread, {}, { asnode: "echo" }),
+      "Did you mean 'checkpointId'": () => remote.getState({ ...thread, checkpointID: "1" }),
+      "Did you mean 'limit'": () => all(remote.getStateHistory({ ...thread, limits: 1 })),
+      "Did you mean 'address'": () => servers.connect("graph", { adress: "" }),
+      "Did you mean 'slots'": () => servers.work({ graph: echo() }, { slot: 1 }),
+    };
+    for (const [message, call] of Object.entries(calls))
+      await expect(call()).rejects.toMatchObject({ code: "INVALID_OPTION", message: expect.stringContaining(message) });
+    expect(await remote.getState(thread)).toBeUndefined();
+    const workflowBundle = { code: servers.workflowBundle.code.replaceAll("stepgraphRpc", "other") };
+    await expect(servers.work({ graph: echo() }, { workflowBundle })).rejects.toThrow(/this release's bundleWorkflow/);
   });
 
   test("keeps a large result until keepMs has passed", async () => {

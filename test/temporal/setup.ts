@@ -3,7 +3,7 @@ import { DefaultLogger, Runtime } from "@temporalio/worker";
 import { PostgresCheckpointer } from "stepgraph/postgres";
 import { bundleWorkflow, createWorker, remoteGraph } from "stepgraph/temporal";
 import { afterAll, afterEach, beforeAll, vi } from "vitest";
-import { checkedPage } from "../../src/durable/log/checks.js";
+import { toThreadPage } from "../../src/durable/log/checks.js";
 import { lacksPostgres, startPostgres } from "../support/postgres.js";
 import { lacksTemporal, startTemporal } from "../support/temporal.js";
 
@@ -26,8 +26,9 @@ export const failure = (promise: Promise<unknown>): Promise<any> =>
 /** Starts the servers for a suite whose workers run in its own process. Each test gets a queue of its own. */
 export function useServers(codecs: any[] = []) {
   const cleanups: (() => unknown)[] = [];
-  let [queues, workflowBundle] = [0, undefined as any];
+  let queues = 0;
   const servers = {
+    workflowBundle: undefined as any,
     postgres: undefined as any,
     temporal: undefined as any,
     checkpointer: undefined as unknown as PostgresCheckpointer,
@@ -39,7 +40,7 @@ export function useServers(codecs: any[] = []) {
     async work(graphs: any, options = {}) {
       const worker = await createWorker({
         graphs,
-        workflowBundle,
+        workflowBundle: servers.workflowBundle,
         shutdownGraceTime: "20s",
         ...servers.options,
         ...options,
@@ -63,12 +64,12 @@ export function useServers(codecs: any[] = []) {
       return servers.connect();
     },
     async scratch() {
-      const threads = await servers.checkpointer["~threads"].log.list(checkedPage({ after: "~" }, 1_000));
+      const threads = await servers.checkpointer["~threads"].log.list(toThreadPage({ after: "~" }, 1_000));
       return threads.map(({ threadId }) => threadId);
     },
-    /** The size of the largest history so far on the test's queue. */
+    /** The size of the largest history so far of a run or a queued task on the test's queue. */
     async largestHistory() {
-      const query = `TaskQueue = '${servers.options.taskQueue}'`;
+      const query = `TaskQueue = '${servers.options.taskQueue}' AND WorkflowType = 'stepgraphCall'`;
       await until(async () => (await servers.client.workflow.count(query)).count > 0);
       const sizes = (await all(servers.client.workflow.list({ query }))).map(async ({ workflowId }) => {
         return (await servers.client.workflow.getHandle(workflowId).describe()).historySize!;
@@ -79,7 +80,7 @@ export function useServers(codecs: any[] = []) {
 
   beforeAll(async () => {
     Runtime.install({ logger: new DefaultLogger("ERROR"), telemetryOptions: { logging: { filter: "off" } } });
-    [servers.postgres, servers.temporal, workflowBundle] = await Promise.all([
+    [servers.postgres, servers.temporal, servers.workflowBundle] = await Promise.all([
       startPostgres(),
       startTemporal(),
       bundleWorkflow(),

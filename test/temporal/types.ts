@@ -1,6 +1,12 @@
 // Never run: types.test.ts compiles it.
 import { Command, entrypoint, lastValue, list, MemoryCheckpointer, START, StateGraph, typed } from "stepgraph";
+import type * as temporal from "stepgraph/temporal";
 import { createWorker, remoteGraph } from "stepgraph/temporal";
+
+export type CLIENT_OPTIONS = temporal.RemoteGraphOptions;
+export type WORKER_OPTIONS = temporal.GraphWorkerOptions;
+export type RUN_OPTIONS = temporal.RemoteRunOptions;
+export type UPDATE_OPTIONS = temporal.RemoteUpdateOptions;
 
 const checkpointer = new MemoryCheckpointer();
 const graph = new StateGraph({ n: lastValue<number>(), log: list<string>() }, { context: typed<{ user: string }>() })

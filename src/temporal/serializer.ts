@@ -5,10 +5,10 @@ import { Send } from "../core/send.js";
 import type { ClassCodec } from "../durable/codec/class-codec.js";
 import { decode } from "../durable/codec/decode.js";
 import { encode } from "../durable/codec/encode.js";
-import { type ErrorClass, errorCodec } from "./error-codec.js";
+import { createErrorCodec, type ErrorClass } from "./error-codec.js";
 
 /** Carries an object whose constructor only sets its public fields. */
-function byFields(name: string, type: { prototype: object }): ClassCodec<object, object> {
+function createFieldsCodec(name: string, type: { prototype: object }): ClassCodec<object, object> {
   return {
     name: `stepgraph.${name}`,
     test: (value) => Object.getPrototypeOf(value) === type.prototype,
@@ -18,12 +18,17 @@ function byFields(name: string, type: { prototype: object }): ClassCodec<object,
 }
 
 /** Turns values into lines of text and back: all that a checkpointer stores, and also commands and errors. */
-export class Wire {
+export class Serializer {
   private readonly codecs: readonly ClassCodec[];
 
   constructor(codecs: readonly ClassCodec[] = [], errors: readonly ErrorClass[] = []) {
-    const all = [...codecs, byFields("Command", Command), byFields("Send", Send), byFields("Overwrite", Overwrite)];
-    this.codecs = [...all, errorCodec(all, errors)];
+    const all = [
+      ...codecs,
+      createFieldsCodec("Command", Command),
+      createFieldsCodec("Send", Send),
+      createFieldsCodec("Overwrite", Overwrite),
+    ];
+    this.codecs = [...all, createErrorCodec(all, errors)];
   }
 
   /** `name` starts the path in an error. */

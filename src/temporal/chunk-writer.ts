@@ -5,16 +5,16 @@ import { markHandled, noop } from "../core/promise.js";
 import { Checkpointer } from "../durable/checkpointer.js";
 import type { ThreadLog } from "../durable/log/thread-log.js";
 import { type AnyChunk, Outlet } from "../pregel/outlet.js";
-import type { Hosted } from "./hosted.js";
-import { piecesOf } from "./parcel.js";
-import type { StreamOrder } from "./protocol.js";
-import { tracked } from "./untracked.js";
+import { splitText } from "./payload.js";
+import type { StreamArgs } from "./protocol.js";
+import type { RegisteredGraph } from "./registry.js";
+import { omitUntracked } from "./untracked.js";
 
 /** How many chunks may wait to be stored, before the run waits too. */
 const BACKLOG = 256;
 
 /** The worker's end of a stream. It adds chunks to a scratch log, one to a line, where the client reads them. */
-export class Feed extends Outlet {
+export class ChunkWriter extends Outlet {
   private lines: string[] = [];
   private unstored = 0;
   /** Settles when the chunks so far are stored. After one failure it always rejects, so a stream has no gaps. */
@@ -22,15 +22,15 @@ export class Feed extends Outlet {
   private run: CancellationToken | undefined;
 
   constructor(
-    private readonly hosted: Hosted,
-    readonly order: StreamOrder,
+    private readonly graph: RegisteredGraph,
+    readonly args: StreamArgs,
   ) {
-    super(new Set(order.modes), order.subgraphs, async () => {});
+    super(new Set(args.modes), args.subgraphs, async () => {});
   }
 
   /** The graph's checkpointer, but each commit waits for the chunks before it. A worker's death then loses none. */
   checkpointer(): Checkpointer {
-    const { log, codecs } = this.hosted.threads;
+    const { log, codecs } = this.graph.threads;
     const append: ThreadLog["append"] = (lease, records) => this.stored.then(() => log.append(lease, records));
     return new Checkpointer({ ...log, append }, { codecs });
   }
@@ -41,17 +41,17 @@ export class Feed extends Outlet {
 
   override push(chunk: AnyChunk): void {
     try {
-      this.lines.push(`${this.hosted.wire.encode(this.sendable(chunk), `the ${chunk.type} chunk`)}\n`);
+      this.lines.push(`${this.graph.serializer.encode(this.toSendable(chunk), `the ${chunk.type} chunk`)}\n`);
     } catch (error) {
-      this.refusal ??= error as GraphError;
-      return this.run?.cancel(this.refusal);
+      this.encodingError ??= error as GraphError;
+      return this.run?.cancel(this.encodingError);
     }
     this.unstored++;
     if (this.lines.length === 1) this.stored = markHandled(this.stored.then(() => this.store()));
   }
 
   /** Why a chunk could not be sent, if one could not. */
-  refusal: GraphError | undefined;
+  encodingError: GraphError | undefined;
 
   override get backlog(): number {
     return this.unstored;
@@ -64,7 +64,7 @@ export class Feed extends Outlet {
   private async store(): Promise<void> {
     const lines = this.lines.splice(0);
     try {
-      await this.hosted.scratch.write(this.order.log, piecesOf(lines.join("")));
+      await this.graph.scratch.write(this.args.log, splitText(lines.join("")));
     } catch (error) {
       this.run?.cancel(error as GraphError);
       throw error;
@@ -72,8 +72,8 @@ export class Feed extends Outlet {
     this.unstored -= lines.length;
   }
 
-  private sendable(chunk: AnyChunk): AnyChunk {
-    const clean = (values: unknown): unknown => tracked(this.hosted.programAt(chunk.path), values);
+  private toSendable(chunk: AnyChunk): AnyChunk {
+    const clean = (values: unknown): unknown => omitUntracked(this.graph.findProgram(chunk.path), values);
     if (chunk.type === "values" || chunk.type === "updates") return { ...chunk, data: clean(chunk.data) };
     const updates = chunk.type === "tasks" && (chunk.data as TaskEvent).updates;
     return updates ? { ...chunk, data: { ...(chunk.data as TaskEvent), updates: updates.map(clean) } } : chunk;

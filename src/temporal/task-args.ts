@@ -2,11 +2,11 @@ import type { UnmetJoin } from "../../types/api/results.js";
 import type { GraphError } from "../core/errors.js";
 import type { DocumentCursor } from "../durable/log/cursor.js";
 import type { EffectsRecord, RootFrame, WorkRecord } from "../pregel/frame.js";
-import type { RunOrder } from "./protocol.js";
+import type { RunArgs } from "./protocol.js";
 
 /** One task of a step, with all that another worker needs in order to run it as the run's own worker would. */
-export interface TaskOrder extends RunOrder {
-  /** The call that waits for it. */
+export interface TaskArgs extends RunArgs {
+  /** The workflow that waits for it. */
   readonly senderId: string;
   /** The subgraph nodes above its node. */
   readonly path: readonly string[];
@@ -15,12 +15,12 @@ export interface TaskOrder extends RunOrder {
   readonly step: number;
   /** The keys that were taken out of its input. */
   readonly untracked: readonly string[];
-  /** A {@link Surroundings} as JSON, since it is encoded already. */
+  /** A {@link ThreadExcerpt} as JSON, since it is encoded already. */
   readonly surroundings: string;
 }
 
 /** What a task finds in its thread. */
-export type Surroundings = Pick<RootFrame, "nonce" | "mark" | "memories"> & {
+export type ThreadExcerpt = Pick<RootFrame, "nonce" | "mark" | "memories"> & {
   /** Its questions and calls so far. Absent within a subgraph that stores nothing. */
   readonly work?: WorkRecord | undefined;
 };
@@ -35,12 +35,12 @@ export interface TaskReport {
   readonly atBreakpoint: boolean;
   /** The joins that its subgraph left half filled. */
   readonly unmet: readonly UnmetJoin[];
-  /** A {@link Changes} as JSON. */
+  /** A {@link TaskChanges} as JSON. */
   readonly changes: string;
 }
 
 /** What a task leaves for its thread. */
-export type Changes = Pick<Surroundings, "work" | "memories"> & { readonly effects?: EffectsRecord | undefined };
+export type TaskChanges = Pick<ThreadExcerpt, "work" | "memories"> & { readonly effects?: EffectsRecord | undefined };
 
 const WORK = ["state", "asked", "calls", "misses"] as const;
 
@@ -55,7 +55,7 @@ export function writeWork(place: DocumentCursor<WorkRecord>, work: WorkRecord): 
 }
 
 /** The memories of the subgraphs at this path or below it. */
-export function memoriesUnder(
+export function readMemories(
   root: DocumentCursor<RootFrame>,
   path: readonly string[],
 ): NonNullable<RootFrame["memories"]> {

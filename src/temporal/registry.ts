@@ -5,44 +5,44 @@ import { suggestName } from "../core/suggest.js";
 import type { ThreadManager } from "../durable/log/thread-manager.js";
 import type { Program } from "../pregel/program.js";
 import type { ErrorClass } from "./error-codec.js";
-import { Scratch } from "./scratch.js";
-import { Wire } from "./wire.js";
+import { DatabaseScratch } from "./scratch.js";
+import { Serializer } from "./serializer.js";
 
 /** Makes a run's context from its caller's `contextSeed`. */
-export type ContextMaker<Context = unknown> = (
+export type ContextFactory<Context = unknown> = (
   // biome-ignore lint/suspicious/noExplicitAny: the function's author says what its callers pass
   seed: any,
   run: { readonly threadId: string },
 ) => Context | Promise<Context>;
 
+/** A worker's graphs, by name. */
+export type Registry = ReadonlyMap<string, RegisteredGraph>;
+
 /** A graph that a worker serves. */
-export class Hosted {
+export class RegisteredGraph {
   readonly program: Program;
   readonly threads: ThreadManager;
-  readonly scratch: Scratch;
-  readonly wire: Wire;
+  readonly scratch: DatabaseScratch;
+  readonly serializer: Serializer;
 
   constructor(
     readonly name: string,
     graph: AnyGraph,
-    private readonly makeContext: ContextMaker = (seed) => seed,
+    private readonly factory: ContextFactory = (seed) => seed,
     errors?: readonly ErrorClass[],
   ) {
     this.program = graph?.["~program"] as Program;
-    if (!this.program)
-      throw new GraphError(
-        "INVALID_GRAPH",
-        `graphs.${name} is ${describeType(graph)}, not a compiled graph. Call compile().`,
-      );
-    checkOption(`context.${name}`, makeContext, typeof makeContext === "function", "a function");
-    this.threads = sharedThreads(name, this.program);
-    this.scratch = new Scratch(this.threads);
-    this.wire = new Wire(this.threads.codecs, errors);
+    const problem = `graphs.${name} is ${describeType(graph)}, not a compiled graph. Call compile().`;
+    if (!this.program) throw new GraphError("INVALID_GRAPH", problem);
+    checkOption(`context.${name}`, factory, typeof factory === "function", "a function");
+    this.threads = getSharedThreads(name, this.program);
+    this.scratch = new DatabaseScratch(this.threads);
+    this.serializer = new Serializer(this.threads.codecs, errors);
   }
 
-  async context(seed: unknown, threadId: string): Promise<unknown> {
+  async createContext(seed: unknown, threadId: string): Promise<unknown> {
     try {
-      return await this.makeContext(seed, { threadId });
+      return await this.factory(seed, { threadId });
     } catch (cause) {
       const message = `The worker could not make the context of graph '${this.name}': ${getMessage(cause)}`;
       throw new GraphError("INVALID_CONTEXT", message, { cause });
@@ -50,27 +50,25 @@ export class Hosted {
   }
 
   /** The graph itself, or its subgraph at the end of these nodes. */
-  programAt(path: readonly string[]): Program | undefined {
+  findProgram(path: readonly string[]): Program | undefined {
     return path.reduce<Program | undefined>((program, node) => program?.nodes.get(node)?.subgraph, this.program);
   }
 }
 
 /** Finds a worker's graph by its name. */
-export function findHosted(graphs: ReadonlyMap<string, Hosted>, name: string): Hosted {
-  const hosted = graphs.get(name);
-  if (hosted) return hosted;
+export function findGraph(graphs: Registry, name: string): RegisteredGraph {
+  const graph = graphs.get(name);
+  if (graph) return graph;
   const fix = "Every worker on a task queue needs every graph that is sent there.";
   throw new GraphError("UNKNOWN_GRAPH", `The worker has no graph '${name}'.${suggestName(name, graphs.keys())} ${fix}`);
 }
 
-function sharedThreads(name: string, { checkpointer }: Program): ThreadManager {
+function getSharedThreads(name: string, { checkpointer }: Program): ThreadManager {
   const unshared =
-    checkpointer instanceof MemoryCheckpointer || (checkpointer as { "~private"?: boolean })?.["~private"];
+    checkpointer instanceof MemoryCheckpointer || (checkpointer && Reflect.get(checkpointer, "~private"));
   if (checkpointer && !unshared) return checkpointer["~threads"];
   const problem = checkpointer ? "keeps its threads in the memory of one process" : "has no checkpointer";
   const fix = "Compile it with a checkpointer that all workers share: new PostgresCheckpointer(url).";
-  throw new GraphError(
-    "MISSING_CHECKPOINTER",
-    `Graph '${name}' ${problem}, so no other worker could carry on its runs. ${fix}`,
-  );
+  const message = `Graph '${name}' ${problem}, so no other worker could carry on its runs. ${fix}`;
+  throw new GraphError("MISSING_CHECKPOINTER", message);
 }

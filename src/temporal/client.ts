@@ -1,0 +1,205 @@
+import { Client, Connection } from "@temporalio/client";
+import type { AnyGraph } from "../../types/api/compiled.js";
+import type { RunResult, Snapshot } from "../../types/api/results.js";
+import type { HistoryQuery, ThreadAddress } from "../../types/api/run-options.js";
+import { CancellationToken, delay, linkSignal, raceCancellation } from "../core/cancellation.js";
+import { AbortError, checkChoice, checkOption } from "../core/errors.js";
+import { createId } from "../core/fingerprint.js";
+import { markHandled, noop } from "../core/promise.js";
+import { MODES } from "../pregel/invoke.js";
+import type { AnyChunk } from "../pregel/outlet.js";
+import * as config from "./options.js";
+import { loadPayload, storePayload } from "./payload.js";
+import type { ActivityResult, PayloadRef, RunArgs, StreamArgs, WorkflowInput } from "./protocol.js";
+import { WorkerRpc } from "./rpc-client.js";
+import { Serializer } from "./serializer.js";
+import { createConnectionError, TemporalService } from "./service.js";
+import { tailLog } from "./tail.js";
+import type { RemoteGraph, RemoteGraphOptions, RemoteRun, RemoteRunOptions, RemoteUpdateOptions } from "./types.js";
+
+/** How long a caller waits for a cancelled run to stop, or for scratch to go. There may be no worker to do either. */
+const CLEANUP_MS = 5_000;
+
+type RemoteStreamOptions = RemoteRunOptions & { streamMode?: string | readonly string[]; subgraphs?: boolean };
+/** A workflow whose caller waits for it. */
+type PendingWorkflow = { readonly id: string; readonly hasScratch: boolean; readonly result: Promise<ActivityResult> };
+
+/**
+ * Connects to the graph that workers serve under this name. Import the graph with `import type`: the client needs
+ * neither its code nor its database.
+ *
+ * @typeParam Seed - what callers pass as `contextSeed`
+ * @example
+ * const orders = await remoteGraph<typeof graph>("orders", { address: "localhost:7233", taskQueue: "graphs" });
+ * const run = await orders.invoke({ items }, { threadId: "order-17" });
+ */
+export async function remoteGraph<Graph extends AnyGraph = AnyGraph, Seed = unknown>(
+  name: string,
+  options: RemoteGraphOptions,
+): Promise<RemoteGraph<Graph, Seed>> {
+  const { taskQueue, connection: given, namespace = "default", dataConverter, codecs, errors, ...rest } = options ?? {};
+  const { waitForWorkerMs = config.WAIT_FOR_WORKER_MS, waitForServerMs = 60_000, ...connecting } = rest;
+  checkOption("The graph's name", name ?? null, typeof name === "string", "its key in the workers' graphs");
+  config.checkNames("remoteGraph", options, config.CLIENT_OPTIONS);
+  config.checkTemporalOptions({ taskQueue }, { waitForWorkerMs, waitForServerMs });
+  // The service retries by itself, for as long as the options say, and gRPC must not leave minutes between two tries.
+  const channelArgs = { "grpc.max_reconnect_backoff_ms": 2_000, ...connecting.channelArgs };
+  const connection = given ?? Connection.lazy({ connectTimeout: "5s", interceptors: [], ...connecting, channelArgs });
+  const close = async (): Promise<void> => (given ? undefined : connection.close());
+  await connection.ensureConnected().catch(async (error) => {
+    await close();
+    throw createConnectionError(connection instanceof Connection ? connection.options.address : undefined, error);
+  });
+  const client = new Client({ connection, namespace, dataConverter: config.omitPayloadConverter(dataConverter) });
+  const service = new TemporalService(client, { waitForWorkerMs, waitForServerMs });
+  const remote: unknown = new RemoteGraphClient(service, taskQueue, name, new Serializer(codecs, errors), close);
+  return remote as RemoteGraph<Graph, Seed>;
+}
+
+/** The run-time side of `RemoteGraph`. Its functions can be passed around on their own. */
+class RemoteGraphClient {
+  private readonly rpc: WorkerRpc;
+
+  constructor(
+    private readonly service: TemporalService,
+    private readonly taskQueue: string,
+    private readonly graph: string,
+    private readonly serializer: Serializer,
+    readonly close: () => Promise<void>,
+  ) {
+    this.rpc = new WorkerRpc(service, taskQueue, graph, serializer);
+  }
+
+  readonly invoke = async (input: unknown, options: RemoteRunOptions): Promise<RunResult> =>
+    this.execute("run", config.toRunArgs("invoke", input, options), options.signal);
+
+  readonly start = async (input: unknown, options: RemoteRunOptions): Promise<RemoteRun<RunResult>> => {
+    const runId = createWorkflowId();
+    checkOption("start's signal", options?.signal, false, "left out. Use cancel(runId)");
+    await this.submit(runId, "run", config.toRunArgs("start", input, options), new CancellationToken());
+    return { runId, result: () => this.result(runId), cancel: () => this.cancel(runId) };
+  };
+
+  readonly result = async (runId: string): Promise<RunResult> => this.unwrap(await this.service.awaitResult(runId));
+
+  readonly cancel = async (runId: string): Promise<void> => {
+    await this.service.cancel(runId);
+    await awaitCleanup(this.service.awaitResult(runId));
+  };
+
+  readonly stream = (input: unknown, options: RemoteStreamOptions): AsyncIterableIterator<AnyChunk> => {
+    const cancel = new CancellationToken();
+    const chunks = this.readChunks(input, options, cancel);
+    const leave = chunks.return.bind(chunks);
+    // A generator queues `return` behind a pending `next`, so that wait has to be cancelled first.
+    chunks.return = (value) => {
+      cancel.cancel(new AbortError(new Error("its stream was closed")));
+      return leave(value);
+    };
+    return chunks;
+  };
+
+  readonly updateState = async (thread: ThreadAddress, update: unknown, options?: RemoteUpdateOptions) => {
+    const all = { ...options, threadId: thread.threadId, checkpointId: thread.checkpointId };
+    const args = config.toRunArgs("updateState", update, all, `${config.UPDATE_OPTIONS} threadId checkpointId`);
+    return this.execute<Snapshot>("update", args);
+  };
+
+  // The options of a run may serve as its thread's address.
+  readonly getState = async (thread: ThreadAddress): Promise<Snapshot | undefined> => {
+    config.checkNames("getState", thread, config.RUN_OPTIONS);
+    return (await this.readStates("getState", { threadId: thread.threadId, checkpointId: thread.checkpointId }))[0];
+  };
+
+  readonly getStateHistory = (query: HistoryQuery): AsyncIterable<Snapshot> => this.readHistory(query);
+
+  private async *readHistory({ threadId, limit = Infinity, before, ...rest }: HistoryQuery): AsyncGenerator<Snapshot> {
+    config.checkNames("getStateHistory", rest, `limit before ${config.RUN_OPTIONS}`);
+    do {
+      const page = await this.readStates("getStateHistory", { threadId, limit, before });
+      yield* page;
+      limit -= page.length;
+      before = page.at(-1)?.checkpointId;
+    } while (limit > 0 && before !== undefined);
+  }
+
+  private async readStates(op: "getState" | "getStateHistory", given: object): Promise<Snapshot[]> {
+    const [workflowId, query] = [createWorkflowId(), this.serializer.encode(given, "the query")];
+    const ref = await this.rpc.send<PayloadRef>({ op, workflowId, query });
+    const lines = (await loadPayload(this.rpc, ref)).split("\n");
+    if (typeof ref !== "string") await this.rpc.clear(workflowId).catch(noop);
+    return lines.slice(0, -1).map((line) => this.serializer.decode(line));
+  }
+
+  private async execute<T>(kind: WorkflowInput["kind"], args: RunArgs, signal?: AbortSignal): Promise<T> {
+    const cancel = new CancellationToken();
+    const unlink = signal && linkSignal(signal, cancel);
+    const started = this.startAndWatch(createWorkflowId(), kind, args, cancel);
+    return started.then((workflow) => this.collect<T>(workflow, cancel)).finally(unlink);
+  }
+
+  private async *readChunks(input: unknown, options: RemoteStreamOptions, cancel: CancellationToken) {
+    const { streamMode = "updates", subgraphs = false, ...rest } = options ?? {};
+    const id = createWorkflowId();
+    const stream: StreamArgs = { log: `${id}/chunks`, modes: [streamMode].flat(), subgraphs };
+    for (const mode of stream.modes) checkChoice("streamMode", mode, MODES);
+    const args = { ...config.toRunArgs("stream", input, rest, `${config.RUN_OPTIONS} streamMode subgraphs`), stream };
+    const unlink = options.signal && linkSignal(options.signal, cancel);
+    let workflow: PendingWorkflow | undefined;
+    try {
+      workflow = await this.startAndWatch(id, "run", args, cancel);
+      for await (const line of tailLog(this.rpc, stream.log, workflow.result, cancel))
+        yield this.serializer.decode<AnyChunk>(line);
+      const collecting = this.collect<RunResult>(workflow, cancel);
+      workflow = undefined;
+      const result = await collecting;
+      if (result.status === "paused")
+        yield { type: "paused", data: { next: result.next, interrupts: result.interrupts }, path: [] } as const;
+      return result;
+    } finally {
+      unlink?.();
+      if (workflow && cancel.reason) await this.collect(workflow, cancel).catch(noop);
+    }
+  }
+
+  private async startAndWatch(id: string, kind: WorkflowInput["kind"], args: RunArgs, cancel: CancellationToken) {
+    const ref = await this.submit(id, kind, args, cancel);
+    const result = markHandled(this.service.awaitResultOn(this.taskQueue, id));
+    cancel.onCancel(() => this.service.cancel(id).catch(noop));
+    return { id, hasScratch: typeof ref !== "string" || args.stream !== undefined, result };
+  }
+
+  private async submit(id: string, kind: WorkflowInput["kind"], args: RunArgs, cancel: CancellationToken) {
+    const text = this.serializer.encode(args, "call");
+    const stored = this.service.requireWorker(this.taskQueue).then(() => storePayload(this.rpc, id, text));
+    const ref = await raceCancellation(stored, cancel);
+    await this.service.start(id, this.taskQueue, { kind, graph: this.graph, order: ref });
+    return ref;
+  }
+
+  /** Waits for the result, and removes the workflow's scratch, since nobody else knows its id. */
+  private async collect<T>({ id, hasScratch, result }: PendingWorkflow, cancel: CancellationToken): Promise<T> {
+    const clear = (): Promise<void> => this.rpc.clear(id);
+    const ended = await raceCancellation(result, cancel).catch(async (error) => {
+      if (cancel.reason) await awaitCleanup(result.catch(noop).then(hasScratch ? clear : noop));
+      throw error;
+    });
+    return this.unwrap<T>(ended).finally(
+      () => (hasScratch || typeof ended.parcel !== "string") && awaitCleanup(clear()),
+    );
+  }
+
+  private async unwrap<T>({ parcel: ref, failure }: ActivityResult): Promise<T> {
+    const value = this.serializer.decode<T>(await loadPayload(this.rpc, ref));
+    if (failure) throw value;
+    return value;
+  }
+}
+
+function createWorkflowId(): string {
+  return `stepgraph-${createId()}`;
+}
+
+function awaitCleanup(cleanup: Promise<unknown>): Promise<void> {
+  return delay(CLEANUP_MS, new CancellationToken(), cleanup.catch(noop));
+}
