@@ -19,15 +19,15 @@ import {
   type Upward,
   type Writes,
 } from "../index.js";
-import { errorText } from "./events.js";
+import { getErrorText } from "./events.js";
 import { type MessagesValue, messages } from "./messages.js";
 import { type MessagesState, type ModelOptions, modelNode } from "./model-node.js";
-import { Reply } from "./reply.js";
+import { ToolReply } from "./reply.js";
 import { modelRetry } from "./retry.js";
 import { type CommandsOf, type ToolNodeOptions, type ToolQuestion, toolNode } from "./tool-node.js";
 import { toolRequest, toolRouter } from "./tool-router.js";
 
-type Saver = CompileOptions["checkpointer"];
+type CheckpointerOption = CompileOptions["checkpointer"];
 type AgentNode = "model" | "tools";
 
 /** The options of {@link createAgent}: those of the model node, the tool node and `compile`, and the nodes' policies. */
@@ -94,7 +94,7 @@ type Handoffs<Returned> = Returned extends { readonly "~command": infer Types ex
  */
 export function createAgent<
   Tools extends ToolSet = Record<never, never>,
-  Given extends Saver = undefined,
+  Given extends CheckpointerOption = undefined,
   Context = undefined,
   ContextIn = Context,
   Value = never,
@@ -104,8 +104,8 @@ export function createAgent<
   options: AgentOptions<Tools, Given, Context, ContextIn, Value, Ask, Answer>,
 ): NoInfer<Agent<Tools, Given, Context, ContextIn, Value, Ask, Answer>> {
   const { checkpointer, store, cache, name, migrate, leaseMs, hooks, interruptBefore, interruptAfter, ...rest } =
-    options as AgentOptions<ToolSet, Saver, unknown, unknown, unknown, unknown, unknown>;
-  const { context, retry, timeout, toolRetry, toolTimeout, onToolError = errorText, ask, answer, ...model } = rest;
+    options as AgentOptions<ToolSet, CheckpointerOption, unknown, unknown, unknown, unknown, unknown>;
+  const { context, retry, timeout, toolRetry, toolTimeout, onToolError = getErrorText, ask, answer, ...model } = rest;
   const { tools = {} } = model;
   const conversation = { messages: messages() };
   const state = { ...conversation, ...(model.output && { output: lastValue().optional() }) } as AgentState<unknown>;
@@ -120,7 +120,7 @@ export function createAgent<
       retry: toolRetry,
       timeout: toolTimeout,
       onError: async (error, { call }, runtime) =>
-        new Command({ goto: "model", update: await new Reply(call, runtime).failed(await onToolError(error, call)) }),
+        new Command({ goto: "model", update: await new ToolReply(call, runtime).fail(await onToolError(error, call)) }),
     })
     .addEdge(START, "model")
     .addConditionalEdges("model", toolRouter(tools, "tools"), ["tools", END])

@@ -14,14 +14,14 @@ export async function fromChat(messages: readonly UIMessage[]): Promise<{ messag
   const checked = await safeValidateUIMessages({ messages: Array.isArray(messages) ? messages.slice(-1) : messages });
   if (!checked.success)
     throw new GraphError("INVALID_INPUT", "These are not useChat's messages.", { cause: checked.error });
-  const last = checked.data[0]!;
-  if (last.role === "user") return { messages: await convertToModelMessages([last]) };
-  const answers = answersIn(last);
+  const [last] = checked.data;
+  if (last?.role === "user") return { messages: await convertToModelMessages([last]) };
+  const answers = last ? findAnswers(last) : [];
   if (answers.length > 0) return new Command({ resume: Object.fromEntries(answers) }) as Command<never>;
   throw new GraphError("INVALID_INPUT", "The chat must end with a message of the user, or an answer to a tool call.");
 }
 
-function answersIn({ parts }: UIMessage): [id: string, answer: unknown][] {
+function findAnswers({ parts }: UIMessage): [id: string, answer: unknown][] {
   const lastStep = parts.slice(parts.findLastIndex(({ type }) => type === "step-start") + 1);
   const questions = lastStep.flatMap((part) =>
     part.type === "data-interrupt" ? [part.data as Interrupt<string, ToolQuestion | undefined>] : [],

@@ -1,6 +1,7 @@
 import { asSchema, createUIMessageStreamResponse, type UIMessageChunk, uiMessageChunkSchema } from "ai";
+import { checkKeys } from "../core/suggest.js";
 import type { Chunk, Interrupt, PausedChunk } from "../index.js";
-import type { AgentEvent } from "./events.js";
+import type { AgentEvent, CallFields } from "./events.js";
 import type { ToolQuestion } from "./tool-node.js";
 
 /** The options of {@link toChatResponse}, beside those of any response. */
@@ -19,20 +20,22 @@ export interface ChatResponseOptions<Item> extends ResponseInit {
  */
 export function toChatResponse<Item extends Chunk<string, unknown>>(
   run: AsyncIterable<Item> & ("messages" extends Item["type"] ? unknown : 'Pass streamMode: "messages" to stream()'),
-  { include = () => true, onError = () => "An error occurred.", ...init }: ChatResponseOptions<Item> = {},
+  options: ChatResponseOptions<Item> = {},
 ): Response {
+  checkKeys("toChatResponse", options, ["include", "onError", "status", "statusText", "headers"]);
+  const { include = () => true, onError = () => "An error occurred.", ...init } = options;
   const source = run[Symbol.asyncIterator]();
-  const steps = new Steps();
+  const steps = new UiStepTracker();
   const stream = new ReadableStream<UIMessageChunk>({
     async start(controller) {
       controller.enqueue({ type: "start" });
-      steps.canReset = (await asSchema(uiMessageChunkSchema).validate!(RESET)).success;
+      steps.canReset = (await asSchema(uiMessageChunkSchema).validate?.(RESET))?.success ?? false;
     },
     async pull(controller) {
       let last: UIMessageChunk = { type: "finish" };
       try {
         for (let next = await source.next(); !next.done; next = await source.next()) {
-          const parts = include(next.value) ? partsOf(next.value, steps) : [];
+          const parts = include(next.value) ? toUiChunks(next.value, steps) : [];
           for (const part of parts) controller.enqueue(part);
           if (parts.length > 0) return;
         }
@@ -48,13 +51,13 @@ export function toChatResponse<Item extends Chunk<string, unknown>>(
   return createUIMessageStreamResponse({ ...init, stream });
 }
 
-function partsOf({ type, data }: Chunk<string, unknown>, steps: Steps): UIMessageChunk[] {
-  if (type === "messages") return steps.take(data as AgentEvent);
-  if (type === "paused") return (data as PausedChunk["data"]).interrupts.map(questionOf);
+function toUiChunks({ type, data }: Chunk<string, unknown>, steps: UiStepTracker): UIMessageChunk[] {
+  if (type === "messages") return steps.map(data as AgentEvent);
+  if (type === "paused") return (data as PausedChunk["data"]).interrupts.map(toQuestionChunk);
   return type === "custom" ? [{ type: "data-custom", data }] : [];
 }
 
-function questionOf(interrupt: Interrupt): UIMessageChunk {
+function toQuestionChunk(interrupt: Interrupt): UIMessageChunk {
   const { type, toolCallId } = (interrupt.value ?? {}) as Partial<ToolQuestion>;
   return type === "approval" && toolCallId !== undefined
     ? { type: "tool-approval-request", approvalId: interrupt.id, toolCallId }
@@ -65,12 +68,12 @@ function questionOf(interrupt: Interrupt): UIMessageChunk {
 const RESET = { type: "reset-step" } as unknown as UIMessageChunk;
 
 /** `useChat` knows one step at a time, and forgets its open texts when it ends. So answers that overlap share a step. */
-class Steps {
+class UiStepTracker {
   canReset = false;
   /** The answers of the current step, and whether each is still being written. */
   private readonly answers = new Map<string, boolean>();
 
-  take(event: AgentEvent): UIMessageChunk[] {
+  map(event: AgentEvent): UIMessageChunk[] {
     const { answers } = this;
     if (event.type === "start-step") {
       const isRetry = answers.has(event.messageId);
@@ -78,7 +81,7 @@ class Steps {
       if (answers.size > 1) return [];
       return isRetry && this.canReset ? [RESET] : [{ type: "start-step" }];
     }
-    if (event.type !== "finish-step") return [partOf(event) ?? []].flat();
+    if (event.type !== "finish-step") return [toUiChunk(event) ?? []].flat();
     answers.set(event.messageId, false);
     if ([...answers.values()].includes(true)) return [];
     answers.clear();
@@ -86,9 +89,8 @@ class Steps {
   }
 }
 
-function partOf(event: AgentEvent): UIMessageChunk | undefined {
-  const { toolCallId, providerExecuted } = event as AgentEvent & { type: "tool-call" };
-  const call = { toolCallId, providerExecuted };
+function toUiChunk(event: AgentEvent): UIMessageChunk | undefined {
+  const pickCall = ({ toolCallId, providerExecuted }: CallFields) => ({ toolCallId, providerExecuted });
   switch (event.type) {
     case "text-start":
     case "text-end":
@@ -99,17 +101,27 @@ function partOf(event: AgentEvent): UIMessageChunk | undefined {
     case "reasoning-delta":
       return { type: event.type, id: `${event.messageId}:${event.id}`, delta: event.text };
     case "tool-input-start":
-      return { type: event.type, toolCallId: event.id, toolName: event.toolName, providerExecuted };
+      return {
+        type: event.type,
+        toolCallId: event.id,
+        toolName: event.toolName,
+        providerExecuted: event.providerExecuted,
+      };
     case "tool-input-delta":
       return { type: event.type, toolCallId: event.id, inputTextDelta: event.delta };
     case "tool-call":
-      return { type: "tool-input-available", ...call, toolName: event.toolName, input: event.input };
+      return { type: "tool-input-available", ...pickCall(event), toolName: event.toolName, input: event.input };
     case "tool-result":
-      return { type: "tool-output-available", ...call, output: event.output, preliminary: event.preliminary };
+      return {
+        type: "tool-output-available",
+        ...pickCall(event),
+        output: event.output,
+        preliminary: event.preliminary,
+      };
     case "tool-error":
-      return { type: "tool-output-error", ...call, errorText: event.error };
+      return { type: "tool-output-error", ...pickCall(event), errorText: event.error };
     case "tool-output-denied":
-      return { type: event.type, toolCallId };
+      return { type: event.type, toolCallId: event.toolCallId };
     case "file": {
       const { mediaType, base64 } = event.file;
       return { type: event.type, mediaType, url: `data:${mediaType};base64,${base64}` };

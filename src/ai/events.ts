@@ -1,17 +1,19 @@
 import type { FinishReason, LanguageModelUsage, TextStreamPart, ToolSet } from "ai";
 
-type Part<Type> = Extract<TextStreamPart<ToolSet>, { type: Type }>;
-type Call = { toolCallId: string; toolName: string; providerExecuted?: boolean | undefined };
+type StreamPart<Type> = Extract<TextStreamPart<ToolSet>, { type: Type }>;
+
+/** The fields that name a tool call in an event. */
+export type CallFields = { toolCallId: string; toolName: string; providerExecuted?: boolean | undefined };
 
 /** A piece of a message, without the message's id. */
 export type EventBody =
   | { type: "start-step" }
-  | Part<`${"text" | "reasoning" | "tool-input"}-${"start" | "delta" | "end"}` | "source">
+  | StreamPart<`${"text" | "reasoning" | "tool-input"}-${"start" | "delta" | "end"}` | "source">
   | { type: "file"; file: { mediaType: string; base64: string } }
-  | ({ type: "tool-call"; input: unknown } & Call)
-  | ({ type: "tool-result"; output: unknown; preliminary?: boolean | undefined } & Call)
-  | ({ type: "tool-error"; error: string } & Call)
-  | ({ type: "tool-output-denied" } & Call)
+  | ({ type: "tool-call"; input: unknown } & CallFields)
+  | ({ type: "tool-result"; output: unknown; preliminary?: boolean | undefined } & CallFields)
+  | ({ type: "tool-error"; error: string } & CallFields)
+  | ({ type: "tool-output-denied" } & CallFields)
   | { type: "finish-step"; finishReason: FinishReason; usage: LanguageModelUsage };
 
 /**
@@ -22,30 +24,32 @@ export type EventBody =
 export type AgentEvent = EventBody & { messageId: string };
 
 /** The event for one of the AI SDK's parts, if it has one. Requests and headers stay out: they hold the system prompt. */
-export function eventOf(part: TextStreamPart<ToolSet>): EventBody | undefined {
+export function toEventBody(part: TextStreamPart<ToolSet>): EventBody | undefined {
   switch (part.type) {
     case "start-step":
       return { type: part.type };
     case "file":
       return { type: part.type, file: { mediaType: part.file.mediaType, base64: part.file.base64 } };
     case "tool-call":
-      return { type: part.type, ...callOf(part), input: part.input };
+      return { type: part.type, ...pickCallFields(part), input: part.input };
     case "tool-result":
-      return { type: part.type, ...callOf(part), output: part.output };
+      return { type: part.type, ...pickCallFields(part), output: part.output };
     case "tool-error":
-      return part.providerExecuted ? { type: part.type, ...callOf(part), error: errorText(part.error) } : undefined;
+      return part.providerExecuted
+        ? { type: part.type, ...pickCallFields(part), error: getErrorText(part.error) }
+        : undefined;
     default:
       return /^(text-|reasoning-(?!file)|tool-input-|source$)/.test(part.type) ? (part as EventBody) : undefined;
   }
 }
 
-/** What names a call in an event. */
-export function callOf({ toolCallId, toolName, providerExecuted }: Call): Call {
+/** Copies the fields that name a tool call, and no others. */
+export function pickCallFields({ toolCallId, toolName, providerExecuted }: CallFields): CallFields {
   return providerExecuted ? { toolCallId, toolName, providerExecuted } : { toolCallId, toolName };
 }
 
 /** What a model is told of something that was thrown. */
-export function errorText(error: unknown): string {
-  const message = typeof error === "string" ? error : (error as Error | undefined)?.message;
+export function getErrorText(error: unknown): string {
+  const message: unknown = typeof error === "string" ? error : Object(error).message;
   return typeof message === "string" ? message : (JSON.stringify(error) ?? "Unknown error");
 }

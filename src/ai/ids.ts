@@ -4,7 +4,7 @@ import type { Runtime } from "../index.js";
 const counts = new WeakMap<AbortSignal, number>();
 
 /** The id of the next message that a task writes. A retry gives the same ids again, so a reader can start over. */
-export function nextMessageId({ signal, taskId }: Pick<Runtime, "signal" | "taskId">): string {
+export function createMessageId({ signal, taskId }: Pick<Runtime, "signal" | "taskId">): string {
   const count = counts.get(signal) ?? 0;
   counts.set(signal, count + 1);
   return `${taskId}-${count}`;

@@ -27,7 +27,7 @@ export interface MessageRemoval {
 /** What a node writes to {@link messages}. The items of a list take effect in order. */
 export type MessagesUpdate = NewMessage | MessageRemoval | readonly (NewMessage | MessageRemoval)[];
 
-type Edit = (Message & { readonly after?: string | undefined }) | MessageRemoval;
+type MessageEdit = (Message & { readonly after?: string | undefined }) | MessageRemoval;
 
 /** Holds a conversation. Made by {@link messages}. */
 export class MessagesValue extends BinaryOperatorAggregate<readonly Message[], MessagesUpdate> {
@@ -35,16 +35,16 @@ export class MessagesValue extends BinaryOperatorAggregate<readonly Message[], M
   readonly "~messages" = true;
 
   constructor() {
-    super(merge, () => []);
+    super(mergeMessages, () => []);
   }
 
   /** Ids are given as a write is made, so that routers, streams, parent graphs and replays all see the same ones. */
   override prepare(update: MessagesUpdate): MessagesUpdate {
-    return [update].flat().map((item) => identified(checked(item)));
+    return [update].flat().map((item) => assignId(checkMessage(item)));
   }
 
   protected override fold(conversation: readonly Message[], updates: readonly MessagesUpdate[]): readonly Message[] {
-    return merge(conversation, updates.flat());
+    return mergeMessages(conversation, updates.flat());
   }
 }
 
@@ -79,17 +79,17 @@ const SCHEMAS = new Map<unknown, { safeParse(value: unknown): { success: boolean
   ["tool", toolModelMessageSchema],
 ]);
 
-const madeHere = new WeakSet<object>();
+const knownValid = new WeakSet<object>();
 
-/** Spares a message that is valid by construction the schema, which costs more than the step that writes it. */
-export function wellFormed(message: NewMessage): NewMessage {
-  madeHere.add(message);
+/** Marks a message that is known to be valid. Its write skips the schema, which costs more than the rest of the step. */
+export function markValid(message: NewMessage): NewMessage {
+  knownValid.add(message);
   return message;
 }
 
-function checked(item: NewMessage | MessageRemoval): NewMessage | MessageRemoval {
-  if (madeHere.delete(item)) return item;
-  const { id = "new", remove, role } = (item ?? {}) as { id?: unknown; remove?: unknown; role?: unknown };
+function checkMessage(item: NewMessage | MessageRemoval): NewMessage | MessageRemoval {
+  if (knownValid.delete(item)) return item;
+  const { id = "new", remove, role } = Object(item);
   if (typeof remove === "string") return item;
   // One message that no model takes would fail every later turn of its thread.
   if (!SCHEMAS.get(role)?.safeParse(item).success) {
@@ -101,53 +101,62 @@ function checked(item: NewMessage | MessageRemoval): NewMessage | MessageRemoval
   return item;
 }
 
-function identified(item: NewMessage | MessageRemoval): Edit {
-  return ("remove" in item || item.id !== undefined ? item : { ...item, id: generateId() }) as Edit;
+function assignId(item: NewMessage | MessageRemoval): MessageEdit {
+  return "remove" in item || hasId(item) ? item : { ...item, id: generateId() };
+}
+
+function hasId(message: NewMessage): message is NewMessage & Message {
+  return message.id !== undefined;
 }
 
 const append = /* @__PURE__ */ list<Message>().reduce;
 
-/** A conversation's ids. It hands its set on to the one that is appended to it, so the set is right while the sizes agree. */
-const idsOf = new WeakMap<readonly Message[], Set<string>>();
+/**
+ * Caches each conversation's ids, so that an append need not scan it. An append adds to the same set and shares it with
+ * the longer conversation, so a set is valid only for the conversation whose length equals its size.
+ */
+const cachedIds = new WeakMap<readonly Message[], Set<string>>();
 
-function merge(conversation: readonly Message[], update: MessagesUpdate): readonly Message[] {
-  const edits = [update].flat().map(identified);
-  const known = idsOf.get(conversation);
+function mergeMessages(conversation: readonly Message[], update: MessagesUpdate): readonly Message[] {
+  const edits = [update].flat().map(assignId);
+  const known = cachedIds.get(conversation);
   const ids = known?.size === conversation.length ? known : new Set(conversation.map(({ id }) => id));
+  const added: Message[] = [];
   for (const edit of edits) {
-    if ("remove" in edit || "after" in edit || ids.has(edit.id)) return edited(conversation, edits);
+    if ("remove" in edit || "after" in edit || ids.has(edit.id)) return applyMessageEdits(conversation, edits);
     ids.add(edit.id);
+    added.push(edit);
   }
-  const longer = append(conversation, edits as Message[]);
-  idsOf.set(longer, ids);
+  const longer = append(conversation, added);
+  cachedIds.set(longer, ids);
   return longer;
 }
 
-function edited(conversation: readonly Message[], edits: readonly Edit[]): readonly Message[] {
+function applyMessageEdits(conversation: readonly Message[], edits: readonly MessageEdit[]): readonly Message[] {
   let byId = new Map(conversation.map((message) => [message.id ?? generateId(), message]));
   // Two nodes of one step may remove the same message.
   const removed = new Set<string>();
   for (const edit of edits) {
     if ("remove" in edit) {
-      if (!byId.delete(edit.remove) && !removed.has(edit.remove)) throw unknown(edit.remove, "to remove");
+      if (!byId.delete(edit.remove) && !removed.has(edit.remove)) throw createUnknownIdError(edit.remove, "to remove");
       removed.add(edit.remove);
       continue;
     }
     const { after, ...rest } = edit;
-    const message = "after" in edit ? (rest as Message) : edit;
+    const message = "after" in edit ? rest : edit;
     if (after === undefined) byId.set(edit.id, message);
-    else byId = inserted(byId, after, message);
+    else byId = insertAfter(byId, after, message);
   }
   return [...byId.values()];
 }
 
-function inserted(byId: ReadonlyMap<string, Message>, after: string, message: Message): Map<string, Message> {
+function insertAfter(byId: ReadonlyMap<string, Message>, after: string, message: Message): Map<string, Message> {
   const others = [...byId].filter(([id]) => id !== message.id);
   const index = others.findIndex(([id]) => id === after);
-  if (index < 0) throw unknown(after, "to put another behind");
+  if (index < 0) throw createUnknownIdError(after, "to put another behind");
   return new Map(others.toSpliced(index + 1, 0, [message.id, message]));
 }
 
-function unknown(id: string, purpose: string): InvalidUpdateError {
+function createUnknownIdError(id: string, purpose: string): InvalidUpdateError {
   return new InvalidUpdateError(`There is no message '${id}' ${purpose}. Take the id from a message in the state.`);
 }

@@ -1,61 +1,52 @@
-import type { JSONValue, ToolCallPart, ToolResultPart } from "ai";
+import type { ToolCallPart, ToolModelMessage } from "ai";
 import type { Runtime } from "../index.js";
-import { resultOf } from "./calls.js";
-import { callOf, type EventBody } from "./events.js";
-import { type NewMessage, wellFormed } from "./messages.js";
+import { createToolMessage } from "./calls.js";
+import { type EventBody, pickCallFields } from "./events.js";
+import { markValid, type NewMessage } from "./messages.js";
+import { toEventOutput, toResultMessage } from "./tool-output.js";
 
-/** Makes the update that answers a call, and tells the `messages` stream mode. */
-export class Reply {
+type ReplyUpdate = Promise<{ messages: NewMessage[] }>;
+
+/** Makes the update that answers a tool call, and emits the same outcome to the `messages` stream mode. */
+export class ToolReply {
   private readonly id: string;
 
   constructor(
     private readonly call: ToolCallPart,
-    private readonly runtime: Pick<Runtime, "taskId" | "emitMessage">,
+    private readonly runtime: Pick<Runtime, "taskId" | "emitMessage" | "isStreamed">,
   ) {
     this.id = `${runtime.taskId}-${call.toolCallId}`;
   }
 
-  progress(output: unknown): void | Promise<void> {
-    return this.emit({ type: "tool-result", ...callOf(this.call), output: asJson(output), preliminary: true });
+  reportProgress(result: unknown): void | Promise<void> {
+    const output = toEventOutput(result);
+    return this.emit({ type: "tool-result", ...pickCallFields(this.call), output, preliminary: true });
   }
 
-  done(output: unknown, forModel?: ToolResultPart["output"]): Promise<{ messages: NewMessage[] }> {
-    const value = asJson(output);
-    const result = forModel ?? (typeof value === "string" ? { type: "text", value } : { type: "json", value });
-    return this.update({ type: "tool-result", ...callOf(this.call), output: value }, result, forModel === undefined);
+  async succeed(result: unknown, toModelOutput?: Parameters<typeof toResultMessage>[2]): ReplyUpdate {
+    const message = await toResultMessage(this.call, result, toModelOutput);
+    if (this.runtime.isStreamed("messages"))
+      await this.emit({ type: "tool-result", ...pickCallFields(this.call), output: toEventOutput(result) });
+    return { messages: [markValid({ ...message, id: this.id })] };
   }
 
-  failed(error: string): Promise<{ messages: NewMessage[] }> {
-    return this.update({ type: "tool-error", ...callOf(this.call), error }, { type: "error-text", value: error });
+  fail(error: string): ReplyUpdate {
+    const message = createToolMessage(this.call, { type: "error-text", value: error });
+    return this.finish({ type: "tool-error", ...pickCallFields(this.call), error }, message);
   }
 
-  denied(): Promise<{ messages: NewMessage[] }> {
-    const output = { type: "execution-denied", reason: "The user denied this call, so it was not run." } as const;
-    return this.update({ type: "tool-output-denied", ...callOf(this.call) }, output);
+  deny(): ReplyUpdate {
+    const reason = "The user denied this call, so it was not run.";
+    const message = createToolMessage(this.call, { type: "execution-denied", reason });
+    return this.finish({ type: "tool-output-denied", ...pickCallFields(this.call) }, message);
   }
 
-  private async update(
-    event: EventBody,
-    output: ToolResultPart["output"],
-    isOwn = false,
-  ): Promise<{ messages: NewMessage[] }> {
+  private async finish(event: EventBody, message: ToolModelMessage): ReplyUpdate {
     await this.emit(event);
-    const message = { ...resultOf(this.call, output), id: this.id };
-    return { messages: [isOwn ? wellFormed(message) : message] };
+    return { messages: [{ ...message, id: this.id }] };
   }
 
   private emit(event: EventBody): void | Promise<void> {
     return this.runtime.emitMessage({ ...event, messageId: this.id });
   }
-}
-
-/** A result as the provider will get it. Unlike a class instance, that can always be stored. */
-function asJson(output: unknown): JSONValue {
-  return typeof output === "string" ? output : JSON.parse(JSON.stringify(output, widen) ?? "null");
-}
-
-/** What JSON would refuse, or turn into `{}`. */
-function widen(_: string, value: unknown): unknown {
-  if (typeof value === "bigint") return String(value);
-  return value instanceof Map || value instanceof Set ? [...value] : value;
 }

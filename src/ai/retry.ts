@@ -6,5 +6,5 @@ const FINAL =
 
 /** The default retry policy, less the errors of a wrong set-up, such as a missing API key. */
 export const modelRetry: RetryPolicy = {
-  retryOn: (error) => isTransient(error) && !FINAL.test(String((error as Error | undefined)?.name)),
+  retryOn: (error) => isTransient(error) && !FINAL.test(String(Object(error).name)),
 };

@@ -1,10 +1,11 @@
 import { type InferToolOutput, NoSuchToolError, type Tool, type ToolCallPart, type ToolSet } from "ai";
+import { checkKeys } from "../core/suggest.js";
 import { Command, type CommandTypes, GraphError, isInterrupt, type Runtime, type Schema } from "../index.js";
-import { answers, lastExchange } from "./calls.js";
-import { errorText } from "./events.js";
+import { getLastExchange, hasResult } from "./calls.js";
+import { getErrorText } from "./events.js";
 import type { NewMessage } from "./messages.js";
-import { Reply } from "./reply.js";
-import { optionsOf, parseInput, type ToolRequest, toolOf } from "./tool-router.js";
+import { ToolReply } from "./reply.js";
+import { createToolOptions, findTool, parseToolInput, type ToolRequest } from "./tool-router.js";
 
 /** What a tool node pauses with. An `approval` takes `true` or `false`. A tool without `execute` asks for its `result`. */
 export interface ToolQuestion {
@@ -44,8 +45,10 @@ export type ToolUpdate<Commands> = [Commands] extends [never]
  */
 export function toolNode<Tools extends ToolSet>(
   tools: Tools,
-  { onToolError = errorText }: ToolNodeOptions = {},
+  options: ToolNodeOptions = {},
 ): (request: ToolRequest, runtime: Runtime<unknown, never, never>) => Promise<ToolUpdate<CommandsOf<Tools>>> {
+  checkKeys("toolNode", options, ["onToolError"]);
+  const { onToolError = getErrorText } = options;
   const node = async (request: ToolRequest, runtime: Runtime): Promise<unknown> => {
     const { call, messages } = request;
     if (!call) {
@@ -53,19 +56,19 @@ export function toolNode<Tools extends ToolSet>(
       throw new GraphError("INVALID_ROUTE", `Node '${runtime.node}' runs one tool call, and was given none. ${fix}`);
     }
     // The model node has refused this call. Its task still leads back to the model.
-    if (lastExchange(messages).some((message) => answers(message, call))) return undefined;
-    const reply = new Reply(call, runtime);
+    if (getLastExchange(messages).some((message) => hasResult(message, call))) return undefined;
+    const reply = new ToolReply(call, runtime);
     try {
-      return await runCall(tools, request, runtime, reply);
+      return await runToolCall(tools, request, runtime, reply);
     } catch (error) {
       if (isInterrupt(error) || runtime.signal.aborted) throw error;
-      return reply.failed(await onToolError(error, call));
+      return reply.fail(await onToolError(error, call));
     }
   };
   return node as never;
 }
 
-const verdict: Schema<boolean> = {
+const approvalSchema: Schema<boolean> = {
   "~standard": {
     version: 1,
     vendor: "stepgraph",
@@ -74,33 +77,37 @@ const verdict: Schema<boolean> = {
   },
 };
 
-async function runCall(tools: ToolSet, request: ToolRequest, runtime: Runtime, reply: Reply): Promise<unknown> {
+async function runToolCall(tools: ToolSet, request: ToolRequest, runtime: Runtime, reply: ToolReply): Promise<unknown> {
   const { call, messages, needsApproval } = request;
   const { toolCallId, toolName } = call;
-  const tool = toolOf(tools, call);
-  if (!tool) return reply.failed(new NoSuchToolError({ toolName, availableTools: Object.keys(tools) }).message);
-  const parsed = await parseInput(tool, call);
-  if ("error" in parsed) return reply.failed(parsed.error.message);
+  const tool = findTool(tools, call);
+  if (!tool) return reply.fail(new NoSuchToolError({ toolName, availableTools: Object.keys(tools) }).message);
+  const parsed = await parseToolInput(tool, call);
+  if ("error" in parsed) return reply.fail(parsed.error.message);
 
   const question = { toolCallId, toolName, input: call.input };
-  if (needsApproval && !runtime.interrupt({ type: "approval", ...question }, { answer: verdict }))
-    return reply.denied();
+  if (needsApproval && !runtime.interrupt({ type: "approval", ...question }, { answer: approvalSchema }))
+    return reply.deny();
   const output = tool.execute
-    ? await lastOf(tool.execute(parsed.input, optionsOf(call, messages, runtime)), reply)
+    ? await readFinalOutput(tool.execute(parsed.input, createToolOptions(call, messages, runtime)), reply)
     : runtime.interrupt({ type: "result", ...question });
-  if (output instanceof Command) return [await reply.done(summaryOf(output)), output];
-  return reply.done(output, await tool.toModelOutput?.({ toolCallId, input: parsed.input, output }));
+  if (output instanceof Command) return [await reply.succeed(describeCommand(output)), output];
+  return reply.succeed(output, () => tool.toModelOutput?.({ toolCallId, input: parsed.input, output }));
 }
 
 /** A tool that is an async generator reports its progress, and its last value is its result. */
-async function lastOf(output: unknown, reply: Reply): Promise<unknown> {
-  if (!(Symbol.asyncIterator in Object(output))) return output;
+async function readFinalOutput(output: unknown, reply: ToolReply): Promise<unknown> {
+  if (!isAsyncIterable(output)) return output;
   let last: unknown;
-  for await (last of output as AsyncIterable<unknown>) await reply.progress(last);
+  for await (last of output) await reply.reportProgress(last);
   return last;
 }
 
-function summaryOf({ goto }: Command): string {
+function isAsyncIterable(value: unknown): value is AsyncIterable<unknown> {
+  return Symbol.asyncIterator in Object(value);
+}
+
+function describeCommand({ goto }: Command): string {
   const names = goto.map((target) => (typeof target === "string" ? target : target.node));
   return names.length > 0 ? `Handed over to ${names.join(", ")}.` : "Done.";
 }

@@ -1,6 +1,6 @@
 import { asSchema, InvalidToolInputError, type ModelMessage, type Tool, type ToolCallPart, type ToolSet } from "ai";
 import { END, type Runtime, type Schema, Send, typed } from "../index.js";
-import { callsIn, lastExchange } from "./calls.js";
+import { getLastExchange, getToolCalls } from "./calls.js";
 import type { Message } from "./messages.js";
 import type { MessagesState } from "./model-node.js";
 
@@ -28,11 +28,11 @@ export function toolRouter<const To extends string, const Otherwise extends stri
   otherwise: Otherwise = END as Otherwise,
 ): (state: MessagesState, runtime: Runtime) => Promise<NoInfer<Otherwise> | Send<NoInfer<To>, ToolRequest>[]> {
   return async ({ messages }, runtime) => {
-    const calls = callsIn(lastExchange(messages)[0]);
+    const calls = getToolCalls(getLastExchange(messages)[0]);
     if (calls.length === 0) return otherwise;
-    const sendOf = async (call: ToolCallPart) =>
+    const toSend = async (call: ToolCallPart) =>
       new Send(to, { call, messages, needsApproval: await needsApproval(tools, call, messages, runtime) });
-    return (await Promise.all(calls.map(sendOf))) as Send<To, ToolRequest>[];
+    return (await Promise.all(calls.map(toSend))) as Send<To, ToolRequest>[];
   };
 }
 
@@ -42,19 +42,21 @@ async function needsApproval(
   messages: readonly Message[],
   runtime: Runtime,
 ): Promise<boolean> {
-  const tool = toolOf(tools, call);
+  const tool = findTool(tools, call);
   if (typeof tool?.needsApproval !== "function") return Boolean(tool?.needsApproval);
-  const parsed = await parseInput(tool, call);
-  return "error" in parsed || Boolean(await tool.needsApproval(parsed.input, optionsOf(call, messages, runtime)));
+  const parsed = await parseToolInput(tool, call);
+  return (
+    "error" in parsed || Boolean(await tool.needsApproval(parsed.input, createToolOptions(call, messages, runtime)))
+  );
 }
 
 /** The tool that a call names. A model may name anything, `constructor` included. */
-export function toolOf(tools: ToolSet, { toolName }: ToolCallPart): Tool | undefined {
-  return Object.hasOwn(tools, toolName) ? (tools[toolName] as Tool) : undefined;
+export function findTool(tools: ToolSet, { toolName }: ToolCallPart): Tool | undefined {
+  return Object.hasOwn(tools, toolName) ? tools[toolName] : undefined;
 }
 
 /** A call's input, as its tool's schema gives it. The tool gets a copy, since the state is frozen. */
-export async function parseInput(tool: Tool, call: ToolCallPart): Promise<{ input: unknown } | { error: Error }> {
+export async function parseToolInput(tool: Tool, call: ToolCallPart): Promise<{ input: unknown } | { error: Error }> {
   const value = structuredClone(call.input);
   try {
     const result = (await asSchema(tool.inputSchema).validate?.(value)) ?? { success: true, value };
@@ -66,7 +68,7 @@ export async function parseInput(tool: Tool, call: ToolCallPart): Promise<{ inpu
 }
 
 /** The second argument of a tool's functions. Versions 6 and 7 of the AI SDK each have their name for the context. */
-export function optionsOf({ toolCallId }: ToolCallPart, messages: readonly Message[], runtime: Runtime) {
+export function createToolOptions({ toolCallId }: ToolCallPart, messages: readonly Message[], runtime: Runtime) {
   const { context } = runtime;
   return {
     toolCallId,
@@ -78,7 +80,7 @@ export function optionsOf({ toolCallId }: ToolCallPart, messages: readonly Messa
     experimental_context: context,
     /** Those that the model answered with this call. */
     get messages(): ModelMessage[] {
-      return messages.slice(0, -lastExchange(messages).length);
+      return messages.slice(0, -getLastExchange(messages).length);
     },
   };
 }

@@ -1,4 +1,5 @@
 import { type Attributes, type Span, SpanStatusCode, type Tracer, trace } from "@opentelemetry/api";
+import { checkKeys } from "../core/suggest.js";
 import { GraphError, type Hooks, isInterrupt, type RunInfo, type RunResult, type TaskInfo } from "../index.js";
 
 /** The options of {@link tracing}. */
@@ -19,32 +20,33 @@ const MAX_RECORDED = 16_384;
  * const graph = builder.compile({ name: "support", hooks: [tracing()] });
  */
 export function tracing(options: TracingOptions = {}): Hooks {
-  return (options.tracer ?? options.recordState) ? hooksFor(options) : defaultHooks;
+  checkKeys("tracing", options, ["tracer", "recordState"]);
+  return (options.tracer ?? options.recordState) ? createTracingHooks(options) : defaultHooks;
 }
 
 /** A run takes each hooks object once, so a graph and its subgraph may both ask for the default tracing. */
-const defaultHooks = /* @__PURE__ */ hooksFor({});
+const defaultHooks = /* @__PURE__ */ createTracingHooks({});
 
-function hooksFor({ tracer, recordState }: TracingOptions): Hooks {
+function createTracingHooks({ tracer, recordState }: TracingOptions): Hooks {
   /** The attempt that each task is at. One that has timed out may never return, so its task ends its span. */
   const attempts = new Map<string, Span>();
   const abandon = (taskId: string): void => {
     const span = attempts.get(taskId);
     attempts.delete(taskId);
     if (!span?.isRecording()) return;
-    fail(span, new GraphError("NODE_TIMEOUT", "The attempt timed out."));
+    recordFailure(span, new GraphError("NODE_TIMEOUT", "The attempt timed out."));
     span.end();
   };
   const record = (span: Span, name: "input" | "output", value: unknown): void => {
     if (recordState && value !== undefined && span.isRecording())
-      span.setAttribute(`stepgraph.${name}`, serialized(value, recordState));
+      span.setAttribute(`stepgraph.${name}`, serializeAttribute(value, recordState));
   };
-  const inSpan = (name: string, attributes: Attributes, work: (span: Span) => Promise<unknown>): Promise<unknown> =>
+  const runInSpan = (name: string, attributes: Attributes, work: (span: Span) => Promise<unknown>): Promise<unknown> =>
     (tracer ?? trace.getTracer("stepgraph")).startActiveSpan(name, { attributes }, async (span) => {
       try {
         return await work(span);
       } catch (error) {
-        if (!isInterrupt(error)) fail(span, error);
+        if (!isInterrupt(error)) recordFailure(span, error);
         throw error;
       } finally {
         if (span.isRecording()) span.end();
@@ -53,7 +55,7 @@ function hooksFor({ tracer, recordState }: TracingOptions): Hooks {
 
   return {
     run: (info, next) =>
-      inSpan(`run ${info.graph ?? info.path.at(-1) ?? "graph"}`, runAttributes(info), async (span) => {
+      runInSpan(`run ${info.graph ?? info.path.at(-1) ?? "graph"}`, toRunAttributes(info), async (span) => {
         record(span, "input", info.input);
         const result = (await next()) as RunResult;
         record(span, "output", result.values);
@@ -61,7 +63,7 @@ function hooksFor({ tracer, recordState }: TracingOptions): Hooks {
         return result;
       }),
     task: (info, next) =>
-      inSpan(`task ${info.name}`, taskAttributes(info), async (span) => {
+      runInSpan(`task ${info.name}`, toTaskAttributes(info), async (span) => {
         try {
           return await next();
         } catch (error) {
@@ -73,8 +75,8 @@ function hooksFor({ tracer, recordState }: TracingOptions): Hooks {
       }),
     attempt(info, next) {
       abandon(info.taskId);
-      const attributes = { ...taskAttributes(info), "stepgraph.attempt": info.runtime.attempt };
-      return inSpan(`attempt ${info.name}`, attributes, async (span) => {
+      const attributes = { ...toTaskAttributes(info), "stepgraph.attempt": info.runtime.attempt };
+      return runInSpan(`attempt ${info.name}`, attributes, async (span) => {
         attempts.set(info.taskId, span);
         record(span, "input", info.input);
         const result = await next();
@@ -85,13 +87,13 @@ function hooksFor({ tracer, recordState }: TracingOptions): Hooks {
   };
 }
 
-function runAttributes({ graph, threadId, path }: RunInfo): Attributes {
+function toRunAttributes({ graph, threadId, path }: RunInfo): Attributes {
   return { "stepgraph.graph": graph, "stepgraph.thread.id": threadId, "stepgraph.path": [...path] };
 }
 
-function taskAttributes(info: TaskInfo): Attributes {
+function toTaskAttributes(info: TaskInfo): Attributes {
   return {
-    ...runAttributes(info),
+    ...toRunAttributes(info),
     "stepgraph.task.name": info.name,
     "stepgraph.task.kind": info.kind,
     "stepgraph.task.id": info.taskId,
@@ -99,24 +101,24 @@ function taskAttributes(info: TaskInfo): Attributes {
   };
 }
 
-function fail(span: Span, thrown: unknown): void {
+function recordFailure(span: Span, thrown: unknown): void {
   if (!span.isRecording()) return;
-  const error = thrown instanceof Error ? thrown : new Error(serialized(thrown, true));
+  const error = thrown instanceof Error ? thrown : new Error(serializeAttribute(thrown, true));
   span.recordException(error);
   span.setAttribute("error.type", error instanceof GraphError ? error.code : error.name);
   span.setStatus({ code: SpanStatusCode.ERROR, message: error.message });
 }
 
-/** Recording must never fail a run. */
-function serialized(value: unknown, pick: true | ((value: unknown) => unknown)): string {
+/** A value as JSON, cut to size. It never throws, since recording must not fail a run. */
+function serializeAttribute(value: unknown, pick: true | ((value: unknown) => unknown)): string {
   try {
-    const json = JSON.stringify(pick === true ? value : pick(value), widen) ?? "";
+    const json = JSON.stringify(pick === true ? value : pick(value), replaceNonJson) ?? "";
     return json.length > MAX_RECORDED ? `${json.slice(0, MAX_RECORDED)}…` : json;
   } catch (error) {
     return `(not recorded: ${error})`;
   }
 }
 
-function widen(_: string, value: unknown): unknown {
+function replaceNonJson(_: string, value: unknown): unknown {
   return typeof value === "bigint" ? String(value) : value instanceof Map || value instanceof Set ? [...value] : value;
 }

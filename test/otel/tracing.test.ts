@@ -154,3 +154,7 @@ test("with no provider, a run works and records nothing", async () => {
   expect((await graph.invoke({ text: "x" })).values).toEqual({ text: "y" });
   expect(recordState).not.toHaveBeenCalled();
 });
+
+test("an unknown option is refused", () => {
+  expect(() => tracing({ recordStates: true } as any)).toThrow("Did you mean 'recordState'?");
+});
