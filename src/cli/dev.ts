@@ -2,13 +2,13 @@ import { once } from "node:events";
 import { type AddressInfo, createServer, type Server } from "node:net";
 import { parseArgs } from "node:util";
 import { checkCount } from "../core/errors.js";
-import { projectOf } from "../dev/server/project.js";
+import { findProject } from "../dev/server/project.js";
 import { Supervisor } from "../dev/server/supervisor.js";
 import { usageError } from "./command.js";
 import { paint } from "./paint.js";
 
 const LOOPBACK = "127.0.0.1";
-const USUAL_PORT = "2024";
+const DEFAULT_PORT = "2024";
 
 /** `stepgraph dev`: serves a file's graphs and the inspector, until the process is told to end. */
 export async function run(args: string[]): Promise<number> {
@@ -21,13 +21,17 @@ export async function run(args: string[]): Promise<number> {
       "recursion-limit": { type: "string", default: "1000" },
     },
   });
-  if (positionals.length !== 1) throw usageError("Name the one file that exports your graphs: stepgraph dev graph.ts");
+  const [file] = positionals;
+  if (file === undefined || positionals.length > 1)
+    throw usageError("Name the one file that exports your graphs: stepgraph dev graph.ts");
   const recursionLimit = Number(values["recursion-limit"]);
   checkCount("--recursion-limit", recursionLimit);
-  const orders = { recursionLimit, project: projectOf(positionals[0]!), origins: values.origin.map(originOf) };
+  const config = { recursionLimit, project: findProject(file), origins: values.origin.map(parseOrigin) };
 
-  const server = await (values.port === undefined ? listen(USUAL_PORT).catch(() => listen("0")) : listen(values.port));
-  const supervisor = new Supervisor(orders);
+  const server = await (values.port === undefined
+    ? listen(DEFAULT_PORT).catch(() => listen("0"))
+    : listen(values.port));
+  const supervisor = new Supervisor(config);
   server.on("connection", (socket) => supervisor.serve(socket));
   const url = `http://${LOOPBACK}:${(server.address() as AddressInfo).port}`;
   console.log(`Inspector and API: ${paint("cyan", url, process.stdout)}`);
@@ -48,7 +52,7 @@ async function listen(port: string): Promise<Server> {
   return server;
 }
 
-function originOf(address: string): string {
+function parseOrigin(address: string): string {
   if (/^https?:/.test(address) && URL.canParse(address)) return new URL(address).origin;
   throw usageError(`--origin takes an address such as http://localhost:5173, not '${address}'.`);
 }

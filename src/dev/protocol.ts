@@ -1,7 +1,7 @@
 import type { ThreadStatus } from "../../types/api/results.js";
 import type { Json, JsonPath } from "../durable/codec/json.js";
 
-// What the page and `stepgraph dev` say to each other. Values travel as they are stored, so an edit loses no type.
+// The JSON that the page and `stepgraph dev` exchange. Values travel as they are stored, so an edit loses no type.
 
 /** The parts of a JSON Schema that the forms read. */
 export interface FormSchema {
@@ -34,11 +34,11 @@ export interface GraphView {
   readonly context?: FormSchema | undefined;
 }
 
-export type Status = ThreadStatus | "running" | "empty";
+export type ThreadRowStatus = ThreadStatus | "running" | "empty";
 
 export interface ThreadRow {
   readonly id: string;
-  readonly status: Status;
+  readonly status: ThreadRowStatus;
   readonly updatedAt: number;
 }
 
@@ -65,7 +65,7 @@ export interface StepList {
 }
 
 /** What goes on in a thread right now. */
-export interface Activity {
+export interface ThreadActivity {
   readonly running: boolean;
   readonly nodes: readonly NodePath[];
   /** Why the last run was refused, if the thread does not store that. */
@@ -80,14 +80,14 @@ export interface TaskRow {
 }
 
 /** One difference between two states. Items that were appended to a list come as one change. */
-export interface Change {
+export interface StateChange {
   readonly path: JsonPath;
   readonly before?: Json | undefined;
   readonly after?: Json | undefined;
   readonly appended?: true;
 }
 
-export interface Question {
+export interface QuestionView {
   readonly id: string;
   readonly path: NodePath;
   readonly value: Json;
@@ -97,31 +97,31 @@ export interface Question {
 export interface StepView {
   readonly createdAt: number;
   readonly values: Json;
-  readonly changes: readonly Change[];
+  readonly changes: readonly StateChange[];
   readonly tasks: readonly TaskRow[];
   readonly next: readonly string[];
   /** The nodes that ask, or that the run has paused before. */
   readonly pausedAt: readonly NodePath[];
-  readonly questions: readonly Question[];
+  readonly questions: readonly QuestionView[];
   readonly error?:
     | { readonly message: string; readonly path: NodePath; readonly stack: string | undefined }
     | undefined;
 }
 
 /** Where a run or an edit starts: at an earlier checkpoint, which forks, or else at the latest. */
-export interface Origin {
+export interface ActionOrigin {
   readonly checkpointId?: string | undefined;
   readonly context?: Json | undefined;
 }
 
 /** New input, or answers by question. With neither, the run carries on. */
-export interface RunOrder {
+export interface RunAction {
   readonly input?: { readonly value?: Json | undefined };
   readonly answers?: Readonly<Record<string, Json>>;
 }
 
 /** New values for some keys, and the keys to empty. */
-export interface EditOrder {
+export interface EditAction {
   readonly values: Readonly<Record<string, Json>>;
   readonly emptied: readonly string[];
   readonly asNode?: string | undefined;

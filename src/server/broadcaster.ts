@@ -1,100 +1,102 @@
 import { noop } from "../core/promise.js";
 import { toJson } from "./json.js";
-import { Listener } from "./listener.js";
+import { SseStream } from "./sse-stream.js";
 
-/** How many characters of its latest events a run keeps, for clients that join or come back. */
-const KEPT = 8 * 2 ** 20;
+/** How many characters of its latest events a run buffers, for clients that join or reconnect. */
+const MAX_BUFFER_SIZE = 8 * 2 ** 20;
 
-interface Frame {
+interface SseEvent {
   readonly text: string;
-  /** The stream mode that it belongs to. Events without one go to every client. */
+  /** The stream mode that it belongs to. An event without one goes to every client. */
   readonly mode: string | undefined;
 }
 
 /** How a client follows a run. */
-export interface Subscription {
-  /** The id of the last event that it has. */
-  readonly after: number;
+export interface SubscribeOptions {
+  /** The id of the last event that it has, or -1. */
+  readonly lastEventId: number;
   readonly modes: ReadonlySet<string>;
   readonly stallMs: number;
-  /** Aborts when the client goes away. */
+  /** Aborts when the client disconnects. */
   readonly signal: AbortSignal;
-  /** Called if it leaves or stalls before the end. */
-  readonly onLeave: () => void;
+  /** Called if it disconnects or stalls before the end. */
+  readonly onDisconnect: () => void;
 }
 
-/** One run's events, on their way to any number of clients. */
-export class Feed {
-  /** How many characters are kept. */
-  size = 0;
-  /** The kept events by id, oldest first. */
-  private readonly kept = new Map<number, Frame>();
-  private count = 0;
-  private ended = false;
-  private readonly listeners = new Map<Listener, ReadonlySet<string>>();
-  private wake = noop;
+/** Sends one run's events to any number of clients, as server-sent events. */
+export class Broadcaster {
+  /** How many characters are in the buffer. */
+  bufferSize = 0;
+  /** The latest events by id, oldest first. */
+  private readonly buffer = new Map<number, SseEvent>();
+  private nextId = 0;
+  private isEnded = false;
+  /** Each client's stream, with the modes that it wants. */
+  private readonly subscribers = new Map<SseStream, ReadonlySet<string>>();
+  private resolveDrain = noop;
 
   constructor(
     /** The stream modes that are recorded. */
     readonly modes: ReadonlySet<string>,
-    /** Whether events are kept once they have been sent. */
-    readonly keeps: boolean,
+    /** Whether events are buffered once they have been sent. */
+    readonly isResumable: boolean,
   ) {}
 
-  push(event: string, data: unknown, mode?: string): void {
-    const frame = { mode, text: `event: ${event}\ndata: ${toJson(data)}\nid: ${this.count}\n\n` };
-    const id = this.count++;
-    for (const [listener, modes] of this.listeners) if (!mode || modes.has(mode)) listener.send(frame.text);
-    if (!this.keeps) return;
-    this.kept.set(id, frame);
-    this.size += frame.text.length;
-    while (this.size > KEPT && this.kept.size > 1) {
-      const oldest = this.count - this.kept.size;
-      this.size -= this.kept.get(oldest)!.text.length;
-      this.kept.delete(oldest);
+  publish(name: string, data: unknown, mode?: string): void {
+    const text = `event: ${name}\ndata: ${toJson(data)}\nid: ${this.nextId}\n\n`;
+    const id = this.nextId++;
+    for (const [stream, modes] of this.subscribers) if (!mode || modes.has(mode)) stream.write(text);
+    if (!this.isResumable) return;
+    this.buffer.set(id, { mode, text });
+    this.bufferSize += text.length;
+    for (let oldest = this.nextId - this.buffer.size; this.bufferSize > MAX_BUFFER_SIZE && oldest < id; oldest++) {
+      this.bufferSize -= this.buffer.get(oldest)?.text.length ?? 0;
+      this.buffer.delete(oldest);
     }
   }
 
-  /** Something to wait for, while a client is behind. It may resolve early. */
-  held(): Promise<void> | undefined {
-    for (const listener of this.listeners.keys()) {
-      if (listener.behind)
-        return new Promise((resolve) => {
-          this.wake = resolve;
-        });
-    }
-    return undefined;
+  /** Whether some client has too much left to read, so that the run should wait. */
+  get needsDrain(): boolean {
+    for (const stream of this.subscribers.keys()) if (stream.needsDrain) return true;
+    return false;
   }
 
-  /** Ends the wait of {@link held}. */
-  release(): void {
-    this.wake();
+  /** Resolves when any client reads or leaves, or on `wake()`. Check `needsDrain` again afterwards. */
+  waitForDrain(): Promise<void> {
+    return new Promise((resolve) => {
+      this.resolveDrain = resolve;
+    });
+  }
+
+  wake(): void {
+    this.resolveDrain();
   }
 
   end(): void {
-    this.ended = true;
-    for (const listener of this.listeners.keys()) listener.end();
+    this.isEnded = true;
+    for (const stream of this.subscribers.keys()) stream.end();
   }
 
-  /** A stream of the events after one, up to the run's end. A `gap` event stands for those that are no longer kept. */
-  listen({ after, modes, stallMs, signal, onLeave }: Subscription): ReadableStream<Uint8Array> {
-    const drop = (): void => listener.drop();
-    const listener = new Listener(stallMs, {
-      read: () => this.wake(),
-      close: (early) => {
-        signal.removeEventListener("abort", drop);
-        this.listeners.delete(listener);
+  /** A stream of the events after one, up to the run's end. A `gap` event stands for those that left the buffer. */
+  subscribe({ lastEventId, modes, stallMs, signal, onDisconnect }: SubscribeOptions): ReadableStream<Uint8Array> {
+    const destroy = (): void => stream.destroy();
+    const stream = new SseStream(stallMs, {
+      onRead: () => this.wake(),
+      onClose: (isPremature) => {
+        signal.removeEventListener("abort", destroy);
+        this.subscribers.delete(stream);
         this.wake();
-        if (early) onLeave();
+        if (isPremature) onDisconnect();
       },
     });
-    this.listeners.set(listener, modes);
-    const missed = this.count - this.kept.size - (after + 1);
-    if (missed > 0) listener.send(`event: gap\ndata: ${toJson({ missed })}\n\n`);
-    for (const [id, { mode, text }] of this.kept) if (id > after && (!mode || modes.has(mode))) listener.send(text);
-    if (this.ended) listener.end();
-    if (signal.aborted) drop();
-    else signal.addEventListener("abort", drop);
-    return listener.body;
+    this.subscribers.set(stream, modes);
+    const missed = this.nextId - this.buffer.size - (lastEventId + 1);
+    if (missed > 0) stream.write(`event: gap\ndata: ${toJson({ missed })}\n\n`);
+    for (const [id, { mode, text }] of this.buffer)
+      if (id > lastEventId && (!mode || modes.has(mode))) stream.write(text);
+    if (this.isEnded) stream.end();
+    if (signal.aborted) destroy();
+    else signal.addEventListener("abort", destroy);
+    return stream.body;
   }
 }

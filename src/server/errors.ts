@@ -1,8 +1,8 @@
 import { type ErrorCode, GraphError, getMessage, NodeError } from "../core/errors.js";
 import type { Permissions } from "./options.js";
 
-/** A request that is turned down. Its message is meant for the client. */
-export class Refusal extends Error {
+/** An error that is answered with a 4xx status. Its message is meant for the client. */
+export class HttpError extends Error {
   constructor(
     readonly status: number,
     readonly code: string,
@@ -10,23 +10,43 @@ export class Refusal extends Error {
   ) {
     super(message);
   }
+
+  get body(): ErrorBody {
+    return { error: this.code, message: this.message };
+  }
 }
 
-export const invalid = (message: string): Refusal => new Refusal(422, "INVALID_REQUEST", message);
+export class InvalidRequestError extends HttpError {
+  constructor(message: string) {
+    super(422, "INVALID_REQUEST", message);
+  }
+}
 
-/** Not 501, which the SDK would try again for half a minute. */
-export const unsupported = (what: string, fix = ""): Refusal =>
-  new Refusal(422, "NOT_SUPPORTED", `${what} is not supported.${fix && ` ${fix}`}`);
+/** Not a 501, which the SDK would retry for half a minute. */
+export class NotSupportedError extends HttpError {
+  constructor(message: string) {
+    super(422, "NOT_SUPPORTED", message);
+  }
+}
 
-/** What belongs to someone else is answered exactly like what does not exist. */
-export const notFound = (kind: string, id: string): Refusal =>
-  new Refusal(404, "NOT_FOUND", `There is no ${kind} '${id}'.`);
+/** Also for what belongs to someone else, so that a client cannot tell the two apart. */
+export class NotFoundError extends HttpError {
+  constructor(kind: string, id: string) {
+    super(404, "NOT_FOUND", `There is no ${kind} '${id}'.`);
+  }
+}
 
-export const busy = (threadId: string, fix = "Wait for it, or cancel it."): Refusal =>
-  new Refusal(409, "THREAD_BUSY", `Thread '${threadId}' is busy with a run. ${fix}`);
+export class ThreadBusyError extends HttpError {
+  constructor(threadId: string, fix = "Wait for it, or cancel it.") {
+    super(409, "THREAD_BUSY", `Thread '${threadId}' is busy with a run. ${fix}`);
+  }
+}
 
-export const forbidden = (what: string, permission: keyof Permissions): Refusal =>
-  new Refusal(403, "FORBIDDEN", `${what} is not allowed. The server permits it with allow: { ${permission}: true }.`);
+export class ForbiddenError extends HttpError {
+  constructor(what: string, permission: keyof Permissions) {
+    super(403, "FORBIDDEN", `${what} is not allowed. The server permits it with allow: { ${permission}: true }.`);
+  }
+}
 
 /** The errors that are the client's fault if they come before any node has run. */
 const STATUSES: Partial<Record<ErrorCode, number>> = {
@@ -43,38 +63,38 @@ const STATUSES: Partial<Record<ErrorCode, number>> = {
   UNSTORABLE_VALUE: 422,
 };
 
-/** The refusal that an error amounts to, if it came from what the client sent. */
-export function refusalOf(error: unknown, allow: Permissions): Refusal | undefined {
-  if (error instanceof Refusal) return error;
+/** The 4xx error for one that was caused by what the client sent, or `undefined` for any other. */
+export function toHttpError(error: unknown, allow: Permissions): HttpError | undefined {
+  if (error instanceof HttpError) return error;
   if (!(error instanceof GraphError)) return undefined;
   const { code, cause } = error;
   if (code === "THREAD_PAUSED")
-    return new Refusal(409, code, "The thread is paused. Answer with command.resume, or carry on with input: null.");
+    return new HttpError(409, code, "The thread is paused. Answer with command.resume, or carry on with input: null.");
   const status = code === "INVALID_ROUTE" && (allow.goto || allow.edits) ? 422 : STATUSES[code];
   if (!status) return undefined;
   // A schema's issues describe the input. What a schema or a reducer threw could say anything.
   const thrown = cause !== undefined && !Array.isArray(cause) && !(cause instanceof GraphError) && !allow.errors;
-  return new Refusal(status, code, thrown ? error.message.replace(getMessage(cause), "(hidden)") : error.message);
+  return new HttpError(status, code, thrown ? error.message.replace(getMessage(cause), "(hidden)") : error.message);
 }
 
 /** An error, as the protocol carries it. */
-export interface Failure {
+export interface ErrorBody {
   readonly error: string;
   readonly message: string;
 }
 
-/** What a client is told of an error that is not its fault: the code and the node, and no text that code made. */
-export function failureOf(
+/** Reduces an error that is not the client's fault to its code and its node, since its message may hold secrets. */
+export function redactError(
   { code, message, node }: { code: string; message: string; node?: string | undefined },
   allow: Permissions,
-): Failure {
+): ErrorBody {
   if (allow.errors || code === "GRAPH_RECURSION_LIMIT") return { error: code, message };
   return { error: code, message: node === undefined ? "The server ran into an error." : `Node '${node}' failed.` };
 }
 
-/** The same for anything that can be thrown. */
-export function failureOfThrown(error: unknown, allow: Permissions): Failure {
+/** The redacted body for anything that was thrown. */
+export function toErrorBody(error: unknown, allow: Permissions): ErrorBody {
   const code = error instanceof GraphError ? error.code : "INTERNAL";
   const node = error instanceof NodeError ? error.node : undefined;
-  return failureOf({ code, message: getMessage(error), node }, allow);
+  return redactError({ code, message: getMessage(error), node }, allow);
 }

@@ -1,7 +1,8 @@
 import type { AnyGraph } from "../../types/api/compiled.js";
-import { checkChoice, checkCount, checkOption, checkTime } from "../core/errors.js";
+import { checkCount, checkOption, checkTime } from "../core/errors.js";
 import { isPlainObject } from "../core/freeze.js";
 import { noop } from "../core/promise.js";
+import { checkKeys } from "../core/suggest.js";
 
 /** Who sent a request, as `authorize` tells it. */
 export interface Caller {
@@ -33,14 +34,14 @@ export interface Permissions {
   readonly errors: boolean;
 }
 
-type Verdict = Caller | undefined | null | false;
+type AuthorizeResult = Caller | undefined | null | false;
 
 /** What {@link createHandler} takes. */
 export interface HandlerOptions {
   /** The graphs and entrypoints to serve. A graph's name here is its assistant id. */
   readonly graphs: Readonly<Record<string, AnyGraph>>;
   /** Says who sent a request, or returns nothing to refuse it. It is called for every request. */
-  readonly authorize: (request: Request) => Verdict | Promise<Verdict>;
+  readonly authorize: (request: Request) => AuthorizeResult | Promise<AuthorizeResult>;
   /** What clients may do beyond the safe defaults. `"all"` is for those whom you trust as your own code. */
   readonly allow?: "all" | Partial<Permissions> | undefined;
   /** The path under which the handler is mounted, such as `"/api/graphs"`. */
@@ -58,7 +59,7 @@ export interface HandlerOptions {
 }
 
 /** The options, checked and with their defaults. */
-export interface Settings {
+export interface HandlerSettings {
   readonly allow: Permissions;
   readonly basePath: string;
   readonly onError: (error: unknown) => void;
@@ -68,7 +69,7 @@ export interface Settings {
   readonly stallMs: number;
 }
 
-const OPTIONS: readonly (keyof HandlerOptions)[] = [
+const HANDLER_OPTIONS: readonly (keyof HandlerOptions)[] = [
   "graphs",
   "authorize",
   "allow",
@@ -81,10 +82,10 @@ const OPTIONS: readonly (keyof HandlerOptions)[] = [
 ];
 
 /** Checks the options, and fills in the defaults. */
-export function settingsOf(options: HandlerOptions): Settings {
+export function resolveHandlerOptions(options: HandlerOptions): HandlerSettings {
   const { graphs, authorize, basePath = "/", onError = noop, discardPause = false } = options;
   const { recursionLimit = 1_000, maxBodyBytes = 4 * 2 ** 20, stallMs = 60_000 } = options;
-  for (const name of Object.keys(options)) checkChoice("An option of createHandler", name, OPTIONS);
+  checkKeys("createHandler", options, HANDLER_OPTIONS);
   checkOption("authorize", authorize ?? null, typeof authorize === "function", "a function that returns { owner }");
   checkOption("graphs", graphs ?? null, isPlainObject(graphs), "an object of compiled graphs by name");
   checkOption("basePath", basePath, /^\/[^?#]*$/.test(basePath), "a path that starts with /");
@@ -94,11 +95,11 @@ export function settingsOf(options: HandlerOptions): Settings {
   checkTime("stallMs", stallMs);
   // A reporter that fails must not take the server down.
   const report = (error: unknown): void => void (async () => onError(error))().catch(noop);
-  const allow = permissionsOf(options.allow);
+  const allow = resolvePermissions(options.allow);
   return { allow, basePath, onError: report, discardPause, recursionLimit, maxBodyBytes, stallMs };
 }
 
-function permissionsOf(allow: HandlerOptions["allow"] = {}): Permissions {
+function resolvePermissions(allow: HandlerOptions["allow"] = {}): Permissions {
   const all = allow === "all";
   checkOption("allow", allow, all || isPlainObject(allow), `"all", or an object such as { edits: true }`);
   const permissions = {
@@ -112,8 +113,9 @@ function permissionsOf(allow: HandlerOptions["allow"] = {}): Permissions {
     tokens: all,
     errors: all,
   };
-  for (const [name, value] of Object.entries(all ? {} : allow)) {
-    checkChoice("A key of allow", name, Object.keys(permissions));
+  if (all) return permissions;
+  checkKeys("allow", allow, Object.keys(permissions));
+  for (const [name, value] of Object.entries(allow)) {
     checkOption(`allow.${name}`, value, typeof value === "boolean", "true or false");
     if (value !== undefined) Object.assign(permissions, { [name]: value });
   }

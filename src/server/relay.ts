@@ -2,61 +2,63 @@ import type { RunResult } from "../../types/api/results.js";
 import { AbortError, GraphError } from "../core/errors.js";
 import { noop } from "../core/promise.js";
 import type { Outlet } from "../pregel/outlet.js";
-import { type Failure, failureOfThrown, refusalOf } from "./errors.js";
-import { Narrator } from "./events.js";
+import { type ErrorBody, toErrorBody, toHttpError } from "./errors.js";
+import { EventMapper } from "./event-mapper.js";
 import { toJson } from "./json.js";
 import type { ServedRun } from "./runs.js";
 import type { Service } from "./service.js";
-import type { View } from "./view.js";
+import type { ClientView } from "./view.js";
 
 /** What a client is told of a run that was cancelled. */
-export const CANCELLED: Failure = { error: "ABORTED", message: "The run was cancelled." };
+export const CANCELLED: ErrorBody = { error: "ABORTED", message: "The run was cancelled." };
 
 /** Reads a run to its end, no faster than its clients do, and records how it ended. It never rejects. */
-export async function relay(
+export async function relayRun(
   { runs, settings }: Service,
-  view: View,
+  view: ClientView,
   run: ServedRun,
   outlet: Outlet,
   first: ReturnType<Outlet["next"]>,
 ): Promise<void> {
-  const { feed, facts } = run;
-  const narrator = new Narrator(view, feed, facts, outlet.subgraphs);
+  const { events } = run;
+  const mapper = new EventMapper(view, events, run, outlet.subgraphs);
   let started = false;
-  feed.push("metadata", { run_id: facts.id, thread_id: facts.threadId });
+  events.publish("metadata", { run_id: run.id, thread_id: run.threadId });
   try {
     let step = await first;
-    [started, run.status] = [true, "running"];
+    started = true;
+    run.status = "running";
     for (; !step.done; step = await outlet.next()) {
-      narrator.tell(step.value);
-      for (let held = feed.held(); held && !run.stopping; held = feed.held()) await held;
+      mapper.sendChunk(step.value);
+      while (events.needsDrain && !run.isStopping) await events.waitForDrain();
     }
-    run.finish("success", toJson(resultOf(step.value as RunResult, view, narrator)));
+    run.finish("success", toJson(reportResult(step.value as RunResult, view, mapper)));
   } catch (error) {
-    if (run.stopping && error instanceof AbortError) {
-      feed.push("end", { run_id: facts.id, status: "interrupted" });
+    if (run.isStopping && error instanceof AbortError) {
+      events.publish("end", { run_id: run.id, status: "interrupted" });
       run.finish("interrupted", toJson({ __error__: CANCELLED }));
     } else {
       // If a chunk could not be sent, the graph is still running.
       await outlet.return().catch(noop);
       // A graph that a node invokes checks its answers only as it runs.
-      const mayBeRefused = !started || (error instanceof GraphError && error.code === "INVALID_ANSWER");
-      const refusal = mayBeRefused ? refusalOf(error, view.allow) : undefined;
-      const failure = refusal ? { error: refusal.code, message: refusal.message } : failureOfThrown(error, view.allow);
-      if (!refusal) settings.onError(error);
-      feed.push("error", failure);
-      run.finish("error", toJson({ __error__: failure }));
+      const mayBeClientError = !started || (error instanceof GraphError && error.code === "INVALID_ANSWER");
+      const clientError = mayBeClientError ? toHttpError(error, view.allow) : undefined;
+      if (!clientError) settings.onError(error);
+      const body = clientError?.body ?? toErrorBody(error, view.allow);
+      events.publish("error", body);
+      run.finish("error", toJson({ __error__: body }));
     }
   }
-  runs.retire(run);
+  runs.retain(run);
 }
 
-function resultOf(result: RunResult, view: View, narrator: Narrator): unknown {
-  const values = view.values(result.values);
+/** The body that `wait` and `join` answer. A pause is also sent to the run's streams. */
+function reportResult(result: RunResult, view: ClientView, mapper: EventMapper): unknown {
+  const values = view.filterValues(result.values);
   if (result.status === "done") return values;
-  const __interrupt__ = result.interrupts.map((one) => view.interrupt(one));
-  const paused = { ...(values as object), __interrupt__ };
-  narrator.send("updates", [], () => ({ __interrupt__ }));
-  narrator.send("values", [], () => paused);
+  const __interrupt__ = result.interrupts.map((one) => view.describeInterrupt(one));
+  const paused = { ...values, __interrupt__ };
+  mapper.send("updates", [], () => ({ __interrupt__ }));
+  mapper.send("values", [], () => paused);
   return paused;
 }

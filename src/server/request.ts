@@ -1,62 +1,68 @@
 import type { Context, Hono } from "hono";
+import { bodyLimit } from "hono/body-limit";
+import type { GenericSchema, ObjectEntries } from "valibot";
 import { getMessage } from "../core/errors.js";
-import { invalid, Refusal } from "./errors.js";
-import { type Check, type Shaped, shape } from "./fields.js";
+import { HttpError, InvalidRequestError } from "./errors.js";
 import type { Caller } from "./options.js";
+import { type PartialOutput, parseField, partialObject } from "./schemas.js";
 
 /** What every route knows of its request. */
-export type Env = { Variables: { caller: Caller; maxBodyBytes: number } };
+export type AppEnv = { Variables: { caller: Caller; maxBodyBytes: number } };
 
-/** The routes' home. */
-export type App = Hono<Env>;
-
-type Checks = Record<string, Check<unknown>>;
+export type App = Hono<AppEnv>;
 
 const MAX_NESTING = 200;
 
-/** Reads a request's JSON body. */
-export async function bodyOf<C extends Checks>(c: Context<Env>, checks: C): Promise<Shaped<C>> {
-  const most = c.var.maxBodyBytes;
-  const body = await textOf(c.req.raw, most).catch(() => {
-    throw new Refusal(400, "INVALID_BODY", "The body could not be read to its end.");
+/** Reads and validates a request's JSON body. An empty one counts as `{}`. */
+export async function readBody<T>(c: Context<AppEnv>, schema: GenericSchema<unknown, T>): Promise<T> {
+  const body = await readText(c).catch((error) => {
+    throw error instanceof HttpError
+      ? error
+      : new HttpError(400, "INVALID_BODY", "The body could not be read to its end.");
   });
-  if (body === undefined)
-    throw new Refusal(413, "TOO_LARGE", `The body is larger than ${most} bytes, the server's maxBodyBytes.`);
-  // A page of another origin can send other types with the user's cookies, without asking first.
+  // A page of another origin can send other types with the user's cookies, without a CORS preflight.
   if (!/^application\/json\s*(;|$)/i.test(c.req.header("content-type") ?? (body ? "" : "application/json")))
-    throw new Refusal(415, "INVALID_BODY", "The body must be JSON, with Content-Type: application/json.");
-  return body ? shape(checks)(parsed(body), "") : {};
+    throw new HttpError(415, "INVALID_BODY", "The body must be JSON, with Content-Type: application/json.");
+  return parseField(schema, body ? parseJsonBody(body) : {});
 }
 
-/** Reads a request's query. Parameters outside the protocol belong to the framework, or to `authorize`. */
-export function queryOf<C extends Checks>(c: Context, checks: C): Shaped<C> {
-  const known = Object.entries(c.req.queries()).filter(([name]) => Object.hasOwn(checks, name));
-  return shape(checks)(Object.fromEntries(known.map(([name, all]) => [name, all.length > 1 ? all : all[0]])), "");
+/** Reads and validates these parameters of a request's query. Any others belong to the framework, or to `authorize`. */
+export function readQuery<Entries extends ObjectEntries>(c: Context, entries: Entries): PartialOutput<Entries> {
+  const known = Object.entries(c.req.queries()).filter(([name]) => Object.hasOwn(entries, name));
+  const query = Object.fromEntries(known.map(([name, values]) => [name, values.length > 1 ? values : values[0]]));
+  return known.length > 0 ? parseField(partialObject(entries), query) : {};
 }
 
-/** A body's text, or nothing as soon as it proves too large. */
-async function textOf(request: Request, most: number): Promise<string | undefined> {
-  const length = request.headers.has("transfer-encoding") ? null : request.headers.get("content-length");
-  // In Node, opening the body as a stream costs more than a short run.
-  if (length !== null) return Number(length) <= most ? request.text() : undefined;
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  for await (const chunk of request.body?.values({ preventCancel: true }) ?? []) {
-    size += chunk.length;
-    if (size > most) return undefined;
-    chunks.push(chunk);
+async function readText(c: Context<AppEnv>): Promise<string> {
+  const { raw } = c.req;
+  const { url, method, headers } = raw;
+  const maxSize = c.var.maxBodyBytes;
+  // bodyLimit opens every body as a stream, which in Node costs more than a short run.
+  if (Number(headers.get("content-length") ?? NaN) <= maxSize && !headers.has("transfer-encoding")) return raw.text();
+
+  const onError = (): never => {
+    throw new HttpError(413, "TOO_LARGE", `The body is larger than ${maxSize} bytes, the server's maxBodyBytes.`);
+  };
+  // It also clones the request, which fails for the imitations of Request that some hosts pass. So it gets a real one.
+  const init = { method, headers, body: raw.body, duplex: "half" };
+  c.req.raw = new Request(url, init);
+  try {
+    await bodyLimit({ maxSize, onError })(c, async () => {});
+    return await c.req.raw.text();
+  } finally {
+    c.req.raw = raw;
   }
-  return new TextDecoder().decode(Buffer.concat(chunks));
 }
 
-function parsed(body: string): unknown {
+function parseJsonBody(body: string): unknown {
   let value: unknown;
   try {
     value = JSON.parse(body);
   } catch (error) {
-    throw new Refusal(400, "INVALID_BODY", `The body is not JSON: ${getMessage(error)}`);
+    throw new HttpError(400, "INVALID_BODY", `The body is not JSON: ${getMessage(error)}`);
   }
-  if (nestsDeeper(value, MAX_NESTING)) throw invalid(`The body nests deeper than ${MAX_NESTING} levels.`);
+  if (nestsDeeper(value, MAX_NESTING))
+    throw new InvalidRequestError(`The body nests deeper than ${MAX_NESTING} levels.`);
   return value;
 }
 

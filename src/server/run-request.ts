@@ -1,50 +1,46 @@
+import * as v from "valibot";
 import { Command } from "../core/command.js";
 import { Send } from "../core/send.js";
 import type { Assistant } from "./assistant.js";
-import { forbidden, invalid } from "./errors.js";
-import { type Mode, SOURCES } from "./events.js";
+import { ForbiddenError, InvalidRequestError } from "./errors.js";
+import { PROTOCOL_MODES } from "./event-mapper.js";
 import {
-  absent,
-  anything,
-  type Check,
-  checkpoint,
-  count,
+  anyObject,
+  anyValue,
+  checkpointAddress,
   flag,
-  many,
-  object,
+  integer,
   oneOf,
-  type Shaped,
-  shape,
+  oneOrMany,
+  partialObject,
   text,
-} from "./fields.js";
-import type { Start } from "./pauses.js";
-import { type Stored, writesOf } from "./writes.js";
+  unsupported,
+} from "./schemas.js";
+import { type StateReader, toGraphUpdate } from "./writes.js";
 
 /** One stream mode or several. */
-export const modes = many(oneOf(...(Object.keys(SOURCES) as Mode[])));
+export const streamModes = oneOrMany(oneOf(...PROTOCOL_MODES));
 
-const send = shape({ node: text, input: anything });
+const sendTarget = v.pipe(
+  partialObject({ node: text, input: anyValue }),
+  v.transform(({ node, input }) => ({ node, input })),
+  v.check(({ node }) => node !== undefined, "must name a node."),
+  v.transform(({ node = "", input }) => new Send(node, input as never)),
+);
 
-const target: Check<string | Send> = (value, name) => {
-  if (typeof value === "string") return value;
-  const { node, input } = send(value, name);
-  return new Send(text(node, `${name}.node`), input as never);
-};
-
-const FROM_AUTHORIZE = "A run's context comes from the server's authorize().";
-const AT_COMPILE = "Pass it to compile().";
+const gotoTarget = v.lazy((value) => (typeof value === "string" ? text : sendTarget));
 
 /** The body of a request that starts a run. */
-export const runFields = {
+export const runBody = partialObject({
   assistant_id: text,
-  input: anything,
-  command: shape({ resume: anything, update: (value) => value, goto: many(target) }),
-  checkpoint,
+  input: anyValue,
+  command: partialObject({ resume: anyValue, update: v.unknown(), goto: oneOrMany(gotoTarget) }),
+  checkpoint: checkpointAddress,
   checkpoint_id: text,
-  config: shape({ recursion_limit: count(1), configurable: checkpoint }),
-  context: absent(FROM_AUTHORIZE),
-  metadata: object,
-  stream_mode: modes,
+  config: partialObject({ recursion_limit: integer(1), configurable: checkpointAddress }),
+  context: unsupported("A run's context comes from the server's authorize()."),
+  metadata: anyObject,
+  stream_mode: streamModes,
   stream_subgraphs: flag,
   stream_resumable: flag,
   multitask_strategy: oneOf("reject", "enqueue", "interrupt"),
@@ -54,27 +50,27 @@ export const runFields = {
   checkpoint_during: flag,
   // An answer to a question that is not open is always refused.
   strict_resume: flag,
-  interrupt_before: absent(AT_COMPILE),
-  interrupt_after: absent(AT_COMPILE),
-};
+  interrupt_before: unsupported("Pass it to compile()."),
+  interrupt_after: unsupported("Pass it to compile()."),
+});
 
-/** A request that starts a run. */
-export type RunRequest = Shaped<typeof runFields>;
+export type RunBody = v.InferOutput<typeof runBody>;
 
-/** Whether a request brings input, an answer, or neither. */
-export function kindOf({ input, command }: RunRequest): Start["kind"] {
+/** Whether a request brings new input, an answer, or neither. */
+export function getRunKind({ input, command }: RunBody): "input" | "resume" | "continue" {
   if (input !== undefined && input !== null && !command) return "input";
-  return command && "resume" in command ? "resume" : "carry on";
+  return command && "resume" in command ? "resume" : "continue";
 }
 
-/** What the graph is run with. */
-export async function inputOf(assistant: Assistant, { input, command }: RunRequest, stored: Stored): Promise<unknown> {
-  if (!command) return writesOf(assistant, input ?? null, "input", stored);
+/** What the graph is invoked with. It throws if the client may not send that. */
+export async function toGraphInput(assistant: Assistant, body: RunBody, readState: StateReader): Promise<unknown> {
+  const { input, command } = body;
+  if (!command) return toGraphUpdate(assistant, input ?? null, "input", readState);
   if (input && (typeof input !== "object" || Object.keys(input).length > 0))
-    throw invalid("A run takes input or command, not both.");
+    throw new InvalidRequestError("A run takes input or command, not both.");
   const { goto, update, resume } = command;
   const { allow } = assistant.view;
-  if (goto?.length && !allow.goto) throw forbidden("command.goto", "goto");
-  if (Object.keys(update ?? {}).length > 0 && !allow.edits) throw forbidden("command.update", "edits");
-  return new Command({ goto, resume, update: await writesOf(assistant, update, "edit", stored) } as never);
+  if (goto?.length && !allow.goto) throw new ForbiddenError("command.goto", "goto");
+  if (Object.keys(update ?? {}).length > 0 && !allow.edits) throw new ForbiddenError("command.update", "edits");
+  return new Command({ goto, resume, update: await toGraphUpdate(assistant, update, "edit", readState) } as never);
 }

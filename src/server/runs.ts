@@ -1,131 +1,115 @@
 import type { Fields } from "../core/freeze.js";
-import { noop } from "../core/promise.js";
-import { notFound } from "./errors.js";
-import type { Feed } from "./feed.js";
+import { LiveRun } from "../runner/live-run.js";
+import { RunRegistry } from "../runner/run-registry.js";
+import type { Broadcaster } from "./broadcaster.js";
+import { NotFoundError } from "./errors.js";
 
-/** How many finished runs are remembered, and how many characters of their results and events. */
-const REMEMBERED_RUNS = 10_000;
-const REMEMBERED_CHARACTERS = 32 * 2 ** 20;
+/** How many finished runs are kept, and how many characters of their results and events. */
+const MAX_FINISHED_RUNS = 10_000;
+const MAX_FINISHED_CHARACTERS = 32 * 2 ** 20;
 
-/** Where a run stands, in the protocol's words. A pause is a success, and `"interrupted"` means cancelled. */
-export type RunStatus = "pending" | "running" | "success" | "error" | "interrupted";
+/** A run's status, in the protocol's words. A pause is a success, and `"interrupted"` means cancelled. */
+export type ProtocolRunStatus = "pending" | "running" | "success" | "error" | "interrupted";
 
-/** What never changes about a run. */
-export interface RunFacts {
-  readonly id: string;
+/** Who started a run, and with what. */
+export interface RunDetails {
   readonly owner: string;
-  readonly threadId: string;
   readonly assistantId: string;
   readonly strategy: string;
   readonly metadata: Fields;
 }
 
 /** One run that this handler started. */
-export class ServedRun {
-  status: RunStatus = "pending";
+export class ServedRun extends LiveRun {
+  status: ProtocolRunStatus = "pending";
   /** What `wait` and `join` answer, as JSON. */
   result = "";
-  /** Resolves when the run has ended, and its status and result are final. */
-  readonly ended: Promise<void>;
-  /** Stops the run. A finished run has none. */
-  controller: AbortController | undefined = new AbortController();
   private readonly createdAt = Date.now();
   private updatedAt = this.createdAt;
-  private cancelReason: string | null = null;
-  private resolve = noop;
 
   constructor(
-    readonly facts: RunFacts,
-    readonly feed: Feed,
+    id: string,
+    threadId: string,
+    readonly details: RunDetails,
+    readonly events: Broadcaster,
   ) {
-    this.ended = new Promise((resolve) => {
-      this.resolve = resolve;
-    });
+    super(id, threadId);
   }
 
-  /** Whether it has been told to stop, and has yet to. */
-  get stopping(): boolean {
-    return this.controller?.signal.aborted ?? false;
+  override cancel(reason: string): void {
+    super.cancel(reason);
+    this.events.wake();
   }
 
-  cancel(reason: string): void {
-    if (!this.controller || this.stopping) return;
-    this.cancelReason = reason;
-    this.controller.abort(new Error(reason));
-    this.feed.release();
-  }
-
-  finish(status: RunStatus, result: string): void {
-    [this.status, this.result, this.updatedAt, this.controller] = [status, result, Date.now(), undefined];
-    this.feed.end();
-    this.resolve();
+  /** Sets the final status and result, and ends the run and its streams. */
+  finish(status: ProtocolRunStatus, result: string): void {
+    this.status = status;
+    this.result = result;
+    this.updatedAt = Date.now();
+    this.end();
+    this.events.end();
   }
 
   /** The run as the protocol describes it. */
   describe(): Fields {
-    const { id, threadId, assistantId, metadata, strategy } = this.facts;
+    const { assistantId, metadata, strategy } = this.details;
     return {
-      run_id: id,
-      thread_id: threadId,
+      run_id: this.id,
+      thread_id: this.threadId,
       assistant_id: assistantId,
       created_at: new Date(this.createdAt),
       updated_at: new Date(this.updatedAt),
       status: this.status,
       metadata,
       multitask_strategy: strategy,
-      cancel_reason: this.cancelReason,
+      cancel_reason: this.cancelReason ?? null,
     };
   }
 }
 
-/** The runs that are under way in this process, and the latest that have finished. */
-export class Runs {
-  private readonly byId = new Map<string, ServedRun>();
-  private readonly byThread = new Map<string, Set<ServedRun>>();
-  /** The finished runs, oldest first, with their sizes. */
+/** The handler's active runs and the latest that have finished, each visible only to its owner. */
+export class RunStore {
+  private readonly registry = new RunRegistry<ServedRun>();
+  /** The sizes of the finished runs, oldest first. */
   private readonly finished = new Map<ServedRun, number>();
-  private size = 0;
+  private finishedSize = 0;
 
   add(run: ServedRun): void {
-    const { id, threadId } = run.facts;
-    this.byId.set(id, run);
-    if (!this.byThread.get(threadId)?.add(run)) this.byThread.set(threadId, new Set([run]));
+    this.registry.add(run);
+  }
+
+  delete(run: ServedRun): void {
+    this.finishedSize -= this.finished.get(run) ?? 0;
+    this.finished.delete(run);
+    this.registry.delete(run);
   }
 
   /** One of an owner's runs. */
   get(owner: string, threadId: string | undefined, runId: string): ServedRun {
-    const run = this.byId.get(runId);
-    if (run?.facts.owner === owner && (threadId ?? run.facts.threadId) === run.facts.threadId) return run;
-    throw notFound("run", runId);
+    const run = this.registry.find(runId);
+    if (run?.details.owner === owner && (threadId ?? run.threadId) === run.threadId) return run;
+    throw new NotFoundError("run", runId);
   }
 
   /** An owner's runs on a thread, oldest first. */
-  of(owner: string, threadId: string): ServedRun[] {
-    return [...(this.byThread.get(threadId) ?? [])].filter(({ facts }) => facts.owner === owner);
+  list(owner: string, threadId: string): ServedRun[] {
+    return this.registry.list(threadId).filter((run) => run.details.owner === owner);
   }
 
   /** Those of them that are queued or running. */
-  active(owner: string, threadId: string): ServedRun[] {
-    return this.of(owner, threadId).filter((run) => run.controller);
+  listActive(owner: string, threadId: string): ServedRun[] {
+    return this.list(owner, threadId).filter((run) => run.isActive);
   }
 
-  /** Notes that a run has finished, and forgets the oldest to make room. */
-  retire(run: ServedRun): void {
-    const size = run.result.length + run.feed.size + JSON.stringify(run.facts.metadata).length;
+  /** Keeps a finished run for clients that ask later, and deletes the oldest to make room. */
+  retain(run: ServedRun): void {
+    const size = run.result.length + run.events.bufferSize + JSON.stringify(run.details.metadata).length;
     this.finished.set(run, size);
-    this.size += size;
+    this.finishedSize += size;
     for (const oldest of this.finished.keys()) {
-      if (oldest === run || (this.finished.size <= REMEMBERED_RUNS && this.size <= REMEMBERED_CHARACTERS)) return;
-      this.forget(oldest);
+      const fits = this.finished.size <= MAX_FINISHED_RUNS && this.finishedSize <= MAX_FINISHED_CHARACTERS;
+      if (fits || oldest === run) return;
+      this.delete(oldest);
     }
-  }
-
-  forget(run: ServedRun): void {
-    const { id, threadId } = run.facts;
-    this.size -= this.finished.get(run) ?? 0;
-    this.finished.delete(run);
-    this.byId.delete(id);
-    const siblings = this.byThread.get(threadId);
-    if (siblings?.delete(run) && siblings.size === 0) this.byThread.delete(threadId);
   }
 }

@@ -1,116 +1,114 @@
+import * as v from "valibot";
 import { quoteNames } from "../core/errors.js";
 import { type Fields, isPlainObject } from "../core/freeze.js";
 import { isStorableText } from "../durable/log/checks.js";
-import { invalid, unsupported } from "./errors.js";
+import { InvalidRequestError, NotSupportedError } from "./errors.js";
 
-/** Reads one field of a request, or refuses it by its name. */
-export type Check<T> = (value: unknown, name: string) => T;
+// The valibot schemas that requests are made of. Each message continues a sentence that starts with the field's name.
 
-/** What a {@link shape} gives. */
-export type Shaped<Checks> = { [Name in keyof Checks]?: Checks[Name] extends Check<infer T> ? T : never };
+/** The kinds of issue that mean "valid in the protocol, but not supported here". */
+const UNSUPPORTED_ISSUES = ["never", "literal", "picklist", "strict_object"];
 
-function check<T>(
-  expected: string,
-  fits: (value: unknown) => boolean,
-  read = (value: unknown) => value as T,
-): Check<T> {
-  return (value, name) => {
-    if (!fits(value)) throw invalid(`${name} must be ${expected}.`);
-    return read(value);
-  };
+/** Validates a part of a request, or throws a 422 that names the field. A whole body or query has no `name`. */
+export function parseField<T>(schema: v.GenericSchema<unknown, T>, value: unknown, name?: string): T {
+  const result = v.safeParse(schema, value, { abortEarly: true });
+  if (result.success) return result.output;
+  const [{ type, path = [], message }] = result.issues;
+  const keys = [name, ...path.map(({ key }) => key)].filter((key) => typeof key === "string");
+  const sentence = `${keys.join(".") || "The body"} ${message}`;
+  throw UNSUPPORTED_ISSUES.includes(type) ? new NotSupportedError(sentence) : new InvalidRequestError(sentence);
 }
 
-/** Any value. Only for this check is `null` a value, and not the field's absence. */
-export const anything: Check<unknown> = (value) => value;
+/** Any value. Only for this schema is `null` a value, and not the field's absence. */
+export const anyValue = v.unknown();
 
-export const text = check<string>("a string", (value) => typeof value === "string");
+export const text = v.string("must be a string.");
 
-export const object = check<Fields>("an object", isPlainObject);
+export const anyObject = v.custom<Fields>(isPlainObject, "must be an object.");
 
 /** Text that can be a key in any database, and a segment of a URL. */
-export const id = check<string>(
-  "a string of 1 to 512 characters, other than '.' and '..'",
-  (value) => isStorableText(value) && /^(?!\.\.?$).{1,512}$/s.test(value as string),
+export const identifier = v.custom<string>(
+  (value) => typeof value === "string" && isStorableText(value) && /^(?!\.\.?$).{1,512}$/s.test(value),
+  "must be a string of 1 to 512 characters, other than '.' and '..'.",
 );
 
 /** A boolean, also as a query spells it. */
-export const flag = check(
-  "true or false",
-  (value) => typeof value !== "object" && /^(true|false|1|0)$/.test(String(value)),
-  (value) => /true|1/.test(String(value)),
+export const flag = v.pipe(
+  v.unknown(),
+  v.parseBoolean({ truthy: [true, 1, "true", "1"], falsy: [false, 0, "false", "0"] }, "must be true or false."),
 );
 
 /** A whole number, also as a query spells it. */
-export function count(least: number, most = Infinity): Check<number> {
-  const fits = (value: unknown): boolean =>
-    typeof value !== "object" && /^-?\d+$/.test(String(value)) && Number(value) >= least && Number(value) <= most;
-  return check(`a whole number from ${least} ${most === Infinity ? "up" : `to ${most}`}`, fits, Number);
+export function integer(min: number, max = Infinity): v.GenericSchema<unknown, number> {
+  const message = `must be a whole number from ${min} ${max === Infinity ? "up" : `to ${max}`}.`;
+  return v.pipe(
+    v.union([v.number(), v.pipe(v.string(), v.regex(/^-?\d+$/, message), v.toNumber())], message),
+    v.integer(message),
+    v.minValue(min, message),
+    v.maxValue(max, message),
+  );
 }
 
 /** One of the values that are supported. */
-export function oneOf<const T extends string>(...choices: T[]): Check<T> {
-  return (value, name) => {
-    if (choices.includes(text(value, name) as T)) return value as T;
-    throw unsupported(`${name} '${value}'`, `Use ${choices.length > 1 ? "one of " : ""}${quoteNames(choices)}.`);
-  };
+export function oneOf<const T extends string>(...choices: T[]): v.GenericSchema<unknown, T> {
+  const fix = `Use ${choices.length > 1 ? "one of " : ""}${quoteNames(choices)}.`;
+  return v.pipe(
+    text,
+    v.picklist(choices, ({ input }) => `'${input}' is not supported. ${fix}`),
+  );
 }
 
 /** One item, or a list of them. */
-export function many<T>(item: Check<T>): Check<T[]> {
-  return (value, name) => (Array.isArray(value) ? value : [value]).map((one) => item(one, name));
+export function oneOrMany<T>(item: v.GenericSchema<unknown, T>): v.GenericSchema<unknown, T[]> {
+  return v.pipe(
+    v.unknown(),
+    v.transform((value): unknown[] => (Array.isArray(value) ? value : [value])),
+    v.array(item),
+  );
 }
 
-/** An option that is not supported, with what to do instead. It passes only if it asks for nothing. */
-export function absent(fix = ""): Check<undefined> {
-  return (value, name) => {
-    if (!value || (typeof value === "object" && Object.keys(value).length === 0)) return undefined;
-    throw unsupported(name, fix);
+/** A field that is not supported, with what to do instead. */
+export function unsupported(fix?: string): v.NeverSchema<string> {
+  return v.never(fix ? `is not supported. ${fix}` : "is not supported.");
+}
+
+/** What {@link partialObject} gives. */
+export type PartialOutput<Entries extends v.ObjectEntries> = { [Key in keyof Entries]?: v.InferOutput<Entries[Key]> };
+
+/**
+ * An object whose fields are all optional. Any other field is refused, so that none is ever ignored. Clients send
+ * `null` for a field that they leave out, and `false`, `""` or `[]` for a feature that they do not use: both are dropped.
+ */
+export function partialObject<Entries extends v.ObjectEntries>(
+  entries: Entries,
+): v.GenericSchema<unknown, PartialOutput<Entries>>;
+export function partialObject(entries: v.ObjectEntries): v.GenericSchema<unknown, Fields> {
+  const isSet = ([key, value]: [string, unknown]): boolean => {
+    const schema = Object.hasOwn(entries, key) ? entries[key] : undefined;
+    if (schema && schema.type !== "never") return value !== null || schema === anyValue;
+    return Boolean(value) && (typeof value !== "object" || Object.keys(Object(value)).length > 0);
   };
+  return v.pipe(
+    anyObject,
+    v.transform((fields) => Object.fromEntries(Object.entries(fields).filter(isSet))),
+    v.partial(v.strictObject(entries, "is not supported.")),
+  );
 }
-
-/** An object whose fields are all optional. Any other field is refused, so that none is ever ignored. */
-export function shape<Checks extends Record<string, Check<unknown>>>(checks: Checks): Check<Shaped<Checks>> {
-  return (value, name) => {
-    const fields: Fields = {};
-    for (const [key, field] of Object.entries(object(value, name || "The body"))) {
-      const read = Object.hasOwn(checks, key) ? checks[key]! : absent();
-      const result = field === null && read !== anything ? undefined : read(field, name ? `${name}.${key}` : key);
-      if (result !== undefined) fields[key] = result;
-    }
-    return fields as Shaped<Checks>;
-  };
-}
-
-/** The fields of every search. */
-export const paging = { limit: count(1, 1_000), offset: count(0) };
-
-/** One page of a list. */
-export function pageOf<T>(items: readonly T[], { limit = 10, offset = 0 }: Shaped<typeof paging>): T[] {
-  return items.slice(offset, offset + limit);
-}
-
-/** The fields of a record that `select` names, or all. */
-export function selected(record: Fields, select: readonly string[] | undefined): Fields {
-  if (!select?.length) return record;
-  const unknown = select.filter((name) => !Object.hasOwn(record, name));
-  if (unknown.length > 0)
-    throw unsupported(`select ${quoteNames(unknown)}`, `Choose from ${quoteNames(Object.keys(record))}.`);
-  return Object.fromEntries(select.map((name) => [name, record[name]]));
-}
-
-const address = shape({
-  thread_id: text,
-  checkpoint_id: text,
-  checkpoint_ns: absent("A subgraph has no checkpoints of its own."),
-  checkpoint_map: absent("A subgraph has no checkpoints of its own."),
-});
 
 /** The protocol's address of a checkpoint, as that checkpoint's id. */
-export const checkpoint: Check<string | undefined> = (value, name) => address(value, name).checkpoint_id;
+export const checkpointAddress = v.pipe(
+  partialObject({
+    thread_id: text,
+    checkpoint_id: text,
+    checkpoint_ns: unsupported("A subgraph has no checkpoints of its own."),
+    checkpoint_map: unsupported("A subgraph has no checkpoints of its own."),
+  }),
+  v.transform(({ checkpoint_id }) => checkpoint_id),
+);
 
 /** The checkpoint that a request names, in any of the places that the protocol has for it. */
-export function oneCheckpoint(...ids: (string | undefined)[]): string | undefined {
-  const named = new Set(ids.filter((one) => one !== undefined));
-  if (named.size > 1) throw invalid(`The request names several checkpoints: ${quoteNames(named)}.`);
+export function resolveCheckpointId(...ids: (string | undefined)[]): string | undefined {
+  const named = new Set(ids.filter((id) => id !== undefined));
+  if (named.size > 1) throw new InvalidRequestError(`The request names several checkpoints: ${quoteNames(named)}.`);
   return [...named][0];
 }

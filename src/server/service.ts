@@ -1,24 +1,24 @@
 import type { Assistant } from "./assistant.js";
-import { notFound } from "./errors.js";
-import type { Settings } from "./options.js";
-import { Runs } from "./runs.js";
+import { NotFoundError } from "./errors.js";
+import type { HandlerSettings } from "./options.js";
+import { RunStore } from "./runs.js";
 import { ThreadStore } from "./thread-store.js";
 
 /** All that one handler holds, for its routes to share. */
 export class Service {
   readonly threads: ThreadStore;
-  readonly runs = new Runs();
+  readonly runs = new RunStore();
 
   constructor(
-    readonly settings: Settings,
+    readonly settings: HandlerSettings,
     readonly assistants: ReadonlyMap<string, Assistant>,
   ) {
     this.threads = new ThreadStore(assistants);
   }
 
-  assistant(id: string): Assistant {
+  getAssistant(id: string): Assistant {
     const assistant = this.assistants.get(id);
-    if (!assistant) throw notFound("assistant", id);
+    if (!assistant) throw new NotFoundError("assistant", id);
     return assistant;
   }
 }

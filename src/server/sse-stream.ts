@@ -1,41 +1,45 @@
 import { unrefTimer } from "../core/timers.js";
 
-/** How many characters may wait for a client before its run is held back. */
-const WINDOW = 2 ** 16;
+/** How many characters may be queued for a client before its run has to wait. */
+const HIGH_WATER_MARK = 2 ** 16;
 /** Keeps proxies from closing a quiet stream. The SDK gives up after 30 s without it. */
 const HEARTBEAT_MS = 10_000;
 
 const encoder = new TextEncoder();
 
-/** What a {@link Listener} reports. */
-export interface ListenerEvents {
-  /** The client has taken some of what waited. */
-  read(): void;
-  /** The stream is over: read to its end, or given up by a client that left or stalled. */
-  close(early: boolean): void;
+/** What an {@link SseStream} reports. */
+export interface SseCallbacks {
+  /** The client has taken some of the queue. */
+  onRead(): void;
+  /** The stream is over. That is premature if the client disconnected or stalled before the end. */
+  onClose(isPremature: boolean): void;
 }
 
-/** One client's stream of server-sent events. */
-export class Listener {
+/**
+ * One client's stream of server-sent events. The body buffers nothing itself: events wait in `queue`, and each time the
+ * host pulls, it gets one batch. So the queue's size shows how far the client is behind, and a host that stops pulling
+ * shows a stalled client.
+ */
+export class SseStream {
   readonly body: ReadableStream<Uint8Array>;
-  private controller!: ReadableStreamDefaultController<Uint8Array>;
+  private controller: ReadableStreamDefaultController<Uint8Array> | undefined;
   private readonly timer: ReturnType<typeof setInterval>;
   private queue: string[] = [];
-  private size = 0;
-  /** When the client was last given something, unless it has asked for more since. */
-  private fedAt: number | undefined = Date.now();
+  private queueSize = 0;
+  /** When the host got its last batch, or `undefined` while it waits for the next. */
+  private sentAt: number | undefined = Date.now();
   private state: "open" | "ending" | "closed" = "open";
 
   constructor(
     private readonly stallMs: number,
-    private readonly events: ListenerEvents,
+    private readonly callbacks: SseCallbacks,
   ) {
     const source: UnderlyingDefaultSource<Uint8Array> = {
       start: (controller) => {
         this.controller = controller;
       },
       pull: () => {
-        this.fedAt = undefined;
+        this.sentAt = undefined;
         this.flush();
       },
       cancel: () => this.close(true),
@@ -45,55 +49,63 @@ export class Listener {
   }
 
   /** Whether the run should wait for this client. */
-  get behind(): boolean {
-    return this.size > WINDOW;
+  get needsDrain(): boolean {
+    return this.queueSize > HIGH_WATER_MARK;
   }
 
-  send(text: string): void {
+  write(text: string): void {
     this.queue.push(text);
-    this.size += text.length;
+    this.queueSize += text.length;
     this.flush();
   }
 
-  /** Ends the stream once the client has read what waits. */
+  /** Ends the stream once the client has read the queue. */
   end(): void {
     if (this.state === "open") this.state = "ending";
     this.flush();
   }
 
-  /** Ends the stream at once, for a client that has gone. */
-  drop(): void {
-    if (this.state !== "closed") this.controller.close();
+  /** Ends the stream at once, for a client that has disconnected. */
+  destroy(): void {
+    if (this.state !== "closed") this.controller?.close();
     this.close(true);
   }
 
   private flush(): void {
-    if (this.fedAt !== undefined || this.state === "closed") return;
+    if (this.sentAt !== undefined || this.state === "closed") return;
     if (this.queue.length > 0) {
-      let [frames, size] = [0, 0];
-      while (frames < this.queue.length && size < WINDOW) size += this.queue[frames++]!.length;
-      this.size -= size;
-      this.fedAt = Date.now();
-      this.controller.enqueue(encoder.encode(this.queue.splice(0, frames).join("")));
-      this.events.read();
+      this.sentAt = Date.now();
+      this.controller?.enqueue(encoder.encode(this.takeBatch()));
+      this.callbacks.onRead();
     } else if (this.state === "ending") {
-      this.controller.close();
+      this.controller?.close();
       this.close(false);
     }
   }
 
+  private takeBatch(): string {
+    let batch = "";
+    let count = 0;
+    while (count < this.queue.length && batch.length < HIGH_WATER_MARK) batch += this.queue[count++];
+    this.queue.splice(0, count);
+    this.queueSize -= batch.length;
+    return batch;
+  }
+
   private tick(): void {
-    if (this.fedAt === undefined) return this.send(": heartbeat\n\n");
-    if (Date.now() - this.fedAt < this.stallMs) return;
+    if (this.sentAt === undefined) return this.write(": heartbeat\n\n");
+    if (Date.now() - this.sentAt < this.stallMs) return;
     // Only an error makes the host close a socket that is not draining.
-    this.controller.error(new Error(`A client left its stream unread for ${this.stallMs} ms, and was disconnected.`));
+    this.controller?.error(new Error(`A client left its stream unread for ${this.stallMs} ms, and was disconnected.`));
     this.close(true);
   }
 
-  private close(early: boolean): void {
+  private close(isPremature: boolean): void {
     if (this.state === "closed") return;
-    [this.state, this.queue, this.size] = ["closed", [], 0];
+    this.state = "closed";
+    this.queue = [];
+    this.queueSize = 0;
     clearInterval(this.timer);
-    this.events.close(early);
+    this.callbacks.onClose(isPremature);
   }
 }

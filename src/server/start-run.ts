@@ -6,134 +6,150 @@ import { Compiled } from "../graph/compiled.js";
 import type { Outlet } from "../pregel/outlet.js";
 import { ID_PREFIX } from "../pregel/replay.js";
 import type { Assistant } from "./assistant.js";
-import { busy, invalid, Refusal, refusalOf } from "./errors.js";
-import { type Mode, SOURCES } from "./events.js";
-import { Feed } from "./feed.js";
-import { oneCheckpoint, text } from "./fields.js";
+import { Broadcaster } from "./broadcaster.js";
+import { HttpError, InvalidRequestError, ThreadBusyError, toHttpError } from "./errors.js";
+import { GRAPH_MODES, type ProtocolMode } from "./event-mapper.js";
 import type { Caller } from "./options.js";
 import { checkPauses } from "./pauses.js";
-import { relay } from "./relay.js";
-import { inputOf, kindOf, type RunRequest } from "./run-request.js";
+import { relayRun } from "./relay.js";
+import { getRunKind, type RunBody, toGraphInput } from "./run-request.js";
 import { ServedRun } from "./runs.js";
+import { parseField, resolveCheckpointId, text } from "./schemas.js";
 import type { Service } from "./service.js";
 
 /** How many runs may wait for one thread. */
 const MAX_QUEUED = 100;
 
 /** A request for a run, with who sent it and how it is followed. */
-export interface Order {
+export interface ClientRunRequest {
   readonly caller: Caller;
   /** Without one, nothing of the run is stored. */
   readonly threadId: string | undefined;
-  readonly request: RunRequest;
-  readonly modes: readonly Mode[];
-  /** Whether its events are kept for clients that come later. */
-  readonly keeps: boolean;
+  readonly body: RunBody;
+  readonly modes: readonly ProtocolMode[];
+  /** Whether its events are buffered for clients that come later. */
+  readonly isResumable: boolean;
 }
 
-type Open = (run: ServedRun, whenBusy: "reject" | "wait") => Outlet;
+type OpenStream = (signal: AbortSignal, whenBusy: "reject" | "wait") => Outlet;
 
 /**
- * Starts a run, or queues it. What is wrong with the request is thrown, so that it can be a status of the response.
- * `attach` is called before the first event is sent.
+ * Starts a run, or queues it. A run that is not queued is read up to its first chunk, which shows that the graph took
+ * the input: what is wrong with the request is then thrown, and can be the response's status. `respond` is called
+ * before the first event is sent.
  */
-export async function launch<T>(service: Service, order: Order, attach: (run: ServedRun) => T): Promise<T> {
-  const { caller, request, modes, keeps } = order;
-  const assistant = service.assistant(text(request.assistant_id, "assistant_id"));
+export async function startRun<T>(
+  service: Service,
+  request: ClientRunRequest,
+  respond: (run: ServedRun) => T,
+): Promise<T> {
+  const { caller, body, modes, isResumable } = request;
+  const assistant = service.getAssistant(parseField(text, body.assistant_id, "assistant_id"));
   const id = crypto.randomUUID();
-  const threadId = order.threadId ?? id;
-  const open = await prepare(service, assistant, order, threadId);
-  const { multitask_strategy: strategy = "reject", metadata = {} } = request;
-  const facts = { id, owner: caller.owner, threadId, assistantId: assistant.id, strategy, metadata };
-  const run = new ServedRun(facts, new Feed(new Set(modes), keeps));
+  const threadId = request.threadId ?? id;
+  const openStream = await prepareStream(service, assistant, request, threadId);
+  const { multitask_strategy: strategy = "reject", metadata = {} } = body;
+  const details = { owner: caller.owner, assistantId: assistant.id, strategy, metadata };
+  const run = new ServedRun(id, threadId, details, new Broadcaster(new Set(modes), isResumable));
 
-  const queued = await enrol(service, run, request);
-  let outlet = open(run, queued ? "wait" : "reject");
-  let first = queued ? undefined : outlet.next();
+  const isQueued = await enqueueRun(service, run, body);
+  let stream = openStream(run.signal, isQueued ? "wait" : "reject");
+  let first = isQueued ? undefined : stream.next();
   try {
     await first;
   } catch (error) {
-    // The runs of this handler have had their say, so what holds the thread is elsewhere.
-    const held = error instanceof GraphError && error.code === "THREAD_BUSY";
-    if (held && strategy === "enqueue" && mayQueue(request)) [outlet, first] = [open(run, "wait"), undefined];
-    else if (refusalOf(error, assistant.view.allow)) {
-      service.runs.forget(run);
+    // This handler has no other run on the thread, so another process or the application holds it.
+    const isHeld = error instanceof GraphError && error.code === "THREAD_BUSY";
+    if (isHeld && strategy === "enqueue" && canQueue(body)) {
+      stream = openStream(run.signal, "wait");
+      first = undefined;
+    } else if (toHttpError(error, assistant.view.allow)) {
+      service.runs.delete(run);
       run.finish("error", "{}");
-      throw held ? busy(threadId) : error;
+      throw isHeld ? new ThreadBusyError(threadId) : error;
     }
   }
   if (first) run.status = "running";
-  const attached = attach(run);
-  void relay(service, assistant.view, run, outlet, first ?? outlet.next());
-  return attached;
+  const response = respond(run);
+  void relayRun(service, assistant.view, run, stream, first ?? stream.next());
+  return response;
 }
 
-/** Checks a request against its graph and its thread, and gives the way to start it. */
-async function prepare(service: Service, assistant: Assistant, order: Order, threadId: string): Promise<Open> {
-  const { caller, request } = order;
-  const { program } = assistant;
-  const checkpointId = oneCheckpoint(request.checkpoint, request.checkpoint_id, request.config?.configurable);
-  const { recursionLimit: most, discardPause } = service.settings;
-  const recursionLimit = request.config?.recursion_limit ?? most;
-  if (recursionLimit > most) throw invalid(`config.recursion_limit must be at most ${most}, the server's limit.`);
-  if (order.threadId === undefined && (checkpointId !== undefined || kindOf(request) === "resume"))
-    throw invalid("A run without a thread has nothing to resume or to fork.");
-
-  const claim =
-    order.threadId === undefined
-      ? undefined
-      : await service.threads.claim(caller.owner, threadId, assistant, request.if_not_exists === "create");
-  const stored = async () => claim && (await assistant.graph.getState({ threadId, checkpointId }))?.values;
-  const input = await inputOf(assistant, request, stored);
-  const admit = async (metadata: ThreadMetadata): Promise<void> => {
-    claim!.confirm(metadata);
-    await checkPauses(assistant, { threadId, checkpointId, kind: kindOf(request) });
-    // A message that was new when the request came may since have got a namesake, which it would replace.
-    await inputOf(assistant, request, stored);
-  };
-  const durability = request.durability ?? (request.checkpoint_during === false ? "exit" : undefined);
+/** Checks a request against its graph and its thread, and returns the function that starts it. */
+async function prepareStream(
+  service: Service,
+  assistant: Assistant,
+  request: ClientRunRequest,
+  threadId: string,
+): Promise<OpenStream> {
+  const { caller, body } = request;
+  const checkpointId = resolveCheckpointId(body.checkpoint, body.checkpoint_id, body.config?.configurable);
+  const { recursionLimit: maxSteps, discardPause } = service.settings;
+  const recursionLimit = body.config?.recursion_limit ?? maxSteps;
+  if (recursionLimit > maxSteps)
+    throw new InvalidRequestError(`config.recursion_limit must be at most ${maxSteps}, the server's limit.`);
   const options = {
-    ...(claim ? { checkpointId, durability, discardPause, metadata: claim.metadata, admit } : {}),
     threadId,
     context: caller.context,
     recursionLimit,
-    subgraphs: request.stream_subgraphs ?? false,
-    // The first chunk tells that the input was taken. An entrypoint has no values before its end.
-    streamMode: [program.facade ? "tasks" : "values", ...order.modes.map((mode) => SOURCES[mode])],
+    subgraphs: body.stream_subgraphs ?? false,
+    // The first mode gives the first chunk. An entrypoint has no values before its end.
+    streamMode: [assistant.program.facade ? "tasks" : "values", ...request.modes.map((mode) => GRAPH_MODES[mode])],
   };
-  const graph = claim ? assistant.graph : threadless(assistant);
-  return (run, whenBusy) => graph.stream(input, { ...options, whenBusy, signal: run.controller!.signal });
+
+  if (request.threadId === undefined) {
+    if (checkpointId !== undefined || getRunKind(body) === "resume")
+      throw new InvalidRequestError("A run without a thread has nothing to resume or to fork.");
+    const input = await toGraphInput(assistant, body, async () => undefined);
+    return (signal, whenBusy) => toStatelessGraph(assistant).stream(input, { ...options, whenBusy, signal });
+  }
+
+  const { graph } = assistant;
+  const claim = await service.threads.claim(caller.owner, threadId, assistant, body.if_not_exists === "create");
+  const readState = async () => (await graph.getState({ threadId, checkpointId }))?.values;
+  const input = await toGraphInput(assistant, body, readState);
+  const admit = async (metadata: ThreadMetadata): Promise<void> => {
+    claim.confirm(metadata);
+    await checkPauses(assistant, { threadId, checkpointId }, getRunKind(body) === "input");
+    // Since the request came, another run may have stored a message with the id of a new one, which would replace it.
+    await toGraphInput(assistant, body, readState);
+  };
+  const durability = body.durability ?? (body.checkpoint_during === false ? "exit" : undefined);
+  const threadOptions = { ...options, checkpointId, durability, discardPause, metadata: claim.metadata, admit };
+  return (signal, whenBusy) => graph.stream(input, { ...threadOptions, whenBusy, signal });
 }
 
 /** The graph with a checkpointer that lasts for one run, so that it can still pause, and leaves nothing behind. */
-function threadless({ graph, program }: Assistant): Compiled {
+function toStatelessGraph({ graph, program }: Assistant): Compiled {
   if (!program.checkpointer) return graph;
   const { codecs } = program.checkpointer["~threads"];
   return new Compiled({ ...program, checkpointer: new MemoryCheckpointer({ codecs }) });
 }
 
-/** Gives a run its place among those of its thread, and tells whether it has to wait for them. */
-async function enrol({ runs }: Service, run: ServedRun, request: RunRequest): Promise<boolean> {
-  const { owner, threadId, strategy } = run.facts;
-  let ahead = runs.active(owner, threadId);
-  if (strategy === "interrupt" && mayQueue(request)) for (const one of ahead) one.cancel("A newer run took its place.");
-  else if (ahead.length > 0 && ahead.every((one) => one.stopping)) {
-    await Promise.all(ahead.map((one) => one.ended));
-    ahead = runs.active(owner, threadId);
+/** Adds a run to those of its thread, as its multitask strategy says. Returns whether it has to wait for them. */
+async function enqueueRun({ runs }: Service, run: ServedRun, body: RunBody): Promise<boolean> {
+  const { threadId } = run;
+  const { owner, strategy } = run.details;
+  let ahead = runs.listActive(owner, threadId);
+  if (strategy === "interrupt" && canQueue(body)) {
+    for (const other of ahead) other.cancel("A newer run took its place.");
+  } else if (ahead.length > 0 && ahead.every((other) => other.isStopping)) {
+    await Promise.all(ahead.map((other) => other.ended));
+    ahead = runs.listActive(owner, threadId);
   }
   if (ahead.length > 0 && strategy === "reject")
-    throw busy(threadId, `Wait for it, cancel it, or pass multitaskStrategy: "enqueue".`);
-  if (ahead.length > 0 && !mayQueue(request))
-    throw busy(threadId, "Only new input, or an answer that names its interrupt, can wait for it.");
+    throw new ThreadBusyError(threadId, `Wait for it, cancel it, or pass multitaskStrategy: "enqueue".`);
+  if (ahead.length > 0 && !canQueue(body))
+    throw new ThreadBusyError(threadId, "Only new input, or an answer that names its interrupt, can wait for it.");
   if (ahead.length > MAX_QUEUED)
-    throw new Refusal(429, "QUEUE_FULL", `${MAX_QUEUED} runs already wait for thread '${threadId}'.`);
+    throw new HttpError(429, "QUEUE_FULL", `${MAX_QUEUED} runs already wait for thread '${threadId}'.`);
   runs.add(run);
   return ahead.length > 0;
 }
 
 /** A bare answer or a `null` that waited its turn would pass a pause that nobody has seen yet. */
-function mayQueue(request: RunRequest): boolean {
-  const resume = request.command?.resume;
+function canQueue(body: RunBody): boolean {
+  const resume = body.command?.resume;
   const ids = isPlainObject(resume) ? Object.keys(resume) : [];
-  return kindOf(request) === "input" || (ids.length > 0 && ids.every((id) => id.startsWith(ID_PREFIX)));
+  return getRunKind(body) === "input" || (ids.length > 0 && ids.every((id) => id.startsWith(ID_PREFIX)));
 }

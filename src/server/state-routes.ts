@@ -1,31 +1,20 @@
 import type { Context } from "hono";
+import * as v from "valibot";
 import type { Snapshot } from "../../types/api/results.js";
 import type { Fields } from "../core/freeze.js";
-import { busy, forbidden, invalid, notFound } from "./errors.js";
-import {
-  absent,
-  anything,
-  type Check,
-  checkpoint,
-  flag,
-  many,
-  oneCheckpoint,
-  paging,
-  type Shaped,
-  selected,
-  shape,
-  text,
-} from "./fields.js";
-import { reply } from "./json.js";
+import { ForbiddenError, InvalidRequestError, NotFoundError, ThreadBusyError } from "./errors.js";
+import { respondWithValue } from "./json.js";
 import { CANCELLED } from "./relay.js";
-import { type App, bodyOf, type Env, queryOf } from "./request.js";
+import { type App, type AppEnv, readBody, readQuery } from "./request.js";
+import { anyValue, checkpointAddress, flag, partialObject, resolveCheckpointId, text } from "./schemas.js";
+import { searchFields, selectFields } from "./search.js";
 import type { Service } from "./service.js";
-import type { Thread } from "./thread-store.js";
-import { addressOf } from "./view.js";
-import { writesOf } from "./writes.js";
+import type { OwnedThread } from "./thread-store.js";
+import { toCheckpointAddress } from "./view.js";
+import { toGraphUpdate } from "./writes.js";
 
 /** The state of a thread on which nothing has run. */
-const BLANK = {
+const EMPTY_STATE = {
   values: {},
   next: [],
   tasks: [],
@@ -36,79 +25,100 @@ const BLANK = {
   created_at: null,
 };
 
-const showing = {
-  subgraphs: (value: unknown, name: string) => absent("Stream with streamSubgraphs.")(flag(value, name), name),
-  select: many(text),
+const { limit, select } = searchFields;
+const stateQuery = {
+  subgraphs: v.pipe(flag, v.literal(false, "is not supported. Stream with streamSubgraphs.")),
+  select,
 };
+const stateBody = partialObject({ ...stateQuery, checkpoint: checkpointAddress });
 
+const checkpointConfig = v.pipe(
+  partialObject({ configurable: checkpointAddress }),
+  v.transform(({ configurable }) => configurable),
+);
 /** The SDK's types ask for a config here, and its users also pass a checkpoint or an id. */
-const before: Check<string | undefined> = (value, name) => {
-  if (typeof value === "string") return value;
-  return "configurable" in Object(value)
-    ? shape({ configurable: checkpoint })(value, name).configurable
-    : checkpoint(value, name);
-};
+const before = v.lazy((value) =>
+  typeof value === "string" ? text : "configurable" in Object(value) ? checkpointConfig : checkpointAddress,
+);
 
-const history = { limit: paging.limit, before, checkpoint, select: showing.select };
-const edit = { values: anything, checkpoint, checkpoint_id: text, as_node: text };
+const historyBody = partialObject({ limit, before, checkpoint: checkpointAddress, select });
+const editBody = partialObject({ values: anyValue, checkpoint: checkpointAddress, checkpoint_id: text, as_node: text });
 
 /** The routes that read and edit a thread's checkpoints. */
 export function addStateRoutes(app: App, service: Service): void {
-  const threadOf = (c: Context<Env>): Promise<Thread> =>
-    service.threads.get(c.var.caller.owner, c.req.param("thread")!);
-  const state = async (c: Context<Env>, checkpointId: string | undefined, { select }: Shaped<typeof showing>) => {
-    const thread = await threadOf(c);
+  const getThread = (c: Context<AppEnv>): Promise<OwnedThread> =>
+    service.threads.get(c.var.caller.owner, c.req.param("thread") ?? "");
+  const respondWithState = async (c: Context<AppEnv>, checkpointId?: string, select?: string[]): Promise<Response> => {
+    const thread = await getThread(c);
     const snapshot = await thread.assistant?.graph.getState({ threadId: thread.id, checkpointId });
-    if (!snapshot && checkpointId !== undefined) throw notFound("checkpoint", checkpointId);
-    return reply(picked(snapshot ? show(service, thread, snapshot, checkpointId === undefined) : BLANK, select));
+    if (!snapshot && checkpointId !== undefined) throw new NotFoundError("checkpoint", checkpointId);
+    const state = describeState(service, thread, snapshot, checkpointId === undefined);
+    return respondWithValue(selectStateFields(state, select));
   };
 
-  app.get("/threads/:thread/state/:checkpoint?", (c) => state(c, c.req.param("checkpoint"), queryOf(c, showing)));
+  app.get("/threads/:thread/state/:checkpoint?", (c) =>
+    respondWithState(c, c.req.param("checkpoint"), readQuery(c, stateQuery).select),
+  );
 
   app.post("/threads/:thread/state/checkpoint", async (c) => {
-    const body = await bodyOf(c, { ...showing, checkpoint });
-    return state(c, body.checkpoint, body);
+    const { checkpoint, select } = await readBody(c, stateBody);
+    return respondWithState(c, checkpoint, select);
   });
 
   app.post("/threads/:thread/history", async (c) => {
-    const thread = await threadOf(c);
-    const { limit = 10, before, checkpoint: only, select } = await bodyOf(c, history);
-    if (only !== undefined) throw invalid("History takes no checkpoint id. Pass it as before, or to getState.");
+    const thread = await getThread(c);
+    const { limit = 10, before, checkpoint, select } = await readBody(c, historyBody);
+    if (checkpoint !== undefined)
+      throw new InvalidRequestError("History takes no checkpoint id. Pass it as before, or to getState.");
     const states: Fields[] = [];
-    for await (const snapshot of thread.assistant?.graph.getStateHistory({ threadId: thread.id, limit, before }) ?? [])
-      states.push(picked(show(service, thread, snapshot, before === undefined && states.length === 0), select));
-    return reply(states);
+    for await (const snapshot of thread.assistant?.graph.getStateHistory({ threadId: thread.id, limit, before }) ??
+      []) {
+      const isLatest = before === undefined && states.length === 0;
+      states.push(selectStateFields(describeState(service, thread, snapshot, isLatest), select));
+    }
+    return respondWithValue(states);
   });
 
   app.post("/threads/:thread/state", async (c) => {
-    const { id: threadId, owner, assistant } = await threadOf(c);
-    if (!service.settings.allow.edits) throw forbidden("Editing the state", "edits");
-    const body = await bodyOf(c, edit);
-    if (!assistant) throw invalid(`Thread '${threadId}' has no graph yet. Create it with a graphId, or run one on it.`);
-    if (service.runs.active(owner, threadId).length > 0) throw busy(threadId);
-    const address = { threadId, checkpointId: oneCheckpoint(body.checkpoint, body.checkpoint_id) };
+    const { id: threadId, owner, assistant } = await getThread(c);
+    if (!service.settings.allow.edits) throw new ForbiddenError("Editing the state", "edits");
+    const body = await readBody(c, editBody);
+    if (!assistant)
+      throw new InvalidRequestError(
+        `Thread '${threadId}' has no graph yet. Create it with a graphId, or run one on it.`,
+      );
+    if (service.runs.listActive(owner, threadId).length > 0) throw new ThreadBusyError(threadId);
+    const address = { threadId, checkpointId: resolveCheckpointId(body.checkpoint, body.checkpoint_id) };
     const { confirm } = await service.threads.claim(owner, threadId, assistant, false);
-    const stored = async () => (await assistant.graph.getState(address))?.values;
-    const update = await writesOf(assistant, body.values, "edit", stored);
+    const readState = async () => (await assistant.graph.getState(address))?.values;
+    const update = await toGraphUpdate(assistant, body.values, "edit", readState);
     const options = { asNode: body.as_node, context: c.var.caller.context, admit: confirm };
-    const made = addressOf(threadId, (await assistant.graph.updateState(address, update, options)).checkpointId);
-    return reply({ configurable: made, checkpoint: made, checkpoint_id: made.checkpoint_id });
+    const { checkpointId } = await assistant.graph.updateState(address, update, options);
+    const checkpoint = toCheckpointAddress(threadId, checkpointId);
+    return respondWithValue({ configurable: checkpoint, checkpoint, checkpoint_id: checkpointId });
   });
 }
 
 /** To `useStream`, pending tasks without an error are a breakpoint. Those of a cancelled run therefore carry one. */
-function show({ runs }: Service, { id, owner, assistant }: Thread, snapshot: Snapshot, latest: boolean): Fields {
-  const last = latest && snapshot.status === "pending" ? runs.of(owner, id).at(-1) : undefined;
-  const cancelled = last?.stopping || last?.status === "interrupted";
-  return assistant!.view.state(id, snapshot, [], cancelled ? CANCELLED : undefined);
+function describeState(
+  { runs }: Service,
+  thread: OwnedThread,
+  snapshot: Snapshot | undefined,
+  isLatest: boolean,
+): Fields {
+  const { id, owner, assistant } = thread;
+  if (!assistant || !snapshot) return EMPTY_STATE;
+  const lastRun = isLatest && snapshot.status === "pending" ? runs.list(owner, id).at(-1) : undefined;
+  const isCancelled = lastRun?.isStopping || lastRun?.status === "interrupted";
+  return assistant.view.describeSnapshot(id, snapshot, [], isCancelled ? CANCELLED : undefined);
 }
 
 /** `select` for a state, where it can also name single keys, as `values.messages`. */
-function picked(state: Fields, select: readonly string[] = []): Fields {
+function selectStateFields(state: Fields, select: readonly string[] = []): Fields {
   const keys = select.filter((name) => name.startsWith("values.")).map((name) => name.slice("values.".length));
-  if (keys.length === 0) return selected(state, select);
-  const all = select.includes("values");
-  const values = Object.entries(state.values as Fields).filter(([key]) => all || keys.includes(key));
+  if (keys.length === 0) return selectFields(state, select);
+  const wantsAll = select.includes("values");
+  const values = Object.entries(state.values ?? {}).filter(([key]) => wantsAll || keys.includes(key));
   const names = select.map((name) => name.replace(/^values\..*/s, "values"));
-  return selected({ ...state, values: Object.fromEntries(values) }, names);
+  return selectFields({ ...state, values: Object.fromEntries(values) }, names);
 }

@@ -1,32 +1,39 @@
+import * as v from "valibot";
 import type { Fields } from "../core/freeze.js";
 import { compareCodePoints } from "../core/order.js";
-import { busy, invalid, Refusal } from "./errors.js";
-import { absent, type Check, id, many, object, oneOf, pageOf, paging, type Shaped, selected, text } from "./fields.js";
-import { reply } from "./json.js";
-import { type App, bodyOf, queryOf } from "./request.js";
+import { HttpError, InvalidRequestError, ThreadBusyError } from "./errors.js";
+import { respondWithValue } from "./json.js";
+import { toClientMetadata, toStoredMetadata } from "./metadata.js";
+import { type App, readBody, readQuery } from "./request.js";
+import { anyObject, identifier, oneOf, oneOrMany, parseField, partialObject, text, unsupported } from "./schemas.js";
+import { paginate, searchFields, selectFields } from "./search.js";
 import type { Service } from "./service.js";
-import { metadataOf, tagsOf } from "./tags.js";
-import { GRAPH, type Thread } from "./thread-store.js";
+import { GRAPH_KEY, type OwnedThread } from "./thread-store.js";
 
 /** A thread's metadata. Under two of its names, the protocol means the thread's graph. */
-const metadata: Check<{ graph: string | undefined; tags: Fields }> = (value, name) => {
-  const { graph_id, assistant_id, ...tags } = object(value, name);
-  const graph = graph_id ?? assistant_id ?? undefined;
-  if ((assistant_id ?? graph) !== graph) throw invalid(`${name}.graph_id and ${name}.assistant_id must be the same.`);
-  return { graph: graph === undefined ? graph : text(graph, `${name}.graph_id`), tags };
-};
+const metadata = v.pipe(
+  anyObject,
+  v.transform(({ graph_id, assistant_id, ...tags }) => ({ graph_id: graph_id ?? assistant_id, assistant_id, tags })),
+  v.check(
+    ({ graph_id, assistant_id }) => (assistant_id ?? graph_id) === graph_id,
+    "must have the same graph_id and assistant_id.",
+  ),
+  v.transform(({ graph_id, tags }) => ({
+    graph: parseField(v.nullish(text), graph_id, "metadata.graph_id") ?? undefined,
+    tags,
+  })),
+);
 
-const creation = { thread_id: id, metadata, if_exists: oneOf("raise", "do_nothing") };
-
-const search = {
+const createBody = partialObject({ thread_id: identifier, metadata, if_exists: oneOf("raise", "do_nothing") });
+const updateBody = partialObject({ metadata });
+const searchBody = partialObject({
+  ...searchFields,
   metadata,
-  ids: many(text),
+  ids: oneOrMany(text),
   status: oneOf("idle", "busy", "interrupted", "error"),
   sort_by: oneOf("thread_id", "status", "created_at", "updated_at", "state_updated_at"),
   sort_order: oneOf("asc", "desc"),
-  select: many(text),
-  ...paging,
-};
+});
 
 /** The routes that make, find and remove threads. */
 export function addThreadRoutes(app: App, service: Service): void {
@@ -34,86 +41,96 @@ export function addThreadRoutes(app: App, service: Service): void {
 
   app.post("/threads", async (c) => {
     const { owner } = c.var.caller;
-    const { thread_id = crypto.randomUUID(), metadata, if_exists } = await bodyOf(c, creation);
-    const assistant = metadata?.graph === undefined ? undefined : service.assistant(metadata.graph);
-    const made = await threads.create(owner, thread_id, assistant, tagsOf(metadata?.tags ?? {}));
-    const thread = (made || if_exists === "do_nothing") && (await threads.find(owner, thread_id));
-    if (!thread) throw new Refusal(409, "THREAD_EXISTS", `The thread id '${thread_id}' is taken.`);
-    return reply(await describe(service, thread));
+    const { thread_id = crypto.randomUUID(), metadata, if_exists } = await readBody(c, createBody);
+    const assistant = metadata?.graph === undefined ? undefined : service.getAssistant(metadata.graph);
+    const isNew = await threads.create(owner, thread_id, assistant, toStoredMetadata(metadata?.tags ?? {}));
+    const thread = (isNew || if_exists === "do_nothing") && (await threads.find(owner, thread_id));
+    if (!thread) throw new HttpError(409, "THREAD_EXISTS", `The thread id '${thread_id}' is taken.`);
+    return respondWithValue(await describeThread(service, thread));
   });
 
   app.post("/threads/search", async (c) => {
-    const query = await bodyOf(c, search);
-    const page = pageOf(await matches(service, c.var.caller.owner, query), query);
-    return reply(await Promise.all(page.map((thread) => describe(service, thread, query.select))));
+    const query = await readBody(c, searchBody);
+    const page = paginate(await searchThreads(service, c.var.caller.owner, query), query);
+    return respondWithValue(await Promise.all(page.map((thread) => describeThread(service, thread, query.select))));
   });
 
   app.get("/threads/:thread", async (c) => {
-    queryOf(c, { include: absent() });
-    return reply(await describe(service, await threads.get(c.var.caller.owner, c.req.param("thread"))));
+    readQuery(c, { include: unsupported() });
+    return respondWithValue(
+      await describeThread(service, await threads.get(c.var.caller.owner, c.req.param("thread"))),
+    );
   });
 
   app.patch("/threads/:thread", async (c) => {
     const { id, owner, assistant, checkpointer, info } = await threads.get(c.var.caller.owner, c.req.param("thread"));
-    const { graph = assistant?.id, tags = {} } = (await bodyOf(c, { metadata })).metadata ?? {};
-    if (graph !== assistant?.id) throw invalid("A thread's graph cannot be changed.");
-    await checkpointer.updateThread(id, { metadata: tagsOf(tags, info.metadata) });
+    const { graph = assistant?.id, tags = {} } = (await readBody(c, updateBody)).metadata ?? {};
+    if (graph !== assistant?.id) throw new InvalidRequestError("A thread's graph cannot be changed.");
+    await checkpointer.updateThread(id, { metadata: toStoredMetadata(tags, info.metadata) });
     if (c.req.header("prefer") === "return=minimal") return new Response(null, { status: 204 });
-    return reply(await describe(service, await threads.get(owner, id)));
+    return respondWithValue(await describeThread(service, await threads.get(owner, id)));
   });
 
   app.delete("/threads/:thread", async (c) => {
     const { id, owner, checkpointer } = await threads.get(c.var.caller.owner, c.req.param("thread"));
-    if (runs.active(owner, id).length > 0) throw busy(id);
+    if (runs.listActive(owner, id).length > 0) throw new ThreadBusyError(id);
     await checkpointer.deleteThread(id);
-    for (const run of runs.of(owner, id)) if (!run.controller) runs.forget(run);
+    for (const run of runs.list(owner, id)) if (!run.isActive) runs.delete(run);
     return new Response(null, { status: 204 });
   });
 }
 
 /** The threads that match, in order, up to the end of the page at least. */
-async function matches(service: Service, owner: string, query: Shaped<typeof search>): Promise<Thread[]> {
+async function searchThreads(
+  service: Service,
+  owner: string,
+  query: v.InferOutput<typeof searchBody>,
+): Promise<OwnedThread[]> {
   const { metadata, status, sort_by = "created_at", sort_order = "desc", limit = 10, offset = 0 } = query;
   const ids = query.ids && new Set(query.ids);
-  const wanted = (thread: Thread): boolean =>
-    (ids?.has(thread.id) ?? true) && (status === undefined || status === statusOf(service, thread));
+  const isMatch = (thread: OwnedThread): boolean =>
+    (ids?.has(thread.id) ?? true) && (status === undefined || status === getThreadStatus(service, thread));
   const orderBy = sort_by === "created_at" ? "createdAt" : "updatedAt";
-  const tags = { ...tagsOf(metadata?.tags ?? {}), ...(metadata?.graph !== undefined && { [GRAPH]: metadata.graph }) };
+  const tags = {
+    ...toStoredMetadata(metadata?.tags ?? {}),
+    ...(metadata?.graph !== undefined && { [GRAPH_KEY]: metadata.graph }),
+  };
   const byTime = sort_by.endsWith("_at");
   const first = byTime && sort_order === "desc" ? offset + limit : Infinity;
-  const found = await service.threads.list(owner, { metadata: tags, orderBy }, wanted, first);
-  const compare = (a: Thread, b: Thread): number => {
+  const found = await service.threads.list(owner, { metadata: tags, orderBy }, isMatch, first);
+  const compare = (a: OwnedThread, b: OwnedThread): number => {
     if (byTime) return +a.info[orderBy] - +b.info[orderBy];
-    return sort_by === "status" ? compareCodePoints(statusOf(service, a), statusOf(service, b)) : 0;
+    return sort_by === "status" ? compareCodePoints(getThreadStatus(service, a), getThreadStatus(service, b)) : 0;
   };
   found.sort((a, b) => compare(a, b) || compareCodePoints(a.id, b.id));
   return sort_order === "desc" ? found.reverse() : found;
 }
 
-function statusOf({ runs }: Service, { id, owner, info }: Thread): string {
-  if (runs.active(owner, id).length > 0) return "busy";
+function getThreadStatus({ runs }: Service, { id, owner, info }: OwnedThread): string {
+  if (runs.listActive(owner, id).length > 0) return "busy";
   return info.status === "paused" ? "interrupted" : info.status === "failed" ? "error" : "idle";
 }
 
 /** A thread as the protocol describes it. Its state is read only if that is asked for. */
-async function describe(service: Service, thread: Thread, select?: readonly string[]): Promise<Fields> {
+async function describeThread(service: Service, thread: OwnedThread, select?: readonly string[]): Promise<Fields> {
   const { id, assistant, info } = thread;
-  const reads = info.status !== "empty" && (!select?.length || select.some((name) => /values|interrupts/.test(name)));
-  const snapshot = reads ? await assistant?.graph.getState({ threadId: id }) : undefined;
-  const asking = snapshot?.interrupts.length ? assistant!.view.tasks(snapshot) : [];
+  const needsState = !select?.length || select.some((name) => /values|interrupts/.test(name));
+  const snapshot =
+    needsState && info.status !== "empty" ? await assistant?.graph.getState({ threadId: id }) : undefined;
+  const tasks = assistant && snapshot?.interrupts.length ? assistant.view.describeTasks(snapshot) : [];
   const record = {
     thread_id: id,
     created_at: info.createdAt,
     updated_at: info.updatedAt,
     state_updated_at: info.updatedAt,
-    metadata: metadataOf(info.metadata),
-    status: statusOf(service, thread),
+    metadata: toClientMetadata(info.metadata),
+    status: getThreadStatus(service, thread),
     config: {},
     context: {},
-    values: snapshot ? assistant!.view.values(snapshot.values) : {},
+    values: assistant && snapshot ? assistant.view.filterValues(snapshot.values) : {},
     interrupts: Object.fromEntries(
-      asking.flatMap(({ id, interrupts }) => ((interrupts as unknown[]).length > 0 ? [[id, interrupts]] : [])),
+      tasks.flatMap(({ id, interrupts }) => (interrupts.length > 0 ? [[id, interrupts]] : [])),
     ),
   };
-  return selected(record, select);
+  return selectFields(record, select);
 }

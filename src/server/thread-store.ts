@@ -1,15 +1,15 @@
 import { type Checkpointer, INTERNAL_PREFIX } from "../durable/checkpointer.js";
 import type { ThreadInfo, ThreadMetadata, ThreadQuery } from "../durable/log/thread-log.js";
 import type { Assistant } from "./assistant.js";
-import { invalid, notFound, Refusal } from "./errors.js";
-import { id as checkId } from "./fields.js";
+import { HttpError, InvalidRequestError, NotFoundError } from "./errors.js";
+import { identifier, parseField } from "./schemas.js";
 
 /** The keys of a thread's metadata that name its owner and its graph. No client can write them. */
-export const OWNER = "server:owner";
-export const GRAPH = "server:graph";
+export const OWNER_KEY = "server:owner";
+export const GRAPH_KEY = "server:graph";
 
 /** A thread whose owner has been checked. */
-export interface Thread {
+export interface OwnedThread {
   readonly id: string;
   readonly owner: string;
   /** Its graph, unless nothing has run on it yet. */
@@ -19,7 +19,7 @@ export interface Thread {
 }
 
 /** What a run needs to write to a thread. */
-export interface Claim {
+export interface ThreadClaim {
   /** Ties the thread to the run's graph, in the run's first commit. */
   readonly metadata: ThreadMetadata | undefined;
   /** Checks again, once the run holds the thread, that it is still this owner's and this graph's. */
@@ -37,16 +37,20 @@ export class ThreadStore {
     this.checkpointers = [...new Set([...assistants.values()].flatMap(({ program }) => program.checkpointer ?? []))];
   }
 
-  async get(owner: string, id: string): Promise<Thread> {
+  async get(owner: string, id: string): Promise<OwnedThread> {
     const thread = await this.find(owner, id);
-    if (!thread) throw notFound("thread", id);
+    if (!thread) throw new NotFoundError("thread", id);
     return thread;
   }
 
-  async find(owner: string, id: string, likely?: Checkpointer): Promise<Thread | undefined> {
-    let unused: Thread | undefined;
+  async find(owner: string, id: string, likely?: Checkpointer): Promise<OwnedThread | undefined> {
+    let unused: OwnedThread | undefined;
     for (const checkpointer of new Set(likely ? [likely, ...this.checkpointers] : this.checkpointers)) {
-      const thread = this.owned(owner, checkpointer, await checkpointer.getThread(checkId(id, "A thread's id")));
+      const thread = this.toOwnedThread(
+        owner,
+        checkpointer,
+        await checkpointer.getThread(parseField(identifier, id, "A thread's id")),
+      );
       if (thread?.assistant) return thread;
       unused ??= thread;
     }
@@ -55,45 +59,55 @@ export class ThreadStore {
 
   /** Makes a thread, unless its id is taken, by anyone. */
   async create(owner: string, id: string, assistant?: Assistant, tags?: ThreadMetadata): Promise<boolean> {
-    const home = assistant ? homeOf(assistant) : this.checkpointers[0];
-    if (!home) throw invalid("No graph here has a checkpointer, so there are no threads. Run with null as the thread.");
-    if (id.startsWith(INTERNAL_PREFIX)) throw invalid(`A thread's id must not start with '${INTERNAL_PREFIX}'.`);
+    const home = assistant ? requireCheckpointer(assistant) : this.checkpointers[0];
+    if (!home)
+      throw new InvalidRequestError(
+        "No graph here has a checkpointer, so there are no threads. Run with null as the thread.",
+      );
+    if (id.startsWith(INTERNAL_PREFIX))
+      throw new InvalidRequestError(`A thread's id must not start with '${INTERNAL_PREFIX}'.`);
     for (const other of this.checkpointers) if (other !== home && (await other.getThread(id))) return false;
     return home.createThread(id, {
-      metadata: { ...tags, [OWNER]: owner, ...(assistant && { [GRAPH]: assistant.id }) },
+      metadata: { ...tags, [OWNER_KEY]: owner, ...(assistant && { [GRAPH_KEY]: assistant.id }) },
     });
   }
 
   /** Readies an owner's thread for a graph. One thread serves one graph, since another might show its private keys. */
-  async claim(owner: string, id: string, assistant: Assistant, create: boolean): Promise<Claim> {
-    const home = homeOf(assistant);
+  async claim(owner: string, id: string, assistant: Assistant, create: boolean): Promise<ThreadClaim> {
+    const home = requireCheckpointer(assistant);
     let thread = await this.find(owner, id, home);
     if (!thread && create) {
       await this.create(owner, id);
       thread = await this.find(owner, id, home);
     }
-    const confirm = (metadata: ThreadMetadata | undefined): void => {
-      if (metadata?.[OWNER] !== owner) throw notFound("thread", id);
-      if ((metadata[GRAPH] ?? assistant.id) !== assistant.id)
-        throw new Refusal(409, "OTHER_GRAPH", `Thread '${id}' belongs to the graph '${metadata[GRAPH]}'.`);
+    const confirm = (metadata: ThreadMetadata): void => {
+      if (metadata[OWNER_KEY] !== owner) throw new NotFoundError("thread", id);
+      if ((metadata[GRAPH_KEY] ?? assistant.id) !== assistant.id)
+        throw new HttpError(409, "OTHER_GRAPH", `Thread '${id}' belongs to the graph '${metadata[GRAPH_KEY]}'.`);
     };
-    confirm(thread?.info.metadata);
-    const { checkpointer, info, assistant: tied } = thread!;
+    if (!thread) throw new NotFoundError("thread", id);
+    const { checkpointer, info, assistant: tied } = thread;
+    confirm(info.metadata);
     if (checkpointer !== home && (await home.createThread(id, { metadata: info.metadata })))
       await checkpointer.deleteThread(id);
-    return { metadata: tied ? undefined : { [GRAPH]: assistant.id }, confirm };
+    return { metadata: tied ? undefined : { [GRAPH_KEY]: assistant.id }, confirm };
   }
 
   /** An owner's threads that match. From each checkpointer, only the `first` in the query's order. */
-  async list(owner: string, query: ThreadQuery, wanted: (thread: Thread) => boolean, first: number): Promise<Thread[]> {
-    const found = new Map<string, Thread>();
+  async list(
+    owner: string,
+    query: ThreadQuery,
+    wanted: (thread: OwnedThread) => boolean,
+    first: number,
+  ): Promise<OwnedThread[]> {
+    const found = new Map<string, OwnedThread>();
     for (const checkpointer of this.checkpointers) {
       let left = first;
       for await (const info of checkpointer.listThreads({
         ...query,
-        metadata: { ...query.metadata, [OWNER]: owner },
+        metadata: { ...query.metadata, [OWNER_KEY]: owner },
       })) {
-        const thread = this.owned(owner, checkpointer, info);
+        const thread = this.toOwnedThread(owner, checkpointer, info);
         if (!thread || !wanted(thread)) continue;
         if (!found.get(thread.id)?.assistant) found.set(thread.id, thread);
         if (--left === 0) break;
@@ -102,17 +116,23 @@ export class ThreadStore {
     return [...found.values()];
   }
 
-  private owned(owner: string, checkpointer: Checkpointer, info: ThreadInfo | undefined): Thread | undefined {
-    if (info?.metadata[OWNER] !== owner) return undefined;
-    const graph = info.metadata[GRAPH];
+  private toOwnedThread(
+    owner: string,
+    checkpointer: Checkpointer,
+    info: ThreadInfo | undefined,
+  ): OwnedThread | undefined {
+    if (info?.metadata[OWNER_KEY] !== owner) return undefined;
+    const graph = info.metadata[GRAPH_KEY];
     const assistant = graph === undefined ? undefined : this.assistants.get(String(graph));
-    // State that no graph here wrote cannot be told apart into public and private.
+    // Without the graph that wrote a thread's state, the server cannot know which of its keys are private.
     const served = graph === undefined ? info.status === "empty" : assistant?.program.checkpointer === checkpointer;
     return served ? { id: info.threadId, owner, assistant, checkpointer, info } : undefined;
   }
 }
 
-function homeOf({ id, program }: Assistant): Checkpointer {
+function requireCheckpointer({ id, program }: Assistant): Checkpointer {
   if (program.checkpointer) return program.checkpointer;
-  throw invalid(`The graph '${id}' has no checkpointer, so it has no threads. Run it with null as the thread.`);
+  throw new InvalidRequestError(
+    `The graph '${id}' has no checkpointer, so it has no threads. Run it with null as the thread.`,
+  );
 }

@@ -4,67 +4,73 @@ import { type Fields, isPlainObject } from "../core/freeze.js";
 import { Overwrite } from "../core/overwrite.js";
 import type { Schema } from "../core/schema.js";
 import type { Program } from "../pregel/program.js";
-import { type Failure, failureOf } from "./errors.js";
-import { isConversation, type StoredMessage, toWire } from "./messages.js";
+import { type ErrorBody, redactError } from "./errors.js";
+import { isConversation, type StoredMessage, toProtocolMessages } from "./messages.js";
 import type { Permissions } from "./options.js";
 
-type Path = readonly string[];
+type GraphPath = readonly string[];
+
+/** A pending node, as the protocol describes it. */
+type ProtocolTask = Fields & { readonly id: string; readonly interrupts: readonly Fields[] };
 
 /** What clients see of a graph's data, in the protocol's shapes. Nothing of the state leaves the server another way. */
-export class View {
+export class ClientView {
   constructor(
     private readonly program: Program,
     readonly allow: Permissions,
   ) {}
 
   /** The keys of a state or an update that may be seen. The SDK needs an object, so a plain result is `{ value }`. */
-  values(values: unknown, path: Path = []): unknown {
-    const graphs = this.graphsTo(path);
+  filterValues(values: unknown, path: GraphPath = []): object {
+    const graphs = this.listGraphsOnPath(path);
     const graph = graphs.at(-1);
-    if (!graph || graph.facade) return path.length === 0 || this.allow.state ? boxed(values) : {};
-    const shown = Object.entries(values as Fields).filter(([name]) => this.allow.state || isOutput(graphs, name));
+    if (!graph || graph.facade) return path.length === 0 || this.allow.state ? wrapPrimitive(values) : {};
+    const shown = Object.entries(values ?? {}).filter(([name]) => this.allow.state || isOutput(graphs, name));
     return Object.fromEntries(
-      shown.map(([name, value]) => [name, isConversation(graph.keys.get(name)) ? conversation(value) : value]),
+      shown.map(([name, value]) => [
+        name,
+        isConversation(graph.keys.get(name)) ? toProtocolConversation(value) : value,
+      ]),
     );
   }
 
   /** Whether the tokens of a model may be seen: only if they cannot be meant for a conversation that is private. */
-  showsTokens(path: Path): boolean {
+  showsTokens(path: GraphPath): boolean {
     if (this.allow.tokens) return true;
-    const graphs = this.graphsTo(path);
+    const graphs = this.listGraphsOnPath(path);
     const conversations = graphs.at(-1)?.keyList.filter(isConversation) ?? [];
     return conversations.length > 0 && conversations.every(({ name }) => isOutput(graphs, name));
   }
 
   /** An open question, with the schema of its answer where that is known. */
-  interrupt({ id, node, path, value }: Interrupt): Fields {
-    const answer = this.graphsTo(path).at(-1)?.nodes.get(node)?.answer;
+  describeInterrupt({ id, node, path, value }: Interrupt): Fields {
+    const answer = this.listGraphsOnPath(path).at(-1)?.nodes.get(node)?.answer;
     return { id, value, node, path, response_schema: jsonSchemaOf(answer) };
   }
 
   /** A checkpoint. `stopped` is why the run that left it was cut short, if the checkpoint itself does not say. */
-  state(threadId: string, snapshot: Snapshot, path: Path = [], stopped?: Failure): Fields {
-    const address = (id: string): Fields => addressOf(threadId, id, path);
+  describeSnapshot(threadId: string, snapshot: Snapshot, path: GraphPath = [], stopped?: ErrorBody): Fields {
+    const toAddress = (id: string): Fields => toCheckpointAddress(threadId, id, path);
     return {
-      values: this.values(snapshot.values, path),
+      values: this.filterValues(snapshot.values, path),
       next: snapshot.next,
-      tasks: this.tasks(snapshot, stopped),
-      interrupts: snapshot.interrupts.map((one) => this.interrupt(one)),
-      checkpoint: address(snapshot.checkpointId),
-      parent_checkpoint: snapshot.parentId ? address(snapshot.parentId) : null,
+      tasks: this.describeTasks(snapshot, stopped),
+      interrupts: snapshot.interrupts.map((one) => this.describeInterrupt(one)),
+      checkpoint: toAddress(snapshot.checkpointId),
+      parent_checkpoint: snapshot.parentId ? toAddress(snapshot.parentId) : null,
       metadata: { step: snapshot.step, status: snapshot.status },
       created_at: snapshot.createdAt,
     };
   }
 
   /** One task for each pending node. `useStream` looks for the error on the last. */
-  tasks({ checkpointId, next, interrupts, error }: Snapshot, stopped?: Failure): Fields[] {
+  describeTasks({ checkpointId, next, interrupts, error }: Snapshot, stopped?: ErrorBody): ProtocolTask[] {
     const asked = new Map<string, Fields[]>();
     for (const one of interrupts) {
       const name = one.path[0] ?? one.node;
-      if (!asked.get(name)?.push(this.interrupt(one))) asked.set(name, [this.interrupt(one)]);
+      if (!asked.get(name)?.push(this.describeInterrupt(one))) asked.set(name, [this.describeInterrupt(one)]);
     }
-    const failure = error ? failureOf(error, this.allow) : stopped;
+    const failure = error ? redactError(error, this.allow) : stopped;
     const failed = failure && (error?.path?.[0] ?? error?.node ?? next.at(-1) ?? "");
     const names = failed === undefined ? next : [...next.filter((_, at) => at !== next.indexOf(failed)), failed];
     return names.map((name, index) => {
@@ -76,7 +82,7 @@ export class View {
   }
 
   /** The graphs from the root down to a path. One that a node's code invoked is not known. */
-  private graphsTo(path: Path): (Program | undefined)[] {
+  private listGraphsOnPath(path: GraphPath): (Program | undefined)[] {
     const graphs: (Program | undefined)[] = [this.program];
     for (const name of path) graphs.push(graphs.at(-1)?.nodes.get(name)?.subgraph);
     return graphs;
@@ -84,12 +90,12 @@ export class View {
 }
 
 /** Where the protocol says a checkpoint is. */
-export function addressOf(threadId: string, checkpointId: string, path: Path = []): Fields {
-  return { thread_id: threadId, checkpoint_ns: namespaceOf(path), checkpoint_id: checkpointId, checkpoint_map: null };
+export function toCheckpointAddress(threadId: string, checkpointId: string, path: GraphPath = []): Fields {
+  return { thread_id: threadId, checkpoint_ns: toNamespace(path), checkpoint_id: checkpointId, checkpoint_map: null };
 }
 
 /** A path as the protocol writes it. A name must not end its segment, or its line of the stream. */
-export function namespaceOf(path: Path): string {
+export function toNamespace(path: GraphPath): string {
   return path.map((name) => name.replace(/[%|\r\n]/g, encodeURIComponent)).join("|");
 }
 
@@ -108,11 +114,11 @@ function isOutput(graphs: readonly (Program | undefined)[], name: string): boole
   return graphs.every((graph) => graph?.keys.get(name)?.output && !graph.facade);
 }
 
-function boxed(value: unknown): unknown {
+function wrapPrimitive(value: unknown): object {
   return isPlainObject(value) || Array.isArray(value) ? value : { value };
 }
 
-function conversation(value: unknown): unknown {
-  if (value instanceof Overwrite) return new Overwrite(conversation(value.value) as never);
-  return ([value].flat() as StoredMessage[]).flatMap(toWire);
+function toProtocolConversation(value: unknown): unknown {
+  if (value instanceof Overwrite) return new Overwrite(toProtocolConversation(value.value) as never);
+  return ([value].flat() as StoredMessage[]).flatMap(toProtocolMessages);
 }

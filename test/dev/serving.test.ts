@@ -64,7 +64,7 @@ describe("the guard", () => {
     const [response] = await once(get(dev.url + path, { headers }), "response");
     return response.destroy();
   };
-  const PATHS = ["/", "/main.js", "/inspector/news", "/inspector/graph?graph=greeter", "/assistants/greeter"];
+  const PATHS = ["/", "/main.js", "/inspector/events", "/inspector/graph?graph=greeter", "/assistants/greeter"];
   const statuses = (headers: Record<string, string>) =>
     Promise.all(PATHS.map(async (path) => (await send(path, headers)).statusCode));
 

@@ -23,7 +23,7 @@ export async function openInspector(browser: Browser, url: string) {
     /** Waits until a part of the page shows a text. */
     shows: (name: string, text: string | RegExp) => region(name).filter({ hasText: text }).waitFor(),
     /** Waits until a node of the drawing has a light. */
-    lit: (name: string, light: string) => page.locator(`[data-name="${name}"][data-light="${light}"]`).waitFor(),
+    lit: (name: string, light: string) => page.locator(`[data-name="${name}"][data-highlight="${light}"]`).waitFor(),
     threadId: () => new URLSearchParams(new URL(page.url()).hash.slice(1)).get("thread")!,
   };
 }

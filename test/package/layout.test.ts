@@ -21,6 +21,7 @@ const LAYERS = [
   "src/ai",
   "src/otel",
   "src/temporal",
+  "src/runner",
   "src/server",
   "codegen",
   "src/dev",

@@ -74,6 +74,12 @@ describe("a bad request", () => {
       [run({ input: null }), 422, "nothing to carry on with"],
       [run({ stream_subgraphs: "yes" }), 422, "stream_subgraphs must be true or false"],
       [run({ config: { recursion_limit: 51 } }), 422, "at most 50"],
+      [run({ config: { recursion_limit: 1.5 } }), 422, "config.recursion_limit must be a whole number from 1 up."],
+      [run({ config: { recursion_limit: "x" } }), 422, "config.recursion_limit must be a whole number from 1 up."],
+      [run({ config: [] }), 422, "config must be an object."],
+      [run({ stream_mode: [1] }), 422, "stream_mode must be a string."],
+      [run({ command: { goto: [{ input: 1 }] } }), 422, "command.goto must name a node."],
+      [run({ constructor: 1 }), 422, "constructor is not supported."],
       [run({ input: null, command: { resume: true } }), 422, "without a thread"],
     ];
     for (const [body, status, text, init] of cases) {
@@ -82,7 +88,19 @@ describe("a bad request", () => {
     }
     const withBom = `\uFEFF${JSON.stringify(run({}), null, 2).replaceAll("\n", "\r\n")}`;
     for (const init of [{}, chunked(withBom)]) expect((await post("/runs/wait", withBom, init)).status).toBe(200);
+    const unset = run({ webhook: "", feedback_keys: [], context: {}, durability: null, config: { tags: false } });
+    expect((await post("/runs/wait", unset)).status).toBe(200);
     expect(errors).toEqual([]);
+  });
+
+  it("is read no further than the limit, and one that breaks off is a 400", async () => {
+    const { handler } = await served({ pay: payments().graph }, { maxBodyBytes: 2_000 });
+    const send = async (pull: (controller: ReadableStreamDefaultController) => void) => {
+      const init = { method: "POST", headers: { "x-user": "ann" }, body: new ReadableStream({ pull }), duplex: "half" };
+      return (await handler(new Request("http://localhost/runs/wait", init))).status;
+    };
+    expect(await send((controller) => controller.enqueue(new Uint8Array(500)))).toBe(413);
+    expect(await send((controller) => controller.error(new Error("gone")))).toBe(400);
   });
 
   it.each([undefined, "all"] as const)("is never the server's error, with allow: %s", async (allow) => {

@@ -1,19 +1,18 @@
 import type { GraphView, ProjectView } from "../protocol.js";
-import { ask, post, urlOf } from "./api.js";
-import { type Connection, useConnection, useLatest } from "./live.js";
-import { Problem } from "./parts.js";
-import { goTo, usePlace } from "./place.js";
+import { fetchJson, post, toUrl } from "./api.js";
+import { type ServerConnection, useConnection, useLatest } from "./live.js";
+import { navigate, useLocation } from "./location.js";
+import { ErrorAlert } from "./parts.js";
 import { Workbench } from "./workbench.js";
 
 export function App() {
   const connection = useConnection();
   const { project, working } = connection;
-  const place = usePlace();
+  const place = useLocation();
   const name = working?.graphs.find((one) => one === place.graph) ?? working?.graphs[0];
-  const { value, error } = useLatest(name !== undefined && !project?.problem, [name, working], async () => ({
-    name: name!,
-    graph: await ask<GraphView>(urlOf("graph", { graph: name })),
-  }));
+  const { value, error } = useLatest(name !== undefined && !project?.problem, [name, working], async () =>
+    name === undefined ? undefined : { name, graph: await fetchJson<GraphView>(toUrl("graph", { graph: name })) },
+  );
   return (
     <>
       <header class="top">
@@ -24,7 +23,7 @@ export function App() {
           <select
             aria-label="Graph"
             value={name}
-            onChange={({ currentTarget }) => goTo({ graph: currentTarget.value })}
+            onChange={({ currentTarget }) => navigate({ graph: currentTarget.value })}
           >
             {working.graphs.map((one) => (
               <option key={one} value={one}>
@@ -33,9 +32,9 @@ export function App() {
             ))}
           </select>
         )}
-        <Status {...connection} />
+        <ConnectionStatus {...connection} />
       </header>
-      {project?.problem ? <Broken {...project} /> : <Problem text={error} />}
+      {project?.problem ? <LoadError {...project} /> : <ErrorAlert text={error} />}
       <div class="stage" inert={!!project?.problem}>
         {value && (
           <Workbench key={value.name} {...value} thread={value.name === place.graph ? place.thread : undefined} />
@@ -45,16 +44,16 @@ export function App() {
   );
 }
 
-function Status({ state, project }: Connection) {
-  const [light, text] = {
+function ConnectionStatus({ state, project }: ServerConnection) {
+  const [className, text] = {
     loading: ["running", "Loading…"],
     lost: ["failed", "Disconnected. Is stepgraph dev still running?"],
     ready: project?.problem ? ["failed", "Waiting for a change"] : ["done", "Watching for changes"],
   }[state];
-  return <output class={`status ${light}`}>{text}</output>;
+  return <output class={`status ${className}`}>{text}</output>;
 }
 
-function Broken({ file, problem }: ProjectView) {
+function LoadError({ file, problem }: ProjectView) {
   return (
     <div class="broken">
       <div class="card failed" role="alert">

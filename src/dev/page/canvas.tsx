@@ -1,24 +1,26 @@
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import { LIGHTS, type Lights } from "./lights.js";
+import { HIGHLIGHTS, type Highlights } from "./highlights.js";
 
 const MARGIN = 48;
 /** A drawing starts no smaller than its names can be read at, and is never blown up much. */
 const [READABLE, LARGEST_FIT] = [0.7, 1.3];
 const ZOOM_STEP = 1.25;
 
-/** The graph's drawing, which can be moved and zoomed, with its nodes lit. */
-export function Canvas({ svg, lights }: { svg: string; lights: Lights }) {
+/** The graph's drawing, which can be moved and zoomed, with its nodes highlighted. */
+export function Canvas({ svg, highlights }: { svg: string; highlights: Highlights }) {
   const box = useRef<HTMLDivElement>(null);
-  const { image, width, height, nodes } = useMemo(() => drawingOf(svg), [svg]);
+  const { image, width, height, nodes } = useMemo(() => parseDrawing(svg), [svg]);
   const [scale, setScale] = useState(1);
 
-  const fitting = (): number => {
-    const { clientWidth, clientHeight } = box.current!;
+  const getFitScale = (): number => {
+    const { clientWidth, clientHeight } = box.current ?? document.body;
     return Math.min(LARGEST_FIT, (clientWidth - MARGIN) / width, (clientHeight - MARGIN) / height);
   };
   /** Keeps the middle of the view where it is. */
   const zoom = (wanted: number): void => {
-    const [view, next] = [box.current!, Math.max(Math.min(fitting(), READABLE), Math.min(wanted, 4))];
+    const view = box.current;
+    if (!view) return;
+    const next = Math.max(Math.min(getFitScale(), READABLE), Math.min(wanted, 4));
     const x = (view.scrollLeft + view.clientWidth / 2) / view.scrollWidth;
     const y = (view.scrollTop + view.clientHeight / 2) / view.scrollHeight;
     Object.assign(image.style, { width: `${width * next}px`, height: `${height * next}px` });
@@ -27,23 +29,25 @@ export function Canvas({ svg, lights }: { svg: string; lights: Lights }) {
   };
 
   useLayoutEffect(() => {
-    box.current!.replaceChildren(image);
-    zoom(Math.max(fitting(), READABLE));
+    box.current?.replaceChildren(image);
+    zoom(Math.max(getFitScale(), READABLE));
     image.querySelector(".sg-start")?.scrollIntoView({ block: "center", inline: "center" });
   }, [image]);
 
   useLayoutEffect(() => {
     for (const [key, node] of nodes) {
-      const light = lights.get(key) ?? "";
-      if (node.dataset.light !== light) node.dataset.light = light;
+      const highlight = highlights.get(key) ?? "";
+      if (node.dataset.highlight !== highlight) node.dataset.highlight = highlight;
     }
-  }, [nodes, lights]);
+  }, [nodes, highlights]);
 
-  const focus = useMemo(() => focusOf(lights, nodes), [lights, nodes]);
-  useLayoutEffect(() => focus && reveal(focus, box.current!), [focus]);
+  const focus = useMemo(() => findFocus(highlights, nodes), [highlights, nodes]);
+  useLayoutEffect(() => {
+    if (focus && box.current) reveal(focus, box.current);
+  }, [focus]);
 
   const onKeyDown = ({ key, ctrlKey, metaKey }: KeyboardEvent): void => {
-    const wanted = { "+": scale * ZOOM_STEP, "=": scale * ZOOM_STEP, "-": scale / ZOOM_STEP, 0: fitting() }[key];
+    const wanted = { "+": scale * ZOOM_STEP, "=": scale * ZOOM_STEP, "-": scale / ZOOM_STEP, 0: getFitScale() }[key];
     if (wanted && !ctrlKey && !metaKey) zoom(wanted);
   };
   return (
@@ -57,7 +61,7 @@ export function Canvas({ svg, lights }: { svg: string; lights: Lights }) {
         tabIndex={0}
         onKeyDown={onKeyDown}
         onPointerMove={({ buttons, pointerType, movementX, movementY }) => {
-          if (buttons === 1 && pointerType === "mouse") box.current!.scrollBy(-movementX, -movementY);
+          if (buttons === 1 && pointerType === "mouse") box.current?.scrollBy(-movementX, -movementY);
         }}
         onWheel={(event) => {
           if (!event.ctrlKey) return;
@@ -67,9 +71,9 @@ export function Canvas({ svg, lights }: { svg: string; lights: Lights }) {
       />
       <footer>
         <ul class="legend" aria-label="Legend">
-          {LIGHTS.slice(1).map((light) => (
-            <li key={light} data-light={light}>
-              {light}
+          {HIGHLIGHTS.slice(1).map((highlight) => (
+            <li key={highlight} data-highlight={highlight}>
+              {highlight}
             </li>
           ))}
         </ul>
@@ -79,7 +83,7 @@ export function Canvas({ svg, lights }: { svg: string; lights: Lights }) {
         <button type="button" class="quiet" aria-label="Zoom in" onClick={() => zoom(scale * ZOOM_STEP)}>
           +
         </button>
-        <button type="button" class="quiet" onClick={() => zoom(fitting())}>
+        <button type="button" class="quiet" onClick={() => zoom(getFitScale())}>
           Fit
         </button>
       </footer>
@@ -87,18 +91,20 @@ export function Canvas({ svg, lights }: { svg: string; lights: Lights }) {
   );
 }
 
-function drawingOf(svg: string) {
-  const image = new DOMParser().parseFromString(svg, "image/svg+xml").querySelector("svg")!;
-  const keyOf = ({ dataset }: SVGElement): string => JSON.stringify([...JSON.parse(dataset.path!), dataset.name]);
-  const nodes = new Map(Array.from(image.querySelectorAll<SVGElement>(".sg-node"), (node) => [keyOf(node), node]));
+function parseDrawing(svg: string) {
+  const image = new DOMParser().parseFromString(svg, "image/svg+xml").querySelector("svg");
+  if (!image) throw new Error("The graph's drawing is not SVG.");
+  const getKey = ({ dataset }: SVGElement): string =>
+    JSON.stringify([...JSON.parse(dataset.path ?? "[]"), dataset.name]);
+  const nodes = new Map(Array.from(image.querySelectorAll<SVGElement>(".sg-node"), (node) => [getKey(node), node]));
   return { image, nodes, width: image.viewBox.baseVal.width, height: image.viewBox.baseVal.height };
 }
 
 /** The node to keep in view: the innermost of those that matter most. */
-function focusOf(lights: Lights, nodes: ReadonlyMap<string, SVGElement>): SVGElement | undefined {
-  const drawn = [...lights].filter(([key]) => nodes.has(key));
+function findFocus(highlights: Highlights, nodes: ReadonlyMap<string, SVGElement>): SVGElement | undefined {
+  const drawn = [...highlights].filter(([key]) => nodes.has(key));
   const found = ["running", "failed", "paused", "ran", "next"].map((wanted) =>
-    drawn.findLast(([, light]) => light === wanted),
+    drawn.findLast(([, highlight]) => highlight === wanted),
   );
   const [key = ""] = found.find(Boolean) ?? [];
   return nodes.get(key);

@@ -1,7 +1,7 @@
 import { useId } from "preact/hooks";
 import type { Json } from "../../durable/codec/json.js";
 import type { FormSchema } from "../protocol.js";
-import { type Draft, exampleOf, type Field, fieldsOf } from "./draft.js";
+import { createExample, type FormDraft, type FormField, toFormFields } from "./draft.js";
 
 const HINTS = {
   choice: "",
@@ -13,9 +13,14 @@ const HINTS = {
 };
 
 /** The controls for a value of a schema. */
-export function Fields(props: { schema: FormSchema; whole: string; draft: Draft; onChange(draft: Draft): void }) {
+export function SchemaFields(props: {
+  schema: FormSchema;
+  whole: string;
+  draft: FormDraft;
+  onChange(draft: FormDraft): void;
+}) {
   const { schema, whole, draft, onChange } = props;
-  return fieldsOf(schema, whole).map((field) => (
+  return toFormFields(schema, whole).map((field) => (
     <Control
       key={field.name}
       field={field}
@@ -25,7 +30,7 @@ export function Fields(props: { schema: FormSchema; whole: string; draft: Draft;
   ));
 }
 
-export function Control({ field, text, onChange }: { field: Field; text: string; onChange(text: string): void }) {
+export function Control({ field, text, onChange }: { field: FormField; text: string; onChange(text: string): void }) {
   const { name, schema, kind, choices, required } = field;
   const id = useId();
   const shared = {
@@ -35,7 +40,8 @@ export function Control({ field, text, onChange }: { field: Field; text: string;
     "aria-required": required,
     onInput: ({ currentTarget }: { currentTarget: { value: string } }) => onChange(currentTarget.value),
   };
-  const placeholder = schema.default !== undefined || (kind === "json" && schema.type) ? shown(exampleOf(schema)) : "";
+  const placeholder =
+    schema.default !== undefined || (kind === "json" && schema.type) ? formatChoice(createExample(schema)) : "";
   return (
     <div class="field">
       <div class="caption">
@@ -47,7 +53,7 @@ export function Control({ field, text, onChange }: { field: Field; text: string;
           <option value="">{placeholder ? `Default (${placeholder})` : ""}</option>
           {choices.map((choice, index) => (
             <option key={index} value={JSON.stringify(choice)}>
-              {shown(choice)}
+              {formatChoice(choice)}
             </option>
           ))}
         </select>
@@ -63,6 +69,6 @@ export function Control({ field, text, onChange }: { field: Field; text: string;
   );
 }
 
-function shown(value: Json): string {
+function formatChoice(value: Json): string {
   return typeof value === "string" ? value : JSON.stringify(value);
 }

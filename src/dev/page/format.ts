@@ -2,16 +2,16 @@ import type { NodePath, StepRow } from "../protocol.js";
 
 const KINDS = { input: "Input", edit: "Edit", fork: "Fork", resume: "Resumed" };
 
-export function titleOf({ kind, nodes }: StepRow): string {
+export function formatStepTitle({ kind, nodes }: StepRow): string {
   if (kind !== "step") return KINDS[kind];
   return nodes.map(([name, count]) => (count > 1 ? `${name} ×${count}` : name)).join(", ") || "End";
 }
 
-export function nameOf(path: NodePath): string {
+export function formatNodePath(path: NodePath): string {
   return path.join(" › ");
 }
 
-export function duration(ms: number): string {
+export function formatDuration(ms: number): string {
   if (ms < 0.1) return "<0.1 ms";
   if (ms < 10) return `${ms.toFixed(1)} ms`;
   if (ms < 1_000) return `${Math.round(ms)} ms`;
@@ -23,10 +23,10 @@ const TIME = new Intl.DateTimeFormat(undefined, { timeStyle: "medium" });
 const DAY = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric" });
 
 /** The time of day for today, and otherwise the date. */
-export function when(time: number): string {
+export function formatTime(time: number): string {
   return (new Date(time).toDateString() === new Date().toDateString() ? TIME : DAY).format(time);
 }
 
-export function counted(count: number, noun: string): string {
+export function formatCount(count: number, noun: string): string {
   return `${count.toLocaleString()} ${noun}${count === 1 ? "" : "s"}`;
 }

@@ -1,24 +1,29 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { getChild, type Json } from "../../durable/codec/json.js";
-import type { EditOrder, FormSchema, GraphView, Question, RunOrder } from "../protocol.js";
-import { type Draft, type Field, jsonIn, valueIn } from "./draft.js";
-import { Control, Fields } from "./fields.js";
+import type { EditAction, FormSchema, GraphView, QuestionView, RunAction } from "../protocol.js";
+import { type FormDraft, type FormField, parseJsonField, readForm } from "./draft.js";
+import { Control, SchemaFields } from "./fields.js";
+import { formatNodePath } from "./format.js";
 import { Form } from "./parts.js";
-import { Contents } from "./value.js";
-import { nameOf } from "./words.js";
+import { JsonContents } from "./value.js";
 
-export type Run = (order: RunOrder) => Promise<unknown>;
+export type SubmitRun = (action: RunAction) => Promise<unknown>;
 
 /** Text that outlives its form, since the same input is often tried again. */
-export type Kept = readonly [Draft, (draft: Draft) => void];
+export type DraftState = readonly [FormDraft, (draft: FormDraft) => void];
 
-export function InputForm(props: { schema: FormSchema; kept: Kept; run: Run; children?: ComponentChildren }) {
+export function InputForm(props: {
+  schema: FormSchema;
+  kept: DraftState;
+  run: SubmitRun;
+  children?: ComponentChildren;
+}) {
   const [draft, setDraft] = props.kept;
   return (
     <Form
       label="Input"
-      send={() => props.run({ input: { value: valueIn(draft, props.schema, "input") } })}
+      send={() => props.run({ input: { value: readForm(draft, props.schema, "input") } })}
       buttons={
         <>
           <button type="submit" class="primary" data-usual>
@@ -29,23 +34,23 @@ export function InputForm(props: { schema: FormSchema; kept: Kept; run: Run; chi
         </>
       }
     >
-      <Fields schema={props.schema} whole="input" draft={draft} onChange={setDraft} />
+      <SchemaFields schema={props.schema} whole="input" draft={draft} onChange={setDraft} />
     </Form>
   );
 }
 
-export function QuestionForm({ question, run, forks }: { question: Question; run: Run; forks: boolean }) {
+export function QuestionForm({ question, run, forks }: { question: QuestionView; run: SubmitRun; forks: boolean }) {
   const { id, path, value, answer: schema } = question;
-  const [draft, setDraft] = useState<Draft>(new Map());
+  const [draft, setDraft] = useState<FormDraft>(new Map());
   const send = (button?: string): Promise<unknown> => {
-    const answer = schema.type === "boolean" ? button === "yes" : valueIn(draft, schema, "answer");
+    const answer = schema.type === "boolean" ? button === "yes" : readForm(draft, schema, "answer");
     if (answer === undefined && schema.type !== "string") throw new Error("Enter an answer.");
     return run({ answers: { [id]: answer === undefined ? "" : answer } });
   };
   return (
     <div class="card paused">
       <Form
-        label={`Question from ${nameOf(path)}`}
+        label={`Question from ${formatNodePath(path)}`}
         send={send}
         buttons={
           <>
@@ -68,34 +73,34 @@ export function QuestionForm({ question, run, forks }: { question: Question; run
         }
       >
         <h3>
-          <code>{nameOf(path)}</code> {forks ? "asked" : "asks"}
+          <code>{formatNodePath(path)}</code> {forks ? "asked" : "asks"}
         </h3>
         <div class="well">
-          <Contents tree={value} open={1} />
+          <JsonContents tree={value} open={1} />
         </div>
-        {schema.type !== "boolean" && <Fields schema={schema} whole="answer" draft={draft} onChange={setDraft} />}
+        {schema.type !== "boolean" && <SchemaFields schema={schema} whole="answer" draft={draft} onChange={setDraft} />}
       </Form>
     </div>
   );
 }
 
-const JSON_FIELD: Omit<Field, "name"> = { schema: {}, required: false, kind: "json", choices: undefined };
+const JSON_FIELD: Omit<FormField, "name"> = { schema: {}, required: false, kind: "json", choices: undefined };
 
 /** Edits the state key by key. Only the keys whose text was changed are written. */
 export function EditForm(props: {
   graph: GraphView;
   values: Json;
-  save(order: EditOrder, thenRun: boolean): Promise<unknown>;
+  save(action: EditAction, thenRun: boolean): Promise<unknown>;
   children: ComponentChildren;
 }) {
   const { keys, nodes } = props.graph;
-  const textOf = (key: string): string => JSON.stringify(getChild(props.values, key), null, 2) ?? "";
-  const [stored] = useState<Draft>(() => new Map(keys.map((key) => [key, textOf(key)])));
+  const formatKey = (key: string): string => JSON.stringify(getChild(props.values, key), null, 2) ?? "";
+  const [stored] = useState<FormDraft>(() => new Map(keys.map((key) => [key, formatKey(key)])));
   const [draft, setDraft] = useState(stored);
   const [author, setAuthor] = useState("");
   const send = (button?: string): Promise<unknown> => {
     const changed = [...draft].filter(([key, text]) => text !== stored.get(key));
-    const values = changed.filter(([, text]) => text.trim()).map(([key, text]) => [key, jsonIn(key, text)]);
+    const values = changed.filter(([, text]) => text.trim()).map(([key, text]) => [key, parseJsonField(key, text)]);
     const emptied = changed.filter(([, text]) => !text.trim()).map(([key]) => key);
     const asNode = author ? JSON.parse(author) : undefined;
     return props.save({ values: Object.fromEntries(values), emptied, asNode }, button === "run");

@@ -1,17 +1,21 @@
 import type { NodePath, StepRow, StepView } from "../protocol.js";
 
-/** What a node can be lit as. A later one hides an earlier one. */
-export const LIGHTS = ["visited", "ran", "next", "paused", "failed", "running"] as const;
-export type Light = (typeof LIGHTS)[number];
+/** How a node can be highlighted. A later one hides an earlier one. */
+export const HIGHLIGHTS = ["visited", "ran", "next", "paused", "failed", "running"] as const;
+export type Highlight = (typeof HIGHLIGHTS)[number];
 
-/** Each lit node's light, by the JSON of its path. */
-export type Lights = ReadonlyMap<string, Light>;
+/** Each highlighted node's highlight, by the JSON of its path. */
+export type Highlights = ReadonlyMap<string, Highlight>;
 
-/** The lights for one step of a thread, with the steps that led to it and the nodes that are running now. */
-export function lightsOf(branch: Iterable<StepRow>, view: StepView | undefined, running: readonly NodePath[]): Lights {
+/** The highlights for one step of a thread, with the steps that led to it and the nodes that are running now. */
+export function computeHighlights(
+  branch: Iterable<StepRow>,
+  view: StepView | undefined,
+  running: readonly NodePath[],
+): Highlights {
   const visited = new Set<string>();
   for (const { nodes } of branch) for (const [name] of nodes) visited.add(name);
-  const paths: Record<Light, readonly NodePath[]> = {
+  const paths: Record<Highlight, readonly NodePath[]> = {
     visited: Array.from(visited, (name) => [name]),
     ran: view?.tasks.map(({ path }) => path) ?? [],
     next: view?.next.map((name) => [name]) ?? [],
@@ -19,7 +23,9 @@ export function lightsOf(branch: Iterable<StepRow>, view: StepView | undefined, 
     failed: view?.error ? [view.error.path] : [],
     running,
   };
-  // A subgraph's node is lit with the nodes within it.
-  const keysOf = (path: NodePath): string[] => path.map((_, index) => JSON.stringify(path.slice(0, index + 1)));
-  return new Map(LIGHTS.flatMap((light) => paths[light].flatMap(keysOf).map((key) => [key, light] as const)));
+  // A subgraph's node is highlighted with the nodes within it.
+  const toKeys = (path: NodePath): string[] => path.map((_, index) => JSON.stringify(path.slice(0, index + 1)));
+  return new Map(
+    HIGHLIGHTS.flatMap((highlight) => paths[highlight].flatMap(toKeys).map((key) => [key, highlight] as const)),
+  );
 }

@@ -15,26 +15,28 @@ interface Props<T> {
 }
 
 /** A list box for mouse and keyboard. Only the rows in view exist, so its length does not matter. */
-export function List<T extends { readonly id: string }>({ label, items, chosen, choose, children }: Props<T>) {
+export function VirtualList<T extends { readonly id: string }>({ label, items, chosen, choose, children }: Props<T>) {
   const [box, id] = [useRef<HTMLDivElement>(null), useId()];
   const [top, setTop] = useState(0);
   const first = Math.max(0, Math.floor(top / ROW) - SPARE_ROWS);
   const rows = items.slice(first, first + Math.ceil(screen.height / ROW) + 2 * SPARE_ROWS);
 
   useLayoutEffect(() => {
-    const { scrollTop, clientHeight } = box.current!;
-    if (chosen >= 0)
-      box.current!.scrollTop = Math.min(chosen * ROW, Math.max(scrollTop, (chosen + 1) * ROW - clientHeight));
-    setTop(box.current!.scrollTop);
+    const list = box.current;
+    if (!list) return;
+    const { scrollTop, clientHeight } = list;
+    if (chosen >= 0) list.scrollTop = Math.min(chosen * ROW, Math.max(scrollTop, (chosen + 1) * ROW - clientHeight));
+    setTop(list.scrollTop);
   }, [chosen]);
 
   const move = (event: KeyboardEvent): void => {
-    const page = Math.floor(box.current!.clientHeight / ROW);
+    const page = Math.floor((box.current?.clientHeight ?? 0) / ROW);
     const by = { ArrowDown: 1, ArrowUp: -1, PageDown: page, PageUp: -page, Home: -Infinity, End: Infinity }[event.key];
     if (by === undefined || items.length === 0) return;
     event.preventDefault();
     const index = Math.max(0, Math.min(items.length - 1, chosen + by));
-    choose(items[index]!, index);
+    const item = items[index];
+    if (item) choose(item, index);
   };
   return (
     <div

@@ -1,12 +1,12 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { ProjectView } from "../protocol.js";
 
-/** Fires "changed" when a thread may have, and whenever the page has missed news. */
-const news = new EventTarget();
+/** Fires "changed" when a thread may have, and whenever the page may have missed an event. */
+const threadEvents = new EventTarget();
 /** A reload cuts the connection for about this long, at most. */
-const PATIENCE_MS = 3_000;
+const RECONNECT_TIMEOUT_MS = 3_000;
 
-export interface Connection {
+export interface ServerConnection {
   readonly state: "loading" | "ready" | "lost";
   /** Stays while the file reloads. */
   readonly project?: ProjectView;
@@ -14,18 +14,18 @@ export interface Connection {
   readonly working?: ProjectView;
 }
 
-/** Follows the server's news while the page is visible. Hidden pages would use up the browser's few connections. */
-export function useConnection(): Connection {
-  const [connection, setConnection] = useState<Connection>({ state: "loading" });
+/** Follows the server's events while the page is visible. Hidden pages would use up the browser's few connections. */
+export function useConnection(): ServerConnection {
+  const [connection, setConnection] = useState<ServerConnection>({ state: "loading" });
   useEffect(() => {
-    const update = (change: Partial<Connection>): void => setConnection((old) => ({ ...old, ...change }));
+    const update = (change: Partial<ServerConnection>): void => setConnection((old) => ({ ...old, ...change }));
     let source: EventSource | undefined;
     let timer: number | undefined;
-    const follow = (): void => {
+    const connect = (): void => {
       source?.close();
       if (document.hidden) return;
-      source = new EventSource("/inspector/news");
-      source.addEventListener("changed", () => news.dispatchEvent(new Event("changed")));
+      source = new EventSource("/inspector/events");
+      source.addEventListener("changed", () => threadEvents.dispatchEvent(new Event("changed")));
       source.addEventListener("project", ({ data }) => {
         const project: ProjectView | null = JSON.parse(data);
         clearTimeout(timer);
@@ -33,31 +33,33 @@ export function useConnection(): Connection {
         update(
           project ? { state: "ready", project, ...(!project.problem && { working: project }) } : { state: "loading" },
         );
-        if (project && !project.problem) news.dispatchEvent(new Event("changed"));
+        if (project && !project.problem) threadEvents.dispatchEvent(new Event("changed"));
       });
       source.addEventListener("error", () => {
         if (timer !== undefined) return;
         update({ state: "loading" });
-        timer = window.setTimeout(() => update({ state: "lost" }), PATIENCE_MS);
+        timer = window.setTimeout(() => update({ state: "lost" }), RECONNECT_TIMEOUT_MS);
       });
     };
-    document.addEventListener("visibilitychange", follow);
-    follow();
+    document.addEventListener("visibilitychange", connect);
+    connect();
   }, []);
   return connection;
 }
 
-export interface Loaded<T> {
+export interface LoadState<T> {
   readonly value?: T | undefined;
   readonly error?: string | undefined;
 }
 
 /** Loads something, and again after each change: one load at a time, however fast changes come. */
-export function useLive<T>(source: (last: T | undefined) => Promise<T>, inputs: unknown[]): Loaded<T> {
-  const [loaded, setLoaded] = useState<Loaded<T>>({});
+export function useLive<T>(source: (last: T | undefined) => Promise<T>, inputs: unknown[]): LoadState<T> {
+  const [loaded, setLoaded] = useState<LoadState<T>>({});
   useEffect(() => {
     const gone = new AbortController();
-    let [last, busy, stale] = [undefined as T | undefined, false, false];
+    let last: T | undefined;
+    let busy = false;
+    let stale = false;
     const load = async (): Promise<void> => {
       last = await source(last);
       if (!gone.signal.aborted) setLoaded({ value: last });
@@ -71,7 +73,7 @@ export function useLive<T>(source: (last: T | undefined) => Promise<T>, inputs: 
       }
       busy = false;
     };
-    news.addEventListener("changed", refresh, { signal: gone.signal });
+    threadEvents.addEventListener("changed", refresh, { signal: gone.signal });
     refresh();
     return () => gone.abort();
   }, inputs);
@@ -79,8 +81,8 @@ export function useLive<T>(source: (last: T | undefined) => Promise<T>, inputs: 
 }
 
 /** Loads something whenever its inputs change. One load runs at a time, and the last value stays until the next. */
-export function useLatest<T>(wanted: boolean, inputs: unknown[], load: () => Promise<T>): Loaded<T> {
-  const [loaded, setLoaded] = useState<Loaded<T>>({});
+export function useLatest<T>(wanted: boolean, inputs: unknown[], load: () => Promise<T>): LoadState<T> {
+  const [loaded, setLoaded] = useState<LoadState<T>>({});
   const queue = useRef<Promise<unknown>>(Promise.resolve());
   useEffect(() => {
     let current = wanted;

@@ -1,5 +1,5 @@
 import type { GraphView, StepView } from "../protocol.js";
-import { ask, urlOf } from "./api.js";
+import { fetchJson, toUrl } from "./api.js";
 import { useLatest, useLive } from "./live.js";
 import { loadTimeline, type Timeline } from "./timeline.js";
 
@@ -7,7 +7,7 @@ import { loadTimeline, type Timeline } from "./timeline.js";
 export function useDrawing(name: string, graph: GraphView): string {
   const { value } = useLatest(true, [graph], async () => ({
     quick: graph.svg,
-    full: await ask<string | null>(urlOf("drawing", { graph: name })),
+    full: await fetchJson<string | null>(toUrl("drawing", { graph: name })),
   }));
   return (value?.quick === graph.svg && value.full) || graph.svg;
 }
@@ -26,10 +26,11 @@ export function useThread(graph: string, thread: string | undefined, pinned: str
 
   // What is shown changes all at once, so that no button stands beside another step's details.
   const fetched = useLatest(step !== undefined, [step, running, version], async () => {
-    const view = await ask<StepView>(
-      urlOf("step", { graph, thread, checkpoint: step!.id, ran: step!.ms !== undefined }),
+    if (!step) return undefined;
+    const view = await fetchJson<StepView>(
+      toUrl("step", { graph, thread, checkpoint: step.id, ran: step.ms !== undefined }),
     );
-    return { thread, step: step!, view, latest, running };
+    return { thread, step, view, latest, running };
   });
   const shown = step && fetched.value?.thread === thread ? fetched.value : undefined;
   return { timeline, chosen, shown, error: loaded.error ?? (step && fetched.error) };

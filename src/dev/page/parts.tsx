@@ -1,12 +1,13 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
-import type { Status } from "../protocol.js";
+import { getMessage } from "../../core/errors.js";
+import type { ThreadRowStatus } from "../protocol.js";
 
-export function Badge({ status, lead = "" }: { status: Status; lead?: string }) {
+export function Badge({ status, lead = "" }: { status: ThreadRowStatus; lead?: string }) {
   return <span class={`badge ${status}`}>{lead + status}</span>;
 }
 
-export function Problem({ text }: { text: string | undefined }) {
+export function ErrorAlert({ text }: { text: string | undefined }) {
   return text ? (
     <p class="problem" role="alert">
       {text}
@@ -24,7 +25,7 @@ export function Section({ title, children }: { title: string; children: Componen
 }
 
 /** The first items of a list, and a button for more. Each press doubles them, so a huge list costs nothing unasked. */
-export function Some<T>(props: {
+export function TruncatedList<T>(props: {
   of: readonly T[];
   first: number;
   children(item: T, index: number): ComponentChildren;
@@ -44,19 +45,19 @@ export function Some<T>(props: {
 }
 
 /** Runs what a button or a form asks for, one at a time, and keeps the reason if it is refused. */
-export function useAttempt() {
+export function useAction() {
   const [{ busy, error }, setState] = useState<{ busy?: boolean; error?: string }>({});
-  const attempt = async (work: () => unknown): Promise<void> => {
+  const runAction = async (work: () => unknown): Promise<void> => {
     if (busy) return;
     setState({ busy: true });
     try {
       await work();
       setState({});
     } catch (thrown) {
-      setState({ error: (thrown as Error).message });
+      setState({ error: getMessage(thrown) });
     }
   };
-  return { attempt, error };
+  return { runAction, error };
 }
 
 /** A form that is also sent by Ctrl+Enter, and shows why it was refused. */
@@ -66,13 +67,13 @@ export function Form(props: {
   buttons: ComponentChildren;
   children: ComponentChildren;
 }) {
-  const { attempt, error } = useAttempt();
+  const { runAction, error } = useAction();
   return (
     <form
       aria-label={props.label}
       onSubmit={(event) => {
         event.preventDefault();
-        attempt(() => props.send((event.submitter as HTMLButtonElement | null)?.value));
+        runAction(() => props.send(event.submitter?.getAttribute("value") ?? undefined));
       }}
       onKeyDown={({ key, ctrlKey, metaKey, currentTarget }) => {
         if (key === "Enter" && (ctrlKey || metaKey)) currentTarget.querySelector<HTMLElement>("[data-usual]")?.click();
@@ -81,7 +82,7 @@ export function Form(props: {
       {props.children}
       <div class="ending">
         <div class="buttons">{props.buttons}</div>
-        <Problem text={error} />
+        <ErrorAlert text={error} />
       </div>
     </form>
   );

@@ -1,7 +1,7 @@
-import type { Change, StepView, TaskRow } from "../protocol.js";
-import { Section, Some } from "./parts.js";
-import { Contents, Value } from "./value.js";
-import { duration, nameOf } from "./words.js";
+import type { StateChange, StepView, TaskRow } from "../protocol.js";
+import { formatDuration, formatNodePath } from "./format.js";
+import { Section, TruncatedList } from "./parts.js";
+import { JsonContents, JsonTree } from "./value.js";
 
 /** What a step did: its changes, its tasks, and the state after it. */
 export function StepRecord({ view }: { view: StepView }) {
@@ -9,9 +9,9 @@ export function StepRecord({ view }: { view: StepView }) {
     <>
       <Section title="Changes">
         {view.changes.length === 0 && <p class="note">This step left the state as it was.</p>}
-        <Some of={view.changes} first={20}>
+        <TruncatedList of={view.changes} first={20}>
           {(change) => <Difference key={JSON.stringify(change.path)} change={change} />}
-        </Some>
+        </TruncatedList>
       </Section>
       {view.tasks.length > 0 && (
         <Section title="Tasks">
@@ -19,13 +19,13 @@ export function StepRecord({ view }: { view: StepView }) {
         </Section>
       )}
       <Section title="State">
-        <Contents tree={view.values} open={0} />
+        <JsonContents tree={view.values} open={0} />
       </Section>
     </>
   );
 }
 
-function Difference({ change: { path, before, after, appended } }: { change: Change }) {
+function Difference({ change: { path, before, after, appended } }: { change: StateChange }) {
   const name = path.map((key, index) => (typeof key === "number" ? `[${key}]` : index > 0 ? `.${key}` : key)).join("");
   const verb = appended ? "appended" : before === undefined ? "set" : after === undefined ? "removed" : "replaced";
   return (
@@ -36,12 +36,12 @@ function Difference({ change: { path, before, after, appended } }: { change: Cha
       </div>
       {before !== undefined && (
         <del>
-          <Value tree={before} open={0} />
+          <JsonTree tree={before} open={0} />
         </del>
       )}
       {after !== undefined && (
         <ins>
-          <Value tree={after} open={2} />
+          <JsonTree tree={after} open={2} />
         </ins>
       )}
     </div>
@@ -51,16 +51,16 @@ function Difference({ change: { path, before, after, appended } }: { change: Cha
 function Tasks({ tasks }: { tasks: readonly TaskRow[] }) {
   const longest = tasks.reduce((most, { ms }) => Math.max(most, ms), Number.MIN_VALUE);
   return (
-    <Some of={tasks} first={6}>
+    <TruncatedList of={tasks} first={6}>
       {({ path, status, ms }, index) => (
         <div key={index} class={`task ${status}`}>
           <span class="title">
-            {nameOf(path)} {status !== "done" && <span class="note">{status}</span>}
+            {formatNodePath(path)} {status !== "done" && <span class="note">{status}</span>}
           </span>
           <span class="bar" style={{ width: `${(100 * ms) / longest}%` }} />
-          <span class="note time">{duration(ms)}</span>
+          <span class="note time">{formatDuration(ms)}</span>
         </div>
       )}
-    </Some>
+    </TruncatedList>
   );
 }

@@ -1,6 +1,6 @@
 import type { StepRow } from "../protocol.js";
-import { List } from "./list.js";
-import { duration, titleOf } from "./words.js";
+import { formatDuration, formatStepTitle } from "./format.js";
+import { VirtualList } from "./list.js";
 
 interface Props {
   readonly steps: readonly StepRow[];
@@ -12,9 +12,9 @@ interface Props {
 }
 
 /** A thread's checkpoints, the newest first. */
-export function Steps({ steps, branch, chosen, choose }: Props) {
-  const noteOn = ({ parent, changed, status }: StepRow, index: number): string => {
-    const forked = index + 1 < steps.length && parent !== steps[index + 1]!.id;
+export function StepsPane({ steps, branch, chosen, choose }: Props) {
+  const describeRow = ({ parent, changed, status }: StepRow, index: number): string => {
+    const forked = index + 1 < steps.length && parent !== steps[index + 1]?.id;
     const source = forked ? steps.find(({ id }) => id === parent) : undefined;
     const stop = status === "paused" || status === "failed" ? `then ${status}` : "";
     return [source && `from step ${source.step}`, changed.join(", "), stop].filter(Boolean).join(" · ") || "no change";
@@ -30,18 +30,23 @@ export function Steps({ steps, branch, chosen, choose }: Props) {
         )}
       </header>
       {steps.length === 0 && <p class="nothing">Steps appear as the graph runs.</p>}
-      <List label="Steps" items={steps} chosen={chosen} choose={({ id }, index) => choose(index > 0 ? id : undefined)}>
+      <VirtualList
+        label="Steps"
+        items={steps}
+        chosen={chosen}
+        choose={({ id }, index) => choose(index > 0 ? id : undefined)}
+      >
         {(step, index) => (
           <>
             <span class={`number ${step.status} ${branch.has(step) ? "" : "aside"}`}>{step.step}</span>
             <div class="lines">
-              <span class={`title ${step.kind}`}>{titleOf(step)}</span>
-              <span class="note">{noteOn(step, index)}</span>
+              <span class={`title ${step.kind}`}>{formatStepTitle(step)}</span>
+              <span class="note">{describeRow(step, index)}</span>
             </div>
-            {step.ms !== undefined && <span class="note time">{duration(step.ms)}</span>}
+            {step.ms !== undefined && <span class="note time">{formatDuration(step.ms)}</span>}
           </>
         )}
-      </List>
+      </VirtualList>
     </section>
   );
 }

@@ -5,60 +5,61 @@ import { decode } from "../../durable/codec/decode.js";
 import type { Json } from "../../durable/codec/json.js";
 import type { ThreadMetadata } from "../../durable/log/thread-log.js";
 import type { Compiled } from "../../graph/compiled.js";
-import type { EditOrder, Origin, RunOrder } from "../protocol.js";
-import type { Workspace } from "./workspace.js";
+import type { ActionOrigin, EditAction, RunAction } from "../protocol.js";
+import { getCheckpointer, type Workspace } from "./workspace.js";
 
 /** What the page can do to a thread. */
-export class Actions {
+export class ThreadActions {
   constructor(
     private readonly workspace: Workspace,
     private readonly graph: Compiled,
     private readonly threadId: string,
-    /** What tells the server whose thread this is. */
+    /** The thread's owner and graph, as `stepgraph/server` stores them. */
     private readonly metadata: ThreadMetadata,
   ) {}
 
-  /** Settles once the run is under way, or has been refused. From then on, the thread tells how it goes. */
-  start({ input, answers, ...origin }: Origin & RunOrder): Promise<unknown> {
-    const resume = answers && Object.fromEntries(Object.entries(answers).map(([id, tree]) => [id, this.valueOf(tree)]));
-    const start = input ? this.valueOf(input.value) : resume ? new Command({ resume: resume as never }) : null;
+  /** Resolves when the run starts its first task or ends, and rejects if it is refused. The page polls for the rest. */
+  start({ input, answers, ...origin }: ActionOrigin & RunAction): Promise<unknown> {
+    const resume =
+      answers && Object.fromEntries(Object.entries(answers).map(([id, tree]) => [id, this.decodeValue(tree)]));
+    const start = input ? this.decodeValue(input.value) : resume ? new Command({ resume: resume as never }) : null;
     const options = {
-      ...this.optionsOf(origin),
+      ...this.toRunOptions(origin),
       metadata: this.metadata,
       recursionLimit: this.workspace.recursionLimit,
       discardPause: input !== undefined,
     };
-    return new Promise((started, refused) => {
+    return new Promise((resolve, reject) => {
       const task = (_: unknown, next: () => Promise<unknown>): Promise<unknown> => {
-        started(undefined);
+        resolve(undefined);
         return next();
       };
-      this.graph.invoke(start, { ...options, hooks: [{ task }] }).then(started, refused);
+      this.graph.invoke(start, { ...options, hooks: [{ task }] }).then(resolve, reject);
     });
   }
 
   /** Sets keys to the values that were typed, which no reducer then sees. */
-  async edit({ values, emptied, asNode, ...origin }: Origin & EditOrder): Promise<void> {
+  async edit({ values, emptied, asNode, ...origin }: ActionOrigin & EditAction): Promise<void> {
     const writes = Object.entries(values).map(([key, tree]) => {
       const isReduced = this.graph["~program"].keys.get(key)?.kind === "reducer";
-      return [key, isReduced ? new Overwrite(this.valueOf(tree)) : this.valueOf(tree)];
+      return [key, isReduced ? new Overwrite(this.decodeValue(tree)) : this.decodeValue(tree)];
     });
     const update = Object.fromEntries([...writes, ...emptied.map((key) => [key, undefined])]);
-    const { threadId, checkpointId, context } = this.optionsOf(origin);
+    const { threadId, checkpointId, context } = this.toRunOptions(origin);
     await this.graph.updateState({ threadId, checkpointId }, update, { asNode, context });
   }
 
-  private optionsOf({ checkpointId, context }: Origin) {
-    return { threadId: this.threadId, checkpointId, context: this.workspace.contextWith(this.valueOf(context)) };
+  private toRunOptions({ checkpointId, context }: ActionOrigin) {
+    return { threadId: this.threadId, checkpointId, context: this.workspace.mergeContext(this.decodeValue(context)) };
   }
 
-  private valueOf(tree: Json | undefined): unknown {
+  private decodeValue(tree: Json | undefined): unknown {
     try {
-      return decode(tree as Json, this.graph["~program"].checkpointer!["~threads"].codecs);
+      return tree === undefined ? undefined : decode(tree, getCheckpointer(this.graph)["~threads"].codecs);
     } catch (error) {
       const fix =
         'An object whose only key starts with $ stands for a type. Write a plain one as {"$object": [key, value]}';
-      throw new GraphError("INVALID_INPUT", `The value cannot be read: ${getMessage((error as Error).cause)}. ${fix}.`);
+      throw new GraphError("INVALID_INPUT", `The value cannot be read: ${getMessage(Object(error).cause)}. ${fix}.`);
     }
   }
 }

@@ -1,21 +1,21 @@
 import { getChild, isJsonArray, isJsonObject, isSameJson, type Json, type JsonPath } from "../../durable/codec/json.js";
-import type { Change } from "../protocol.js";
+import type { StateChange } from "../protocol.js";
 
 /** The keys at which two objects differ. */
-export function changedKeys(before: Json | undefined, after: Json | undefined): string[] {
+export function findChangedKeys(before: Json | undefined, after: Json | undefined): string[] {
   const keys = new Set([...Object.keys(after ?? {}), ...Object.keys(before ?? {})]);
   return [...keys].filter((key) => !isSameJson(getChild(before, key), getChild(after, key)));
 }
 
 /** How two values differ, each difference at the deepest place that holds all of it. */
-export function changesOf(before: Json | undefined, after: Json | undefined, path: JsonPath = []): Change[] {
+export function findChanges(before: Json | undefined, after: Json | undefined, path: JsonPath = []): StateChange[] {
   if (isSameJson(before, after)) return [];
   if (isRecord(before, path) && isRecord(after, path))
-    return changedKeys(before, after).flatMap((key) =>
-      changesOf(getChild(before, key), getChild(after, key), [...path, key]),
+    return findChangedKeys(before, after).flatMap((key) =>
+      findChanges(getChild(before, key), getChild(after, key), [...path, key]),
     );
   if (isJsonArray(before) && isJsonArray(after) && after.length >= before.length) {
-    const inPlace = before.flatMap((item, index) => changesOf(item, after[index], [...path, index]));
+    const inPlace = before.flatMap((item, index) => findChanges(item, after[index], [...path, index]));
     const added = after.slice(before.length);
     if (added.length === 0) return inPlace;
     if (inPlace.length === 0) return [{ path, after: added, appended: true }];
@@ -27,5 +27,5 @@ export function changesOf(before: Json | undefined, after: Json | undefined, pat
 function isRecord(tree: Json | undefined, path: JsonPath): boolean {
   if (!isJsonObject(tree)) return false;
   const keys = Object.keys(tree);
-  return path.length === 0 || keys.length !== 1 || !keys[0]!.startsWith("$");
+  return path.length === 0 || keys.length !== 1 || !keys[0]?.startsWith("$");
 }

@@ -4,13 +4,13 @@ import type { GraphDescription } from "../../../types/api/description.js";
 import { toSvg } from "../../drawing/svg.js";
 
 /** Draws the graphs of one file. */
-export class Drawings {
+export class GraphRenderer {
   private fromSource: Promise<GraphDescription[]> | undefined;
 
   constructor(private readonly file: string) {}
 
   /** What the compiled graph knows of itself. */
-  quick(description: GraphDescription): string {
+  render(description: GraphDescription): string {
     return toSvg(description, { style: false });
   }
 
@@ -18,7 +18,7 @@ export class Drawings {
    * Without `routes`, a compiled graph does not know where its Commands and routers lead. Its source does, and is read
    * as `stepgraph draw` reads it. Gives nothing if the quick drawing has no gaps, or the source cannot be read.
    */
-  async full(description: GraphDescription): Promise<string | undefined> {
+  async renderFromSource(description: GraphDescription): Promise<string | undefined> {
     if (description.nodes.length < 2 || !hasGaps(description)) return undefined;
     this.fromSource ??= once(
       new Worker(new URL("dev-reader.js", import.meta.url), { workerData: this.file }),
@@ -28,10 +28,10 @@ export class Drawings {
       () => [],
     );
     const candidates = (await this.fromSource)
-      .flatMap(withSubgraphs)
-      .filter((one) => outline(one) === outline(description));
+      .flatMap(flattenSubgraphs)
+      .filter((one) => toSignature(one) === toSignature(description));
     // Of two graphs that look alike, the wrong one's routes would mislead.
-    const drawings = new Set(candidates.map(this.quick));
+    const drawings = new Set(candidates.map(this.render));
     return drawings.size === 1 ? [...drawings][0] : undefined;
   }
 }
@@ -44,13 +44,13 @@ function hasGaps({ nodes, edges }: GraphDescription): boolean {
   );
 }
 
-function withSubgraphs(description: GraphDescription): GraphDescription[] {
-  return [description, ...description.nodes.flatMap(({ subgraph }) => (subgraph ? withSubgraphs(subgraph) : []))];
+function flattenSubgraphs(description: GraphDescription): GraphDescription[] {
+  return [description, ...description.nodes.flatMap(({ subgraph }) => (subgraph ? flattenSubgraphs(subgraph) : []))];
 }
 
 /** What a graph and its source agree on: the nodes at every depth, and the plain edges. */
-function outline(description: GraphDescription): string {
-  const parts = withSubgraphs(description).map(({ nodes, edges }) => [
+function toSignature(description: GraphDescription): string {
+  const parts = flattenSubgraphs(description).map(({ nodes, edges }) => [
     nodes.map(({ name }) => name),
     edges.flatMap(({ from, to, kind }) => (kind === "edge" ? `${from} ${to}` : [])).sort(),
   ]);

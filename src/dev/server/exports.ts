@@ -6,14 +6,14 @@ import { Builder } from "../../graph/builder.js";
 import { Compiled } from "../../graph/compiled.js";
 
 /** What a file offers to `stepgraph dev`. */
-export interface Exports {
+export interface GraphExports {
   readonly graphs: ReadonlyMap<string, Compiled>;
   /** Its `devContext`: the part of the context that nobody can type into a form. */
   readonly context: unknown;
 }
 
 /** Runs a file, and finds the graphs that it exports: by themselves, or in an object. */
-export async function exportsOf(file: string): Promise<Exports> {
+export async function loadExports(file: string): Promise<GraphExports> {
   const namespace = await import(pathToFileURL(file).href);
   const { default: main, devContext, ...named } = namespace.default?.__esModule ? namespace.default : namespace;
   const direct: [string, unknown][] = [...Object.entries(named), [main?.name || parse(file).name, main]];

@@ -9,7 +9,7 @@ const NOISE = ["node:", "(<anonymous>)", "/node_modules/tsx/", "/node_modules/es
 );
 
 /** An error as the user needs it: its message, the frames in their own code, and its causes. */
-export function explain(thrown: unknown, seen = new Set<unknown>()): string {
+export function formatError(thrown: unknown, seen = new Set<unknown>()): string {
   if (!(thrown instanceof Error)) return inspect(thrown);
   const isNoise = (line: string): boolean =>
     /^\s+at /.test(line) && NOISE.some((part) => line.replaceAll(sep, "/").includes(part));
@@ -17,6 +17,6 @@ export function explain(thrown: unknown, seen = new Set<unknown>()): string {
   if (thrown.message.includes("Top-level await is currently not supported"))
     text.push('This file counts as CommonJS. Add "type": "module" to package.json, or end its name in .mts.');
   if (thrown.cause !== undefined && !seen.add(thrown).has(thrown.cause))
-    text.push(`Caused by ${explain(thrown.cause, seen)}`);
+    text.push(`Caused by ${formatError(thrown.cause, seen)}`);
   return text.join("\n");
 }

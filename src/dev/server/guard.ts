@@ -9,7 +9,7 @@ const [NONE, SELF] = [["'none'"], ["'self'"]];
  * An app that other websites cannot use through the developer's browser. The server has no login and runs the user's
  * code, so a page of another origin is refused, and so is another host name, which DNS could point at this machine.
  */
-export function guardedApp(origins: readonly string[]): Hono {
+export function createGuardedApp(origins: readonly string[]): Hono {
   return new Hono()
     .use(
       secureHeaders({

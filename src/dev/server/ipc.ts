@@ -1,8 +1,8 @@
-import type { Project } from "./project.js";
+import type { DevProject } from "./project.js";
 
 /** What a worker is started with. */
-export interface Orders {
-  readonly project: Project;
+export interface WorkerConfig {
+  readonly project: DevProject;
   readonly recursionLimit: number;
   /** The origins of other pages that may call the server. */
   readonly origins: readonly string[];
@@ -10,8 +10,8 @@ export interface Orders {
   readonly problem?: string | undefined;
 }
 
-/** What a worker tells its supervisor. */
-export type Report =
+/** What a worker sends to its supervisor. The key `stepgraph` sets these apart from messages of the user's code. */
+export type WorkerMessage =
   | { readonly stepgraph: "imported"; readonly file: string }
   | { readonly stepgraph: "loaded"; readonly graphs: readonly string[] }
   | { readonly stepgraph: "failed"; readonly problem: string; readonly missing: boolean }

@@ -1,96 +1,111 @@
-import type { Hooks, RunInfo, TaskInfo } from "../../../types/api/hooks.js";
-import { AbortError, GraphError, getMessage } from "../../core/errors.js";
+import type { Hooks, TaskInfo } from "../../../types/api/hooks.js";
+import type { RunOptions } from "../../../types/api/run-options.js";
+import { GraphError } from "../../core/errors.js";
 import { formatCheckpointId } from "../../durable/log/document.js";
+import { isInterrupt } from "../../index.js";
 import type { Job } from "../../pregel/attempt.js";
 import { original } from "../../pregel/call.js";
-import { isInterrupt } from "../../pregel/replay.js";
-import type { Run } from "../../pregel/run.js";
-import type { Activity, NodePath, TaskRow } from "../protocol.js";
-import type { Journal } from "./journal.js";
-import { explain } from "./problem.js";
+import { LiveRun } from "../../runner/live-run.js";
+import { RunRegistry } from "../../runner/run-registry.js";
+import type { NodePath, TaskRow, ThreadActivity } from "../protocol.js";
+import { formatError } from "./format-error.js";
+import type { TraceStore } from "./trace-store.js";
 
-/** The runs on one thread: the one that holds it, and any that wait or are about to be refused. */
-interface Live {
-  runs: number;
-  holder?: Run;
-  readonly nodes: Set<NodePath>;
+class MonitoredRun extends LiveRun {
+  /** Whether it has started a task. Any other run on its thread is queued, or about to be refused. */
+  holdsThread = false;
 }
 
-/** Hooks that watch every run, whether the inspector started it or a client of the API. */
+/** Tracks the runs and tasks that are under way, whether the inspector started them or a client of the API. */
 export class Monitor implements Hooks {
-  private readonly threads = new Map<string, Live>();
+  private readonly runs = new RunRegistry<MonitoredRun>();
+  private readonly runningTasks = new Set<{ readonly threadId: string; readonly path: NodePath }>();
+  /** By thread, why its last run was refused. */
   private readonly notices = new Map<string, string>();
 
   constructor(
-    private readonly journal: Journal,
-    private readonly changed: () => void,
+    private readonly traces: TraceStore,
+    private readonly onChange: () => void,
   ) {}
 
-  async run({ threadId = "", path }: RunInfo, next: () => Promise<unknown>): Promise<unknown> {
-    if (path.length > 0) return next();
-    const live = this.threads.get(threadId) ?? { runs: 0, nodes: new Set() };
-    this.threads.set(threadId, live);
-    this.notices.delete(threadId);
-    live.runs++;
-    try {
-      return await next();
-    } catch (error) {
-      // Some answers are checked only when their node runs again. The thread then stays paused, and stores no error.
-      if (live.holder && error instanceof GraphError && error.code === "INVALID_ANSWER")
-        this.notices.set(threadId, getMessage(error));
-      throw error;
-    } finally {
-      if (--live.runs === 0) this.threads.delete(threadId);
-      this.changed();
-    }
+  /** Adds to a run's options the hooks that register it, and the signal through which `stop` cancels it. */
+  track<Options extends RunOptions<string | undefined>>(options: Options): Options {
+    const run = new MonitoredRun(crypto.randomUUID(), options.threadId ?? "");
+    const hooks: Hooks = {
+      run: ({ path }, next) => (path.length > 0 ? next() : this.register(run, next)),
+      task: (_, next) => {
+        run.holdsThread = true;
+        return next();
+      },
+    };
+    const signal = options.signal ? AbortSignal.any([options.signal, run.signal]) : run.signal;
+    return { ...options, signal, hooks: [hooks, ...(options.hooks ?? [])] };
   }
 
+  /** The hook that records each task of a tracked run. */
   async task(info: TaskInfo, next: () => Promise<unknown>): Promise<unknown> {
     const { threadId = "", kind, name } = info;
     const { run, node } = info["~job"] as Job;
-    const live = this.threads.get(threadId);
-    if (!live || !run.root.slot) return next();
+    const { slot } = run.root;
+    if (!slot || !this.isRunning(threadId)) return next();
     const path = kind === "task" ? [...info.path, node.name, name] : [...info.path, name];
-    const [checkpoint, start] = [checkpointOf(run.root), now()];
-    const note = (status: TaskRow["status"], stack?: string): void =>
-      this.journal.addTask(threadId, checkpoint, { path, status, start, ms: now() - start }, stack);
-    live.holder = run.root;
-    live.nodes.add(path);
-    this.changed();
+    const checkpointId = formatCheckpointId({ nonce: slot.get("nonce") ?? "" }, slot.get("mark")?.[0] ?? 0);
+    const start = readClock();
+    const record = (status: TaskRow["status"], stack?: string): void =>
+      this.traces.addTask(threadId, checkpointId, { path, status, start, ms: readClock() - start }, stack);
+    const task = { threadId, path };
+    this.runningTasks.add(task);
+    this.onChange();
     try {
       const result = await next();
-      note("done");
+      record("done");
       return result;
     } catch (error) {
-      if (isInterrupt(error)) note("paused");
-      else note("failed", explain(original(error)));
+      if (isInterrupt(error)) record("paused");
+      else record("failed", formatError(original(error)));
       throw error;
     } finally {
-      live.nodes.delete(path);
-      this.changed();
+      this.runningTasks.delete(task);
+      this.onChange();
     }
   }
 
   isRunning(threadId: string): boolean {
-    return this.threads.has(threadId);
+    return this.runs.list(threadId).length > 0;
   }
 
-  activityOf(threadId: string): Activity {
-    const distinct = new Map(
-      Array.from(this.threads.get(threadId)?.nodes ?? [], (path) => [JSON.stringify(path), path]),
-    );
-    return { running: this.isRunning(threadId), nodes: [...distinct.values()], notice: this.notices.get(threadId) };
+  getActivity(threadId: string): ThreadActivity {
+    const running = this.isRunning(threadId);
+    const tasks = [...this.runningTasks].filter((task) => running && task.threadId === threadId);
+    const distinct = new Map(tasks.map(({ path }) => [JSON.stringify(path), path]));
+    return { running, nodes: [...distinct.values()], notice: this.notices.get(threadId) };
   }
 
+  /** Cancels the run that holds a thread. Those that are queued go on. */
   stop(threadId: string): void {
-    this.threads.get(threadId)?.holder?.cancel.cancel(new AbortError(new Error("it was stopped in the inspector")));
+    const runs = this.runs.list(threadId);
+    (runs.find((run) => run.holdsThread) ?? runs[0])?.cancel("it was stopped in the inspector");
+  }
+
+  private async register(run: MonitoredRun, next: () => Promise<unknown>): Promise<unknown> {
+    this.runs.add(run);
+    this.notices.delete(run.threadId);
+    try {
+      return await next();
+    } catch (error) {
+      // Some answers are checked only when their node runs again. The thread then stays paused, and stores no error.
+      if (run.holdsThread && error instanceof GraphError && error.code === "INVALID_ANSWER")
+        this.notices.set(run.threadId, error.message);
+      throw error;
+    } finally {
+      run.end();
+      this.runs.delete(run);
+      this.onChange();
+    }
   }
 }
 
-function checkpointOf({ slot }: Run): string {
-  return formatCheckpointId({ nonce: slot!.get("nonce")! }, slot!.get("mark")?.[0] ?? 0);
-}
-
-function now(): number {
+/** The time since 1970, in fractions of a millisecond. */
+function readClock(): number {
   return performance.timeOrigin + performance.now();
 }

@@ -2,102 +2,108 @@ import { type Context, Hono, type MiddlewareHandler } from "hono";
 import { GraphError, getMessage } from "../../core/errors.js";
 import type { Compiled } from "../../graph/compiled.js";
 import { createHandler } from "../../server/index.js";
-import { GRAPH, OWNER } from "../../server/thread-store.js";
+import { GRAPH_KEY, OWNER_KEY } from "../../server/thread-store.js";
 import type { GraphView, ThreadRow } from "../protocol.js";
-import { Actions } from "./actions.js";
-import type { Drawings } from "./drawings.js";
-import { History } from "./history.js";
-import { explain } from "./problem.js";
-import { formSchemaOf, inputSchemaOf } from "./schemas.js";
-import type { Workspace } from "./workspace.js";
+import { ThreadActions } from "./actions.js";
+import type { GraphRenderer } from "./drawings.js";
+import { formatError } from "./format-error.js";
+import { ThreadHistory } from "./history.js";
+import { getInputFormSchema, toFormSchema } from "./schemas.js";
+import { getCheckpointer, type Workspace } from "./workspace.js";
 
 /** Every thread has this one owner, so the inspector and clients of the API see the same threads. */
 const DEVELOPER = "developer";
 
 /** The inspector's own routes, and behind them the handler of `stepgraph/server`, with full access. */
-export function routesOf(workspace: Workspace, paced: MiddlewareHandler): Hono {
+export function createRoutes(workspace: Workspace, throttle: MiddlewareHandler): Hono {
   const contexts = new WeakMap<Request, unknown>();
   const handler = createHandler({
     graphs: Object.fromEntries(workspace.graphs) as never,
     allow: "all",
     recursionLimit: workspace.recursionLimit,
     authorize: (request) => ({ owner: DEVELOPER, context: contexts.get(request) }),
-    onError: (error) => console.error(explain(error)),
+    onError: (error) => console.error(formatError(error)),
   });
   return new Hono()
-    .on("GET", ["/inspector/steps", "/inspector/step"], paced)
-    .route("/inspector", inspectorRoutes(workspace))
+    .on("GET", ["/inspector/steps", "/inspector/step"], throttle)
+    .route("/inspector", createInspectorRoutes(workspace))
     .all("*", ({ req }) => {
-      contexts.set(req.raw, workspace.contextWith(contextIn(req.header("Stepgraph-Context"))));
+      contexts.set(req.raw, workspace.mergeContext(parseContextHeader(req.header("Stepgraph-Context"))));
       return handler(req.raw);
     })
     .onError((error, c) => c.json({ message: error.message }, error instanceof GraphError ? 400 : 500));
 }
 
-function inspectorRoutes(workspace: Workspace): Hono {
-  const { graphs, drawings, journal, monitor } = workspace;
-  const subjectOf = ({ req }: Context) => {
+function createInspectorRoutes(workspace: Workspace): Hono {
+  const { graphs, renderer, traces, monitor } = workspace;
+  const readTarget = ({ req }: Context) => {
     const { graph: name = "", thread = "" } = req.query();
     const graph = graphs.get(name);
     if (!graph) throw new GraphError("INVALID_OPTION", `The file exports no graph '${name}'.`);
-    return { name, graph, thread, checkpointer: graph["~program"].checkpointer! };
+    return { name, graph, thread, checkpointer: getCheckpointer(graph) };
   };
-  const historyOf = (c: Context): History => new History(subjectOf(c).graph["~program"], subjectOf(c).thread, journal);
-  const actionsOf = (c: Context): Actions => {
-    const { name, graph, thread } = subjectOf(c);
-    return new Actions(workspace, graph, thread, { [OWNER]: DEVELOPER, [GRAPH]: name });
+  const createHistory = (c: Context): ThreadHistory => {
+    const { graph, checkpointer, thread } = readTarget(c);
+    return new ThreadHistory(graph["~program"], checkpointer["~threads"], thread, traces);
   };
-  const done = (c: Context): Response => c.json(null);
+  const createActions = (c: Context): ThreadActions => {
+    const { name, graph, thread } = readTarget(c);
+    return new ThreadActions(workspace, graph, thread, { [OWNER_KEY]: DEVELOPER, [GRAPH_KEY]: name });
+  };
 
   return new Hono()
-    .get("/graph", (c) => c.json<object>(viewOf(subjectOf(c).graph, drawings)))
-    .get("/drawing", async (c) => c.json((await drawings.full(subjectOf(c).graph.describe())) ?? null))
+    .get("/graph", (c) => c.json<object>(toGraphView(readTarget(c).graph, renderer)))
+    .get("/drawing", async (c) => c.json((await renderer.renderFromSource(readTarget(c).graph.describe())) ?? null))
     .get("/threads", async (c) => {
-      const { name, checkpointer } = subjectOf(c);
-      const query = { metadata: { [GRAPH]: name }, orderBy: "createdAt", limit: Number(c.req.query("limit")) } as const;
+      const { name, checkpointer } = readTarget(c);
+      const query = {
+        metadata: { [GRAPH_KEY]: name },
+        orderBy: "createdAt",
+        limit: Number(c.req.query("limit")),
+      } as const;
       const rows: ThreadRow[] = [];
       for await (const { threadId: id, status, updatedAt } of checkpointer.listThreads(query))
         rows.push({ id, status: monitor.isRunning(id) ? "running" : status, updatedAt: updatedAt.getTime() });
       return c.json(rows);
     })
-    .get("/activity", (c) => c.json(monitor.activityOf(subjectOf(c).thread)))
-    .get("/steps", async (c) => c.json(await historyOf(c).list(c.req.query("after"))))
+    .get("/activity", (c) => c.json(monitor.getActivity(readTarget(c).thread)))
+    .get("/steps", async (c) => c.json(await createHistory(c).list(c.req.query("after"))))
     .get("/step", async (c) =>
-      c.json<object>(await historyOf(c).view(c.req.query("checkpoint") ?? "", c.req.query("ran") === "true")),
+      c.json<object>(
+        await createHistory(c).describeStep(c.req.query("checkpoint") ?? "", c.req.query("ran") === "true"),
+      ),
     )
-    .post("/run", async (c) =>
-      actionsOf(c)
-        .start(await c.req.json())
-        .then(() => done(c)),
-    )
-    .post("/edit", async (c) =>
-      actionsOf(c)
-        .edit(await c.req.json())
-        .then(() => done(c)),
-    )
-    .post("/delete", (c) =>
-      subjectOf(c)
-        .checkpointer.deleteThread(subjectOf(c).thread)
-        .then(() => done(c)),
-    )
+    .post("/run", async (c) => {
+      await createActions(c).start(await c.req.json());
+      return c.json(null);
+    })
+    .post("/edit", async (c) => {
+      await createActions(c).edit(await c.req.json());
+      return c.json(null);
+    })
+    .post("/delete", async (c) => {
+      const { checkpointer, thread } = readTarget(c);
+      await checkpointer.deleteThread(thread);
+      return c.json(null);
+    })
     .post("/stop", (c) => {
-      monitor.stop(subjectOf(c).thread);
-      return done(c);
+      monitor.stop(readTarget(c).thread);
+      return c.json(null);
     });
 }
 
-function viewOf(graph: Compiled, drawings: Drawings): GraphView {
+function toGraphView(graph: Compiled, renderer: GraphRenderer): GraphView {
   const { description, facade, keyList, context } = graph["~program"];
   return {
-    svg: drawings.quick(description),
+    svg: renderer.render(description),
     nodes: description.nodes.map(({ name }) => name),
     keys: facade ? [] : keyList.filter(({ kind }) => kind !== "untracked").map(({ name }) => name),
-    input: inputSchemaOf(graph),
-    context: context && formSchemaOf(context),
+    input: getInputFormSchema(graph),
+    context: context && toFormSchema(context),
   };
 }
 
-function contextIn(header: string | undefined): unknown {
+function parseContextHeader(header: string | undefined): unknown {
   try {
     return header === undefined ? undefined : JSON.parse(header);
   } catch (error) {

@@ -6,7 +6,7 @@ import type { Program } from "../../pregel/program.js";
 import type { FormSchema } from "../protocol.js";
 
 /** What the form for a graph's input asks for. */
-export function inputSchemaOf(graph: Compiled): FormSchema {
+export function getInputFormSchema(graph: Compiled): FormSchema {
   const { facade, inputs } = graph["~program"];
   if (facade) return {};
   const schema = graph.inputJsonSchema();
@@ -15,15 +15,15 @@ export function inputSchemaOf(graph: Compiled): FormSchema {
 }
 
 /** What the form for a question's answer asks for. */
-export function answerSchemaOf(program: Program, { path, node, value }: Interrupt): FormSchema {
+export function getAnswerFormSchema(program: Program, { path, node, value }: Interrupt): FormSchema {
   const asker = path.reduce<Program | undefined>((outer, name) => outer?.nodes.get(name)?.subgraph, program);
   const schema = asker?.nodes.get(node)?.answer;
-  const isApproval = (value as { type?: unknown } | undefined)?.type === "approval";
-  return schema ? formSchemaOf(schema) : isApproval ? { type: "boolean" } : {};
+  const isApproval = Object(value).type === "approval";
+  return schema ? toFormSchema(schema) : isApproval ? { type: "boolean" } : {};
 }
 
 /** A schema as JSON Schema. One that cannot describe itself allows any value. */
-export function formSchemaOf(schema: Schema): FormSchema {
+export function toFormSchema(schema: Schema): FormSchema {
   try {
     const { jsonSchema } = (schema as unknown as StandardJSONSchemaV1)["~standard"];
     return jsonSchema.input({ target: "draft-2020-12", libraryOptions: { unrepresentable: "any" } });

@@ -2,8 +2,8 @@ import { type ChildProcess, fork } from "node:child_process";
 import { once } from "node:events";
 import type { Socket } from "node:net";
 import { relative } from "node:path";
-import { CONNECTION, type Orders, type Report } from "./messages.js";
-import { Sources } from "./sources.js";
+import { FileWatcher } from "./file-watcher.js";
+import { CONNECTION, type WorkerConfig, type WorkerMessage } from "./ipc.js";
 
 /** How long a worker has to end by itself. */
 const GRACE_MS = 1_000;
@@ -13,14 +13,14 @@ const GRACE_MS = 1_000;
  * nothing of the old code stays behind: no module, timer or open port.
  */
 export class Supervisor {
-  private readonly sources: Sources;
+  private readonly watcher: FileWatcher;
   private readonly name: string;
   /** The worker, or the next one while the last is ending. There is none after `close`. */
   private worker: Promise<ChildProcess | undefined>;
 
-  constructor(private readonly orders: Orders) {
-    this.name = relative("", orders.project.file);
-    this.sources = new Sources(orders.project, () => this.restart());
+  constructor(private readonly config: WorkerConfig) {
+    this.name = relative("", config.project.file);
+    this.watcher = new FileWatcher(config.project, () => this.restart());
     this.worker = Promise.resolve(this.start());
   }
 
@@ -33,28 +33,28 @@ export class Supervisor {
   }
 
   async close(): Promise<void> {
-    this.worker = this.worker.then((worker) => worker && stop(worker)).then(() => undefined);
+    this.worker = this.worker.then((worker) => worker && stopWorker(worker)).then(() => undefined);
     await this.worker;
-    this.sources.close();
+    this.watcher.close();
   }
 
   private restart(problem?: string): void {
-    this.worker = this.worker.then((worker) => worker && stop(worker).then(() => this.start(problem)));
+    this.worker = this.worker.then((worker) => worker && stopWorker(worker).then(() => this.start(problem)));
   }
 
   private start(problem?: string): ChildProcess {
-    if (!problem) this.sources.reset();
+    if (!problem) this.watcher.reset();
     const worker = fork(new URL("dev-worker.js", import.meta.url), {
       // Node 22 would warn of its SQLite at every reload.
       execArgv: [...process.execArgv, "--disable-warning=ExperimentalWarning"],
       stdio: ["ignore", "inherit", "inherit", "ipc"],
       env: {
         ...process.env,
-        STEPGRAPH_DEV: JSON.stringify({ ...this.orders, problem }),
-        TSX_TSCONFIG_PATH: this.orders.project.tsconfig,
+        STEPGRAPH_DEV: JSON.stringify({ ...this.config, problem }),
+        TSX_TSCONFIG_PATH: this.config.project.tsconfig,
       },
     });
-    worker.on("message", (report) => this.hear(report as Report));
+    worker.on("message", (message: WorkerMessage) => this.handleMessage(message));
     worker.on("exit", (code, signal) => {
       const how = `The process that runs ${this.name} ended with ${signal ?? `exit code ${code}`}.`;
       if (problem) console.error(how);
@@ -63,22 +63,22 @@ export class Supervisor {
     return worker;
   }
 
-  private hear(report: Report): void {
-    switch (report?.stepgraph) {
+  private handleMessage(message: WorkerMessage): void {
+    switch (message?.stepgraph) {
       case "imported":
-        return this.sources.add(report.file);
+        return this.watcher.add(message.file);
       case "reload":
         return this.restart();
       case "loaded":
-        return console.log(`Loaded ${this.name}: ${report.graphs.join(", ")}`);
+        return console.log(`Loaded ${this.name}: ${message.graphs.join(", ")}`);
       case "failed":
-        if (report.missing) this.sources.search();
-        return console.error(`\n${report.problem}\n\nCannot serve ${this.name}. Waiting for a change.`);
+        if (message.missing) this.watcher.watchFolders();
+        return console.error(`\n${message.problem}\n\nCannot serve ${this.name}. Waiting for a change.`);
     }
   }
 }
 
-async function stop(worker: ChildProcess): Promise<void> {
+async function stopWorker(worker: ChildProcess): Promise<void> {
   worker.removeAllListeners("message").removeAllListeners("exit");
   if (!worker.kill()) return;
   const timer = setTimeout(() => worker.kill("SIGKILL"), GRACE_MS);

@@ -11,33 +11,34 @@ const TABLES = `
   CREATE TABLE IF NOT EXISTS stepgraph_dev_edits (thread TEXT, seq INTEGER, PRIMARY KEY (thread, seq));`;
 
 /** What checkpoints do not record: how long each task took, where it threw, and which of them were edits. */
-export class Journal {
+export class TraceStore {
   private readonly db: Connection;
 
   constructor(database: SqliteDatabase) {
     this.db = new Connection(database, "dev", TABLES);
   }
 
-  /** Notes a task under the checkpoint that it started from. */
+  /** Records a task under the checkpoint that it started from. */
   addTask(thread: string, checkpoint: string, { path, status, start, ms }: TaskRow, stack?: string): void {
     const values = [thread, checkpoint, JSON.stringify(path), status, start, ms, stack ?? null];
     this.db.run("INSERT INTO stepgraph_dev_tasks VALUES (?, ?, ?, ?, ?, ?, ?)", ...values);
   }
 
   /** The tasks that started from a checkpoint, in the order in which they did. */
-  tasksFrom(thread: string, checkpoint: string): TaskRow[] {
+  listTasks(thread: string, checkpoint: string): TaskRow[] {
     const sql =
       "SELECT path, status, start, ms FROM stepgraph_dev_tasks WHERE thread = ? AND checkpoint = ? ORDER BY start";
     return this.db
       .all(sql, thread, checkpoint)
-      .map((row) => ({ ...row, path: JSON.parse(row.path as string) }) as TaskRow);
+      .map((row) => ({ ...row, path: JSON.parse(String(row.path)) }) as TaskRow);
   }
 
   /** Where a node first threw, in the step after one checkpoint. */
-  stackOf(thread: string, checkpoint: string, path: readonly string[]): string | undefined {
+  findStack(thread: string, checkpoint: string, path: readonly string[]): string | undefined {
     const sql = `SELECT stack FROM stepgraph_dev_tasks
       WHERE thread = ? AND checkpoint = ? AND path = ? AND stack IS NOT NULL ORDER BY start`;
-    return this.db.get(sql, thread, checkpoint, JSON.stringify(path))?.stack as string | undefined;
+    const row = this.db.get(sql, thread, checkpoint, JSON.stringify(path));
+    return row && String(row.stack);
   }
 
   addEdit(thread: string, seq: number): void {
@@ -48,7 +49,7 @@ export class Journal {
     return !!this.db.get("SELECT 1 FROM stepgraph_dev_edits WHERE thread = ? AND seq = ?", thread, seq);
   }
 
-  forget(thread: string): void {
+  deleteThread(thread: string): void {
     for (const table of ["tasks", "edits"]) this.db.run(`DELETE FROM stepgraph_dev_${table} WHERE thread = ?`, thread);
   }
 }

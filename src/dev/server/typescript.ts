@@ -3,7 +3,7 @@ import { isAbsolute, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 import { register as compileRequires } from "tsx/cjs/api";
 import { register as compileImports } from "tsx/esm/api";
-import { ownEntry, resolve } from "./resolve.js";
+import { findOwnEntry, resolve } from "./resolve.js";
 
 /** The parts of Node's loader that its types leave out. */
 const loader = Module as unknown as {
@@ -18,12 +18,12 @@ const loader = Module as unknown as {
  */
 export function enableTypeScript(loaded: (file: string) => void): void {
   const isOwn = (file: string): boolean => file.startsWith(import.meta.dirname + sep);
-  const note = (file: string): string => {
+  const reportFile = (file: string): string => {
     if (isAbsolute(file) && !isOwn(file) && !file.split(sep).includes("node_modules")) loaded(file);
     return file;
   };
   const native = loader._extensions[".js"];
-  compileImports({ onImport: (url) => url.startsWith("file:") && note(fileURLToPath(url)) });
+  compileImports({ onImport: (url) => url.startsWith("file:") && reportFile(fileURLToPath(url)) });
   compileRequires();
 
   // A hook comes before tsx's only if it is of the same kind, and tsx takes the newer kind where there is one.
@@ -34,7 +34,7 @@ export function enableTypeScript(loaded: (file: string) => void): void {
   const [compile, locate] = [loader._extensions[".js"], loader._resolveFilename];
   loader._extensions[".js"] = (module, file) => (isOwn(file) ? native : compile)(module, file);
   loader._resolveFilename = (specifier, ...rest) => {
-    const own = ownEntry(specifier);
-    return own ? fileURLToPath(own) : note(locate.call(Module, specifier, ...rest));
+    const own = findOwnEntry(specifier);
+    return own ? fileURLToPath(own) : reportFile(locate.call(Module, specifier, ...rest));
   };
 }
