@@ -6,11 +6,11 @@ import { compareCodePoints } from "../core/order.js";
 import { jsonSchemaOf as keysSchemaOf } from "../graph/json-schema.js";
 import type { Assistant } from "./assistant.js";
 import { respondWithValue } from "./json.js";
-import { type App, readBody, readQuery } from "./request.js";
+import { readBody, readQuery, type ServerApp } from "./request.js";
 import { anyObject, flag, integer, oneOf, partialObject, text } from "./schemas.js";
 import { paginate, searchFields, selectFields } from "./search.js";
-import type { Service } from "./service.js";
-import { jsonSchemaOf } from "./view.js";
+import type { GraphService } from "./service.js";
+import { findJsonSchema } from "./view.js";
 
 const searchBody = partialObject({
   ...searchFields,
@@ -34,7 +34,7 @@ const xray = v.union(
 );
 
 /** The routes that describe the graphs. */
-export function addAssistantRoutes(app: App, service: Service): void {
+export function addAssistantRoutes(app: ServerApp, service: GraphService): void {
   const startedAt = new Date();
   const describeAssistant = ({ id }: Assistant): Fields => ({
     assistant_id: id,
@@ -106,6 +106,6 @@ function describeSchemas({ id, program, view }: Assistant): Fields {
     output_schema: toKeysSchema("output"),
     state_schema: toKeysSchema("output", { ...program, keyList }),
     config_schema: null,
-    context_schema: (view.allow.state && jsonSchemaOf(program.context)) || null,
+    context_schema: (view.allow.state && findJsonSchema(program.context)) || null,
   };
 }

@@ -8,7 +8,7 @@ import { respondWithJson, toJson } from "./json.js";
 import { type Caller, type HandlerOptions, type HandlerSettings, resolveHandlerOptions } from "./options.js";
 import type { AppEnv } from "./request.js";
 import { addRunRoutes } from "./run-routes.js";
-import { Service } from "./service.js";
+import { GraphService } from "./service.js";
 import { addStateRoutes } from "./state-routes.js";
 import { addThreadRoutes } from "./thread-routes.js";
 
@@ -16,14 +16,14 @@ import { addThreadRoutes } from "./thread-routes.js";
  * Serves graphs over HTTP, in the protocol of `@langchain/langgraph-sdk`, so that its `Client` and `useStream` work.
  *
  * @example
- * const handler = createHandler({ graphs: { agent }, authorize: async (request) => ({ owner: await userOf(request) }) });
+ * const handler = createHandler({ graphs: { agent }, authorize: async (request) => ({ owner: await getUserId(request) }) });
  * serve({ fetch: handler, port: 3000 });
  */
 export function createHandler(options: HandlerOptions): (request: Request) => Promise<Response> {
   checkOption("The options of createHandler", options ?? null, options instanceof Object, "{ graphs, authorize }");
   const settings = resolveHandlerOptions(options);
   const assistants = Object.entries(options.graphs).map(([id, graph]) => createAssistant(id, graph, settings.allow));
-  const service = new Service(settings, new Map(assistants.map((one) => [one.id, one])));
+  const service = new GraphService(settings, new Map(assistants.map((one) => [one.id, one])));
 
   const app = new Hono<AppEnv>({ strict: false }).basePath(settings.basePath);
   app.use(async (c, next) => {

@@ -6,7 +6,7 @@ import { type ErrorBody, toErrorBody, toHttpError } from "./errors.js";
 import { EventMapper } from "./event-mapper.js";
 import { toJson } from "./json.js";
 import type { ServedRun } from "./runs.js";
-import type { Service } from "./service.js";
+import type { GraphService } from "./service.js";
 import type { ClientView } from "./view.js";
 
 /** What a client is told of a run that was cancelled. */
@@ -14,7 +14,7 @@ export const CANCELLED: ErrorBody = { error: "ABORTED", message: "The run was ca
 
 /** Reads a run to its end, no faster than its clients do, and records how it ended. It never rejects. */
 export async function relayRun(
-  { runs, settings }: Service,
+  { runs, settings }: GraphService,
   view: ClientView,
   run: ServedRun,
   outlet: Outlet,

@@ -9,7 +9,7 @@ import { type PartialOutput, parseField, partialObject } from "./schemas.js";
 /** What every route knows of its request. */
 export type AppEnv = { Variables: { caller: Caller; maxBodyBytes: number } };
 
-export type App = Hono<AppEnv>;
+export type ServerApp = Hono<AppEnv>;
 
 const MAX_NESTING = 200;
 

@@ -4,12 +4,12 @@ import { noop } from "../core/promise.js";
 import { InvalidRequestError } from "./errors.js";
 import type { ProtocolMode } from "./event-mapper.js";
 import { respondWithJson, respondWithValue } from "./json.js";
-import { type App, type AppEnv, readBody, readQuery } from "./request.js";
+import { type AppEnv, readBody, readQuery, type ServerApp } from "./request.js";
 import { type RunBody, runBody, streamModes } from "./run-request.js";
 import type { ServedRun } from "./runs.js";
 import { flag, integer, oneOf, parseField, text } from "./schemas.js";
 import { paginate, searchFields, selectFields } from "./search.js";
-import type { Service } from "./service.js";
+import type { GraphService } from "./service.js";
 import { type ClientRunRequest, startRun } from "./start-run.js";
 
 /** What a background run records by default. */
@@ -22,7 +22,7 @@ const listQuery = {
 };
 
 /** The routes that start, follow and stop runs. Each also serves runs without a thread. */
-export function addRunRoutes(app: App, service: Service): void {
+export function addRunRoutes(app: ServerApp, service: GraphService): void {
   const { stallMs } = service.settings;
   const addRoute = (method: string, path: string, route: (c: Context<AppEnv>) => Response | Promise<Response>): void =>
     void app.on(method, [`/threads/:thread/runs${path}`, `/runs${path}`], route);

@@ -5,7 +5,7 @@ import { RunStore } from "./runs.js";
 import { ThreadStore } from "./thread-store.js";
 
 /** All that one handler holds, for its routes to share. */
-export class Service {
+export class GraphService {
   readonly threads: ThreadStore;
   readonly runs = new RunStore();
 

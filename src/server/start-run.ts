@@ -15,7 +15,7 @@ import { relayRun } from "./relay.js";
 import { getRunKind, type RunBody, toGraphInput } from "./run-request.js";
 import { ServedRun } from "./runs.js";
 import { parseField, resolveCheckpointId, text } from "./schemas.js";
-import type { Service } from "./service.js";
+import type { GraphService } from "./service.js";
 
 /** How many runs may wait for one thread. */
 const MAX_QUEUED = 100;
@@ -39,7 +39,7 @@ type OpenStream = (signal: AbortSignal, whenBusy: "reject" | "wait") => Outlet;
  * before the first event is sent.
  */
 export async function startRun<T>(
-  service: Service,
+  service: GraphService,
   request: ClientRunRequest,
   respond: (run: ServedRun) => T,
 ): Promise<T> {
@@ -77,7 +77,7 @@ export async function startRun<T>(
 
 /** Checks a request against its graph and its thread, and returns the function that starts it. */
 async function prepareStream(
-  service: Service,
+  service: GraphService,
   assistant: Assistant,
   request: ClientRunRequest,
   threadId: string,
@@ -127,7 +127,7 @@ function toStatelessGraph({ graph, program }: Assistant): Compiled {
 }
 
 /** Adds a run to those of its thread, as its multitask strategy says. Returns whether it has to wait for them. */
-async function enqueueRun({ runs }: Service, run: ServedRun, body: RunBody): Promise<boolean> {
+async function enqueueRun({ runs }: GraphService, run: ServedRun, body: RunBody): Promise<boolean> {
   const { threadId } = run;
   const { owner, strategy } = run.details;
   let ahead = runs.listActive(owner, threadId);

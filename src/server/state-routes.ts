@@ -5,10 +5,10 @@ import type { Fields } from "../core/freeze.js";
 import { ForbiddenError, InvalidRequestError, NotFoundError, ThreadBusyError } from "./errors.js";
 import { respondWithValue } from "./json.js";
 import { CANCELLED } from "./relay.js";
-import { type App, type AppEnv, readBody, readQuery } from "./request.js";
+import { type AppEnv, readBody, readQuery, type ServerApp } from "./request.js";
 import { anyValue, checkpointAddress, flag, partialObject, resolveCheckpointId, text } from "./schemas.js";
 import { searchFields, selectFields } from "./search.js";
-import type { Service } from "./service.js";
+import type { GraphService } from "./service.js";
 import type { OwnedThread } from "./thread-store.js";
 import { toCheckpointAddress } from "./view.js";
 import { toGraphUpdate } from "./writes.js";
@@ -45,7 +45,7 @@ const historyBody = partialObject({ limit, before, checkpoint: checkpointAddress
 const editBody = partialObject({ values: anyValue, checkpoint: checkpointAddress, checkpoint_id: text, as_node: text });
 
 /** The routes that read and edit a thread's checkpoints. */
-export function addStateRoutes(app: App, service: Service): void {
+export function addStateRoutes(app: ServerApp, service: GraphService): void {
   const getThread = (c: Context<AppEnv>): Promise<OwnedThread> =>
     service.threads.get(c.var.caller.owner, c.req.param("thread") ?? "");
   const respondWithState = async (c: Context<AppEnv>, checkpointId?: string, select?: string[]): Promise<Response> => {
@@ -101,7 +101,7 @@ export function addStateRoutes(app: App, service: Service): void {
 
 /** To `useStream`, pending tasks without an error are a breakpoint. Those of a cancelled run therefore carry one. */
 function describeState(
-  { runs }: Service,
+  { runs }: GraphService,
   thread: OwnedThread,
   snapshot: Snapshot | undefined,
   isLatest: boolean,

@@ -4,10 +4,10 @@ import { compareCodePoints } from "../core/order.js";
 import { HttpError, InvalidRequestError, ThreadBusyError } from "./errors.js";
 import { respondWithValue } from "./json.js";
 import { toClientMetadata, toStoredMetadata } from "./metadata.js";
-import { type App, readBody, readQuery } from "./request.js";
+import { readBody, readQuery, type ServerApp } from "./request.js";
 import { anyObject, identifier, oneOf, oneOrMany, parseField, partialObject, text, unsupported } from "./schemas.js";
 import { paginate, searchFields, selectFields } from "./search.js";
-import type { Service } from "./service.js";
+import type { GraphService } from "./service.js";
 import { GRAPH_KEY, type OwnedThread } from "./thread-store.js";
 
 /** A thread's metadata. Under two of its names, the protocol means the thread's graph. */
@@ -36,7 +36,7 @@ const searchBody = partialObject({
 });
 
 /** The routes that make, find and remove threads. */
-export function addThreadRoutes(app: App, service: Service): void {
+export function addThreadRoutes(app: ServerApp, service: GraphService): void {
   const { threads, runs } = service;
 
   app.post("/threads", async (c) => {
@@ -82,7 +82,7 @@ export function addThreadRoutes(app: App, service: Service): void {
 
 /** The threads that match, in order, up to the end of the page at least. */
 async function searchThreads(
-  service: Service,
+  service: GraphService,
   owner: string,
   query: v.InferOutput<typeof searchBody>,
 ): Promise<OwnedThread[]> {
@@ -106,13 +106,13 @@ async function searchThreads(
   return sort_order === "desc" ? found.reverse() : found;
 }
 
-function getThreadStatus({ runs }: Service, { id, owner, info }: OwnedThread): string {
+function getThreadStatus({ runs }: GraphService, { id, owner, info }: OwnedThread): string {
   if (runs.listActive(owner, id).length > 0) return "busy";
   return info.status === "paused" ? "interrupted" : info.status === "failed" ? "error" : "idle";
 }
 
 /** A thread as the protocol describes it. Its state is read only if that is asked for. */
-async function describeThread(service: Service, thread: OwnedThread, select?: readonly string[]): Promise<Fields> {
+async function describeThread(service: GraphService, thread: OwnedThread, select?: readonly string[]): Promise<Fields> {
   const { id, assistant, info } = thread;
   const needsState = !select?.length || select.some((name) => /values|interrupts/.test(name));
   const snapshot =

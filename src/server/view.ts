@@ -45,7 +45,7 @@ export class ClientView {
   /** An open question, with the schema of its answer where that is known. */
   describeInterrupt({ id, node, path, value }: Interrupt): Fields {
     const answer = this.listGraphsOnPath(path).at(-1)?.nodes.get(node)?.answer;
-    return { id, value, node, path, response_schema: jsonSchemaOf(answer) };
+    return { id, value, node, path, response_schema: findJsonSchema(answer) };
   }
 
   /** A checkpoint. `stopped` is why the run that left it was cut short, if the checkpoint itself does not say. */
@@ -100,7 +100,7 @@ export function toNamespace(path: GraphPath): string {
 }
 
 /** A schema as JSON Schema, if it can describe itself. */
-export function jsonSchemaOf(schema: Schema | undefined): Fields | undefined {
+export function findJsonSchema(schema: Schema | undefined): Fields | undefined {
   const standard: Partial<StandardJSONSchemaV1.Props> | undefined = schema?.["~standard"];
   try {
     return standard?.jsonSchema?.input({ target: "draft-2020-12" });

@@ -5,7 +5,7 @@ import { type DraftState, EditForm, InputForm, QuestionForm } from "./forms.js";
 import { Badge, ErrorAlert, TruncatedList, useAction } from "./parts.js";
 import { StepRecord } from "./record.js";
 
-interface Props {
+interface DetailProps {
   readonly step: StepRow;
   readonly view: StepView;
   readonly graph: GraphView;
@@ -17,7 +17,7 @@ interface Props {
 }
 
 /** One step, and all that can be done from it. */
-export function Detail({ step, view, graph, activity, latest, input, sendAction }: Props) {
+export function Detail({ step, view, graph, activity, latest, input, sendAction }: DetailProps) {
   const [form, setForm] = useState<{ kind: "input" | "edit"; at: string }>();
   const { runAction, error } = useAction();
   const body = useRef<HTMLDivElement>(null);

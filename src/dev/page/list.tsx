@@ -5,7 +5,7 @@ import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
 const ROW = 44;
 const SPARE_ROWS = 8;
 
-interface Props<T> {
+interface VirtualListProps<T> {
   readonly label: string;
   readonly items: readonly T[];
   /** The chosen item's index, or -1. */
@@ -15,7 +15,13 @@ interface Props<T> {
 }
 
 /** A list box for mouse and keyboard. Only the rows in view exist, so its length does not matter. */
-export function VirtualList<T extends { readonly id: string }>({ label, items, chosen, choose, children }: Props<T>) {
+export function VirtualList<T extends { readonly id: string }>({
+  label,
+  items,
+  chosen,
+  choose,
+  children,
+}: VirtualListProps<T>) {
   const [box, id] = [useRef<HTMLDivElement>(null), useId()];
   const [top, setTop] = useState(0);
   const first = Math.max(0, Math.floor(top / ROW) - SPARE_ROWS);

@@ -2,7 +2,7 @@ import type { StepRow } from "../protocol.js";
 import { formatDuration, formatStepTitle } from "./format.js";
 import { VirtualList } from "./list.js";
 
-interface Props {
+interface StepsPaneProps {
   readonly steps: readonly StepRow[];
   /** Those that led to the latest. The others were left behind by a fork. */
   readonly branch: ReadonlySet<StepRow>;
@@ -12,7 +12,7 @@ interface Props {
 }
 
 /** A thread's checkpoints, the newest first. */
-export function StepsPane({ steps, branch, chosen, choose }: Props) {
+export function StepsPane({ steps, branch, chosen, choose }: StepsPaneProps) {
   const describeRow = ({ parent, changed, status }: StepRow, index: number): string => {
     const forked = index + 1 < steps.length && parent !== steps[index + 1]?.id;
     const source = forked ? steps.find(({ id }) => id === parent) : undefined;
