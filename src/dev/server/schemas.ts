@@ -25,8 +25,8 @@ export function getAnswerFormSchema(program: Program, { path, node, value }: Int
 /** A schema as JSON Schema. One that cannot describe itself allows any value. */
 export function toFormSchema(schema: Schema): FormSchema {
   try {
-    const { jsonSchema } = (schema as unknown as StandardJSONSchemaV1)["~standard"];
-    return jsonSchema.input({ target: "draft-2020-12", libraryOptions: { unrepresentable: "any" } });
+    const { jsonSchema }: Partial<StandardJSONSchemaV1.Props> = schema["~standard"];
+    return jsonSchema?.input({ target: "draft-2020-12", libraryOptions: { unrepresentable: "any" } }) ?? {};
   } catch {
     return {};
   }
