@@ -1,4 +1,5 @@
 import type { EdgeDescription, EdgeKind, GraphDescription, NodeDescription } from "../../types/api/description.js";
+import { END, START } from "../core/constants.js";
 import { deepFreeze } from "../core/freeze.js";
 import { type CompileOptions, type Definition, type NodeDefinition, routesOf } from "./definition.js";
 
@@ -22,8 +23,11 @@ export function describe({ nodes, edges, branches }: Definition, { routes }: Com
     if (!known.branch && !known.send) add(from, targets, "branch");
   }
   for (const { name, options } of routes ? [] : nodes) add(name, options.ends, "goto");
-  for (const [from, known] of Object.entries(routes ?? {}))
-    for (const kind of ["branch", "goto", "send"] as const) add(from, known[kind], kind);
+  // Routes also name the optional nodes that this graph was built without.
+  const present = new Set([START, END, ...nodes.map(({ name }) => name)]);
+  const isPresent = (name: string): boolean => present.has(name);
+  for (const [from, known] of Object.entries(routes ?? {}).filter(([from]) => isPresent(from)))
+    for (const kind of ["branch", "goto", "send"] as const) add(from, known[kind]?.filter(isPresent), kind);
 
   const labels = branches.flatMap(({ from, map = [] }) => Array.from(map, ([label, to]) => ({ from, to, label })));
   return deepFreeze({

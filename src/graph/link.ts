@@ -86,8 +86,8 @@ function linkNode(
     cache = defaults.cache,
     onError = defaults.onError,
   } = options;
-  const known = routes && routesOf(routes, name);
-  const ends = known ? [...(known.goto ?? []), ...(known.send ?? [])] : options.ends && [...options.ends, END];
+  const { goto, send } = routesOf(routes ?? {}, name);
+  const ends = options.ends && new Set([...options.ends, END]);
   const isFunction = typeof body === "function";
   return {
     name,
@@ -98,7 +98,9 @@ function linkNode(
     edges: [],
     joins: [],
     routers: [],
-    ends: ends && new Set(ends),
+    ends: ends ?? toTargets(goto, send),
+    // Types cannot see the handoff of a graph that the node's code invokes, so routes do not list it.
+    parentEnds: isFunction ? ends : (ends ?? toTargets(goto, send)),
     input: options.input,
     needs: [...(options.needs ?? [])],
     ask: options.ask,
@@ -113,13 +115,13 @@ function linkNode(
 
 function linkRouter({ from, router, targets, map }: BranchDefinition, routes: Routes | undefined): Router {
   const { branch, send } = routesOf(routes ?? {}, from);
-  const generated = branch || send ? [...(branch ?? []), ...(send ?? [])] : undefined;
   const listed = targets && !map ? new Set([...targets, END]) : undefined;
-  return {
-    action: router,
-    map,
-    targets: generated ? new Set(generated.filter((name) => listed?.has(name) ?? true)) : listed,
-  };
+  return { action: router, map, targets: targets ? listed : toTargets(branch, send) };
+}
+
+/** The targets that routes allow. They hold only where the user has listed none, and where they list any. */
+function toTargets(named: readonly string[] = [], sent: readonly string[] = []): Set<string> | undefined {
+  return named.length + sent.length > 0 ? new Set([...named, ...sent]) : undefined;
 }
 
 function identityOf({ nodes }: Definition): Identity {

@@ -14,7 +14,7 @@ import {
   takesPayload,
   unreachable,
 } from "../core/wording.js";
-import { type CompileOptions, type Definition, isCheckpointer, type NodeDefinition } from "./definition.js";
+import { type CompileOptions, type Definition, isCheckpointer, type NodeDefinition, routesOf } from "./definition.js";
 import { keyProblems } from "./keys.js";
 
 /** Beyond this many, a list of problems helps nobody, and finding the nearest name for each would take long. */
@@ -27,7 +27,8 @@ export function validate(definition: Definition, options: CompileOptions, descri
   for (const problem of structureProblems(definition, options)) if (problems.push(problem) >= MAX_PROBLEMS) break;
   // A typo also makes its node unreachable, so that is looked for last.
   if (problems.length === 0 && (definition.dynamic || options.routes)) {
-    for (const name of unreachedNodes(definition, description).slice(0, MAX_PROBLEMS)) {
+    const isRequired = (name: string): boolean => !routesOf(options.routes ?? {}, name).optional;
+    for (const name of unreachedNodes(definition, description).filter(isRequired).slice(0, MAX_PROBLEMS)) {
       problems.push(
         `${unreachable(name)}. Add an edge to it, or list it under the ends of the node whose Command goes there.`,
       );
@@ -88,10 +89,12 @@ function* structureProblems(definition: Definition, options: CompileOptions): Ge
     yield* optionProblems(definition, node);
   }
   yield* unknown("Cannot interrupt at", [...(options.interruptBefore ?? []), ...(options.interruptAfter ?? [])]);
-  for (const [from, targets] of Object.entries(options.routes ?? {})) {
+  const { routes = {} } = options;
+  const isRequired = (name: string): boolean => !routesOf(routes, name).optional;
+  for (const [from, { branch = [], goto = [], send = [] }] of Object.entries(routes)) {
     const stale = "The routes are stale (run stepgraph codegen): they name";
-    yield* unknown(stale, [from], START);
-    yield* unknown(stale, Object.values(targets).flat(), END);
+    yield* unknown(stale, [from].filter(isRequired), START);
+    yield* unknown(stale, [...branch, ...goto, ...send].filter(isRequired), END);
   }
 }
 

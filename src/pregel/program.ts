@@ -103,6 +103,8 @@ export interface Node {
   readonly routers: Router[];
   /** Where its Commands may go, if that is declared. */
   readonly ends: ReadonlySet<string> | undefined;
+  /** The same for a `Command.PARENT` from a graph that runs within this node. */
+  readonly parentEnds: ReadonlySet<string> | undefined;
   /** Present if only a `Send` can start it. */
   readonly input: Schema | undefined;
   readonly needs: readonly string[];

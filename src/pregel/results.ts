@@ -50,7 +50,7 @@ function addResult(effects: Effects, run: Run, node: Node, result: unknown): voi
     parent,
     `${node.who}, through Command.PARENT,`,
     result,
-    parent.program.nodes.get(holder)?.ends,
+    parent.program.nodes.get(holder)?.parentEnds,
   );
 }
 

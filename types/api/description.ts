@@ -34,7 +34,16 @@ export interface GraphDescription {
 }
 
 /** Where each node's routers and Commands can go. `stepgraph codegen` writes it. */
-export type Routes = Readonly<Record<string, { readonly [Kind in "branch" | "goto" | "send"]?: readonly string[] }>>;
+export type Routes = Readonly<Record<string, NodeRoutes>>;
+
+/** Where one node's routers and Commands can go. */
+export interface NodeRoutes {
+  readonly branch?: readonly string[];
+  readonly goto?: readonly string[];
+  readonly send?: readonly string[];
+  /** The node may be absent, or have no way to it, as when a flag decides on an edge. */
+  readonly optional?: true;
+}
 
 /** A JSON Schema (draft 2020-12) of a graph's input or output. */
 export interface JsonSchema {
