@@ -53,5 +53,5 @@ export { getRuntime, interrupt } from "./pregel/runtime.js";
 export { BaseStore, type StoreOptions } from "./store/base.js";
 export { MemoryCache, type MemoryCacheOptions } from "./store/cache.js";
 export { MemoryStore } from "./store/memory.js";
-export type { Shelf, ShelfRange, ShelfRow } from "./store/shelf.js";
+export type { Shelf, ShelfRange, ShelfRow, ShelfWrite } from "./store/shelf.js";
 export type { Embed } from "./store/vectors.js";

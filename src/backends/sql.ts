@@ -13,7 +13,7 @@ export type Bind = (value: string | number) => string;
 const TABLE_FORMAT = 1;
 
 /** The statements that note the format of one part's tables. */
-export function formatSql(table: string, part: string): string {
+export function createFormatSql(table: string, part: string): string {
   return `CREATE TABLE IF NOT EXISTS ${table} (part TEXT PRIMARY KEY, version INTEGER NOT NULL);
     INSERT INTO ${table} VALUES ('${part}', ${TABLE_FORMAT}) ON CONFLICT DO NOTHING;`;
 }
@@ -25,29 +25,29 @@ export function checkFormat({ version }: Row): void {
   throw new GraphError("STORAGE_TOO_NEW", message);
 }
 
-/** The conditions on a page of threads, apart from their metadata, and what follows them in the statement. */
-export function pageSql({ status, orderBy, after, limit }: ThreadPage, bind: Bind): string {
+/** The conditions on a page of threads, apart from their metadata, and what follows them. The table is named `thread`. */
+export function createPageSql({ status, orderBy, after, limit }: ThreadPage, bind: Bind): string {
   const time = { threadId: undefined, createdAt: "created_at", updatedAt: "updated_at" }[orderBy];
   let sql = status ? `status = ${bind(status)}` : "status IS NOT NULL";
   if (after && time) sql += ` AND (${time}, id) < (${bind(after.time)}, ${bind(after.threadId)})`;
   else if (after) sql += ` AND id > ${bind(after.threadId)}`;
-  return `${sql} ORDER BY ${time ? `${time} DESC, id DESC` : "id"} LIMIT ${bind(limit)}`;
+  return `${sql} ORDER BY ${time ? `thread.${time} DESC, id DESC` : "id"} LIMIT ${bind(limit)}`;
 }
 
 /** Reads a row of the threads. */
-export function toInfo(row: Row): ThreadInfo {
+export function toThreadInfo(row: Row): ThreadInfo {
   return {
-    threadId: row.id as string,
+    threadId: String(row.id),
     status: row.status as ThreadInfo["status"],
-    metadata: JSON.parse(row.metadata as string),
+    metadata: JSON.parse(String(row.metadata)),
     createdAt: new Date(Number(row.created_at)),
     updatedAt: new Date(Number(row.updated_at)),
   };
 }
 
 /** Reads the end of a log from a row of the threads. */
-export function toHead(row: Row): LogHead {
-  return { seq: Number(row.seq), writer: row.writer as string, metadata: JSON.parse(row.metadata as string) };
+export function toLogHead(row: Row): LogHead {
+  return { seq: Number(row.seq), writer: String(row.writer), metadata: JSON.parse(String(row.metadata)) };
 }
 
 /** Reads a row of the records. */

@@ -1,5 +1,6 @@
 import { CancellationToken } from "../core/cancellation.js";
 import { checkCount, checkOption } from "../core/errors.js";
+import { checkKeys } from "../core/suggest.js";
 import type { ClassCodec } from "./codec/class-codec.js";
 import { checkCodecs, checkMetadata, checkOffset, checkThreadId, toThreadPage } from "./log/checks.js";
 import { type PruneOptions, pruneThread } from "./log/prune.js";
@@ -12,6 +13,8 @@ export interface CheckpointerOptions {
   readonly codecs?: readonly ClassCodec[] | undefined;
 }
 
+/** The keys of {@link CheckpointerOptions}. */
+export const CHECKPOINTER_OPTIONS = ["codecs"];
 const PAGE = 500;
 /** Starts the ids of the threads that the library keeps for itself. They are not listed. */
 export const INTERNAL_PREFIX = "~stepgraph/";
@@ -21,7 +24,9 @@ export class Checkpointer {
   /** For the run loop only. */
   readonly "~threads": ThreadManager;
 
-  constructor(log: ThreadLog, { codecs = [] }: CheckpointerOptions = {}) {
+  constructor(log: ThreadLog, options: CheckpointerOptions = {}) {
+    checkKeys("A checkpointer", options, CHECKPOINTER_OPTIONS);
+    const { codecs = [] } = options;
     checkCodecs(codecs);
     this["~threads"] = new ThreadManager(log, codecs);
   }
@@ -33,6 +38,7 @@ export class Checkpointer {
    * for await (const { threadId } of checkpointer.listThreads({ status: "paused" })) remind(threadId);
    */
   async *listThreads(query: ThreadQuery = {}): AsyncGenerator<ThreadInfo, void> {
+    checkKeys("listThreads", query, ["status", "metadata", "orderBy", "after", "offset", "limit"]);
     let { offset: skip = 0, limit: left = Infinity } = query;
     checkOffset(skip);
     checkCount("limit", left);
@@ -55,16 +61,17 @@ export class Checkpointer {
   }
 
   /** Makes a thread that has no checkpoint yet. Gives `false`, and changes nothing, if the id is taken. */
-  async createThread(
-    threadId: string,
-    { metadata = {} }: { metadata?: ThreadMetadata | undefined } = {},
-  ): Promise<boolean> {
+  async createThread(threadId: string, options: { metadata?: ThreadMetadata | undefined } = {}): Promise<boolean> {
+    checkKeys("createThread", options, ["metadata"]);
+    const { metadata = {} } = options;
     checkMetadata(metadata);
     return this["~threads"].log.create(checkThreadId(threadId), metadata);
   }
 
   /** Merges values into a thread's metadata, also while a run holds it. Gives `undefined` for an unknown thread. */
-  async updateThread(threadId: string, { metadata }: { metadata: MetadataChanges }): Promise<ThreadInfo | undefined> {
+  async updateThread(threadId: string, options: { metadata: MetadataChanges }): Promise<ThreadInfo | undefined> {
+    checkKeys("updateThread", options, ["metadata"]);
+    const metadata = options?.metadata;
     checkMetadata(metadata ?? null, true);
     await this["~threads"].log.tag(checkThreadId(threadId), metadata);
     return this.getThread(threadId);
@@ -72,15 +79,21 @@ export class Checkpointer {
 
   /** Removes a thread with all its history. One that a run holds is refused, and an unknown one is no error. */
   async deleteThread(threadId: string): Promise<void> {
-    const hold = await this["~threads"].acquire(threadId, { cancel: new CancellationToken() });
+    const held = await this["~threads"].acquire(threadId, { cancel: new CancellationToken() });
     this["~threads"].forget(threadId);
-    await hold.remove();
+    await held.remove();
   }
 
   /** Removes old checkpoints. Those that are kept read as before, and so do forks and open pauses. Runs may go on. */
   async prune(options: PruneOptions): Promise<void> {
-    const { threadId, keepLast, olderThanMs } = options;
-    checkOption("prune", options, keepLast !== undefined || olderThanMs !== undefined, "given keepLast or olderThanMs");
+    checkKeys("prune", options, ["threadId", "keepLast", "olderThanMs"]);
+    const { threadId, keepLast, olderThanMs } = options ?? {};
+    checkOption(
+      "prune",
+      options ?? null,
+      keepLast !== undefined || olderThanMs !== undefined,
+      "given keepLast or olderThanMs",
+    );
     checkCount("keepLast", keepLast);
     checkOption("olderThanMs", olderThanMs, Number(olderThanMs) >= 0, "0 or more");
     let unreadable: unknown;

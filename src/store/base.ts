@@ -7,19 +7,22 @@ import type {
   SearchOptions,
   Store,
   StoreItem,
+  Updater,
 } from "../../types/api/store.js";
-import { checkOption } from "../core/errors.js";
-import { type MaybePromise, noop } from "../core/promise.js";
+import { checkOption, GraphError } from "../core/errors.js";
+import { isPromise, type MaybePromise, noop } from "../core/promise.js";
 import { parse } from "../core/schema.js";
+import { checkKeys } from "../core/suggest.js";
 import type { ClassCodec } from "../durable/codec/class-codec.js";
 import { decodeText } from "../durable/codec/decode.js";
 import { encode } from "../durable/codec/encode.js";
 import { checkCodecs } from "../durable/log/checks.js";
 import { createStorageError } from "../durable/log/failures.js";
-import { idOf, nameOf, placeOf, type Span, spanOf } from "./ids.js";
-import { findNamespaces, findRows, type Source } from "./search.js";
-import type { Shelf, ShelfRow } from "./shelf.js";
-import { type Embed, textOf, vectorOf } from "./vectors.js";
+import { backOff, retry, retryConditional } from "../durable/log/retry.js";
+import { describeItem, type IdRange, parseItemId, toIdRange, toItemId } from "./ids.js";
+import { findNamespaces, findRows, type SearchSource } from "./search.js";
+import type { Shelf, ShelfRow, ShelfWrite } from "./shelf.js";
+import { type Embed, embedText, extractText } from "./vectors.js";
 
 /** What every store takes. */
 export interface StoreOptions {
@@ -33,61 +36,82 @@ export interface StoreOptions {
   readonly codecs?: readonly ClassCodec[] | undefined;
 }
 
+/** The keys of {@link StoreOptions}. */
+export const STORE_OPTIONS = ["embed", "fields", "ttlMs", "codecs"];
+
 const SWEEP_MS = 60_000;
+/** An update gives up once other writers have come between its read and its write this often. */
+const UPDATE_TRIES = 100;
 
 /** A {@link Store}, written once for every back end. A back end extends it with a {@link Shelf}. */
 export class BaseStore implements Store {
-  readonly #shelf: Shelf;
+  /** For the conformance suite only. */
+  readonly "~shelf": Shelf;
   readonly #options: StoreOptions;
   readonly #codecs: readonly ClassCodec[];
-  readonly #source: Source;
-  #swept = 0;
+  readonly #source: SearchSource;
+  /** For each item, the last update in this process. They take turns, so that only other processes can conflict. */
+  readonly #updates = new Map<string, Promise<unknown>>();
+  #sweptAt = 0;
 
   constructor(shelf: Shelf, options: StoreOptions = {}) {
-    this.#shelf = shelf;
+    checkKeys("A store", options, STORE_OPTIONS);
+    this["~shelf"] = shelf;
     this.#options = options;
     this.#codecs = options.codecs ?? [];
     this.#source = {
-      scan: (range) => this.#use("read", () => shelf.scan(range)),
-      read: ({ id, text }) => decodeText(text, this.#codecs, () => nameOf(id)),
+      scan: (range) => this.#callWithRetries("read", () => shelf.scan(range)),
+      read: ({ id, text }) => decodeText(text, this.#codecs, () => describeItem(id)),
       embed: options.embed,
     };
     checkCodecs(this.#codecs);
-    checkWriting(options.ttlMs, options.fields);
+    checkWriteOptions(options.ttlMs, options.fields);
     checkOption("embed", options.embed, typeof options.embed === "function", "a function from texts to vectors");
   }
 
   async put(namespace: Namespace, key: string, value: unknown, options: PutOptions = {}): Promise<void> {
-    const { embed, fields } = this.#options;
-    const { ttlMs = this.#options.ttlMs, index = fields } = options;
-    checkWriting(ttlMs, index || undefined);
-    const id = idOf(namespace, key);
-    const text = JSON.stringify(encode(value, `the item '${key}'`, this.#codecs));
-    const words = embed && index !== false && textOf(value, index);
-    const vector = words ? new Uint8Array((await vectorOf(words, embed)).buffer) : undefined;
-    // A lifetime of over a thousand years is as good as none, and would overflow a Date.
-    const lifetime = ttlMs !== undefined && ttlMs < 2 ** 45 ? Math.ceil(ttlMs) : undefined;
-    await this.#use("write", (shelf) => shelf.put({ id, text, vector }, lifetime));
-    // The write has succeeded. If the sweep fails, a later one makes up for it.
-    await this.#sweep().catch(noop);
+    const settings = this.#resolveOptions("put", options);
+    const making = this.#toRow(toItemId(namespace, key), value, settings);
+    // Without an embedding, the write starts at once, and so keeps its order with calls that are not awaited.
+    const row = isPromise(making) ? await making : making;
+    await this.#callWithRetries("write", (shelf) => shelf.put(row, settings.ttlMs));
+    await this.#sweep();
+  }
+
+  async update<Value>(
+    namespace: Namespace,
+    key: string,
+    updater: Updater<Value>,
+    options: PutOptions = {},
+  ): Promise<Value> {
+    const [id, settings] = [toItemId(namespace, key), this.#resolveOptions("update", options)];
+    checkUpdater(updater);
+    checkOption("For update, the store's Shelf", this["~shelf"], !!this["~shelf"].putIf, "one with a putIf method");
+    const updating = Promise.resolve(this.#updates.get(id)).then(() => this.#compareAndSwap(id, updater, settings));
+    const turn = updating.catch(noop);
+    this.#updates.set(id, turn);
+    await turn;
+    if (this.#updates.get(id) === turn) this.#updates.delete(id);
+    await this.#sweep();
+    return updating;
   }
 
   async get<Value = unknown>(namespace: Namespace, key: string): Promise<StoreItem<Value> | undefined> {
-    const id = idOf(namespace, key);
-    const row = await this.#use("read", (shelf) => shelf.get(id));
-    return row && this.#itemOf(row);
+    const id = toItemId(namespace, key);
+    const row = await this.#callWithRetries("read", (shelf) => shelf.get(id));
+    return row && this.#toItem(row);
   }
 
   async delete(namespace: Namespace, key: string): Promise<void> {
-    const id = idOf(namespace, key);
-    await this.#use("delete", (shelf) => shelf.delete(id));
+    const id = toItemId(namespace, key);
+    await this.#callWithRetries("delete", (shelf) => shelf.delete(id));
   }
 
   async search<Value = unknown>(
     prefix: Namespace,
     options?: SearchOptions<NoInfer<Value>>,
   ): Promise<StoreItem<Value>[]> {
-    return this.#search(spanOf(prefix, true), options);
+    return this.#search(toIdRange(prefix, true), options);
   }
 
   listNamespaces(query: NamespaceQuery = {}): Promise<Namespace[]> {
@@ -95,37 +119,78 @@ export class BaseStore implements Store {
   }
 
   collection<In, Out>(namespace: Namespace, schema: Schema<In, Out>): Collection<In, Out> {
-    const span = spanOf(namespace, false);
+    const ids = toIdRange(namespace, false);
+    const validate = (key: string, value: In) =>
+      parse(schema, value, "INVALID_INPUT", () => `The value for the item '${key}' is invalid`) as MaybePromise<Out>;
     return {
-      put: async (key, value, options) => {
-        const parsed = await parse(schema, value, "INVALID_INPUT", () => `The value for the item '${key}' is invalid`);
-        await this.put(namespace, key, parsed, options);
+      put: async (key, value, options) => this.put(namespace, key, await validate(key, value), options),
+      update: async (key, updater, options) => {
+        checkUpdater(updater);
+        const update = async (current: Out | undefined): Promise<Out> => {
+          const value = await updater(current);
+          return value === undefined ? (undefined as Out) : validate(key, value);
+        };
+        return this.update(namespace, key, update, options);
       },
       get: (key) => this.get(namespace, key),
       delete: (key) => this.delete(namespace, key),
-      search: (options) => this.#search(span, options),
+      search: (options) => this.#search(ids, options),
     };
   }
 
   /** Closes what the store opened itself. A database or pool that you passed in stays open. */
   close(): Promise<void> {
-    return this.#use("close", (shelf) => shelf.close());
+    return this.#call("close", (shelf) => shelf.close());
   }
 
-  async #search<Value>(span: Span, options: SearchOptions = {}): Promise<StoreItem<Value>[]> {
-    const matches = await findRows(this.#source, span, options);
-    return matches.map(({ row, score }) => ({ ...this.#itemOf<Value>(row), ...(score !== undefined && { score }) }));
+  async #search<Value>(ids: IdRange, options: SearchOptions = {}): Promise<StoreItem<Value>[]> {
+    const matches = await findRows(this.#source, ids, options);
+    return matches.map(({ row, score }) => ({ ...this.#toItem<Value>(row), ...(score !== undefined && { score }) }));
+  }
+
+  /** Reads, changes and writes, and starts again if another writer has come between. */
+  async #compareAndSwap<Value>(id: string, updater: Updater<Value>, options: PutOptions): Promise<Value> {
+    for (let count = 0; count < UPDATE_TRIES; count++) {
+      const before = await this.#callWithRetries("read", (shelf) => shelf.get(id));
+      const read = () => (before && this.#source.read(before)) as Value;
+      const value = await updater(read());
+      if (value === undefined) return read();
+      const row = await this.#toRow(id, value, options);
+      const write = () => this.#call("write", (shelf) => shelf.putIf?.(row, options.ttlMs, before?.text) ?? false);
+      if (await retryConditional(`an update of the item '${parseItemId(id).key}'`, write)) return value;
+      await backOff(count);
+    }
+    const message = `${describeItem(id)} was changed during each of ${UPDATE_TRIES} tries to update it. The function that is passed to update must not write to it.`;
+    throw new GraphError("STORAGE_FAILED", message);
+  }
+
+  /** Checks the options of one write, and fills in the store's defaults. */
+  #resolveOptions(method: string, options: PutOptions): PutOptions {
+    checkKeys(method, options, ["ttlMs", "index"]);
+    const { ttlMs = this.#options.ttlMs, index = this.#options.fields } = options;
+    checkWriteOptions(ttlMs, index || undefined);
+    // A lifetime of over a thousand years is as good as none, and would overflow a Date.
+    return { index, ttlMs: ttlMs !== undefined && ttlMs < 2 ** 45 ? Math.ceil(ttlMs) : undefined };
+  }
+
+  #toRow(id: string, value: unknown, { index }: PutOptions): MaybePromise<ShelfWrite> {
+    const { embed } = this.#options;
+    const text = JSON.stringify(encode(value, `the item '${parseItemId(id).key}'`, this.#codecs));
+    const words = embed && index !== false && extractText(value, index);
+    if (!words) return { id, text, vector: undefined };
+    return embedText(words, embed).then(({ buffer }) => ({ id, text, vector: new Uint8Array(buffer) }));
   }
 
   /** Once a minute at most, a write also removes what has expired. */
   async #sweep(): Promise<void> {
-    if (Math.abs(Date.now() - this.#swept) < SWEEP_MS) return;
-    this.#swept = Date.now();
-    await this.#shelf.sweep();
+    if (Math.abs(Date.now() - this.#sweptAt) < SWEEP_MS) return;
+    this.#sweptAt = Date.now();
+    // The write has succeeded. If the sweep fails, a later one makes up for it.
+    await this.#call("sweep", (shelf) => shelf.sweep()).catch(noop);
   }
 
-  #itemOf<Value>(row: ShelfRow): StoreItem<Value> {
-    const { namespace, key } = placeOf(row.id);
+  #toItem<Value>(row: ShelfRow): StoreItem<Value> {
+    const { namespace, key } = parseItemId(row.id);
     const item = {
       namespace,
       key,
@@ -136,16 +201,30 @@ export class BaseStore implements Store {
     return row.expiresAt === undefined ? item : { ...item, expiresAt: new Date(row.expiresAt) };
   }
 
-  async #use<T>(verb: string, work: (shelf: Shelf) => MaybePromise<T>): Promise<T> {
+  /** Makes a call that is safe to repeat, and repeats it if the connection fails. */
+  async #callWithRetries<T>(verb: string, work: (shelf: Shelf) => MaybePromise<T>): Promise<T> {
+    return retry(() => this.#call(verb, work));
+  }
+
+  async #call<T>(verb: string, work: (shelf: Shelf) => MaybePromise<T>): Promise<T> {
     try {
-      return await work(this.#shelf);
+      return await work(this["~shelf"]);
     } catch (cause) {
-      throw createStorageError(`The store could not ${verb}`, cause);
+      throw createStorageError(`The store could not ${verb}`, cause, this["~shelf"]);
     }
   }
 }
 
-function checkWriting(ttlMs: number | undefined, fields: readonly string[] | undefined): void {
+function checkUpdater(updater: unknown): void {
+  checkOption(
+    "What update takes",
+    updater ?? null,
+    typeof updater === "function",
+    "a function from the old value to the new",
+  );
+}
+
+function checkWriteOptions(ttlMs: number | undefined, fields: readonly string[] | undefined): void {
   checkOption("ttlMs", ttlMs, typeof ttlMs === "number" && ttlMs > 0, "a number above 0");
   checkOption(
     "The fields to embed",

@@ -1,6 +1,7 @@
 import type { Cache } from "../../types/api/policies.js";
 import { checkCount, checkTime } from "../core/errors.js";
 import { Lru } from "../core/lru.js";
+import { checkKeys } from "../core/suggest.js";
 
 /** How much a {@link MemoryCache} keeps. */
 export interface MemoryCacheOptions {
@@ -18,7 +19,9 @@ export class MemoryCache implements Cache {
   private readonly entries: Lru<{ value: unknown; until: number }>;
   private readonly ttlMs: number;
 
-  constructor({ maxEntries = 1_000, ttlMs = 3_600_000 }: MemoryCacheOptions = {}) {
+  constructor(options: MemoryCacheOptions = {}) {
+    checkKeys("MemoryCache", options, ["maxEntries", "ttlMs"]);
+    const { maxEntries = 1_000, ttlMs = 3_600_000 } = options;
     checkCount("maxEntries", maxEntries);
     checkTime("ttlMs", ttlMs === Infinity ? undefined : ttlMs);
     this.entries = new Lru(maxEntries, KEY_CHARACTERS);

@@ -11,38 +11,38 @@ const ABOVE_SEPARATOR = "\x02";
 const LONGEST = 800;
 
 /** The ids between two others. */
-export interface Span {
+export interface IdRange {
   readonly after: string;
   readonly before: string;
 }
 
 /** The id of an item. */
-export function idOf(namespace: Namespace, key: string): string {
+export function toItemId(namespace: Namespace, key: string): string {
   checkOption("key", key ?? null, isLabel(key), "text that is not empty, without U+0000 and U+0001");
-  const id = pathOf(namespace) + SEPARATOR + SEPARATOR + key;
+  const id = toIdPrefix(namespace) + SEPARATOR + SEPARATOR + key;
   checkOption("A namespace with its key", id, id.length <= LONGEST, `at most ${LONGEST} characters`);
   return id;
 }
 
 /** Where the item with an id lies. */
-export function placeOf(id: string): { namespace: Namespace; key: string } {
+export function parseItemId(id: string): { namespace: Namespace; key: string } {
   const labels = id.split(SEPARATOR);
-  return { namespace: labels.slice(1, -2), key: labels.at(-1)! };
+  return { namespace: labels.slice(1, -2), key: labels.at(-1) ?? "" };
 }
 
 /** An item, for a message. */
-export function nameOf(id: string): string {
-  const { namespace, key } = placeOf(id);
+export function describeItem(id: string): string {
+  const { namespace, key } = parseItemId(id);
   return `The item '${key}' in ${JSON.stringify(namespace)}`;
 }
 
 /** The ids of a namespace's own items, and if `deep` of all below it. */
-export function spanOf(namespace: Namespace, deep: boolean): Span {
-  const path = pathOf(namespace) + (deep ? "" : SEPARATOR);
+export function toIdRange(namespace: Namespace, deep: boolean): IdRange {
+  const path = toIdPrefix(namespace) + (deep ? "" : SEPARATOR);
   return { after: path + SEPARATOR, before: path + ABOVE_SEPARATOR };
 }
 
-function pathOf(namespace: Namespace): string {
+function toIdPrefix(namespace: Namespace): string {
   const valid = Array.isArray(namespace) && Array.from(namespace).every(isLabel);
   checkOption("namespace", namespace ?? null, valid, "a list of texts that are not empty, without U+0000 and U+0001");
   return namespace.map((label) => SEPARATOR + label).join("");

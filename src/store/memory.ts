@@ -1,7 +1,7 @@
 import { binarySearch } from "../core/binary-search.js";
 import { compareCodePoints } from "../core/order.js";
 import { BaseStore, type StoreOptions } from "./base.js";
-import type { Shelf, ShelfRange, ShelfRow } from "./shelf.js";
+import type { Shelf, ShelfRange, ShelfRow, ShelfWrite } from "./shelf.js";
 
 /** Up to this many new ids are put in their places one by one. More are sorted in. */
 const FEW = 64;
@@ -13,7 +13,7 @@ class MemoryShelf implements Shelf {
   private sorted: string[] = [];
   private unsorted: string[] = [];
 
-  put({ id, text, vector }: Pick<ShelfRow, "id" | "text" | "vector">, ttlMs: number | undefined): void {
+  put({ id, text, vector }: ShelfWrite, ttlMs: number | undefined): void {
     const now = Date.now();
     if (!this.rows.has(id)) this.unsorted.push(id);
     this.rows.set(id, {
@@ -24,6 +24,12 @@ class MemoryShelf implements Shelf {
       updatedAt: now,
       expiresAt: ttlMs && now + ttlMs,
     });
+  }
+
+  putIf(row: ShelfWrite, ttlMs: number | undefined, expected: string | undefined): boolean {
+    if (this.get(row.id)?.text !== expected) return false;
+    this.put(row, ttlMs);
+    return true;
   }
 
   get(id: string): ShelfRow | undefined {
@@ -45,8 +51,8 @@ class MemoryShelf implements Shelf {
       index < end && page.length < limit;
       index++
     ) {
-      const row = this.get(this.sorted[index]!);
-      if (row && containing.every((needle) => row.text.includes(needle))) page.push(row);
+      const row = this.get(this.sorted[index] ?? "");
+      if (row && containing.every((substring) => row.text.includes(substring))) page.push(row);
     }
     return page;
   }

@@ -10,6 +10,9 @@ export interface ShelfRow {
   readonly expiresAt: number | undefined;
 }
 
+/** What a write gives of a row. */
+export type ShelfWrite = Pick<ShelfRow, "id" | "text" | "vector">;
+
 /** One page of rows, in the code-point order of their ids. */
 export interface ShelfRange {
   /** Ids above this one. */
@@ -29,7 +32,12 @@ export interface ShelfRange {
  */
 export interface Shelf {
   /** Adds a row, or replaces one and keeps its `createdAt`. */
-  put(row: Pick<ShelfRow, "id" | "text" | "vector">, ttlMs: number | undefined): MaybePromise<void>;
+  put(row: ShelfWrite, ttlMs: number | undefined): MaybePromise<void>;
+  /**
+   * Does what `put` does, but only if the row's text is `expected`, or with `undefined` if there is no row. The test and
+   * the write are atomic. Tells whether it wrote. Without this method, a store refuses `update`.
+   */
+  putIf?(row: ShelfWrite, ttlMs: number | undefined, expected: string | undefined): MaybePromise<boolean>;
   /** One row, with its text. */
   get(id: string): MaybePromise<ShelfRow | undefined>;
   delete(id: string): MaybePromise<void>;
@@ -39,4 +47,6 @@ export interface Shelf {
   sweep(): MaybePromise<void>;
   /** Lets go of what the back end opened itself. */
   close(): MaybePromise<void>;
+  /** Whether a call that threw this is worth another try. By default it is if the error speaks of a connection. */
+  isTransient?(error: unknown): boolean;
 }

@@ -5,17 +5,18 @@ import { isPlainObject } from "../core/freeze.js";
 export type Embed = (texts: string[]) => Promise<readonly ArrayLike<number>[]> | readonly ArrayLike<number>[];
 
 /** The texts in a value, or in some of its fields, one to a line. A field may be a path, such as `author.name`. */
-export function textOf(value: unknown, fields: readonly string[] | undefined): string {
+export function extractText(value: unknown, fields: readonly string[] | undefined): string {
   const texts = (part: unknown, path: string[]): string[] => {
     if (Array.isArray(part)) return part.flatMap((item) => texts(item, path));
     if (!isPlainObject(part)) return typeof part === "string" && part && path.length === 0 ? [part] : [];
-    return path.length > 0 ? texts(part[path[0]!], path.slice(1)) : texts(Object.values(part), path);
+    const [field, ...rest] = path;
+    return texts(field === undefined ? Object.values(part) : part[field], rest);
   };
   return (fields?.map((field) => field.split(".")) ?? [[]]).flatMap((path) => texts(value, path)).join("\n");
 }
 
 /** A text's vector, scaled to length 1. */
-export async function vectorOf(text: string, embed: Embed): Promise<Float32Array> {
+export async function embedText(text: string, embed: Embed): Promise<Float32Array> {
   const numbers = Array.from((await embed([text]))?.[0] ?? []);
   const length = Math.sqrt(numbers.reduce((sum, number) => sum + number * number, 0));
   checkOption(
@@ -28,13 +29,13 @@ export async function vectorOf(text: string, embed: Embed): Promise<Float32Array
 }
 
 /** The cosine between a query's vector and a stored one. */
-export function similarity(query: Float32Array, bytes: Uint8Array, item: () => string): number {
+export function measureSimilarity(query: Float32Array, bytes: Uint8Array, item: () => string): number {
   if (bytes.length !== query.byteLength) {
     const message = `${item()} was embedded in ${bytes.length / 4} dimensions, and the query in ${query.length}. Put the items again with this model.`;
     throw new GraphError("INVALID_OPTION", message);
   }
   const stored = new DataView(bytes.buffer, bytes.byteOffset);
   let sum = 0;
-  for (let index = 0; index < query.length; index++) sum += query[index]! * stored.getFloat32(4 * index, true);
+  for (let index = 0; index < query.length; index++) sum += (query[index] ?? 0) * stored.getFloat32(4 * index, true);
   return Math.max(-1, Math.min(sum, 1));
 }

@@ -1,3 +1,4 @@
+import assert from "node:assert/strict";
 import type { MaybePromise } from "../core/promise.js";
 
 /** One check of a conformance suite. `run` rejects if the back end fails it. */
@@ -10,7 +11,7 @@ export interface Check {
 export type Checks<Subject> = Record<string, (subject: Subject) => Promise<void>>;
 
 /** Gives each check its own subject, and closes that afterwards. */
-export function suiteOf<Subject extends { close(): Promise<void> }>(
+export function createSuite<Subject extends { close(): Promise<void> }>(
   checks: Checks<Subject>,
   open: () => MaybePromise<Subject>,
 ): Check[] {
@@ -31,6 +32,12 @@ export async function eventually<T>(attempt: () => MaybePromise<T | undefined | 
     await new Promise((resolve) => setTimeout(resolve, 5));
   }
   throw new Error(`This did not come true in 20 seconds: ${attempt}`);
+}
+
+/** A value that must be there. */
+export function assertDefined<T>(value: T | undefined): T {
+  assert(value !== undefined, "Something that should be there is missing.");
+  return value;
 }
 
 /** All that an async iterable gives. */
@@ -64,7 +71,7 @@ export const AWKWARD_TEXTS = [
 ];
 
 /** A value with all that JSON, or a database's own JSON type, would change. */
-export const awkwardValue = () => ({
+export const createAwkwardValue = () => ({
   z: [undefined, null, Number.NaN, -0, -Infinity, 1e308, 2n ** 70n],
   a: ["\0", "\ud800", "\\u0000", "😀\r\n"],
   objects: [

@@ -1,8 +1,8 @@
 import type { Checkpointer } from "../durable/checkpointer.js";
 import type { BaseStore, StoreOptions } from "../store/base.js";
-import { type Check, suiteOf } from "./check.js";
+import { type Check, createSuite } from "./check.js";
 import { LOG_CHECKS } from "./log-checks.js";
-import { STORE_CHECKS, STORE_OPTIONS } from "./store-checks.js";
+import { CHECK_OPTIONS, STORE_CHECKS } from "./store-checks.js";
 import { THREAD_CHECKS } from "./thread-checks.js";
 
 export type { Check } from "./check.js";
@@ -15,7 +15,7 @@ export type { Check } from "./check.js";
  * for (const { name, run } of checkpointerConformance(() => new MyCheckpointer(emptyDatabase()))) test(name, run);
  */
 export function checkpointerConformance(open: () => Checkpointer | Promise<Checkpointer>): Check[] {
-  return suiteOf({ ...LOG_CHECKS, ...THREAD_CHECKS }, open);
+  return createSuite({ ...LOG_CHECKS, ...THREAD_CHECKS }, open);
 }
 
 /**
@@ -26,5 +26,5 @@ export function checkpointerConformance(open: () => Checkpointer | Promise<Check
  * for (const { name, run } of storeConformance((options) => new MyStore(emptyDatabase(), options))) test(name, run);
  */
 export function storeConformance(open: (options: StoreOptions) => BaseStore | Promise<BaseStore>): Check[] {
-  return suiteOf(STORE_CHECKS, () => open(STORE_OPTIONS));
+  return createSuite(STORE_CHECKS, () => open(CHECK_OPTIONS));
 }

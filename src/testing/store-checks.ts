@@ -1,30 +1,30 @@
 import assert from "node:assert/strict";
 import type { StoreItem } from "../../types/api/store.js";
-import type { BaseStore, StoreOptions } from "../store/base.js";
-import { AWKWARD_TEXTS, awkwardValue, type Checks, eventually } from "./check.js";
+import { BaseStore, type StoreOptions } from "../store/base.js";
+import { AWKWARD_TEXTS, assertDefined, type Checks, createAwkwardValue, eventually } from "./check.js";
 
 /** Counts three words, so that the checks know every ranking. */
-export const STORE_OPTIONS: StoreOptions = {
+export const CHECK_OPTIONS: StoreOptions = {
   embed: (texts) => texts.map((text) => ["cat", "dog", "fish"].map((word) => text.split(word).length - 1)),
 };
 
-const keys = (items: readonly StoreItem[]): string[] => items.map(({ key }) => key);
+const toKeys = (items: readonly StoreItem[]): string[] => items.map(({ key }) => key);
 
 /** What users of a store rely on. */
 export const STORE_CHECKS: Checks<BaseStore> = {
   async "a value comes back equal, as the reader's own copy"(store) {
-    for (const value of [awkwardValue(), null, 0, "", [], "x".repeat(2 ** 21)]) {
+    for (const value of [createAwkwardValue(), null, 0, "", [], "x".repeat(2 ** 21)]) {
       await store.put(["a"], "k", value);
       assert.deepEqual((await store.get(["a"], "k"))?.value, value);
     }
     await store.put([], "k", { list: [1] });
-    (await store.get<{ list: number[] }>([], "k"))!.value.list.push(2);
+    assertDefined(await store.get<{ list: number[] }>([], "k")).value.list.push(2);
     assert.deepEqual((await store.get([], "k"))?.value, { list: [1] });
   },
 
   async "put replaces an item and keeps its creation time, and delete removes it"(store) {
     await store.put(["a", "b"], "k", 1);
-    const first = (await store.get(["a", "b"], "k"))!;
+    const first = assertDefined(await store.get(["a", "b"], "k"));
     assert.deepEqual(first, {
       namespace: ["a", "b"],
       key: "k",
@@ -34,7 +34,7 @@ export const STORE_CHECKS: Checks<BaseStore> = {
     });
     await eventually(async () => {
       await store.put(["a", "b"], "k", 2);
-      return (await store.get(["a", "b"], "k"))!.updatedAt > first.updatedAt;
+      return assertDefined(await store.get(["a", "b"], "k")).updatedAt > first.updatedAt;
     });
     assert.deepEqual(
       (await store.search([])).map(({ value, createdAt }) => [value, createdAt]),
@@ -48,10 +48,43 @@ export const STORE_CHECKS: Checks<BaseStore> = {
     );
   },
 
+  async "updates that overlap are each kept once, unless the shelf has no putIf"(store) {
+    const add = (target: BaseStore) => target.update<number>(["n"], "k", (count = 0) => count + 1);
+    if (!store["~shelf"].putIf) return assert.rejects(add(store), { code: "INVALID_OPTION" });
+    // Each stands for a process. The updates of one store take turns, and so would never meet in the database.
+    const stores = [..."abcd"].map(() => new BaseStore(store["~shelf"]));
+    const counts = await Promise.all([...stores, ...stores, ...stores].map(add));
+    assert.deepEqual(
+      counts.toSorted((a, b) => a - b),
+      counts.map((_, index) => index + 1),
+    );
+    assert.equal((await store.get(["n"], "k"))?.value, 12);
+  },
+
+  async "an update sees a write or a removal that comes between, and sets lifetime and embedding as put does"(store) {
+    if (!store["~shelf"].putIf) return assert.rejects(store.update([], "k", String), { code: "INVALID_OPTION" });
+    await store.put([], "k", "expired", { ttlMs: 1 });
+    await eventually(async () => !(await store.get([], "k")));
+    const between = [() => store.put([], "k", "a"), () => store.put([], "k", "b"), () => store.delete([], "k")];
+    const seen: unknown[] = [];
+    await store.update([], "k", async (current) => {
+      await between[seen.push(current) - 1]?.();
+      return "dog";
+    });
+    assert.deepEqual(seen, [undefined, "a", "b", undefined]);
+    const { createdAt } = assertDefined(await store.get([], "k"));
+    assert.equal(await store.update([], "k", () => "cat", { ttlMs: 3_600_000 }), "cat");
+    const item = assertDefined((await store.search([], { query: "cat" }))[0]);
+    assert.deepEqual([item.score, item.createdAt, Number(item.expiresAt) - +item.updatedAt], [1, createdAt, 3_600_000]);
+    await store.put([], "old", "expired", { ttlMs: 1 });
+    await eventually(async () => !(await store.get([], "old")));
+    assert.equal(await store.update([], "old", (current) => current ?? "new"), "new");
+  },
+
   async "a prefix never matches a neighbour"(store) {
     const labels = [...AWKWARD_TEXTS, "user1", "user10", "user_", "user%", "User1", "user1.a", "user1/a", "user1\x02"];
     await Promise.all(labels.flatMap((label) => [store.put([label], label, 0), store.put([label, "a"], "below", 0)]));
-    for (const label of labels) assert.deepEqual(keys(await store.search([label])), [label, "below"]);
+    for (const label of labels) assert.deepEqual(toKeys(await store.search([label])), [label, "below"]);
     assert.deepEqual(await store.search(["user"]), []);
     assert.equal(await store.get(["user1"], "a"), undefined);
     await store.put(["\uffff".repeat(400)], "\uffff".repeat(397), "the longest");
@@ -85,7 +118,7 @@ export const STORE_CHECKS: Checks<BaseStore> = {
       [{ by: { $eq: { name: "x" } } }, "b"],
     ];
     for (const [filter, expected] of cases)
-      assert.deepEqual([filter, keys(await store.search(["f"], { filter })).join("")], [filter, expected]);
+      assert.deepEqual([filter, toKeys(await store.search(["f"], { filter })).join("")], [filter, expected]);
   },
 
   async "pages of items and of namespaces neither skip nor repeat"(store) {
@@ -95,7 +128,7 @@ export const STORE_CHECKS: Checks<BaseStore> = {
       [["big", "x"], ["big", "x", "y"], ["big!"], ["c", "d"]].map((namespace) => store.put(namespace, "z", {})),
     );
     const all = await store.search(["big"]);
-    assert.deepEqual(keys(all), [...names, "z", "z"]);
+    assert.deepEqual(toKeys(all), [...names, "z", "z"]);
     assert.deepEqual(await store.search(["big"], { offset: 499, limit: 3 }), all.slice(499, 502));
     assert.deepEqual(await store.search(["big"], { after: all[517] }), all.slice(518));
     assert.deepEqual(
@@ -118,10 +151,13 @@ export const STORE_CHECKS: Checks<BaseStore> = {
     await store.put(["gone"], "k", "cat", { ttlMs: 2 });
     await eventually(async () => !(await store.get(["gone"], "k")));
     const [hour, renewed, ...rest] = await store.search([]);
-    assert.deepEqual([+hour!.expiresAt! - +hour!.updatedAt, renewed?.expiresAt, rest], [3_600_000, undefined, []]);
+    assert.deepEqual(
+      [Number(hour?.expiresAt) - Number(hour?.updatedAt), renewed?.expiresAt, rest],
+      [3_600_000, undefined, []],
+    );
     assert.deepEqual([await store.listNamespaces(), await store.search(["gone"], { query: "cat" })], [[["kept"]], []]);
     await store.put(["gone"], "k", 2);
-    const again = (await store.get(["gone"], "k"))!;
+    const again = assertDefined(await store.get(["gone"], "k"));
     assert.deepEqual(again.createdAt, again.updatedAt);
   },
 
@@ -143,7 +179,7 @@ export const STORE_CHECKS: Checks<BaseStore> = {
       ],
     );
     assert.deepEqual(
-      keys(await store.search(["pets"], { query: "dog", filter: { text: "cat" }, offset: 1, limit: 1 })),
+      toKeys(await store.search(["pets"], { query: "dog", filter: { text: "cat" }, offset: 1, limit: 1 })),
       ["both"],
     );
   },

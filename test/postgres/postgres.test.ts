@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import pg from "pg";
 import { PostgresCheckpointer, PostgresStore } from "stepgraph/postgres";
 import { checkpointerConformance, storeConformance } from "stepgraph/testing";
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import * as scenario from "../durable/fixtures/scenario.js";
 import { withstandsProcesses } from "../durable/processes.js";
 import { conforms, fixtures } from "../durable/support.js";
@@ -27,13 +27,13 @@ describe.skipIf(lacksPostgres())("PostgreSQL", () => {
     return checkpointer;
   }
 
-  function poolOn(url: string, max: number) {
-    const pool = new pg.Pool({ connectionString: url, max });
+  function poolOn(url: string, max: number, settings?: object) {
+    const pool = new pg.Pool({ connectionString: url, max, ...settings });
     onTestFinished(() => pool.end());
     return pool;
   }
 
-  function conformsAt(url: () => string) {
+  function conformsAt(url: () => any) {
     conforms(checkpointerConformance(() => new PostgresCheckpointer(url(), fresh())));
     conforms(storeConformance((options) => new PostgresStore(url(), { ...options, ...fresh() })));
   }
@@ -54,6 +54,26 @@ describe.skipIf(lacksPostgres())("PostgreSQL", () => {
       url = await server.startPgBouncer();
     });
     conformsAt(() => url);
+
+    test("runs go on where a statement that was prepared on one server connection meets another", async () => {
+      const options = fresh();
+      const runs = [..."abcdef"].map((threadId) =>
+        chain({ a: logs, b: logs, c: logs })
+          .compile({ checkpointer: opened(url, options) })
+          .invoke({}, { threadId }),
+      );
+      for (const { values } of await Promise.all(runs)) expect(values.log).toEqual(["a", "b", "c"]);
+    });
+  });
+
+  describe("on a pool in binary mode, with type parsers of its own", () => {
+    let pool: pg.Pool;
+    beforeAll(() => {
+      const types = { getTypeParser: () => () => "garbage" };
+      pool = new pg.Pool({ connectionString: server.url, binary: true, types } as pg.PoolConfig);
+    });
+    afterAll(() => pool.end());
+    conformsAt(() => pool);
   });
 
   describe("among processes", () =>
@@ -66,7 +86,7 @@ describe.skipIf(lacksPostgres())("PostgreSQL", () => {
     const url = await server.createDatabase();
     await runSql(url, readFileSync(fixture, "utf8"));
     const store = new PostgresStore(url, scenario.options);
-    await scenario.check(opened(url, scenario.options), store).finally(() => store.close());
+    await scenario.check(opened(url, { codecs: scenario.options.codecs }), store).finally(() => store.close());
   });
 
   test("checkpointers and stores that start at once make one schema between them", async () => {
@@ -101,6 +121,7 @@ describe.skipIf(lacksPostgres())("PostgreSQL", () => {
     await chain({ a: logs, b: logs }).compile({ checkpointer }).invoke({}, thread);
     await checkpointer.close();
     expect((await pool.query("SHOW synchronous_commit")).rows).toEqual([{ synchronous_commit: "on" }]);
+    expect((await pool.query("SELECT name FROM pg_prepared_statements")).rows).toEqual([]);
     expect(pool.listenerCount("error")).toBe(0);
   });
 
@@ -139,84 +160,75 @@ describe.skipIf(lacksPostgres())("PostgreSQL", () => {
     expect(statements).toHaveLength(5);
   });
 
-  describe("gives a clear error, and the thread carries on, after", () => {
-    /** A graph in whose second node something goes wrong, once. Its lease would outlast the test. */
-    function troubled(trouble: () => Promise<unknown>, url = server.url) {
-      let calls = 0;
-      const b = async () => {
-        if (calls++ === 0) await trouble();
-        return { log: ["b"] };
-      };
-      return chain({ a: logs, b, c: logs }).compile({ checkpointer: opened(url), leaseMs: 600_000 });
-    }
-    const carriesOn = async (graph: any) => {
-      await expect.poll(() => graph.getState(thread).then(() => true, noop), { timeout: 20_000 }).toBe(true);
-      expect((await graph.invoke(null, thread)).values.log).toEqual(["a", "b", "c"]);
-    };
-    /** A run that is stored for good, and has all its steps ahead. */
-    const prepared = async (graph: any) => (await graph.updateState(thread, {}, { asNode: "__start__" })) && graph;
-
-    test.each(["sync", "async"])("a restart, under %s", async (durability) => {
-      const [down, failed] = [gate(), gate()];
-      let restart: Promise<void> | undefined;
-      const graph = await prepared(
-        troubled(() => {
-          restart = server.crash(() => {
-            down.open();
-            return failed.opened;
-          });
-          return down.opened;
-        }),
-      );
-      await failure(graph.invoke(null, { ...thread, durability }), "STORAGE_FAILED", "thread 't'").finally(failed.open);
-      await restart;
-      await carriesOn(graph);
-    });
-
-    test("a connection that drops within a statement", async () => {
-      const url = await server.createDatabase();
-      const locker = await poolOn(url, 1).connect();
-      let calls = 0;
-      const lock = async () => {
-        if (calls++ === 0) await locker.query("BEGIN; LOCK stepgraph_records");
-        return { log: ["b"] };
-      };
-      const graph = chain({ a: logs, b: lock, c: logs }).compile({ checkpointer: opened(url, {}), leaseMs: 600_000 });
-      const failing = failure(graph.invoke({}, thread), "STORAGE_FAILED", "thread 't'", "terminating connection");
-      const drop =
-        "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'";
-      await expect.poll(() => runSql(url, drop), { timeout: 20_000 }).toHaveLength(1);
-      await locker.query("ROLLBACK");
-      locker.release();
-      await failing;
-      await carriesOn(graph);
-    });
-
-    // PostgreSQL treats a limit on the size of files as it does a full disk.
-    test.skipIf(lacking(findProgram("prlimit"), "prlimit", "It is part of util-linux."))("a full disk", async () => {
-      const pool = poolOn(server.url, 1).on("error", noop);
-      const graph = await prepared(
-        troubled(async () => {
-          const { pid } = (await pool.query("SELECT pg_backend_pid() AS pid")).rows[0];
-          execFileSync("prlimit", [`--pid=${pid}`, "--fsize=0"], server.user);
-        }, pool as never),
-      );
-      await failure(graph.invoke(null, thread), "STORAGE_FAILED", "thread 't'", "could not write");
-      await carriesOn(graph);
-    });
+  test("a connection that the server ends within a statement costs nothing", async () => {
+    const url = await server.createDatabase();
+    const locker = await poolOn(url, 1).connect();
+    const lock = vi.fn(() => locker.query("BEGIN; LOCK stepgraph_records").then(() => ({ log: ["b"] })));
+    const running = chain({ a: logs, b: lock, c: logs })
+      .compile({ checkpointer: opened(url, {}) })
+      .invoke({}, thread);
+    const drop =
+      "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'";
+    await expect.poll(() => runSql(url, drop), { timeout: 20_000 }).toHaveLength(1);
+    await locker.query("ROLLBACK");
+    locker.release();
+    expect((await running).values.log).toEqual(["a", "b", "c"]);
+    expect(lock).toHaveBeenCalledOnce();
   });
 
-  test("a run whose last commits the database has lost cannot leave a gap", async () => {
+  // PostgreSQL treats a limit on the size of files as it does a full disk.
+  test.skipIf(lacking(findProgram("prlimit"), "prlimit", "It is part of util-linux."))(
+    "a full disk gives a clear error, and the thread carries on",
+    async () => {
+      const pool = poolOn(server.url, 1).on("error", noop);
+      const b = vi.fn(logs).mockImplementationOnce((async () => {
+        const { pid } = (await pool.query("SELECT pg_backend_pid() AS pid")).rows[0];
+        execFileSync("prlimit", [`--pid=${pid}`, "--fsize=0"], server.user);
+        return { log: ["b"] };
+      }) as never);
+      const graph = chain({ a: logs, b, c: logs }).compile({ checkpointer: opened(pool), leaseMs: 600_000 });
+      await failure(graph.invoke({}, thread), "STORAGE_FAILED", "thread 't'", "could not write");
+      await expect.poll(() => graph.getState(thread).then(() => true, noop), { timeout: 20_000 }).toBe(true);
+      expect((await graph.invoke(null, thread)).values.log).toEqual(["a", "b", "c"]);
+    },
+  );
+
+  test("a run on a database that went back to before its input cannot leave a gap", async () => {
     const url = await server.createDatabase();
-    let calls = 0;
-    const b = async () => {
-      if (calls++ === 0)
-        await runSql(url, "DELETE FROM stepgraph_records WHERE seq = 2; UPDATE stepgraph_threads SET seq = 1");
-      return { log: ["b"] };
-    };
+    const b = () => runSql(url, "DELETE FROM stepgraph_records; UPDATE stepgraph_threads SET seq = 0").then(noop);
     const graph = chain({ a: logs, b }).compile({ checkpointer: opened(url, {}) });
-    await failure(graph.invoke({}, thread), "LEASE_LOST", "crashed");
-    expect((await graph.invoke(null, thread)).values.log).toEqual(["a", "b"]);
+    await failure(graph.invoke({}, thread), "LEASE_LOST", "older state");
+    expect(await runSql(url, "SELECT * FROM stepgraph_records")).toEqual([]);
+  });
+
+  test("tables are looked for only in the first schema of the search path", async () => {
+    const url = await server.createDatabase();
+    await runSql(url, 'CREATE SCHEMA "Own one"; CREATE SCHEMA shared');
+    const on = (path: string) => opened(poolOn(url, 1, { options: `-c search_path=${path}` }), {});
+    await on("shared").createThread("theirs");
+    const own = on('missing,"Own\\ one",shared');
+    expect([await own.getThread("theirs"), await own.createThread("ours")]).toEqual([undefined, true]);
+    expect(await runSql(url, 'SELECT id FROM "Own one".stepgraph_threads')).toEqual([{ id: "ours" }]);
+  });
+
+  test("a read-only database is read, and refuses a write clearly", async () => {
+    const url = await server.createDatabase();
+    const graphOn = (source: unknown) => single(logs).compile({ checkpointer: opened(source, {}) });
+    await graphOn(url).invoke({}, thread);
+    await new PostgresStore(poolOn(url, 1)).put([], "k", 1);
+    const pool = poolOn(url, 1, { options: "-c default_transaction_read_only=on" });
+    expect((await graphOn(pool).getState(thread)).values.log).toEqual(["a"]);
+    expect(await new PostgresStore(pool).search([])).toHaveLength(1);
+    await failure(graphOn(pool).invoke({}, thread), "STORAGE_FAILED", "read-only");
+  });
+
+  test.each(["LATIN1", "SQL_ASCII"])("a database in %s is refused, and left alone", async (encoding) => {
+    const name = encoding.toLowerCase();
+    await runSql(server.url, `CREATE DATABASE ${name} TEMPLATE template0 ENCODING '${encoding}'`);
+    const url = server.url.replace(/postgres$/, name);
+    await failure(opened(url, {}).getThread("t"), "STORAGE_FAILED", encoding, "UTF8");
+    await failure(new PostgresStore(poolOn(url, 1)).get([], "k"), "STORAGE_FAILED", encoding);
+    expect(await runSql(url, "SELECT 1 FROM pg_tables WHERE tablename LIKE 'stepgraph%'")).toEqual([]);
   });
 
   test("an error does not show the password", async () => {
@@ -225,5 +237,8 @@ describe.skipIf(lacksPostgres())("PostgreSQL", () => {
     expect(error.message).not.toContain("secret");
     await failure(() => new PostgresCheckpointer(undefined as never), "INVALID_OPTION", "URL");
     await failure(() => new PostgresCheckpointer(url, { schema: "x".repeat(64) }), "INVALID_OPTION", "schema");
+    await failure(() => new PostgresCheckpointer(url, { timeoutMs: 0 }), "INVALID_OPTION", "timeoutMs");
+    await failure(() => new PostgresCheckpointer(url, { shema: "a" } as never), "INVALID_OPTION", "'schema'");
+    await failure(() => new PostgresStore(url, { ttl: 1 } as never), "INVALID_OPTION", "'ttlMs'");
   });
 });

@@ -59,7 +59,7 @@ describe("among processes", () => withstandsProcesses(path, (target) => new Sqli
 test.each(fixtures(".sqlite"))("%s still opens, and its pause resumes", async (_, fixture) => {
   const copy = path();
   cpSync(fixture, copy);
-  await check(new SqliteCheckpointer(copy, options), new SqliteStore(copy, options));
+  await check(new SqliteCheckpointer(copy, { codecs: options.codecs }), new SqliteStore(copy, options));
 });
 
 test("a path's folders are made, and a path that is no database is refused and left alone", async () => {
@@ -88,7 +88,36 @@ test("a database that was passed in stays open, with its own settings and transa
     3,
     [{ a: 1 }],
   ]);
+  expect(database.pragma("fullfsync", { simple: true })).toBe(1);
   await failure(graph.getState(thread), "STORAGE_FAILED", "closed");
+});
+
+test.each([
+  ["better-sqlite3", (file: string) => new Database(file, { readonly: true })],
+  ["@photostructure/sqlite", (file: string) => new DatabaseSync(file, { readOnly: true })],
+])("a backup that %s opened read-only is read, and refuses a write clearly", async (_, open) => {
+  const [database, backup] = [new Database(path()), path()];
+  await Promise.all([graphOn(database).invoke({}, thread), new SqliteStore(database).put([], "k", 1)]);
+  database.prepare("VACUUM INTO ?").run(backup);
+  expect((await graphOn(open(backup)).getState(thread)).values.log).toEqual(["a", "b"]);
+  expect(await new SqliteStore(open(backup)).search([])).toHaveLength(1);
+  await failure(graphOn(open(backup)).invoke({}, thread), "STORAGE_FAILED", "readonly");
+});
+
+test("a database in UTF-16, which would sort ids otherwise, is refused", async () => {
+  const database = new Database(path()).exec("PRAGMA encoding = 'UTF-16le'; CREATE TABLE mine (a)");
+  await failure(graphOn(database).getState(thread), "STORAGE_FAILED", "UTF-16le");
+});
+
+test("a driver may give null for no row", async () => {
+  const database = new Database(":memory:");
+  const prepare = (sql: string) => {
+    const statement = database.prepare(sql);
+    const [run, all] = [statement.run.bind(statement), statement.all.bind(statement)];
+    return { run, all, get: (...values: unknown[]) => statement.get(...values) ?? null };
+  };
+  const graph = graphOn({ prepare, exec: (sql: string) => database.exec(sql) });
+  expect([await graph.getState(thread), (await graph.invoke({}, thread)).status]).toEqual([undefined, "done"]);
 });
 
 test("writes of one turn of the event loop share the one commit that waits for the disk", async () => {
@@ -96,8 +125,11 @@ test("writes of one turn of the event loop share the one commit that waits for t
   const database = new Database(path(), { verbose: (sql) => statements.push(sql) });
   database.exec("PRAGMA synchronous = 1");
   const graph = graphOn(database);
-  await graph.invoke({}, thread);
   const durable = () => statements.splice(0).filter((sql) => sql === "PRAGMA synchronous = 2").length;
+  await graph.invoke({}, thread);
+  // The thread's first commit, and the run's last.
+  expect(durable()).toBe(2);
+  await graph.invoke({}, thread);
   expect(durable()).toBe(1);
   const checkpointer = new SqliteCheckpointer(database);
   await Promise.all([..."abcdefgh"].map((threadId) => checkpointer.createThread(threadId)));

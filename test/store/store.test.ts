@@ -1,10 +1,19 @@
 import fc from "fast-check";
-import { lastValue, MemoryStore, START, StateGraph, typed } from "stepgraph";
+import {
+  BaseStore,
+  lastValue,
+  MemoryCache,
+  MemoryCheckpointer,
+  MemoryStore,
+  START,
+  StateGraph,
+  typed,
+} from "stepgraph";
 import { storeConformance } from "stepgraph/testing";
 import { describe, expect, expectTypeOf, test } from "vitest";
 import { z } from "zod";
 import { conforms } from "../durable/support.js";
-import { failure, single } from "../helpers.js";
+import { collect, failure, single } from "../helpers.js";
 
 describe("MemoryStore", () => conforms(storeConformance((options) => new MemoryStore(options))));
 
@@ -32,6 +41,64 @@ test("a collection parses what is put, and sees only its own namespace", async (
   const found = await notes.search();
   expectTypeOf(found[0]!.value).toEqualTypeOf<{ stars: number }>();
   expect(found.map(({ value }) => value)).toEqual([{ stars: 3 }]);
+});
+
+describe("a Shelf with only the methods that are required", () => {
+  const open = (options?: object) => {
+    const shelf = Object.create(new MemoryStore()["~shelf"], { putIf: { value: undefined } });
+    return new BaseStore(shelf, options);
+  };
+  conforms(storeConformance(open));
+  test("refuses update, and names what it lacks", () =>
+    failure(open().update([], "k", String), "INVALID_OPTION", "putIf"));
+});
+
+test("updates of one process take turns, and one that fails holds up no other", async () => {
+  const counts = new MemoryStore().collection(["counts"], z.number().max(50));
+  let calls = 0;
+  const add = async (count = 0) => ++calls && count + 1;
+  const results = await Promise.allSettled(Array.from({ length: 52 }, () => counts.update("k", add)));
+  expect(results.slice(49).map((one) => (one.status === "fulfilled" ? one.value : one.reason.code))).toEqual([
+    50,
+    "INVALID_INPUT",
+    "INVALID_INPUT",
+  ]);
+  expect(calls).toBe(52);
+  const reset = counts.update("k", () => 0);
+  expectTypeOf(reset).toEqualTypeOf<Promise<number>>();
+  expect(await reset).toBe(0);
+});
+
+test("an update that gives undefined or throws leaves the item as it was", async () => {
+  const store = new MemoryStore();
+  await store.put([], "k", [1]);
+  expect(await store.update<any>([], "k", (list) => void list.push(2))).toEqual([1]);
+  await expect(store.update([], "k", () => Promise.reject(new Error("no")))).rejects.toThrow("no");
+  await failure(store.update([], "k", 5 as never), "INVALID_OPTION", "a function");
+  await store.update([], "absent", (current) => current);
+  expect((await store.search([])).map(({ value }) => value)).toEqual([[1]]);
+});
+
+test("every function of a store, a cache and a checkpointer refuses an unknown option", async () => {
+  const [store, checkpointer, typo] = [new MemoryStore(), new MemoryCheckpointer(), { typo: 1 } as never];
+  const notes = store.collection([], typed<string>());
+  for (const call of [
+    () => new MemoryStore(typo),
+    () => new MemoryCache(typo),
+    () => new MemoryCheckpointer(typo),
+    () => store.put([], "k", 1, typo),
+    () => store.update([], "k", String, typo),
+    () => store.search([], typo),
+    () => store.listNamespaces(typo),
+    () => notes.put("k", "", typo),
+    () => notes.update("k", String, typo),
+    () => notes.search(typo),
+    () => collect(checkpointer.listThreads(typo)),
+    () => checkpointer.createThread("t", typo),
+    () => checkpointer.updateThread("t", typo),
+    () => checkpointer.prune(typo),
+  ])
+    await failure(call, "INVALID_OPTION", "'typo'");
 });
 
 test("the store's lifetime and fields are defaults", async () => {

@@ -51,6 +51,12 @@ export interface PutOptions {
   readonly index?: readonly string[] | false | undefined;
 }
 
+/**
+ * Gives an item's new value from its present one, which is `undefined` if there is no item. It runs again if another
+ * writer comes between, so it must have no side effect. If it gives `undefined`, the item stays as it is.
+ */
+export type Updater<Current, Next = Current> = (current: Current | undefined) => Next | Promise<Next>;
+
 /** Which items a search gives. */
 export interface SearchOptions<Value = unknown> {
   readonly filter?: StoreFilter<Value> | undefined;
@@ -80,6 +86,8 @@ export interface NamespaceQuery {
 export interface Collection<In, Out = In> {
   /** Stores what the schema makes of the value, or throws if it refuses it. */
   put(key: string, value: In, options?: PutOptions): Promise<void>;
+  /** Changes an item atomically, and gives its new value. What the function returns is validated as in `put`. */
+  update(key: string, updater: Updater<Out, In>, options?: PutOptions): Promise<Out>;
   get(key: string): Promise<StoreItem<Out> | undefined>;
   delete(key: string): Promise<void>;
   /** Searches this namespace alone, and none below it. */
@@ -90,6 +98,18 @@ export interface Collection<In, Out = In> {
 export interface Store {
   /** Adds an item, or replaces it. */
   put(namespace: Namespace, key: string, value: unknown, options?: PutOptions): Promise<void>;
+  /**
+   * Changes an item atomically, so that no update is lost to another, and gives its new value.
+   *
+   * @example
+   * const visits = await new MemoryStore().update<number>(["visits"], "ada", (count = 0) => count + 1);
+   */
+  update<Value = unknown>(
+    namespace: Namespace,
+    key: string,
+    updater: Updater<Value>,
+    options?: PutOptions,
+  ): Promise<Value>;
   /** One item, or `undefined`. */
   get<Value = unknown>(namespace: Namespace, key: string): Promise<StoreItem<Value> | undefined>;
   /** Removes an item. One that is not there is no error. */

@@ -37,19 +37,20 @@ export class MemoryLog implements ThreadLog {
 
   acquire(lease: Lease): LogHead | undefined {
     if (this.isHeld(lease.threadId)) return undefined;
-    this.leases.set(lease.threadId, { owner: lease.owner, until: Date.now() + lease.ms });
+    this.extend(lease);
     return this.head(lease.threadId) ?? { seq: 0, writer: "", metadata: {} };
   }
 
   renew(lease: Lease): boolean {
     if (!this.owns(lease)) return false;
-    this.leases.get(lease.threadId)!.until = Date.now() + lease.ms;
+    this.extend(lease);
     return true;
   }
 
   append(lease: Lease, { records, status, metadata, release }: Append): boolean {
-    if (!this.owns(lease)) return false;
-    const thread = this.threads.get(lease.threadId) ?? this.add(lease.threadId);
+    const known = this.threads.get(lease.threadId);
+    if (!this.owns(lease) || records[0]?.seq !== (known?.seq ?? 0) + 1) return false;
+    const thread = known ?? this.add(lease.threadId);
     if (release || metadata || thread.writer !== lease.owner) this.tag(lease.threadId, metadata);
     for (const { text } of records) thread.texts.push(text);
     thread.seq += records.length;
@@ -109,9 +110,7 @@ export class MemoryLog implements ThreadLog {
 
   describe(threadId: string): ThreadInfo | undefined {
     const thread = this.threads.get(threadId);
-    if (!thread) return undefined;
-    const [createdAt, updatedAt] = [new Date(thread.createdAt), new Date(thread.updatedAt)];
-    return { threadId, status: thread.status, metadata: { ...thread.metadata }, createdAt, updatedAt };
+    return thread && toThreadInfo(thread);
   }
 
   list({ status, metadata, orderBy, after, limit }: ThreadPage): ThreadInfo[] {
@@ -125,13 +124,17 @@ export class MemoryLog implements ThreadLog {
     const found: Thread[] = [];
     let index = last ? binarySearch(sorted, (thread) => compare(thread, last) > 0) : 0;
     for (; index < sorted.length && found.length < limit; index++) {
-      const thread = sorted[index]!;
-      if ((!status || thread.status === status) && hasAll(thread.metadata, metadata)) found.push(thread);
+      const thread = sorted[index];
+      if (thread && (!status || thread.status === status) && hasAll(thread.metadata, metadata)) found.push(thread);
     }
-    return found.map(({ threadId }) => this.describe(threadId)!);
+    return found.map(toThreadInfo);
   }
 
   close(): void {}
+
+  private extend({ threadId, owner, ms }: Lease): void {
+    this.leases.set(threadId, { owner, until: Date.now() + ms });
+  }
 
   private owns({ threadId, owner }: Lease): boolean {
     return this.leases.get(threadId)?.owner === owner;
@@ -157,6 +160,16 @@ export class MemoryLog implements ThreadLog {
     this.sorted = {};
     return thread;
   }
+}
+
+function toThreadInfo({ threadId, status, metadata, createdAt, updatedAt }: Thread): ThreadInfo {
+  return {
+    threadId,
+    status,
+    metadata: { ...metadata },
+    createdAt: new Date(createdAt),
+    updatedAt: new Date(updatedAt),
+  };
 }
 
 /** Keeps threads in this process, for tests and short-lived programs. It accepts exactly what the databases do. */

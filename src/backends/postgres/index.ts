@@ -1,10 +1,13 @@
-import { Checkpointer, type CheckpointerOptions } from "../../durable/checkpointer.js";
-import { BaseStore, type StoreOptions } from "../../store/base.js";
-import type { PostgresOptions, PostgresPool } from "./connection.js";
+import { checkKeys } from "../../core/suggest.js";
+import { CHECKPOINTER_OPTIONS, Checkpointer, type CheckpointerOptions } from "../../durable/checkpointer.js";
+import { BaseStore, STORE_OPTIONS, type StoreOptions } from "../../store/base.js";
+import { POSTGRES_OPTIONS, type PostgresOptions } from "./connection.js";
 import { PostgresLog } from "./log.js";
+import type { PostgresPool } from "./pool.js";
 import { PostgresShelf } from "./shelf.js";
 
-export type { PostgresOptions, PostgresPool } from "./connection.js";
+export type { PostgresOptions } from "./connection.js";
+export type { PostgresPool } from "./pool.js";
 
 /**
  * Keeps threads in PostgreSQL, which many machines can share. It makes its own tables.
@@ -15,7 +18,9 @@ export type { PostgresOptions, PostgresPool } from "./connection.js";
 export class PostgresCheckpointer extends Checkpointer {
   /** Takes a connection URL, or a pool, which `close()` leaves open. */
   constructor(database: string | PostgresPool, options: CheckpointerOptions & PostgresOptions = {}) {
-    super(new PostgresLog(database, options), options);
+    checkKeys("PostgresCheckpointer", options, [...CHECKPOINTER_OPTIONS, ...POSTGRES_OPTIONS]);
+    const { schema, timeoutMs, ...rest } = options;
+    super(new PostgresLog(database, { schema, timeoutMs }), rest);
   }
 }
 
@@ -23,6 +28,8 @@ export class PostgresCheckpointer extends Checkpointer {
 export class PostgresStore extends BaseStore {
   /** Takes a connection URL, or a pool, which `close()` leaves open. */
   constructor(database: string | PostgresPool, options: StoreOptions & PostgresOptions = {}) {
-    super(new PostgresShelf(database, options), options);
+    checkKeys("PostgresStore", options, [...STORE_OPTIONS, ...POSTGRES_OPTIONS]);
+    const { schema, timeoutMs, ...rest } = options;
+    super(new PostgresShelf(database, { schema, timeoutMs }), rest);
   }
 }

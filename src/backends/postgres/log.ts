@@ -9,51 +9,72 @@ import type {
   ThreadMetadata,
   ThreadPage,
 } from "../../durable/log/thread-log.js";
-import { pageSql, toHead, toInfo, toLogRecord } from "../sql.js";
-import { Connection, NOW, type PostgresOptions, type PostgresPool } from "./connection.js";
-import { NO_WAIT, threadTables } from "./tables.js";
+import { createPageSql, toLogHead, toLogRecord, toThreadInfo } from "../sql.js";
+import { Connection, NOW, type PostgresOptions } from "./connection.js";
+import type { PostgresPool } from "./pool.js";
+import { createThreadTablesSql } from "./tables.js";
 
-const HEAD = "seq, writer, metadata::text";
-const INFO = "id, status, metadata::text, created_at, updated_at";
+const HEAD = "seq::text, writer, metadata::text";
+const INFO = "id, status, metadata::text, created_at::text, updated_at::text";
+/** A statement under a lease may take half of it, so that there is time for another try, and at least this. */
+const MIN_TIMEOUT_MS = 1_000;
 
 /** Keeps the logs of threads in PostgreSQL. Each method is one statement. */
 export class PostgresLog implements ThreadLog {
   private readonly db: Connection;
   private readonly threads: string;
   private readonly records: string;
+  /** Picks the records of the thread whose id is `$1`. */
+  private readonly inThread: string;
+  /** The owners whose latest renewal has not been answered. */
+  private readonly renewing = new Set<string>();
 
   constructor(source: string | PostgresPool, options: PostgresOptions) {
-    this.db = new Connection(source, options, "threads", threadTables);
-    this.threads = this.db.named("threads");
-    this.records = this.db.named("records");
+    this.db = new Connection(source, options, "threads", createThreadTablesSql);
+    this.threads = this.db.qualify("threads");
+    this.records = this.db.qualify("records");
+    this.inThread = `thread = (SELECT number FROM ${this.threads} WHERE id = $1)`;
   }
 
   async acquire({ threadId, owner, ms }: Lease): Promise<LogHead | undefined> {
-    const sql = `SELECT ${HEAD} FROM ${this.db.named("acquire")}($1, $2, $3)`;
-    const [thread] = await this.db.query(sql, [threadId, owner, Math.ceil(ms)]);
-    return thread && toHead(thread);
+    const sql = `SELECT ${HEAD} FROM ${this.db.qualify("acquire")}($1, $2, $3)`;
+    const [thread] = await this.db.query(sql, [threadId, owner, Math.ceil(ms)], { prepare: true });
+    return thread && toLogHead(thread);
   }
 
+  /** Waits for the disk, since a run counts on its lease until the time that was confirmed, also through a crash. */
   async renew({ threadId, owner, ms }: Lease): Promise<boolean> {
-    const sql = `UPDATE ${this.threads} SET expires_at = ${NOW} + $3 WHERE id = $1 AND owner = $2 RETURNING ${NO_WAIT}`;
-    return (await this.db.queryUrgently(sql, [threadId, owner, Math.ceil(ms)])).length > 0;
+    const sql = `UPDATE ${this.threads} SET expires_at = ${NOW} + $3 WHERE id = $1 AND owner = $2 RETURNING id`;
+    // If the renewal before this one is still out, the pool's connections may all be silent.
+    const spare = this.renewing.has(owner) ? "always" : "ifFull";
+    this.renewing.add(owner);
+    try {
+      return (
+        (await this.db.query(sql, [threadId, owner, Math.ceil(ms)], { timeoutMs: getTimeout(ms), spare })).length > 0
+      );
+    } finally {
+      this.renewing.delete(owner);
+    }
   }
 
-  async append({ threadId, owner }: Lease, { records, status, metadata, release }: Append): Promise<boolean> {
+  async append({ threadId, owner, ms }: Lease, { records, status, metadata, release, sync }: Append): Promise<boolean> {
     // The first text goes by itself, since an array's items have to be escaped.
-    const { seq, text } = records[0]!;
-    const more = records.length > 1 ? records.slice(1).map((record) => record.text) : null;
-    const sql = `SELECT ${this.db.named("append")}($1, $2, $3, $4, $5, $6, $7, $8) AS accepted`;
-    const [row] = await this.db.query(sql, [
+    const [first, ...more] = records.map(({ text }) => text);
+    const values = [
       threadId,
       owner,
-      seq,
-      text,
-      more,
+      records[0]?.seq,
+      first,
+      more.length > 0 ? more : null,
       status,
       JSON.stringify(metadata),
       release,
-    ]);
+    ];
+    let sql = `SELECT ${this.db.qualify("append")}($1, $2, $3, $4, $5, $6, $7, $8)::text AS accepted`;
+    // Unless it releases, the function turns off the wait for the disk. This puts the setting back as it was.
+    if (sync && !release)
+      sql += ", set_config('synchronous_commit', setting, true) FROM current_setting('synchronous_commit') AS setting";
+    const [row] = await this.db.query(sql, values, { timeoutMs: getTimeout(ms), prepare: true });
     return Boolean(row?.accepted);
   }
 
@@ -69,7 +90,7 @@ export class PostgresLog implements ThreadLog {
     const rows = await this.db.query(
       `WITH gone AS (DELETE FROM ${this.threads} WHERE id = $1 AND owner = $2 RETURNING number),
         log AS (DELETE FROM ${this.records} WHERE thread = (SELECT number FROM gone))
-      SELECT 1 FROM gone`,
+      SELECT '' FROM gone`,
       [threadId, owner],
     );
     return rows.length > 0;
@@ -79,17 +100,18 @@ export class PostgresLog implements ThreadLog {
     const [thread] = await this.db.query(`SELECT ${HEAD} FROM ${this.threads} WHERE id = $1 AND status IS NOT NULL`, [
       threadId,
     ]);
-    return thread && toHead(thread);
+    return thread && toLogHead(thread);
   }
 
   async read(threadId: string, first: number, last: number): Promise<LogRecord[]> {
-    const sql = `SELECT seq, text FROM ${this.records} WHERE ${this.ofThread()} AND seq BETWEEN $2 AND $3 ORDER BY seq`;
+    const sql = `SELECT seq::text, text FROM ${this.records} AS record
+      WHERE ${this.inThread} AND seq BETWEEN $2 AND $3 ORDER BY record.seq`;
     return (await this.db.query(sql, [threadId, first, last])).map(toLogRecord);
   }
 
   async truncate(threadId: string, record: LogRecord, text: string): Promise<void> {
     await this.db.query(
-      `WITH kept AS (UPDATE ${this.records} SET text = $4 WHERE ${this.ofThread()} AND seq = $2 AND text = $3 RETURNING thread)
+      `WITH kept AS (UPDATE ${this.records} SET text = $4 WHERE ${this.inThread} AND seq = $2 AND text = $3 RETURNING thread)
       DELETE FROM ${this.records} WHERE thread = (SELECT thread FROM kept) AND seq < $2`,
       [threadId, record.seq, record.text, text],
     );
@@ -99,7 +121,7 @@ export class PostgresLog implements ThreadLog {
     const rows = await this.db.query(
       `INSERT INTO ${this.threads} AS thread (id, status, metadata, created_at, updated_at) VALUES ($1, 'empty', $2, ${NOW}, ${NOW})
       ON CONFLICT (id) DO UPDATE SET status = 'empty', metadata = $2, created_at = ${NOW}, updated_at = ${NOW}, owner = NULL
-      WHERE thread.status IS NULL AND thread.expires_at <= ${NOW} RETURNING 1`,
+      WHERE thread.status IS NULL AND thread.expires_at <= ${NOW} RETURNING id`,
       [threadId, JSON.stringify(metadata)],
     );
     return rows.length > 0;
@@ -116,7 +138,7 @@ export class PostgresLog implements ThreadLog {
     const [thread] = await this.db.query(`SELECT ${INFO} FROM ${this.threads} WHERE id = $1 AND status IS NOT NULL`, [
       threadId,
     ]);
-    return thread && toInfo(thread);
+    return thread && toThreadInfo(thread);
   }
 
   async list(page: ThreadPage): Promise<ThreadInfo[]> {
@@ -124,16 +146,19 @@ export class PostgresLog implements ThreadLog {
     const bind = (value: unknown): string => `$${values.push(value)}`;
     const tagged =
       Object.keys(page.metadata).length > 0 ? `metadata @> ${bind(JSON.stringify(page.metadata))} AND ` : "";
-    return (
-      await this.db.query(`SELECT ${INFO} FROM ${this.threads} WHERE ${tagged}${pageSql(page, bind)}`, values)
-    ).map(toInfo);
+    const sql = `SELECT ${INFO} FROM ${this.threads} AS thread WHERE ${tagged}${createPageSql(page, bind)}`;
+    return (await this.db.query(sql, values)).map(toThreadInfo);
   }
 
   close(): Promise<void> {
     return this.db.close();
   }
 
-  private ofThread(): string {
-    return `thread = (SELECT number FROM ${this.threads} WHERE id = $1)`;
+  isTransient(error: unknown): boolean {
+    return this.db.isTransient(error);
   }
+}
+
+function getTimeout(leaseMs: number): number {
+  return Math.max(leaseMs / 2, MIN_TIMEOUT_MS);
 }

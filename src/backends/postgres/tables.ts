@@ -1,14 +1,14 @@
 import { NOW } from "./connection.js";
 
 /** Lets this one transaction commit without waiting for the disk. A later commit that waits covers it too. */
-export const NO_WAIT = "set_config('synchronous_commit', 'off', true)";
+const NO_WAIT = "set_config('synchronous_commit', 'off', true)";
 
 /**
  * The statements that make a checkpointer's tables. The two writes of every run are functions: PostgreSQL then keeps
- * their plans, as it would for a prepared statement, and a pooler has nothing to lose track of.
+ * their plans also behind a pooler that cannot prepare statements.
  */
-export function threadTables(named: (name: string) => string): string {
-  const [threads, records] = [named("threads"), named("records")];
+export function createThreadTablesSql(qualify: (name: string) => string): string {
+  const [threads, records] = [qualify("threads"), qualify("records")];
   const acquire = `BEGIN
     RETURN QUERY INSERT INTO ${threads} AS thread (id, owner, expires_at) VALUES (_id, _owner, ${NOW} + _ms)
     ON CONFLICT (id) DO UPDATE SET owner = _owner, expires_at = ${NOW} + _ms WHERE thread.expires_at <= ${NOW}
@@ -56,14 +56,14 @@ export function threadTables(named: (name: string) => string): string {
     CREATE INDEX IF NOT EXISTS stepgraph_threads_by_metadata ON ${threads} USING gin (metadata jsonb_path_ops)
       WITH (gin_pending_list_limit = 256);
     CREATE TABLE IF NOT EXISTS ${records} (thread bigint, seq bigint, text text NOT NULL, PRIMARY KEY (thread, seq));
-    CREATE OR REPLACE FUNCTION ${named("acquire")}(_id text, _owner text, _ms bigint)
-      RETURNS SETOF ${threads} LANGUAGE plpgsql AS ${literal(acquire)};
-    CREATE OR REPLACE FUNCTION ${named("append")}(
+    CREATE OR REPLACE FUNCTION ${qualify("acquire")}(_id text, _owner text, _ms bigint)
+      RETURNS SETOF ${threads} LANGUAGE plpgsql AS ${quoteLiteral(acquire)};
+    CREATE OR REPLACE FUNCTION ${qualify("append")}(
       _id text, _owner text, _seq bigint, _text text, _more text[], _status text, _metadata jsonb, _release boolean
-    ) RETURNS boolean LANGUAGE plpgsql SET enable_seqscan = off AS ${literal(append)};`;
+    ) RETURNS boolean LANGUAGE plpgsql SET enable_seqscan = off AS ${quoteLiteral(append)};`;
 }
 
 /** Dollar quotes would not do, since a schema's name may hold any. */
-function literal(text: string): string {
+function quoteLiteral(text: string): string {
   return `E'${text.replace(/['\\]/g, "$&$&")}'`;
 }

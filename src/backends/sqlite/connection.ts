@@ -1,6 +1,6 @@
 import { checkOption } from "../../core/errors.js";
 import { defer } from "../../core/timers.js";
-import { checkFormat, formatSql, type Row } from "../sql.js";
+import { checkFormat, createFormatSql, type Row } from "../sql.js";
 import { openFile, type SqliteDatabase, type SqliteStatement } from "./driver.js";
 
 /** How long a write waits for another process's. */
@@ -12,7 +12,7 @@ type Level = typeof NORMAL | typeof FULL;
 // Taken at load, so that a test's fake timers cannot stall a commit.
 const { nextTick } = process;
 
-interface Waiting {
+interface QueuedWork {
   work(): unknown;
   resolve(result: unknown): void;
   reject(error: unknown): void;
@@ -24,9 +24,9 @@ export class Connection {
   private readonly owned: boolean;
   private readonly statements = new Map<string, SqliteStatement>();
   /** The `synchronous` setting between our commits, which is the owner's for a database that was passed in. */
-  private resting: number | undefined;
+  private defaultLevel: number | undefined;
   /** The work that waits for a shared commit, by that commit's level. */
-  private readonly waiting = { [NORMAL]: [] as Waiting[], [FULL]: [] as Waiting[] };
+  private readonly waiting = { [NORMAL]: [] as QueuedWork[], [FULL]: [] as QueuedWork[] };
   private closed = false;
 
   constructor(
@@ -42,28 +42,29 @@ export class Connection {
 
   /** Runs a statement, and tells whether it changed a row. */
   run(sql: string, ...values: unknown[]): boolean {
-    return this.statement(sql).run(...values).changes > 0;
+    return this.getStatement(sql).run(...values).changes > 0;
   }
 
   /** A statement's first row. */
   get(sql: string, ...values: unknown[]): Row | undefined {
-    return this.statement(sql).get(...values) as Row | undefined;
+    // Bun's driver gives null for no row.
+    return (this.getStatement(sql).get(...values) ?? undefined) as Row | undefined;
   }
 
   /** A statement's rows. */
   all(sql: string, ...values: unknown[]): Row[] {
-    return this.statement(sql).all(...values) as Row[];
+    return this.getStatement(sql).all(...values) as Row[];
   }
 
   /** Commits some work, so that it survives the end of this process. */
   commit<T>(work: () => T, level: Level = NORMAL): T {
-    this.ready();
-    if (level === this.resting) return this.transaction(work);
+    this.initialize();
+    if (level === this.defaultLevel) return this.transaction(work);
     this.database.exec(`PRAGMA synchronous = ${level}`);
     try {
       return this.transaction(work);
     } finally {
-      this.database.exec(`PRAGMA synchronous = ${this.resting}`);
+      this.database.exec(`PRAGMA synchronous = ${this.defaultLevel}`);
     }
   }
 
@@ -121,29 +122,34 @@ export class Connection {
     }
   }
 
-  private statement(sql: string): SqliteStatement {
+  private getStatement(sql: string): SqliteStatement {
     let statement = this.statements.get(sql);
     if (!statement) {
-      this.ready();
+      this.initialize();
       statement = this.database.prepare(sql);
       this.statements.set(sql, statement);
     }
     return statement;
   }
 
-  private ready(): void {
+  private initialize(): void {
     if (this.closed) throw new Error("it has been closed");
-    if (this.resting !== undefined) return;
-    this.resting = NORMAL;
+    if (this.defaultLevel !== undefined) return;
+    this.defaultLevel = NORMAL;
     try {
       if (!Number(this.get("PRAGMA busy_timeout")?.timeout)) this.database.exec(`PRAGMA busy_timeout = ${BUSY_MS}`);
+      const encoding = this.get("PRAGMA encoding")?.encoding;
+      if (encoding !== "UTF-8") throw new Error(`the database's encoding is ${encoding}. Use one in UTF-8`);
       const made = this.hasTables();
       this.useWal();
+      // Without this, macOS leaves a synced commit in the drive's cache. Elsewhere it changes nothing.
+      this.database.exec("PRAGMA fullfsync = ON");
       if (this.owned) this.database.exec(`PRAGMA synchronous = ${NORMAL}`);
-      else this.resting = Number(this.get("PRAGMA synchronous")?.synchronous);
-      if (!made) this.transaction(() => this.database.exec(formatSql("stepgraph_format", this.part) + this.tables));
+      else this.defaultLevel = Number(this.get("PRAGMA synchronous")?.synchronous);
+      if (!made)
+        this.transaction(() => this.database.exec(createFormatSql("stepgraph_format", this.part) + this.tables));
     } catch (error) {
-      this.resting = undefined;
+      this.defaultLevel = undefined;
       this.statements.clear();
       throw error;
     }
@@ -164,6 +170,8 @@ export class Connection {
         this.database.exec("PRAGMA journal_mode = WAL");
         return;
       } catch (error) {
+        // A database that cannot be written is read in the mode that it has.
+        if (String(error).includes("readonly database")) return;
         if (!isBusy(error) || Date.now() > deadline) throw error;
       }
     }

@@ -11,7 +11,7 @@ import type {
   ThreadPage,
 } from "../../durable/log/thread-log.js";
 import { mergeMetadata } from "../metadata.js";
-import { pageSql, type Row, toHead, toInfo, toLogRecord } from "../sql.js";
+import { createPageSql, type Row, toLogHead, toLogRecord, toThreadInfo } from "../sql.js";
 import { Connection } from "./connection.js";
 import type { SqliteDatabase } from "./driver.js";
 
@@ -61,7 +61,8 @@ export class SqliteLog implements ThreadLog {
       const sql = `INSERT INTO stepgraph_threads (id, owner, expires_at) VALUES (?, ?, ?)
         ON CONFLICT (id) DO UPDATE SET owner = excluded.owner, expires_at = excluded.expires_at WHERE expires_at <= ?`;
       const now = Date.now();
-      return this.db.run(sql, threadId, owner, now + ms, now) ? toHead(this.db.get(HEAD, threadId)!) : undefined;
+      const thread = this.db.run(sql, threadId, owner, now + ms, now) ? this.db.get(HEAD, threadId) : undefined;
+      return thread && toLogHead(thread);
     });
   }
 
@@ -72,13 +73,15 @@ export class SqliteLog implements ThreadLog {
 
   append(lease: Lease, append: Append): MaybePromise<boolean> {
     const work = (): boolean => this.write(lease, append);
-    return append.release ? this.db.commitDurably(work) : this.db.commitSoon(work);
+    // Only a power cut loses a commit here. The thread's first is synced, since it holds the nonce of the tasks' ids.
+    const isDurable = append.release || (append.sync && append.records[0]?.seq === 1);
+    return isDurable ? this.db.commitDurably(work) : this.db.commitSoon(work);
   }
 
   release({ threadId, owner }: Lease): void {
     this.db.commit(() => {
       this.db.run("DELETE FROM stepgraph_threads WHERE id = ? AND owner = ? AND status IS NULL", threadId, owner);
-      this.letGo(threadId, owner);
+      this.clearLease(threadId, owner);
     });
   }
 
@@ -98,7 +101,7 @@ export class SqliteLog implements ThreadLog {
 
   head(threadId: string): LogHead | undefined {
     const thread = this.db.get(HEAD, threadId);
-    return thread?.status ? toHead(thread) : undefined;
+    return thread?.status ? toLogHead(thread) : undefined;
   }
 
   read(threadId: string, first: number, last: number): LogRecord[] {
@@ -132,31 +135,36 @@ export class SqliteLog implements ThreadLog {
 
   describe(threadId: string): ThreadInfo | undefined {
     const thread = this.db.get(EXISTING, threadId);
-    return thread && toInfo(thread);
+    return thread && toThreadInfo(thread);
   }
 
   list(page: ThreadPage): ThreadInfo[] {
     const counted = `SELECT count(*) AS count FROM (SELECT 1 FROM stepgraph_tags WHERE tag = ? LIMIT ${FEW})`;
-    const tags = tagsOf(page.metadata)
-      .map((tag) => ({ tag, count: Number(this.db.get(counted, tag)!.count) }))
+    const tags = toTags(page.metadata)
+      .map((tag) => ({ tag, count: Number(this.db.get(counted, tag)?.count) }))
       .sort((a, b) => a.count - b.count);
     const rare = tags[0] && tags[0].count < FEW;
     const values: unknown[] = tags.map(({ tag }) => tag);
     const from = rare
-      ? "(SELECT thread AS tagged FROM stepgraph_tags WHERE tag = ?) CROSS JOIN stepgraph_threads ON number = tagged"
-      : "stepgraph_threads";
+      ? "(SELECT thread AS tagged FROM stepgraph_tags WHERE tag = ?) CROSS JOIN stepgraph_threads AS thread ON number = tagged"
+      : "stepgraph_threads AS thread";
     const tagged = "EXISTS (SELECT 1 FROM stepgraph_tags WHERE tag = ? AND thread = number) AND ".repeat(
       tags.length - (rare ? 1 : 0),
     );
-    const rest = pageSql(page, (value) => {
+    const rest = createPageSql(page, (value) => {
       values.push(value);
       return "?";
     });
-    return this.db.all(`SELECT * FROM ${from} WHERE ${tagged}${rest}`, ...values).map(toInfo);
+    return this.db.all(`SELECT * FROM ${from} WHERE ${tagged}${rest}`, ...values).map(toThreadInfo);
   }
 
   close(): void {
     this.db.close();
+  }
+
+  /** There is no connection to fail, and a write has already waited for the lock. */
+  isTransient(): boolean {
+    return false;
   }
 
   /** Whether the database lies in a file. */
@@ -173,13 +181,13 @@ export class SqliteLog implements ThreadLog {
     const now = Date.now();
     if (thread.status === null) this.db.run("UPDATE stepgraph_threads SET created_at = ? WHERE id = ?", now, threadId);
     const sql = "UPDATE stepgraph_threads SET status = ?, seq = ?, writer = owner, updated_at = ? WHERE id = ?";
-    this.db.run(sql, status, records.at(-1)!.seq, now, threadId);
+    this.db.run(sql, status, records.at(-1)?.seq, now, threadId);
     if (metadata) this.merge(threadId, metadata, now);
-    if (release) this.letGo(threadId, owner);
+    if (release) this.clearLease(threadId, owner);
     return true;
   }
 
-  private letGo(threadId: string, owner: string): void {
+  private clearLease(threadId: string, owner: string): void {
     this.db.run(
       "UPDATE stepgraph_threads SET owner = NULL, expires_at = 0 WHERE id = ? AND owner = ?",
       threadId,
@@ -190,7 +198,7 @@ export class SqliteLog implements ThreadLog {
   private merge(threadId: string, changes: MetadataChanges, now: number): void {
     const thread = this.db.get(EXISTING, threadId);
     if (!thread) return;
-    const metadata = mergeMetadata(toInfo(thread).metadata, changes);
+    const metadata = mergeMetadata(toThreadInfo(thread).metadata, changes);
     this.db.run(
       "UPDATE stepgraph_threads SET metadata = ?, updated_at = ? WHERE id = ?",
       JSON.stringify(metadata),
@@ -202,14 +210,14 @@ export class SqliteLog implements ThreadLog {
 
   /** Brings the index of metadata up to date. */
   private retag(thread: Row, metadata: ThreadMetadata): void {
-    const stale = new Set(tagsOf(toInfo(thread).metadata));
-    for (const tag of tagsOf(metadata)) {
+    const stale = new Set(toTags(toThreadInfo(thread).metadata));
+    for (const tag of toTags(metadata)) {
       if (!stale.delete(tag)) this.db.run("INSERT OR IGNORE INTO stepgraph_tags VALUES (?, ?)", tag, thread.number);
     }
     for (const tag of stale) this.db.run("DELETE FROM stepgraph_tags WHERE tag = ? AND thread = ?", tag, thread.number);
   }
 }
 
-function tagsOf(metadata: ThreadMetadata): string[] {
+function toTags(metadata: ThreadMetadata): string[] {
   return Object.entries(metadata).map((entry) => JSON.stringify(entry));
 }

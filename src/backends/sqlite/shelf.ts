@@ -1,5 +1,5 @@
-import type { Shelf, ShelfRange, ShelfRow } from "../../store/shelf.js";
-import { columnsFor, OR_REPLACE, toShelfRow } from "../items-table.js";
+import type { Shelf, ShelfRange, ShelfRow, ShelfWrite } from "../../store/shelf.js";
+import { listContentColumns, OR_REPLACE, toShelfRow } from "../items-table.js";
 import { Connection } from "./connection.js";
 import type { SqliteDatabase } from "./driver.js";
 
@@ -14,9 +14,10 @@ const TABLES = `
   );
   CREATE INDEX IF NOT EXISTS stepgraph_items_by_expiry ON stepgraph_items (expires_at) WHERE expires_at IS NOT NULL;`;
 
+const COLUMNS = "id, created_at, updated_at, expires_at";
 const LIVE = "(expires_at IS NULL OR expires_at > ?)";
 const PUT = `INSERT INTO stepgraph_items AS item VALUES (?, ?, ?, ?, ?, ?) ${OR_REPLACE}`;
-const GET = `SELECT ${columnsFor("text")} FROM stepgraph_items WHERE id = ? AND ${LIVE}`;
+const GET = `SELECT ${COLUMNS}, text FROM stepgraph_items WHERE id = ? AND ${LIVE}`;
 
 /** Keeps a store's items in SQLite. */
 export class SqliteShelf implements Shelf {
@@ -26,10 +27,15 @@ export class SqliteShelf implements Shelf {
     this.db = new Connection(source, "store", TABLES);
   }
 
-  put({ id, text, vector }: Pick<ShelfRow, "id" | "text" | "vector">, ttlMs: number | undefined): Promise<void> {
+  put(row: ShelfWrite, ttlMs: number | undefined): Promise<void> {
+    return this.db.commitDurably(() => this.write(row, ttlMs));
+  }
+
+  putIf(row: ShelfWrite, ttlMs: number | undefined, expected: string | undefined): Promise<boolean> {
     return this.db.commitDurably(() => {
-      const now = Date.now();
-      this.db.run(PUT, id, now, now, ttlMs ? now + ttlMs : null, text, vector ?? null);
+      if (this.get(row.id)?.text !== expected) return false;
+      this.write(row, ttlMs);
+      return true;
     });
   }
 
@@ -43,7 +49,7 @@ export class SqliteShelf implements Shelf {
   }
 
   scan({ after, before, containing, needs, limit }: ShelfRange): ShelfRow[] {
-    const sql = `SELECT ${columnsFor(needs)} FROM stepgraph_items
+    const sql = `SELECT ${COLUMNS}${listContentColumns(needs, "vector")} FROM stepgraph_items
       WHERE id > ? AND id < ? AND ${LIVE} ${"AND instr(text, ?) ".repeat(containing.length)} ORDER BY id LIMIT ?`;
     return this.db.all(sql, after, before, Date.now(), ...containing, limit).map(toShelfRow);
   }
@@ -54,5 +60,15 @@ export class SqliteShelf implements Shelf {
 
   close(): void {
     this.db.close();
+  }
+
+  /** There is no connection to fail, and a write has already waited for the lock. */
+  isTransient(): boolean {
+    return false;
+  }
+
+  private write({ id, text, vector }: ShelfWrite, ttlMs: number | undefined): void {
+    const now = Date.now();
+    this.db.run(PUT, id, now, now, ttlMs ? now + ttlMs : null, text, vector ?? null);
   }
 }

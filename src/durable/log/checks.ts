@@ -63,5 +63,6 @@ export function toThreadPage(query: ThreadQuery, limit: number): ThreadPage {
     isStorableText(last?.threadId) && time >= 0,
     "a thread that listThreads gave, or in the order of ids its id",
   );
-  return { status, metadata, orderBy, after: last && { threadId: last.threadId!, time }, limit };
+  const threadId = last?.threadId;
+  return { status, metadata, orderBy, after: threadId === undefined ? undefined : { threadId, time }, limit };
 }

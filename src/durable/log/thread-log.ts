@@ -78,19 +78,24 @@ export interface Append {
   readonly metadata: ThreadMetadata | undefined;
   /** Ends the lease in the same commit. This commit, and so all before it, must survive a power cut. */
   readonly release: boolean;
+  /** Asks that this commit survive a crash of the database too. A run's first does, since its tasks' ids rest on it. */
+  readonly sync?: boolean;
 }
 
 /**
  * All that a back end must do: keep a numbered log of texts for each thread, and let one owner at a time append to
- * it. Each method is atomic. A thread exists from `create` or its first record on. `stepgraph/testing` checks an
- * implementation.
+ * it. Each method is atomic, and rejects if its database does not answer in time. A thread exists from `create` or its
+ * first record on. `stepgraph/testing` checks an implementation.
  */
 export interface ThreadLog {
   /** Takes the lease if it is free or has expired, and gives the head. Gives `undefined` if another owner holds it. */
   acquire(lease: Lease): MaybePromise<LogHead | undefined>;
   /** Extends the lease, even after it expired. Gives `false` if another owner has taken it since. */
   renew(lease: Lease): MaybePromise<boolean>;
-  /** Appends. Gives `false`, and writes nothing, if another owner has taken the lease. */
+  /**
+   * Appends. Gives `false`, and writes nothing, if another owner has taken the lease. Where a request can arrive late or
+   * twice, it must do the same if the records do not come straight after the head.
+   */
   append(lease: Lease, append: Append): MaybePromise<boolean>;
   /** Ends the lease if it is still this owner's. A thread that does not exist leaves no trace. */
   release(lease: Lease): MaybePromise<void>;
@@ -112,4 +117,6 @@ export interface ThreadLog {
   list(page: ThreadPage): MaybePromise<readonly ThreadInfo[]>;
   /** Lets go of what the back end opened itself. */
   close(): MaybePromise<void>;
+  /** Whether a call that threw this is worth another try. By default it is if the error speaks of a connection. */
+  isTransient?(error: unknown): boolean;
 }

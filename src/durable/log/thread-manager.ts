@@ -2,14 +2,15 @@ import { type CancellationToken, delay, raceCancellation } from "../../core/canc
 import { GraphError } from "../../core/errors.js";
 import { createId } from "../../core/fingerprint.js";
 import { Lru } from "../../core/lru.js";
-import { noop } from "../../core/promise.js";
+import { andThen, isPromise, type MaybePromise, noop } from "../../core/promise.js";
 import type { ClassCodec } from "../codec/class-codec.js";
 import { checkThreadId } from "./checks.js";
 import { EMPTY_DOCUMENT, type LoadedDocument } from "./document.js";
 import { wrapDriverErrors } from "./failures.js";
-import { HeldLease } from "./lease.js";
+import { EMPTY_HEAD, HeldLease } from "./lease.js";
 import { LogReader } from "./reader.js";
 import { createDamageError } from "./record.js";
+import { addRetries, retry } from "./retry.js";
 import type { Lease, LogHead, ThreadLog } from "./thread-log.js";
 import { type Durability, ThreadWriter } from "./writer.js";
 
@@ -18,13 +19,14 @@ export interface LeaseRequest {
   readonly leaseMs?: number | undefined;
   /** Wait for a thread that is busy, where the default is to refuse. */
   readonly wait?: boolean;
-  /** Ends the wait, and is stopped if the lease is lost or a commit fails. */
+  /** Ends every wait, and is stopped if the lease is lost or a commit fails. */
   readonly cancel: CancellationToken;
 }
 
 const LEASE_MS = 10_000;
 const CACHED_THREADS = 1_000;
 const CACHED_CHARACTERS = 32 * 2 ** 20;
+const STRANDED_PER_THREAD = 8;
 
 /** What the run loop needs of a checkpointer, written once for every back end: leases, loading, and a cache. */
 export class ThreadManager {
@@ -33,13 +35,13 @@ export class ThreadManager {
   /** For each thread, the end of the last claim in this process. Those who wait get their turns in order. */
   private readonly turns = new Map<string, Promise<unknown>>();
   /** Leases that could not be let go, because the database was away. This process need not wait for those to expire. */
-  private readonly stranded = new Lru<Lease>(10 * CACHED_THREADS, Infinity);
+  private readonly stranded = new Lru<readonly Lease[]>(10 * CACHED_THREADS, Infinity);
 
   constructor(
     log: ThreadLog,
     readonly codecs: readonly ClassCodec[],
   ) {
-    this.log = wrapDriverErrors(log);
+    this.log = addRetries(wrapDriverErrors(log));
   }
 
   /** Reads a thread's older checkpoints. */
@@ -62,15 +64,15 @@ export class ThreadManager {
   }
 
   /** Claims a thread, in order to write to it. */
-  async open(threadId: string, claim: LeaseRequest, durability: Durability): Promise<ThreadWriter> {
-    const hold = await this.acquire(threadId, claim);
+  async open(threadId: string, request: LeaseRequest, durability: Durability): Promise<ThreadWriter> {
+    const held = await this.acquire(threadId, request);
     try {
-      const remember = (loaded: LoadedDocument): void => this.remember(threadId, loaded, hold.lease.owner);
-      const loaded = await this.load(threadId, hold.head);
-      if (!loaded) throw createDamageError(threadId, hold.head.seq, "it is missing");
-      return new ThreadWriter(hold, loaded, this.codecs, durability, claim.cancel, remember);
+      const remember = (loaded: LoadedDocument): void => this.remember(threadId, loaded, held.lease.owner);
+      const loaded = await unlessCancelled(this.load(threadId, held.head), request.cancel);
+      if (!loaded) throw createDamageError(threadId, held.head.seq, "it is missing");
+      return new ThreadWriter(held, loaded, this.codecs, durability, request.cancel, remember);
     } catch (error) {
-      await hold.release();
+      await held.release();
       throw error;
     }
   }
@@ -79,18 +81,23 @@ export class ThreadManager {
   async acquire(threadId: string, { leaseMs = LEASE_MS, wait, cancel }: LeaseRequest): Promise<HeldLease> {
     const lease = { threadId: checkThreadId(threadId), owner: createId(), ms: leaseMs };
     const [before, end] = this.takeTurn(threadId);
+    const onEnd = (released: boolean): void => {
+      if (!released)
+        this.stranded.set(threadId, [...(this.stranded.get(threadId) ?? []), lease].slice(-STRANDED_PER_THREAD), 0);
+      end();
+    };
+    let claim: MaybePromise<LogHead | undefined>;
+    let isAsking = false;
     try {
       if (wait && before) await raceCancellation(before, cancel);
-      const stranded = this.stranded.get(threadId);
-      if (stranded) await this.log.release(stranded);
-      this.stranded.delete(threadId);
-      const onEnd = (released: boolean): void => {
-        if (!released) this.stranded.set(threadId, lease, 0);
-        end();
-      };
+      if (this.stranded.get(threadId)) await raceCancellation(this.releaseStranded(threadId), cancel);
       for (let ms = 5; ; ms = Math.min(ms * 2, 200)) {
-        const head = await this.log.acquire(lease);
-        if (head) return new HeldLease(this.log, lease, head, cancel, onEnd);
+        const askedAt = performance.now();
+        isAsking = true;
+        claim = retry((isRepeat) => (isRepeat ? this.reclaim(lease, cancel) : this.log.acquire(lease)));
+        const head = await unlessCancelled(claim, cancel);
+        isAsking = false;
+        if (head) return new HeldLease(this.log, lease, head, askedAt, cancel, onEnd);
         if (!wait)
           throw new GraphError(
             "THREAD_BUSY",
@@ -99,10 +106,9 @@ export class ThreadManager {
         await delay(ms * (0.5 + Math.random()), cancel);
       }
     } catch (error) {
-      // The lease may have been taken although the answer was lost.
-      if ((error as GraphError).code === "STORAGE_FAILED" && !this.stranded.get(threadId))
-        this.stranded.set(threadId, lease, 0);
-      end();
+      // A request that failed, or was not waited for, may have taken the lease all the same.
+      if (isPromise(claim)) claim.then((head) => head && this.log.release(lease)).catch(noop);
+      onEnd(!isAsking);
       throw error;
     }
   }
@@ -111,6 +117,19 @@ export class ThreadManager {
   forget(threadId?: string): void {
     if (threadId === undefined) this.cache.clear();
     else this.cache.delete(threadId);
+  }
+
+  /** Asks for a lease that an earlier request may have taken, although its reply was lost. */
+  private async reclaim(lease: Lease, cancel: CancellationToken): Promise<LogHead | undefined> {
+    if (cancel.reason) throw cancel.reason;
+    const head = await this.log.acquire(lease);
+    if (head || !(await this.log.renew(lease))) return head;
+    return (await this.log.head(lease.threadId)) ?? EMPTY_HEAD;
+  }
+
+  private async releaseStranded(threadId: string): Promise<void> {
+    for (const lease of this.stranded.get(threadId) ?? []) await retry(() => this.log.release(lease));
+    this.stranded.delete(threadId);
   }
 
   private takeTurn(threadId: string): [before: Promise<unknown> | undefined, end: () => void] {
@@ -127,16 +146,22 @@ export class ThreadManager {
     return [before, before ? () => void before.then(end) : end];
   }
 
-  private async load(threadId: string, { seq, writer }: LogHead): Promise<LoadedDocument | undefined> {
+  private load(threadId: string, { seq, writer }: LogHead): MaybePromise<LoadedDocument | undefined> {
     if (seq === 0) return EMPTY_DOCUMENT;
     const cached = this.cache.get(threadId);
     if (cached?.seq === seq && cached.writer === writer) return cached;
-    const loaded = await this.reader(threadId).load(seq);
-    if (loaded) this.remember(threadId, loaded, writer);
-    return loaded;
+    return andThen(this.reader(threadId).load(seq), (loaded) => {
+      if (loaded) this.remember(threadId, loaded, writer);
+      return loaded;
+    });
   }
 
   private remember(threadId: string, loaded: LoadedDocument, writer: string): void {
     this.cache.set(threadId, { ...loaded, writer }, loaded.usage.load);
   }
+}
+
+/** A value at hand, or a promise's result unless a stop comes first. */
+function unlessCancelled<T>(value: MaybePromise<T>, cancel: CancellationToken): MaybePromise<T> {
+  return isPromise(value) ? raceCancellation(value, cancel) : value;
 }
