@@ -1,14 +1,22 @@
-import { endlessCycles } from "./checks/endless-cycles.js";
-import { hiddenWrites } from "./checks/hidden-writes.js";
-import { unusedTargets } from "./checks/unused-targets.js";
-import { suppliesIn, suppliesOf, unwrittenKeys } from "./checks/unwritten-keys.js";
-import { inOrder, noGraph, type Problem } from "./problem.js";
+import type { ts } from "ts-morph";
+import { checkKeys } from "../src/core/suggest.js";
+import { findBranchProblems } from "./checks/branches.js";
+import { findDefeatedGotos } from "./checks/defeated-gotos.js";
+import { findEmptyFanOuts } from "./checks/empty-fan-outs.js";
+import { findEndlessCycles } from "./checks/endless-cycles.js";
+import { findHiddenWrites } from "./checks/hidden-writes.js";
+import { applyIgnoreComments, findIgnoreComments } from "./checks/ignores.js";
+import { findReturnedState } from "./checks/returned-state.js";
+import { findUnusedTargets } from "./checks/unused-targets.js";
+import { findCallerWrites, findParentWrites, findUnwrittenKeys, type OutsideWrite } from "./checks/unwritten-keys.js";
+import { findWrongTargets } from "./checks/wrong-targets.js";
+import { Flow } from "./flow/flow.js";
+import { createNoGraphProblem, type Problem, sortProblems } from "./problem.js";
 import { findConfig, type ProjectOptions } from "./project/config.js";
-import { Files } from "./project/files.js";
-import { checkerOf, syntaxProblems, wholeProgram } from "./project/program.js";
-import { loadProjects, type Member } from "./project/projects.js";
-import { graphsIn } from "./read/graphs.js";
-import { outlineOf } from "./read/outline.js";
+import { FileCache } from "./project/files.js";
+import { createWholeProgram, findSyntaxProblems, getChecker } from "./project/program.js";
+import { loadProjects, type WorkspaceProject } from "./project/projects.js";
+import { findGraphs, type Graph } from "./read/graphs.js";
 
 /** What {@link check} found. */
 export interface CheckResult {
@@ -23,27 +31,52 @@ export interface CheckResult {
  * @throws a `GraphError` with the code `INVALID_PROJECT`, if the tsconfig is missing or broken
  */
 export function check(options: ProjectOptions = {}): CheckResult {
-  const path = findConfig(options);
-  const results = loadProjects(path, new Files()).map(checkProject);
-  const graphs = results.reduce((sum, result) => sum + result.graphs, 0);
-  const problems = inOrder(results.flatMap((result) => result.problems));
-  return { graphs, problems: graphs + problems.length > 0 ? problems : [noGraph(path)] };
+  return new CheckRunner(options).run();
 }
 
-function checkProject(project: Member): CheckResult {
-  const program = wholeProgram(project);
-  const syntax = syntaxProblems(program);
-  if (syntax.length > 0) return { graphs: 0, problems: syntax };
+/** Checks a project any number of times, and parses again only the files that have changed in between. */
+export class CheckRunner {
+  readonly path: string;
+  /** As the latest run found them. */
+  projects: readonly WorkspaceProject[] = [];
+  private readonly files = new FileCache();
 
-  const checker = checkerOf(program);
-  const files = project.own.flatMap(({ path }) => program.getSourceFile(path) ?? []);
-  const graphs = files
-    .flatMap((file) => graphsIn(checker, file))
-    .map((graph) => [graph, outlineOf(graph.tracker, graph.chain)] as const);
-  const supplies = [
-    ...files.flatMap((file) => suppliesIn(checker, file)),
-    ...graphs.flatMap((one) => suppliesOf(...one)),
+  constructor(options: ProjectOptions) {
+    checkKeys("check", options, ["project"]);
+    this.path = findConfig(options);
+  }
+
+  run(): CheckResult {
+    this.files.refresh();
+    this.projects = loadProjects(this.path, this.files);
+    const programs = this.projects.map((project) => ({ project, program: createWholeProgram(project) }));
+    const syntax = programs.flatMap(({ program }) => findSyntaxProblems(program));
+    if (syntax.length > 0) return { graphs: 0, problems: sortProblems(syntax) };
+
+    const results = programs.map(({ project, program }) => checkProject(project, program));
+    const graphs = results.reduce((sum, result) => sum + result.graphs, 0);
+    if (graphs === 0) return { graphs, problems: [createNoGraphProblem(this.path)] };
+    const comments = results.flatMap(({ files }) => files.flatMap(findIgnoreComments));
+    const problems = results.flatMap((result) => result.problems);
+    return { graphs, problems: sortProblems(applyIgnoreComments(problems, comments)) };
+  }
+}
+
+function checkProject(project: WorkspaceProject, program: ts.Program): CheckResult & { files: ts.SourceFile[] } {
+  const checker = getChecker(program);
+  const files = project.ownSources.flatMap(({ path }) => program.getSourceFile(path) ?? []);
+  const graphs = files.flatMap((file) => findGraphs(checker, file));
+  const outside = [...files.flatMap((file) => findCallerWrites(checker, file)), ...graphs.flatMap(findParentWrites)];
+  return { files, graphs: graphs.length, problems: graphs.flatMap((graph) => checkGraph(graph, outside)) };
+}
+
+function checkGraph(graph: Graph, outside: readonly OutsideWrite[]): Problem[] {
+  // What follows from the ways between nodes can be said only if all the nodes and edges are known.
+  const flow = graph.gaps.length === 0 ? new Flow(graph) : undefined;
+  const flowChecks = [findEndlessCycles, findDefeatedGotos, findEmptyFanOuts, findBranchProblems];
+  return [
+    ...[findHiddenWrites, findWrongTargets, findUnusedTargets, findReturnedState].flatMap((find) => find(graph)),
+    ...findUnwrittenKeys(graph, outside),
+    ...(flow ? flowChecks.flatMap((find) => find(flow, graph)) : []),
   ];
-  const checks = [hiddenWrites, unusedTargets, endlessCycles, unwrittenKeys];
-  return { graphs: graphs.length, problems: graphs.flatMap((one) => checks.flatMap((find) => find(...one, supplies))) };
 }

@@ -13,6 +13,13 @@ export {
 } from "./draw.js";
 export { formatProblem, type Place, type Problem, type ProblemCode } from "./problem.js";
 export type { ProjectOptions } from "./project/config.js";
-export { type Watcher, type WatchOptions, watch } from "./watch.js";
+export {
+  type WatchCallbacks,
+  type WatchCheckOptions,
+  type Watcher,
+  type WatchOptions,
+  watch,
+  watchCheck,
+} from "./watch.js";
 export type { Change } from "./write/changes.js";
 export type { FoundGraph } from "./write/plan.js";

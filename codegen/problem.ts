@@ -1,20 +1,33 @@
 import { relative } from "node:path";
 import type { ts } from "ts-morph";
-import { visible } from "../src/drawing/text.js";
+import { showControlCharacters } from "../src/drawing/text.js";
+
+/** The codes of what `check` finds in a graph. A comment can silence these. */
+export const CHECK_CODES = [
+  "unknown-key",
+  "wrong-type",
+  "wrong-target",
+  "unused-target",
+  "returned-state",
+  "never-written",
+  "endless-cycle",
+  "defeated-goto",
+  "empty-fan-out",
+  "double-start",
+  "blocking-wait",
+] as const;
 
 /** What kind of problem was found, as a name that stays the same across releases. */
 export type ProblemCode =
   | "syntax"
   | "no-graph"
   | "unknown-targets"
+  | "hidden-target"
   | "unseen-call"
   | "unreadable-graph"
   | "cannot-write"
-  | "unknown-key"
-  | "wrong-type"
-  | "unused-target"
-  | "endless-cycle"
-  | "never-written";
+  | "unused-ignore"
+  | (typeof CHECK_CODES)[number];
 
 /** A place in a file. Lines and columns count from 1. */
 export interface Place {
@@ -31,23 +44,23 @@ export interface Problem extends Place {
 }
 
 /** Where a piece of source starts. */
-export function placeOf(node: ts.Node): Place {
-  return placeIn(node.getSourceFile(), node.getStart());
+export function locateNode(node: ts.Node): Place {
+  return locateOffset(node.getSourceFile(), node.getStart());
 }
 
 /** Where an offset into a file is. */
-export function placeIn(file: ts.SourceFile, offset: number): Place {
+export function locateOffset(file: ts.SourceFile, offset: number): Place {
   const { line, character } = file.getLineAndCharacterOfPosition(offset);
   return { file: file.fileName, line: line + 1, column: character + 1 };
 }
 
 /** A problem with a piece of source, or with a whole file. */
-export function problemAt(where: ts.Node | string, code: ProblemCode, message: string): Problem {
-  return { ...(typeof where === "string" ? { file: where, line: 1, column: 1 } : placeOf(where)), code, message };
+export function createProblem(where: ts.Node | string, code: ProblemCode, message: string): Problem {
+  return { ...(typeof where === "string" ? { file: where, line: 1, column: 1 } : locateNode(where)), code, message };
 }
 
 /** Each problem once, by file and line. */
-export function inOrder(problems: readonly Problem[]): Problem[] {
+export function sortProblems(problems: readonly Problem[]): Problem[] {
   const distinct = new Map(problems.map((problem) => [JSON.stringify(problem), problem]));
   return [...distinct.values()].sort(
     (a, b) => Number(a.file > b.file) - Number(a.file < b.file) || a.line - b.line || a.column - b.column,
@@ -55,23 +68,23 @@ export function inOrder(problems: readonly Problem[]): Problem[] {
 }
 
 /** A path as messages show it: from the current folder. */
-export function shown(path: string): string {
+export function formatPath(path: string): string {
   return relative(".", path) || ".";
 }
 
 /** A place in tsc's form, `file(line,column)`. */
 export function formatPlace({ file, line, column }: Place): string {
-  return `${shown(file)}(${line},${column})`;
+  return `${formatPath(file)}(${line},${column})`;
 }
 
 /** A problem on one line, in tsc's form: `file(line,column): error code: message`. */
 export function formatProblem(problem: Problem): string {
-  return `${formatPlace(problem)}: error ${problem.code}: ${visible(problem.message)}`;
+  return `${formatPlace(problem)}: error ${problem.code}: ${showControlCharacters(problem.message)}`;
 }
 
 /** The problem of a tsconfig in whose files there is no graph. */
-export function noGraph(config: string): Problem {
+export function createNoGraphProblem(config: string): Problem {
   const message =
     "There is no graph in this project: no file calls compile() on a StateGraph from stepgraph. Check that stepgraph is installed, and that the tsconfig includes the file.";
-  return problemAt(config, "no-graph", message);
+  return createProblem(config, "no-graph", message);
 }

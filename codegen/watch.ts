@@ -1,26 +1,42 @@
 import { basename } from "node:path";
 import { watch as watchFiles } from "chokidar";
-import { type CodegenOptions, type CodegenResult, Generator } from "./codegen.js";
-import { Files } from "./project/files.js";
+import { type CheckResult, CheckRunner } from "./check.js";
+import { type CodegenOptions, type CodegenResult, CodegenRunner } from "./codegen.js";
+import type { ProjectOptions } from "./project/config.js";
+import { FileCache } from "./project/files.js";
 import type { Project } from "./project/program.js";
 import { loadProjects } from "./project/projects.js";
 
-/** The options of {@link watch}. */
-export interface WatchOptions extends CodegenOptions {
+/** What a watch calls. */
+export interface WatchCallbacks<Result> {
   /** Is called after the first run, and after each later one that a change sets off. */
-  readonly onResult: (result: CodegenResult) => void;
+  readonly onResult: (result: Result) => void;
   /** Is called when a run fails, as with a broken tsconfig. The watch goes on. */
   readonly onError: (error: unknown) => void;
 }
 
-/** A running {@link watch}. */
+/** The options of {@link watch}. */
+export interface WatchOptions extends CodegenOptions, WatchCallbacks<CodegenResult> {}
+
+/** The options of {@link watchCheck}. */
+export interface WatchCheckOptions extends ProjectOptions, WatchCallbacks<CheckResult> {}
+
+/** A running {@link watch} or {@link watchCheck}. */
 export interface Watcher {
   /** Stops watching. */
   close(): Promise<void>;
 }
 
+/** A command that can be run again. */
+interface Runner<Result> {
+  /** The tsconfig. */
+  readonly path: string;
+  readonly projects: readonly Project[];
+  run(): Result;
+}
+
 /** An editor saves in several steps, and a checkout changes many files. */
-const SETTLE_MS = 20;
+const DEBOUNCE_MS = 20;
 const SOURCE = /\.([cm]?[jt]sx?|json)$/;
 
 /**
@@ -29,8 +45,20 @@ const SOURCE = /\.([cm]?[jt]sx?|json)$/;
  * @throws a `GraphError` with the code `INVALID_PROJECT`, if the tsconfig is missing or broken at the start
  */
 export function watch({ onResult, onError, ...options }: WatchOptions): Watcher {
-  const generator = new Generator(options);
-  const watched = new Set(pathsToWatch(loadProjects(generator.path, new Files())));
+  return watchProject(new CodegenRunner(options), { onResult, onError });
+}
+
+/**
+ * Checks the project now, and again whenever it changes.
+ *
+ * @throws a `GraphError` with the code `INVALID_PROJECT`, if the tsconfig is missing or broken at the start
+ */
+export function watchCheck({ onResult, onError, ...options }: WatchCheckOptions): Watcher {
+  return watchProject(new CheckRunner(options), { onResult, onError });
+}
+
+function watchProject<Result>(runner: Runner<Result>, { onResult, onError }: WatchCallbacks<Result>): Watcher {
+  const watched = new Set(listWatchedPaths(loadProjects(runner.path, new FileCache())));
   const watcher = watchFiles([...watched], {
     ignoreInitial: true,
     ignored: (path, stats) =>
@@ -40,8 +68,8 @@ export function watch({ onResult, onError, ...options }: WatchOptions): Watcher 
 
   function run(): void {
     try {
-      const result = generator.run();
-      const added = pathsToWatch(generator.projects).filter((path) => !watched.has(path));
+      const result = runner.run();
+      const added = listWatchedPaths(runner.projects).filter((path) => !watched.has(path));
       for (const path of added) watched.add(path);
       watcher.add(added);
       onResult(result);
@@ -51,7 +79,7 @@ export function watch({ onResult, onError, ...options }: WatchOptions): Watcher 
   }
   function schedule(): void {
     clearTimeout(timer);
-    timer = setTimeout(run, SETTLE_MS);
+    timer = setTimeout(run, DEBOUNCE_MS);
   }
 
   watcher.on("error", onError).once("ready", () => {
@@ -68,7 +96,7 @@ export function watch({ onResult, onError, ...options }: WatchOptions): Watcher 
 }
 
 /** The tsconfigs, the folders that they include, and the files outside those. */
-function pathsToWatch(projects: readonly Project[]): string[] {
+function listWatchedPaths(projects: readonly Project[]): string[] {
   return projects.flatMap(({ config, sources }) => {
     const folders = Object.keys(config.wildcardDirectories ?? {});
     const outside = [...sources.keys()].filter((path) => !folders.some((folder) => path.startsWith(`${folder}/`)));

@@ -1,84 +1,55 @@
-import { ts } from "ts-morph";
 import { quoteNames } from "../../src/core/errors.js";
-import { type Problem, problemAt } from "../problem.js";
-import { type Graph, graphBehind } from "../read/graphs.js";
-import { type Outline, type OutlineNode, outlineOf } from "../read/outline.js";
-import { findAll } from "../read/syntax.js";
-import { namesIn, optionIn } from "../read/values.js";
-import { type Choice, nodeChoices, routerChoices } from "./choices.js";
-import { commandOf, handlerOf, nodeResults } from "./commands.js";
-import { resultsOf } from "./results.js";
+import { type Flow, findClosure, listStarted } from "../flow/flow.js";
+import { mayWait } from "../flow/waits.js";
+import { createProblem, type Problem } from "../problem.js";
+import { readOptions } from "../read/entries.js";
+import { type Graph, readGraph } from "../read/graphs.js";
+import { findErrorHandler, readNodeResults } from "../read/nodes.js";
+import { listArguments } from "../read/origins.js";
+import type { OutlineNode } from "../read/outline.js";
+import { flatten } from "../read/result.js";
+import { readNames } from "../read/returns.js";
 
-/** What follows a node: one choice out of each list. A plain edge is a list of one. */
-type Forks = Choice[][];
+/**
+ * Finds the cycles that a run, once in them, can leave only by failing. It starts with all nodes as trapped, and frees
+ * each one whose every choice has an outcome without a trapped node. A join traps nothing: its other sources may never run.
+ */
+export function findEndlessCycles(flow: Flow, graph: Graph): Problem[] {
+  const trapped = new Set(graph.nodes.map(({ name }) => name));
+  const listTraps = (name: string): string[] =>
+    flow.getChoices(name).flatMap(({ outcomes }) => {
+      const traps = outcomes.map((outcome) => listStarted(outcome).filter((to) => trapped.has(to)));
+      return traps.every((some) => some.length > 0) ? traps.flat() : [];
+    });
+  const freeNodes = (): void => {
+    for (let size = -1; size !== trapped.size; ) {
+      size = trapped.size;
+      for (const name of [...trapped].reverse()) if (listTraps(name).length === 0) trapped.delete(name);
+    }
+  };
+  // Looking for a pause is slow, and most graphs have nothing trapped.
+  freeNodes();
+  for (const node of graph.nodes) if (trapped.has(node.name) && mayStop(graph, node)) trapped.delete(node.name);
+  freeNodes();
 
-/** Finds the cycles that a run, once in them, can leave only by failing. */
-export function endlessCycles(graph: Graph, outline: Outline): Problem[] {
-  if (outline.gaps.length > 0) return [];
-  const trapped = new Map(
-    outline.nodes.map((node) => [node.name, mayStop(graph, outline, node) ? [] : forksOf(graph, outline, node)]),
-  );
-  const traps = (name: string): string[] =>
-    trapped
-      .get(name)!
-      .filter((fork) => fork.every((to) => trapped.has(to as string)))
-      .flat() as string[];
-  for (let size = -1; size !== trapped.size; ) {
-    size = trapped.size;
-    for (const name of [...trapped.keys()].reverse()) if (traps(name).length === 0) trapped.delete(name);
-  }
-
-  const reach = new Map([...trapped.keys()].map((name) => [name, reachFrom(name, traps)]));
-  return outline.nodes.flatMap(({ name, at }) => {
-    const cycle = [...reach.keys()].filter((other) => reach.get(name)?.has(other) && reach.get(other)!.has(name));
+  const reach = new Map([...trapped].map((name) => [name, findClosure(listTraps(name), listTraps)]));
+  return graph.nodes.flatMap(({ name, at }) => {
+    const cycle = [...trapped].filter((other) => reach.get(name)?.has(other) && reach.get(other)?.has(name));
     const message = `The cycle through ${quoteNames(cycle)} has no way out, so a run that enters it hits its recursion limit. A plain edge is always taken: let a router or a Command choose between the cycle and END.`;
-    return cycle[0] === name ? [problemAt(at, "endless-cycle", message)] : [];
+    return cycle[0] === name ? [createProblem(at, "endless-cycle", message)] : [];
   });
 }
 
-function reachFrom(start: string, next: (name: string) => string[]): Set<string> {
-  const reached = new Set(next(start));
-  for (const name of reached) for (const to of next(name)) reached.add(to);
-  return reached;
+/** A cycle that waits is a conversation, and one with a Command for the parent or an `onError` can end. */
+function mayStop(graph: Graph, node: OutlineNode): boolean {
+  if (!node.body || findErrorHandler(graph, node) || hasBreakpoint(graph, node.name) || mayWait(node)) return true;
+  const subgraph = readGraph(node.body);
+  if (subgraph) return subgraph.gaps.length > 0 || subgraph.nodes.some((one) => mayStop(subgraph, one));
+  return flatten(readNodeResults(node)).some((one) => one.kind === "command" && one.isForParent);
 }
 
-/** A join is left out, since its other sources may never run. */
-function forksOf({ tracker }: Graph, { edges, branches }: Outline, { name, body }: OutlineNode): Forks {
-  const { checker } = tracker;
-  return [
-    ...edges.filter(({ from }) => from === name).map(({ to }) => [to]),
-    ...branches
-      .filter(({ from }) => from === name)
-      .map((one) => routerChoices(checker, resultsOf(tracker, one.router), one)),
-    nodeChoices(checker, resultsOf(tracker, body!)),
-  ];
-}
-
-/** A cycle that waits for a person is a conversation, and one with a Command for the parent or an `onError` can end. */
-function mayStop(graph: Graph, outline: Outline, node: OutlineNode): boolean {
-  const { tracker, call } = graph;
-  const { name, body, options } = node;
-  if (!body || handlerOf(tracker, outline, options) || optionIn(tracker, options, "ask")) return true;
-  const breakpoints = ["interruptBefore", "interruptAfter"].flatMap(
-    (key) => optionIn(tracker, call?.arguments[0], key) ?? [],
-  );
-  if (breakpoints.some((list) => namesIn(tracker, list)?.includes(name) ?? true)) return true;
-  const inner = graphBehind(tracker.checker, body);
-  if (inner) {
-    const within = outlineOf(inner.tracker, inner.chain);
-    return within.gaps.length > 0 || within.nodes.some((one) => mayStop(inner, within, one));
-  }
-  return (
-    interrupts(graph, body) ||
-    nodeResults(tracker, outline, node).some(({ type }) => commandOf(tracker.checker, type)?.isForParent)
-  );
-}
-
-function interrupts({ tracker }: Graph, fn: ts.Node): boolean {
-  const reached = new Set([tracker.codeOf(fn)]);
-  for (const code of reached) {
-    if (code && findAll(code, ts.isIdentifier).some(({ text }) => text === "interrupt")) return true;
-    for (const call of code ? findAll(code, ts.isCallExpression) : []) reached.add(tracker.codeOf(call.expression));
-  }
-  return false;
+function hasBreakpoint({ call }: Graph, name: string): boolean {
+  const options = readOptions(call && listArguments(call)[0]);
+  const lists = ["interruptBefore", "interruptAfter"].flatMap((key) => options.get(key) ?? []);
+  return lists.some((list) => readNames(list)?.includes(name) ?? true);
 }

@@ -1,72 +1,75 @@
 import { ts } from "ts-morph";
 import { suggestName } from "../../src/core/suggest.js";
-import { type Problem, problemAt } from "../problem.js";
-import { type Graph, graphBehind } from "../read/graphs.js";
-import { type Outline, type OutlineNode, outlineOf } from "../read/outline.js";
-import { isVague, membersOf, partOf, textOf } from "../read/types.js";
-import { commandOf, nodeResults } from "./commands.js";
-import type { Result } from "./results.js";
+import { createProblem, type Problem } from "../problem.js";
+import type { Graph } from "../read/graphs.js";
+import { formatName, readAllResults, readInvokedHandoffs, readRouterResults } from "../read/nodes.js";
+import { listTargets, listUpdates, type Result, type SendResult } from "../read/result.js";
+import { findPropertyType, isVague, listMembers, toLiteral } from "../read/types.js";
 
-/** Checks the updates and Send payloads of Commands, which a return type such as `Command<"a">` hides from tsc. */
-export function hiddenWrites(graph: Graph, outline: Outline): Problem[] {
-  const { checker } = graph.tracker;
-  return outline.nodes.flatMap((node) =>
-    commandsFrom(graph, outline, node).flatMap(({ at, type }) => {
-      const { update, targets } = commandOf(checker, type)!;
-      const who = `Node '${node.name}'`;
+/** Checks the updates and Send payloads that a return type, a wrapper or a typed constant hides from tsc. */
+export function findHiddenWrites(graph: Graph): Problem[] {
+  const checkSends = (subject: string, results: readonly Result[]): Problem[] =>
+    listTargets(results).flatMap((one) => (one.kind === "send" ? checkPayload(graph, subject, one) : []));
+  return [
+    ...graph.branches.flatMap((one) => checkSends(`The router of ${formatName(one.from)}`, readRouterResults(one))),
+    ...graph.nodes.flatMap((node) => {
+      const subject = `Node '${node.name}'`;
+      const results = [...readAllResults(graph, node), ...readInvokedHandoffs(node)];
+      const updates = listUpdates(results).flatMap((one) => (one.kind === "update" && isObject(one.type) ? one : []));
       return [
-        ...membersOf(update).flatMap((one) => one.getProperties().flatMap((key) => keyProblems(graph, who, key, at))),
-        ...membersOf(targets).flatMap((target) => payloadProblems(graph, who, target, at)),
+        ...updates.flatMap(({ at, type }) => type.getProperties().flatMap((key) => checkKey(graph, subject, key, at))),
+        ...checkSends(subject, results),
       ];
     }),
-  );
+  ];
 }
 
-/** A node's own Commands, and those that reach this graph from it as a subgraph. */
-function commandsFrom({ tracker }: Graph, outline: Outline, node: OutlineNode): Result[] {
-  const isFor = (isForParent: boolean) => (result: Result) =>
-    commandOf(tracker.checker, result.type)?.isForParent === isForParent;
-  const inner = graphBehind(tracker.checker, node.body);
-  const within = inner && outlineOf(inner.tracker, inner.chain);
-  const upward = within?.nodes.flatMap((one) => nodeResults(inner!.tracker, within, one)) ?? [];
-  return [...nodeResults(tracker, outline, node).filter(isFor(false)), ...upward.filter(isFor(true))];
+function isObject(type: ts.Type): boolean {
+  return (type.flags & (ts.TypeFlags.Object | ts.TypeFlags.Intersection)) !== 0;
 }
 
-function keyProblems({ tracker: { checker }, facts }: Graph, who: string, key: ts.Symbol, command: ts.Node): Problem[] {
-  const allowed = partOf(checker, facts.spec, "update");
-  const [expected, got] = [partOf(checker, allowed, key.name), checker.getTypeOfSymbol(key)];
+function checkKey({ checker, types }: Graph, subject: string, key: ts.Symbol, update: ts.Node): Problem[] {
+  const allowed = findPropertyType(checker, types.spec, "update");
+  const got = checker.getTypeOfSymbol(key);
   if (!allowed || isVague(allowed) || allowed.getStringIndexType() || got.flags & ts.TypeFlags.Undefined) return [];
   const written = key.valueDeclaration;
-  const at = written && ts.findAncestor(written, (node) => node === command) ? written : command;
-  if (!expected) {
-    const known = allowed.getProperties().map(({ name }) => name);
-    return [
-      problemAt(
-        at,
-        "unknown-key",
-        `${who} writes '${key.name}', which is not a state key that it can write.${suggestName(key.name, known)}`,
-      ),
-    ];
-  }
-  return mismatch(checker, at, `${who} writes the wrong type for '${key.name}'`, expected, got);
+  const isWrittenHere = written && ts.findAncestor(written, (node) => node === update);
+  // A type that is shared with other graphs may allow keys that this function never writes.
+  if (!isWrittenHere && key.flags & ts.SymbolFlags.Optional) return [];
+  const at = isWrittenHere ? written : update;
+  const expected = findPropertyType(checker, allowed, key.name);
+  if (expected) return checkType(checker, at, `${subject} writes the wrong type for '${key.name}'`, expected, got);
+  const known = allowed.getProperties().map(({ name }) => name);
+  const message = `${subject} writes '${key.name}', which is not a state key that it can write.${suggestName(key.name, known)}`;
+  return [createProblem(at, "unknown-key", message)];
 }
 
-function payloadProblems({ tracker: { checker }, facts }: Graph, who: string, send: ts.Type, at: ts.Node): Problem[] {
-  const nodeOf = (type: ts.Type): string | undefined => textOf(checker, partOf(checker, type, "node"));
-  const takes =
-    nodeOf(send) === undefined ? undefined : membersOf(facts.payloads).find((one) => nodeOf(one) === nodeOf(send));
-  if (!takes) return [];
-  const [expected, got] = [partOf(checker, takes, "payload")!, partOf(checker, send, "payload")!];
-  return mismatch(checker, at, `${who} sends the wrong payload to '${nodeOf(send)}'`, expected, got);
+function checkPayload({ checker, types }: Graph, subject: string, { at, name, payload }: SendResult): Problem[] {
+  const takes = listMembers(types.payloads).find(
+    (one) => toLiteral(checker, findPropertyType(checker, one, "node")) === name,
+  );
+  const expected = findPropertyType(checker, takes, "payload");
+  return expected ? checkType(checker, at, `${subject} sends the wrong payload to '${name}'`, expected, payload) : [];
 }
 
-function mismatch(checker: ts.TypeChecker, at: ts.Node, what: string, expected: ts.Type, got: ts.Type): Problem[] {
-  if (isVague(got) || checker.isTypeAssignableTo(got, expected)) return [];
-  return [
-    problemAt(
-      at,
-      "wrong-type",
-      `${what}: expected ${checker.typeToString(expected)}, got ${checker.typeToString(got)}.`,
-    ),
-  ];
+function checkType(checker: ts.TypeChecker, at: ts.Node, what: string, expected: ts.Type, got: ts.Type): Problem[] {
+  // In a generic function, a type is that of its parameters, and not of what they were given.
+  const isGeneric = ts.findAncestor(at, (node) => ts.isFunctionLike(node) && node.typeParameters !== undefined);
+  const keepsLiterals = ts.findAncestor(at, (node) => (ts.isFunctionLike(node) ? "quit" : ts.isNewExpression(node)));
+  const fits = (one: ts.Type): boolean =>
+    isVague(one) ||
+    checker.isTypeAssignableTo(one, expected) ||
+    (!keepsLiterals && mayBeWidened(checker, one, expected));
+  if (isGeneric || listMembers(got).every(fits)) return [];
+  const message = `${what}: expected ${checker.typeToString(expected)}, got ${checker.typeToString(got)}.`;
+  return [createProblem(at, "wrong-type", message)];
+}
+
+/** Outside `new Command` and `new Send`, TypeScript may widen `"open"` to `string`, at any depth of a value. */
+function mayBeWidened(checker: ts.TypeChecker, got: ts.Type, expected: ts.Type): boolean {
+  return listMembers(expected).some((one) =>
+    isObject(got)
+      ? isObject(one) && checker.isArrayLikeType(one) === checker.isArrayLikeType(got)
+      : checker.getBaseTypeOfLiteralType(one) === got,
+  );
 }

@@ -1,60 +1,63 @@
 import type { ts } from "ts-morph";
 import { END } from "../../src/core/constants.js";
-import { type Problem, problemAt } from "../problem.js";
-import { type Graph, graphBehind } from "../read/graphs.js";
-import { who } from "../read/obstacles.js";
-import type { Outline, OutlineBranch, OutlineNode } from "../read/outline.js";
-import { namesIn, optionIn } from "../read/values.js";
-import { ANYWHERE, type Choice, nodeChoices, routerChoices } from "./choices.js";
-import { nodeResults } from "./commands.js";
-import { declaredResults, resultsOf } from "./results.js";
+import { createProblem, type Problem } from "../problem.js";
+import { type Graph, readGraph } from "../read/graphs.js";
+import { applyPathMap, formatName, readAllResults, readInvokedHandoffs, readRouterResults } from "../read/nodes.js";
+import { findSource } from "../read/origins.js";
+import type { OutlineBranch, OutlineNode } from "../read/outline.js";
+import { listTargets, type Result } from "../read/result.js";
+import { readDeclaredResults, readNames } from "../read/returns.js";
+import { hasBody } from "../read/syntax.js";
+import type { Value } from "../read/value.js";
 
 /** Finds the targets that a return type, a path map or `ends` declares, and that no `return` produces. */
-export function unusedTargets(graph: Graph, outline: Outline): Problem[] {
-  return [
-    ...outline.branches.flatMap((branch) => ofRouter(graph, branch)),
-    ...outline.nodes.flatMap((node) => ofNode(graph, outline, node)),
-  ];
+export function findUnusedTargets(graph: Graph): Problem[] {
+  return [...graph.branches.flatMap(checkRouter), ...graph.nodes.flatMap((node) => checkNode(graph, node))];
 }
 
-function ofRouter({ tracker }: Graph, branch: OutlineBranch): Problem[] {
-  const { from, router, targets, call } = branch;
-  const produced = routerChoices(tracker.checker, resultsOf(tracker, router), branch);
-  const subject = `The router of ${who(from)}`;
-  if (targets) return unused(subject, "path map", call.arguments[2]!, targets, produced);
-  const declared = routerChoices(tracker.checker, declaredResults(tracker, router), branch);
-  return unused(subject, "return type", tracker.codeOf(router)?.type ?? router, declared, produced);
+function checkRouter(branch: OutlineBranch): Problem[] {
+  const { from, router, pathMap, targets } = branch;
+  const subject = `The router of ${formatName(from)}`;
+  const results = readRouterResults(branch);
+  if (pathMap) return reportUnused(subject, "path map", pathMap.node, targets ?? [], results);
+  const declared = listNames(applyPathMap(branch, readDeclaredResults(router)));
+  return reportUnused(subject, "return type", findReturnType(router), declared, results);
 }
 
-function ofNode({ tracker }: Graph, outline: Outline, node: OutlineNode): Problem[] {
+function checkNode(graph: Graph, node: OutlineNode): Problem[] {
   const { name, body, options } = node;
-  if (!body || graphBehind(tracker.checker, body)) return [];
-  const produced = nodeChoices(tracker.checker, nodeResults(tracker, outline, node));
-  const declared = nodeChoices(tracker.checker, declaredResults(tracker, body));
-  const ends = optionIn(tracker, options, "ends");
-  const listed = (ends && namesIn(tracker, ends)?.filter((to) => to !== END && !declared.includes(to))) ?? [];
+  if (!body || readGraph(body)) return [];
+  const declared = listNames(readDeclaredResults(body).filter(({ kind }) => kind !== "name"));
+  const ends = options.get("ends");
+  const listed = readNames(ends)?.filter((to) => to !== END && !declared.includes(to)) ?? [];
+  const results = [...readAllResults(graph, node), ...(listed.length > 0 ? readInvokedHandoffs(node) : [])];
   return [
-    ...unused(`Node '${name}'`, "return type", tracker.codeOf(body)?.type ?? body, declared, produced),
-    ...unused(`Node '${name}'`, "ends", ends ?? body, listed, produced),
+    ...reportUnused(`Node '${name}'`, "return type", findReturnType(body), declared, results),
+    ...reportUnused(`Node '${name}'`, "ends", (ends ?? body).node, listed, results),
   ];
 }
 
-function unused(
+function findReturnType(fn: Value): ts.Node {
+  return findSource(fn, hasBody)?.node.type ?? fn.node;
+}
+
+function listNames(results: readonly Result[]): string[] {
+  return listTargets(results).flatMap((one) => (one.kind === "unknown" ? [] : one.name));
+}
+
+function reportUnused(
   subject: string,
-  where: string,
+  place: string,
   at: ts.Node,
-  declared: readonly Choice[],
-  produced: Choice[],
+  declared: readonly string[],
+  results: readonly Result[],
 ): Problem[] {
-  if (produced.includes(ANYWHERE)) return [];
+  if (listTargets(results).some(({ kind }) => kind === "unknown")) return [];
+  const returned = listNames(results);
   return declared
-    .filter((to): to is string => typeof to === "string" && !produced.includes(to))
-    .map((to) => (to === END ? "END" : `'${to}'`))
-    .map((to) =>
-      problemAt(
-        at,
-        "unused-target",
-        `${subject} has ${to} in its ${where}, but never returns it. Remove it, or add the missing return.`,
-      ),
-    );
+    .filter((to) => !returned.includes(to))
+    .map((to) => {
+      const message = `${subject} has ${formatName(to)} in its ${place}, but never returns it. Remove it, or add the missing return.`;
+      return createProblem(at, "unused-target", message);
+    });
 }

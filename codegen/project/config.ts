@@ -1,7 +1,7 @@
 import { join, resolve } from "node:path";
 import { ts } from "ts-morph";
 import { GraphError } from "../../src/core/errors.js";
-import { formatPlace, placeIn, shown } from "../problem.js";
+import { formatPath, formatPlace, locateOffset } from "../problem.js";
 
 /** Which project to work on. */
 export interface ProjectOptions {
@@ -20,23 +20,25 @@ export interface Config extends ts.ParsedCommandLine {
 const BROKEN_EXTENDS = new Set([5083, 6053, 18000]);
 
 /** An absolute path as the compiler spells it, with forward slashes on every system. */
-export function absolute(path: string): string {
+export function toAbsolutePath(path: string): string {
   return ts.server.toNormalizedPath(resolve(path));
 }
 
 /** The tsconfig that the options mean. */
 export function findConfig({ project }: ProjectOptions): string {
   if (project !== undefined)
-    return absolute(ts.sys.directoryExists(project) ? join(project, "tsconfig.json") : project);
+    return toAbsolutePath(ts.sys.directoryExists(project) ? join(project, "tsconfig.json") : project);
   return (
-    nearestConfig(".") ??
-    refuse(`There is no tsconfig.json in ${resolve(".")} or above it. Run this in a project, or name one with -p.`)
+    findNearestConfig(".") ??
+    throwInvalidProject(
+      `There is no tsconfig.json in ${resolve(".")} or above it. Run this in a project, or name one with -p.`,
+    )
   );
 }
 
 /** The tsconfig.json in a folder or above it. */
-export function nearestConfig(folder: string): string | undefined {
-  return ts.findConfigFile(absolute(folder), ts.sys.fileExists);
+export function findNearestConfig(folder: string): string | undefined {
+  return ts.findConfigFile(toAbsolutePath(folder), ts.sys.fileExists);
 }
 
 /** A project, and then all that it references. */
@@ -44,43 +46,49 @@ export function readConfigs(path: string): Config[] {
   const paths = new Set([path]);
   const configs: Config[] = [];
   for (const one of paths) {
-    configs.push(readConfig(one));
-    for (const reference of configs.at(-1)!.projectReferences ?? [])
-      paths.add(ts.resolveProjectReferencePath(reference));
+    const config = readConfig(one);
+    configs.push(config);
+    for (const reference of config.projectReferences ?? []) paths.add(ts.resolveProjectReferencePath(reference));
   }
   return configs;
 }
 
 /** Stands in for the tsconfig of a file that has none. */
-export function looseConfig(file: string): Config {
+export function createDefaultConfig(file: string): Config {
   const options = { strict: true, module: ts.ModuleKind.Preserve, allowJs: true, jsx: ts.JsxEmit.Preserve };
   return { path: file, bases: [], fileNames: [file], errors: [], options };
 }
 
 function readConfig(path: string): Config {
-  if (!ts.sys.fileExists(path)) refuse(`There is no tsconfig at ${shown(path)}.`);
+  if (!ts.sys.fileExists(path)) throwInvalidProject(`There is no tsconfig at ${formatPath(path)}.`);
   const json = ts.readJsonConfigFile(path, ts.sys.readFile);
-  const parsed = ts.parseJsonSourceFileConfigFileContent(json, ts.sys, absolute(join(path, "..")), undefined, path);
+  const parsed = ts.parseJsonSourceFileConfigFileContent(
+    json,
+    ts.sys,
+    toAbsolutePath(join(path, "..")),
+    undefined,
+    path,
+  );
   const fault = ts.getConfigFileParsingDiagnostics(parsed).find(({ code }) => code < 2000 || BROKEN_EXTENDS.has(code));
   if (fault) {
-    const where = fault.file ? formatPlace(placeIn(fault.file, fault.start ?? 0)) : shown(path);
-    refuse(`Cannot read ${where}: ${ts.flattenDiagnosticMessageText(fault.messageText, " ")}`);
+    const where = fault.file ? formatPlace(locateOffset(fault.file, fault.start ?? 0)) : formatPath(path);
+    throwInvalidProject(`Cannot read ${where}: ${ts.flattenDiagnosticMessageText(fault.messageText, " ")}`);
   }
   return {
     ...parsed,
-    options: { ...defaultsAt(path), ...parsed.options },
+    options: { ...findCompilerDefaults(path), ...parsed.options },
     path,
     bases: json.extendedSourceFiles ?? [],
   };
 }
 
 /** This compiler is TypeScript 6. A project on an older one counts on that one's defaults. */
-function defaultsAt(path: string): ts.CompilerOptions {
+function findCompilerDefaults(path: string): ts.CompilerOptions {
   const compiler = ts.resolveModuleName("typescript", path, { module: ts.ModuleKind.Preserve }, ts.sys).resolvedModule;
   return Number.parseInt(compiler?.packageId?.version ?? "", 10) < 6 ? { strict: false, types: ["*"] } : {};
 }
 
 /** Stops a command that cannot make sense of the project. */
-export function refuse(message: string): never {
+export function throwInvalidProject(message: string): never {
   throw new GraphError("INVALID_PROJECT", message);
 }

@@ -1,11 +1,11 @@
 import { Project, ts } from "ts-morph";
-import { unjudged } from "./unjudged.js";
+import { disableTypeChecks } from "./library.js";
 
 /** Where ts-morph keeps the compiler's own `lib.*.d.ts`, in memory. */
 export const LIB_FOLDER = "/node_modules/typescript/lib";
 
 /** Reads and parses each file once, for as long as it stays the same. */
-export class Files {
+export class FileCache {
   private readonly texts = new Map<string, string | undefined>();
   private readonly trees = new Map<string, ts.SourceFile>();
   private readonly libs = new Project().getModuleResolutionHost();
@@ -21,7 +21,7 @@ export class Files {
   parse(path: string, options: ts.CreateSourceFileOptions, dialect: string): ts.SourceFile | undefined {
     const key = `${path}\0${dialect} ${options.impliedNodeFormat}`;
     const text = this.trees.has(key) ? undefined : this.read(path);
-    if (text !== undefined) this.trees.set(key, ts.createSourceFile(path, unjudged(path, text), options));
+    if (text !== undefined) this.trees.set(key, ts.createSourceFile(path, disableTypeChecks(path, text), options));
     return this.trees.get(key);
   }
 

@@ -1,25 +1,27 @@
 import { ts } from "ts-morph";
-import { type Problem, placeIn } from "../problem.js";
-import { type Config, refuse } from "./config.js";
-import { type Files, LIB_FOLDER } from "./files.js";
+import { locateOffset, type Problem } from "../problem.js";
+import { type Config, throwInvalidProject } from "./config.js";
+import { type FileCache, LIB_FOLDER } from "./files.js";
 import { ROUTES_FILE } from "./names.js";
-import type { Source } from "./sources.js";
+import type { SourceSummary } from "./sources.js";
 
 /** One tsconfig, with its files. */
 export interface Project {
   readonly config: Config;
-  readonly sources: ReadonlyMap<string, Source>;
-  readonly files: Files;
+  readonly sources: ReadonlyMap<string, SourceSummary>;
+  readonly files: FileCache;
 }
 
 /** A program of these files, what they import, and whatever may declare something global. */
-export function programAround(project: Project, paths: readonly string[]): ts.Program {
-  const globals = [...project.sources.values()].filter(({ global }) => global).map(({ path }) => path);
+export function createPartialProgram(project: Project, paths: readonly string[]): ts.Program {
+  const globals = [...project.sources.values()]
+    .filter(({ mayDeclareGlobals }) => mayDeclareGlobals)
+    .map(({ path }) => path);
   return createProgram(project, [...globals, ...paths]);
 }
 
 /** A program of the whole project. */
-export function wholeProgram(project: Project): ts.Program {
+export function createWholeProgram(project: Project): ts.Program {
   return createProgram(project, [...project.sources.keys()]);
 }
 
@@ -42,25 +44,25 @@ function createProgram({ config, files }: Project, rootNames: string[]): ts.Prog
 }
 
 /** A program's checker. The compiler recurses once for each call of a chain, and has stack for some 600. */
-export function checkerOf(program: ts.Program): ts.TypeChecker {
+export function getChecker(program: ts.Program): ts.TypeChecker {
   try {
     return program.getTypeChecker();
   } catch (error) {
     if (!(error instanceof RangeError)) throw error;
-    refuse(
+    throwInvalidProject(
       "A chain of calls in this project is too long for the compiler. Continue it from a variable every 500 calls.",
     );
   }
 }
 
 /** The first syntax error of each of the project's files in a program. */
-export function syntaxProblems(program: ts.Program): Problem[] {
+export function findSyntaxProblems(program: ts.Program): Problem[] {
   return program
     .getSourceFiles()
     .filter(({ fileName }) => !fileName.includes("/node_modules/"))
     .flatMap((file) => program.getSyntacticDiagnostics(file).slice(0, 1))
     .map(({ file, start, messageText }) => ({
-      ...placeIn(file, start),
+      ...locateOffset(file, start),
       code: "syntax",
       message: ts.flattenDiagnosticMessageText(messageText, " "),
     }));

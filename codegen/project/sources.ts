@@ -1,20 +1,20 @@
 import { posix } from "node:path";
 import { ts } from "ts-morph";
 import type { Config } from "./config.js";
-import type { Files } from "./files.js";
+import type { FileCache } from "./files.js";
 import { ROUTES_FILE } from "./names.js";
 
 /** What a glance at a file's text tells. It errs towards too much, and spares most of a project from being parsed. */
-export interface Source {
+export interface SourceSummary {
   readonly path: string;
   /** The project's files that it imports. */
   readonly imports: readonly string[];
   /** Its relative specifiers, which show the project's style. */
-  readonly relative: readonly string[];
+  readonly relativeSpecifiers: readonly string[];
   /** It may compile a graph, or has done so. */
-  readonly candidate: boolean;
+  readonly mayHaveGraph: boolean;
   /** It may change types in files that do not import it. */
-  readonly global: boolean;
+  readonly mayDeclareGlobals: boolean;
 }
 
 const SPECIFIER = /\b(?:from|import|require)[\s(]*["']([^"'\n]+)["']/g;
@@ -23,29 +23,29 @@ const GLOBAL = /\bdeclare\s+(?:global|module)\b|^\/\/\/\s*<reference\b|^import\s
 const MODULE = /^(?:import|export)\s/m;
 
 /** The files that a tsconfig lists, and those outside packages that they import. */
-export function scanSources(config: Config, files: Files): Map<string, Source> {
+export function scanSources(config: Config, files: FileCache): Map<string, SourceSummary> {
   const paths = new Set(config.fileNames.filter((path) => !ROUTES_FILE.test(path)));
-  const find = resolver(config);
-  const sources = new Map<string, Source>();
+  const find = createResolver(config);
+  const sources = new Map<string, SourceSummary>();
   for (const path of paths) {
     const text = files.read(path);
     if (text === undefined || path.endsWith(".json")) continue;
-    const specifiers = Array.from(text.matchAll(SPECIFIER), (match) => match[1]!).filter((to) => !ROUTES_FILE.test(to));
+    const specifiers = [...text.matchAll(SPECIFIER)].flatMap(([, to]) => (to && !ROUTES_FILE.test(to) ? to : []));
     const imports = specifiers.flatMap((specifier) => find(specifier, path) ?? []);
     for (const imported of imports) paths.add(imported);
     sources.set(path, {
       path,
       imports,
-      relative: specifiers.filter((specifier) => specifier.startsWith(".")),
-      candidate: CANDIDATE.test(text),
-      global: GLOBAL.test(text) || !MODULE.test(text) || /\.d\.[cm]?ts$/.test(path),
+      relativeSpecifiers: specifiers.filter((specifier) => specifier.startsWith(".")),
+      mayHaveGraph: CANDIDATE.test(text),
+      mayDeclareGlobals: GLOBAL.test(text) || !MODULE.test(text) || /\.d\.[cm]?ts$/.test(path),
     });
   }
   return sources;
 }
 
 /** Most specifiers name a listed `.ts` file, which takes no look at the disk. */
-function resolver({ options, fileNames }: Config): (specifier: string, from: string) => string | undefined {
+function createResolver({ options, fileNames }: Config): (specifier: string, from: string) => string | undefined {
   const listed = new Set(fileNames);
   const cache = ts.createModuleResolutionCache(ts.sys.getCurrentDirectory(), (path) => path, options);
   const hasAliases = options.paths !== undefined || options.baseUrl !== undefined;
@@ -61,7 +61,7 @@ function resolver({ options, fileNames }: Config): (specifier: string, from: str
 }
 
 /** These files, and all that import them at any remove. */
-export function dependentsOf(changed: Iterable<string>, sources: ReadonlyMap<string, Source>): Set<string> {
+export function findDependents(changed: Iterable<string>, sources: ReadonlyMap<string, SourceSummary>): Set<string> {
   const importers = new Map<string, string[]>();
   for (const { path, imports } of sources.values())
     for (const imported of imports) if (!importers.get(imported)?.push(path)) importers.set(imported, [path]);

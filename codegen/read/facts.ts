@@ -1,31 +1,38 @@
-import type { ts } from "ts-morph";
+import { ts } from "ts-morph";
 import { compareCodePoints } from "../../src/core/order.js";
 import type { Routes } from "../../types/api/description.js";
-import type { RouteKind } from "../../types/facts/facts.js";
-import { membersOf, partOf, textOf, textsOf } from "./types.js";
+import { findPropertyType, listMembers, toLiteral, toLiterals } from "./types.js";
+import type { Value } from "./value.js";
+
+/** The ways in which a run decides where to go: by a router, a Command or a Send. */
+export const ROUTE_KINDS = ["branch", "goto", "send"] as const;
+
+type RouteKind = (typeof ROUTE_KINDS)[number];
 
 /** What the type of a builder, or of a compiled graph, knows. */
-export interface Facts {
+export interface GraphTypes {
   readonly spec: ts.Type | undefined;
   /** `undefined` for a dynamic graph. */
   readonly nodes: readonly string[] | undefined;
   readonly payloads: ts.Type | undefined;
-  readonly all: ts.Type | undefined;
+  /** The union to which each call on the builder has added. */
+  readonly facts: ts.Type | undefined;
+  /** A builder's `"~routes"`. */
   readonly routes: ts.Type | undefined;
 }
 
 /** A way out of a node whose target is only known as `string` or `any`. */
-export interface Opaque {
+export interface UnknownRoute {
   readonly kind: RouteKind;
   readonly from: string;
 }
 
 /** What `"~routes"` says. */
-export interface Ways {
+export interface TypedRoutes {
   readonly routes: Routes;
-  readonly opaque: readonly Opaque[];
+  readonly unknownRoutes: readonly UnknownRoute[];
   /** Some of it depends on a type parameter. */
-  readonly generic: boolean;
+  readonly isGeneric: boolean;
 }
 
 /** Whether this is the type of a stepgraph builder. The marker is all that a bundled declaration keeps for certain. */
@@ -33,43 +40,55 @@ export function isBuilder(type: ts.Type): boolean {
   return type.getProperty("~routes") !== undefined && type.getProperty("addNode") !== undefined;
 }
 
-/** The facts of a builder or a compiled graph, and `undefined` for any other type. */
-export function factsOf(checker: ts.TypeChecker, type: ts.Type): Facts | undefined {
-  const graph = partOf(checker, type, "~graph");
+/** What the type of a builder or a compiled graph knows, and `undefined` for any other value. */
+export function readGraphTypes(value: Value): GraphTypes | undefined {
+  const { checker } = value;
+  const type = value.type.getNonNullableType();
+  const graph = findPropertyType(checker, type, "~graph");
   if (!graph && !isBuilder(type)) return undefined;
-  const [spec, nodes, payloads, all] = graph
-    ? ["spec", "nodes", "payloads", "facts"].map((name) => partOf(checker, graph, name))
-    : type.isUnionOrIntersection()
-      ? []
-      : checker.getTypeArguments(type as ts.TypeReference);
-  return { spec, nodes: nodes && textsOf(checker, nodes), payloads, all, routes: partOf(checker, type, "~routes") };
+  const [spec, nodes, payloads, facts] = graph
+    ? ["spec", "nodes", "payloads", "facts"].map((name) => findPropertyType(checker, graph, name))
+    : isReference(type)
+      ? checker.getTypeArguments(type)
+      : [];
+  const routes = findPropertyType(checker, type, "~routes");
+  return { spec, nodes: nodes && toLiterals(checker, nodes), payloads, facts, routes };
+}
+
+function isReference(type: ts.Type): type is ts.TypeReference {
+  return (type.flags & ts.TypeFlags.Object) !== 0 && "target" in type;
 }
 
 /** The facts of one kind. */
-export function factsOfKind(checker: ts.TypeChecker, { all }: Facts, kind: string): ts.Type[] {
-  return membersOf(all).filter((fact) => textOf(checker, partOf(checker, fact, "kind")) === kind);
+export function listFacts(checker: ts.TypeChecker, { facts }: GraphTypes, kind: string): ts.Type[] {
+  return listMembers(facts).filter((fact) => toLiteral(checker, findPropertyType(checker, fact, "kind")) === kind);
 }
 
 /** Reads the routes, in an order that depends on nothing but their names. */
-export function waysOf(checker: ts.TypeChecker, facts: Facts): Ways {
+export function readTypedRoutes(checker: ts.TypeChecker, types: GraphTypes): TypedRoutes {
   const found: Route[] = [];
-  const opaque: Opaque[] = [];
-  let generic = false;
-  for (const fact of membersOf(facts.routes)) {
-    const [kind, from, to, of, source] = ["kind", "from", "to", "of", "source"].map((name) =>
-      textsOf(checker, partOf(checker, fact, name)),
-    );
-    if (kind?.[0] === "opaque" && source)
-      opaque.push(...source.map((one) => ({ kind: of![0] as RouteKind, from: one })));
-    else if (kind?.length && from?.length && to?.length) found.push([from[0]!, kind[0] as RouteKind, to[0]!]);
-    else generic = true;
+  const unknownRoutes: UnknownRoute[] = [];
+  let isGeneric = false;
+  for (const fact of listMembers(types.routes)) {
+    const read = (name: string): string[] | undefined => toLiterals(checker, findPropertyType(checker, fact, name));
+    const readKind = (name: string): RouteKind | undefined => ROUTE_KINDS.find((kind) => read(name)?.includes(kind));
+    const [kind, unknownKind, sources] = [readKind("kind"), readKind("of"), read("source")];
+    const [from, to] = [read("from")?.[0], read("to")?.[0]];
+    if (unknownKind && sources) unknownRoutes.push(...sources.map((source) => ({ kind: unknownKind, from: source })));
+    else if (kind && from !== undefined && to !== undefined) found.push([from, kind, to]);
+    else isGeneric = true;
   }
-  return { routes: tabulate(found), opaque, generic };
+  return { routes: groupRoutes(found), unknownRoutes, isGeneric };
+}
+
+/** Where routes let a node or its routers go. */
+export function listRouteTargets(routes: Routes, from: string, kinds: readonly RouteKind[] = ROUTE_KINDS): string[] {
+  return kinds.flatMap((kind) => (Object.hasOwn(routes, from) && routes[from]?.[kind]) || []);
 }
 
 type Route = readonly [from: string, kind: RouteKind, to: string];
 
-function tabulate(found: readonly Route[]): Routes {
+function groupRoutes(found: readonly Route[]): Routes {
   const table = new Map<string, { [Kind in RouteKind]?: string[] }>();
   const sorted = found.toSorted(
     (a, b) => compareCodePoints(a[0], b[0]) || compareCodePoints(a[1], b[1]) || compareCodePoints(a[2], b[2]),

@@ -1,74 +1,82 @@
 import { ts } from "ts-morph";
-import { type Chain, chainOf } from "./chain.js";
-import { type Facts, factsOf, isBuilder, type Ways, waysOf } from "./facts.js";
-import { Tracker } from "./origin.js";
-import { findAll, isCallOf, type MethodCall } from "./syntax.js";
+import { type Chain, readChain } from "./chain.js";
+import { type GraphTypes, isBuilder, readGraphTypes, readTypedRoutes, type TypedRoutes } from "./facts.js";
+import { findSource } from "./origins.js";
+import { type Outline, readOutline } from "./outline.js";
+import { findAll, isMethodCall, type MethodCall } from "./syntax.js";
+import { Value } from "./value.js";
 
 /** A graph, as its types and its source show it. */
-export interface Graph extends Ways {
-  readonly tracker: Tracker;
-  readonly facts: Facts;
+export interface Graph extends TypedRoutes, Outline {
+  readonly checker: ts.TypeChecker;
+  readonly types: GraphTypes;
   readonly chain: Chain;
   /** Its call of `compile`, if that can be seen. */
-  readonly call?: MethodCall;
+  readonly call?: Value<MethodCall> | undefined;
 }
 
 /** A graph at its call of `compile`. */
-export interface Compiled extends Graph {
+export interface NamedGraph extends Graph {
   readonly name: string;
-  readonly call: MethodCall;
+  readonly call: Value<MethodCall>;
 }
 
 /** The graphs that a file compiles. Their names are distinct. */
-export function graphsIn(checker: ts.TypeChecker, file: ts.SourceFile): Compiled[] {
+export function findGraphs(checker: ts.TypeChecker, file: ts.SourceFile): NamedGraph[] {
   const names = new Set<string>();
-  return findAll(file, (node) => isCompile(checker, node)).map((call) => {
-    const name = unused(nameOf(call), (one) => names.has(one));
+  return findAll(file, (node) => isCompileCall(checker, node)).flatMap((node) => {
+    const call = new Value(checker, node);
+    const graph = readBuilder(call.at(node.expression.expression));
+    const name = createFreeName(findHolderName(node), (one) => names.has(one));
     names.add(name);
-    return { ...graphOf(new Tracker(checker), call.expression.expression)!, name, call };
+    return graph ? [{ ...graph, name, call }] : [];
   });
 }
 
+const graphsByValue = new WeakMap<Value, Graph | undefined>();
+
 /** The graph that a value is, wherever it was compiled, or `undefined` if it is none. */
-export function graphBehind(checker: ts.TypeChecker, value: ts.Node | undefined): Graph | undefined {
-  if (!value || !factsOf(checker, checker.getTypeAtLocation(value))) return undefined;
-  const tracker = new Tracker(checker);
-  const call = tracker.find(value, (node) => isCompile(checker, node));
-  return call ? { ...graphOf(tracker, call.expression.expression)!, call } : graphOf(tracker, value);
+export function readGraph(value: Value | undefined): Graph | undefined {
+  if (!value) return undefined;
+  if (!graphsByValue.has(value) && readGraphTypes(value)) {
+    const call = findSource(value, (node) => isCompileCall(value.checker, node));
+    const graph = readBuilder(call ? call.at(call.node.expression.expression) : value);
+    graphsByValue.set(value, graph && { ...graph, call });
+  }
+  return graphsByValue.get(value);
 }
 
 /** A name, with a number after it if it is taken. */
-export function unused(name: string, isTaken: (name: string) => boolean): string {
+export function createFreeName(name: string, isTaken: (name: string) => boolean): string {
   let free = name;
   for (let count = 2; isTaken(free); count++) free = `${name}${count}`;
   return free;
 }
 
-function graphOf(tracker: Tracker, value: ts.Node): Graph | undefined {
-  const facts = factsOf(tracker.checker, tracker.checker.getTypeAtLocation(value).getNonNullableType());
-  return facts && { tracker, facts, chain: chainOf(tracker, value), ...waysOf(tracker.checker, facts) };
+function readBuilder(builder: Value): Graph | undefined {
+  const { checker } = builder;
+  const types = readGraphTypes(builder);
+  if (!types) return undefined;
+  const chain = readChain(builder);
+  return { checker, types, chain, ...readOutline(chain), ...readTypedRoutes(checker, types) };
 }
 
-function isCompile(checker: ts.TypeChecker, node: ts.Node): node is MethodCall {
-  if (!isCallOf(node, ["compile"])) return false;
-  // From the start of the chain onwards, so that the checker needs no stack for its length.
-  const links: ts.Expression[] = [node.expression.expression];
+function isCompileCall(checker: ts.TypeChecker, node: ts.Node): node is MethodCall {
+  if (!isMethodCall(node, ["compile"])) return false;
+  const builder = node.expression.expression;
+  const links: ts.Expression[] = [builder];
   for (const link of links)
     if (ts.isCallExpression(link) && ts.isPropertyAccessExpression(link.expression))
       links.push(link.expression.expression);
-  return isBuilder(
-    links
-      .reverse()
-      .map((link) => checker.getTypeAtLocation(link))
-      .at(-1)!
-      .getNonNullableType(),
-  );
+  // From the start of the chain onwards, so that the checker needs no stack for its length.
+  for (const link of links.reverse()) checker.getTypeAtLocation(link);
+  return isBuilder(checker.getTypeAtLocation(builder).getNonNullableType());
 }
 
 /** The name of the variable, property or function that holds a call. */
-function nameOf(call: ts.Node): string {
+function findHolderName(call: ts.Node): string {
   for (let node = call.parent; node; node = node.parent) {
-    const { name } = node as ts.NamedDeclaration;
+    const { name }: ts.Node & { name?: ts.Node } = node;
     if (name && ts.isIdentifier(name) && !ts.isPropertyAccessExpression(node)) return name.text;
   }
   return "graph";

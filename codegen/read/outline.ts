@@ -1,119 +1,167 @@
-import type { ts } from "ts-morph";
-import { type Chain, isStart } from "./chain.js";
-import { factsOf, factsOfKind } from "./facts.js";
-import type { Tracker } from "./origin.js";
-import type { MethodCall } from "./syntax.js";
-import { itemsOf, partOf, textsOf } from "./types.js";
-import { entriesIn, namesIn, optionIn } from "./values.js";
+import { ts } from "ts-morph";
+import { type BuilderCall, type Chain, startsBuilder } from "./chain.js";
+import { readEntries, readOptions } from "./entries.js";
+import { listFacts, readGraphTypes } from "./facts.js";
+import { listArguments } from "./origins.js";
+import { readNames, readValue } from "./returns.js";
+import { findItemType, findPropertyType, toLiterals } from "./types.js";
+import type { Value } from "./value.js";
 
 /** What a builder has been told, with the source of each part. */
 export interface Outline {
   readonly nodes: OutlineNode[];
-  readonly edges: { readonly from: string | readonly string[]; readonly to: string }[];
+  readonly edges: OutlineEdge[];
   readonly branches: OutlineBranch[];
   /** The `onError` of `setNodeDefaults`. */
-  onError: ts.Node | undefined;
+  onError: Value | undefined;
   /** The places at which only the run knows a name. With any, the outline is not whole. */
   readonly gaps: ts.Node[];
 }
 
-/** One node. It has no body if only its type can be seen. */
-export interface OutlineNode {
-  readonly name: string;
+/** What all the parts of an outline have. */
+export interface OutlinePart {
+  /** Where a problem with it is reported. */
   readonly at: ts.Node;
-  readonly body?: ts.Node | undefined;
-  readonly options?: ts.Node | undefined;
+  /** A condition decides whether the graph has this part. */
+  readonly isOptional: boolean;
+  /** The call that adds it, unless only the builder's type tells of it. */
+  readonly addedBy?: BuilderCall;
+}
+
+/** One node. It has no body if only its type can be seen. */
+export interface OutlineNode extends OutlinePart {
+  readonly name: string;
+  readonly body?: Value | undefined;
+  readonly options: ReadonlyMap<string, Value>;
+}
+
+/** One edge. A list as `from` makes it a join. */
+export interface OutlineEdge extends OutlinePart {
+  readonly from: string | readonly string[];
+  readonly to: string;
 }
 
 /** One `addConditionalEdges`. */
-export interface OutlineBranch {
+export interface OutlineBranch extends OutlinePart {
   readonly from: string;
-  readonly call: MethodCall;
-  readonly router: ts.Node;
+  readonly router: Value;
+  readonly pathMap: Value | undefined;
+  /** The names in its path map. */
   readonly targets: readonly string[] | undefined;
+  /** Its path map, if that maps each result to one known name. */
   readonly map: ReadonlyMap<string, string> | undefined;
 }
 
 /** Reads a builder's calls. Those that cannot be seen are taken from its type. */
-export function outlineOf(tracker: Tracker, { base, calls }: Chain): Outline {
+export function readOutline({ bases, calls }: Chain): Outline {
   const outline: Outline = { nodes: [], edges: [], branches: [], onError: undefined, gaps: [] };
-  if (!isStart(base) && !addFacts(tracker.checker, outline, base)) outline.gaps.push(base);
-  for (const call of calls) {
-    const { name } = call.expression;
-    const isWhole = call.arguments.length > 0 && READERS[name.text]!(tracker, outline, call);
+  for (const base of bases) if (!startsBuilder(base.node) && !addFacts(outline, base)) outline.gaps.push(base.node);
+  for (const addedBy of calls) {
+    const { name } = addedBy.call.node.expression;
+    const [first, ...rest] = listArguments(addedBy.call);
+    const part = { at: name, addedBy, isOptional: addedBy.isOptional };
+    const isWhole = first && READERS[name.text]?.(outline, part, first, ...rest);
     if (!isWhole) outline.gaps.push(name);
   }
   return outline;
 }
 
 /** Adds a call to the outline, and says whether all of it could be read. */
-type Reader = (tracker: Tracker, outline: Outline, call: MethodCall) => boolean;
+type Reader = (outline: Outline, part: OutlinePart, first: Value, second?: Value, third?: Value) => boolean;
 
 const READERS: Record<string, Reader> = {
-  addNode(tracker, { nodes }, { arguments: [at, body, options] }) {
-    const names = namesIn(tracker, at!);
-    for (const name of names ?? []) nodes.push({ name, at: at!, body, options });
+  addNode({ nodes }, part, name, body, options) {
+    const names = readNames(name);
+    const node = { ...part, at: name.node, body, options: readOptions(options) };
+    nodes.push(...(names ?? []).map((one) => ({ ...node, name: one, isOptional: part.isOptional || isChoice(name) })));
     return names !== undefined;
   },
 
-  addNodes(tracker, { nodes }, { arguments: [map] }) {
-    const entries = entriesIn(tracker, map!);
-    for (const [name, body] of entries ?? []) nodes.push({ name, at: body, body });
-    return entries !== undefined;
-  },
+  addNodes,
 
-  addSequence(tracker, outline, call) {
+  addSequence(outline, part, map) {
     const before = outline.nodes.length;
-    const isWhole = READERS.addNodes!(tracker, outline, call);
-    const names = outline.nodes.slice(before).map(({ name }) => name);
-    outline.edges.push(...names.slice(1).map((to, index) => ({ from: names[index]!, to })));
+    const isWhole = addNodes(outline, part, map);
+    let from: string | undefined;
+    for (const { name: to, isOptional } of outline.nodes.slice(before)) {
+      if (from !== undefined) outline.edges.push({ ...part, isOptional, from, to });
+      from = to;
+    }
     return isWhole;
   },
 
-  addEdge(tracker, { edges }, { arguments: [source, target] }) {
-    const [from, to] = [namesIn(tracker, source!), target && namesIn(tracker, target)];
+  addEdge({ edges }, part, source, target) {
+    const [from, to] = [readNames(source), readNames(target)];
     if (!from || !to) return false;
-    const sources = isList(tracker, source!) ? [from] : from;
-    edges.push(...sources.flatMap((one) => to.map((other) => ({ from: one, to: other }))));
+    const sources = isList(source) ? [from] : from;
+    const isOptional = part.isOptional || isChoice(source) || to.length > 1;
+    edges.push(...sources.flatMap((one) => to.map((other) => ({ ...part, isOptional, from: one, to: other }))));
     // With a choice at both ends, nothing tells which goes with which.
     return sources.length === 1 || to.length === 1;
   },
 
-  addConditionalEdges(tracker, { branches }, call) {
-    const [source, router, pathMap] = call.arguments;
-    const sources = namesIn(tracker, source!);
+  addConditionalEdges({ branches }, part, source, router, pathMap) {
+    const sources = readNames(source);
     if (!sources || !router) return false;
-    const map = pathMap && !isList(tracker, pathMap) ? mapIn(tracker, pathMap) : undefined;
-    const targets = map ? [...map.values()] : pathMap && namesIn(tracker, pathMap);
-    branches.push(...sources.map((from) => ({ from, call, router, targets, map })));
+    const map = pathMap && !isList(pathMap) ? readPathMap(pathMap) : undefined;
+    const targets = map ? [...map.values()] : readNames(pathMap);
+    const isOptional = part.isOptional || sources.length > 1;
+    branches.push(...sources.map((from) => ({ ...part, isOptional, from, router, pathMap, targets, map })));
     return true;
   },
 
-  setNodeDefaults(tracker, outline, { arguments: [defaults] }) {
-    outline.onError = optionIn(tracker, defaults, "onError") ?? outline.onError;
+  setNodeDefaults(outline, _part, defaults) {
+    outline.onError = readOptions(defaults).get("onError") ?? outline.onError;
     return true;
   },
 };
 
-function isList({ checker }: Tracker, value: ts.Node): boolean {
-  return itemsOf(checker, checker.getTypeAtLocation(value)) !== undefined;
+function addNodes({ nodes }: Outline, part: OutlinePart, map: Value): boolean {
+  const entries = readEntries(map);
+  for (const [name, body] of entries ?? []) {
+    const isOptional = part.isOptional || !isRequired(map.type, name);
+    nodes.push({ ...part, isOptional, name, at: body.node, body, options: new Map() });
+  }
+  return entries !== undefined;
 }
 
-function mapIn(tracker: Tracker, pathMap: ts.Node): Map<string, string> | undefined {
-  const entries = Array.from(entriesIn(tracker, pathMap) ?? [], ([key, to]) => [key, namesIn(tracker, to)] as const);
-  const isExact = entries.length > 0 && entries.every(([, names]) => names?.length === 1);
-  return isExact ? new Map(entries.map(([key, names]) => [key, names![0]!])) : undefined;
+function isRequired(object: ts.Type, key: string): boolean {
+  return !((object.getProperty(key)?.flags ?? 0) & ts.SymbolFlags.Optional);
 }
 
-/** Types do not know the order of a sequence, nor which of several links is taken. */
-function addFacts(checker: ts.TypeChecker, { nodes, edges }: Outline, value: ts.Node): boolean {
-  const facts = factsOf(checker, checker.getTypeAtLocation(value));
-  if (!facts?.nodes || !facts.routes) return false;
-  const names = (fact: ts.Type, part: string): string[] => textsOf(checker, partOf(checker, fact, part)) ?? [];
-  nodes.push(...facts.nodes.map((name) => ({ name, at: value })));
-  for (const fact of factsOfKind(checker, facts, "edge"))
-    edges.push({ from: names(fact, "from")[0]!, to: names(fact, "to")[0]! });
-  for (const fact of factsOfKind(checker, facts, "join"))
-    edges.push({ from: names(fact, "from"), to: names(fact, "to")[0]! });
-  return ["sequence", "link"].every((kind) => factsOfKind(checker, facts, kind).length === 0);
+function isList({ checker, type }: Value): boolean {
+  return findItemType(checker, type.isUnion() ? (type.types[0] ?? type) : type) !== undefined;
+}
+
+/** Whether only the run knows which name this is, or which names a list holds. */
+function isChoice(value: Value): boolean {
+  const [first, ...others] = readValue(value);
+  if (first?.kind !== "list") return readNames(value)?.length !== 1;
+  return others.length > 0 || first.rest.length > 0 || first.items.some((item) => item.length > 1);
+}
+
+function readPathMap(pathMap: Value): Map<string, string> | undefined {
+  const map = new Map<string, string>();
+  for (const [key, target] of readEntries(pathMap) ?? []) {
+    const [name, ...others] = readNames(target) ?? [];
+    if (name === undefined || others.length > 0) return undefined;
+    map.set(key, name);
+  }
+  return map.size > 0 ? map : undefined;
+}
+
+/** Types do not know the order of a sequence, which of several links is taken, or which nodes a flag leaves out. */
+function addFacts({ nodes, edges }: Outline, builder: Value): boolean {
+  const { checker, node: at } = builder;
+  const types = readGraphTypes(builder);
+  if (!types?.nodes || !types.routes) return false;
+  const read = (fact: ts.Type, part: string): string[] =>
+    toLiterals(checker, findPropertyType(checker, fact, part)) ?? [];
+  nodes.push(...types.nodes.map((name) => ({ name, at, options: new Map(), isOptional: true })));
+  for (const fact of listFacts(checker, types, "edge"))
+    for (const from of read(fact, "from"))
+      for (const to of read(fact, "to")) edges.push({ at, from, to, isOptional: false });
+  for (const fact of listFacts(checker, types, "join"))
+    for (const to of read(fact, "to")) edges.push({ at, from: read(fact, "from"), to, isOptional: false });
+  return ["sequence", "link"].every((kind) => listFacts(checker, types, kind).length === 0);
 }

@@ -1,11 +1,11 @@
 import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { posix } from "node:path";
 import { ts } from "ts-morph";
-import { type Problem, problemAt } from "../problem.js";
-import { ROUTES_FILE, routesPathOf, sourcePathsOf } from "../project/names.js";
-import type { Member } from "../project/projects.js";
-import type { Plan } from "./plan.js";
-import { HEADER, saysTheSame } from "./routes-file.js";
+import { createProblem, type Problem } from "../problem.js";
+import { ROUTES_FILE, toRoutesPath, toSourcePaths } from "../project/names.js";
+import type { WorkspaceProject } from "../project/projects.js";
+import type { FilePlan } from "./plan.js";
+import { HEADER, isEquivalent } from "./routes-file.js";
 
 /** A file that codegen changed, or under `check` would change. */
 export interface Change {
@@ -16,21 +16,21 @@ export interface Change {
 }
 
 /** A change that is yet to be made. */
-export interface Pending extends Change {
+export interface PendingChange extends Change {
   readonly content?: string | Buffer;
 }
 
 /** What must change on the disk for a plan, routes file first, or why none of it can. */
-export function changesFor({ path, texts }: Plan): Pending[] | Problem {
+export function listChanges({ path, texts }: FilePlan): PendingChange[] | Problem {
   if (!texts) return [];
-  const changes: Pending[] = [];
-  const file = routesPathOf(path);
+  const changes: PendingChange[] = [];
+  const file = toRoutesPath(path);
   const present = ts.sys.readFile(file);
   if (texts.routes === undefined) {
     if (present?.includes(HEADER)) changes.push({ file, action: "remove" });
-  } else if (present === undefined || !saysTheSame(present, texts.routes)) {
-    if (present && !present.includes(HEADER) && !texts.isWired)
-      return problemAt(
+  } else if (present === undefined || !isEquivalent(present, texts.routes)) {
+    if (present && !present.includes(HEADER) && !texts.importsRoutes)
+      return createProblem(
         file,
         "cannot-write",
         "This file is where the routes belong, but stepgraph did not write it. Rename or remove it.",
@@ -43,7 +43,7 @@ export function changesFor({ path, texts }: Plan): Pending[] | Problem {
   const bytes = readFileSync(path);
   const mark = ["", "\ufeff"].find((start) => bytes.equals(Buffer.from(start + texts.before)));
   if (mark === undefined)
-    return problemAt(
+    return createProblem(
       path,
       "cannot-write",
       "This file is not UTF-8, or has just changed. Save it as UTF-8, and run codegen again.",
@@ -52,9 +52,11 @@ export function changesFor({ path, texts }: Plan): Pending[] | Problem {
 }
 
 /** The routes files whose source is gone, or no longer mentions a graph. Those of another tsconfig's files stay. */
-export function orphansOf({ own, config }: Member): Pending[] {
-  const plain = new Set(own.filter(({ candidate }) => !candidate).map(({ path }) => path));
-  const folders = new Set([...own.map(({ path }) => path), ...config.fileNames].map((path) => posix.dirname(path)));
+export function findOrphans({ ownSources, config }: WorkspaceProject): PendingChange[] {
+  const plain = new Set(ownSources.filter(({ mayHaveGraph }) => !mayHaveGraph).map(({ path }) => path));
+  const folders = new Set(
+    [...ownSources.map(({ path }) => path), ...config.fileNames].map((path) => posix.dirname(path)),
+  );
   return [...folders]
     .filter((folder) => existsSync(folder))
     .flatMap((folder) =>
@@ -62,13 +64,13 @@ export function orphansOf({ own, config }: Member): Pending[] {
         .filter((name) => ROUTES_FILE.test(name) && name.endsWith("ts"))
         .map((name) => `${folder}/${name}`),
     )
-    .filter((file) => sourcePathsOf(file).every((source) => plain.has(source) || !existsSync(source)))
+    .filter((file) => toSourcePaths(file).every((source) => plain.has(source) || !existsSync(source)))
     .filter((file) => ts.sys.readFile(file)?.includes(HEADER))
     .map((file) => ({ file, action: "remove" }));
 }
 
 /** Makes a change. */
-export function apply({ file, content }: Pending): void {
+export function applyChange({ file, content }: PendingChange): void {
   if (content === undefined) rmSync(file, { force: true });
   else writeFileSync(file, content);
 }

@@ -1,46 +1,46 @@
 import { ts } from "ts-morph";
 
 /** Puts text in the place of a stretch of a file. */
-export interface Edit {
+export interface TextEdit {
   readonly start: number;
   readonly end: number;
   readonly text: string;
 }
 
 /** Adds text at an offset. */
-export function insert(at: number, text: string): Edit {
+export function insert(at: number, text: string): TextEdit {
   return { start: at, end: at, text };
 }
 
 /** Puts text in the place of a node. */
-export function replace(node: ts.Node, text: string): Edit {
+export function replace(node: ts.Node, text: string): TextEdit {
   return { start: node.getStart(), end: node.end, text };
 }
 
 /** Makes edits that do not overlap. */
-export function applyEdits(text: string, edits: readonly Edit[]): string {
+export function applyEdits(text: string, edits: readonly TextEdit[]): string {
   return edits
     .toSorted((a, b) => a.start - b.start)
     .reduceRight((rest, edit) => rest.slice(0, edit.start) + edit.text + rest.slice(edit.end), text);
 }
 
 /** The line end that a text uses. */
-export function lineEndOf(text: string): string {
+export function detectLineEnd(text: string): string {
   return /\r?\n/.exec(text)?.[0] ?? "\n";
 }
 
 /** The offset after the comments that follow this one on its line. */
-export function afterComments(text: string, offset: number): number {
+export function skipComments(text: string, offset: number): number {
   return ts.getTrailingCommentRanges(text, offset)?.at(-1)?.end ?? offset;
 }
 
 /** Adds an item to a list in braces, on the same line or on one of its own, as the others are. */
-export function append(braces: ts.Node, items: ts.NodeArray<ts.Node>, item: string): Edit[] {
+export function append(braces: ts.Node, items: ts.NodeArray<ts.Node>, item: string): TextEdit[] {
   const { text } = braces.getSourceFile();
   const last = items.at(-1);
   if (!last) return [braces.getText() === "{}" ? replace(braces, `{ ${item} }`) : insert(items.pos, ` ${item}`)];
   const indent = /\r?\n[ \t]*$/.exec(text.slice(last.pos, last.getStart()))?.[0];
   if (indent === undefined) return [insert(last.end, `, ${item}`)];
-  const line = insert(afterComments(text, items.end), `${indent}${item}${items.hasTrailingComma ? "," : ""}`);
+  const line = insert(skipComments(text, items.end), `${indent}${item}${items.hasTrailingComma ? "," : ""}`);
   return items.hasTrailingComma ? [line] : [insert(last.end, ","), line];
 }

@@ -1,9 +1,9 @@
 import { basename } from "node:path";
 import { ts } from "ts-morph";
-import { EXTENSION, ROUTES_FILE, routesPathOf } from "../project/names.js";
+import { EXTENSION, ROUTES_FILE, toRoutesPath } from "../project/names.js";
 import type { Project } from "../project/program.js";
 import { findAll } from "../read/syntax.js";
-import { afterComments, type Edit, insert, lineEndOf, replace } from "./edits.js";
+import { detectLineEnd, insert, replace, skipComments, type TextEdit } from "./edits.js";
 
 /** An import of names from a routes file. */
 export type RoutesImport = ts.ImportDeclaration & {
@@ -12,29 +12,33 @@ export type RoutesImport = ts.ImportDeclaration & {
 };
 
 /** A file's imports from its own routes file, and from any that is only there because the file was renamed or copied. */
-export function routesImports(file: ts.SourceFile, passed: readonly string[]): RoutesImport[] {
+export function findRoutesImports(file: ts.SourceFile, passed: readonly string[]): RoutesImport[] {
   return file.statements
     .filter(isRoutesImport)
-    .filter((one) => isOwn(one) || namesOf(one).some(({ name }) => passed.includes(name.text)));
+    .filter((one) => importsOwnRoutes(one) || listSpecifiers(one).some(({ name }) => passed.includes(name.text)));
 }
 
 function isRoutesImport(node: ts.Node): node is RoutesImport {
-  if (!ts.isImportDeclaration(node) || !ROUTES_FILE.test((node.moduleSpecifier as ts.StringLiteral).text)) return false;
+  if (!ts.isImportDeclaration(node) || !ROUTES_FILE.test(getSpecifierText(node))) return false;
   return node.importClause?.namedBindings?.kind === ts.SyntaxKind.NamedImports;
 }
 
+function getSpecifierText({ moduleSpecifier }: ts.ImportDeclaration): string {
+  return ts.isStringLiteral(moduleSpecifier) ? moduleSpecifier.text : "";
+}
+
 /** Whether an import names the routes file of the file that it is in. */
-export function isOwn(node: RoutesImport): boolean {
-  return basename(node.moduleSpecifier.text).replace(EXTENSION, "") === stemOf(node.getSourceFile());
+export function importsOwnRoutes(node: RoutesImport): boolean {
+  return basename(node.moduleSpecifier.text).replace(EXTENSION, "") === toRoutesStem(node.getSourceFile());
 }
 
 /** The names that an import brings. */
-export function namesOf(node: RoutesImport): readonly ts.ImportSpecifier[] {
+export function listSpecifiers(node: RoutesImport): readonly ts.ImportSpecifier[] {
   return node.importClause.namedBindings.elements;
 }
 
 /** The places at which a file uses a name that it imports. */
-export function usesOf(checker: ts.TypeChecker, { name }: ts.ImportSpecifier): ts.Identifier[] {
+export function findImportUses(checker: ts.TypeChecker, { name }: ts.ImportSpecifier): ts.Identifier[] {
   const symbol = checker.getSymbolAtLocation(name);
   const refersToIt = (node: ts.Identifier): boolean =>
     symbol === (checker.getShorthandAssignmentValueSymbol(node.parent) ?? checker.getSymbolAtLocation(node));
@@ -49,65 +53,67 @@ export function importRoutes(
   file: ts.SourceFile,
   present: readonly RoutesImport[],
   wanted: ReadonlyMap<string, string>,
-): Edit[] {
-  const locals = present.flatMap(namesOf).map(({ name }) => name.text);
+): TextEdit[] {
+  const locals = present.flatMap(listSpecifiers).map(({ name }) => name.text);
   const isComplete = locals.length === wanted.size && locals.every((name) => wanted.has(name));
-  if (isComplete && present.every(isOwn)) return [];
-  if (wanted.size === 0) return present.map(remove);
+  if (isComplete && present.every(importsOwnRoutes)) return [];
+  if (wanted.size === 0) return present.map(removeImport);
 
   const names = [...wanted].sort().map(([local, name]) => (local === name ? name : `${name} as ${local}`));
   const list = `{ ${names.join(", ")} }`;
   const [first, ...others] = present;
-  if (!first) return [add(project, file, list)];
+  if (!first) return [addImport(project, file, list)];
   const { moduleSpecifier, importClause } = first;
   return [
     ...(isComplete && others.length === 0 ? [] : [replace(importClause.namedBindings, list)]),
-    ...(isOwn(first) ? [] : [replace(moduleSpecifier, specifierFor(project, file, moduleSpecifier.getText()[0]))]),
-    ...others.map(remove),
+    ...(importsOwnRoutes(first)
+      ? []
+      : [replace(moduleSpecifier, printSpecifier(project, file, moduleSpecifier.getText()[0]))]),
+    ...others.map(removeImport),
   ];
 }
 
 /** The new import joins those at the top, where a sorter would put it, and takes their quotes and semicolons. */
-function add(project: Project, file: ts.SourceFile, list: string): Edit {
+function addImport(project: Project, file: ts.SourceFile, list: string): TextEdit {
   const start = file.statements.findIndex(ts.isImportDeclaration);
   const stop = file.statements.findIndex((node, index) => index > start && !ts.isImportDeclaration(node));
   const top = file.statements.slice(start, stop < 0 ? undefined : stop).filter(ts.isImportDeclaration);
-  const comesBefore = ({ moduleSpecifier }: ts.ImportDeclaration): boolean => {
-    const { text } = moduleSpecifier as ts.StringLiteral;
-    return !text.startsWith("./") || text < `./${stemOf(file)}`;
+  const comesBefore = (node: ts.ImportDeclaration): boolean => {
+    const text = getSpecifierText(node);
+    return !text.startsWith("./") || text < `./${toRoutesStem(file)}`;
   };
   const last = top.findLast(comesBefore) ?? top.at(-1);
   const end = !last || last.getText().endsWith(";") ? ";" : "";
-  const line = `import ${list} from ${specifierFor(project, file, last?.moduleSpecifier.getText()[0])}${end}`;
-  const lineEnd = lineEndOf(file.text);
+  const line = `import ${list} from ${printSpecifier(project, file, last?.moduleSpecifier.getText()[0])}${end}`;
+  const lineEnd = detectLineEnd(file.text);
   return last
-    ? insert(afterComments(file.text, last.end), lineEnd + line)
-    : insert(file.statements[0]!.getStart(file, true), line + lineEnd);
+    ? insert(skipComments(file.text, last.end), lineEnd + line)
+    : insert(file.statements[0]?.getStart(file, true) ?? 0, line + lineEnd);
 }
 
-function remove(node: RoutesImport): Edit {
+function removeImport(node: RoutesImport): TextEdit {
   const rest = /^[ \t]*\r?\n/.exec(node.getSourceFile().text.slice(node.end))?.[0] ?? "";
   return { start: node.getStart(), end: node.end + rest.length, text: "" };
 }
 
-function stemOf(file: ts.SourceFile): string {
-  return basename(routesPathOf(file.fileName)).replace(EXTENSION, "");
+function toRoutesStem(file: ts.SourceFile): string {
+  return basename(toRoutesPath(file.fileName)).replace(EXTENSION, "");
 }
 
-function specifierFor(project: Project, file: ts.SourceFile, quote = '"'): string {
-  const format = /\.([cm]?)tsx?$/.exec(file.fileName)![1];
-  const language = languageOfSpecifiers(project, file) || (format && "js");
-  const path = `./${stemOf(file)}${language && `.${format}${language}`}`;
+function printSpecifier(project: Project, file: ts.SourceFile, quote = '"'): string {
+  const format = /\.([cm]?)tsx?$/.exec(file.fileName)?.[1] ?? "";
+  const language = detectSpecifierExtension(project, file) || (format && "js");
+  const path = `./${toRoutesStem(file)}${language && `.${format}${language}`}`;
   return quote + path.replace(/["'\\]/g, (char) => (char === quote || char === "\\" ? `\\${char}` : char)) + quote;
 }
 
 /** How the file's own specifiers end, or else the project's, or else how its options say that they should. */
-function languageOfSpecifiers({ sources, config: { options } }: Project, file: ts.SourceFile): "js" | "ts" | "" {
+function detectSpecifierExtension({ sources, config: { options } }: Project, file: ts.SourceFile): "js" | "ts" | "" {
   const { Node16, NodeNext } = ts.ModuleKind;
   const isNode = options.module !== undefined && options.module >= Node16 && options.module <= NodeNext;
   const isRequired = isNode && file.impliedNodeFormat === ts.ModuleKind.ESNext;
-  const example = [sources.get(file.fileName)!, ...sources.values()]
-    .flatMap(({ relative }) => relative)
+  const example = [sources.get(file.fileName), ...sources.values()]
+    .flatMap((source) => source?.relativeSpecifiers ?? [])
     .find((specifier) => /\.[jt]sx?$/.test(specifier) || (!isRequired && !/[^./]\.\w+(\?.*)?$/.test(specifier)));
   if (example !== undefined) return /\.tsx?$/.test(example) ? "ts" : /\.jsx?$/.test(example) ? "js" : "";
   return options.allowImportingTsExtensions || options.rewriteRelativeImportExtensions ? "ts" : isNode ? "js" : "";

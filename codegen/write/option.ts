@@ -1,10 +1,10 @@
 import { ts } from "ts-morph";
-import type { Compiled } from "../read/graphs.js";
-import { append, type Edit, insert, replace } from "./edits.js";
+import type { NamedGraph } from "../read/graphs.js";
+import { append, insert, replace, type TextEdit } from "./edits.js";
 
 /** What a graph's `compile` is given as `routes`, in its argument or in an object that the argument comes from. */
-export function givenRoutes({ call, tracker: { checker } }: Compiled): ts.Expression | undefined {
-  const options = call.arguments[0];
+export function findRoutesOption({ call, checker }: NamedGraph): ts.Expression | undefined {
+  const options = call.node.arguments[0];
   const literal = options && ts.isObjectLiteralExpression(options) ? options : undefined;
   const property =
     literal?.properties.find(({ name }) => name && "text" in name && name.text === "routes") ??
@@ -14,13 +14,13 @@ export function givenRoutes({ call, tracker: { checker } }: Compiled): ts.Expres
 }
 
 /** Makes `compile` take a name as its `routes`. */
-export function passRoutes(graph: Compiled, name: string): Edit[] {
+export function passRoutes(graph: NamedGraph, name: string): TextEdit[] {
   const option = name === "routes" ? name : `routes: ${name}`;
-  const given = givenRoutes(graph);
-  const [options] = graph.call.arguments;
+  const given = findRoutesOption(graph);
+  const [options] = graph.call.node.arguments;
   if (given?.getText() === name) return [];
   if (given && given.parent.parent === options) return [replace(given.parent, option)];
-  if (!options) return [insert(graph.call.arguments.pos, `{ ${option} }`)];
+  if (!options) return [insert(graph.call.node.arguments.pos, `{ ${option} }`)];
   if (ts.isObjectLiteralExpression(options)) return append(options, options.properties, option);
   if (options.getText() === "undefined") return [replace(options, `{ ${option} }`)];
   const index = ts.isSpreadElement(options) ? "[0]" : "";

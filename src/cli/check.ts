@@ -1,11 +1,21 @@
 import { parseArgs } from "node:util";
-import { check } from "../../codegen/check.js";
-import { count, PROJECT, printProblems } from "./report.js";
+import { type CheckResult, check } from "../../codegen/check.js";
+import { createWatchPrinter, PROJECT_OPTION, pluralize, printProblems, WATCH_OPTION } from "./report.js";
 
 /** `stepgraph check` */
-export function run(args: string[]): number {
-  const { graphs, problems } = check(parseArgs({ args, options: PROJECT }).values);
+export async function run(args: string[]): Promise<number> {
+  const { project, watch } = parseArgs({ args, options: { ...PROJECT_OPTION, ...WATCH_OPTION } }).values;
+  if (watch) {
+    const { watchCheck } = await import("../../codegen/watch.js");
+    watchCheck({ project, ...createWatchPrinter(printResult, JSON.stringify) });
+    return 0;
+  }
+  const result = check({ project });
+  printResult(result);
+  return result.problems.length > 0 ? 1 : 0;
+}
+
+function printResult({ graphs, problems }: CheckResult): void {
   printProblems(problems, process.stdout);
-  console.log(`${count(graphs, "graph")}, ${count(problems.length, "problem")}.`);
-  return problems.length > 0 ? 1 : 0;
+  console.log(`${pluralize(graphs, "graph")}, ${pluralize(problems.length, "problem")}.`);
 }

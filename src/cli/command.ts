@@ -1,7 +1,7 @@
 import { GraphError } from "../core/errors.js";
 
 /** A subcommand's module. */
-export interface Command {
+export interface CommandModule {
   /** Takes the arguments after the subcommand's name, and gives the exit code. The process stays while it has work. */
   run(args: string[]): number | Promise<number>;
 }

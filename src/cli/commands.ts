@@ -1,33 +1,34 @@
-import type { Command } from "./command.js";
+import type { CommandModule } from "./command.js";
 
 /** A subcommand, as the help shows it. */
-export interface Entry {
+export interface Subcommand {
   readonly usage: string;
   readonly summary: string;
   readonly options: Readonly<Record<string, string>>;
   /** Loaded on demand, so that no command pays for another's dependencies. */
-  readonly load: () => Promise<Command>;
+  readonly load: () => Promise<CommandModule>;
 }
 
-const PROJECT = { "-p, --project <path>": "A tsconfig file or its folder. Default: the nearest tsconfig.json" };
+const PROJECT_HELP = { "-p, --project <path>": "A tsconfig file or its folder. Default: the nearest tsconfig.json" };
+const WATCH_HELP = { "-w, --watch": "Run again whenever the project changes" };
 
 /** Every subcommand, by name. */
-export const COMMANDS: Readonly<Record<string, Entry>> = {
+export const COMMANDS: Readonly<Record<string, Subcommand>> = {
   codegen: {
     usage: "codegen [-p tsconfig] [--check] [--watch] [--json]",
-    summary: "Write each graph's path maps to <file>.routes.gen.ts, and pass them to its compile()",
+    summary: "Write each graph's routes to <file>.routes.gen.ts, and pass them to its compile()",
     options: {
-      ...PROJECT,
+      ...PROJECT_HELP,
       "--check": "Write nothing, and fail if anything is stale",
-      "-w, --watch": "Run again whenever the project changes",
-      "--json": "Print the maps, the changes and the problems as JSON",
+      ...WATCH_HELP,
+      "--json": "Print the routes, the changes and the problems as JSON",
     },
     load: () => import("./codegen.js"),
   },
   check: {
-    usage: "check [-p tsconfig]",
+    usage: "check [-p tsconfig] [--watch]",
     summary: "Find the mistakes in graphs that tsc cannot see",
-    options: PROJECT,
+    options: { ...PROJECT_HELP, ...WATCH_HELP },
     load: () => import("./check.js"),
   },
   draw: {
@@ -37,7 +38,7 @@ export const COMMANDS: Readonly<Record<string, Entry>> = {
       "-f, --format <format>": "mermaid, svg or dot. Default: by the extension of --out, or else mermaid",
       "-g, --graph <name>": "The variable or function that holds the graph, if the file has several",
       "-o, --out <file>": "Write to this file, and not to the standard output",
-      ...PROJECT,
+      ...PROJECT_HELP,
     },
     load: () => import("./draw.js"),
   },

@@ -1,15 +1,15 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, extname } from "node:path";
 import { parseArgs } from "node:util";
-import { describeFile, drawerOf } from "../../codegen/draw.js";
+import { describeFile, getRenderer } from "../../codegen/draw.js";
 import { EXTENSION } from "../../codegen/project/names.js";
 import { quoteNames } from "../core/errors.js";
 import { usageError } from "./command.js";
-import { PROJECT } from "./report.js";
+import { PROJECT_OPTION } from "./report.js";
 
 const FORMATS: Record<string, string> = { ".svg": "svg", ".dot": "dot", ".gv": "dot" };
 const OPTIONS = {
-  ...PROJECT,
+  ...PROJECT_OPTION,
   format: { type: "string", short: "f" },
   graph: { type: "string", short: "g" },
   out: { type: "string", short: "o" },
@@ -18,17 +18,18 @@ const OPTIONS = {
 /** `stepgraph draw` */
 export function run(args: string[]): number {
   const { values, positionals } = parseArgs({ args, options: OPTIONS, allowPositionals: true });
-  const { format, graph, out } = values;
-  if (positionals.length !== 1) throw usageError("Name the one file to draw: stepgraph draw <file>");
+  const { project, format, graph, out } = values;
+  const [file, ...others] = positionals;
+  if (file === undefined || others.length > 0) throw usageError("Name the one file to draw: stepgraph draw <file>");
   if (out && EXTENSION.test(out)) throw usageError(`A drawing cannot be written to ${out}, which names a source file.`);
 
-  const draw = drawerOf(format ?? FORMATS[extname(out ?? "")] ?? "mermaid");
-  const { name, description, others } = describeFile(positionals[0]!, values);
-  if (graph === undefined && others.length > 0)
-    console.error(`Drew '${name}'. The file also has ${quoteNames(others)}: choose with --graph.`);
+  const render = getRenderer(format ?? FORMATS[extname(out ?? "")] ?? "mermaid");
+  const drawn = describeFile(file, { project, graph });
+  if (graph === undefined && drawn.others.length > 0)
+    console.error(`Drew '${drawn.name}'. The file also has ${quoteNames(drawn.others)}: choose with --graph.`);
   if (out) {
     mkdirSync(dirname(out), { recursive: true });
-    writeFileSync(out, draw(description));
-  } else process.stdout.write(draw(description));
+    writeFileSync(out, render(drawn.description));
+  } else process.stdout.write(render(drawn.description));
   return 0;
 }

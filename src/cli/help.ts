@@ -1,14 +1,14 @@
-import { COMMANDS, type Entry } from "./commands.js";
+import { COMMANDS, type Subcommand } from "./commands.js";
 
 /** The text of `stepgraph --help`. */
-export function overview(): string {
+export function formatOverview(): string {
   return [
     "Usage: stepgraph <command> [options]",
-    table(
+    formatTable(
       "Commands",
       Object.entries(COMMANDS).map(([name, { summary }]) => [name, summary]),
     ),
-    table("Options", [
+    formatTable("Options", [
       ["-h, --help", "Show this help, or a command's"],
       ["-v, --version", "Show the version"],
     ]),
@@ -17,11 +17,11 @@ export function overview(): string {
 }
 
 /** The text of `stepgraph <command> --help`. */
-export function helpFor({ usage, summary, options }: Entry): string {
-  return [`Usage: stepgraph ${usage}`, `${summary}.`, table("Options", Object.entries(options))].join("\n\n");
+export function formatHelp({ usage, summary, options }: Subcommand): string {
+  return [`Usage: stepgraph ${usage}`, `${summary}.`, formatTable("Options", Object.entries(options))].join("\n\n");
 }
 
-function table(title: string, rows: [string, string][]): string {
+function formatTable(title: string, rows: [string, string][]): string {
   const width = Math.max(...rows.map(([name]) => name.length));
   return [`${title}:`, ...rows.map(([name, meaning]) => `  ${name.padEnd(width)}  ${meaning}`)].join("\n");
 }

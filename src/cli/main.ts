@@ -3,16 +3,15 @@ import manifest from "../../package.json" with { type: "json" };
 import { quoteNames } from "../core/errors.js";
 import { usageError } from "./command.js";
 import { COMMANDS } from "./commands.js";
-import { helpFor, overview } from "./help.js";
+import { formatHelp, formatOverview } from "./help.js";
 import { printError } from "./paint.js";
 
 async function main([name = "--help", ...args]: string[]): Promise<number> {
-  if (asksForHelp(name) || name === "help") return show(overview());
+  if (asksForHelp(name) || name === "help") return show(formatOverview());
   if (name === "--version" || name === "-v") return show(manifest.version);
-  if (!Object.hasOwn(COMMANDS, name))
-    throw usageError(`There is no command '${name}'. Choose from ${quoteNames(Object.keys(COMMANDS))}.`);
-  const entry = COMMANDS[name]!;
-  return args.some(asksForHelp) ? show(helpFor(entry)) : (await entry.load()).run(args);
+  const command = Object.hasOwn(COMMANDS, name) ? COMMANDS[name] : undefined;
+  if (!command) throw usageError(`There is no command '${name}'. Choose from ${quoteNames(Object.keys(COMMANDS))}.`);
+  return args.some(asksForHelp) ? show(formatHelp(command)) : (await command.load()).run(args);
 }
 
 function asksForHelp(arg: string): boolean {

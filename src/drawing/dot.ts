@@ -1,7 +1,7 @@
 import type { EdgeKind, GraphDescription } from "../../types/api/description.js";
-import { type Arrow, captionOf, type Figure, figureOf, indented, type Shape } from "./figure.js";
+import { type Arrow, createFigure, type Figure, getCaption, indent, type Shape } from "./figure.js";
 import { LIGHT } from "./style.js";
-import { visible } from "./text.js";
+import { showControlCharacters } from "./text.js";
 
 const LINES: Record<EdgeKind, string> = {
   edge: "solid",
@@ -18,37 +18,38 @@ export function toDot(description: GraphDescription): string {
     `node [shape=box, style="rounded,filled", fontname="monospace", fontsize=11, height=0.4, color="${LIGHT.border}", fillcolor="${LIGHT.node}"];`,
     `edge [fontname="monospace", fontsize=9, arrowsize=0.7];`,
   ];
-  return ["digraph {", ...indented(defaults), ...linesOf(figureOf(description)), "}\n"].join("\n");
+  return ["digraph {", ...indent(defaults), ...printFigure(createFigure(description)), "}\n"].join("\n");
 }
 
-function linesOf({ shapes, arrows }: Figure): string[] {
-  return indented([...shapes.flatMap(shapeLines), ...arrows.map(arrowLine)]);
+function printFigure({ shapes, arrows }: Figure): string[] {
+  return indent([...shapes.flatMap(printShape), ...arrows.map(printArrow)]);
 }
 
-function shapeLines({ id, kind, label, inner }: Shape): string[] {
-  if (inner) return [`subgraph cluster_${id} {`, `  label=${text(label)};`, ...linesOf(inner), "}"];
+function printShape({ id, kind, label, inner }: Shape): string[] {
+  if (inner) return [`subgraph cluster_${id} {`, `  label=${quote(label)};`, ...printFigure(inner), "}"];
   const pill = `, width=0, height=0.3, penwidth=0, fontsize=9, fillcolor="${LIGHT.edge}", fontcolor="${LIGHT.page}"`;
-  return [`${id} [label=${text(label)}${kind === "node" ? "" : pill}];`];
+  return [`${id} [label=${quote(label)}${kind === "node" ? "" : pill}];`];
 }
 
 /** DOT has no edges to a cluster: they go to a node within it, and are cut off at its border. */
-function arrowLine(arrow: Arrow): string {
+function printArrow(arrow: Arrow): string {
   const { from, to, kind } = arrow;
-  const label = captionOf(arrow);
+  const label = getCaption(arrow);
   const attributes = [
     `style=${LINES[kind]}, color="${LIGHT[kind]}"`,
-    label && `label=${text(` ${label} `)}, fontcolor="${LIGHT[kind]}"`,
+    label && `label=${quote(` ${label} `)}, fontcolor="${LIGHT[kind]}"`,
     from.inner && from !== to && `ltail=cluster_${from.id}`,
     to.inner && from !== to && `lhead=cluster_${to.id}`,
   ];
-  return `${exitOf(from)} -> ${(to.inner?.shapes[0] ?? to).id} [${attributes.filter(Boolean).join(", ")}];`;
+  return `${findExitId(from)} -> ${(to.inner?.shapes[0] ?? to).id} [${attributes.filter(Boolean).join(", ")}];`;
 }
 
-function exitOf({ id, inner }: Shape): string {
-  return inner ? exitOf(inner.shapes.findLast(({ kind }) => kind !== "unknown")!) : id;
+function findExitId({ id, inner }: Shape): string {
+  const last = inner?.shapes.findLast(({ kind }) => kind !== "unknown");
+  return last ? findExitId(last) : id;
 }
 
 /** In a label, Graphviz reads both backslashes and entities. */
-function text(name: string): string {
-  return `"${visible(name).replace(/["\\]/g, "\\$&").replaceAll("&", "&amp;")}"`;
+function quote(name: string): string {
+  return `"${showControlCharacters(name).replace(/["\\]/g, "\\$&").replaceAll("&", "&amp;")}"`;
 }

@@ -1,5 +1,6 @@
 import type { EdgeKind, GraphDescription } from "../../types/api/description.js";
 import { END, START } from "../core/constants.js";
+import { GraphError } from "../core/errors.js";
 
 /** What every drawing of a graph shows, whatever its format. */
 export interface Figure {
@@ -28,18 +29,25 @@ export interface Arrow {
 }
 
 /** Decides what is drawn for a graph. */
-export function figureOf({ nodes, edges, labels = [] }: GraphDescription, prefix = "n"): Figure {
+export function createFigure({ nodes, edges, labels = [] }: GraphDescription, prefix = "n"): Figure {
   const shapes: Shape[] = [{ id: `${prefix}start`, kind: "start", name: START, label: "START" }];
   for (const [index, { name, subgraph }] of nodes.entries()) {
     const id = `${prefix}${index}`;
-    shapes.push({ id, kind: "node", name, label: name, inner: subgraph && figureOf(subgraph, `${id}_`) });
+    shapes.push({ id, kind: "node", name, label: name, inner: subgraph && createFigure(subgraph, `${id}_`) });
   }
   if (edges.some(({ to }) => to === END)) shapes.push({ id: `${prefix}stop`, kind: "end", name: END, label: "END" });
 
   const named = new Map(shapes.map((shape) => [shape.name, shape]));
-  const unknown = (): Shape => {
-    shapes.push({ id: `${prefix}${shapes.length}_unknown`, kind: "unknown", name: "", label: "?" });
-    return shapes.at(-1)!;
+  const findShape = (name: string): Shape => {
+    const shape = named.get(name);
+    if (!shape)
+      throw new GraphError("INVALID_GRAPH", `Cannot draw an edge with '${name}', which is not among the nodes.`);
+    return shape;
+  };
+  const addUnknown = (): Shape => {
+    const shape: Shape = { id: `${prefix}${shapes.length}_unknown`, kind: "unknown", name: "", label: "?" };
+    shapes.push(shape);
+    return shape;
   };
   const results = new Map<string, string>();
   for (const { from, to, label } of labels) {
@@ -47,8 +55,8 @@ export function figureOf({ nodes, edges, labels = [] }: GraphDescription, prefix
     results.set(key, results.has(key) ? `${results.get(key)}, ${label}` : label);
   }
   const arrows = edges.map(({ from, to, kind }) => ({
-    from: named.get(from)!,
-    to: to === null ? unknown() : named.get(to)!,
+    from: findShape(from),
+    to: to === null ? addUnknown() : findShape(to),
     kind,
     label: (kind === "branch" && results.get(JSON.stringify([from, to]))) || "",
   }));
@@ -56,11 +64,11 @@ export function figureOf({ nodes, edges, labels = [] }: GraphDescription, prefix
 }
 
 /** An arrow's label in a format that has no legend, and too few kinds of line to tell a Command from a router. */
-export function captionOf({ kind, label }: Arrow): string {
+export function getCaption({ kind, label }: Arrow): string {
   return kind === "edge" || kind === "branch" ? label : kind;
 }
 
 /** The lines of a nested block. */
-export function indented(lines: readonly string[]): string[] {
+export function indent(lines: readonly string[]): string[] {
   return lines.map((line) => `  ${line}`);
 }

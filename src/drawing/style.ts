@@ -41,11 +41,11 @@ export const STYLE = [
   ".sg-branch>path{stroke-dasharray:6 4}",
   ".sg-goto>path{stroke-dasharray:9 3 2 3}",
   ".sg-send>path{stroke-dasharray:.1 4.5;stroke-width:2.2;stroke-linecap:round}",
-  colours(LIGHT),
-  `@media (prefers-color-scheme:dark){${colours(DARK)}}`,
+  printColours(LIGHT),
+  `@media (prefers-color-scheme:dark){${printColours(DARK)}}`,
 ].join("\n");
 
-function colours(palette: typeof LIGHT): string {
+function printColours(palette: typeof LIGHT): string {
   return [
     `.sg-page,.sg-plate,.sg-word{fill:${palette.page}}`,
     `.sg-name{fill:${palette.text}}`,

@@ -7,6 +7,16 @@ import manifest from "../../package.json" with { type: "json" };
 import { ABC, CLI, HEAD, OPTIONS, Project, ROOT, routed } from "../codegen/project.js";
 
 const GRAPH = routed(`(s) => (s.n ? "a" : END)`);
+const eventually = (check: () => void) => vi.waitFor(check, { timeout: 25_000, interval: 10 });
+
+/** Runs a command under --watch until the test ends. */
+function watch(project: Project, command: string) {
+  const child = spawn(process.execPath, [CLI, command, "--watch"], { cwd: project.folder });
+  onTestFinished(async () => void (child.kill() && (await once(child, "exit"))));
+  let output = "";
+  for (const stream of [child.stdout, child.stderr]) stream.on("data", (text) => (output += text));
+  return { until: (text: RegExp) => eventually(() => expect(output).toMatch(text)) };
+}
 
 test("help, version, and mistakes on the command line", async () => {
   const { run } = new Project({});
@@ -21,7 +31,10 @@ test("help, version, and mistakes on the command line", async () => {
 });
 
 test("codegen keeps a file as it was saved, and tsc and the run hold the graph to its routes", async () => {
-  const saved = `\ufeff${GRAPH.replace("s.n ?", 's.n > 5 ? ("b" as never) : s.n ?')}`.replaceAll("\n", "\r\n");
+  const saved = `\ufeff${GRAPH.replace("s.n ?", `s.n > 5 ? (JSON.parse('"b"') as END) : s.n ?`)}`.replaceAll(
+    "\n",
+    "\r\n",
+  );
   const project = new Project({
     "tsconfig.json": undefined,
     "base config.json": { compilerOptions: OPTIONS },
@@ -84,6 +97,16 @@ test("check reports as tsc does", async () => {
   });
 });
 
+test("check --watch reports a mistake as it comes and goes", async () => {
+  const project = new Project({ "graph.ts": GRAPH });
+  const { until } = watch(project, "check");
+  await until(/^1 graph, 0 problems/m);
+  project.edit("graph.ts", "END)", '"b")');
+  await until(/error endless-cycle: .*\n1 graph, 1 problem\.\n$/);
+  project.write("graph.ts", GRAPH);
+  await until(/1 problem\.\n1 graph, 0 problems\.\n$/);
+}, 90_000);
+
 test("a reader that leaves early causes no error", async () => {
   const child = spawn(process.execPath, [CLI, "codegen"], { cwd: new Project({ "graph.ts": GRAPH }).folder });
   child.stdout.destroy();
@@ -108,27 +131,24 @@ test("--watch follows edits, new files, mistakes and the tsconfig", async () => 
     "barrel.ts": `export * from "./route.js";`,
     "graph.ts": `import { route } from "./barrel.js";\n${routed("route")}`,
   });
-  const child = spawn(process.execPath, [CLI, "codegen", "--watch"], { cwd: project.folder });
-  onTestFinished(async () => void (child.kill() && (await once(child, "exit"))));
-  let output = "";
-  for (const stream of [child.stdout, child.stderr]) stream.on("data", (text) => (output += text));
-  const until = (check: () => void) => vi.waitFor(check, { timeout: 25_000, interval: 10 });
-  const goesTo = (name: string) => until(() => expect(project.read("graph.routes.gen.ts")).toContain(`["${name}"]`));
+  const { until } = watch(project, "codegen");
+  const goesTo = (name: string) =>
+    eventually(() => expect(project.read("graph.routes.gen.ts")).toContain(`["${name}"]`));
 
-  await until(() => expect(output).toContain("Watching"));
+  await until(/Watching/);
   project.edit("route.ts", '"a"', '"b"');
   await goesTo("b");
   project.write("route.ts", "export const route = (");
-  await until(() => expect(output).toMatch(/route\.ts\(1,\d+\): error syntax/));
+  await until(/route\.ts\(1,\d+\): error syntax/);
   project.write("tsconfig.json", "{");
-  await until(() => expect(output).toContain("Cannot read tsconfig.json"));
+  await until(/Cannot read tsconfig\.json/);
   project.write("route.ts", `export const route = () => "c" as const;`);
   project.write("tsconfig.json", { compilerOptions: OPTIONS });
   await goesTo("c");
   project.write("new/deep/more.ts", GRAPH);
-  await until(() => expect(project.read("new/deep/more.ts")).toContain("compile({ routes })"));
+  await eventually(() => expect(project.read("new/deep/more.ts")).toContain("compile({ routes })"));
   project.remove("new/deep/more.ts");
-  await until(() => expect(project.has("new/deep/more.routes.gen.ts")).toBe(false));
+  await eventually(() => expect(project.has("new/deep/more.routes.gen.ts")).toBe(false));
 }, 90_000);
 
 test("only stepgraph/codegen and its commands load ts-morph", () => {

@@ -38,7 +38,7 @@ const WRONG: Record<string, [source: string, code: string, message: RegExp, at: 
     `${ABC}${worker}.addNode("d", (): Command<"w"> => new Command({ goto: new Send("w", { y: 1 }) })).addEdge("c", "d").compile();`,
     "wrong-type",
     /wrong payload to 'w'/,
-    "new Command",
+    "new Send",
   ],
   "a router's unused target": [
     withRouter(`(s): "a" | "b" | END => { if (s.n) return "a"; return END; }`),

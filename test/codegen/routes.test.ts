@@ -1,6 +1,6 @@
 import { pathToFileURL } from "node:url";
 import { END, START } from "stepgraph";
-import { type CodegenResult, codegen, describeFile, draw } from "stepgraph/codegen";
+import { type CodegenResult, check, codegen, describeFile, draw } from "stepgraph/codegen";
 import { beforeAll, describe, expect, test } from "vitest";
 import { ABC, HEAD, OPTIONS, Project, routed } from "./project.js";
 
@@ -158,6 +158,38 @@ test("targets that are only known as string or any are reported where the fix go
   expect(problems.at(-1)!.message).toMatch(/router of 'c'.*return type.*path map.*added at .*a\.ts\(4,29\)/);
   expect(problems[2]!.message).toMatch(/subgraph 'd'.*ends/);
   expect(project.brief(changes)).toEqual(["good.routes.gen.ts write", "good.ts edit"]);
+});
+
+test("a target that types hide is reported at its return, and ends mend it", () => {
+  const handOver = `const child = new StateGraph(state).addNode("up", () => new Command({ graph: Command.PARENT, goto: "b" })).addEdge(START, "up");`;
+  const withNode = (fn: string) =>
+    `${HEAD}${handOver}\nexport const graph = ${ABC}\n.addNode("d", ${fn}).addEdge("c", "d").compile();`;
+  const invoking = `async () => void (await compiled.invoke({}))`;
+  const imports = `import { compiled } from "./child.js"; `;
+  const project = new Project({
+    "child.ts": `${HEAD}${handOver} export const compiled = child.compile();`,
+    "empty.ts": withNode(`() => (Date.now() ? {} : new Command({ goto: "b" }))`),
+    "invoked.ts": imports + withNode(invoking),
+    "mended.ts": imports + withNode(`${invoking}, { ends: ["b"] }`),
+  });
+  const { problems, graphs } = codegen({ project: project.folder });
+  expect(project.brief(problems)).toEqual(["empty.ts:5 hidden-target", "invoked.ts:5 hidden-target"]);
+  expect(problems[1]!.message).toMatch(/'d' invokes a graph that hands over to 'b'.*ends/);
+  expect(graphs.map(({ routes }) => routes)).toEqual([{}, null, null, { d: { goto: ["b"] } }]);
+});
+
+test("the nodes that a flag may leave unreached are marked", () => {
+  const project = new Project({
+    "graph.ts": `${HEAD}export const graph = ${ABC}.addSequence({ d: noop, e: noop }).addEdge("c", Date.now() ? "d" : END).compile();`,
+  });
+  codegen({ project: project.folder });
+  expect(project.read("graph.routes.gen.ts")).toContain("{\n  d: { optional: true },\n  e: { optional: true },\n}");
+});
+
+test("an unknown option is refused", () => {
+  const typo: any = { projekt: "." };
+  for (const call of [() => codegen(typo), () => check(typo), () => draw("graph.ts", typo)])
+    expect(call).toThrow(/no option 'projekt'.*'project'/);
 });
 
 test("a graph that tsc refuses still gets its routes, and so does its parent", () => {

@@ -1,25 +1,26 @@
 import { dirname } from "node:path";
 import { ts } from "ts-morph";
 
-const JUDGES = /\btype (GraphProblem|Guard|GuardObject)</;
+const CHECK_TYPES = /\btype (GraphProblem|Guard|GuardObject)</;
 
 /**
  * Switches off the types with which stepgraph refuses a graph, and leaves those that gather its facts. A graph with a
  * mistake in it, or in a subgraph, can then still be read, and no time goes into judging. Other files stay as they are.
  */
-export function unjudged(path: string, text: string): string {
-  if (!JUDGES.test(text) || !isOurs(path)) return text;
+export function disableTypeChecks(path: string, text: string): string {
+  if (!CHECK_TYPES.test(text) || !isStepgraphFile(path)) return text;
   const file = ts.createSourceFile(path, text, ts.ScriptTarget.Latest);
   return file.statements
     .filter(ts.isTypeAliasDeclaration)
-    .filter(({ name }) => JUDGES.test(`type ${name.text}<`))
+    .filter(({ name }) => CHECK_TYPES.test(`type ${name.text}<`))
     .reduceRight((rest, { name, type, typeParameters }) => {
-      const verdict = name.text === "GraphProblem" ? "never" : typeParameters!.at(-1)!.name.text;
+      const verdict = name.text === "GraphProblem" ? "never" : typeParameters?.at(-1)?.name.text;
       return `${rest.slice(0, type.pos)} ${verdict}${rest.slice(type.end)}`;
     }, text);
 }
 
-function isOurs(path: string): boolean {
+/** Whether a file belongs to this package. */
+export function isStepgraphFile(path: string): boolean {
   const manifest = ts.findConfigFile(dirname(path), ts.sys.fileExists, "package.json");
   return manifest !== undefined && ts.readConfigFile(manifest, ts.sys.readFile).config?.name === "stepgraph";
 }
