@@ -51,7 +51,9 @@ export function readAllResults(graph: Graph, node: OutlineNode): Result[] {
 /** The Commands with which the graphs that a node's code invokes hand over to the node's own graph. */
 export function readInvokedHandoffs({ body }: OutlineNode): CommandResult[] {
   if (!body || readGraph(body)) return [];
-  return findInvokedGraphs(body).flatMap(({ call, graph }) => readHandoffs(graph).map((one) => ({ ...one, at: call })));
+  return findInvokedGraphs(body).flatMap(({ call: at, graph }) =>
+    readHandoffs(graph).map((one) => ({ ...one, at, goto: mapTargets(one.goto, (target) => [{ ...target, at }]) })),
+  );
 }
 
 /** A graph's Commands for its parent, as that parent gets them. */

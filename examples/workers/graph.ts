@@ -5,7 +5,7 @@ import { z } from "zod";
 import { routes } from "./graph.routes.gen.js";
 
 const state = {
-  documents: z.array(z.string()),
+  documents: z.array(z.string()).min(1),
   findings: list<string>(),
   published: lastValue<boolean>().optional(),
 };
