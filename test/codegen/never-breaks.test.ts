@@ -5,7 +5,7 @@ import { beforeAll, expect, test } from "vitest";
 import { createProgram } from "./programs.js";
 import { OPTIONS, Project } from "./project.js";
 
-const seed = Number(process.env.STEPGRAPH_TEST_SEED ?? 1);
+const seed = Number(process.env.SEED ?? 1);
 const sample = (numRuns: number, hiding?: Parameters<typeof createProgram>[0]) =>
   fc
     .sample(fc.noBias(createProgram(hiding)), { seed, numRuns })
