@@ -7,7 +7,7 @@ export interface Builtin<T> {
   join(parts: any[]): T;
 }
 
-function builtin<T>(
+function defineBuiltin<T>(
   name: string,
   type: { prototype: T },
   split: Builtin<T>["split"],
@@ -38,9 +38,9 @@ function fromBase64(text: unknown): ArrayBuffer {
 }
 
 /** Reads `[key, value, key, value, ...]`. */
-export function pairsOf<T>(flat: readonly T[]): [T, T][] {
+export function toPairs<T>(flat: readonly T[]): [T | undefined, T | undefined][] {
   if (flat.length % 2 !== 0) throw new Error("a key has no value");
-  return Array.from({ length: flat.length / 2 }, (_, index) => [flat[2 * index]!, flat[2 * index + 1]!]);
+  return Array.from({ length: flat.length / 2 }, (_, index) => [flat[2 * index], flat[2 * index + 1]]);
 }
 
 const VIEWS: { name: string; prototype: ArrayBufferView; new (buffer: ArrayBuffer): ArrayBufferView }[] = [
@@ -60,19 +60,19 @@ const VIEWS: { name: string; prototype: ArrayBufferView; new (buffer: ArrayBuffe
 
 /** The classes that need no codec. */
 export const BUILTINS: readonly Builtin<unknown>[] = [
-  builtin(
+  defineBuiltin(
     "Buffer",
     NodeBuffer ?? { prototype: {} },
     toBase64,
     ([text]) => NodeBuffer?.from(fromBase64(text)) ?? new Uint8Array(fromBase64(text)),
   ),
-  builtin(
+  defineBuiltin(
     "Date",
     Date,
     (date) => [date.getTime()],
     ([time]) => new Date(time),
   ),
-  builtin(
+  defineBuiltin(
     "Map",
     Map,
     (map) => {
@@ -80,31 +80,31 @@ export const BUILTINS: readonly Builtin<unknown>[] = [
       map.forEach((value, key) => void flat.push(key, value));
       return flat;
     },
-    (parts) => new Map(pairsOf(parts)),
+    (parts) => new Map(toPairs(parts)),
   ),
-  builtin(
+  defineBuiltin(
     "Set",
     Set,
     (set) => [...set],
     (parts) => new Set(parts),
   ),
-  builtin(
+  defineBuiltin(
     "URL",
     URL,
     (url) => [url.href],
     ([href]) => new URL(href),
   ),
-  builtin(
+  defineBuiltin(
     "RegExp",
     RegExp,
     ({ source, flags }) => [source, flags],
     ([source, flags]) => new RegExp(source, flags),
   ),
-  builtin(
+  defineBuiltin(
     "ArrayBuffer",
     ArrayBuffer,
     (buffer) => toBase64(new Uint8Array(buffer)),
     ([text]) => fromBase64(text),
   ),
-  ...VIEWS.map((View) => builtin(View.name, View, toBase64, ([text]) => new View(fromBase64(text)))),
+  ...VIEWS.map((View) => defineBuiltin(View.name, View, toBase64, ([text]) => new View(fromBase64(text)))),
 ];

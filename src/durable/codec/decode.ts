@@ -1,19 +1,19 @@
 import { MAX_DEPTH } from "../../core/constants.js";
 import { GraphError, getMessage } from "../../core/errors.js";
 import { type Fields, freezeShallow, isConstant, readMemo } from "../../core/freeze.js";
-import { BUILTINS, pairsOf } from "./builtins.js";
+import { BUILTINS, toPairs } from "./builtins.js";
 import type { ClassCodec } from "./class-codec.js";
-import { isJsonArray, type Json, type JsonObject } from "./json.js";
+import { getChild, isJsonArray, type Json } from "./json.js";
 
 /** The constant value that a tree with tags stands for. States that share a part of their trees then share its value. */
 export const decodedFrom = new WeakMap<object, unknown>();
 
 const NUMBERS = ["NaN", "Infinity", "-Infinity", "-0"];
 
-/** Makes the value that {@link encode} was given. Plain parts come back sealed; all other objects are new each time. */
+/** Makes the value that {@link encode} was given. Plain parts come back frozen; all other objects are new each time. */
 export function decode(tree: Json, codecs: readonly ClassCodec[], threadId?: string): unknown {
   if (typeof tree !== "object" || tree === null || readMemo(tree)) return tree;
-  return orUnreadable(
+  return readOrReport(
     () => (threadId === undefined ? "A stored value" : `A value in thread '${threadId}'`),
     () => new Decoder(codecs, true).decode(tree, 0),
   );
@@ -21,10 +21,10 @@ export function decode(tree: Json, codecs: readonly ClassCodec[], threadId?: str
 
 /** The same from JSON text, as a value that its reader may change. `what` names it in an error. */
 export function decodeText(text: string, codecs: readonly ClassCodec[], what: () => string): unknown {
-  return orUnreadable(what, () => new Decoder(codecs, false).decode(JSON.parse(text), 0));
+  return readOrReport(what, () => new Decoder(codecs, false).decode(JSON.parse(text), 0));
 }
 
-function orUnreadable(what: () => string, read: () => unknown): unknown {
+function readOrReport(what: () => string, read: () => unknown): unknown {
   try {
     return read();
   } catch (cause) {
@@ -36,27 +36,29 @@ function orUnreadable(what: () => string, read: () => unknown): unknown {
 class Decoder {
   constructor(
     private readonly codecs: readonly ClassCodec[],
-    private readonly sealing: boolean,
+    private readonly freezes: boolean,
   ) {}
 
   decode(tree: Json | undefined, depth: number): unknown {
     if (typeof tree !== "object" || tree === null) return tree;
-    const known = this.sealing && (readMemo(tree) ? tree : decodedFrom.get(tree));
+    const known = this.freezes && (readMemo(tree) ? tree : decodedFrom.get(tree));
     if (known) return known;
     if (depth > MAX_DEPTH) throw new Error("it nests too deep");
     const keys = isJsonArray(tree) ? undefined : Object.keys(tree);
-    const tag = keys?.length === 1 && keys[0]![0] === "$" ? keys[0] : undefined;
-    const value = tag ? this.tagged(tag, (tree as JsonObject)[tag], depth + 1) : this.plain(tree, keys, depth + 1);
-    if (this.sealing && value !== tree && typeof value === "object" && isConstant(value)) decodedFrom.set(tree, value);
+    const tag = keys?.length === 1 && keys[0]?.[0] === "$" ? keys[0] : undefined;
+    const value = tag
+      ? this.decodeTagged(tag, getChild(tree, tag), depth + 1)
+      : this.decodePlain(tree, keys, depth + 1);
+    if (this.freezes && value !== tree && typeof value === "object" && isConstant(value)) decodedFrom.set(tree, value);
     return value;
   }
 
-  /** A tree without tags is sealed, and stands for itself. Loading then copies nothing, and the next diff is quick. */
-  private plain(tree: object, keys: string[] | undefined, depth: number): object {
+  /** A tree without tags is frozen, and stands for itself. Loading then copies nothing, and the next diff is quick. */
+  private decodePlain(tree: object, keys: string[] | undefined, depth: number): object {
     const copy = (keys ? { ...tree } : Array.from(tree as Json[])) as Fields;
     let [same, constant] = [true, true];
     for (let index = 0, count = (keys ?? (tree as Json[])).length; index < count; index++) {
-      const key = keys ? keys[index]! : index;
+      const key = keys?.[index] ?? index;
       const part = copy[key] as Json;
       if (typeof part !== "object") continue;
       const value = this.decode(part, depth);
@@ -64,19 +66,19 @@ class Decoder {
       same &&= value === part;
       constant &&= isConstant(value);
     }
-    return this.sealing ? freezeShallow(same ? tree : copy, constant) : copy;
+    return this.freezes ? freezeShallow(same ? tree : copy, constant) : copy;
   }
 
-  private tagged(tag: string, body: Json | undefined, depth: number): unknown {
+  private decodeTagged(tag: string, body: Json | undefined, depth: number): unknown {
     if (tag === "$undefined") return undefined;
     if (typeof body === "string") {
       if (tag === "$bigint") return BigInt(body);
       if (tag === "$number" && NUMBERS.includes(body)) return Number(body);
     }
     if (!isJsonArray(body)) throw new Error(`'${tag}' is malformed`);
-    if (tag === "$object") return this.withFields({}, body, depth);
-    if (tag === "$bare") return this.withFields(Object.create(null), body, depth);
-    if (tag === "$array") return this.withFields(new Array(Number(body[0])), body.slice(1), depth);
+    if (tag === "$object") return this.defineFields({}, body, depth);
+    if (tag === "$bare") return this.defineFields(Object.create(null), body, depth);
+    if (tag === "$array") return this.defineFields(new Array(Number(body[0])), body.slice(1), depth);
     // What a Map or an instance holds was never frozen, so it does not come back frozen.
     const inner = new Decoder(this.codecs, false);
     if (tag === "$class") {
@@ -92,11 +94,11 @@ class Decoder {
   }
 
   /** Defines the fields, since assigning `__proto__` would set a prototype. */
-  private withFields(object: object, flat: readonly Json[], depth: number): object {
-    for (const [key, part] of pairsOf(flat)) {
+  private defineFields(object: object, flat: readonly Json[], depth: number): object {
+    for (const [key, part] of toPairs(flat)) {
       const value = this.decode(part, depth);
       Object.defineProperty(object, String(key), { value, enumerable: true, writable: true, configurable: true });
     }
-    return this.sealing ? freezeShallow(object, Object.values(object).every(isConstant)) : object;
+    return this.freezes ? freezeShallow(object, Object.values(object).every(isConstant)) : object;
   }
 }

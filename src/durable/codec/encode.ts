@@ -9,8 +9,8 @@ import { countSharedPrefix, isJsonArray, type Json } from "./json.js";
 /** The size of the largest value that is stored, in characters of JSON, roughly. */
 export const MAX_SIZE = 64 * 2 ** 20;
 
-/** What is kept with a sealed object, so that it is encoded once. */
-interface Note {
+/** What is kept with a frozen object, so that it is encoded once. */
+interface EncodingMemo {
   readonly tree: Json;
   readonly size: number;
   readonly height: number;
@@ -20,12 +20,17 @@ interface Note {
   readonly extends: number | undefined;
 }
 
-let notes = 0;
+let memos = 0;
+
+function findMemo(value: object): EncodingMemo | undefined {
+  const memo = readMemo(value);
+  return typeof memo === "object" ? (memo as EncodingMemo) : undefined;
+}
 
 /** Whether a list is known to start with all the items of another, so that they need no comparing. */
 export function hasGrownFrom(list: readonly Json[], before: readonly Json[]): boolean {
-  const id = (readMemo(list) as Note | undefined)?.extends;
-  return id !== undefined && id === (readMemo(before) as Note | undefined)?.id;
+  const id = findMemo(list)?.extends;
+  return id !== undefined && id === findMemo(before)?.id;
 }
 
 /**
@@ -55,52 +60,52 @@ class Encoder {
   encode(value: unknown): Json {
     switch (typeof value) {
       case "object":
-        return value === null ? this.counted(null, 5) : this.object(value);
+        return value === null ? this.count(null, 5) : this.encodeObject(value);
       case "string":
-        return this.counted(value, value.length + 3);
+        return this.count(value, value.length + 3);
       case "boolean":
-        return this.counted(value, 5);
+        return this.count(value, 5);
       case "number":
-        if (Object.is(value, -0)) return this.counted({ $number: "-0" }, 16);
-        return this.counted(Number.isFinite(value) ? value : { $number: String(value) }, 8);
+        if (Object.is(value, -0)) return this.count({ $number: "-0" }, 16);
+        return this.count(Number.isFinite(value) ? value : { $number: String(value) }, 8);
       case "bigint":
         return { $bigint: this.encode(String(value)) };
       case "undefined":
-        return this.counted({ $undefined: 0 }, 16);
+        return this.count({ $undefined: 0 }, 16);
       default:
         return this.refuse(`it is ${describeType(value)}. Keep it in the context, or in an untracked() key`);
     }
   }
 
-  private counted(tree: Json, size: number): Json {
+  private count(tree: Json, size: number): Json {
     this.size += size;
     if (this.size > MAX_SIZE) this.refuse("the value is larger than 64 MB. Store it elsewhere, and keep a reference");
     return tree;
   }
 
-  private object(value: object): Json {
+  private encodeObject(value: object): Json {
     const depth = this.ancestors.length;
-    const note = readMemo(value) as Note | boolean | undefined;
-    const reach = depth + (typeof note === "object" ? note.height : 1);
+    const memo = readMemo(value) as EncodingMemo | boolean | undefined;
+    const reach = depth + (typeof memo === "object" ? memo.height : 1);
     if (reach > MAX_DEPTH) this.refuse(`it nests more than ${MAX_DEPTH} levels deep`);
-    if (typeof note === "object") {
+    if (typeof memo === "object") {
       this.deepest = Math.max(this.deepest, reach);
-      return this.counted(note.tree, note.size);
+      return this.count(memo.tree, memo.size);
     }
-    if (!note && this.ancestors.includes(value))
+    if (!memo && this.ancestors.includes(value))
       this.refuse("it is a cycle, which leads back to a value that holds it");
 
     const { size, deepest } = this;
     this.deepest = reach;
     this.ancestors.push(value);
-    const tree = this.counted(this.contents(value, note === true), 2);
+    const tree = this.count(this.encodeContents(value, memo === true), 2);
     this.ancestors.pop();
-    if (note) {
+    if (memo) {
       writeMemo(value, {
         tree,
         size: this.size - size,
         height: this.deepest - depth,
-        id: ++notes,
+        id: ++memos,
         extends: depth === 0 ? this.grownFrom : undefined,
       });
       if (tree !== value) decodedFrom.set(tree as object, value);
@@ -110,29 +115,29 @@ class Encoder {
   }
 
   /** A constant object that is JSON already stands for itself, so storing it copies nothing. */
-  private contents(value: object, constant: boolean): Json {
+  private encodeContents(value: object, constant: boolean): Json {
     if (isPlainArray(value)) {
-      if (!constant && !isDense(value)) return { $array: [value.length, ...this.flatFields(value)] };
+      if (!constant && !isDense(value)) return { $array: [value.length, ...this.encodeFields(value)] };
       const trees = Array.from(value);
       let same = constant;
       for (let index = this.skipKnown(trees); index < trees.length; index++) {
-        const tree = this.field(index, trees[index]);
+        const tree = this.encodeField(index, trees[index]);
         same &&= tree === trees[index];
         trees[index] = tree;
       }
       return (same ? value : trees) as Json;
     }
-    if (!isPlainObject(value)) return this.instance(value);
+    if (!isPlainObject(value)) return this.encodeInstance(value);
     if (Object.getOwnPropertySymbols(value).some((key) => Object.prototype.propertyIsEnumerable.call(value, key))) {
       this.refuse("it has a symbol as a key");
     }
     const keys = Object.keys(value);
-    if (!Object.getPrototypeOf(value)) return { $bare: this.flatFields(value) };
-    if ((keys.length === 1 && keys[0]![0] === "$") || Object.hasOwn(value, "__proto__"))
-      return { $object: this.flatFields(value) };
+    if (!Object.getPrototypeOf(value)) return { $bare: this.encodeFields(value) };
+    if ((keys.length === 1 && keys[0]?.[0] === "$") || Object.hasOwn(value, "__proto__"))
+      return { $object: this.encodeFields(value) };
     let tree = constant ? value : { ...value };
     for (const key of keys) {
-      const part = this.field(key, value[key]);
+      const part = this.encodeField(key, value[key]);
       if (part === value[key]) continue;
       if (tree === value) tree = { ...value };
       tree[key] = part;
@@ -140,14 +145,14 @@ class Encoder {
     return tree as Json;
   }
 
-  private instance(value: object): Json {
+  private encodeInstance(value: object): Json {
     const prototype = Object.getPrototypeOf(value);
     const codec = this.codecs.find((one) => one.type?.prototype === prototype || one.test?.(value));
-    if (codec) return { $class: [codec.name, this.encode(this.guarded(() => codec.encode(value)))] };
+    if (codec) return { $class: [codec.name, this.encode(this.callCodec(() => codec.encode(value)))] };
     const builtin = BUILTINS.find((one) => one.prototype === prototype);
     if (!builtin)
       return this.refuse(`it is ${describeType(value)}. Pass a codec for it under 'codecs', or store plain data`);
-    if ((value as ArrayBuffer).byteLength > MAX_SIZE * 0.75) this.counted(null, Infinity);
+    if ((value as ArrayBuffer).byteLength > MAX_SIZE * 0.75) this.count(null, Infinity);
     const [own] = ArrayBuffer.isView(value) ? [] : Object.keys(value);
     if (own !== undefined)
       this.refuse(`it is ${describeType(value)} with a field '${own}' of its own. Store that beside it`);
@@ -155,7 +160,7 @@ class Encoder {
     const [parts, isMap] = [[] as Json[], value instanceof Map];
     for (let index = 0; index < given.length; index++) {
       const key = isMap && given[index & ~1];
-      parts.push(this.field(typeof key === "string" ? key : isMap ? index >> 1 : index, given[index]));
+      parts.push(this.encodeField(typeof key === "string" ? key : isMap ? index >> 1 : index, given[index]));
     }
     return { [builtin.tag]: parts };
   }
@@ -164,21 +169,21 @@ class Encoder {
   private skipKnown(items: readonly unknown[]): number {
     const { before } = this;
     if (this.ancestors.length > 1 || !isJsonArray(before)) return 0;
-    const note = readMemo(before) as Note | boolean | undefined;
-    if (typeof note !== "object" || countSharedPrefix(Array.from(before), items) < before.length) return 0;
-    this.size += note.size - 2;
-    this.deepest = note.height;
-    this.grownFrom = note.id;
+    const memo = findMemo(before);
+    if (!memo || countSharedPrefix(Array.from(before), items) < before.length) return 0;
+    this.size += memo.size - 2;
+    this.deepest = memo.height;
+    this.grownFrom = memo.id;
     return before.length;
   }
 
-  private flatFields(value: object): Json[] {
+  private encodeFields(value: object): Json[] {
     const flat: Json[] = [];
-    for (const key of Object.keys(value)) flat.push(key, this.field(key, (value as Fields)[key]));
+    for (const key of Object.keys(value)) flat.push(key, this.encodeField(key, (value as Fields)[key]));
     return flat;
   }
 
-  private field(key: string | number, value: unknown): Json {
+  private encodeField(key: string | number, value: unknown): Json {
     if (typeof key === "string") this.size += key.length + 3;
     this.path.push(key);
     const tree = this.encode(value);
@@ -186,7 +191,7 @@ class Encoder {
     return tree;
   }
 
-  private guarded(split: () => unknown): unknown {
+  private callCodec(split: () => unknown): unknown {
     try {
       return split();
     } catch (cause) {

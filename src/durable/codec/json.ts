@@ -43,17 +43,16 @@ export function isSameJson(a: Json | undefined, b: Json | undefined): boolean {
 export function estimateSize(tree: Json | undefined, limit = Infinity): number {
   if (typeof tree === "string") return tree.length + 3;
   if (typeof tree !== "object" || tree === null) return 4;
-  let weight = 2;
+  let size = 2;
   if (isJsonArray(tree)) {
-    for (let index = 0; index < tree.length && weight < limit; index++)
-      weight += estimateSize(tree[index], limit - weight);
-    return weight;
+    for (let index = 0; index < tree.length && size < limit; index++) size += estimateSize(tree[index], limit - size);
+    return size;
   }
   for (const key of Object.keys(tree)) {
-    if (weight >= limit) break;
-    weight += key.length + 3 + estimateSize(tree[key], limit - weight);
+    if (size >= limit) break;
+    size += key.length + 3 + estimateSize(tree[key], limit - size);
   }
-  return weight;
+  return size;
 }
 
 /** How many items at the start of two lists are identical. */

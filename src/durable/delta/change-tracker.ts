@@ -7,7 +7,8 @@ import { addReferences, findOriginals, isLarge, type Original } from "./referenc
 export class ChangeTracker {
   readonly draft: Draft;
   patches: Patch[] = [];
-  private found: WeakMap<JsonObject, { readonly place: string; readonly originals: Original[] }> | undefined;
+  /** The originals of each state, which many tasks of one step look for. */
+  private originals: WeakMap<JsonObject, { readonly place: string; readonly originals: Original[] }> | undefined;
 
   constructor(document: JsonObject) {
     this.draft = new Draft(document);
@@ -15,9 +16,9 @@ export class ChangeTracker {
 
   /** The edits that turn one document into another. */
   static between(before: JsonObject, after: JsonObject): Patch[] {
-    const journal = new ChangeTracker(before);
-    journal.put([], after);
-    return journal.patches;
+    const tracker = new ChangeTracker(before);
+    tracker.put([], after);
+    return tracker.patches;
   }
 
   /** The edits that make a document out of nothing. */
@@ -25,13 +26,13 @@ export class ChangeTracker {
     return addReferences(["set", [], document], document, []);
   }
 
-  /** Changes a part of the document, and notes how it differs. */
+  /** Changes a part of the document, and records how it differs. */
   put(path: JsonPath, tree: Json | undefined, before = this.draft.get(path)): void {
     if (before === tree) return;
-    if (path.length === 0) {
+    if (path.length === 0 && isJsonObject(before) && isJsonObject(tree)) {
       // The state comes first, so that the rest can refer to it.
-      const keys = new Set(["values", ...Object.keys(before as JsonObject), ...Object.keys(tree as JsonObject)]);
-      for (const key of keys) this.put([key], (tree as JsonObject)[key]);
+      const keys = new Set(["values", ...Object.keys(before), ...Object.keys(tree)]);
+      for (const key of keys) this.put([key], tree[key]);
       return;
     }
     this.draft.set(path, tree);
@@ -43,34 +44,34 @@ export class ChangeTracker {
     }
     const edits: Patch[] = [];
     diff(before, tree, path, edits);
-    for (const edit of edits) this.note(edit, path);
+    for (const edit of edits) this.record(edit, path);
   }
 
   /** Makes one edit, without comparing. */
   edit(edit: Patch): void {
     this.draft.apply(edit);
-    this.note(edit, edit[1]);
+    this.record(edit, edit[1]);
   }
 
-  /** Notes an edit that has been made. `changed` is the part that it lies in, and that nothing may refer to. */
-  private note(edit: Patch, changed: JsonPath): void {
+  /** Records an edit that has been made. `changed` is the part that it lies in, and that nothing may refer to. */
+  private record(edit: Patch, changed: JsonPath): void {
     if (edit[1][0] === "values" || !isLarge(edit[2])) this.patches.push(edit);
     else
-      for (const one of addReferences(edit, this.draft.get(edit[1]), this.originalsAround(changed)))
+      for (const one of addReferences(edit, this.draft.get(edit[1]), this.findOriginalsAround(changed)))
         this.patches.push(one);
   }
 
   /** What the states of the frames around a path hold, innermost first. */
-  private originalsAround(path: JsonPath): Original[] {
+  private findOriginalsAround(path: JsonPath): Original[] {
     return path.toReversed().flatMap((key, index) => {
       const place = [...path.slice(0, path.length - 1 - index), "values"];
       const values = key === "values" ? undefined : this.draft.share(place);
       if (!isJsonObject(values)) return [];
-      this.found ??= new WeakMap();
-      let found = this.found.get(values);
+      this.originals ??= new WeakMap();
+      let found = this.originals.get(values);
       if (found?.place !== JSON.stringify(place)) {
         found = { place: JSON.stringify(place), originals: findOriginals(values, place) };
-        this.found.set(values, found);
+        this.originals.set(values, found);
       }
       return found.originals;
     });

@@ -10,6 +10,18 @@ import {
   type JsonPath,
 } from "../codec/json.js";
 
+// Finds the patches that turn one JSON tree into another, so that a step stores what it changed and not the whole state.
+// Trees share the parts that did not change, so most of the work is skipped by comparing identities.
+//
+//   before   { title: "Hi", messages: [m1, m2, m3], notes: [n1] }
+//   after    { title: "Hi", messages: [m2, m3, m4], notes: [n1, n2] }
+//
+//   patches  ["rebuild", ["messages"], [[1, 2], [[m4]]]]     two old items from index 1, and then m4
+//            ["append", ["notes"], [n2]]
+//
+// The patches need not be the fewest. Where a difference would be no shorter than the value, the value is `set` whole.
+// `Draft.apply` carries them out.
+
 /** A part of a new list or text: a run `[from, count]` of the old one, or `[content]` that is new. */
 export type Piece = readonly [from: number, count: number] | readonly [content: string | readonly Json[]];
 
@@ -22,70 +34,68 @@ export type Patch =
   | readonly [op: "order", path: JsonPath, keys: readonly Piece[]]
   | readonly [op: "copy", path: JsonPath, from: JsonPath];
 
-/** Below this length, an edit to a text is no shorter than the text. */
-const SHORT = 64;
-/** Each edit carries its whole path, so deeper parts are written whole. */
-const DEEPEST = 32;
+/** Below this length, a patch to a text is no shorter than the text. */
+const MIN_TEXT_LENGTH = 64;
+/** Each patch carries its whole path, so deeper parts are written whole. */
+export const MAX_PATCH_DEPTH = 32;
 
 /** Whether it can pay to describe a tree by how it differs from another. */
 function isBulky(tree: Json | undefined): boolean {
-  return typeof tree === "string" ? tree.length >= SHORT : typeof tree === "object" && tree !== null;
+  return typeof tree === "string" ? tree.length >= MIN_TEXT_LENGTH : typeof tree === "object" && tree !== null;
 }
 
-/** Adds the edits that turn `before` into `after`. Parts that the two share are not looked into. */
+/** Adds the patches that turn `before` into `after`. Parts that the two share are not looked into. */
 export function diff(
   before: Json | undefined,
   after: Json | undefined,
   path: JsonPath,
-  edits: Patch[],
+  patches: Patch[],
   depth = 0,
 ): void {
   if (before === after) return;
-  if (after === undefined) edits.push(["delete", path]);
+  if (after === undefined) patches.push(["delete", path]);
   else if (typeof before === "string" && typeof after === "string" && isBulky(after))
-    diffText(before, after, path, edits);
-  else if (depth < DEEPEST && isJsonArray(before) && isJsonArray(after))
-    diffList(before, after, path, edits, depth + 1);
-  else if (depth < DEEPEST && isJsonObject(before) && isJsonObject(after))
-    diffObject(before, after, path, edits, depth + 1);
-  else if (!isSameJson(before, after)) edits.push(["set", path, after]);
+    diffText(before, after, path, patches);
+  else if (depth < MAX_PATCH_DEPTH && isJsonArray(before) && isJsonArray(after))
+    diffList(before, after, path, patches, depth + 1);
+  else if (depth < MAX_PATCH_DEPTH && isJsonObject(before) && isJsonObject(after))
+    diffObject(before, after, path, patches, depth + 1);
+  else if (!isSameJson(before, after)) patches.push(["set", path, after]);
 }
 
-function diffText(before: string, after: string, path: JsonPath, edits: Patch[]): void {
+function diffText(before: string, after: string, path: JsonPath, patches: Patch[]): void {
   if (after.length > before.length && after.slice(0, before.length) === before) {
-    edits.push(["append", path, after.slice(before.length)]);
+    patches.push(["append", path, after.slice(before.length)]);
     return;
   }
   const [head, tail] = countCommonEnds(before, after, Object.is);
   // A text that drops its start as it grows goes on further in.
   const [old, middle] = [before.slice(head, before.length - tail), after.slice(head, after.length - tail)];
-  const from = middle.length < SHORT ? -1 : old.indexOf(middle.slice(0, SHORT));
+  const from = middle.length < MIN_TEXT_LENGTH ? -1 : old.indexOf(middle.slice(0, MIN_TEXT_LENGTH));
   const moved = from < 0 ? 0 : countCommonEnds(old.slice(from), middle, Object.is)[0];
-  if (head + moved + tail < SHORT) edits.push(["set", path, after]);
-  else edits.push(["rebuild", path, addEnds([[head + from, moved], [middle.slice(moved)]], head, tail, before.length)]);
+  if (head + moved + tail < MIN_TEXT_LENGTH) patches.push(["set", path, after]);
+  else
+    patches.push(["rebuild", path, addEnds([[head + from, moved], [middle.slice(moved)]], head, tail, before.length)]);
 }
 
 function diffList(
   frozenBefore: readonly Json[],
   frozenAfter: readonly Json[],
   path: JsonPath,
-  edits: Patch[],
+  patches: Patch[],
   depth: number,
 ): void {
   if (frozenAfter.length > frozenBefore.length && hasGrownFrom(frozenAfter, frozenBefore)) {
-    const start = frozenBefore.length;
-    edits.push([
-      "append",
-      path,
-      Array.from({ length: frozenAfter.length - start }, (_, index) => frozenAfter[start + index]!),
-    ]);
+    const added: Json[] = [];
+    for (let index = frozenBefore.length; index < frozenAfter.length; index++) added.push(frozenAfter[index] ?? null);
+    patches.push(["append", path, added]);
     return;
   }
   // V8 reads a frozen array several times slower than it copies one.
   const [before, after] = [Array.from(frozenBefore), Array.from(frozenAfter)];
   const [head, tail] = countCommonEnds(before, after, isSameJson, countSharedPrefix(before, after));
   if (head === before.length) {
-    if (head < after.length) edits.push(["append", path, after.slice(head)]);
+    if (head < after.length) patches.push(["append", path, after.slice(head)]);
     return;
   }
   const [old, middle] = [before.slice(head, before.length - tail), after.slice(head, after.length - tail)];
@@ -94,13 +104,13 @@ function diffList(
   const pieces = addEnds(toPieces(middle, sources, head), head, tail, before.length);
   // A run costs about as much as two numbers, so a list of mostly short runs is better written whole.
   const scattered = pieces.length > 4 && pieces.length > after.length / 3 && !after.some(isBulky);
-  if (scattered || pieces.every((piece) => piece.length === 1)) edits.push(["set", path, after]);
+  if (scattered || pieces.every((piece) => piece.length === 1)) patches.push(["set", path, after]);
   else {
-    if (!unchanged) edits.push(["rebuild", path, pieces]);
-    for (let index = 0; index < middle.length; index++) {
-      if (sources[index]! >= 0 && old[sources[index]!] !== middle[index])
-        diff(old[sources[index]!], middle[index], [...path, head + index], edits, depth);
-    }
+    if (!unchanged) patches.push(["rebuild", path, pieces]);
+    sources.forEach((source, index) => {
+      if (source >= 0 && old[source] !== middle[index])
+        diff(old[source], middle[index], [...path, head + index], patches, depth);
+    });
   }
 }
 
@@ -110,23 +120,23 @@ function addEnds(middle: readonly Piece[], head: number, tail: number, length: n
   return pieces.filter((piece) => piece.at(-1));
 }
 
-function diffObject(before: JsonObject, after: JsonObject, path: JsonPath, edits: Patch[], depth: number): void {
-  const [oldKeys, keys, start] = [listKeys(before), listKeys(after), edits.length];
-  for (const key of oldKeys) if (getChild(after, key) === undefined) edits.push(["delete", [...path, key]]);
+function diffObject(before: JsonObject, after: JsonObject, path: JsonPath, patches: Patch[], depth: number): void {
+  const [oldKeys, keys, start] = [listKeys(before), listKeys(after), patches.length];
+  for (const key of oldKeys) if (getChild(after, key) === undefined) patches.push(["delete", [...path, key]]);
   let replaced = 0;
   for (const key of keys) {
     const old = getChild(before, key);
     if (old === after[key]) continue;
-    diff(old, after[key], [...path, key], edits, depth);
-    const last = edits.at(-1);
+    diff(old, after[key], [...path, key], patches, depth);
+    const last = patches.at(-1);
     if (last?.[0] === "set" && last[1].length === path.length + 1 && last[1].at(-1) === key) replaced++;
   }
-  if (replaced === keys.length && edits.length > start) {
-    edits.length = start;
-    edits.push(["set", path, after]);
+  if (replaced === keys.length && patches.length > start) {
+    patches.length = start;
+    patches.push(["set", path, after]);
   } else if (oldKeys.some((key, index) => key !== keys[index])) {
     const order = Object.keys({ ...before, ...after }).filter((key) => getChild(after, key) !== undefined);
-    if (!isSameJson(order, keys)) edits.push(["order", path, toPieces(keys, findSources(order, keys), 0)]);
+    if (!isSameJson(order, keys)) patches.push(["order", path, toPieces(keys, findSources(order, keys), 0)]);
   }
 }
 
@@ -161,21 +171,23 @@ function findSources(before: readonly Json[], after: readonly Json[]): number[] 
   const sources = after.map(() => -1);
   const unused = new Set<number>();
   for (let index = before.length - 1; index >= 0; index--) unused.add(index);
-  for (const nameOf of [(item: Json): unknown => item, JSON.stringify]) {
+  for (const toKey of [(item: Json | undefined): unknown => item, JSON.stringify]) {
     if (unused.size === 0 || (unused.size === 1 && after.length === 1)) break;
     const places = new Map<unknown, number[]>();
     for (const index of unused) {
-      const name = nameOf(before[index]!);
-      if (!places.get(name)?.push(index)) places.set(name, [index]);
+      const key = toKey(before[index]);
+      if (!places.get(key)?.push(index)) places.set(key, [index]);
     }
     for (let index = 0; index < after.length; index++) {
-      if (sources[index]! >= 0) continue;
-      sources[index] = places.get(nameOf(after[index]!))?.pop() ?? -1;
-      unused.delete(sources[index]!);
+      if (sources[index] !== -1) continue;
+      const source = places.get(toKey(after[index]))?.pop() ?? -1;
+      sources[index] = source;
+      unused.delete(source);
     }
   }
   for (let index = 0, next = 0; index < after.length; index++, next++) {
-    if (sources[index]! >= 0) next = sources[index]!;
+    const source = sources[index] ?? -1;
+    if (source >= 0) next = source;
     else if (isBulky(after[index]) && unused.delete(next)) sources[index] = next;
   }
   return sources;
@@ -185,7 +197,7 @@ function findSources(before: readonly Json[], after: readonly Json[]): number[] 
 function toPieces(after: readonly Json[], sources: readonly number[], offset: number): Piece[] {
   const pieces: Piece[] = [];
   for (let start = 0, end = 0; start < after.length; start = end) {
-    const from = sources[start]!;
+    const from = sources[start] ?? -1;
     while (end < after.length && sources[end] === (from < 0 ? -1 : from + end - start)) end++;
     pieces.push(from < 0 ? [after.slice(start, end)] : [offset + from, end - start]);
   }

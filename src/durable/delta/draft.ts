@@ -1,4 +1,4 @@
-import { getChild, isJsonArray, isJsonObject, type Json, type JsonObject, type JsonPath } from "../codec/json.js";
+import { getChild, isJsonArray, isJsonObject, type Json, type JsonPath } from "../codec/json.js";
 import type { Patch, Piece } from "./diff.js";
 
 type Editable = Record<string | number, Json | undefined>;
@@ -34,7 +34,7 @@ export class Draft {
     let key: string | number = "root";
     for (const next of path) {
       parent = this.own(parent, key);
-      key = checked(next);
+      key = checkPathKey(next);
     }
     if (isJsonArray(parent) && !(typeof key === "number" && key in parent && value !== undefined))
       throw new Error("an index is out of range");
@@ -54,24 +54,28 @@ export class Draft {
       case "copy":
         return this.set(path, this.share(edit[2]));
       case "rebuild":
-        return this.set(path, rebuilt(this.share(path), edit[2]));
+        return this.set(path, rebuild(this.share(path), edit[2]));
       case "order": {
-        const keys = rebuilt(isJsonObject(old) ? Object.keys(old) : undefined, edit[2]) as string[];
+        const keys = rebuild(isJsonObject(old) ? Object.keys(old) : undefined, edit[2]) as string[];
         this.disown(old);
         return this.set(path, Object.fromEntries(keys.map((key) => [key, getChild(old, key)])));
       }
       case "append":
-        if (!isJsonArray(old) || !isJsonArray(edit[2]))
-          return this.set(path, rebuilt(old, [[0, (old as string).length], [edit[2]]]));
-        if (!this.owned.has(old)) {
-          const copy = Array.from(old);
-          this.set(path, copy);
-          this.owned.add(copy);
-        }
-        return pushAll(this.get(path) as Json[], edit[2]);
+        return this.append(path, old, edit[2]);
       default:
         throw new Error("an edit is of no known kind");
     }
+  }
+
+  private append(path: JsonPath, old: Json | undefined, added: string | readonly Json[]): void {
+    if (typeof old === "string" && typeof added === "string") return this.set(path, old + added);
+    if (!isJsonArray(old) || !isJsonArray(added)) throw new Error("an edit does not fit its target");
+    const list = this.owned.has(old) ? (old as Json[]) : Array.from(old);
+    if (list !== old) {
+      this.set(path, list);
+      this.owned.add(list);
+    }
+    for (const item of added) list.push(item);
   }
 
   private own(parent: Editable, key: string | number): Editable {
@@ -87,20 +91,16 @@ export class Draft {
   /** An owned part lies only below other owned parts, so this visits nothing else. */
   private disown(part: Json | undefined): void {
     if (typeof part !== "object" || part === null || !this.owned.delete(part)) return;
-    for (const child of isJsonArray(part) ? part : Object.values(part as JsonObject)) this.disown(child);
+    for (const child of isJsonArray(part) ? part : Object.values(part)) this.disown(child);
   }
 }
 
-function pushAll(list: Json[], items: readonly Json[]): void {
-  for (const item of items) list.push(item);
-}
-
-function checked(key: unknown): string | number {
+function checkPathKey(key: unknown): string | number {
   if (typeof key === "number" || (typeof key === "string" && key !== "__proto__")) return key;
   throw new Error("a path is malformed");
 }
 
-function rebuilt(old: Json | undefined, pieces: readonly Piece[]): Json {
+function rebuild(old: Json | undefined, pieces: readonly Piece[]): Json {
   if (typeof old !== "string" && !isJsonArray(old)) throw new Error("an edit does not fit its target");
   const source = typeof old === "string" ? old : Array.from(old);
   let budget = source.length;

@@ -8,9 +8,20 @@ import {
   type JsonObject,
   type JsonPath,
 } from "../codec/json.js";
-import { diff, type Patch, type Piece } from "./diff.js";
+import { diff, MAX_PATCH_DEPTH, type Patch, type Piece } from "./diff.js";
 
-// Tasks, subgraphs and questions often hold a copy of a state's value. Each is stored as a reference and a difference.
+// Tasks, subgraphs and questions often repeat a large value of the state. Writing it out each time would make 100 Sends
+// of one document cost 100 documents, so a patch is rewritten to copy the value from where it already is.
+//
+//   state    { values: { messages: [m1, m2, m3] } }
+//   patch    ["set", ["tasks", 0, "payload"], { topic: "a", messages: [m1, m2, m3, m4] }]
+//
+//   becomes  ["set", ["tasks", 0, "payload"], { topic: "a", messages: 0 }]           0 holds the place
+//            ["copy", ["tasks", 0, "payload", "messages"], ["values", "messages"]]
+//            ["append", ["tasks", 0, "payload", "messages"], [m4]]
+//
+// A copy is made when the record is read, so later changes to the state do not reach it. Which original a value
+// resembles is only a guess, and a wrong one costs space, never correctness: the diff makes up for any difference.
 
 /** A part of a state that others may repeat. */
 export interface Original {
@@ -19,67 +30,75 @@ export interface Original {
 }
 
 /** Below this many characters, a reference saves too little. */
-const LARGE = 256;
+const LARGE_SIZE = 256;
 /** An object with up to this many keys is looked into. A wider one is a collection, and is compared as a whole. */
-const NARROW = 16;
-const DEEPEST = 32;
+const NARROW_KEYS = 16;
 
 /** Whether it can pay to store a tree as a reference. */
 export function isLarge(tree: Json | undefined): boolean {
-  return estimateSize(tree, LARGE) >= LARGE;
+  return estimateSize(tree, LARGE_SIZE) >= LARGE_SIZE;
 }
 
-/** The heavy parts of a state's values, and of the narrow objects among them. */
+/** The large parts of a state's values, and of the narrow objects among them. */
 export function findOriginals(values: JsonObject, path: JsonPath, depth = 0): Original[] {
-  return Object.keys(values).flatMap((key) => {
-    const original = { path: [...path, key], tree: values[key]! };
-    if (!isLarge(original.tree)) return [];
-    return depth < 3 && isJsonObject(original.tree) && isNarrow(original.tree)
-      ? [original, ...findOriginals(original.tree, original.path, depth + 1)]
+  return Object.entries(values).flatMap(([key, tree = null]) => {
+    if (!isLarge(tree)) return [];
+    const original = { path: [...path, key], tree };
+    return depth < 3 && isJsonObject(tree) && isNarrow(tree)
+      ? [original, ...findOriginals(tree, original.path, depth + 1)]
       : original;
   });
 }
 
-/** The edits that do what one edit does, and refer to the originals where it repeats them. `result` is what it made. */
-export function addReferences(edit: Patch, result: Json | undefined, originals: readonly Original[]): Patch[] {
-  const [kind, path] = edit;
+/** The patches that do what one patch does, and refer to the originals where it repeats them. `result` is what it made. */
+export function addReferences(patch: Patch, result: Json | undefined, originals: readonly Original[]): Patch[] {
+  const [kind, path] = patch;
   const later: Patch[] = [];
-  const items = (added: readonly Json[], start: number): Json[] =>
-    added.map((item, index) => deduplicate(item, [...path, start + index], originals, later, 0));
-  if (kind === "set") return [[kind, path, deduplicate(edit[2], path, originals, later, 0)], ...later];
-  if (!isJsonArray(result)) return [edit];
-  if (kind === "append") return [[kind, path, items(edit[2] as Json[], result.length - edit[2].length)], ...later];
-  if (kind !== "rebuild") return [edit];
+  const deduplicateItems = (added: string | readonly Json[], start: number) =>
+    isJsonArray(added)
+      ? added.map((item, index) => deduplicate(item, [...path, start + index], originals, later, 0))
+      : added;
+  if (kind === "set") return [[kind, path, deduplicate(patch[2], path, originals, later, 0)], ...later];
+  if (!isJsonArray(result)) return [patch];
+  if (kind === "append") return [[kind, path, deduplicateItems(patch[2], result.length - patch[2].length)], ...later];
+  if (kind !== "rebuild") return [patch];
   let length = 0;
-  const pieces = edit[2].map((piece): Piece => {
+  const pieces = patch[2].map((piece): Piece => {
     const start = length;
     length += piece.length === 1 ? piece[0].length : piece[1];
-    return piece.length === 1 ? [items(piece[0] as Json[], start)] : piece;
+    return piece.length === 1 ? [deduplicateItems(piece[0], start)] : piece;
   });
   return [[kind, path, pieces], ...later];
 }
 
-/** A tree with 0 in place of each part that repeats an original. The edits that fill those places are added. */
-function deduplicate(tree: Json, path: JsonPath, originals: readonly Original[], edits: Patch[], depth: number): Json {
-  if (depth > DEEPEST || !isLarge(tree)) return tree;
+/** A tree with 0 in place of each part that repeats an original. The patches that fill those places are added. */
+function deduplicate(
+  tree: Json,
+  path: JsonPath,
+  originals: readonly Original[],
+  patches: Patch[],
+  depth: number,
+): Json {
+  if (depth > MAX_PATCH_DEPTH || !isLarge(tree)) return tree;
   const original = originals.find((one) => one.tree === tree) ?? originals.find((one) => resembles(tree, one.tree));
   if (original) {
-    edits.push(["copy", path, original.path]);
-    diff(original.tree, tree, path, edits);
+    patches.push(["copy", path, original.path]);
+    diff(original.tree, tree, path, patches);
     return 0;
   }
-  const inner = (part: Json, key: string | number, known = originals): Json =>
+  const deduplicatePart = (part: Json, key: string | number, known = originals): Json =>
     typeof part === "string" || typeof part === "object"
-      ? deduplicate(part, [...path, key], known, edits, depth + 1)
+      ? deduplicate(part, [...path, key], known, patches, depth + 1)
       : part;
-  if (isJsonArray(tree)) return Array.from(tree, (item, index) => inner(item, index));
+  if (isJsonArray(tree)) return Array.from(tree, (item, index) => deduplicatePart(item, index));
   if (!isJsonObject(tree)) return tree;
   // A subgraph's frame has a state of its own, which its tasks may repeat in their turn.
   const values = getChild(tree, "values");
   const known = isJsonObject(values) ? [...findOriginals(values, [...path, "values"]), ...originals] : originals;
   const copy: Record<string, Json | undefined> = { ...tree };
-  if (values !== undefined) copy.values = inner(values, "values");
-  for (const key of Object.keys(tree)) if (key !== "values") copy[key] = inner(tree[key]!, key, known);
+  if (values !== undefined) copy.values = deduplicatePart(values, "values");
+  for (const [key, part] of Object.entries(tree))
+    if (key !== "values" && part !== undefined) copy[key] = deduplicatePart(part, key, known);
   return copy;
 }
 
@@ -95,10 +114,10 @@ function resembles(tree: Json, original: Json): boolean {
   }
   if (!isJsonObject(tree) || !isJsonObject(original) || isNarrow(tree)) return false;
   const keys = Object.keys(tree);
-  const shared = keys.slice(0, NARROW).filter((key) => isSameJson(tree[key], getChild(original, key)));
-  return shared.length > NARROW / 2 && Object.keys(original).length <= 4 * keys.length;
+  const shared = keys.slice(0, NARROW_KEYS).filter((key) => isSameJson(tree[key], getChild(original, key)));
+  return shared.length > NARROW_KEYS / 2 && Object.keys(original).length <= 4 * keys.length;
 }
 
 function isNarrow(tree: JsonObject): boolean {
-  return Object.keys(tree).length <= NARROW;
+  return Object.keys(tree).length <= NARROW_KEYS;
 }
