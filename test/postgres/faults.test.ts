@@ -2,7 +2,7 @@ import { setTimeout as wait } from "node:timers/promises";
 import pg from "pg";
 import { PostgresCheckpointer, PostgresStore } from "stepgraph/postgres";
 import { afterAll, beforeAll, describe, expect, type TestContext, test } from "vitest";
-import { aborted, chain, failure, gate, logs, noop, single, thread } from "../helpers.js";
+import { aborted, chain, collect, failure, gate, logs, noop, single, thread } from "../helpers.js";
 import { lacksPostgres, runSql, startPostgres, type TestPostgres } from "../support/postgres.js";
 import { startProxy } from "../support/proxy.js";
 
@@ -92,6 +92,28 @@ describe.skipIf(lacksPostgres())("PostgreSQL", () => {
         expect((await store.get([], "k"))?.value).toBe(2);
       });
     }
+
+    test("a write that was given up, and arrives after later ones, undoes none of them", async (context) => {
+      const { proxy, checkpointer, store, expectStored } = await setUp(context, 500);
+      const writes: [RegExp, () => Promise<unknown>][] = [
+        [/INSERT INTO \S+_items/, () => store.put([], "k", "old")],
+        [/DELETE FROM \S+_items/, () => store.delete([], "k")],
+        [/INSERT INTO \S+_threads/, () => checkpointer.createThread("gone")],
+        [/_append/, () => createChain(checkpointer, noop).graph.invoke({}, thread)],
+        [/SET metadata/, () => checkpointer.updateThread("t", { metadata: { by: "old" } })],
+      ];
+      for (const [pattern, write] of writes) {
+        proxy.trap(pattern, "hold");
+        await write();
+      }
+      await store.put([], "k", "new");
+      await checkpointer.deleteThread("gone");
+      await checkpointer.updateThread("t", { metadata: { by: "new" } });
+      expect(await proxy.deliver()).toHaveLength(writes.length);
+      expect((await store.get([], "k"))?.value).toBe("new");
+      expect(await collect(checkpointer.listThreads())).toMatchObject([{ threadId: "t", metadata: { by: "new" } }]);
+      await expectStored(["a", "b", "c"]);
+    });
 
     test("a run keeps its thread when all open connections go silent", async (context) => {
       const { proxy, checkpointer, direct, expectStored } = await setUp(context);

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { type AddressInfo, connect, createServer, type Socket } from "node:net";
 
 /** What becomes of the next request that matches. */
-type Fault = "reset before" | "reset after" | "mute before" | "mute after";
+type Fault = "reset before" | "reset after" | "mute before" | "mute after" | "hold";
 
 interface Link {
   readonly client: Socket;
@@ -16,6 +16,7 @@ export async function startProxy(databaseUrl: string) {
   const target = new URL(databaseUrl);
   const links = new Set<Link>();
   const traps: { pattern: RegExp; fault: Fault }[] = [];
+  const held: (() => Promise<unknown>)[] = [];
   let [mode, delayMs] = ["up" as "up" | "refusing" | "silent", 0];
 
   const reset = ({ client, server }: Link) => {
@@ -38,6 +39,10 @@ export async function startProxy(databaseUrl: string) {
       const fault = index < 0 ? undefined : traps.splice(index, 1)[0]?.fault;
       if (fault === "reset before") return reset(link);
       if (fault === "mute before") return mute(link);
+      if (fault === "hold") {
+        held.push(() => once(server.end(bytes), "close"));
+        return mute(link);
+      }
       if (fault) link.onReply = fault === "reset after" ? "reset" : "drop";
       send(server, bytes);
     });
@@ -56,6 +61,8 @@ export async function startProxy(databaseUrl: string) {
     armed: () => traps.length,
     /** Disturbs the next request that matches: before the database sees it, or after it has carried it out. */
     trap: (pattern: RegExp, fault: Fault) => void traps.push({ pattern, fault }),
+    /** Hands the database the requests that were held, and waits until it has dealt with them. */
+    deliver: () => Promise.all(held.splice(0).map((deliver) => deliver())),
     /** Resets the open connections. */
     reset: () => links.forEach(reset),
     /** Makes the open connections silent for good. New ones work. */

@@ -4,6 +4,7 @@ import { isStorableText } from "../../durable/log/checks.js";
 import { isNetworkError } from "../../durable/log/failures.js";
 import { checkFormat, createFormatSql, type Row } from "../sql.js";
 import { type PostgresPool, type SendOptions, TimedPool } from "./pool.js";
+import { SilenceError } from "./silence.js";
 
 /** Where the tables are, and how long to wait for them. */
 export interface PostgresOptions {
@@ -18,6 +19,8 @@ export const POSTGRES_OPTIONS = ["schema", "timeoutMs"];
 
 /** The database's clock, in milliseconds. */
 export const NOW = "(date_part('epoch', clock_timestamp()) * 1000)::bigint";
+/** The same, at the moment when the statement arrived. */
+const ARRIVAL = "(date_part('epoch', statement_timestamp()) * 1000)::bigint";
 /** Any number that other programs are unlikely to lock. */
 const SETUP_LOCK = 0x73_74_65_70_67_72;
 const TIMEOUT_MS = 5_000;
@@ -39,6 +42,8 @@ export class Connection {
   private preparing: Promise<TimedPool> | undefined;
   /** The pool, once the tables are known to be there. */
   private pool: TimedPool | undefined;
+  /** The database's clock less `performance.now()`, as of the latest reply that told it. It errs on the low side. */
+  private clockOffset = 0;
   private isClosed = false;
 
   constructor(
@@ -65,7 +70,7 @@ export class Connection {
   async query(sql: string, values: unknown[], options?: Partial<SendOptions>): Promise<Row[]> {
     if (this.isClosed) throw new Error("it has been closed");
     const pool = this.pool ?? (await this.prepareOnce());
-    const timeoutMs = Math.min(options?.timeoutMs ?? Infinity, this.timeoutMs) + measure(values) / CHARACTERS_PER_MS;
+    const timeoutMs = this.getTimeout(values, options?.timeoutMs);
     for (let attempt = 1; ; attempt++) {
       try {
         return await pool.send(sql, values, { ...options, timeoutMs });
@@ -74,6 +79,28 @@ export class Connection {
         if (Object(error).code !== SERIALIZATION_FAILURE || attempt === 50) throw error;
       }
     }
+  }
+
+  /**
+   * Runs an `INSERT`, `UPDATE` or `DELETE` that no lease fences, and tells whether it changed a row. A statement that was
+   * given up may still arrive when a partition heals, and would undo the writes since. So it must hold the condition
+   * `isInTime`, which is false from the moment at which it is given up.
+   */
+  async write(createSql: (isInTime: string) => string, values: unknown[]): Promise<boolean> {
+    const sql = `WITH written AS (${createSql(`${ARRIVAL} < $${values.length + 1}`)} RETURNING 1)
+      SELECT ${ARRIVAL}::text AS now, count(*)::text FROM written`;
+    let deadline = 0;
+    const getLastValue = (): number => {
+      deadline = Math.floor(performance.now() + this.clockOffset + this.getTimeout(values));
+      return deadline;
+    };
+    // One that is late and yet answered has done nothing. A clock has jumped, or the process was blocked.
+    for (let attempt = 0; attempt < 3; attempt++) {
+      const [row] = await this.query(sql, values, { getLastValue });
+      this.clockOffset = Number(row?.now) - performance.now();
+      if (Number(row?.now) < deadline) return row?.count !== "0";
+    }
+    throw new SilenceError(this.timeoutMs);
   }
 
   /** Whether another try, on a new connection, may go better. */
@@ -88,6 +115,10 @@ export class Connection {
     if (this.isClosed) return;
     this.isClosed = true;
     await (await this.opening?.catch(noop))?.close();
+  }
+
+  private getTimeout(values: unknown[], atMostMs = Infinity): number {
+    return Math.min(atMostMs, this.timeoutMs) + countCharacters(values) / CHARACTERS_PER_MS;
   }
 
   private prepareOnce(): Promise<TimedPool> {
@@ -117,11 +148,12 @@ export class Connection {
     // A bare name would also find the tables of a later schema in the search path.
     const [found] = await send(
       `SELECT to_regclass(coalesce($1, quote_ident(current_schema())) || '.stepgraph_format')::text AS format,
-        to_regnamespace($1)::text AS schema, current_setting('server_encoding') AS encoding`,
+        to_regnamespace($1)::text AS schema, current_setting('server_encoding') AS encoding, ${ARRIVAL}::text AS now`,
       schema,
     );
     if (found?.encoding !== "UTF8")
       throw new Error(`the database's encoding is ${found?.encoding}. Use one that was created with ENCODING 'UTF8'`);
+    this.clockOffset = Number(found.now) - performance.now();
     const [version] = found.format ? await send(`SELECT version::text FROM ${format} WHERE part = $1`, this.part) : [];
     if (version) checkFormat(version);
     else {
@@ -137,7 +169,7 @@ export class Connection {
 }
 
 /** The number of characters in a statement's values. */
-function measure(value: unknown): number {
-  if (Array.isArray(value)) return value.reduce<number>((sum, part) => sum + measure(part), 0);
+function countCharacters(value: unknown): number {
+  if (Array.isArray(value)) return value.reduce<number>((sum, part) => sum + countCharacters(part), 0);
   return typeof value === "string" ? value.length : 0;
 }

@@ -117,19 +117,20 @@ export class PostgresLog implements ThreadLog {
     );
   }
 
-  async create(threadId: string, metadata: ThreadMetadata): Promise<boolean> {
-    const rows = await this.db.query(
-      `INSERT INTO ${this.threads} AS thread (id, status, metadata, created_at, updated_at) VALUES ($1, 'empty', $2, ${NOW}, ${NOW})
+  create(threadId: string, metadata: ThreadMetadata): Promise<boolean> {
+    return this.db.write(
+      (isInTime) => `INSERT INTO ${this.threads} AS thread (id, status, metadata, created_at, updated_at)
+      SELECT $1, 'empty', $2, ${NOW}, ${NOW} WHERE ${isInTime}
       ON CONFLICT (id) DO UPDATE SET status = 'empty', metadata = $2, created_at = ${NOW}, updated_at = ${NOW}, owner = NULL
-      WHERE thread.status IS NULL AND thread.expires_at <= ${NOW} RETURNING id`,
+      WHERE thread.status IS NULL AND thread.expires_at <= ${NOW}`,
       [threadId, JSON.stringify(metadata)],
     );
-    return rows.length > 0;
   }
 
   async tag(threadId: string, changes: MetadataChanges): Promise<void> {
-    await this.db.query(
-      `UPDATE ${this.threads} SET metadata = (metadata || $2) - $3::text[], updated_at = ${NOW} WHERE id = $1 AND status IS NOT NULL`,
+    await this.db.write(
+      (isInTime) => `UPDATE ${this.threads} SET metadata = (metadata || $2) - $3::text[], updated_at = ${NOW}
+      WHERE id = $1 AND status IS NOT NULL AND ${isInTime}`,
       [threadId, JSON.stringify(changes), Object.keys(changes).filter((key) => changes[key] === undefined)],
     );
   }

@@ -39,6 +39,8 @@ export interface SendOptions {
   readonly spare?: "ifFull" | "always" | undefined;
   /** Prepares the statement, where that is possible. It must be one of a few that run often. */
   readonly prepare?: boolean | undefined;
+  /** Gives one more value, at the moment when the statement has its connection. */
+  readonly getLastValue?: (() => unknown) | undefined;
 }
 
 /** Statements select text only, which is the same in binary mode. This keeps a pool's own parsers away from it. */
@@ -89,9 +91,11 @@ export class TimedPool {
   }
 
   /** Runs one statement, and gives its rows. */
-  async send(text: string, values: unknown[], { timeoutMs, spare, prepare }: SendOptions): Promise<Row[]> {
+  async send(text: string, given: unknown[], options: SendOptions): Promise<Row[]> {
+    const { timeoutMs, spare, prepare, getLastValue } = options;
+    const getValues = () => (getLastValue ? [...given, getLastValue()] : given);
     if (!this.pg) {
-      const { rows } = await this.silence.limit(this.pool.query(text, values), timeoutMs, noop);
+      const { rows } = await this.silence.limit(this.pool.query(text, getValues()), timeoutMs, noop);
       return rows as Row[];
     }
     const pool = this.choosePool(this.pg, spare);
@@ -99,7 +103,7 @@ export class TimedPool {
     const name = prepare ? this.getName(text) : undefined;
     client.on("error", this.ignore);
     try {
-      const reply = client.query({ name, text, values, types: AS_TEXT });
+      const reply = client.query({ name, text, values: getValues(), types: AS_TEXT });
       const { rows } = await this.silence.limit(reply, timeoutMs, () => client.connection?.stream?.bytesRead);
       this.replies++;
       client.off("error", this.ignore);
@@ -109,7 +113,7 @@ export class TimedPool {
       this.discard(client);
       if (name && NOT_PREPARED.includes(Object(error).code)) {
         this.names = undefined;
-        return this.send(text, values, { timeoutMs, spare });
+        return this.send(text, given, options);
       }
       // What silenced this connection has probably silenced the idle ones too, and each would cost as long to find out.
       if (error instanceof SilenceError)

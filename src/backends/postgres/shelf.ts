@@ -15,29 +15,28 @@ const SWEEP_ROWS = 5_000;
 export class PostgresShelf implements Shelf {
   private readonly db: Connection;
   private readonly items: string;
-  private readonly upsert: string;
 
   constructor(source: string | PostgresPool, options: PostgresOptions) {
     this.db = new Connection(source, options, "store", createItemTablesSql);
     this.items = this.db.qualify("items");
-    this.upsert = `INSERT INTO ${this.items} AS item SELECT $1, now, now, now + $2, $3, $4 FROM ${START} AS clock (now) ${OR_REPLACE}`;
   }
 
   async put({ id, text, vector }: ShelfWrite, ttlMs: number | undefined): Promise<void> {
-    await this.db.query(this.upsert, [id, ttlMs, text, vector && Buffer.from(vector)]);
+    await this.db.write((isInTime) => this.createUpsertSql(isInTime), [id, ttlMs, text, vector && Buffer.from(vector)]);
   }
 
-  async putIf(
-    { id, text, vector }: ShelfWrite,
-    ttlMs: number | undefined,
-    expected: string | undefined,
-  ): Promise<boolean> {
+  putIf({ id, text, vector }: ShelfWrite, ttlMs: number | undefined, expected: string | undefined): Promise<boolean> {
     const values = [id, ttlMs, text, vector && Buffer.from(vector)];
-    const update = `UPDATE ${this.items} SET updated_at = now, expires_at = now + $2, text = $3, vector = $4 FROM ${START} AS clock (now)`;
-    const rows = await (expected === undefined
-      ? this.db.query(`${this.upsert} WHERE item.expires_at <= excluded.updated_at RETURNING id`, values)
-      : this.db.query(`${update} WHERE id = $1 AND text = $5 AND ${LIVE} RETURNING id`, [...values, expected]));
-    return rows.length > 0;
+    if (expected === undefined)
+      return this.db.write(
+        (isInTime) => `${this.createUpsertSql(isInTime)} WHERE item.expires_at <= excluded.updated_at`,
+        values,
+      );
+    return this.db.write(
+      (isInTime) => `UPDATE ${this.items} SET updated_at = now, expires_at = now + $2, text = $3, vector = $4
+        FROM ${START} AS clock (now) WHERE id = $1 AND text = $5 AND ${LIVE} AND ${isInTime}`,
+      [...values, expected],
+    );
   }
 
   async get(id: string): Promise<ShelfRow | undefined> {
@@ -46,7 +45,7 @@ export class PostgresShelf implements Shelf {
   }
 
   async delete(id: string): Promise<void> {
-    await this.db.query(`DELETE FROM ${this.items} WHERE id = $1`, [id]);
+    await this.db.write((isInTime) => `DELETE FROM ${this.items} WHERE id = $1 AND ${isInTime}`, [id]);
   }
 
   async scan({ after, before, containing, needs, limit }: ShelfRange): Promise<ShelfRow[]> {
@@ -68,6 +67,11 @@ export class PostgresShelf implements Shelf {
 
   isTransient(error: unknown): boolean {
     return this.db.isTransient(error);
+  }
+
+  private createUpsertSql(condition: string): string {
+    return `INSERT INTO ${this.items} AS item SELECT $1, now, now, now + $2, $3, $4 FROM ${START} AS clock (now)
+      WHERE ${condition} ${OR_REPLACE}`;
   }
 }
 

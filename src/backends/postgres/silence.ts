@@ -36,7 +36,8 @@ export class SilenceTimer {
     // The timer outlives a wait, so that the next need not make one. It keeps the process alive only during one.
     if (this.waits.size === 0) this.timer.ref?.();
     return new Promise((resolve, reject) => {
-      const wait = { limitMs, getProgress, reject, progress: getProgress(), silentMs: 0 };
+      // The next tick may come at once, so it does not count.
+      const wait = { limitMs, getProgress, reject, progress: getProgress(), silentMs: -this.tickMs };
       this.waits.add(wait);
       promise.then(
         (value) => this.end(wait, resolve, value),
