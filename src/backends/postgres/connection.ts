@@ -96,7 +96,7 @@ export class Connection {
     };
     // One that is late and yet answered has done nothing. A clock has jumped, or the process was blocked.
     for (let attempt = 0; attempt < 3; attempt++) {
-      const [row] = await this.query(sql, values, { getLastValue });
+      const [row] = await this.query(sql, values, { getLastValue, prepare: true });
       this.clockOffset = Number(row?.now) - performance.now();
       if (Number(row?.now) < deadline) return row?.count !== "0";
     }
