@@ -16,8 +16,8 @@ export function findDefeatedGotos(flow: Flow): Problem[] {
 }
 
 /**
- * A goto is meant to replace an edge if it is `END`, or if the node otherwise goes where the edge does. One that always
- * adds a branch, a Send, and an edge to a deferred node, which runs last whatever happens, are meant as they are.
+ * A goto is meant to replace an edge if it is `END`, if it is the node's only one, or if the node otherwise goes where
+ * the edge does. A choice among other nodes, a Send, and an edge to a deferred node, which runs last, are meant as they are.
  */
 export function listDefeatedGotos(flow: Flow, name: string): { goto: Outcome; edge: string }[] {
   const choices = flow.getChoices(name);
@@ -31,7 +31,7 @@ export function listDefeatedGotos(flow: Flow, name: string): { goto: Outcome; ed
       const isDefault = results.some((one) => takesEdge(one) && !one.isUnknown && !one.emptyList);
       const goto = results
         .filter((one) => !takesEdge(one) && !one.targets.some(({ isSend }) => isSend))
-        .find((one) => isDefault || listStarted(one).length === 0);
+        .find((one) => isDefault || results.length === 1 || listStarted(one).length === 0);
       return goto ? [{ goto, edge }] : [];
     })
     .slice(0, 1);

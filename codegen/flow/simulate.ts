@@ -5,7 +5,7 @@
 // From 'a' the steps are [b, c], [merge, d] and [merge]. Each task remembers the tasks and the choices that led to it,
 // so a check can tell that the second 'merge' does not follow from the first, and whether both are sure to happen.
 
-import { END } from "../../src/core/constants.js";
+import { END, START } from "../../src/core/constants.js";
 import type { Choice, Flow, Outcome } from "./flow.js";
 
 /** One run of a node. Several Sends to a node count as one. */
@@ -27,7 +27,7 @@ export interface SimulatedStep {
   readonly earlier: readonly SimulatedTask[];
   /** The tasks of deferred nodes, which wait until there is no other. */
   readonly deferred: readonly SimulatedTask[];
-  /** The tasks that have reached each open join. */
+  /** The tasks that have reached each join. */
   readonly arrivals: ReadonlyMap<Flow["joins"][number], readonly SimulatedTask[]>;
 }
 
@@ -47,7 +47,11 @@ export function listForks(flow: Flow): string[] {
 /** The steps that may follow a fork, until its branches have come together or ended. */
 export function simulateFork(flow: Flow, fork: string): SimulatedStep[] {
   const first = { name: fork, isSend: false, starters: [], ancestors: new Set<never>(), choices: new Set<never>() };
-  const steps: SimulatedStep[] = [{ tasks: [first], earlier: [], deferred: [], arrivals: new Map() }];
+  // When a join fires cannot be told from here, if another branch may reach one of its sources.
+  const outside = flow.findReachable([START], fork);
+  const joins = flow.joins.filter(({ from }) => !from.some((source) => outside.has(source)));
+  const arrivals = new Map(joins.map((join) => [join, []]));
+  const steps: SimulatedStep[] = [{ tasks: [first], earlier: [], deferred: [], arrivals }];
   for (const step of steps) {
     if (step.earlier.length > 0 && isSettled(flow, step)) continue;
     const choices = step.tasks.flatMap((task) => flow.getChoices(task.name).map((choice) => ({ task, choice })));
@@ -64,10 +68,11 @@ export function listOwnChoices(task: SimulatedTask, other: SimulatedTask): Choic
   return [...task.choices].filter((choice) => choice.outcomes.length > 1 && !other.choices.has(choice));
 }
 
-/** Nothing is left, or one branch that cannot meet the others any more. */
-function isSettled(flow: Flow, { tasks, earlier, deferred }: SimulatedStep): boolean {
+/** Nothing is left, or one branch that can meet neither the others nor an open join. */
+function isSettled(flow: Flow, { tasks, earlier, deferred, arrivals }: SimulatedStep): boolean {
   const [task, ...others] = [...tasks, ...deferred];
   if (!task || others.length > 0) return !task;
+  if ([...arrivals.values()].some((arrived) => arrived.length > 0)) return false;
   const ahead = flow.findReachable([task.name]);
   return earlier.every((one) => task.ancestors.has(one) || !ahead.has(one.name));
 }
@@ -91,8 +96,8 @@ function planNextStep(flow: Flow, step: SimulatedStep, decisions: readonly Decis
     outcome.targets.map(({ name, isSend }) => createTask(name, isSend, [task], choice)),
   );
   const arrivals = new Map(step.arrivals);
-  for (const join of flow.joins) {
-    const arrived = [...(arrivals.get(join) ?? []), ...step.tasks.filter(({ name }) => join.from.includes(name))];
+  for (const [join, before] of step.arrivals) {
+    const arrived = [...before, ...step.tasks.filter(({ name }) => join.from.includes(name))];
     const isFull = join.from.every((source) => arrived.some(({ name }) => name === source));
     if (isFull) started.push(createTask(join.to, false, arrived));
     arrivals.set(join, isFull ? [] : arrived);

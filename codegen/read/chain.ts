@@ -1,7 +1,16 @@
 import { ts } from "ts-morph";
 import { isBuilder } from "./facts.js";
 import { enterCall, findSources } from "./origins.js";
-import { findAll, findContainer, isMethodCall, listParameters, type MethodCall, unwrap } from "./syntax.js";
+import {
+  findAll,
+  findContainer,
+  findReturnStatements,
+  hasBody,
+  isMethodCall,
+  listParameters,
+  type MethodCall,
+  unwrap,
+} from "./syntax.js";
 import type { Value } from "./value.js";
 
 const METHODS = ["addNode", "addNodes", "addSequence", "addEdge", "addConditionalEdges", "setNodeDefaults"];
@@ -120,11 +129,14 @@ function assignsToVariable({ left, operatorToken }: ts.BinaryExpression): boolea
   return ts.isIdentifier(left) && operatorToken.kind === ts.SyntaxKind.EqualsToken;
 }
 
+/** Under a condition, or after a `return` that is. */
 function isConditional(call: ts.Node): boolean {
   const decides = (node: ts.Node): boolean | "quit" => {
     if (ts.isFunctionLike(node)) return "quit";
     const isLogical = ts.isBinaryExpression(node) && node.operatorToken.kind !== ts.SyntaxKind.EqualsToken;
     return isLogical || ts.isIfStatement(node) || ts.isConditionalExpression(node) || ts.isSwitchStatement(node);
   };
-  return ts.findAncestor(call, decides) !== undefined;
+  const container = findContainer(call);
+  const returns = hasBody(container) && ts.isBlock(container.body) ? findReturnStatements(container.body) : [];
+  return ts.findAncestor(call, decides) !== undefined || returns.some(({ end }) => end <= call.pos);
 }

@@ -1,7 +1,7 @@
-import { ts } from "ts-morph";
+import type { ts } from "ts-morph";
 import { compareCodePoints } from "../../src/core/order.js";
 import type { Routes } from "../../types/api/description.js";
-import { findPropertyType, listMembers, toLiteral, toLiterals } from "./types.js";
+import { findPropertyType, listMembers, listTypeArguments, toLiteral, toLiterals } from "./types.js";
 import type { Value } from "./value.js";
 
 /** The ways in which a run decides where to go: by a router, a Command or a Send. */
@@ -48,15 +48,9 @@ export function readGraphTypes(value: Value): GraphTypes | undefined {
   if (!graph && !isBuilder(type)) return undefined;
   const [spec, nodes, payloads, facts] = graph
     ? ["spec", "nodes", "payloads", "facts"].map((name) => findPropertyType(checker, graph, name))
-    : isReference(type)
-      ? checker.getTypeArguments(type)
-      : [];
+    : listTypeArguments(checker, type);
   const routes = findPropertyType(checker, type, "~routes");
   return { spec, nodes: nodes && toLiterals(checker, nodes), payloads, facts, routes };
-}
-
-function isReference(type: ts.Type): type is ts.TypeReference {
-  return (type.flags & ts.TypeFlags.Object) !== 0 && "target" in type;
 }
 
 /** The facts of one kind. */

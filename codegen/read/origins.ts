@@ -6,6 +6,7 @@
 // The one source of `nodes.review` is `strict ? check : skim`. Its origins are the two functions.
 
 import { ts } from "ts-morph";
+import { isAssignment, isDestructuredInto, isMutable, mayBeReplaced } from "./assignments.js";
 import {
   type FunctionWithBody,
   getPropertyValue,
@@ -27,11 +28,10 @@ export interface Callee {
 /** What a value may come from, one step back. `undefined` where it is made, or where the source cannot tell. */
 export function findSources(value: Value): Value[] | undefined {
   const { node } = value;
+  if (value.isOpaque) return undefined;
   if (ts.isIdentifier(node)) return toList(value, value.findDeclaration());
-  if (ts.isPropertyAccessExpression(node))
-    return findProperties(value.at(node.expression), [node.name.text]) ?? toList(value, value.findDeclaration());
-  if (ts.isElementAccessExpression(node))
-    return findProperties(value.at(node.expression), toLiterals(value.checker, value.at(node.argumentExpression).type));
+  if (value.is(ts.isPropertyAccessExpression)) return findMember(value);
+  if (value.is(ts.isElementAccessExpression)) return findElement(value);
   if (value.is(ts.isCallExpression)) return findReturns(value);
   if (value.is(isVariable)) return findAssigned(value);
   if (value.is(ts.isBindingElement)) return findDestructured(value);
@@ -106,24 +106,33 @@ export function isVariable(node: ts.Node): node is ts.VariableDeclaration | ts.P
 
 /** The assignments to a variable or a parameter, after its first value. */
 export function findAssignments(variable: Value<ts.VariableDeclaration | ts.ParameterDeclaration>): ts.Expression[] {
-  if (ts.getCombinedNodeFlags(variable.node) & ts.NodeFlags.Const) return [];
-  const { FirstAssignment, LastAssignment } = ts.SyntaxKind;
-  return variable.findUses().flatMap((use) => {
-    const { parent } = use;
-    if (!ts.isBinaryExpression(parent) || parent.left !== use) return [];
-    return parent.operatorToken.kind >= FirstAssignment && parent.operatorToken.kind <= LastAssignment
-      ? [parent.right]
-      : [];
-  });
+  const uses = isMutable(variable.node) ? variable.findUses() : [];
+  return uses.flatMap((use) => (isAssignment(use.parent) && use.parent.left === use ? use.parent.right : []));
 }
 
 function findAssigned(variable: Value<ts.VariableDeclaration | ts.ParameterDeclaration>): Value[] | undefined {
   if (variable.isCircular) return [];
   const { node, argument } = variable;
+  if (isMutable(node) && variable.findUses().some(isDestructuredInto)) return undefined;
   const first = ts.isParameter(node) ? argument : node.initializer && variable.follow(node.initializer);
   if (!first && ts.isParameter(node)) return undefined;
   const all = [...(first ? [first] : []), ...findAssignments(variable).map((one) => variable.follow(one))];
   return all.length > 0 ? all : undefined;
+}
+
+/** A member that may be replaced is what it was declared as, or else anything of its type. */
+function findMember(access: Value<ts.PropertyAccessExpression>): Value[] | undefined {
+  const { expression, name } = access.node;
+  const declaration = access.findDeclaration();
+  const found = findProperties(access.at(expression), [name.text]) ?? toList(access, declaration);
+  return found?.some(({ node }) => mayBeReplaced(node, name.text)) ? [...found, access.toOpaque()] : found;
+}
+
+/** A table with any string as its key may have gained entries. */
+function findElement(access: Value<ts.ElementAccessExpression>): Value[] | undefined {
+  const table = access.at(access.node.expression);
+  const found = findProperties(table, toLiterals(access.checker, access.at(access.node.argumentExpression).type));
+  return found && table.type.getStringIndexType() ? [...found, access.toOpaque()] : found;
 }
 
 function findReturns(call: Value<ts.CallExpression>): Value[] | undefined {

@@ -7,6 +7,7 @@
 // `JSON.parse(text)` in a function that returns `"a" | "b"`, that type stands in.
 
 import { ts } from "ts-morph";
+import { setsProperties } from "./assignments.js";
 import { readEntries } from "./entries.js";
 import {
   enterCall,
@@ -19,7 +20,7 @@ import {
 } from "./origins.js";
 import { createEmptyResult, flatten, type ListResult, mapTargets, type Result, toResults } from "./result.js";
 import { type FunctionWithBody, findContainer, hasBody, isMethodCall, listReturns } from "./syntax.js";
-import { findItemType, isVague, listMembers, listResultTypes } from "./types.js";
+import { findItemType, isVague, listMembers, listResultTypes, listTypeArguments } from "./types.js";
 import type { Value } from "./value.js";
 
 /** What a function's type says that it returns. */
@@ -107,14 +108,15 @@ function readConstruction(call: Value<ts.NewExpression>, typed: Result): Result[
   if (!fields) return [typed];
   const [goto, update] = [fields.get("goto"), fields.get("update")];
   const updates = update ? readValue(update) : [];
-  return [
-    {
-      ...typed,
-      goto: goto ? readValue(goto) : [createEmptyResult(call.checker, call.node)],
-      // The Command's type has turned a list of pairs into an object.
-      update: updates.some(({ kind }) => kind === "list") ? typed.update : updates,
-    },
-  ];
+  const command = {
+    ...typed,
+    goto: goto ? readValue(goto) : [createEmptyResult(call.checker, call.node)],
+    // The Command's type has turned a list of pairs into an object.
+    update: updates.some(({ kind }) => kind === "list") ? typed.update : updates,
+  };
+  // With `graph: isNested ? Command.PARENT : undefined`, its type tells only of the parent.
+  const mayStay = listMembers(fields.get("graph")?.type).some(({ flags }) => flags & ts.TypeFlags.Undefined);
+  return command.isForParent && mayStay ? [command, { ...command, isForParent: false }] : [command];
 }
 
 function readVariable(use: Value<ts.Identifier>, typed: Result[]): Result[] {
@@ -127,9 +129,7 @@ function readVariable(use: Value<ts.Identifier>, typed: Result[]): Result[] {
   const assignments = findAssignments(variable);
   const isNarrowed = assignments.every((one) => findContainer(one) === findContainer(variable.node));
   const results = fillUnknown(isNarrowed ? narrow(use, found, typed) : found, typed);
-  return results.flatMap((one) =>
-    one.at === variable.node.initializer ? addMutations(use, variable, one, typed) : [one],
-  );
+  return results.flatMap((one) => addMutations(use, variable, one, typed));
 }
 
 /** A factory's options, as in `({ next }) => ...`, are taken to be what its call gave them. */
@@ -137,7 +137,7 @@ function readDestructured(element: Value, typed: Result[]): Result[] {
   return fillUnknown(readSources(element) ?? typed, typed);
 }
 
-/** A list or an object that starts as a literal may gain more before it is used. */
+/** A list or an object may change between its variable's declaration and this use. */
 function addMutations(
   use: Value<ts.Identifier>,
   variable: Value<ts.VariableDeclaration | ts.ParameterDeclaration>,
@@ -146,19 +146,37 @@ function addMutations(
 ): Result[] {
   if (literal.kind !== "list" && literal.kind !== "update") return [literal];
   const others = variable.findUses().filter((one) => one !== use.node && !ts.isReturnStatement(one.parent));
-  if (others.length === 0) return [literal];
-  if (literal.kind === "update") return [literal, ...typed.filter(({ kind }) => kind !== "command")];
+  // What is made right here is often handed to a helper that fills it in.
+  const isFresh = literal.at === variable.node.initializer;
+  if (literal.kind === "update") {
+    const declared = typed.filter(({ kind }) => kind === "update" || kind === "unknown");
+    if (others.some(({ parent }) => ts.isDeleteExpression(parent.parent))) return declared;
+    return others.some((one) => isFresh || setsProperties(one)) ? [literal, ...declared] : [literal];
+  }
   const added = others.flatMap(({ parent }): Result[] => {
     if (isMethodCall(parent.parent, ["push", "unshift"]) && parent.parent.expression === parent)
       return listArguments(variable.at(parent.parent)).flatMap(({ node }) =>
         flatten(readValue(variable.at(ts.isSpreadElement(node) ? node.expression : node))),
       );
     const onlyReads = ts.isSpreadElement(parent) || ts.isConditionalExpression(parent) || isLength(parent);
-    return onlyReads ? [] : flatten(typed);
+    return onlyReads || !isFresh ? [] : flatten(typed);
   });
   const held = new Set(flatten([literal]).map((one) => one.kind === "name" && one.name));
   const rest = added.filter((one) => one.kind !== "name" || !held.has(one.name));
-  return [{ ...literal, rest: [...literal.rest, ...rest], source: use }];
+  // After `if (a) to.push("a"); else to.push("b")` it never holds both.
+  const source = literal.source && !others.some(isInOneOfSeveralBranches) ? use : undefined;
+  return [{ ...literal, rest: [...literal.rest, ...rest], source }];
+}
+
+function isInOneOfSeveralBranches(node: ts.Node): boolean {
+  const isRepeated = (one: ts.Node): boolean => ts.isIterationStatement(one, false) || isMethodCall(one, ["forEach"]);
+  const isChoice = (one: ts.Node): boolean =>
+    ts.isSwitchStatement(one) || (ts.isIfStatement(one) && !!one.elseStatement);
+  return (
+    isMethodCall(node.parent.parent, ["push", "unshift"]) &&
+    !!ts.findAncestor(node, isChoice) &&
+    !ts.findAncestor(node, isRepeated)
+  );
 }
 
 function isLength(node: ts.Node): boolean {
@@ -173,6 +191,9 @@ function readThroughLibrary(call: Value<ts.CallExpression>, types: readonly ts.T
   const { checker, node } = call;
   const isGeneric = checker.getResolvedSignature(node)?.declaration?.typeParameters !== undefined;
   const args = isGeneric ? listArguments(call) : [];
+  // It may also take such a value out of a container, such as a cache or the promise that it is a method of.
+  const receiver = ts.isPropertyAccessExpression(node.expression) ? [call.at(node.expression.expression)] : [];
+  const contained = [...receiver, ...args].flatMap(({ type }) => listTypeArguments(checker, type)).flatMap(listMembers);
   const read = (members: readonly ts.Type[]): Result[] => {
     const passed = args
       .map((argument) => ({
@@ -180,7 +201,9 @@ function readThroughLibrary(call: Value<ts.CallExpression>, types: readonly ts.T
         gives: isFunction(argument) ? listResultTypes(checker, argument.type) : listMembers(argument.type),
       }))
       .filter(({ gives }) => gives.length > 0 && gives.every((type) => members.includes(type)));
-    const others = members.filter((type) => !passed.some(({ gives }) => gives.includes(type)));
+    const others = members.filter(
+      (type) => contained.includes(type) || !passed.some(({ gives }) => gives.includes(type)),
+    );
     return [
       ...passed.flatMap(({ argument }) => (isFunction(argument) ? readResults(argument) : readValue(argument))),
       ...others.flatMap((type): Result[] => {

@@ -43,7 +43,12 @@ export function findContainer(node: ts.Node): ts.Node {
 /** What a function's `return` statements give. A bare one gives `undefined`. */
 export function listReturns({ body }: FunctionWithBody): (ts.Expression | undefined)[] {
   if (!ts.isBlock(body)) return [body];
-  return findAll(body, ts.isReturnStatement, (node) => !ts.isFunctionLike(node)).map(({ expression }) => expression);
+  return findReturnStatements(body).map(({ expression }) => expression);
+}
+
+/** The `return` statements of a block, but not those of the functions within it. */
+export function findReturnStatements(body: ts.Block): ts.ReturnStatement[] {
+  return findAll(body, ts.isReturnStatement, (node) => !ts.isFunctionLike(node));
 }
 
 /** The parameters that a call's arguments go to, which `this` is not. */

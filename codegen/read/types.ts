@@ -11,6 +11,15 @@ function isSubstitution(type: ts.Type): type is ts.SubstitutionType {
   return (type.flags & ts.TypeFlags.Substitution) !== 0;
 }
 
+/** The type arguments of a generic class or interface. */
+export function listTypeArguments(checker: ts.TypeChecker, type: ts.Type): readonly ts.Type[] {
+  return isReference(type) ? checker.getTypeArguments(type) : [];
+}
+
+function isReference(type: ts.Type): type is ts.TypeReference {
+  return (type.flags & ts.TypeFlags.Object) !== 0 && "target" in type;
+}
+
 /** The type at the end of a path of properties. */
 export function findPropertyType(
   checker: ts.TypeChecker,

@@ -26,6 +26,8 @@ export class Value<T extends ts.Node = ts.Node> {
     readonly node: T,
     private readonly bindings: Bindings = new Map(),
     private readonly path: readonly Visit[] = [],
+    /** It is not to be followed any further. */
+    readonly isOpaque = false,
   ) {}
 
   get type(): ts.Type {
@@ -45,6 +47,11 @@ export class Value<T extends ts.Node = ts.Node> {
   /** Whether its source is of a kind. */
   is<U extends ts.Node>(test: (node: ts.Node) => node is U): this is Value<U> {
     return test(this.node);
+  }
+
+  /** The same expression, as something that only its type tells of. */
+  toOpaque(): Value<T> {
+    return new Value(this.checker, this.node, this.bindings, this.path, true);
   }
 
   /** Another piece of source, under the same arguments. */

@@ -116,5 +116,7 @@ function detectSpecifierExtension({ sources, config: { options } }: Project, fil
     .flatMap((source) => source?.relativeSpecifiers ?? [])
     .find((specifier) => /\.[jt]sx?$/.test(specifier) || (!isRequired && !/[^./]\.\w+(\?.*)?$/.test(specifier)));
   if (example !== undefined) return /\.tsx?$/.test(example) ? "ts" : /\.jsx?$/.test(example) ? "js" : "";
-  return options.allowImportingTsExtensions || options.rewriteRelativeImportExtensions ? "ts" : isNode ? "js" : "";
+  if (options.allowImportingTsExtensions || options.rewriteRelativeImportExtensions) return "ts";
+  // What tsc emits may be run as it is, and Node finds no ES module without its extension.
+  return isNode || !(options.noEmit || options.emitDeclarationOnly) ? "js" : "";
 }

@@ -57,6 +57,17 @@ test("the import follows the style of the file, or else of the project", () => {
   expect(run(project)).toMatchObject({ changes: [], problems: [] });
 });
 
+test.each([
+  [{}, "./graph.routes.gen.js"],
+  [{ noEmit: true }, "./graph.routes.gen"],
+  [{ noEmit: true, allowImportingTsExtensions: true }, "./graph.routes.gen.ts"],
+])("with no import to follow and the options %j, it imports %s", (options, specifier) => {
+  const compilerOptions = { ...OPTIONS, module: "preserve", ...options };
+  const project = new Project({ "tsconfig.json": { compilerOptions }, "graph.ts": GRAPH });
+  run(project);
+  expect(project.read("graph.ts")).toContain(`from "${specifier}";`);
+});
+
 test("names do not clash, and stay when graphs come and go", () => {
   const project = new Project({
     "clash.ts": `${GRAPH}export const routes = [], graphRoutes = [];`,

@@ -74,6 +74,10 @@ const CASES: Cases = {
       ],
     },
     right: {
+      "a key that is deleted": graph(
+        { a: `(): UpdateOf<typeof shop> => { const u: { n: number; m?: 1 } = { n: 1, m: 1 }; delete u.m; return u; }` },
+        "START a",
+      ),
       "a wrapper that picks from a result": `const count = <R extends { size: number }>(fn: () => R) => () => ({ n: fn().size }); ${graph({ a: "count(() => ({ size: 1 }))" }, "START a")}`,
       "a result that a test has ruled out": `const find = (s: Shop) => (s.n ? { n: 1 } : null); ${graph({ a: "(s) => find(s) ?? { n: 2 }" }, "START a")}`,
       "a library's result of another shape": graph(
@@ -162,6 +166,15 @@ const CASES: Cases = {
         "START a",
         route("a", `(s) => { const to: ("b" | "c")[] = ["b"]; if (s.n) to.push("c"); return to; }`),
       ),
+      "a target that a pattern assigns": graph(
+        { b: "noop" },
+        "START a",
+        route("a", `(s) => { let to: "b" | END = END; if (s.n) [to] = ["b"] as const; return to; }`),
+      ),
+      "a table that grows": `const to: Record<string, () => "b" | END> = { x: () => END }; to.y = () => "b"; ${graph({ b: "noop" }, "START a", route("a", "(s) => to[s.n]!()"))}`,
+      "a method that is overridden": `class A { next(): "b" | END { return END; } } class B extends A { next() { return "b" as const; } } const a: A = new B(); ${graph({ b: "noop" }, "START a", route("a", "a.next.bind(a)"))}`,
+      "a function that is replaced": `const hooks = { next: (): "b" | END => END }; hooks.next = () => "b"; ${graph({ b: "noop" }, "START a", route("a", "() => hooks.next()"))}`,
+      "a promise with a fallback": `declare const asked: Promise<"b" | END>; ${graph({ b: "noop" }, "START a", route("a", `() => asked.catch((): "b" | END => END)`))}`,
       "a field that changes": `class Plan { to: "b" | END = END; next = () => this.to; } ${graph({ b: "noop" }, "START a", route("a", "new Plan().next"))}`,
       "a router that calls itself": `const next = (s: { n: number }): "b" | END => (s.n > 1 ? next({ n: s.n - 1 }) : s.n ? "b" : END); ${graph({ b: "noop" }, "START a", route("a", "next"))}`,
       "an end that an invoked graph hands over to": `const child = ${graph({ c: `() => new Command({ graph: Command.PARENT, goto: "b" })` }, "START c")} ${node(`async () => void (await child.invoke({})), { ends: ["b"] }`)}`,
@@ -177,6 +190,7 @@ const CASES: Cases = {
         { a: `(s) => { const update: UpdateOf<typeof shop> = {}; update.notes = [...s.notes]; return update; }` },
         "START a",
       ),
+      "a wrapper that adds to a result": `const noted = (fn: () => UpdateOf<typeof shop>) => (s: Shop) => { const u = fn(); u.notes = [...s.notes]; return u; }; ${graph({ a: "noted(() => ({ n: 1 }))" }, "START a")}`,
       "a wrapper that spreads a result": `const timed = <R extends object>(fn: (s: Shop) => R) => (s: Shop) => ({ ...fn(s), n: 1 }); ${graph({ a: "timed((s) => ({ notes: [...s.notes] }))", b: "(s) => void s.notes" }, "START a; a b")}`,
     },
   },
@@ -224,6 +238,18 @@ const CASES: Cases = {
         fanOut(`(s) => { const all = []; for (const item of s.items) all.push(toWork(item)); return all; }`),
         /'write'/,
       ],
+      "a counting loop": [
+        fanOut(`(s) => { const all = []; for (let i = 0; i < s.items.length; i++) all.push(toWork("")); return all; }`),
+        /'write'/,
+      ],
+      "pushes that all have a condition": [
+        fanOut(`(s) => { const all = []; if (s.n) all.push(toWork("")); return all; }`),
+        /'write'/,
+      ],
+      "a filter after the test": [
+        fanOut(`(s) => (s.items.length === 0 ? END : s.items.filter(Boolean).map(toWork))`),
+        /'write'/,
+      ],
       "a count": [fanOut(`(s) => Array.from({ length: s.n }, () => toWork(""))`), /'write'/],
       "a filter over a constant": [fanOut(`(s) => ["x"].filter((x) => s.items.includes(x)).map(toWork)`), /'write'/],
       "a test of something else": [fanOut(`(s) => (s.n > 3 ? END : s.items.map(toWork))`), /'write'/],
@@ -259,6 +285,16 @@ const CASES: Cases = {
       "a list with one sure item": fanOut(`(s) => [toWork(""), ...s.items.map(toWork)]`),
       "a list that a node fills": fanOut(MAP, { plan: `() => ({ items: ["x"] })` }),
       "a schema with a least length": `const plan = { items: schema.list().min(1) }; ${fanOut(MAP)}`,
+      "an assertion": `declare function assert(value: unknown): void; ${fanOut("(s) => { assert(s.items.length); return s.items.map(toWork); }")}`,
+      "a test of the first item": fanOut(
+        `(s) => { const [first] = s.items; return first ? s.items.map(toWork) : END; }`,
+      ),
+      "a test of what a node writes": fanOut(MAP, {
+        plan: `() => { const found: string[] = JSON.parse(""); if (!found.length) throw new Error(); return { items: found }; }`,
+      }),
+      "one of two constant lists": fanOut(`(s) => (s.n ? ["x"] : ["y", "z"]).map(toWork)`),
+      "a list with an item added": fanOut(`(s) => s.items.concat("x").map(toWork)`),
+      "an enum": `enum Kind { A = "a" } ${fanOut("() => Object.values(Kind).map(toWork)")}`,
       "a split": fanOut(`(s) => String(s.n).split(",").map(toWork)`),
       "nothing after the workers": fanOut(MAP, {}, "START plan; work END"),
       "a second stage for each item": graph(
@@ -307,6 +343,12 @@ const CASES: Cases = {
       "a deferred node": graph({ merge: DEFER }, "START a; START b; a merge; b c; c merge"),
       "a join that evens the branches out": graph({}, "START x; START y; START w; x x2; w w2; x2 m; y,w2 m"),
       "ways of which one is taken": graph({}, "START p; a merge; b c; c merge", route("p", `(s) => (s.n ? "a" : "b")`)),
+      "a list that gets one of two": graph(
+        {},
+        "START p; a merge; b c; c merge",
+        route("p", `(s) => { const to: ("a" | "b")[] = []; if (s.n) to.push("a"); else to.push("b"); return to; }`),
+      ),
+      "statements on either side of a return": `export function create(quick: boolean) { const g = StateGraph.dynamic(shop).addNodes({ a: noop, b: noop, c: noop }).addEdge(START, "a"); if (quick) { g.addEdge("a", "c"); return g.compile(); } g.addEdge("a", "b").addEdge("b", "c"); return g.compile(); }`,
       "a list of one choice": graph({}, "START p; a merge; b c; c merge", route("p", `(s) => [s.n ? "a" : "b"]`)),
       "routers that may exclude each other": graph(
         {},
@@ -338,6 +380,10 @@ const CASES: Cases = {
       "a choice that has the edge's target": [
         graph({ a: `(s) => new Command({ goto: s.n ? "b" : "c" })`, c: "noop" }, "START a; a b"),
         /goes to 'c', but its plain edge starts 'b'/,
+      ],
+      "a node's only goto": [
+        graph({ a: `() => new Command({ goto: "c" })`, c: "noop" }, "START a; a b"),
+        /goes to 'c'/,
       ],
       "an edge as the default": [
         graph({ a: `(s) => (s.n ? new Command({ goto: "c" }) : { n: 1 })` }, "START a; a b; b c"),

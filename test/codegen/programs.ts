@@ -31,6 +31,7 @@ const NODES: Form[] = [
 const HIDING_NODES: Form[] = [
   (x) => `(s) => (s.pick ? {} : ${goto(x)})`,
   (x) => `() => (flag ? {} : ${goto(x)})`,
+  (x, y) => `(s) => (s.pick ? new Command({ goto: ${x}, graph: flag ? Command.PARENT : undefined }) : ${goto(y)})`,
   (x) => `quiet((s) => (s.pick ? undefined : ${goto(x)}))`,
   (x, y) => `(s) => (s.pick ? (${goto(x)} as never) : ${goto(y)})`,
   (x, y) =>
