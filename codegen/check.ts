@@ -14,7 +14,7 @@ import { Flow } from "./flow/flow.js";
 import { createNoGraphProblem, type Problem, sortProblems } from "./problem.js";
 import { findConfig, type ProjectOptions } from "./project/config.js";
 import { FileCache } from "./project/files.js";
-import { createWholeProgram, findSyntaxProblems, getChecker } from "./project/program.js";
+import { createWholeProgram, findSyntaxProblems } from "./project/program.js";
 import { loadProjects, type WorkspaceProject } from "./project/projects.js";
 import { findGraphs, type Graph } from "./read/graphs.js";
 
@@ -63,10 +63,9 @@ export class CheckRunner {
 }
 
 function checkProject(project: WorkspaceProject, program: ts.Program): CheckResult & { files: ts.SourceFile[] } {
-  const checker = getChecker(program);
   const files = project.ownSources.flatMap(({ path }) => program.getSourceFile(path) ?? []);
-  const graphs = files.flatMap((file) => findGraphs(checker, file));
-  const outside = [...files.flatMap((file) => findCallerWrites(checker, file)), ...graphs.flatMap(findParentWrites)];
+  const graphs = files.flatMap((file) => findGraphs(program, file));
+  const outside = [...files.flatMap((file) => findCallerWrites(program, file)), ...graphs.flatMap(findParentWrites)];
   return { files, graphs: graphs.length, problems: graphs.flatMap((graph) => checkGraph(graph, outside)) };
 }
 

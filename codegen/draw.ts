@@ -87,13 +87,13 @@ function loadGraphs(path: string, options: DescribeOptions): Map<string, Graph> 
     throwInvalidProject(["Cannot draw with a syntax error.", ...syntax.map(formatProblem)].join("\n"));
 
   const checker = getChecker(program);
-  const compiled = findGraphs(checker, file);
+  const compiled = findGraphs(program, file);
   if (compiled.length > 0) return new Map(compiled.map((graph) => [graph.name, graph]));
   const module = checker.getSymbolAtLocation(file);
   return new Map(
     (module ? checker.getExportsOfModule(module) : []).flatMap((symbol) => {
       const { valueDeclaration } = symbol.flags & ts.SymbolFlags.Alias ? checker.getAliasedSymbol(symbol) : symbol;
-      const graph = valueDeclaration && readGraph(new Value(checker, valueDeclaration));
+      const graph = valueDeclaration && readGraph(new Value(program, valueDeclaration));
       return graph ? [[symbol.name, graph] as const] : [];
     }),
   );

@@ -1,6 +1,6 @@
 import type { ts } from "ts-morph";
 import type { Problem } from "./problem.js";
-import { createPartialProgram, createWholeProgram, findSyntaxProblems, getChecker } from "./project/program.js";
+import { createPartialProgram, createWholeProgram, findSyntaxProblems } from "./project/program.js";
 import type { WorkspaceProject } from "./project/projects.js";
 import { findDependents } from "./project/sources.js";
 import { type FilePlan, planFile } from "./write/plan.js";
@@ -37,7 +37,7 @@ export class Planner {
       if (!project.sources.has(fileName)) this.packageFiles.add(fileName);
     for (const path of paths) {
       const file = syntax.length > 0 ? undefined : program.getSourceFile(path);
-      if (file) this.plans.set(path, planFile(project, getChecker(program), file));
+      if (file) this.plans.set(path, planFile(project, program, file));
       else if (syntax.length > 0) this.plans.delete(path);
       else this.plans.set(path, { path, graphs: [], problems: [], needsWholeProgram: false });
     }

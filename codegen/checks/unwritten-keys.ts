@@ -20,9 +20,9 @@ export interface OutsideWrite {
 }
 
 /** What a file's calls pass to graphs, as `graph.invoke(input)` or as `runtime.invoke(graph, input)`. */
-export function findCallerWrites(checker: ts.TypeChecker, file: ts.SourceFile): OutsideWrite[] {
+export function findCallerWrites(program: ts.Program, file: ts.SourceFile): OutsideWrite[] {
   return findAll(file, ts.isCallExpression).flatMap((node) => {
-    const call = new Value(checker, node);
+    const call = new Value(program, node);
     const name = findCalleeName(call);
     if (name !== "invoke" && name !== "stream" && name !== "updateState") return [];
     const receiver = ts.isPropertyAccessExpression(node.expression) ? [call.at(node.expression.expression)] : [];

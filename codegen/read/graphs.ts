@@ -1,4 +1,5 @@
 import { ts } from "ts-morph";
+import { getChecker } from "../project/program.js";
 import { type Chain, readChain } from "./chain.js";
 import { type GraphTypes, isBuilder, readGraphTypes, readTypedRoutes, type TypedRoutes } from "./facts.js";
 import { findSource } from "./origins.js";
@@ -22,10 +23,11 @@ export interface NamedGraph extends Graph {
 }
 
 /** The graphs that a file compiles. Their names are distinct. */
-export function findGraphs(checker: ts.TypeChecker, file: ts.SourceFile): NamedGraph[] {
+export function findGraphs(program: ts.Program, file: ts.SourceFile): NamedGraph[] {
+  const checker = getChecker(program);
   const names = new Set<string>();
   return findAll(file, (node) => isCompileCall(checker, node)).flatMap((node) => {
-    const call = new Value(checker, node);
+    const call = new Value(program, node);
     const graph = readBuilder(call.at(node.expression.expression));
     const name = createFreeName(findHolderName(node), (one) => names.has(one));
     names.add(name);

@@ -1,4 +1,6 @@
+import type { ts } from "ts-morph";
 import { END, START } from "../../src/core/constants.js";
+import { isStepgraphFile } from "../project/library.js";
 import { findInvokedGraphs } from "./calls.js";
 import { listFacts, readGraphTypes } from "./facts.js";
 import { type Graph, readGraph } from "./graphs.js";
@@ -50,10 +52,22 @@ export function readAllResults(graph: Graph, node: OutlineNode): Result[] {
 
 /** The Commands with which the graphs that a node's code invokes hand over to the node's own graph. */
 export function readInvokedHandoffs({ body }: OutlineNode): CommandResult[] {
-  if (!body || readGraph(body)) return [];
+  if (!body || readGraph(body) || !mentionsHandoffs(body.program)) return [];
   return findInvokedGraphs(body).flatMap(({ call: at, graph }) =>
     readHandoffs(graph).map((one) => ({ ...one, at, goto: mapTargets(one.goto, (target) => [{ ...target, at }]) })),
   );
+}
+
+const HANDOFF = /\bPARENT\b|\.Parent\b|\bhandoff\b|["']_*parent_*["']/;
+const handoffsByProgram = new WeakMap<ts.Program, boolean>();
+
+/** To follow all that a node calls is slow, and most projects have no handoff to find. */
+function mentionsHandoffs(program: ts.Program): boolean {
+  const mentions = ({ fileName, text, isDeclarationFile }: ts.SourceFile): boolean =>
+    HANDOFF.test(text) && (!isDeclarationFile || (text.includes("stepgraph") && !isStepgraphFile(fileName)));
+  const found = handoffsByProgram.get(program) ?? program.getSourceFiles().some(mentions);
+  handoffsByProgram.set(program, found);
+  return found;
 }
 
 /** A graph's Commands for its parent, as that parent gets them. */

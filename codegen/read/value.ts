@@ -22,13 +22,17 @@ const MAX_ENTRIES = 2;
  */
 export class Value<T extends ts.Node = ts.Node> {
   constructor(
-    readonly checker: ts.TypeChecker,
+    readonly program: ts.Program,
     readonly node: T,
     private readonly bindings: Bindings = new Map(),
     private readonly path: readonly Visit[] = [],
     /** It is not to be followed any further. */
     readonly isOpaque = false,
   ) {}
+
+  get checker(): ts.TypeChecker {
+    return this.program.getTypeChecker();
+  }
 
   get type(): ts.Type {
     return this.checker.getTypeAtLocation(this.node);
@@ -51,24 +55,24 @@ export class Value<T extends ts.Node = ts.Node> {
 
   /** The same expression, as something that only its type tells of. */
   toOpaque(): Value<T> {
-    return new Value(this.checker, this.node, this.bindings, this.path, true);
+    return new Value(this.program, this.node, this.bindings, this.path, true);
   }
 
   /** Another piece of source, under the same arguments. */
   at<U extends ts.Node>(node: U): Value<U> {
-    return new Value(this.checker, node, this.bindings, this.path);
+    return new Value(this.program, node, this.bindings, this.path);
   }
 
   /** What this variable is set to. */
   follow(node: ts.Node): Value {
-    return new Value(this.checker, node, this.bindings, [...this.path, { node: this.node, bindings: this.bindings }]);
+    return new Value(this.program, node, this.bindings, [...this.path, { node: this.node, bindings: this.bindings }]);
   }
 
   /** A function as it runs for this call. `undefined` if its code is out of sight, or if it is recursive. */
   enter(fn: Value, args: readonly Value[]): Value<FunctionWithBody> | undefined {
     if (!fn.is(hasBody) || this.path.filter(({ node }) => node === fn.node).length >= MAX_ENTRIES) return undefined;
     const bindings = new Map(fn.bindings);
-    const entered = new Value(this.checker, fn.node, bindings, [...this.path, { node: fn.node, bindings }]);
+    const entered = new Value(this.program, fn.node, bindings, [...this.path, { node: fn.node, bindings }]);
     const spread = args.findIndex(({ node }) => ts.isSpreadElement(node));
     for (const [index, parameter] of listParameters(fn.node).entries()) {
       const isKnown = !parameter.dotDotDotToken && (spread < 0 || index < spread);

@@ -50,8 +50,8 @@ export interface FileTexts {
 }
 
 /** Works out a file's routes, and the edits that make its graphs take them. */
-export function planFile(project: Project, checker: ts.TypeChecker, file: ts.SourceFile): FilePlan {
-  const graphs = findGraphs(checker, file);
+export function planFile(project: Project, program: ts.Program, file: ts.SourceFile): FilePlan {
+  const graphs = findGraphs(program, file);
   const imports = findRoutesImports(
     file,
     graphs.flatMap((graph) => findRoutesOption(graph)?.getText() ?? []),
@@ -63,7 +63,9 @@ export function planFile(project: Project, checker: ts.TypeChecker, file: ts.Sou
   const named = nameRoutes(managed.filter(isKnown), graphs, imported);
 
   // While the file uses routes that cannot be written anew, the old ones stay.
-  const stranded = [...imported].flatMap(([name, one]) => (named.has(name) ? [] : findImportUses(checker, one)));
+  const stranded = [...imported].flatMap(([name, one]) =>
+    named.has(name) ? [] : findImportUses(program.getTypeChecker(), one),
+  );
   const causes = managed.flatMap((graph) => obstacles.get(graph) ?? []);
   const problems = causes.length > 0 ? causes : stranded.map(reportUnusableImport);
   return {
