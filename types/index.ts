@@ -11,7 +11,7 @@ export type {
 export type { ChannelKind, Channels, ChannelTypes, OverwriteOf, Presence } from "./api/channel.js";
 export type { Chunk, ChunkOf, InterruptOf, NodeChunk, PausedChunk, TaskEvent } from "./api/chunks.js";
 
-export type { AnnotatedDetails, CommandDetails, CommandTypes, Offered, SendOf } from "./api/command.js";
+export type { AnnotatedDetails, CommandDetails, CommandTypes, Completions, SendOf } from "./api/command.js";
 export type { Compile } from "./api/compile.js";
 export type { CompileOptions, StorageOf } from "./api/compile-options.js";
 export type { AnyGraph, CompiledGraph, Invoke, OutputOf, Stream, StreamOptions, UpdateState } from "./api/compiled.js";
@@ -51,20 +51,20 @@ export type { StreamMode } from "./api/stream-mode.js";
 export type { Refused } from "./checks/problem.js";
 export type {
   Asks,
-  Carries,
-  Child,
   Deferred,
   Edge,
-  Fan,
+  FanOut,
+  ForwardReference,
   Join,
   Needs,
-  Opaque,
-  Pending,
+  PayloadNode,
   Route,
-  Takes,
+  Subgraph,
+  UnknownRoute,
   Upward,
   Writes,
+  WritesOnRoute,
 } from "./facts/facts.js";
 export type { GotoFacts, ReturnFacts } from "./facts/returned.js";
 export type { GraphTypes, SubgraphFacts } from "./facts/subgraph.js";
-export type { LaterFacts } from "./facts/targets.js";
+export type { CompileTimeFacts } from "./facts/targets.js";

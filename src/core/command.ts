@@ -5,10 +5,10 @@ import type {
   CommandDetails,
   CommandTypes,
   CommandUpdate,
-  NamesOf,
-  Offered,
-  Repeated,
+  Completions,
+  RepeatedTargets,
   Target,
+  TargetNames,
 } from "../../types/api/command.js";
 import type { Literal } from "../../types/util/literal.js";
 import type { Items, KeysOf } from "../../types/util/unions.js";
@@ -60,7 +60,11 @@ export interface CommandFields<Goto, Update, Resume, Graph> {
 }
 
 type Built<Goto, Update, Resume, Scope> = Scope extends unknown
-  ? Command<NamesOf<Items<Goto>>, Update, CommandDetails<Scope, Items<Goto>, Repeated<Goto>, KeysOf<Update>, Resume>>
+  ? Command<
+      TargetNames<Items<Goto>>,
+      Update,
+      CommandDetails<Scope, Items<Goto>, RepeatedTargets<Goto>, KeysOf<Update>, Resume>
+    >
   : never;
 
 /**
@@ -79,7 +83,7 @@ export interface CommandConstructor {
     fields: CommandFields<Goto | NoInfer<Names> | readonly NoInfer<Names>[], Update | NoInfer<Keys>, Resume, Graph>,
   ): [Names] extends [unknown]
     ? NoInfer<Built<Goto, AsObject<Update>, Resume, [Graph] extends [never] ? "self" : "parent">>
-    : Offered<Names, Keys> | { "~command": { goto: Names } };
+    : Completions<Names, Keys> | { "~command": { goto: Names } };
   /** As `graph`, addresses the graph that holds this one as a node. */
   readonly PARENT: "__parent__";
   readonly prototype: Command;

@@ -1,14 +1,14 @@
 import type { GraphBuilder } from "../../types/api/builder.js";
 import type { StateGraphConstructor } from "../../types/api/constructor.js";
 import type { AnySpec } from "../../types/api/spec.js";
-import type { AnyTakes } from "../../types/facts/facts.js";
+import type { AnyPayloadNode } from "../../types/facts/facts.js";
 import { Builder } from "./builder.js";
 
 /** A graph under construction. Its type parameters are what the compiler has learnt of it so far. */
 export type StateGraph<
   Spec extends AnySpec,
   Nodes extends string = never,
-  Payloads extends AnyTakes = never,
+  Payloads extends AnyPayloadNode = never,
   Facts = never,
 > = GraphBuilder<Spec, Nodes, Payloads, Facts>;
 

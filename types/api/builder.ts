@@ -1,23 +1,23 @@
-import type { GraphProblem } from "../checks/judge.js";
-import type { Guard, GuardObject, Refused, Spelled } from "../checks/problem.js";
+import type { GraphProblem } from "../checks/graph.js";
+import type { FormatProblem, Guard, GuardObject, Refused } from "../checks/problem.js";
 import type { RoutesIn } from "../checks/routes.js";
 import type { EdgeFacts, EdgeProblem, SourceProblem } from "../facts/edges.js";
-import type { AnyNode, AnyTakes, Handler } from "../facts/facts.js";
+import type { AnyPayloadNode, DefaultHandlerOwner, HandlerName } from "../facts/facts.js";
 import type { AnyResult, ReturnProblem } from "../facts/returned.js";
-import type { Judged } from "../facts/targets.js";
-import type { End, Start, Suggest, Text } from "../util/names.js";
-import type { AnyCommand, Offered, Target } from "./command.js";
+import type { EagerNodes } from "../facts/targets.js";
+import type { End, NameText, Start, SuggestedName } from "../util/names.js";
+import type { AnyCommand, Completions, Target } from "./command.js";
 import type { Compile } from "./compile.js";
 import type {
   BodyFacts,
   BodyProblem,
   HandlerFacts,
   NameProblem,
+  NodeInput,
   NodeOptions,
   NodePolicies,
   OptionFacts,
   PayloadFact,
-  Reads,
   RuntimeOf,
   WithNode,
 } from "./node.js";
@@ -40,7 +40,7 @@ import type { AnySpec } from "./spec.js";
 export interface GraphBuilder<
   in out S extends AnySpec,
   in out Nodes extends string = never,
-  in out Payloads extends AnyTakes = never,
+  in out Payloads extends AnyPayloadNode = never,
   in out Facts = never,
 > {
   /** Adds a node: a function that returns an update, a `Command`, a list of them or nothing; or a compiled graph. */
@@ -59,7 +59,7 @@ export interface GraphBuilder<
   readonly compile: GraphProblem<S, Nodes, Payloads, Facts> extends infer Problem
     ? [Problem] extends [never]
       ? Compile<S, Nodes, Facts>
-      : Refused<Spelled<Problem>>
+      : Refused<FormatProblem<Problem>>
     : never;
   /** For `stepgraph codegen` only. */
   readonly "~routes": RoutesIn<Facts, Nodes>;
@@ -69,7 +69,7 @@ export interface GraphBuilder<
 type Opaquely<T, Until = T> = [T, Until] extends [infer Same, unknown] ? Same : never;
 
 /** What is known of a builder so far. With `any` for its state, tsc does not search that for type parameters at each call. */
-type Known<Nodes extends string, Payloads extends AnyTakes, Facts> = GraphBuilder<any, Nodes, Payloads, Facts>;
+type Known<Nodes extends string, Payloads extends AnyPayloadNode, Facts> = GraphBuilder<any, Nodes, Payloads, Facts>;
 
 /**
  * One signature serves functions and graphs: with overloads, a message would come after "No overload matches".
@@ -78,7 +78,7 @@ type Known<Nodes extends string, Payloads extends AnyTakes, Facts> = GraphBuilde
  */
 export type AddNode<S extends AnySpec> = <
   Nodes extends string,
-  Payloads extends AnyTakes,
+  Payloads extends AnyPayloadNode,
   Facts,
   Name extends string,
   Result extends AnyResult<S> = AnyResult<S>,
@@ -90,35 +90,35 @@ export type AddNode<S extends AnySpec> = <
   AnswerIn = never,
   Ends extends string = never,
   Defer extends boolean = never,
-  Rescue extends AnyResult<S> = never,
+  ErrorResult extends AnyResult<S> = never,
 >(
   this: Known<Nodes, Payloads, Facts>,
   name: Guard<
     | NameProblem<Name, Nodes>
-    | BodyProblem<Name, Result, Reads<S, Arg, Need>, Ends, S, Nodes, Payloads>
-    | BodyProblem<Name, Rescue, never, Ends, S, Nodes, Payloads>,
+    | BodyProblem<Name, Result, NodeInput<S, Arg, Need>, Ends, S, Nodes, Payloads>
+    | BodyProblem<Name, ErrorResult, never, Ends, S, Nodes, Payloads>,
     Name
   >,
   node:
     | ((
-        state: Opaquely<Reads<S, Arg, Need>>,
+        state: Opaquely<NodeInput<S, Arg, Need>>,
         runtime: RuntimeOf<S, Ask, Answer>,
-      ) => Result | Promise<Result> | NoInfer<S["update"]> | Offered<NoInfer<Nodes | End>, NoInfer<S["update"]>>)
+      ) => Result | Promise<Result> | NoInfer<S["update"]> | Completions<NoInfer<Nodes | End>, NoInfer<S["update"]>>)
     | { readonly "~graph": Result },
-  options?: NodeOptions<S, Nodes, Arg, ArgIn, Need, Ask, Answer, AnswerIn, Ends, Defer, Rescue>,
+  options?: NodeOptions<S, Nodes, Arg, ArgIn, Need, Ask, Answer, AnswerIn, Ends, Defer, ErrorResult>,
 ) => GraphBuilder<
   S,
   WithNode<Nodes, Name>,
-  Payloads | PayloadFact<Text<Name>, ArgIn, Nodes, Payloads>,
+  Payloads | PayloadFact<NameText<Name>, ArgIn, Nodes, Payloads>,
   | Facts
-  | BodyFacts<Text<Name>, Result, Ends, S, Judged<Nodes, Payloads>>
-  | OptionFacts<Text<Name>, Need, Ask, AnswerIn, Defer, Rescue, S, Judged<Nodes, Payloads>>
+  | BodyFacts<NameText<Name>, Result, Ends, S, EagerNodes<Nodes, Payloads>>
+  | OptionFacts<NameText<Name>, Need, Ask, AnswerIn, Defer, ErrorResult, S, EagerNodes<Nodes, Payloads>>
 >;
 
 /** The type of `addNodes`, and with `InOrder` of `addSequence`. */
 export type AddNodes<S extends AnySpec, InOrder> = <
   Nodes extends string,
-  Payloads extends AnyTakes,
+  Payloads extends AnyPayloadNode,
   Facts,
   Map extends NodeMap<S>,
 >(
@@ -126,18 +126,20 @@ export type AddNodes<S extends AnySpec, InOrder> = <
   nodes: GuardMap<Map, MapProblems<Map, S, Nodes, Payloads>>,
 ) => GraphBuilder<
   S,
-  Nodes | Text<keyof Map>,
+  Nodes | NameText<keyof Map>,
   Payloads,
-  Facts | MapFacts<Map, S, Judged<Nodes, Payloads>> | (InOrder extends true ? SequenceFact<Text<keyof Map>> : never)
+  | Facts
+  | MapFacts<Map, S, EagerNodes<Nodes, Payloads>>
+  | (InOrder extends true ? SequenceFact<NameText<keyof Map>> : never)
 >;
 
 /** The type of `addEdge`. */
 export type AddEdge<S extends AnySpec> = <
   Nodes extends string,
-  Payloads extends AnyTakes,
+  Payloads extends AnyPayloadNode,
   Facts,
-  const From extends Suggest<Nodes | Start> | readonly Suggest<Nodes>[],
-  To extends Suggest<Nodes | End>,
+  const From extends SuggestedName<Nodes | Start> | readonly SuggestedName<Nodes>[],
+  To extends SuggestedName<Nodes | End>,
 >(
   this: Known<Nodes, Payloads, Facts>,
   from: Guard<SourceProblem<From, Nodes>, From | NoInfer<readonly Nodes[]>>,
@@ -154,44 +156,49 @@ export interface JoinOptions {
 /** The type of `addConditionalEdges`. */
 export type AddConditionalEdges<S extends AnySpec> = <
   Nodes extends string,
-  Payloads extends AnyTakes,
+  Payloads extends AnyPayloadNode,
   Facts,
-  From extends Suggest<Nodes | Start>,
+  From extends SuggestedName<Nodes | Start>,
   const Result extends
-    | Suggest<Nodes>
+    | SuggestedName<Nodes>
     | Target
     | AnyCommand
     | boolean
     | number
     | null
     | void
-    | readonly (Suggest<Nodes> | Target)[] = Suggest<Nodes | End>,
+    | readonly (SuggestedName<Nodes> | Target)[] = SuggestedName<Nodes | End>,
   const PathMap extends readonly string[] | Record<string, string> = never,
 >(
   this: Known<Nodes, Payloads, Facts>,
   from: Guard<SourceProblem<From, Nodes> | RouterProblem<From, Result, PathMap, S, Nodes, Payloads>, From>,
   router: (state: Opaquely<S["read"], From>, runtime: RuntimeOf<S>) => Result | Promise<Result> | NoInfer<Nodes>,
   pathMap?: PathMap | NoInfer<readonly (Nodes | End)[] | Record<string, Nodes | End>>,
-) => GraphBuilder<S, Nodes, Payloads, Facts | RouterFacts<Text<From>, Result, PathMap, Judged<Nodes, Payloads>>>;
+) => GraphBuilder<
+  S,
+  Nodes,
+  Payloads,
+  Facts | RouterFacts<NameText<From>, Result, PathMap, EagerNodes<Nodes, Payloads>>
+>;
 
 /** The type of `setNodeDefaults`. */
 export type SetNodeDefaults<S extends AnySpec> = <
   Nodes extends string,
-  Payloads extends AnyTakes,
+  Payloads extends AnyPayloadNode,
   Facts,
-  Rescue extends AnyResult<S> = never,
+  ErrorResult extends AnyResult<S> = never,
 >(
   this: Known<Nodes, Payloads, Facts>,
   defaults: GuardObject<
-    ReturnProblem<"onError", Rescue, never, S, Nodes, Payloads>,
-    NodePolicies<S, S["read"], Rescue>
+    ReturnProblem<"onError", ErrorResult, never, S, Nodes, Payloads>,
+    NodePolicies<S, S["read"], ErrorResult>
   >,
 ) => GraphBuilder<
   S,
   Nodes,
   Payloads,
   | Facts
-  | ([Rescue] extends [never]
+  | ([ErrorResult] extends [never]
       ? never
-      : HandlerFacts<Start, Handler<AnyNode>, Rescue, S, Judged<Nodes, Payloads>, "onError">)
+      : HandlerFacts<Start, HandlerName<DefaultHandlerOwner>, ErrorResult, S, EagerNodes<Nodes, Payloads>, "onError">)
 >;

@@ -47,15 +47,15 @@ export type TraitsOf<Declared> = Declared extends {
   readonly "~channel": { value: infer Value; update: infer Update };
   readonly "~kind": infer Kind;
 }
-  ? Traits<Shallow<Value>, Shallow<Update> | Update, ChannelKind extends Kind ? "custom" : Kind>
+  ? Traits<ReadonlyCollection<Value>, ReadonlyCollection<Update> | Update, ChannelKind extends Kind ? "custom" : Kind>
   : Declared extends {
         readonly "~standard": { readonly types?: { readonly input: infer In; readonly output: infer Out } | undefined };
       }
-    ? Traits<Shallow<Out>, Shallow<In>, PresenceOf<In, Out>>
+    ? Traits<ReadonlyCollection<Out>, ReadonlyCollection<In>, PresenceOf<In, Out>>
     : never;
 
 /** Read-only at the value's own array, `Map` or `Set`. Nothing deeper changes, so values still fit other libraries. */
-export type Shallow<T> = T extends object
+export type ReadonlyCollection<T> = T extends object
   ? IsAny<T> extends true
     ? T
     : T extends readonly unknown[]

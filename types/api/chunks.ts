@@ -1,6 +1,6 @@
 import type { Simplify } from "type-fest";
 import type { AlwaysWritten, MaybeWritten } from "../checks/update.js";
-import type { AnyNode, Asks, Child, Of, Owner, Writes } from "../facts/facts.js";
+import type { Asks, DefaultHandlerOwner, FactsOfKind, NodeName, Subgraph, Writes } from "../facts/facts.js";
 import type { GraphTypes } from "../facts/subgraph.js";
 import type { OrElse } from "../util/unions.js";
 import type { Interrupt, Snapshot } from "./results.js";
@@ -42,9 +42,9 @@ export interface TaskEvent {
 }
 
 /** A graph's open questions, by node. With no `ask` anywhere, they are of any node and type. */
-export type InterruptOf<Facts> = OrElse<Asked<Of<Facts, "asks">>, Interrupt>;
+export type InterruptOf<Facts> = OrElse<DeclaredInterrupts<FactsOfKind<Facts, "asks">>, Interrupt>;
 
-type Asked<One> =
+type DeclaredInterrupts<One> =
   One extends Asks<infer Node, infer Question, infer Answer>
     ? [Answer] extends [never]
       ? never
@@ -73,7 +73,7 @@ export type ChunkOf<Mode, S extends AnySpec, Nodes, Facts, Deep> =
               ? Chunk<Mode, TaskEvent>
               : NodeChunk<Mode, string, MessageEvent>)
   | (true extends Deep
-      ? Facts extends Child<infer G extends GraphTypes>
+      ? Facts extends Subgraph<infer G extends GraphTypes>
         ? ChunkOf<Mode, G["spec"], G["nodes"], G["facts"], true>
         : never
       : never);
@@ -82,7 +82,7 @@ type UpdateChunk<Facts, Parsed, Nodes> =
   Facts extends Writes<infer Name, infer Update>
     ? NodeChunk<
         "updates",
-        Owner<Name> extends AnyNode ? Nodes : Owner<Name>,
+        NodeName<Name> extends DefaultHandlerOwner ? Nodes : NodeName<Name>,
         UpdateData<Parsed, AlwaysWritten<Update>, MaybeWritten<Update>>
       >
     : never;

@@ -1,6 +1,6 @@
 import type { Literal } from "../util/literal.js";
-import type { Text } from "../util/names.js";
-import type { KeysOf, Several } from "../util/unions.js";
+import type { NameText } from "../util/names.js";
+import type { IsUnion, KeysOf } from "../util/unions.js";
 
 /** What `new Send(node, payload)` is to the compiler. */
 export interface SendOf<Node extends string = string, Payload = any> {
@@ -18,20 +18,20 @@ export type Target = string | SendOf;
  * @example
  * type Names = NamesOf<"a" | Send<"b">>; // "a" | "b"
  */
-export type NamesOf<T> = T extends SendOf ? Text<T["node"]> : Text<T>;
+export type TargetNames<T> = T extends SendOf ? NameText<T["node"]> : NameText<T>;
 
 /** The nodes to which a list holds several Sends. A list of unknown length counts only if it has one target. */
-export type Repeated<List, Seen = never, Found = never> = List extends readonly [infer Head, ...infer Rest]
+export type RepeatedTargets<List, Seen = never, Found = never> = List extends readonly [infer Head, ...infer Rest]
   ? Head extends SendOf
-    ? Repeated<Rest, Seen | Head["node"], Found | Extract<OnlyNode<Head>, Seen>>
-    : Repeated<Rest, Seen, Found>
+    ? RepeatedTargets<Rest, Seen | Head["node"], Found | Extract<SingleTarget<Head>, Seen>>
+    : RepeatedTargets<Rest, Seen, Found>
   : List extends readonly []
     ? Found
     : List extends readonly (infer Item)[]
-      ? Found | OnlyNode<Extract<Item, SendOf>>
+      ? Found | SingleTarget<Extract<Item, SendOf>>
       : Found;
 
-type OnlyNode<Sent extends SendOf> = true extends Several<Sent["node"]> ? never : Sent["node"];
+type SingleTarget<Sent extends SendOf> = true extends IsUnion<Sent["node"]> ? never : Sent["node"];
 
 /** What a Command carries for the compiler. */
 export interface CommandTypes<Goto = string, Update = unknown, Details extends AnyDetails = AnyDetails> {
@@ -49,7 +49,7 @@ export interface AnyCommand {
  * Marks where a Command is expected. `new Command` reads from it which names and keys the editor is to offer. As a
  * function, it has no keys of its own that could be offered in an update.
  */
-export type Offered<Names, Keys> = () => [Names, Keys];
+export type Completions<Names, Keys> = () => [Names, Keys];
 
 /** What `Command<Goto, Update>` has no place for. `keys` keeps tsc from folding a branch with an extra key into one without. */
 export interface CommandDetails<Scope, Targets, Many, Keys, Resume> {

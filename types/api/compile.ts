@@ -1,8 +1,8 @@
-import type { Guard, GuardObject, UnknownNode } from "../checks/problem.js";
+import type { Guard, GuardObject, UnknownNodeProblem } from "../checks/problem.js";
 import type { RoutesProblem } from "../checks/routes.js";
 import type { StorageProblem } from "../checks/storable.js";
 import type { Asks } from "../facts/facts.js";
-import type { Exact, Suggest, Text } from "../util/names.js";
+import type { LiteralName, NameText, SuggestedName } from "../util/names.js";
 import type { CompileOptions, Saver, StorageOf } from "./compile-options.js";
 import type { CompiledGraph } from "./compiled.js";
 import type { Routes } from "./description.js";
@@ -17,8 +17,8 @@ import type { AnySpec } from "./spec.js";
  */
 export type Compile<S extends AnySpec, Nodes extends string, Facts> = <
   Given extends Saver = undefined,
-  Before extends Suggest<Nodes> = never,
-  After extends Suggest<Nodes> = never,
+  Before extends SuggestedName<Nodes> = never,
+  After extends SuggestedName<Nodes> = never,
   const File extends Routes = never,
 >(
   options?: CompileOptions<
@@ -27,8 +27,11 @@ export type Compile<S extends AnySpec, Nodes extends string, Facts> = <
     Breakpoint<After, Nodes>,
     GuardObject<RoutesProblem<File, Facts, Nodes>, File>
   >,
-) => CompiledGraph<S, Nodes, Facts | Pauses<Exact<Text<Before | After>>>, StorageOf<Given>>;
+) => CompiledGraph<S, Nodes, Facts | BreakpointFacts<LiteralName<NameText<Before | After>>>, StorageOf<Given>>;
 
-type Breakpoint<Name, Nodes> = Guard<UnknownNode<"Cannot interrupt at", Text<Name>, Nodes>, Name | NoInfer<Nodes>>;
+type Breakpoint<Name, Nodes> = Guard<
+  UnknownNodeProblem<"Cannot interrupt at", NameText<Name>, Nodes>,
+  Name | NoInfer<Nodes>
+>;
 
-type Pauses<Name> = Name extends string ? Asks<Name, never, never> : never;
+type BreakpointFacts<Name> = Name extends string ? Asks<Name, never, never> : never;

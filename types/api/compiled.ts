@@ -1,18 +1,18 @@
-import type { Guard, Refused, UnknownNode } from "../checks/problem.js";
+import type { Guard, Refused, UnknownNodeProblem } from "../checks/problem.js";
 import type { InputProblem, OptionsProblem, Unsolved } from "../checks/run-input.js";
 import type { UpdateProblem } from "../checks/update.js";
 import type { NeedsCheckpointer } from "../checks/wording.js";
-import type { Asks, Of } from "../facts/facts.js";
+import type { Asks, FactsOfKind } from "../facts/facts.js";
 import type { GraphTypes, WrittenBy } from "../facts/subgraph.js";
 import type { Literal } from "../util/literal.js";
-import type { Start, Suggest, Text } from "../util/names.js";
+import type { NameText, Start, SuggestedName } from "../util/names.js";
 import type { ChunkOf, InterruptOf, PausedChunk } from "./chunks.js";
 import type { Storage } from "./compile-options.js";
 import type { GraphDescription, JsonSchema } from "./description.js";
 import type { Done, Paused, Snapshot } from "./results.js";
 import type { HistoryQuery, RunOptions, ThreadAddress } from "./run-options.js";
 import type { AnySpec } from "./spec.js";
-import type { Having } from "./state.js";
+import type { WithPresent } from "./state.js";
 import type { StreamMode } from "./stream-mode.js";
 
 /** What every compiled graph can do without being run. Any graph fits this type. */
@@ -42,49 +42,49 @@ export interface CompiledGraph<
   in out S extends AnySpec,
   in out Nodes extends string,
   in out Facts,
-  in out Kept extends Storage,
+  in out Stored extends Storage,
 > extends AnyGraph {
   /** For the compiler only. */
   readonly "~graph": GraphTypes<S, Nodes, Facts>;
   /** Runs the graph until it is done or paused. The input is its values, a `Command`, or `null` to carry on. */
-  readonly invoke: Runnable<Facts, Kept, Invoke<S, Nodes, Facts, Kept>>;
+  readonly invoke: Runnable<Facts, Stored, Invoke<S, Nodes, Facts, Stored>>;
   /** Runs the graph as its chunks are read. Leaving the loop early stops the run. */
-  readonly stream: Runnable<Facts, Kept, Stream<S, Nodes, Facts, Kept>>;
+  readonly stream: Runnable<Facts, Stored, Stream<S, Nodes, Facts, Stored>>;
   /** A thread's latest checkpoint, or the one that is named. `undefined` for an unknown thread. */
   readonly getState: Threaded<
-    Kept,
+    Stored,
     (thread: ThreadAddress) => Promise<Snapshot<S["stored"], Nodes, InterruptOf<Facts>> | undefined>
   >;
   /** A thread's checkpoints, newest first. */
   readonly getStateHistory: Threaded<
-    Kept,
+    Stored,
     (query: HistoryQuery) => AsyncIterable<Snapshot<S["stored"], Nodes, InterruptOf<Facts>>>
   >;
   /** Writes to a thread's state, asks the routers that led to its pending tasks again, and gives the new checkpoint. */
-  readonly updateState: Threaded<Kept, UpdateState<S, Nodes, Facts>>;
+  readonly updateState: Threaded<Stored, UpdateState<S, Nodes, Facts>>;
 }
 
 /** A graph that pauses and has no checkpointer is a valid subgraph, so it is running it that is refused. */
-type Runnable<Facts, Kept, Method> = Kept extends "unsaved"
-  ? Of<Facts, "asks"> extends Asks<infer Node extends string, unknown, unknown>
-    ? [Of<Facts, "asks">] extends [never]
+type Runnable<Facts, Stored, Method> = Stored extends "unsaved"
+  ? FactsOfKind<Facts, "asks"> extends Asks<infer Node extends string, unknown, unknown>
+    ? [FactsOfKind<Facts, "asks">] extends [never]
       ? Method
       : Refused<`${NeedsCheckpointer<Node>}. If a node invokes it, compile it with checkpointer: 'inherit'`>
     : Method
   : Method;
 
 /** A function that only a graph with threads has. */
-export type Threaded<Kept, Method> = Kept extends "saved"
+export type Threaded<Stored, Method> = Stored extends "saved"
   ? Method
   : Refused<"The graph has no checkpointer, so it has no threads">;
 
 /** `T` for a graph that can pause. */
-export type IfPausing<Kept, T> = Kept extends "saved" ? T : never;
+export type IfPausing<Stored, T> = Stored extends "saved" ? T : never;
 
 /** The output of a run that is done. A required output key counts as present if some node writes it. */
 export type OutputOf<S extends AnySpec, Facts> = [S["promised"] & S["empty"]] extends [never]
   ? S["output"]
-  : Having<S["output"], S["promised"] & WrittenBy<Facts>>;
+  : WithPresent<S["output"], S["promised"] & WrittenBy<Facts>>;
 
 /** The options that only `stream` has. */
 export interface StreamOptions<Mode, Deep> {
@@ -95,33 +95,39 @@ export interface StreamOptions<Mode, Deep> {
 }
 
 /** The type of `invoke`. */
-export type Invoke<S extends AnySpec, Nodes, Facts, Kept> = <
+export type Invoke<S extends AnySpec, Nodes, Facts, Stored> = <
   const Input extends S["input"] | Literal,
   Id extends string | undefined = never,
   Context extends S["contextIn"] = never,
 >(
-  input: Guard<InputProblem<Input, S, Nodes, Facts, Kept> | OptionsProblem<S["contextIn"], Kept, Id, Context>, Input>,
+  input: Guard<
+    InputProblem<Input, S, Nodes, Facts, Stored> | OptionsProblem<S["contextIn"], Stored, Id, Context>,
+    Input
+  >,
   options?: RunOptions<Id, Context>,
-) => Promise<Done<OutputOf<S, Facts>> | IfPausing<Kept, Paused<S["output"], Nodes, InterruptOf<Facts>>>>;
+) => Promise<Done<OutputOf<S, Facts>> | IfPausing<Stored, Paused<S["output"], Nodes, InterruptOf<Facts>>>>;
 
 /** The type of `stream`. */
-export type Stream<S extends AnySpec, Nodes, Facts, Kept> = <
+export type Stream<S extends AnySpec, Nodes, Facts, Stored> = <
   const Input extends S["input"] | Literal,
   Id extends string | undefined = never,
   Context extends S["contextIn"] = never,
   Mode extends StreamMode = "updates",
   Deep extends boolean = false,
 >(
-  input: Guard<InputProblem<Input, S, Nodes, Facts, Kept> | OptionsProblem<S["contextIn"], Kept, Id, Context>, Input>,
+  input: Guard<
+    InputProblem<Input, S, Nodes, Facts, Stored> | OptionsProblem<S["contextIn"], Stored, Id, Context>,
+    Input
+  >,
   options?: RunOptions<Id, Context> & StreamOptions<Mode, Deep>,
 ) => AsyncIterableIterator<
-  NoInfer<ChunkOf<Mode, S, Nodes, Facts, Deep>> | IfPausing<Kept, PausedChunk<Nodes, InterruptOf<Facts>>>
+  NoInfer<ChunkOf<Mode, S, Nodes, Facts, Deep>> | IfPausing<Stored, PausedChunk<Nodes, InterruptOf<Facts>>>
 >;
 
 /** The type of `updateState`. */
 export type UpdateState<S extends AnySpec, Nodes, Facts> = <
   const Update extends S["update"] | Literal,
-  As extends Suggest<Nodes> = never,
+  As extends SuggestedName<Nodes> = never,
 >(
   thread: ThreadAddress,
   update: Guard<
@@ -130,6 +136,8 @@ export type UpdateState<S extends AnySpec, Nodes, Facts> = <
   >,
   options?: Pick<RunOptions<never, S["contextIn"]>, "context" | "metadata" | "requestId" | "whenBusy"> & {
     /** The run goes on as if this node had written the update. */
-    readonly asNode?: Guard<UnknownNode<"asNode is", Text<As>, Nodes, Start>, As | NoInfer<Nodes>> | undefined;
+    readonly asNode?:
+      | Guard<UnknownNodeProblem<"asNode is", NameText<As>, Nodes, Start>, As | NoInfer<Nodes>>
+      | undefined;
   },
 ) => Promise<Snapshot<S["stored"], Nodes, InterruptOf<Facts>>>;

@@ -53,9 +53,9 @@ export interface StateGraphConstructor {
 /** The second argument of `new StateGraph`. */
 export interface GraphSchemas<State, Input, Output, Context, ContextIn, Events, EventsIn> {
   /** The keys that a caller passes. Default: the state. */
-  readonly input?: GuardObject<SideProblem<"input", Input, State>, Input>;
+  readonly input?: GuardObject<InputOutputProblem<"input", Input, State>, Input>;
   /** The keys that a caller gets. Default: the state. */
-  readonly output?: GuardObject<SideProblem<"output", Output, WithKeysOf<State, Input>>, Output>;
+  readonly output?: GuardObject<InputOutputProblem<"output", Output, WithKeysOf<State, Input>>, Output>;
   /** Values for one run that are never stored, such as a user id or a client. */
   readonly context?: Schema<ContextIn, Context>;
   /** What nodes pass to `runtime.emit`. */
@@ -63,10 +63,10 @@ export interface GraphSchemas<State, Input, Output, Context, ContextIn, Events, 
 }
 
 /** Judges the keys of `input` or `output` against those that were declared before. */
-type SideProblem<Side extends string, Own, Earlier> = [Own] extends [never]
+type InputOutputProblem<Side extends string, Own, Earlier> = [Own] extends [never]
   ? never
   : {
-      [Key in keyof Own & string]: KeyProblem<
+      [Key in keyof Own & string]: RedeclaredKeyProblem<
         Side,
         Key,
         TraitsOf<Own[Key]>,
@@ -74,14 +74,17 @@ type SideProblem<Side extends string, Own, Earlier> = [Own] extends [never]
       >;
     }[keyof Own & string];
 
-type KeyProblem<Side extends string, Key extends string, Own extends Traits, Earlier extends Traits> = "managed" extends
-  | Own["kind"]
-  | Earlier["kind"]
+type RedeclaredKeyProblem<
+  Side extends string,
+  Key extends string,
+  Own extends Traits,
+  Earlier extends Traits,
+> = "managed" extends Own["kind"] | Earlier["kind"]
   ? `'${Key}' is managed by the run, and cannot be ${Side}`
-  : Same<Own["value"], Earlier["value"]> extends true
+  : IsSameType<Own["value"], Earlier["value"]> extends true
     ? never
-    : [Side, Same<Own["value"], Earlier["update"]>] extends ["input", true]
+    : [Side, IsSameType<Own["value"], Earlier["update"]>] extends ["input", true]
       ? never
       : Mismatch<`'${Key}' has another type in ${Side}`, Earlier["value"], Own["value"]>;
 
-type Same<A, B> = [A | undefined, B | undefined] extends [B | undefined, A | undefined] ? true : false;
+type IsSameType<A, B> = [A | undefined, B | undefined] extends [B | undefined, A | undefined] ? true : false;

@@ -1,8 +1,8 @@
-import type { Refused, Spelled } from "../checks/problem.js";
-import type { AnyTakes, Route } from "../facts/facts.js";
+import type { FormatProblem, Refused } from "../checks/problem.js";
+import type { AnyPayloadNode, Route } from "../facts/facts.js";
 import type { AnyResult } from "../facts/returned.js";
 import type { GraphTypes } from "../facts/subgraph.js";
-import type { Text } from "../util/names.js";
+import type { NameText } from "../util/names.js";
 import type { BodyFacts, BodyProblem, NameProblem, RuntimeOf } from "./node.js";
 import type { AnySpec } from "./spec.js";
 
@@ -29,27 +29,27 @@ export type MapProblems<
   Map,
   S extends AnySpec,
   Nodes,
-  Payloads extends AnyTakes,
+  Payloads extends AnyPayloadNode,
   Key extends keyof Map = keyof Map,
 > = Key extends unknown
-  ? Blame<
+  ? KeyedProblem<
       Key,
-      NameProblem<Text<Key>, Nodes> | BodyProblem<Key, ResultOf<Map[Key]>, S["read"], never, S, Nodes, Payloads>
+      NameProblem<NameText<Key>, Nodes> | BodyProblem<Key, ResultOf<Map[Key]>, S["read"], never, S, Nodes, Payloads>
     >
   : never;
 
-type Blame<Key, Problem> = Problem extends unknown ? [Key, Problem] : never;
+type KeyedProblem<Key, Problem> = Problem extends unknown ? [Key, Problem] : never;
 
 /** The nodes, or else a type that has only the good ones. tsc then reports the first that is bad, on its own line. */
 export type GuardMap<Map, Problems> = [Problems] extends [never]
   ? Map
   : [Problems] extends [[infer Bad, infer Problem]]
-    ? Refused<Spelled<Problem>> & Record<Exclude<keyof NoInfer<Map>, Bad>, unknown>
+    ? Refused<FormatProblem<Problem>> & Record<Exclude<keyof NoInfer<Map>, Bad>, unknown>
     : never;
 
 /** What is learnt from the nodes. */
 export type MapFacts<Map, S extends AnySpec, Nodes, Key extends keyof Map = keyof Map> = Key extends unknown
-  ? BodyFacts<Text<Key>, ResultOf<Map[Key]>, never, S, Nodes>
+  ? BodyFacts<NameText<Key>, ResultOf<Map[Key]>, never, S, Nodes>
   : never;
 
 /** Types do not know the order of an object's keys, so each node of a sequence counts as leading to all the others. */

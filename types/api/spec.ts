@@ -1,6 +1,6 @@
-import type { At, OrElse } from "../util/unions.js";
+import type { Get, OrElse } from "../util/unions.js";
 import type { SingleKind, Traits } from "./channel.js";
-import type { EmptyKeys, KeysOfKind, Read, Table, Written } from "./state.js";
+import type { EmptyKeys, KeysOfKind, ReadValues, TraitTable, WriteValues } from "./state.js";
 
 /**
  * All that follows from the arguments of `new StateGraph`. Each part is worked out once, when it is first used.
@@ -16,10 +16,10 @@ export interface Spec<
   ContextIn = Context,
   Events = never,
   EventsIn = Events,
-> extends Derived<
-    Table<WithKeysOf<WithKeysOf<State, Input>, Output>>,
-    Table<OrElse<Input, State>>,
-    Table<OrElse<Output, State>>
+> extends StateTypes<
+    TraitTable<WithKeysOf<WithKeysOf<State, Input>, Output>>,
+    TraitTable<OrElse<Input, State>>,
+    TraitTable<OrElse<Output, State>>
   > {
   context: Context;
   contextIn: ContextIn;
@@ -34,28 +34,28 @@ export type WithKeysOf<State, Side> = [Side] extends [never]
     ? State
     : State & Omit<Side, keyof State>;
 
-type Without<T, Kind> = Exclude<keyof T, KeysOfKind<T, Kind>>;
+type KeysExcept<T, Kind> = Exclude<keyof T, KeysOfKind<T, Kind>>;
 
 /** An input key without a schema of its own goes through the state's, so the two types may differ. */
-interface Derived<All, In, Out> {
+interface StateTypes<All, In, Out> {
   /** What a node reads. */
-  read: Read<All, keyof All, EmptyKeys<All, In>>;
+  read: ReadValues<All, keyof All, EmptyKeys<All, In>>;
   /** What a node writes. */
-  update: Written<All, Without<All, "managed">>;
+  update: WriteValues<All, KeysExcept<All, "managed">>;
   /** The same, once a schema has parsed it. */
   parsed: {
-    [Key in Without<All, "managed">]: All[Key] extends Traits<infer Value, unknown, SingleKind>
+    [Key in KeysExcept<All, "managed">]: All[Key] extends Traits<infer Value, unknown, SingleKind>
       ? Value
-      : At<Written<All, Key>, Key>;
+      : Get<WriteValues<All, Key>, Key>;
   };
   /** What a caller passes. */
-  input: Written<In, Without<In, "managed">>;
+  input: WriteValues<In, KeysExcept<In, "managed">>;
   /** The output keys, as a node reads them. A finished run may have more of them. */
-  output: Read<All, Without<Out, "managed"> & keyof All, EmptyKeys<All, In>>;
+  output: ReadValues<All, KeysExcept<Out, "managed"> & keyof All, EmptyKeys<All, In>>;
   /** What a thread holds. */
-  stored: Read<All, Without<All, "managed" | "untracked">, EmptyKeys<All, In>>;
+  stored: ReadValues<All, KeysExcept<All, "managed" | "untracked">, EmptyKeys<All, In>>;
   /** The keys that a node may write. */
-  writable: Without<All, "managed">;
+  writable: KeysExcept<All, "managed">;
   /** The input keys that a caller must pass. */
   required: Exclude<KeysOfKind<In, "required">, KeysOfKind<All, "default">>;
   /** The output keys that are declared as required. */

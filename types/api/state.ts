@@ -1,7 +1,7 @@
 import type { OverwriteOf, Traits, TraitsOf } from "./channel.js";
 
 /** A state's keys with their traits. Everything else is read off this table, so each channel is looked at once. */
-export type Table<State> = { [Key in keyof State]: TraitsOf<State[Key]> };
+export type TraitTable<State> = { [Key in keyof State]: TraitsOf<State[Key]> };
 
 /** The keys of a table whose channels are of a kind. */
 export type KeysOfKind<T, Kind> = {
@@ -17,23 +17,23 @@ export type EmptyKeys<T, Input> =
       Exclude<KeysOfKind<Input, "required" | "default">, KeysOfKind<T, "optional">>
     >;
 
-type Part<T, Name extends keyof Traits> = T[Name & keyof T];
+type Trait<T, Name extends keyof Traits> = T[Name & keyof T];
 
 /** The values of these keys. The intersection makes a hover show them, and not this alias. */
-export type Read<T, Keys extends keyof T, Empty> = {
-  readonly [Key in Keys]: Key extends Empty ? Part<T[Key], "value"> | undefined : Part<T[Key], "value">;
+export type ReadValues<T, Keys extends keyof T, Empty> = {
+  readonly [Key in Keys]: Key extends Empty ? Trait<T[Key], "value"> | undefined : Trait<T[Key], "value">;
 } & {};
 
 /** What may be written to these keys. */
-export type Written<T, Keys extends keyof T> = {
+export type WriteValues<T, Keys extends keyof T> = {
   [Key in Keys]?:
-    | Part<T[Key], "update">
-    | (Part<T[Key], "kind"> extends "reducer" ? OverwriteOf<Part<T[Key], "value">> : never)
+    | Trait<T[Key], "update">
+    | (Trait<T[Key], "kind"> extends "reducer" ? OverwriteOf<Trait<T[Key], "value">> : never)
     | undefined;
 } & {};
 
 /** Values in which the keys `Needs` are present. */
-export type Having<Values, Needs> = {
+export type WithPresent<Values, Needs> = {
   readonly [Key in keyof Values]: Key extends Needs ? Exclude<Values[Key], undefined> : Values[Key];
 } & {};
 
@@ -47,8 +47,8 @@ export type Having<Values, Needs> = {
  * const publish = (s: StateOf<typeof state, "report">) => console.log(s.report.length);
  */
 export type StateOf<State, Needs extends keyof State = never, Input = State> = [Needs] extends [never]
-  ? Read<Table<State>, keyof State, EmptyKeys<Table<State>, Table<Input>>>
-  : Having<Read<Table<State>, keyof State, EmptyKeys<Table<State>, Table<Input>>>, Needs>;
+  ? ReadValues<TraitTable<State>, keyof State, EmptyKeys<TraitTable<State>, TraitTable<Input>>>
+  : WithPresent<ReadValues<TraitTable<State>, keyof State, EmptyKeys<TraitTable<State>, TraitTable<Input>>>, Needs>;
 
 /**
  * What a node may write, for one that is written on its own.
@@ -57,4 +57,7 @@ export type StateOf<State, Needs extends keyof State = never, Input = State> = [
  * const state = { phase: lastValue<"draft" | "final">() };
  * const finish = (): UpdateOf<typeof state> => ({ phase: "final" });
  */
-export type UpdateOf<State> = Written<Table<State>, Exclude<keyof State, KeysOfKind<Table<State>, "managed">>>;
+export type UpdateOf<State> = WriteValues<
+  TraitTable<State>,
+  Exclude<keyof State, KeysOfKind<TraitTable<State>, "managed">>
+>;

@@ -1,7 +1,7 @@
-import type { Deferred, Fan, Of, Writes } from "../facts/facts.js";
-import type { End, Who } from "../util/names.js";
-import type { KeysOf, Several } from "../util/unions.js";
-import type { Link, Links, Lookup, Targets } from "./reach.js";
+import type { Deferred, FactsOfKind, FanOut, Writes } from "../facts/facts.js";
+import type { End, SourceLabel } from "../util/names.js";
+import type { IsUnion, KeysOf } from "../util/unions.js";
+import type { Adjacency, Link, Links, Lookup } from "./reach.js";
 import type { AlwaysWritten } from "./update.js";
 
 /**
@@ -14,48 +14,57 @@ import type { AlwaysWritten } from "./update.js";
 export type ConflictProblem<
   Facts,
   Single,
-  Edges extends Link = Links<Of<Facts, "edge">>,
-  Table extends Lookup = Targets<Edges, never>,
-> = ForkProblem<Forks<Edges["from"], Table>, Table, Facts, Single> | FanProblem<Of<Facts, "fan">, Facts, Single>;
+  Edges extends Link = Links<FactsOfKind<Facts, "edge">>,
+  Table extends Lookup = Adjacency<Edges, never>,
+> =
+  | ForkProblem<ForkingNodes<Edges["from"], Table>, Table, Facts, Single>
+  | FanOutProblem<FactsOfKind<Facts, "fan">, Facts, Single>;
 
-type Forks<From, Table extends Lookup> = From extends string
-  ? true extends Several<Table[From]>
+type ForkingNodes<From, Table extends Lookup> = From extends string
+  ? true extends IsUnion<Table[From]>
     ? From
     : never
   : never;
 
 /** From each node to its updates. It is built only if the graph forks or fans out. */
-type Updates<Facts> = Targets<ByNode<Facts>, never>;
-type ByNode<Facts> = Facts extends Writes<infer Node, infer Update> ? { from: Node & string; to: Update } : never;
+type UpdatesByNode<Facts> = Adjacency<UpdateLinks<Facts>, never>;
+type UpdateLinks<Facts> = Facts extends Writes<infer Node, infer Update> ? { from: Node & string; to: Update } : never;
 
-type SureKeys<Node extends string, Table extends Lookup<unknown>, Single> = AlwaysWritten<
+type AlwaysWrittenBy<Node extends string, Table extends Lookup<unknown>, Single> = AlwaysWritten<
   Table[Node],
   KeysOf<Table[Node]> & Single
 > &
   string;
 
 type ForkProblem<From, Table extends Lookup, Facts, Single> = From extends string
-  ? RivalsProblem<From, Writers<Exclude<Table[From], End | Late<Of<Facts, "deferred">>>, Updates<Facts>, Single>>
+  ? SharedKeyProblem<
+      From,
+      WriterLinks<
+        Exclude<Table[From], End | DeferredNodes<FactsOfKind<Facts, "deferred">>>,
+        UpdatesByNode<Facts>,
+        Single
+      >
+    >
   : never;
 
-type Late<One> = One extends Deferred<infer Node> ? Node : never;
+type DeferredNodes<One> = One extends Deferred<infer Node> ? Node : never;
 
-type Writers<Node, Table extends Lookup<unknown>, Single> = Node extends string
-  ? { from: SureKeys<Node, Table, Single>; to: Node }
+type WriterLinks<Node, Table extends Lookup<unknown>, Single> = Node extends string
+  ? { from: AlwaysWrittenBy<Node, Table, Single>; to: Node }
   : never;
 
-type RivalsProblem<
+type SharedKeyProblem<
   From,
   All extends Link,
   Key = All["from"],
-  Table extends Lookup = Targets<All, never>,
-> = Key extends string ? Pairs<From, Key, Table[Key]> : never;
+  Table extends Lookup = Adjacency<All, never>,
+> = Key extends string ? ConflictMessage<From, Key, Table[Key]> : never;
 
-type Pairs<From, Key extends string, Nodes, Node = Nodes> = Node extends string
+type ConflictMessage<From, Key extends string, Nodes, Node = Nodes> = Node extends string
   ? `Nodes '${Node}' and '${Exclude<Nodes, Node> & string}' both follow '${From & string}' and both write '${Key}'. Give that key a reducer`
   : never;
 
-type FanProblem<One, Facts, Single> =
-  One extends Fan<infer From, infer To extends string>
-    ? `${Who<From>} sends a list to '${To}', which always writes '${SureKeys<To, Updates<Facts>, Single>}'. Give that key a reducer`
+type FanOutProblem<One, Facts, Single> =
+  One extends FanOut<infer From, infer To extends string>
+    ? `${SourceLabel<From>} sends a list to '${To}', which always writes '${AlwaysWrittenBy<To, UpdatesByNode<Facts>, Single>}'. Give that key a reducer`
     : never;

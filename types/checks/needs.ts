@@ -1,7 +1,7 @@
 import type { IsNever } from "type-fest";
-import type { Carries, Deferred, Needs, Of, RouteKind, Writes } from "../facts/facts.js";
+import type { Deferred, FactsOfKind, Needs, RouteKind, Writes, WritesOnRoute } from "../facts/facts.js";
 import type { Start } from "../util/names.js";
-import type { Link, Links, Lookup, Targets } from "./reach.js";
+import type { Adjacency, Link, Links, Lookup } from "./reach.js";
 import type { LikelyWritten } from "./update.js";
 
 /**
@@ -16,15 +16,15 @@ export type NeedsProblem<
   Names extends string,
   Empty,
   Writable,
-  All extends Link = Needed<Of<Facts, "needs">>,
+  All extends Link = Needed<FactsOfKind<Facts, "needs">>,
   Keys extends string = Extract<All["from"], Empty>,
 > = [Keys] extends [never]
   ? never
   : KeyProblem<
       Keys,
-      Targets<All, Keys>,
-      Targets<Writers<Facts, Keys, Writable>, Keys>,
-      Of<Facts, "carries">,
+      Adjacency<All, Keys>,
+      Adjacency<Writers<Facts, Keys, Writable>, Keys>,
+      FactsOfKind<Facts, "carries">,
       MapsOf<Facts, Names>
     >;
 
@@ -50,12 +50,12 @@ interface Maps {
 
 interface MapsOf<Facts, Names extends string> {
   names: Names;
-  edges: Targets<Links<Of<Facts, "edge">>, Names>;
-  routes: Targets<Links<Of<Facts, RouteKind | "link" | "sequence">>, Names>;
-  joins: Targets<BySource<Links<Of<Facts, "join">>>, Names>;
-  handlers: Targets<Links<Of<Facts, "handler">>, Names>;
-  sequences: Of<Facts, "sequence">;
-  deferred: NodeOf<Of<Facts, "deferred">>;
+  edges: Adjacency<Links<FactsOfKind<Facts, "edge">>, Names>;
+  routes: Adjacency<Links<FactsOfKind<Facts, RouteKind | "link" | "sequence">>, Names>;
+  joins: Adjacency<BySource<Links<FactsOfKind<Facts, "join">>>, Names>;
+  handlers: Adjacency<Links<FactsOfKind<Facts, "handler">>, Names>;
+  sequences: FactsOfKind<Facts, "sequence">;
+  deferred: NodeOf<FactsOfKind<Facts, "deferred">>;
 }
 
 type BySource<Join extends Link> = Join extends unknown ? { from: Join["from"]; to: Join } : never;
@@ -71,7 +71,10 @@ type KeyProblem<
   ? `Node '${Extract<NeederTable[Key], Starved<M, WithSequences<WriterTable[Key], M["sequences"]>, Carried<Carrying, Key, M>>>}' needs '${Key}', which some path to it has not written`
   : never;
 
-type Carried<Carrying, Key, M extends Maps> = Targets<Extract<Carrying, Carries<string, string, Key>>, M["names"]>;
+type Carried<Carrying, Key, M extends Maps> = Adjacency<
+  Extract<Carrying, WritesOnRoute<string, string, Key>>,
+  M["names"]
+>;
 
 /** The order within a sequence is unknown, so if one of its nodes writes the key, all count as writers. */
 type WithSequences<Writer, Sequence> =

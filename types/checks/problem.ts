@@ -1,5 +1,5 @@
-import type { Exact } from "../util/names.js";
-import type { Hint } from "../util/nearest.js";
+import type { LiteralName } from "../util/names.js";
+import type { Suggestion } from "../util/suggestion.js";
 import type { NotANode } from "./wording.js";
 
 /**
@@ -10,20 +10,20 @@ import type { NotANode } from "./wording.js";
  * declare function greet<Name extends string>(name: Guard<Name extends "" ? "The name is empty" : never, Name>): void;
  * greet("Ada");
  */
-export type Guard<Problem, T> = [Problem] extends [never] ? T : Told<Problem>;
+export type Guard<Problem, T> = [Problem] extends [never] ? T : ErrorMessage<Problem>;
 
 /** The same for an argument that is a long object. Against an object type, tsc names one key and does not print the rest. */
 export type GuardObject<Problem, T> = [Problem] extends [never]
   ? T
   : [Problem] extends [infer One]
-    ? Refused<Spelled<One>>
+    ? Refused<FormatProblem<One>>
     : never;
 
 /** Behind `infer`, a problem is hidden from tsc's analysis of a signature, which would otherwise walk through every check. */
-export type Told<Problem> = [Problem] extends [infer One] ? Spelled<One> : never;
+export type ErrorMessage<Problem> = [Problem] extends [infer One] ? FormatProblem<One> : never;
 
 /** Rebuilds each problem. A union that is left as it is would be printed by its alias, not by its texts. */
-export type Spelled<Problem> = Problem extends string
+export type FormatProblem<Problem> = Problem extends string
   ? `${Problem}.`
   : Problem extends [infer Text, infer Types]
     ? [Text, Types]
@@ -38,12 +38,12 @@ export interface Refused<Problem> {
 export type Mismatch<Text, Expected, Got> = [Text, { expected: Expected; got: Got }];
 
 /** The problem with each of these names that is neither a node nor `Also`. */
-export type UnknownNode<Subject extends string, Name, Nodes, Also = never> = Name extends Nodes | Also
+export type UnknownNodeProblem<Subject extends string, Name, Nodes, Also = never> = Name extends Nodes | Also
   ? never
-  : Typo<Subject, Exact<Name>, Nodes>;
+  : UnknownNodeMessage<Subject, LiteralName<Name>, Nodes>;
 
-type Typo<Subject extends string, Name, Nodes> = Name extends string
-  ? `${NotANode<Subject, Name>}${[Nodes] extends [never] ? NoNodesYet : Hint<Name, Nodes>}`
+type UnknownNodeMessage<Subject extends string, Name, Nodes> = Name extends string
+  ? `${NotANode<Subject, Name>}${[Nodes] extends [never] ? NoNodesYet : Suggestion<Name, Nodes>}`
   : never;
 
 type NoNodesYet = ". Add nodes before their edges, in one chain of calls, or use StateGraph.dynamic";

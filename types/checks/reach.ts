@@ -14,11 +14,11 @@ export type Lookup<To = string> = Record<string, To>;
  * From each of `Keys` to its targets. Links with the same source merge into a union. Since every key is there, a
  * lookup is a plain index, whose cost does not grow with the table.
  */
-export type Targets<All extends Link<unknown>, Keys extends string> = {
-  [One in All | Nowhere<Keys> as One["from"]]: One["to"];
+export type Adjacency<All extends Link<unknown>, Keys extends string> = {
+  [One in All | EmptyLink<Keys> as One["from"]]: One["to"];
 };
 
-interface Nowhere<Keys> {
+interface EmptyLink<Keys> {
   from: Keys;
   to: never;
 }
@@ -29,9 +29,11 @@ interface Nowhere<Keys> {
  * @example
  * type Reached = Reach<{ a: "b"; b: "c"; c: never; d: "a" }, "a">; // "a" | "b" | "c"
  */
-export type Reach<
+export type Reachable<
   Table extends Lookup,
   Front extends string,
   Seen = never,
   Second extends string = Exclude<Table[Front], Seen | Front>,
-> = [Front] extends [never] ? Seen : Reach<Table, Exclude<Table[Second], Seen | Front | Second>, Seen | Front | Second>;
+> = [Front] extends [never]
+  ? Seen
+  : Reachable<Table, Exclude<Table[Second], Seen | Front | Second>, Seen | Front | Second>;

@@ -1,5 +1,5 @@
-import type { AnyNode, Handler, Opaque, Owner, Route, RouteKind } from "../facts/facts.js";
-import type { Who } from "../util/names.js";
+import type { DefaultHandlerOwner, HandlerName, NodeName, Route, RouteKind, UnknownRoute } from "../facts/facts.js";
+import type { SourceLabel } from "../util/names.js";
 
 /**
  * One route for each way that a router or a Command can take, and a fact for each that cannot be known.
@@ -10,19 +10,21 @@ import type { Who } from "../util/names.js";
  */
 export type RoutesIn<Facts, Nodes> =
   Facts extends Route<infer Kind extends RouteKind, infer From, infer To>
-    ? Each<Kind, Sources<From, Nodes>, To>
-    : Facts extends Opaque<infer Kind extends RouteKind, infer From>
-      ? Opaque<Kind, Owner<From>>
+    ? SingleRoutes<Kind, RouteSources<From, Nodes>, To>
+    : Facts extends UnknownRoute<infer Kind extends RouteKind, infer From>
+      ? UnknownRoute<Kind, NodeName<From>>
       : never;
 
-type Sources<From, Nodes> = From extends Handler<AnyNode> ? Nodes : Owner<From>;
+type RouteSources<From, Nodes> = From extends HandlerName<DefaultHandlerOwner> ? Nodes : NodeName<From>;
 
-type Each<Kind, From, To> = From extends unknown ? (To extends unknown ? Route<Kind, From, To> : never) : never;
+type SingleRoutes<Kind, From, To> = From extends unknown ? (To extends unknown ? Route<Kind, From, To> : never) : never;
 
 /** The routes that a routes file lists. */
-type Listed<File, From extends keyof File = keyof File> = From extends string | number
+type RoutesInFile<File, From extends keyof File = keyof File> = From extends string | number
   ? {
-      [Kind in keyof File[From]]: File[From][Kind] extends readonly (infer To)[] ? Each<Kind, `${From}`, To> : never;
+      [Kind in keyof File[From]]: File[From][Kind] extends readonly (infer To)[]
+        ? SingleRoutes<Kind, `${From}`, To>
+        : never;
     }[keyof File[From]]
   : never;
 
@@ -32,10 +34,10 @@ export type RoutesProblem<File, Facts, Nodes> = [File] extends [never]
   : string extends Nodes | keyof File
     ? never
     :
-        | Stale<"can", Exclude<RoutesIn<Facts, Nodes>, Listed<File>>>
-        | Stale<"can no longer", Exclude<Listed<File>, RoutesIn<Facts, Nodes>>>;
+        | StaleRouteMessage<"can", Exclude<RoutesIn<Facts, Nodes>, RoutesInFile<File>>>
+        | StaleRouteMessage<"can no longer", Exclude<RoutesInFile<File>, RoutesIn<Facts, Nodes>>>;
 
-type Stale<Can extends string, One> =
+type StaleRouteMessage<Can extends string, One> =
   One extends Route<unknown, infer From, infer To extends string>
-    ? `The routes are stale: run stepgraph codegen. ${Who<From>} ${Can} go to '${To}'`
+    ? `The routes are stale: run stepgraph codegen. ${SourceLabel<From>} ${Can} go to '${To}'`
     : never;

@@ -1,10 +1,10 @@
 import type { IsAny } from "type-fest";
 import type { AnyCommand, CommandTypes } from "../api/command.js";
 import type { AnySpec } from "../api/spec.js";
-import type { Asks, Of } from "../facts/facts.js";
-import type { End, Text } from "../util/names.js";
+import type { Asks, FactsOfKind } from "../facts/facts.js";
+import type { End, NameText } from "../util/names.js";
 import type { OrElse } from "../util/unions.js";
-import type { Mismatch, UnknownNode } from "./problem.js";
+import type { Mismatch, UnknownNodeProblem } from "./problem.js";
 import type { UpdateProblem } from "./update.js";
 
 /** `any`, or a type parameter that is still at its bound, as it is while the editor completes. */
@@ -25,14 +25,14 @@ export type InputProblem<Input, S extends AnySpec, Nodes, Facts, Storage> =
         ? "The graph has no checkpointer, so there is nothing to carry on with"
         : never
       : Input extends AnyCommand
-        ? CommandProblem<Input["~command"], S, Nodes, Facts>
+        ? InputCommandProblem<Input["~command"], S, Nodes, Facts>
         :
             | UpdateProblem<"The input has", Input, S["input"], S["managed"], "an input key">
             | (Storage extends "saved"
                 ? never
-                : `The input lacks '${Exclude<S["required"], Present<Input>> & string}', which is required`);
+                : `The input lacks '${Exclude<S["required"], PresentKeys<Input>> & string}', which is required`);
 
-type Present<Input> = string extends keyof Input
+type PresentKeys<Input> = string extends keyof Input
   ? string
   : {
       [Key in keyof Input]-?: IsAny<Input[Key]> extends true
@@ -46,12 +46,12 @@ type Present<Input> = string extends keyof Input
               : Key;
     }[keyof Input];
 
-type CommandProblem<Command extends CommandTypes, S extends AnySpec, Nodes, Facts> =
-  | ResumeProblem<Command["details"]["resume"], OrElse<AnswersOf<Of<Facts, "asks">>, unknown>>
+type InputCommandProblem<Command extends CommandTypes, S extends AnySpec, Nodes, Facts> =
+  | ResumeProblem<Command["details"]["resume"], OrElse<DeclaredAnswers<FactsOfKind<Facts, "asks">>, unknown>>
   | UpdateProblem<"The Command writes", Command["update"], S["update"], S["managed"]>
-  | UnknownNode<"The Command goes to", Text<Command["goto"]>, Nodes, End>;
+  | UnknownNodeProblem<"The Command goes to", NameText<Command["goto"]>, Nodes, End>;
 
-type AnswersOf<Facts> = Facts extends Asks<unknown, unknown, infer Answer> ? Answer : never;
+type DeclaredAnswers<Facts> = Facts extends Asks<unknown, unknown, infer Answer> ? Answer : never;
 
 /** A computed key gives an index signature. That is how a map of ids is told from an object that is a wrong answer. */
 export type ResumeProblem<Given, Answer> = unknown extends Given

@@ -1,7 +1,7 @@
 import type { IsAny } from "type-fest";
 import type { OverwriteOf } from "../api/channel.js";
-import type { Exact } from "../util/names.js";
-import type { Hint } from "../util/nearest.js";
+import type { LiteralName } from "../util/names.js";
+import type { Suggestion } from "../util/suggestion.js";
 import type { KeysOf } from "../util/unions.js";
 import type { Mismatch } from "./problem.js";
 import type { ManagedKey } from "./wording.js";
@@ -29,13 +29,19 @@ export type UpdateProblem<
   ? `${Subject} something that is not an object of keys`
   : Update extends object
     ? {
-        [Key in keyof Update & string]: KeyProblem<Subject, Exact<Key>, Update[Key], Allowed, Managed, Noun>;
+        [Key in keyof Update & string]: WriteProblem<Subject, LiteralName<Key>, Update[Key], Allowed, Managed, Noun>;
       }[keyof Update & string]
     : never;
 
 /** tsc pads the members of a union with `key?: undefined`, and those are no writes. */
-type KeyProblem<Subject extends string, Key, Value, Allowed, Managed, Noun extends string> = Key extends keyof Allowed &
-  string
+type WriteProblem<
+  Subject extends string,
+  Key,
+  Value,
+  Allowed,
+  Managed,
+  Noun extends string,
+> = Key extends keyof Allowed & string
   ? [Value] extends [Allowed[Key]]
     ? never
     : ValueProblem<Subject, Key, Value, Allowed[Key]>
@@ -44,7 +50,7 @@ type KeyProblem<Subject extends string, Key, Value, Allowed, Managed, Noun exten
       ? never
       : Key extends Managed
         ? `${Subject} ${ManagedKey<Key>}`
-        : `${Subject} '${Key}', which is not ${Noun}${Hint<Key, keyof Allowed>}`
+        : `${Subject} '${Key}', which is not ${Noun}${Suggestion<Key, keyof Allowed>}`
     : never;
 
 type AnyOverwrite = OverwriteOf<unknown>;
@@ -60,9 +66,9 @@ type ValueProblem<Subject extends string, Key extends string, Value, Expected> =
   : Mismatch<`${Subject} the wrong type for '${Key}'`, Exclude<Expected, AnyOverwrite | undefined>, Value>;
 
 /** The keys that every member of a union of updates writes for certain. */
-export type AlwaysWritten<Update, Keys = Exact<KeysOf<Update>>> = Exclude<
+export type AlwaysWritten<Update, Keys = LiteralName<KeysOf<Update>>> = Exclude<
   Keys,
-  Update extends unknown ? Exclude<Keys, Certain<Update>> : never
+  Update extends unknown ? Exclude<Keys, CertainKeys<Update>> : never
 >;
 
 /** The same, with the benefit of the doubt for an annotation such as `UpdateOf`, which has all the `Writable` keys. */
@@ -71,7 +77,7 @@ export type LikelyWritten<Update, Keys, Writable> = Exclude<
   Update extends unknown
     ? string extends keyof Update
       ? never
-      : Exclude<Keys, Likely<Update, Keys & keyof Update, Writable>>
+      : Exclude<Keys, LikelyKeys<Update, Keys & keyof Update, Writable>>
     : never
 >;
 
@@ -82,7 +88,7 @@ export type MaybeWritten<Update> = Update extends object
     }[keyof Update]
   : never;
 
-type Certain<Update> = Update extends object
+type CertainKeys<Update> = Update extends object
   ? {
       [Key in keyof Update]-?: IsAny<Update[Key]> extends true
         ? {} extends Pick<Update, Key>
@@ -94,15 +100,15 @@ type Certain<Update> = Update extends object
     }[keyof Update]
   : never;
 
-type Likely<Update, Key extends keyof Update, Writable> = Key extends unknown
+type LikelyKeys<Update, Key extends keyof Update, Writable> = Key extends unknown
   ? undefined extends Update[Key]
     ? unknown extends Update[Key]
       ? Key
-      : Hidden<Update, Key, Writable>
+      : AnnotatedKey<Update, Key, Writable>
     : Key
   : never;
 
-type Hidden<Update, Key extends keyof Update, Writable> = [Update[Key]] extends [undefined]
+type AnnotatedKey<Update, Key extends keyof Update, Writable> = [Update[Key]] extends [undefined]
   ? never
   : [Writable, {}] extends [keyof Update, Pick<Update, Key>]
     ? Key

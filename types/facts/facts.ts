@@ -1,4 +1,4 @@
-import type { At } from "../util/unions.js";
+import type { Get } from "../util/unions.js";
 
 // Each call on the builder adds facts to one union, which `compile` judges once. A fact's arguments must be plain
 // types: with an alias among them it stays lazy, and is instantiated again at every later call.
@@ -40,21 +40,21 @@ export interface Join<From, To> {
 }
 
 /** A way out of `From` whose target is only known as `string`. The proofs that depend on it step aside. */
-export interface Opaque<Kind, From> {
+export interface UnknownRoute<Kind, From> {
   kind: "opaque";
   of: Kind;
   source: From;
 }
 
 /** A name or a Send whose node had not been added yet. */
-export interface Pending<From, Target> {
+export interface ForwardReference<From, Target> {
   kind: "pending";
   source: From;
   target: Target;
 }
 
 /** Every Command of `From` that goes to `To` writes `Key`. */
-export interface Carries<From, To, Key> {
+export interface WritesOnRoute<From, To, Key> {
   kind: "carries";
   from: From;
   to: To;
@@ -62,7 +62,7 @@ export interface Carries<From, To, Key> {
 }
 
 /** `From` sends to `To` several times at once. */
-export interface Fan<From, To> {
+export interface FanOut<From, To> {
   kind: "fan";
   source: From;
   target: To;
@@ -82,14 +82,14 @@ export interface Deferred<Node> {
 }
 
 /** Only a Send with this payload starts a node. `Rank` counts such nodes. */
-export interface Takes<Node, Payload, Rank = number> {
+export interface PayloadNode<Node, Payload, Rank = number> {
   node: Node;
   payload: Payload;
   rank: Rank;
 }
 
-/** Any {@link Takes}. */
-export type AnyTakes = Takes<string, unknown>;
+/** Any {@link PayloadNode}. */
+export type AnyPayloadNode = PayloadNode<string, unknown>;
 
 /** A node pauses. At a breakpoint there is neither a question nor an answer. */
 export interface Asks<Node, Question, Answer> {
@@ -106,21 +106,21 @@ export interface Upward<Command> {
 }
 
 /** A node is this graph. */
-export interface Child<Graph> {
+export interface Subgraph<Graph> {
   kind: "child";
   graph: Graph;
 }
 
 /** In the facts, a node's `onError` counts as a node of its own, under this name. */
-export type Handler<Node extends string> = `${Node} (onError)`;
+export type HandlerName<Node extends string> = `${Node} (onError)`;
 
 /** The node behind a name in the facts. */
-export type Owner<Name> = Name extends Handler<infer Node> ? Node : Name;
+export type NodeName<Name> = Name extends HandlerName<infer Node> ? Node : Name;
 
 /** The name under which the `onError` of `setNodeDefaults` counts. */
-export type AnyNode = "any node";
+export type DefaultHandlerOwner = "any node";
 
 /** The facts of one kind. It looks at each only if there are any. */
-export type Of<Facts, Kind> = Kind extends At<Facts, "kind"> ? OnlyOf<Facts, Kind> : never;
+export type FactsOfKind<Facts, Kind> = Kind extends Get<Facts, "kind"> ? FilterByKind<Facts, Kind> : never;
 
-type OnlyOf<Facts, Kind> = Facts extends { kind: Kind } ? Facts : never;
+type FilterByKind<Facts, Kind> = Facts extends { kind: Kind } ? Facts : never;

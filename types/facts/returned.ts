@@ -1,16 +1,16 @@
-import type { AnyCommand, CommandTypes, Offered, SendOf } from "../api/command.js";
+import type { AnyCommand, CommandTypes, Completions, SendOf } from "../api/command.js";
 import type { AnySpec } from "../api/spec.js";
 import type { LikelyWritten, UpdateProblem } from "../checks/update.js";
-import type { End, Exact, Stranger, Text, Who } from "../util/names.js";
+import type { End, LiteralName, NameText, SourceLabel, UnknownName } from "../util/names.js";
 import type { Items, KeysOf } from "../util/unions.js";
-import type { AnyTakes, Carries, Opaque, Upward, Writes } from "./facts.js";
-import type { LaterFacts, Named, RouteFacts, Sent, TargetProblem } from "./targets.js";
+import type { AnyPayloadNode, UnknownRoute, Upward, Writes, WritesOnRoute } from "./facts.js";
+import type { CompileTimeFacts, NamedTargets, RouteFacts, SendTargets, TargetProblem } from "./targets.js";
 
 /** Accepts every result. Its first members are the context that keeps literals and completes keys. */
 export type AnyResult<S extends AnySpec> = S["update"] | S["update"][] | {} | null | undefined | void;
 
 /** The ways of returning that are anything but a valid, plain update. Most nodes have none, and cost little. */
-export type Unusual<Result, S extends AnySpec> = Result extends S["update"] | void
+export type NonPlainResult<Result, S extends AnySpec> = Result extends S["update"] | void
   ? keyof Result extends S["writable"]
     ? never
     : Result
@@ -29,11 +29,11 @@ export type ReturnProblem<
   Ends,
   S extends AnySpec,
   Nodes,
-  Payloads extends AnyTakes,
+  Payloads extends AnyPayloadNode,
 > = unknown extends Result
   ? never
   :
-      | UpdateProblem<`${Who<Name>} writes`, UpdatesIn<Items<Result>, S>, S["update"], S["managed"]>
+      | UpdateProblem<`${SourceLabel<Name>} writes`, UpdatesIn<Items<Result>, S>, S["update"], S["managed"]>
       | CommandProblem<Name, CommandsIn<Items<Result>, "self">, Ends, S, Nodes, Payloads>;
 
 /** What is wrong with where Commands go. */
@@ -43,7 +43,7 @@ export type CommandProblem<
   Ends,
   S extends AnySpec,
   Nodes,
-  Payloads extends AnyTakes,
+  Payloads extends AnyPayloadNode,
 > = Command extends CommandTypes
   ?
       | (unknown extends Command["details"]["targets"]
@@ -53,10 +53,10 @@ export type CommandProblem<
           ? never
           : [Command["details"]["resume"]] extends [never]
             ? never
-            : `${Who<Name>} returns resume, which only a run's input can have`)
+            : `${SourceLabel<Name>} returns resume, which only a run's input can have`)
       | ([Ends] extends [never]
           ? never
-          : `${Who<Name>} goes to '${Stranger<Text<Command["goto"]>, Ends | End>}', which is not in its ends`)
+          : `${SourceLabel<Name>} goes to '${UnknownName<NameText<Command["goto"]>, Ends | End>}', which is not in its ends`)
   : never;
 
 type CommandsIn<Result, Scope> = Result extends AnyCommand
@@ -68,7 +68,7 @@ type CommandsIn<Result, Scope> = Result extends AnyCommand
 /** One update for each way of returning. A Command for the parent ends this graph, so it is no such way. */
 type UpdatesIn<Result, S extends AnySpec> = Result extends AnyCommand
   ? UpdateIn<CommandsIn<Result, "self">, S>
-  : Result extends void | null | Offered<unknown, unknown>
+  : Result extends void | null | Completions<unknown, unknown>
     ? {}
     : Result;
 
@@ -83,26 +83,26 @@ export type UpdateIn<Command, S extends AnySpec> =
     : never;
 
 /** The items of a list are applied together, so each key that one of them has is likely, but not certain. */
-type WaysIn<Result, S extends AnySpec> = Result extends readonly unknown[]
+type UpdatePerReturn<Result, S extends AnySpec> = Result extends readonly unknown[]
   ? Record<KeysOf<UpdatesIn<Result[number], S>> & keyof S["update"], unknown>
   : [CommandsIn<Result, "parent">] extends [never]
     ? UpdatesIn<Result, S>
-    : Leaves;
+    : ParentExit;
 
 /** A way that writes nothing, and that no node follows. Its index signature exempts it from `needs`. */
-type Leaves = Record<string, undefined>;
+type ParentExit = Record<string, undefined>;
 
 /** What is learnt from what a node returns. `Source` is the name under which it counts. */
 export type ReturnFacts<Name, Result, Ends, S extends AnySpec, Nodes, Source = Name> = unknown extends Result
   ?
       | Writes<Source, S["update"]>
-      | ([Ends] extends [never] ? Opaque<"goto", Source> : GotoFacts<Name, never, Ends, S, Nodes, Source>)
+      | ([Ends] extends [never] ? UnknownRoute<"goto", Source> : GotoFacts<Name, never, Ends, S, Nodes, Source>)
   :
-      | (WaysIn<Result, S> extends infer Update ? Writes<Source, Update> : never)
+      | (UpdatePerReturn<Result, S> extends infer Update ? Writes<Source, Update> : never)
       | GotoFacts<Name, CommandsIn<Items<Result>, "self">, Ends, S, Nodes, Source>
-      | UpwardFacts<CommandsIn<Items<Result>, "parent">>;
+      | ParentCommandFacts<CommandsIn<Items<Result>, "parent">>;
 
-type UpwardFacts<Command> = Command extends unknown ? Upward<Command> : never;
+type ParentCommandFacts<Command> = Command extends unknown ? Upward<Command> : never;
 
 /** What is learnt from where Commands go. `ends` stand for the names that cannot be seen. */
 export type GotoFacts<Name, Command, Ends, S extends AnySpec, Nodes, Source = Name> = [Command | Ends] extends [never]
@@ -111,39 +111,56 @@ export type GotoFacts<Name, Command, Ends, S extends AnySpec, Nodes, Source = Na
       | RouteFacts<
           "goto",
           Source,
-          [Ends] extends [never] ? Gotos<Command> : Exclude<Ends, Sent<Shown<Command>>> | Exact<Gotos<Command>>
+          [Ends] extends [never]
+            ? GotoNames<Command>
+            : Exclude<Ends, SendTargets<VisibleTargets<Command>>> | LiteralName<GotoNames<Command>>
         >
-      | RouteFacts<"send", Source, [Ends] extends [never] ? Sent<Shown<Command>> : Exact<Sent<Shown<Command>>>>
-      | LaterFacts<Name, Shown<Command> | AsSend<Hidden<Command> | Ends>, Many<Command>, Nodes>
-      | CarryFacts<Source, Command, S>;
+      | RouteFacts<
+          "send",
+          Source,
+          [Ends] extends [never]
+            ? SendTargets<VisibleTargets<Command>>
+            : LiteralName<SendTargets<VisibleTargets<Command>>>
+        >
+      | CompileTimeFacts<
+          Name,
+          VisibleTargets<Command> | AsSend<AnnotatedTargets<Command> | Ends>,
+          FanOutTargets<Command>,
+          Nodes
+        >
+      | RouteWriteFacts<Source, Command, S>;
 
 /** An annotation hides whether a target is reached by name or by Send. */
-type Shown<Command> = Command extends CommandTypes
+type VisibleTargets<Command> = Command extends CommandTypes
   ? unknown extends Command["details"]["targets"]
     ? never
     : Command["details"]["targets"]
   : never;
-type Hidden<Command> = Command extends CommandTypes
+type AnnotatedTargets<Command> = Command extends CommandTypes
   ? unknown extends Command["details"]["targets"]
-    ? Text<Command["goto"]>
+    ? NameText<Command["goto"]>
     : never
   : never;
-type Gotos<Command> = Named<Shown<Command>> | Hidden<Command>;
-type Many<Command> = Command extends CommandTypes ? Exact<Command["details"]["many"]> : never;
+type GotoNames<Command> = NamedTargets<VisibleTargets<Command>> | AnnotatedTargets<Command>;
+type FanOutTargets<Command> = Command extends CommandTypes ? LiteralName<Command["details"]["many"]> : never;
 /** With a payload of `any`, it fits a node of either kind. */
 type AsSend<Name> = Name extends string ? SendOf<Name> : never;
 
-type CarryFacts<Source, Command, S extends AnySpec, To = AllGotos<Command>> = To extends string
+type RouteWriteFacts<Source, Command, S extends AnySpec, To = AllTargetNames<Command>> = To extends string
   ? LikelyWritten<
-      UpdateIn<GoingTo<Command, To>, S>,
-      KeysOf<UpdateIn<GoingTo<Command, To>, S>> & S["empty"],
+      UpdateIn<CommandsTo<Command, To>, S>,
+      KeysOf<UpdateIn<CommandsTo<Command, To>, S>> & S["empty"],
       S["writable"]
     > extends infer Key
     ? Key extends string
-      ? Carries<Source, To, Key>
+      ? WritesOnRoute<Source, To, Key>
       : never
     : never
   : never;
 
-type GoingTo<Command, To> = Command extends CommandTypes ? (To extends Text<Command["goto"]> ? Command : never) : never;
-type AllGotos<Command> = Command extends CommandTypes ? Exact<Text<Command["goto"]>> : never;
+type CommandsTo<Command, To> = Command extends CommandTypes
+  ? To extends NameText<Command["goto"]>
+    ? Command
+    : never
+  : never;
+type AllTargetNames<Command> = Command extends CommandTypes ? LiteralName<NameText<Command["goto"]>> : never;

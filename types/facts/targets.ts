@@ -1,16 +1,16 @@
-import type { Shallow } from "../api/channel.js";
-import type { NamesOf, SendOf } from "../api/command.js";
+import type { ReadonlyCollection } from "../api/channel.js";
+import type { SendOf, TargetNames } from "../api/command.js";
 import type { AnySpec } from "../api/spec.js";
 import type { Mismatch } from "../checks/problem.js";
 import type { TakesPayload } from "../checks/wording.js";
-import type { End, Exact, Text, Who } from "../util/names.js";
-import type { AnyTakes, Fan, Opaque, Pending, Route, Takes } from "./facts.js";
+import type { End, LiteralName, NameText, SourceLabel } from "../util/names.js";
+import type { AnyPayloadNode, FanOut, ForwardReference, PayloadNode, Route, UnknownRoute } from "./facts.js";
 
 /** What may be sent as a payload of type `T`. A list that was read from the state can be put into one. */
-export type Payload<T> = T extends readonly unknown[] | ReadonlyMap<unknown, unknown> | ReadonlySet<unknown>
-  ? Shallow<T>
+export type PayloadInput<T> = T extends readonly unknown[] | ReadonlyMap<unknown, unknown> | ReadonlySet<unknown>
+  ? ReadonlyCollection<T>
   : T extends object
-    ? { readonly [Key in keyof T]: Shallow<T[Key]> }
+    ? { readonly [Key in keyof T]: ReadonlyCollection<T[Key]> }
     : T;
 
 /**
@@ -25,34 +25,43 @@ export type TargetProblem<
   To,
   S extends AnySpec,
   Nodes,
-  Payloads extends AnyTakes,
-> = Crowd extends Payloads["rank"] ? never : ArrivalProblem<From, To, S, Nodes, Payloads>;
+  Payloads extends AnyPayloadNode,
+> = MaxEagerPayloads extends Payloads["rank"] ? never : DeliveryProblem<From, To, S, Nodes, Payloads>;
 
 /** The nodes whose targets are judged at the call. Any other is left for `compile`. */
-export type Judged<Nodes, Payloads extends AnyTakes> = Crowd extends Payloads["rank"] ? never : Nodes;
+export type EagerNodes<Nodes, Payloads extends AnyPayloadNode> = MaxEagerPayloads extends Payloads["rank"]
+  ? never
+  : Nodes;
 
 /** tsc walks all the payloads again whenever one is added, so beyond this many, targets are judged once, at the end. */
-type Crowd = 24;
+type MaxEagerPayloads = 24;
 
-/** The ranks of one more node that takes a payload: from 1 up to their count, or to {@link Crowd}. */
+/** The ranks of one more node that takes a payload: from 1 up to their count, or to {@link MaxEagerPayloads}. */
 export type NextRank<Ranks extends number> = Successor[0 | Ranks] extends infer Next ? Extract<Next, number> : never;
 
 type Successor = [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 24];
 
 /** The same as {@link TargetProblem}, however many payloads there are. */
-export type ArrivalProblem<From, To, S extends AnySpec, Nodes, Payloads extends AnyTakes> =
+export type DeliveryProblem<From, To, S extends AnySpec, Nodes, Payloads extends AnyPayloadNode> =
   To extends SendOf<infer Name, infer Given>
-    ? SendProblem<From, Exact<Text<Name>>, Given, S, Nodes, Payloads>
+    ? SendProblem<From, LiteralName<NameText<Name>>, Given, S, Nodes, Payloads>
     : To extends Payloads["node"]
-      ? TakesPayload<`${Who<From>} goes to`, Text<To>>
+      ? TakesPayload<`${SourceLabel<From>} goes to`, NameText<To>>
       : never;
 
-type SendProblem<From, To, Given, S extends AnySpec, Nodes, Payloads extends AnyTakes> = To extends Payloads["node"]
-  ? Takes<To, Given, 1> extends Payloads
+type SendProblem<
+  From,
+  To,
+  Given,
+  S extends AnySpec,
+  Nodes,
+  Payloads extends AnyPayloadNode,
+> = To extends Payloads["node"]
+  ? PayloadNode<To, Given, 1> extends Payloads
     ? never
     : WrongPayload<From, To, Given, Extract<Payloads, { node: To }>["payload"]>
   : To extends End
-    ? `${Who<From>} sends to END, which is not a node`
+    ? `${SourceLabel<From>} sends to END, which is not a node`
     : To extends (string extends Nodes ? never : Nodes)
       ? [Given] extends [StateAsPayload<S>]
         ? never
@@ -63,7 +72,7 @@ type SendProblem<From, To, Given, S extends AnySpec, Nodes, Payloads extends Any
 type StateAsPayload<S extends AnySpec> = Omit<S["read"], (S["empty"] | S["managed"]) & string> & Partial<S["read"]>;
 
 type WrongPayload<From, To, Given, Expected> = Mismatch<
-  `${Who<From>} sends the wrong payload to '${To & string}'`,
+  `${SourceLabel<From>} sends the wrong payload to '${To & string}'`,
   Expected,
   Given
 >;
@@ -72,16 +81,16 @@ type WrongPayload<From, To, Given, Expected> = Mismatch<
 export type RouteFacts<Kind, From, Names> = [Names] extends [never]
   ? never
   : string extends Names | From
-    ? Opaque<Kind, From>
+    ? UnknownRoute<Kind, From>
     : Route<Kind, From, Names>;
 
 /** The facts that are judged at the end: targets whose node is yet to come, and nodes that get several Sends. */
-export type LaterFacts<From, To, Many, Nodes> =
-  | (To extends unknown ? (NamesOf<To> extends Nodes | End ? never : Pending<From, To>) : never)
-  | (Many extends string ? Fan<From, Many> : never);
+export type CompileTimeFacts<From, To, Many, Nodes> =
+  | (To extends unknown ? (TargetNames<To> extends Nodes | End ? never : ForwardReference<From, To>) : never)
+  | (Many extends string ? FanOut<From, Many> : never);
 
 /** The names among these targets. */
-export type Named<To> = To extends SendOf ? never : Text<To>;
+export type NamedTargets<To> = To extends SendOf ? never : NameText<To>;
 
 /** The nodes that the Sends among these targets start. */
-export type Sent<To> = To extends SendOf ? Text<To["node"]> : never;
+export type SendTargets<To> = To extends SendOf ? NameText<To["node"]> : never;

@@ -9,7 +9,7 @@ export type End = "__end__";
  * @example
  * type Names = Text<"a" | true>; // "a" | "true"
  */
-export type Text<Name> = Name extends string
+export type NameText<Name> = Name extends string
   ? {} extends Record<Name, 0>
     ? string
     : `${Name}`
@@ -18,13 +18,13 @@ export type Text<Name> = Name extends string
     : never;
 
 /** The names that are known to the letter, as opposed to `string` or a pattern. */
-export type Exact<Name> = Name extends string ? ({} extends Record<Name, 0> ? never : Name) : never;
+export type LiteralName<Name> = Name extends string ? ({} extends Record<Name, 0> ? never : Name) : never;
 
 /** The names that are known to the letter, and are not among `Known`. */
-export type Stranger<Name, Known> = Name extends Known ? never : Exact<Name>;
+export type UnknownName<Name, Known> = Name extends Known ? never : LiteralName<Name>;
 
 /** Any name, with `Known` offered by the editor. */
-export type Suggest<Known> = Known | (string & {});
+export type SuggestedName<Known> = Known | (string & {});
 
 /** How a message names the source of an edge. */
-export type Who<From> = From extends Start ? "START" : `Node '${From & string}'`;
+export type SourceLabel<From> = From extends Start ? "START" : `Node '${From & string}'`;

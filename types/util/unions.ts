@@ -13,7 +13,7 @@ export type KeysOf<T> = T extends unknown ? keyof T & string : never;
 export type OrElse<T, Fallback> = [T] extends [never] ? Fallback : T;
 
 /** A property's type, or `never` if there is none. */
-export type At<T, Key> = T[Key & keyof T];
+export type Get<T, Key> = T[Key & keyof T];
 
 /** `true` for a union, and otherwise `never`. It costs a tenth of type-fest's `IsUnion`, and runs for every edge. */
-export type Several<T, All = T> = T extends unknown ? ([All] extends [T] ? never : true) : never;
+export type IsUnion<T, All = T> = T extends unknown ? ([All] extends [T] ? never : true) : never;
