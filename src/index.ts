@@ -46,6 +46,7 @@ export type {
 } from "./durable/log/thread-log.js";
 export { type EntrypointFactory, entrypoint } from "./functional/entrypoint.js";
 export { task } from "./functional/task.js";
+export { define } from "./graph/define.js";
 export { StateGraph } from "./graph/state-graph.js";
 export { isInterrupt } from "./pregel/replay.js";
 export { isTransient } from "./pregel/retry.js";

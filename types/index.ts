@@ -2,8 +2,11 @@
 export type {
   AddConditionalEdges,
   AddEdge,
+  AddFragment,
+  AddIf,
   AddNode,
   AddNodes,
+  AnyBuilder,
   GraphBuilder,
   JoinOptions,
   SetNodeDefaults,
@@ -16,6 +19,7 @@ export type { Compile } from "./api/compile.js";
 export type { CompileOptions, StorageOf } from "./api/compile-options.js";
 export type { AnyGraph, CompiledGraph, Invoke, OutputOf, Stream, StreamOptions, UpdateState } from "./api/compiled.js";
 export type { GraphSchemas, StateGraphConstructor } from "./api/constructor.js";
+export type { Define, DefineNode, DefineRouter, Definers, RouterOptions } from "./api/define.js";
 export type {
   EdgeDescription,
   EdgeKind,
@@ -25,10 +29,10 @@ export type {
   Routes,
 } from "./api/description.js";
 export type { Entrypoint, EntrypointOptions, EntrypointRuntime, Final } from "./api/entrypoint.js";
+export type { DeepFrozen, Frozen, FrozenList, FrozenMap, FrozenSet } from "./api/frozen.js";
 export type { AttemptInfo, Hooks, RunInfo, TaskInfo } from "./api/hooks.js";
 export type { Migration } from "./api/migration.js";
-export type { BodyFacts, HandlerFacts, NodeOptions, NodePolicies, OptionFacts } from "./api/node.js";
-export type { MapFacts } from "./api/node-map.js";
+export type { DefinedNode, NodeOptions, NodePolicies, OptionTypes } from "./api/node.js";
 export type { Cache, CachePolicy, RetryPolicy, TaskOptions, TimeoutPolicy } from "./api/policies.js";
 export type {
   Done,
@@ -40,7 +44,6 @@ export type {
   ThreadStatus,
   UnmetJoin,
 } from "./api/results.js";
-export type { RouterFacts } from "./api/router.js";
 export type { HistoryQuery, RunOptions, ThreadAddress } from "./api/run-options.js";
 export type { InterruptOptions, MessageEvent, Runtime } from "./api/runtime.js";
 export type { Schema } from "./api/schema.js";
@@ -48,15 +51,17 @@ export type { AnySpec, Spec } from "./api/spec.js";
 export type { StateOf, UpdateOf } from "./api/state.js";
 export type * from "./api/store.js";
 export type { StreamMode } from "./api/stream-mode.js";
-export type { Refused } from "./checks/problem.js";
+export type { Refused, RefusedCall } from "./checks/problem.js";
 export type {
   Asks,
   Deferred,
   Edge,
   FanOut,
   ForwardReference,
+  InvalidCall,
   Join,
   Needs,
+  OmitsKey,
   PayloadNode,
   Route,
   Subgraph,
@@ -65,6 +70,4 @@ export type {
   Writes,
   WritesOnRoute,
 } from "./facts/facts.js";
-export type { GotoFacts, ReturnFacts } from "./facts/returned.js";
-export type { GraphTypes, SubgraphFacts } from "./facts/subgraph.js";
-export type { CompileTimeFacts } from "./facts/targets.js";
+export type { GraphTypes } from "./facts/subgraph.js";

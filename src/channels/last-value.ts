@@ -1,4 +1,6 @@
+import type { IsNever } from "type-fest";
 import type { Presence, PresenceOf } from "../../types/api/channel.js";
+import type { KeyIfKnownTrue } from "../../types/util/generic.js";
 import { deepFreeze } from "../core/freeze.js";
 import type { Schema } from "../core/schema.js";
 import { clone } from "./base.js";
@@ -30,7 +32,7 @@ export class LastValue<T, Kind extends Presence = "required", Input = T> extends
   }
 
   /** The same channel, filled with this value, or with what this function returns, while nothing has been written. */
-  default(value: T | (() => T)): LastValue<Exclude<T, undefined>, "default", Input> {
+  default<Value extends T, Later = 0>(value: Value | (() => Value)): WithDefault<T, Value, Input, Later> {
     const sealed = deepFreeze(value);
     return this.variant("default", typeof sealed === "function" ? sealed : () => sealed);
   }
@@ -62,6 +64,17 @@ export class LastValue<T, Kind extends Presence = "required", Input = T> extends
 }
 
 /**
+ * A default of `undefined` fills nothing, so the key is optional. One that may be `undefined` leaves it in the type.
+ * `Later` keeps tsc from deciding before the call.
+ */
+type WithDefault<T, Value, Input, Later> =
+  IsNever<KeyIfKnownTrue<Later, IsUndefined<Value>>> extends true
+    ? LastValue<Exclude<T, undefined> | (unknown extends Value ? never : Value & undefined), "default", Input>
+    : LastValue<Exclude<T, undefined>, "optional", Input>;
+
+type IsUndefined<T> = unknown extends T ? false : [T] extends [undefined] ? true : false;
+
+/**
  * A key that keeps its latest write, and is required input unless you add `.optional()` or `.default(value)`.
  * With a schema, every write is parsed.
  *
@@ -69,7 +82,9 @@ export class LastValue<T, Kind extends Presence = "required", Input = T> extends
  * const state = { topic: lastValue<string>(), tries: lastValue(z.number().int()).default(0) };
  */
 export function lastValue<T>(): LastValue<T>;
-export function lastValue<In, Out>(schema: Schema<In, Out>): LastValue<Out, PresenceOf<In, Out>, In>;
+export function lastValue<In, Out, Declared>(
+  schema: Schema<In, Out> & Declared,
+): LastValue<Out, PresenceOf<In, Out, Declared>, In>;
 export function lastValue(schema?: Schema): LastValue<unknown, Presence> {
   return new LastValue(schema);
 }

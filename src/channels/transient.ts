@@ -20,6 +20,8 @@ export class EphemeralValue<T> extends Cell<T> {
 /** Hides its value until nothing else can run, and clears it one step later. Made by {@link lastValueAfterFinish}. */
 export class LastValueAfterFinish<T> extends Cell<T, T, readonly [value: T, finished: boolean]> {
   override readonly "~kind" = "transient";
+  /** For the compiler only. */
+  declare readonly "~delayed": true;
   private finished = false;
 
   override update(writes: readonly T[]): boolean {

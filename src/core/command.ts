@@ -59,6 +59,8 @@ export interface CommandFields<Goto, Update, Resume, Graph> {
   readonly graph?: Graph;
 }
 
+type OneOrList<T> = T | readonly T[];
+
 type Built<Goto, Update, Resume, Scope> = Scope extends unknown
   ? Command<
       TargetNames<Items<Goto>>,
@@ -78,12 +80,18 @@ export interface CommandConstructor {
     const Resume extends Literal = never,
     Graph extends "__parent__" = never,
     Names = never,
-    Keys = never,
+    S extends { update: unknown } = never,
+    Payloads = never,
   >(
-    fields: CommandFields<Goto | NoInfer<Names> | readonly NoInfer<Names>[], Update | NoInfer<Keys>, Resume, Graph>,
+    fields: CommandFields<
+      Goto | OneOrList<NoInfer<Names> | NoInfer<Completions<Names, S, Payloads>>>,
+      Update | NoInfer<S["update"]>,
+      Resume,
+      Graph
+    >,
   ): [Names] extends [unknown]
     ? NoInfer<Built<Goto, AsObject<Update>, Resume, [Graph] extends [never] ? "self" : "parent">>
-    : Completions<Names, Keys> | { "~command": { goto: Names } };
+    : Completions<Names, S, Payloads> | { "~command": { goto: Names } };
   /** As `graph`, addresses the graph that holds this one as a node. */
   readonly PARENT: "__parent__";
   readonly prototype: Command;

@@ -1,6 +1,7 @@
 import type {
   AddedTwice,
   EntersStart,
+  JoinNeverFills,
   LeavesEnd,
   ManagedKey,
   NeedsCheckpointer,
@@ -29,3 +30,6 @@ export const takesPayload = <S extends string, N extends string>(subject: S, nam
 
 export const needsCheckpointer = <N extends string>(name: N): NeedsCheckpointer<N> =>
   `The graph pauses at '${name}', so it needs a checkpointer`;
+
+export const joinNeverFills = <T extends string, F extends string>(to: T, from: F): JoinNeverFills<T, F> =>
+  `The join into '${to}' waits for '${from}', which cannot run before it`;

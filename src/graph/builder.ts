@@ -2,15 +2,33 @@ import { describeType, GraphError } from "../core/errors.js";
 import { type Fields, isPlainObject } from "../core/freeze.js";
 import { checkKeys } from "../core/suggest.js";
 import { checkPolicy } from "../pregel/policy.js";
-import type { Action, Policy } from "../pregel/program.js";
+import type { Policy } from "../pregel/program.js";
 import { Compiled } from "./compiled.js";
-import type { CompileOptions, Definition, NodeOptions, Schemas } from "./definition.js";
+import { unwrapNode } from "./define.js";
+import {
+  type Action,
+  type CompileOptions,
+  checkNodeOptions,
+  checkSchemas,
+  type Definition,
+  type NodeOptions,
+  POLICIES,
+  type Schemas,
+} from "./definition.js";
 import { describe } from "./describe.js";
 import { link } from "./link.js";
-import { validate } from "./validate.js";
+import { findProblems, validate } from "./validate.js";
 
-const POLICIES = ["retry", "timeout", "cache", "onError"];
-const NODE_OPTIONS = [...POLICIES, "input", "needs", "ask", "answer", "ends", "defer", "taskQueue"];
+// tsc knows a graph by its chain of calls, so the run must know it in the same way. Each call gives a new builder that
+// points back at the calls before it, and `compile` replays that chain:
+//
+//   const base = new StateGraph(state).addNode("greet", greet);
+//   const free = base.addNode("thank", thank).compile();    // greet, thank
+//   const paid = base.addNode("charge", charge).compile();  // greet, charge
+//
+// A call that is in no compiled chain may be another graph in the making, or a statement that was meant for this one.
+// Nothing tells which, so `compile` refuses. A dynamic builder has one chain, which every call extends.
+
 const COMPILE_OPTIONS = [
   "checkpointer",
   "store",
@@ -24,89 +42,172 @@ const COMPILE_OPTIONS = [
   "hooks",
 ];
 
-/** The run-time side of `StateGraph`. It only takes notes; `compile` judges them. */
+/** One call on a builder. */
+interface Call {
+  readonly previous: Call | undefined;
+  /** Counts the calls of its family. */
+  readonly index: number;
+  /** Names it in a message. */
+  readonly label: string;
+  readonly apply: (definition: Definition) => unknown;
+}
+
+/** What the builders that come from one `new StateGraph` share. */
+interface Family {
+  readonly state: Fields;
+  readonly schemas: Schemas;
+  readonly dynamic: boolean;
+  /** The calls that are in no chain that was compiled, or added as a fragment. */
+  readonly unused: Set<Call>;
+  count: number;
+}
+
+/** The run-time side of `StateGraph`. It only records calls; `compile` checks them. */
 export class Builder {
-  readonly definition: Definition;
+  private family: Family;
+  private last: Call | undefined = undefined;
   private phase: "building" | "compiled" | "warned" = "building";
 
   constructor(state: Fields, schemas: Schemas = {}, dynamic = false) {
-    checkKeys("new StateGraph", schemas, ["input", "output", "context", "events"]);
-    this.definition = { state, schemas, dynamic, nodes: [], edges: [], branches: [], defaults: {} };
+    checkSchemas("new StateGraph", schemas);
+    this.family = { state, schemas, dynamic, unused: new Set(), count: 0 };
   }
 
   static dynamic(state: Fields, schemas?: Schemas): Builder {
     return new Builder(state, schemas, true);
   }
 
-  addNode(name: string, node: Action | Compiled, options: NodeOptions = {}): this {
-    const body = node instanceof Compiled && !node["~program"].facade ? node["~program"] : node;
+  addNode(name: string, node: Action | Compiled, given: NodeOptions = {}): Builder {
     if (typeof name !== "string") refuse(`A node's name must be a string, not ${describeType(name)}.`);
-    if (body === node && typeof body !== "function")
-      refuse(`Node '${name}' must be a function or a compiled graph, not ${describeType(node)}.`);
-    checkKeys(`Node '${name}'`, options, NODE_OPTIONS);
-    checkPolicy(options);
-    return this.change(({ nodes }) => nodes.push({ name, body: body as Action, options: { ...options } }));
+    checkNodeOptions(`Node '${name}'`, given);
+    const { action: body, options } =
+      typeof node === "function" ? unwrapNode(node, given) : { action: toSubgraph(name, node), options: { ...given } };
+    return this.record(`the node '${name}'`, ({ nodes }) => nodes.push({ name, body, options }));
   }
 
-  addNodes(nodes: Record<string, Action | Compiled>): this {
+  addNodes(nodes: Record<string, Action | Compiled>): Builder {
     if (!isPlainObject(nodes)) refuse(`Nodes are added as an object, { name: fn }, not as ${describeType(nodes)}.`);
-    for (const [name, node] of Object.entries(nodes)) this.addNode(name, node);
-    return this;
+    return Object.entries(nodes).reduce<Builder>((builder, [name, node]) => builder.addNode(name, node), this);
   }
 
-  addSequence(nodes: Record<string, Action | Compiled>): this {
-    this.addNodes(nodes);
+  addSequence(nodes: Record<string, Action | Compiled>): Builder {
+    let builder = this.addNodes(nodes);
     const names = Object.keys(nodes);
     const numeric = names.length > 1 && names.find((name) => /^(0|[1-9]\d*)$/.test(name));
     if (numeric)
       refuse(
         `JavaScript sorts a key such as '${numeric}' first, so addSequence cannot know its place. Use addNode and addEdge.`,
       );
-    for (const [index, to] of names.slice(1).entries()) this.addEdge(names[index]!, to);
-    return this;
+    let from: string | undefined;
+    for (const to of names) {
+      if (from !== undefined) builder = builder.addEdge(from, to);
+      from = to;
+    }
+    return builder;
   }
 
-  addEdge(from: string | readonly string[], to: string, options: { required?: boolean } = {}): this {
+  addEdge(from: string | readonly string[], to: string, options: { required?: boolean } = {}): Builder {
     checkKeys("addEdge", options, Array.isArray(from) ? ["required"] : []);
-    return this.change(({ edges }) =>
-      edges.push({ from: Array.isArray(from) ? [...new Set(from)] : from, to, ...options }),
-    );
+    const edge = { from: Array.isArray(from) ? [...new Set(from)] : from, to, ...options };
+    return this.record(`the edge to '${String(to)}'`, ({ edges }) => edges.push(edge));
   }
 
-  addConditionalEdges(from: string, router: Action, pathMap?: readonly string[] | Record<string, string>): this {
+  addConditionalEdges(from: string, router: Action, pathMap?: readonly string[] | Record<string, string>): Builder {
     if (typeof router !== "function")
       refuse(`The router of '${from}' must be a function, not ${describeType(router)}.`);
     const map = pathMap && !Array.isArray(pathMap) ? new Map(Object.entries(pathMap)) : undefined;
-    return this.change(({ branches }) =>
-      branches.push({ from, router, targets: pathMap && Object.values(pathMap), map }),
-    );
+    const branch = { from, router, targets: pathMap && Object.values(pathMap), map };
+    return this.record(`the router of '${String(from)}'`, ({ branches }) => branches.push(branch));
   }
 
-  setNodeDefaults(defaults: Policy): this {
-    checkKeys("setNodeDefaults", defaults, POLICIES);
-    checkPolicy(defaults);
-    return this.change((definition) => Object.assign(definition.defaults, defaults));
+  /** The fragment's defaults hold for its own nodes alone. */
+  addFragment(fragment: Builder): Builder {
+    if (!(fragment instanceof Builder))
+      refuse(`A fragment is a builder that has not been compiled, not ${describeType(fragment)}.`);
+    const { nodes, edges, branches, defaults } = fragment.replay(fragment.useChain());
+    return this.record("a fragment", (definition) => {
+      for (const node of nodes) definition.nodes.push({ ...node, options: { ...defaults, ...node.options } });
+      definition.edges.push(...edges);
+      definition.branches.push(...branches);
+    });
+  }
+
+  addIf(condition: unknown, then: (builder: Builder) => Builder, otherwise?: (builder: Builder) => Builder): Builder {
+    if (typeof then !== "function") refuse(`addIf takes a function, not ${describeType(then)}.`);
+    const next = condition ? then(this) : otherwise ? otherwise(this) : this;
+    if (!(next instanceof Builder)) refuse(`The function of addIf must return the builder, not ${describeType(next)}.`);
+    return next;
+  }
+
+  setNodeDefaults(given: Policy): Builder {
+    checkKeys("setNodeDefaults", given, POLICIES);
+    checkPolicy(given);
+    const defaults = { ...given };
+    return this.record("the node defaults", (definition) => Object.assign(definition.defaults, defaults));
   }
 
   compile(options: CompileOptions = {}): Compiled {
     checkKeys("compile", options, COMPILE_OPTIONS);
-    const description = describe(this.definition, options);
-    validate(this.definition, options, description);
-    const graph = new Compiled(link(this.definition, options, description));
+    const definition = this.toDefinition();
+    const description = describe(definition, options);
+    validate(definition, options, description);
+    const graph = new Compiled(link(definition, options, description));
     if (this.phase === "building") this.phase = "compiled";
     return graph;
   }
 
-  private change(apply: (definition: Definition) => unknown): this {
-    if (this.phase === "compiled") {
+  /** A chain that is no graph on its own has not been through tsc: plain JavaScript built it statement by statement. */
+  private toDefinition(): Definition {
+    const chain = this.useChain();
+    const definition = this.replay(chain);
+    const [stray] = this.family.unused;
+    if (!stray) return definition;
+    if (findProblems(definition, {}).length > 0)
+      return this.replay([...chain, ...this.family.unused].sort((a, b) => a.index - b.index));
+    return refuse(
+      `This builder was continued in two ways, and ${stray.label} is not in the chain that is being compiled. ` +
+        "For two graphs, compile one before you start the other, or share their common part with addFragment. " +
+        "For one graph, chain the calls, or use addIf or StateGraph.dynamic.",
+    );
+  }
+
+  /** The calls that led to this builder, first to last. They count as used from now on. */
+  private useChain(): Call[] {
+    const chain: Call[] = [];
+    for (let call = this.last; call; call = call.previous) {
+      chain.push(call);
+      this.family.unused.delete(call);
+    }
+    return chain.reverse();
+  }
+
+  private replay(calls: readonly Call[]): Definition {
+    const { state, schemas, dynamic } = this.family;
+    const definition: Definition = { state, schemas, dynamic, nodes: [], edges: [], branches: [], defaults: {} };
+    for (const { apply } of calls) apply(definition);
+    return definition;
+  }
+
+  private record(label: string, apply: Call["apply"]): Builder {
+    const { family } = this;
+    if (family.dynamic && this.phase === "compiled") {
       this.phase = "warned";
       console.warn(
         "stepgraph: this builder has been compiled already. The change does not reach that graph; call compile() again.",
       );
     }
-    apply(this.definition);
-    return this;
+    const next = family.dynamic ? this : new Builder(family.state);
+    next.family = family;
+    next.last = { previous: this.last, index: family.count++, label, apply };
+    family.unused.add(next.last);
+    return next;
   }
+}
+
+function toSubgraph(name: string, node: unknown): Compiled["~program"] {
+  if (node instanceof Compiled && !node["~program"].facade) return node["~program"];
+  if (node instanceof Builder) refuse(`Node '${name}' is a graph that has not been compiled. Call its compile().`);
+  return refuse(`Node '${name}' must be a function or a compiled graph, not ${describeType(node)}.`);
 }
 
 function refuse(message: string): never {

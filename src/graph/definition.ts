@@ -2,8 +2,12 @@ import type { CompileOptions as TypedOptions } from "../../types/api/compile-opt
 import type { Routes } from "../../types/api/description.js";
 import type { Fields } from "../core/freeze.js";
 import type { Schema } from "../core/schema.js";
+import { checkKeys } from "../core/suggest.js";
 import type { Checkpointer } from "../durable/checkpointer.js";
+import { checkPolicy } from "../pregel/policy.js";
 import type { Action, Policy, Program } from "../pregel/program.js";
+
+export type { Action };
 
 /** A graph as its builder has been told it, names unresolved and nothing checked. */
 export interface Definition {
@@ -62,6 +66,20 @@ export interface BranchDefinition {
 
 /** The argument of `compile`. */
 export type CompileOptions = TypedOptions<unknown, string, string, Routes>;
+
+/** The options that `setNodeDefaults` takes. */
+export const POLICIES = ["retry", "timeout", "cache", "onError"];
+
+/** Refuses a node's option that is unknown, or a policy that is wrong. */
+export function checkNodeOptions(owner: string, options: NodeOptions): void {
+  checkKeys(owner, options, [...POLICIES, "input", "needs", "ask", "answer", "ends", "defer", "taskQueue"]);
+  checkPolicy(options);
+}
+
+/** Refuses an unknown key in the second argument of `new StateGraph` or `define`. */
+export function checkSchemas(owner: string, schemas: Schemas): void {
+  checkKeys(owner, schemas, ["input", "output", "context", "events"]);
+}
 
 /** What a routes file says of one node. */
 export function routesOf(routes: Routes, name: string): Routes[string] {

@@ -10,7 +10,8 @@ export type StateGraph<
   Nodes extends string = never,
   Payloads extends AnyPayloadNode = never,
   Facts = never,
-> = GraphBuilder<Spec, Nodes, Payloads, Facts>;
+  Present extends string = never,
+> = GraphBuilder<Spec, Nodes, Payloads, Facts, Present>;
 
 /**
  * Builds a graph over a state. Chain the calls, so that tsc can follow them, and end with `compile()`.

@@ -4,18 +4,10 @@ import { END, START } from "../core/constants.js";
 import { checkOption, checkTime, GraphError } from "../core/errors.js";
 import { isSchema } from "../core/schema.js";
 import { suggestName } from "../core/suggest.js";
-import {
-  addedTwice,
-  entersStart,
-  leavesEnd,
-  noEntry,
-  notANode,
-  reserved,
-  takesPayload,
-  unreachable,
-} from "../core/wording.js";
+import { addedTwice, entersStart, leavesEnd, noEntry, notANode, reserved, takesPayload } from "../core/wording.js";
 import { type CompileOptions, type Definition, isCheckpointer, type NodeDefinition, routesOf } from "./definition.js";
 import { keyProblems } from "./keys.js";
+import { findUnreachable } from "./reach.js";
 
 /** Beyond this many, a list of problems helps nobody, and finding the nearest name for each would take long. */
 const MAX_PROBLEMS = 50;
@@ -23,20 +15,21 @@ const MAX_PROBLEMS = 50;
 /** Throws one error with all that is wrong with a graph. */
 export function validate(definition: Definition, options: CompileOptions, description: GraphDescription): void {
   checkOptions(options);
+  const problems = findProblems(definition, options);
+  // A typo also makes its node unreachable, so that is looked for last.
+  if (problems.length === 0 && (definition.dynamic || options.routes))
+    problems.push(...findUnreachable(definition, description, options.routes ?? {}).slice(0, MAX_PROBLEMS));
+  const [first, second] = problems;
+  if (first === undefined) return;
+  const text = second ? `The graph has ${problems.length} problems:\n- ${problems.join("\n- ")}` : first;
+  throw new GraphError("INVALID_GRAPH", text);
+}
+
+/** What is wrong with a graph's keys, names and options. */
+export function findProblems(definition: Definition, options: CompileOptions): string[] {
   const problems = keyProblems(definition);
   for (const problem of structureProblems(definition, options)) if (problems.push(problem) >= MAX_PROBLEMS) break;
-  // A typo also makes its node unreachable, so that is looked for last.
-  if (problems.length === 0 && (definition.dynamic || options.routes)) {
-    const isRequired = (name: string): boolean => !routesOf(options.routes ?? {}, name).optional;
-    for (const name of unreachedNodes(definition, description).filter(isRequired).slice(0, MAX_PROBLEMS)) {
-      problems.push(
-        `${unreachable(name)}. Add an edge to it, or list it under the ends of the node whose Command goes there.`,
-      );
-    }
-  }
-  const text =
-    problems.length === 1 ? problems[0] : `The graph has ${problems.length} problems:\n- ${problems.join("\n- ")}`;
-  if (problems.length > 0) throw new GraphError("INVALID_GRAPH", text!);
+  return problems;
 }
 
 function checkOptions({ checkpointer, leaseMs, migrate }: CompileOptions): void {
@@ -108,17 +101,4 @@ function* optionProblems({ state, schemas }: Definition, { name, options }: Node
     if (places.some((place) => Object.hasOwn(place, key))) continue;
     yield `Node '${name}' needs '${key}', which is not a state key.${suggestName(key, places.flatMap(Object.keys))}`;
   }
-}
-
-/** A branch whose targets are unknown could lead anywhere, so then nothing is known to be unreachable. */
-function unreachedNodes({ nodes, branches }: Definition, { edges }: GraphDescription): string[] {
-  const targets = new Map<string, (string | null)[]>();
-  for (const { from, to } of edges) if (!targets.get(from)?.push(to)) targets.set(from, [to]);
-  // A path map that maps results says nothing of the router's Sends.
-  const sendable = branches.some(({ map }) => map)
-    ? nodes.filter(({ options }) => options.input).map(({ name }) => name)
-    : [];
-  const reached = new Set<string | null>([START, ...sendable]);
-  for (const name of reached) for (const to of targets.get(name!) ?? []) reached.add(to);
-  return reached.has(null) ? [] : nodes.map(({ name }) => name).filter((name) => !reached.has(name));
 }

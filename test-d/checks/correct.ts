@@ -361,3 +361,29 @@ export function holding<Name extends string, Item>(name: Name, item: Item) {
     .addConditionalEdges(name, () => name)
     .compile();
 }
+
+// Values from the state fit ordinary functions
+declare function join(tags: string[], ...more: string[]): string;
+declare function totalOf(order: { lines: { qty: number }[]; at: Date }, seen: Set<string>): number;
+class Account {
+  #cents = 0;
+  owner = "";
+  balance = () => this.#cents;
+}
+const Shape = z.object({ tags: z.array(z.string()), pair: z.tuple([z.string(), z.number()]) });
+new StateGraph({
+  ...Shape.shape,
+  notes: list<string>(),
+  order: lastValue<{ lines: { qty: number }[]; at: Date; account: Account; tree: Tree; json: Json }>(),
+  seen: lastValue<Set<string>>(),
+  pool: untracked<string[]>(),
+})
+  .addNode("a", (s) => ({ notes: [join(s.notes, ...s.tags), String(totalOf(s.order, s.seen))], tags: s.notes }))
+  .addNode("b", (s: z.infer<typeof Shape>) => ({ tags: s.tags }))
+  .addNode("c", (s) => {
+    s.order.account satisfies Account;
+    s.order.tree satisfies Tree;
+    s.order.json satisfies Json;
+    s.pool?.push("");
+    return { order: s.order };
+  });

@@ -78,5 +78,5 @@ one.addNode("n", (s) => {
 
 // Mistake: pushing onto a list in the state
 one.addNode("n", (s) => ({ count: s.notes.indexOf("") }));
-// @ts-expect-error Property 'push' does not exist on type 'readonly string[]'
+// @ts-expect-error The state is frozen. Return an update
 one.addNode("n", (s) => ({ count: s.notes.push("") }));

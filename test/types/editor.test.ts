@@ -61,7 +61,7 @@ describe("hovers", () => {
   test("on a node's state show its keys, and nothing else", () => {
     const { type } = editor.hover(`${PRELUDE}builder.addNode("n", (¦s) => {})`);
     expect(type.replace(/\s+/g, " ")).toBe(
-      "(parameter) s: { readonly topic: string; readonly notes: readonly string[]; readonly report: string | undefined; }",
+      "(parameter) s: { readonly topic: string; readonly notes: FrozenList<string>; readonly report: string | undefined; }",
     );
   });
 

@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { afterAll, describe, expect, test } from "vitest";
 import { COMPILERS, Consumer, ROOT } from "../support/consumer.js";
 import { wordings } from "./wordings.js";
@@ -16,7 +16,7 @@ const sources = {
 };
 for (const [file, text] of Object.entries(sources)) project.write(file, text.replaceAll("@ts-expect-error", "expects"));
 
-/** Each directive stands for one error on the next line, with its text in the first 300 characters. */
+/** Each directive stands for one error on the next line, with its text in the first 300 characters, or after "..." anywhere. */
 const expected = Object.entries(sources).flatMap(([file, text]) =>
   text
     .split("\n")
@@ -24,6 +24,9 @@ const expected = Object.entries(sources).flatMap(([file, text]) =>
       DIRECTIVE.test(line) ? [{ place: `${file}:${index + 2}`, text: DIRECTIVE.exec(line)![1]! }] : [],
     ),
 );
+
+const says = (error: string, words: string) =>
+  words.startsWith("... ") ? error.includes(words.slice(4)) : error.slice(0, 300).includes(words);
 
 const STRICTEST = { exactOptionalPropertyTypes: true, noUncheckedIndexedAccess: true };
 
@@ -38,7 +41,7 @@ describe.each(Object.keys(COMPILERS) as (keyof typeof COMPILERS)[])("TypeScript 
       const { errors } = await project.tsc(Object.keys(sources), options, compiler);
       const found = errors.map(({ file, line, text }) => {
         const place = `${file}:${line}`;
-        const wanted = expected.find((one) => one.place === place && text.slice(0, 300).includes(one.text));
+        const wanted = expected.find((one) => one.place === place && says(text, one.text));
         return `${place} ${wanted?.text ?? text}`;
       });
       expect(found.sort()).toEqual(expected.map(({ place, text }) => `${place} ${text}`).sort());
@@ -51,7 +54,13 @@ describe.each(Object.keys(COMPILERS) as (keyof typeof COMPILERS)[])("TypeScript 
       /^(?=one\b|two\b|needy\b|sending\b|new State|entrypoint\()/gm,
       () => `export const _${count++} = `,
     );
-    const files = [project.write("exports.ts", exported.replace(/^(enum|class|type|const) /gm, "export $1 "))];
+    const exportAll = (text: string) => text.replace(/^(enum|class|type|const) /gm, "export $1 ");
+    const files = [
+      project.write("exports.ts", exportAll(exported)),
+      ...["define", "choices", "hidden"].map((name) =>
+        project.write(`exports-${name}.ts`, exportAll(readFileSync(join(CHECKS, `${name}.ts`), "utf8"))),
+      ),
+    ];
     const options = {
       noEmit: false,
       declaration: true,
@@ -60,7 +69,8 @@ describe.each(Object.keys(COMPILERS) as (keyof typeof COMPILERS)[])("TypeScript 
       rootDir: ".",
     };
     expect((await project.tsc(files, options, compiler)).errors).toEqual([]);
-    expect((await project.tsc([`out-${compiler}/exports.d.ts`], { skipLibCheck: false }, compiler)).errors).toEqual([]);
+    const emitted = files.map((file) => join(`out-${compiler}`, `${basename(file, ".ts")}.d.ts`));
+    expect((await project.tsc(emitted, { skipLibCheck: false }, compiler)).errors).toEqual([]);
     expect(count).toBeGreaterThan(40);
   });
 });
@@ -68,7 +78,7 @@ describe.each(Object.keys(COMPILERS) as (keyof typeof COMPILERS)[])("TypeScript 
 test("the docs list each mistake with its error", () => {
   const page = readFileSync(join(ROOT, "docs/type-checks.md"), "utf8");
   const listed = Object.values(sources).flatMap((text) => [
-    ...text.matchAll(/\/\/ Mistake: (.*)[\s\S]*?@ts-expect-error (.*)/g),
+    ...text.matchAll(/\/\/ Mistake: (.*)[\s\S]*?@ts-expect-error (?:\.{3} )?(.*)/g),
   ]);
   expect(listed.length).toBeGreaterThan(60);
   expect(

@@ -1,39 +1,65 @@
+import type { FragmentProblem } from "../checks/fragment.js";
 import type { GraphProblem } from "../checks/graph.js";
 import type { FormatProblem, Guard, GuardObject, Refused } from "../checks/problem.js";
 import type { RoutesIn } from "../checks/routes.js";
+import type { RouterFacts, RouterProblem } from "../facts/branches.js";
 import type { EdgeFacts, EdgeProblem, SourceProblem } from "../facts/edges.js";
-import type { AnyPayloadNode, DefaultHandlerOwner, HandlerName } from "../facts/facts.js";
-import type { AnyResult, ReturnProblem } from "../facts/returned.js";
-import type { EagerNodes } from "../facts/targets.js";
-import type { End, NameText, Start, SuggestedName } from "../util/names.js";
-import type { AnyCommand, Completions, Target } from "./command.js";
-import type { Compile } from "./compile.js";
+import type { AnyPayloadNode, DefaultHandlerOwner, HandlerName, WritesFact } from "../facts/facts.js";
 import type {
-  BodyFacts,
-  BodyProblem,
   HandlerFacts,
   NameProblem,
-  NodeInput,
+  NodeFacts,
+  NodeProblem,
+  NodeShape,
+  PayloadFact,
+  PresentKeys,
+  ResultOf,
+} from "../facts/node.js";
+import type { ReturnProblem } from "../facts/returned.js";
+import type { AlsoInferred, HiddenFromInference } from "../util/inference.js";
+import type { End, NameText, Start, SuggestedName } from "../util/names.js";
+import type { Flattened } from "../util/unions.js";
+import type { Compile } from "./compile.js";
+import type {
+  AnyOptionTypes,
+  AnyResult,
+  InlineNode,
+  InlineNodeWith,
+  MergedOptions,
   NodeOptions,
   NodePolicies,
-  OptionFacts,
-  PayloadFact,
-  RuntimeOf,
-  WithNode,
+  OptionTypes,
+  OwnOptions,
 } from "./node.js";
-import type { GuardMap, MapFacts, MapProblems, NodeMap, SequenceFact } from "./node-map.js";
-import type { RouterFacts, RouterProblem } from "./router.js";
+import type {
+  GuardMap,
+  MapFacts,
+  MapPayloads,
+  MapPresentKeys,
+  MapProblems,
+  NodeMap,
+  SequenceFact,
+} from "./node-map.js";
+import type { InlineRouter, RouterInput } from "./router.js";
 import type { AnySpec } from "./spec.js";
+
+// Each call checks what it can, and gives a builder that knows more. `compile` then checks the whole.
+//
+//   new StateGraph(state)          GraphBuilder<S>
+//     .addNode("a", () => {})      GraphBuilder<S, "a", never, Writes<"a", void>>
+//     .addEdge(START, "a")         GraphBuilder<S, "a", never, Writes<"a", void> | Edge<"__start__", "a">>
+//
+// The functions are properties that read what is known from `this`, as `B`. As ordinary methods, their signatures would
+// be instantiated again for every link of the chain. `B` is a union if a flag chose the builder, and each member then
+// continues on its own.
 
 /**
  * A graph under construction, as `new StateGraph(state)` gives it.
  *
- * Its functions are properties that read what is known through `this`. As ordinary methods, their signatures would be
- * instantiated again for every link of the chain.
- *
  * @typeParam Nodes - the names of its nodes
  * @typeParam Payloads - the nodes that only a `Send` can start
  * @typeParam Facts - all else that is known of it, or `unknown` for a dynamic graph
+ * @typeParam Present - `"node: key"` for each key that may be empty, but not once that node has run
  * @example
  * const builder = new StateGraph({}).addNode("a", () => {}).addEdge(START, "a");
  */
@@ -42,8 +68,9 @@ export interface GraphBuilder<
   in out Nodes extends string = never,
   in out Payloads extends AnyPayloadNode = never,
   in out Facts = never,
+  in out Present extends string = never,
 > {
-  /** Adds a node: a function that returns an update, a `Command`, a list of them or nothing; or a compiled graph. */
+  /** Adds a node: a function that returns an update, a `Command`, a `Send`, a list of them or nothing; or a compiled graph. */
   readonly addNode: AddNode<S>;
   /** Adds several nodes. */
   readonly addNodes: AddNodes<S, false>;
@@ -53,6 +80,10 @@ export interface GraphBuilder<
   readonly addEdge: AddEdge<S>;
   /** Runs what a router picks after `from`: a name, `END`, a `Send`, or a list of them. A path map lists the targets, or maps results to them. */
   readonly addConditionalEdges: AddConditionalEdges<S>;
+  /** Adds the nodes and edges of another builder, whose state is this one or a part of it. */
+  readonly addFragment: AddFragment<S>;
+  /** Continues with `then` if the condition holds, and else with `otherwise`. tsc checks both graphs. */
+  readonly addIf: AddIf;
   /** Sets the policies of every node. A node's own option wins. */
   readonly setNodeDefaults: SetNodeDefaults<S>;
   /** Checks the whole graph, and makes it runnable. */
@@ -61,91 +92,127 @@ export interface GraphBuilder<
       ? Compile<S, Nodes, Facts>
       : Refused<FormatProblem<Problem>>
     : never;
+  /** For the compiler only. */
+  readonly "~spec": S;
+  /** For the compiler only. */
+  readonly "~nodes": Nodes;
+  /** For the compiler only. */
+  readonly "~payloads": Payloads;
+  /** For the compiler only. */
+  readonly "~facts": Facts;
+  /** For the compiler only. */
+  readonly "~present": Present;
+  /** For the compiler only. tsc asks for a node's context a dozen times, and a property is worked out once. */
+  readonly "~inlineNode": InlineNode<S, Nodes, Payloads> | {};
   /** For `stepgraph codegen` only. */
-  readonly "~routes": RoutesIn<Facts, Nodes>;
+  readonly "~routes": RoutesIn<Facts, NameText<Nodes>>;
 }
 
-/** The same type, which tsc does not search for type parameters. Unlike `NoInfer`, it leaves no trace in a hover. */
-type Opaquely<T, Until = T> = [T, Until] extends [infer Same, unknown] ? Same : never;
+/** What the checks read of a builder. */
+export interface AnyBuilder {
+  readonly "~nodes": string;
+  readonly "~payloads": AnyPayloadNode;
+  readonly "~facts": unknown;
+  readonly "~present": string;
+}
 
-/** What is known of a builder so far. With `any` for its state, tsc does not search that for type parameters at each call. */
-type Known<Nodes extends string, Payloads extends AnyPayloadNode, Facts> = GraphBuilder<any, Nodes, Payloads, Facts>;
+/** The names with more. An enum member is kept beside its text. A dynamic graph's stay `string`, even if these are generic. */
+type WithNames<Nodes, Name> = string extends Nodes ? string : Nodes | (Name & string) | NameText<Name>;
 
 /**
- * One signature serves functions and graphs: with overloads, a message would come after "No overload matches".
- * `Result` accepts everything until it is inferred, so a call that is refused causes no further errors.
- * What stands in `NoInfer`, here and below, accepts nothing more: it tells the editor what to complete.
+ * The type of `addNode`. `Node` is inferred from the argument, whatever that is, so that every mistake gets words. The
+ * function beside it only gives an inline node its parameters, its literals and its completions. The number of arguments
+ * picks the overload, which spares a node without options the cost of their type parameters.
  */
-export type AddNode<S extends AnySpec> = <
+export interface AddNode<in out S extends AnySpec> {
+  <B extends AnyBuilder & { readonly "~inlineNode": unknown }, Name extends string, Node extends {} = never>(
+    this: B,
+    name: Guard<NameProblem<Name, B["~nodes"]> | NodeProblem<Name, Node, OptionTypes, S, B>, Name>,
+    node: AlsoInferred<B["~inlineNode"], Node>,
+  ): WithNode<B, S, Name, Node, OptionTypes>;
+  <
+    B extends AnyBuilder,
+    Name extends string,
+    Node extends {} = never,
+    Arg = never,
+    ArgIn = never,
+    Need extends string = never,
+    Ask = never,
+    Answer = unknown,
+    AnswerIn = never,
+    Ends extends string = never,
+    Defer extends boolean = never,
+    ErrorResult extends AnyResult<S> = never,
+  >(
+    this: B,
+    name: Guard<
+      | NameProblem<Name, B["~nodes"]>
+      | NodeProblem<Name, Node, OptionTypes<Arg, ArgIn, Need, Ask, Answer, AnswerIn, Ends, Defer, ErrorResult>, S, B>,
+      Name
+    >,
+    node: AlsoInferred<InlineNodeWith<S, B, Arg, Need, Ask, Answer> | {}, Node>,
+    options:
+      | NodeOptions<S, B["~nodes"], Arg, ArgIn, Need, Ask, Answer, AnswerIn, Ends, Defer, ErrorResult, OwnOptions<Node>>
+      | undefined,
+  ): WithNode<B, S, Name, Node, OptionTypes<Arg, ArgIn, Need, Ask, Answer, AnswerIn, Ends, Defer, ErrorResult>>;
+}
+
+type WithNode<B extends AnyBuilder, S extends AnySpec, Name, Node, Options extends AnyOptionTypes> = B extends unknown
+  ? "plain" extends OnlyPlain<NodeShape<Node, Options, S>>
+    ? ResolvedBuilder<
+        S,
+        WithNames<B["~nodes"], Name>,
+        B["~payloads"],
+        B["~facts"] | WritesFact<NameText<Name>, ResultOf<Node>>,
+        B["~present"] | PresentKeys<Name, ResultOf<Node>, never, S>
+      >
+    : ResolvedBuilder<
+        S,
+        WithNames<B["~nodes"], Name>,
+        B["~payloads"] | PayloadFact<Name, MergedOptions<OwnOptions<Node>, Options>["argIn"], B>,
+        B["~facts"] | NodeFacts<NameText<Name>, Node, Options, S, B>,
+        B["~present"] | PresentKeys<Name, ResultOf<Node>, MergedOptions<OwnOptions<Node>, Options>["need"], S>
+      >
+  : never;
+
+/** In an alias, tsc puts off the arguments of an interface if they are aliases, and would keep the whole chain to do so. */
+type ResolvedBuilder<
+  S extends AnySpec,
   Nodes extends string,
   Payloads extends AnyPayloadNode,
   Facts,
-  Name extends string,
-  Result extends AnyResult<S> = AnyResult<S>,
-  Arg = never,
-  ArgIn = never,
-  Need extends string = never,
-  Ask = never,
-  Answer = unknown,
-  AnswerIn = never,
-  Ends extends string = never,
-  Defer extends boolean = never,
-  ErrorResult extends AnyResult<S> = never,
->(
-  this: Known<Nodes, Payloads, Facts>,
-  name: Guard<
-    | NameProblem<Name, Nodes>
-    | BodyProblem<Name, Result, NodeInput<S, Arg, Need>, Ends, S, Nodes, Payloads>
-    | BodyProblem<Name, ErrorResult, never, Ends, S, Nodes, Payloads>,
-    Name
-  >,
-  node:
-    | ((
-        state: Opaquely<NodeInput<S, Arg, Need>>,
-        runtime: RuntimeOf<S, Ask, Answer>,
-      ) => Result | Promise<Result> | NoInfer<S["update"]> | Completions<NoInfer<Nodes | End>, NoInfer<S["update"]>>)
-    | { readonly "~graph": Result },
-  options?: NodeOptions<S, Nodes, Arg, ArgIn, Need, Ask, Answer, AnswerIn, Ends, Defer, ErrorResult>,
-) => GraphBuilder<
-  S,
-  WithNode<Nodes, Name>,
-  Payloads | PayloadFact<NameText<Name>, ArgIn, Nodes, Payloads>,
-  | Facts
-  | BodyFacts<NameText<Name>, Result, Ends, S, EagerNodes<Nodes, Payloads>>
-  | OptionFacts<NameText<Name>, Need, Ask, AnswerIn, Defer, ErrorResult, S, EagerNodes<Nodes, Payloads>>
->;
+  Present extends string,
+> = S extends unknown ? GraphBuilder<S, Nodes, Payloads, Facts, Present> : never;
+
+type OnlyPlain<Shape> = "other" extends Shape ? never : Shape;
 
 /** The type of `addNodes`, and with `InOrder` of `addSequence`. */
-export type AddNodes<S extends AnySpec, InOrder> = <
-  Nodes extends string,
-  Payloads extends AnyPayloadNode,
-  Facts,
-  Map extends NodeMap<S>,
->(
-  this: Known<Nodes, Payloads, Facts>,
-  nodes: GuardMap<Map, MapProblems<Map, S, Nodes, Payloads>>,
-) => GraphBuilder<
-  S,
-  Nodes | NameText<keyof Map>,
-  Payloads,
-  | Facts
-  | MapFacts<Map, S, EagerNodes<Nodes, Payloads>>
-  | (InOrder extends true ? SequenceFact<NameText<keyof Map>> : never)
->;
+export type AddNodes<S extends AnySpec, InOrder> = <B extends AnyBuilder, Map extends NodeMap<S, B>>(
+  this: B,
+  nodes: GuardMap<Map, MapProblems<Map, S, B>>,
+) => B extends unknown
+  ? GraphBuilder<
+      S,
+      WithNames<B["~nodes"], keyof Map>,
+      B["~payloads"] | MapPayloads<Map, B>,
+      B["~facts"] | MapFacts<Map, S, B> | (InOrder extends true ? SequenceFact<NameText<keyof Map>> : never),
+      B["~present"] | MapPresentKeys<Map, S>
+    >
+  : never;
 
-/** The type of `addEdge`. */
+/** The type of `addEdge`. What stands in `NoInfer`, here and below, accepts nothing more: it is for the editor. */
 export type AddEdge<S extends AnySpec> = <
-  Nodes extends string,
-  Payloads extends AnyPayloadNode,
-  Facts,
-  const From extends SuggestedName<Nodes | Start> | readonly SuggestedName<Nodes>[],
-  To extends SuggestedName<Nodes | End>,
+  B extends AnyBuilder,
+  const From extends SuggestedName<B["~nodes"] | Start> | readonly SuggestedName<B["~nodes"]>[],
+  To extends SuggestedName<B["~nodes"] | End>,
 >(
-  this: Known<Nodes, Payloads, Facts>,
-  from: Guard<SourceProblem<From, Nodes>, From | NoInfer<readonly Nodes[]>>,
-  to: Guard<EdgeProblem<To, Nodes, Payloads>, To>,
+  this: B,
+  from: Guard<SourceProblem<From, B>, From | NoInfer<readonly B["~nodes"][]>>,
+  to: Guard<EdgeProblem<To, B>, To>,
   options?: JoinOptions,
-) => GraphBuilder<S, Nodes, Payloads, Facts | EdgeFacts<From, To>>;
+) => B extends unknown
+  ? GraphBuilder<S, B["~nodes"], B["~payloads"], B["~facts"] | EdgeFacts<From, To>, B["~present"]>
+  : never;
 
 /** The options of an edge from a list of nodes. */
 export interface JoinOptions {
@@ -155,50 +222,59 @@ export interface JoinOptions {
 
 /** The type of `addConditionalEdges`. */
 export type AddConditionalEdges<S extends AnySpec> = <
-  Nodes extends string,
-  Payloads extends AnyPayloadNode,
-  Facts,
-  From extends SuggestedName<Nodes | Start>,
-  const Result extends
-    | SuggestedName<Nodes>
-    | Target
-    | AnyCommand
-    | boolean
-    | number
-    | null
-    | void
-    | readonly (SuggestedName<Nodes> | Target)[] = SuggestedName<Nodes | End>,
+  B extends AnyBuilder,
+  From extends SuggestedName<B["~nodes"] | Start>,
+  Router extends {} = never,
   const PathMap extends readonly string[] | Record<string, string> = never,
 >(
-  this: Known<Nodes, Payloads, Facts>,
-  from: Guard<SourceProblem<From, Nodes> | RouterProblem<From, Result, PathMap, S, Nodes, Payloads>, From>,
-  router: (state: Opaquely<S["read"], From>, runtime: RuntimeOf<S>) => Result | Promise<Result> | NoInfer<Nodes>,
-  pathMap?: PathMap | NoInfer<readonly (Nodes | End)[] | Record<string, Nodes | End>>,
-) => GraphBuilder<
-  S,
-  Nodes,
-  Payloads,
-  Facts | RouterFacts<NameText<From>, Result, PathMap, EagerNodes<Nodes, Payloads>>
->;
+  this: B,
+  from: Guard<SourceProblem<From, B> | RouterProblem<From, Router, PathMap, S, B>, From>,
+  router: AlsoInferred<InlineRouter<S, B, HiddenFromInference<RouterInput<S, From, B["~present"]>, From>> | {}, Router>,
+  pathMap?: PathMap | NoInfer<readonly (B["~nodes"] | End)[] | Record<string, B["~nodes"] | End>>,
+) => B extends unknown
+  ? GraphBuilder<S, B["~nodes"], B["~payloads"], B["~facts"] | RouterFacts<From, Router, PathMap, S, B>, B["~present"]>
+  : never;
+
+/** The type of `addFragment`. */
+export type AddFragment<S extends AnySpec> = <
+  B extends AnyBuilder,
+  Fragment extends AnyBuilder & { readonly "~spec": AnySpec },
+>(
+  this: B,
+  fragment: GuardObject<FragmentProblem<Fragment["~spec"], Fragment, S, B>, Fragment>,
+) => B extends unknown
+  ? Fragment extends unknown
+    ? GraphBuilder<
+        S,
+        B["~nodes"] | Fragment["~nodes"],
+        B["~payloads"] | Fragment["~payloads"],
+        B["~facts"] | Fragment["~facts"],
+        B["~present"] | Fragment["~present"]
+      >
+    : never
+  : never;
+
+/** The type of `addIf`. */
+export type AddIf = <B extends AnyBuilder, Then extends AnyBuilder, Otherwise extends AnyBuilder = B>(
+  this: B,
+  condition: unknown,
+  then: (builder: B) => Then,
+  otherwise?: (builder: B) => Otherwise,
+) => Then | Otherwise;
 
 /** The type of `setNodeDefaults`. */
-export type SetNodeDefaults<S extends AnySpec> = <
-  Nodes extends string,
-  Payloads extends AnyPayloadNode,
-  Facts,
-  ErrorResult extends AnyResult<S> = never,
->(
-  this: Known<Nodes, Payloads, Facts>,
-  defaults: GuardObject<
-    ReturnProblem<"onError", ErrorResult, never, S, Nodes, Payloads>,
-    NodePolicies<S, S["read"], ErrorResult>
-  >,
-) => GraphBuilder<
-  S,
-  Nodes,
-  Payloads,
-  | Facts
-  | ([ErrorResult] extends [never]
-      ? never
-      : HandlerFacts<Start, HandlerName<DefaultHandlerOwner>, ErrorResult, S, EagerNodes<Nodes, Payloads>, "onError">)
->;
+export type SetNodeDefaults<S extends AnySpec> = <B extends AnyBuilder, ErrorResult extends AnyResult<S> = never>(
+  this: B,
+  defaults: GuardObject<ReturnProblem<"onError", ErrorResult, never, S, B>, NodePolicies<S, S["read"], ErrorResult>>,
+) => B extends unknown
+  ? GraphBuilder<
+      S,
+      B["~nodes"],
+      B["~payloads"],
+      | B["~facts"]
+      | ([ErrorResult] extends [never]
+          ? never
+          : Flattened<HandlerFacts<Start, HandlerName<DefaultHandlerOwner>, ErrorResult, S, B, "onError">>),
+      B["~present"]
+    >
+  : never;

@@ -32,8 +32,26 @@ interface Channel<Value = unknown, Update = unknown, Kind = ChannelKind | "manag
   readonly "~kind": Kind;
 }
 
-/** A schema that accepts `undefined` is not required input. One that also never gives it has a default. */
-export type PresenceOf<In, Out> = undefined extends In ? (undefined extends Out ? "optional" : "default") : "required";
+/**
+ * A schema that accepts `undefined` is not required input. One that also never gives it has a default. A schema that
+ * takes `unknown`, as `z.coerce.number()` does, says nothing by its input, so only a declared default counts there.
+ */
+export type PresenceOf<In, Out, Declared = unknown> = undefined extends In
+  ? undefined extends Out
+    ? "optional"
+    : unknown extends In
+      ? Declared extends DeclaresDefault
+        ? "default"
+        : "required"
+      : "default"
+  : "required";
+
+/** How Zod 4, Zod 3 and Valibot show a default or a fallback. Standard Schema has no word for it. */
+type DeclaresDefault =
+  | { readonly _zod: { readonly optin: "optional" } }
+  | { readonly _def: { readonly defaultValue: unknown } | { readonly catchValue: unknown } }
+  | { readonly wrapped: unknown; readonly default: {} | null }
+  | { readonly fallback: unknown };
 
 /** One key of a state, whichever way it was declared. */
 export interface Traits<Value = unknown, Update = unknown, Kind = unknown> {
@@ -42,24 +60,30 @@ export interface Traits<Value = unknown, Update = unknown, Kind = unknown> {
   kind: Kind;
 }
 
-/** The traits of a channel or a schema. A channel of the user's own has not narrowed its kind. */
+/** The traits of a channel or a schema. A channel of the user's own has not narrowed its kind.
+ * Anything else has been refused, and causes no further errors. */
 export type TraitsOf<Declared> = Declared extends {
   readonly "~channel": { value: infer Value; update: infer Update };
   readonly "~kind": infer Kind;
 }
-  ? Traits<ReadonlyCollection<Value>, ReadonlyCollection<Update> | Update, ChannelKind extends Kind ? "custom" : Kind>
+  ? Traits<Value, Update, ChannelKind extends Kind ? "custom" : Kind>
   : Declared extends {
         readonly "~standard": { readonly types?: { readonly input: infer In; readonly output: infer Out } | undefined };
       }
-    ? Traits<ReadonlyCollection<Out>, ReadonlyCollection<In>, PresenceOf<In, Out>>
-    : never;
+    ? Traits<Out, In, PresenceOf<In, Out, Declared>>
+    : Traits<any, any, "default">;
 
-/** Read-only at the value's own array, `Map` or `Set`. Nothing deeper changes, so values still fit other libraries. */
+/** What may be written where a `T` is due. The run copies a list, so a read-only one will do. */
+export type Writable<T> = T | ReadonlyCollection<T>;
+
+/** The read-only form of an array, a `Map` or a `Set`. */
 export type ReadonlyCollection<T> = T extends object
   ? IsAny<T> extends true
     ? T
-    : T extends readonly unknown[]
-      ? Readonly<T>
+    : T extends readonly (infer Item)[]
+      ? Item[] extends T
+        ? readonly Item[]
+        : Readonly<T>
       : T extends Map<infer K, infer V>
         ? ReadonlyMap<K, V>
         : T extends Set<infer V>

@@ -1,7 +1,7 @@
 import type { Simplify } from "type-fest";
-import type { AlwaysWritten, MaybeWritten } from "../checks/update.js";
 import type { Asks, DefaultHandlerOwner, FactsOfKind, NodeName, Subgraph, Writes } from "../facts/facts.js";
 import type { GraphTypes } from "../facts/subgraph.js";
+import type { AlwaysWritten, MaybeWritten } from "../facts/written.js";
 import type { OrElse } from "../util/unions.js";
 import type { Interrupt, Snapshot } from "./results.js";
 import type { MessageEvent } from "./runtime.js";
@@ -82,10 +82,13 @@ type UpdateChunk<Facts, Parsed, Nodes> =
   Facts extends Writes<infer Name, infer Update>
     ? NodeChunk<
         "updates",
-        NodeName<Name> extends DefaultHandlerOwner ? Nodes : NodeName<Name>,
+        NodeName<Name> extends DefaultHandlerOwner ? Nodes : DeclaredName<NodeName<Name>, Nodes>,
         UpdateData<Parsed, AlwaysWritten<Update>, MaybeWritten<Update>>
       >
     : never;
+
+/** The enum member that has this text, if the node was named by one. */
+type DeclaredName<Name, Nodes> = Name extends Nodes ? Name : OrElse<Extract<Nodes, Name>, Name>;
 
 type UpdateData<Parsed, Always, Maybe> = Simplify<
   { readonly [Key in Always & keyof Parsed]: Exclude<Parsed[Key], undefined> } & {

@@ -1,5 +1,4 @@
 import type { Literal } from "../util/literal.js";
-import type { NameText } from "../util/names.js";
 import type { IsUnion, KeysOf } from "../util/unions.js";
 
 /** What `new Send(node, payload)` is to the compiler. */
@@ -18,7 +17,7 @@ export type Target = string | SendOf;
  * @example
  * type Names = NamesOf<"a" | Send<"b">>; // "a" | "b"
  */
-export type TargetNames<T> = T extends SendOf ? NameText<T["node"]> : NameText<T>;
+export type TargetNames<T> = T extends SendOf ? T["node"] : T & string;
 
 /** The nodes to which a list holds several Sends. A list of unknown length counts only if it has one target. */
 export type RepeatedTargets<List, Seen = never, Found = never> = List extends readonly [infer Head, ...infer Rest]
@@ -46,10 +45,10 @@ export interface AnyCommand {
 }
 
 /**
- * Marks where a Command is expected. `new Command` reads from it which names and keys the editor is to offer. As a
- * function, it has no keys of its own that could be offered in an update.
+ * Marks where a Command or a Send is expected. They read from it which names, keys and payloads the editor is to offer.
+ * As a function, it has no keys of its own that could be offered in an update.
  */
-export type Completions<Names, Keys> = () => [Names, Keys];
+export type Completions<Names, S, Payloads> = () => [Names, S, Payloads];
 
 /** What `Command<Goto, Update>` has no place for. `keys` keeps tsc from folding a branch with an extra key into one without. */
 export interface CommandDetails<Scope, Targets, Many, Keys, Resume> {

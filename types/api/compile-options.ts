@@ -11,15 +11,17 @@ export interface AnyCheckpointer {
 /** What `checkpointer` may be. */
 export type Saver = AnyCheckpointer | "inherit" | "thread" | "none" | undefined;
 
-/** Whether a graph has threads of its own, uses those of the graph around it, or has none. */
-export type Storage = "saved" | "nested" | "unsaved";
+/** Whether a graph has threads of its own, may have them, uses those of the graph around it, or has none. */
+export type Storage = "saved" | "optional" | "nested" | "unsaved";
 
-/** The {@link Storage} that a `checkpointer` option gives. One that may be missing counts as given. */
+/** The {@link Storage} that a `checkpointer` option gives. */
 export type StorageOf<Given> = [Given] extends [undefined | "none"]
   ? "unsaved"
   : [Given] extends [string | undefined]
     ? "nested"
-    : "saved";
+    : [Given] extends [AnyCheckpointer]
+      ? "saved"
+      : "optional";
 
 /**
  * The options of `compile`.

@@ -2,14 +2,16 @@ import type { Guard, GuardObject, UnknownNodeProblem } from "../checks/problem.j
 import type { RoutesProblem } from "../checks/routes.js";
 import type { StorageProblem } from "../checks/storable.js";
 import type { Asks } from "../facts/facts.js";
-import type { LiteralName, NameText, SuggestedName } from "../util/names.js";
+import type { AlsoInferred } from "../util/inference.js";
+import type { DeclaredNames, LiteralName, NameText } from "../util/names.js";
 import type { CompileOptions, Saver, StorageOf } from "./compile-options.js";
 import type { CompiledGraph } from "./compiled.js";
 import type { Routes } from "./description.js";
 import type { AnySpec } from "./spec.js";
 
 /**
- * The type of `compile`, for a graph with nothing wrong in it. Only its options are left to judge.
+ * The type of `compile`, for a graph with nothing wrong in it. Only its options are left to check. Its type parameters
+ * have the same bounds for every graph, or tsc could not call it on a choice of builders.
  *
  * @example
  * const builder = new StateGraph({}).addNode("a", () => {}).addEdge(START, "a");
@@ -17,17 +19,33 @@ import type { AnySpec } from "./spec.js";
  */
 export type Compile<S extends AnySpec, Nodes extends string, Facts> = <
   Given extends Saver = undefined,
-  Before extends SuggestedName<Nodes> = never,
-  After extends SuggestedName<Nodes> = never,
+  Before extends string = never,
+  After extends string = never,
   const File extends Routes = never,
+  Options extends {} | undefined = undefined,
 >(
-  options?: CompileOptions<
-    Guard<[Given] extends [undefined | "none"] ? never : StorageProblem<S["stored"]>, Given>,
-    Breakpoint<Before, Nodes>,
-    Breakpoint<After, Nodes>,
-    GuardObject<RoutesProblem<File, Facts, Nodes>, File>
+  options?: AlsoInferred<
+    CompileOptions<
+      Guard<[Given] extends [undefined | "none"] ? never : StorageProblem<S["stored"]>, Given>,
+      Breakpoint<Before, Nodes>,
+      Breakpoint<After, Nodes>,
+      GuardObject<RoutesProblem<File, Facts, NameText<Nodes>>, File>
+    >,
+    Options
   >,
-) => CompiledGraph<S, Nodes, Facts | BreakpointFacts<LiteralName<NameText<Before | After>>>, StorageOf<Given>>;
+) => CompiledGraph<
+  S,
+  DeclaredNames<Nodes> & string,
+  Facts | BreakpointFacts<LiteralName<NameText<Before | After>>>,
+  StorageOf<Given | MissingCheckpointer<Options>>
+>;
+
+/** tsc drops `undefined` from what it infers for an optional property. */
+type MissingCheckpointer<Options> = Options extends { readonly checkpointer?: infer Given }
+  ? Options extends { readonly checkpointer: Given & {} }
+    ? never
+    : undefined
+  : never;
 
 type Breakpoint<Name, Nodes> = Guard<
   UnknownNodeProblem<"Cannot interrupt at", NameText<Name>, Nodes>,

@@ -1,11 +1,14 @@
-import type { Guard, Refused, UnknownNodeProblem } from "../checks/problem.js";
+import type { PresentAtEnd } from "../checks/needs.js";
+import type { Guard, RefusedCall, UnknownNodeProblem } from "../checks/problem.js";
+import type { Link, Links } from "../checks/reach.js";
 import type { InputProblem, OptionsProblem, Unsolved } from "../checks/run-input.js";
-import type { UpdateProblem } from "../checks/update.js";
+import type { StateUpdateProblem } from "../checks/update.js";
 import type { NeedsCheckpointer } from "../checks/wording.js";
 import type { Asks, FactsOfKind } from "../facts/facts.js";
-import type { GraphTypes, WrittenBy } from "../facts/subgraph.js";
+import type { AlwaysWrittenKeys, GraphTypes } from "../facts/subgraph.js";
 import type { Literal } from "../util/literal.js";
-import type { NameText, Start, SuggestedName } from "../util/names.js";
+import type { End, NameText, Start, SuggestedName } from "../util/names.js";
+import type { Get } from "../util/unions.js";
 import type { ChunkOf, InterruptOf, PausedChunk } from "./chunks.js";
 import type { Storage } from "./compile-options.js";
 import type { GraphDescription, JsonSchema } from "./description.js";
@@ -69,22 +72,47 @@ type Runnable<Facts, Stored, Method> = Stored extends "unsaved"
   ? FactsOfKind<Facts, "asks"> extends Asks<infer Node extends string, unknown, unknown>
     ? [FactsOfKind<Facts, "asks">] extends [never]
       ? Method
-      : Refused<`${NeedsCheckpointer<Node>}. If a node invokes it, compile it with checkpointer: 'inherit'`>
+      : RefusedMethod<`${NeedsCheckpointer<Node>}. Inside a node, use runtime.invoke`, Method>
     : Method
   : Method;
 
 /** A function that only a graph with threads has. */
-export type Threaded<Stored, Method> = Stored extends "saved"
+export type Threaded<Stored, Method> = Stored extends "saved" | "optional"
   ? Method
-  : Refused<"The graph has no checkpointer, so it has no threads">;
+  : RefusedMethod<"The graph has no checkpointer, so it has no threads", Method>;
 
-/** `T` for a graph that can pause. */
-export type IfPausing<Stored, T> = Stored extends "saved" ? T : never;
+type RefusedMethod<Problem, Method> = Method extends (...args: never) => infer Result
+  ? (...problem: RefusedCall<Problem>) => Result
+  : never;
 
-/** The output of a run that is done. A required output key counts as present if some node writes it. */
-export type OutputOf<S extends AnySpec, Facts> = [S["promised"] & S["empty"]] extends [never]
+/** `T` for a run that can pause. One with no `threadId` cannot. */
+export type IfPausing<Stored, T, Id = string> = Stored extends "saved"
+  ? T
+  : Stored extends "optional"
+    ? [Id, unknown extends Id ? 1 : 0] extends [undefined, 0]
+      ? never
+      : T
+    : never;
+
+/**
+ * The output of a run that is done. The run does not end without a key that `output` declares as required. Any other key
+ * that starts empty is present if every path writes it.
+ */
+export type OutputOf<
+  S extends AnySpec,
+  Facts,
+  Unproven = Exclude<S["expectedOutput"] & S["empty"], S["requiredOutput"]>,
+> = [S["expectedOutput"] & S["empty"]] extends [never]
   ? S["output"]
-  : WithPresent<S["output"], S["promised"] & WrittenBy<Facts>>;
+  : WithPresent<S["output"], S["requiredOutput"] | ProvenOutput<Unproven, Facts, S>>;
+
+type ProvenOutput<Key, Facts, S extends AnySpec, All extends Link = Links<Facts>> = [Key] extends [never]
+  ? never
+  : unknown extends Facts
+    ? never
+    :
+        | (Key & AlwaysWrittenKeys<Facts>)
+        | ("opaque" extends Get<Facts, "kind"> ? never : PresentAtEnd<Key, Facts, All["from"] | All["to"] | End, S>);
 
 /** The options that only `stream` has. */
 export interface StreamOptions<Mode, Deep> {
@@ -105,7 +133,7 @@ export type Invoke<S extends AnySpec, Nodes, Facts, Stored> = <
     Input
   >,
   options?: RunOptions<Id, Context>,
-) => Promise<Done<OutputOf<S, Facts>> | IfPausing<Stored, Paused<S["output"], Nodes, InterruptOf<Facts>>>>;
+) => Promise<Done<OutputOf<S, Facts>> | IfPausing<Stored, Paused<S["output"], Nodes, InterruptOf<Facts>>, Id>>;
 
 /** The type of `stream`. */
 export type Stream<S extends AnySpec, Nodes, Facts, Stored> = <
@@ -121,7 +149,7 @@ export type Stream<S extends AnySpec, Nodes, Facts, Stored> = <
   >,
   options?: RunOptions<Id, Context> & StreamOptions<Mode, Deep>,
 ) => AsyncIterableIterator<
-  NoInfer<ChunkOf<Mode, S, Nodes, Facts, Deep>> | IfPausing<Stored, PausedChunk<Nodes, InterruptOf<Facts>>>
+  NoInfer<ChunkOf<Mode, S, Nodes, Facts, Deep>> | IfPausing<Stored, PausedChunk<Nodes, InterruptOf<Facts>>, Id>
 >;
 
 /** The type of `updateState`. */
@@ -130,14 +158,11 @@ export type UpdateState<S extends AnySpec, Nodes, Facts> = <
   As extends SuggestedName<Nodes> = never,
 >(
   thread: ThreadAddress,
-  update: Guard<
-    Unsolved<Update> extends true ? never : UpdateProblem<"updateState writes", Update, S["update"], S["managed"]>,
-    Update
-  >,
+  update: Guard<Unsolved<Update> extends true ? never : StateUpdateProblem<"updateState writes", Update, S>, Update>,
   options?: Pick<RunOptions<never, S["contextIn"]>, "context" | "metadata" | "requestId" | "whenBusy"> & {
     /** The run goes on as if this node had written the update. */
     readonly asNode?:
-      | Guard<UnknownNodeProblem<"asNode is", NameText<As>, Nodes, Start>, As | NoInfer<Nodes>>
+      | Guard<UnknownNodeProblem<"asNode is", NameText<As>, NameText<Nodes>, Start>, As | NoInfer<Nodes>>
       | undefined;
   },
 ) => Promise<Snapshot<S["stored"], Nodes, InterruptOf<Facts>>>;

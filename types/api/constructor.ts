@@ -1,4 +1,5 @@
-import type { Guard, GuardObject, Mismatch } from "../checks/problem.js";
+import type { Mismatch } from "../checks/mismatch.js";
+import type { GuardObject } from "../checks/problem.js";
 import type { GraphBuilder } from "./builder.js";
 import type { Channels, ChannelsIn, Traits, TraitsOf } from "./channel.js";
 import type { Schema } from "./schema.js";
@@ -14,7 +15,7 @@ import type { Spec, WithKeysOf } from "./spec.js";
 export interface StateGraphConstructor {
   /** Starts a graph over a state: a plain object of channels and schemas. */
   new <
-    State extends ChannelsIn<State> | Schema,
+    State extends {},
     Input extends Channels = never,
     Output extends Channels = never,
     Context = undefined,
@@ -22,10 +23,7 @@ export interface StateGraphConstructor {
     Events = never,
     EventsIn = never,
   >(
-    state: Guard<
-      State extends Schema ? "The state is an object of channels, not one schema. For Zod, pass its .shape" : never,
-      State
-    >,
+    state: StateArgument<State>,
     schemas?: GraphSchemas<State, Input, Output, Context, ContextIn, Events, EventsIn>,
   ): GraphBuilder<Spec<State, Input, Output, Context, ContextIn, Events, EventsIn>>;
 
@@ -34,7 +32,7 @@ export interface StateGraphConstructor {
    * state and updates stay typed, and `compile()` checks the structure at run time.
    */
   dynamic<
-    State extends ChannelsIn<State> | Schema,
+    State extends {},
     Input extends Channels = never,
     Output extends Channels = never,
     Context = undefined,
@@ -42,13 +40,25 @@ export interface StateGraphConstructor {
     Events = never,
     EventsIn = never,
   >(
-    state: Guard<
-      State extends Schema ? "The state is an object of channels, not one schema. For Zod, pass its .shape" : never,
-      State
-    >,
+    state: StateArgument<State>,
     schemas?: GraphSchemas<State, Input, Output, Context, ContextIn, Events, EventsIn>,
   ): GraphBuilder<Spec<State, Input, Output, Context, ContextIn, Events, EventsIn>, string, never, unknown>;
 }
+
+/** The first argument of `new StateGraph`. */
+export type StateArgument<State> = GuardObject<StateProblem<State>, State>;
+
+type StateProblem<State> = [State] extends [ChannelsIn<State>]
+  ? never
+  : State extends Schema
+    ? "The state is an object of channels, not one schema. For Zod, pass its .shape"
+    : { [Key in keyof State & string]: ChannelProblem<Key, State[Key]> }[keyof State & string];
+
+type ChannelProblem<Key extends string, Declared> = [Declared] extends [Channels[string]]
+  ? never
+  : Declared extends (...args: never) => Channels[string]
+    ? `'${Key}' is a function that makes a channel. Call it, as in list<string>()`
+    : `'${Key}' must be a channel or a schema, such as lastValue()`;
 
 /** The second argument of `new StateGraph`. */
 export interface GraphSchemas<State, Input, Output, Context, ContextIn, Events, EventsIn> {

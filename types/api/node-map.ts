@@ -1,41 +1,32 @@
 import type { FormatProblem, Refused } from "../checks/problem.js";
-import type { AnyPayloadNode, Route } from "../facts/facts.js";
-import type { AnyResult } from "../facts/returned.js";
-import type { GraphTypes } from "../facts/subgraph.js";
+import type { Route } from "../facts/facts.js";
+import type { NameProblem, NodeFacts, NodeProblem, PayloadFact, PresentKeys, ResultOf } from "../facts/node.js";
 import type { NameText } from "../util/names.js";
-import type { BodyFacts, BodyProblem, NameProblem, RuntimeOf } from "./node.js";
+import type { AnyBuilder } from "./builder.js";
+import type { InlineNode, OptionTypes, OwnOptions } from "./node.js";
 import type { AnySpec } from "./spec.js";
 
 /**
- * Several nodes by name, as `addNodes` and `addSequence` take them.
+ * Several nodes by name, as `addNodes` and `addSequence` take them. The function is the context for inline nodes.
  *
  * @example
  * new StateGraph({ n: lastValue<number>() }).addNodes({ double: (s) => ({ n: s.n * 2 }), log: (s) => console.log(s.n) });
  */
-export type NodeMap<S extends AnySpec> = Record<
+export type NodeMap<S extends AnySpec, B extends AnyBuilder> = Record<
   string,
-  | ((state: S["read"], runtime: RuntimeOf<S>) => AnyResult<S> | Promise<AnyResult<S>>)
-  | { readonly "~graph": GraphTypes }
+  InlineNode<S, B["~nodes"], B["~payloads"]> | {}
 >;
 
-type ResultOf<Node> = Node extends (...args: never) => infer Result
-  ? Awaited<Result>
-  : Node extends { readonly "~graph": infer Graph }
-    ? Graph
-    : never;
-
-/** Each node that has a problem, with that problem. */
+/** Each node that has a problem, with that problem. Until tsc has inferred `Map`, its nodes are `{}`. */
 export type MapProblems<
   Map,
   S extends AnySpec,
-  Nodes,
-  Payloads extends AnyPayloadNode,
+  B extends AnyBuilder,
   Key extends keyof Map = keyof Map,
 > = Key extends unknown
-  ? KeyedProblem<
-      Key,
-      NameProblem<NameText<Key>, Nodes> | BodyProblem<Key, ResultOf<Map[Key]>, S["read"], never, S, Nodes, Payloads>
-    >
+  ? {} extends Map[Key]
+    ? never
+    : KeyedProblem<Key, NameProblem<NameText<Key>, B["~nodes"]> | NodeProblem<Key, Map[Key], OptionTypes, S, B>>
   : never;
 
 type KeyedProblem<Key, Problem> = Problem extends unknown ? [Key, Problem] : never;
@@ -48,9 +39,22 @@ export type GuardMap<Map, Problems> = [Problems] extends [never]
     : never;
 
 /** What is learnt from the nodes. */
-export type MapFacts<Map, S extends AnySpec, Nodes, Key extends keyof Map = keyof Map> = Key extends unknown
-  ? BodyFacts<NameText<Key>, ResultOf<Map[Key]>, never, S, Nodes>
+export type MapFacts<
+  Map,
+  S extends AnySpec,
+  B extends AnyBuilder,
+  Key extends keyof Map = keyof Map,
+> = Key extends unknown ? NodeFacts<NameText<Key>, Map[Key], OptionTypes, S, B> : never;
+
+/** Those of the nodes that only a Send can start. */
+export type MapPayloads<Map, B extends AnyBuilder, Key extends keyof Map = keyof Map> = Key extends unknown
+  ? PayloadFact<Key, OwnOptions<Map[Key]>["argIn"], B>
   : never;
 
 /** Types do not know the order of an object's keys, so each node of a sequence counts as leading to all the others. */
 export type SequenceFact<Names> = string extends Names ? never : Route<"sequence", Names, Names>;
+
+/** The keys that are present after each of the nodes. */
+export type MapPresentKeys<Map, S extends AnySpec, Key extends keyof Map = keyof Map> = Key extends unknown
+  ? PresentKeys<Key, ResultOf<Map[Key]>, OwnOptions<Map[Key]>["need"], S>
+  : never;

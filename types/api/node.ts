@@ -1,12 +1,13 @@
 import type { Guard } from "../checks/problem.js";
-import type { AddedTwice, Reserved } from "../checks/wording.js";
-import type { AnyPayloadNode, Asks, Deferred, HandlerName, Needs, PayloadNode, Route, Writes } from "../facts/facts.js";
-import type { NonPlainResult, ReturnFacts, ReturnProblem } from "../facts/returned.js";
-import type { GraphTypes, SubgraphFacts, SubgraphProblem } from "../facts/subgraph.js";
-import type { NextRank, PayloadInput } from "../facts/targets.js";
-import type { End, LiteralName, NameText, Start } from "../util/names.js";
+import type { AnyPayloadNode } from "../facts/facts.js";
+import type { EagerPayloads } from "../facts/targets.js";
+import type { HiddenFromInference } from "../util/inference.js";
+import type { End, LiteralName } from "../util/names.js";
 import type { Suggestion } from "../util/suggestion.js";
 import type { OrElse } from "../util/unions.js";
+import type { AnyBuilder } from "./builder.js";
+import type { Completions } from "./command.js";
+import type { Frozen } from "./frozen.js";
 import type { CachePolicy, RetryPolicy, TimeoutPolicy } from "./policies.js";
 import type { Runtime } from "./runtime.js";
 import type { Schema } from "./schema.js";
@@ -19,11 +20,8 @@ export type NodeInput<S extends AnySpec, Arg, Need> = [Arg] extends [never]
     ? S["read"]
     : WithPresent<S["read"], LiteralName<Need>>
   : [Arg] extends [infer Given]
-    ? ReadonlyPayload<Given>
+    ? Frozen<Given>
     : never;
-
-/** A payload's lists keep their types, so that a separate node can be annotated with the payload's own. */
-type ReadonlyPayload<T> = T extends Record<string, unknown> ? { readonly [Key in keyof T]: T[Key] } : T;
 
 /** The runtime of a graph's nodes and routers. */
 export type RuntimeOf<S extends AnySpec, Ask = never, Answer = unknown> = [Ask, Answer] extends [
@@ -32,6 +30,28 @@ export type RuntimeOf<S extends AnySpec, Ask = never, Answer = unknown> = [Ask, 
 ]
   ? Runtime<S["context"], S["eventsIn"], OrElse<Question, unknown>, Reply>
   : never;
+
+/** Accepts every result. Its first members are the context that keeps literals and completes keys. */
+export type AnyResult<S extends AnySpec> = S["update"] | S["update"][] | {} | null | undefined | void;
+
+/** The context for a node that is written in place. It accepts every result: the checks come afterwards. */
+export type InlineNode<S extends AnySpec, Nodes, Payloads extends AnyPayloadNode> = (
+  state: S["read"],
+  runtime: RuntimeOf<S>,
+) => ResultContext<S, Nodes, EagerPayloads<Payloads>>;
+
+/** The same for a node with options. */
+export type InlineNodeWith<S extends AnySpec, B extends AnyBuilder, Arg, Need, Ask, Answer> = (
+  state: HiddenFromInference<NodeInput<S, Arg, Need>>,
+  runtime: RuntimeOf<S, Ask, Answer>,
+) => ResultContext<S, B["~nodes"], EagerPayloads<B["~payloads"]>>;
+
+type ResultContext<S extends AnySpec, Nodes, Payloads> = MaybeAsync<
+  AnyResult<S> | Completions<Nodes | End, S, Payloads>
+>;
+
+/** In an async function, tsc takes the context of a result from the promise alone. */
+export type MaybeAsync<T> = T | Promise<T>;
 
 /**
  * What is done about a node's failures, and to spare it a run.
@@ -52,7 +72,10 @@ export interface NodePolicies<S extends AnySpec, Input, ErrorResult> {
     | undefined;
 }
 
-/** The options of `addNode`. Each has a type parameter of its own, since an object with a callback is inferred too late. */
+/**
+ * The options of `addNode`. Each has a type parameter of its own, since an object with a callback is inferred too late.
+ * `Own` is what the node brings along from `define`.
+ */
 export interface NodeOptions<
   S extends AnySpec,
   Nodes,
@@ -65,13 +88,12 @@ export interface NodeOptions<
   Ends,
   Defer,
   ErrorResult,
-> extends NodePolicies<S, NodeInput<S, Arg, Need>, ErrorResult> {
+  Own extends AnyOptionTypes = OptionTypes,
+> extends NodePolicies<S, NodeInput<S, OrElse<Arg, Own["arg"]>, Need | Own["need"]>, ErrorResult> {
   /** The node is started by `Send`, and receives this payload in place of the state. */
   readonly input?: Schema<ArgIn, Arg> | undefined;
   /** The keys that the node reads as present. tsc proves that every path has written them, and the run checks it. */
-  readonly needs?:
-    | readonly Guard<NeededKeyProblem<LiteralName<Need>, keyof S["read"]>, Need | NoInfer<keyof S["read"] & string>>[]
-    | undefined;
+  readonly needs?: NeededKeys<S, Need, "node"> | undefined;
   /** What the node passes to `interrupt`. */
   readonly ask?: Schema<Ask, unknown> | undefined;
   /** What `interrupt` returns. An answer is parsed before the run resumes. */
@@ -84,67 +106,67 @@ export interface NodeOptions<
   readonly taskQueue?: string | undefined;
 }
 
-type NeededKeyProblem<Key, Keys> = Key extends Keys
+/** The type of a `needs` option. */
+export type NeededKeys<S extends AnySpec, Need, Owner extends string> = readonly Guard<
+  NeededKeyProblem<Owner, LiteralName<Need>, keyof S["read"]>,
+  Need | NoInfer<keyof S["read"] & string>
+>[];
+
+type NeededKeyProblem<Owner extends string, Key, Keys> = Key extends Keys
   ? never
-  : `The node needs '${Key & string}', which is not a state key${Suggestion<Key & string, Keys>}`;
+  : `The ${Owner} needs '${Key & string}', which is not a state key${Suggestion<Key & string, Keys>}`;
 
-/** The names with one more. A dynamic graph's stay `string`, even if this one is generic. */
-export type WithNode<Nodes, Name> = string extends Nodes ? string : Nodes | NameText<Name>;
+/** What the compiler keeps of a node's options. `never` stands for one that was not given. */
+export interface OptionTypes<
+  Arg = never,
+  ArgIn = never,
+  Need = never,
+  Ask = never,
+  Answer = unknown,
+  AnswerIn = never,
+  Ends = never,
+  Defer = never,
+  ErrorResult = never,
+> {
+  arg: Arg;
+  argIn: ArgIn;
+  need: Need;
+  ask: Ask;
+  answer: Answer;
+  answerIn: AnswerIn;
+  ends: Ends;
+  defer: Defer;
+  errorResult: ErrorResult;
+}
 
-/** What is wrong with a node's name. */
-export type NameProblem<Name, Nodes> = string extends Nodes
-  ? never
-  : Name extends Start | End
-    ? Reserved<Name>
-    : Name extends Nodes
-      ? AddedTwice<NameText<Name>>
-      : never;
+/** Any {@link OptionTypes}. */
+export type AnyOptionTypes = { [Option in keyof OptionTypes]: unknown };
 
-/** What is wrong with what a node returns, or with the graph that it is. */
-export type BodyProblem<Name, Result, Given, Ends, S extends AnySpec, Nodes, Payloads extends AnyPayloadNode> = [
-  NonPlainResult<Result, S>,
-] extends [never]
-  ? never
-  : unknown extends Result
-    ? never
-    : [Result] extends [GraphTypes]
-      ? SubgraphProblem<NameText<Name>, Result, Given, NameText<Ends>, S, Nodes, Payloads>
-      : ReturnProblem<NameText<Name>, NonPlainResult<Result, S>, NameText<Ends>, S, Nodes, Payloads>;
+/** Marks a function that `define`'s `node` made, and holds its options. */
+export interface DefinedNode<Options = OptionTypes> {
+  /** For the builder only. */
+  readonly "~node": Options;
+}
 
-/** What is learnt from what a node returns, or from the graph that it is. */
-export type BodyFacts<Name, Result, Ends, S extends AnySpec, Nodes> = [NonPlainResult<Result, S> | Ends] extends [never]
-  ? Writes<Name, Result>
-  : unknown extends OrElse<Result, unknown>
-    ? ReturnFacts<Name, Result, NameText<Ends>, S, Nodes>
-    : [Result] extends [GraphTypes]
-      ? SubgraphFacts<Name, Result, NameText<Ends>, S, Nodes>
-      : ReturnFacts<Name, Result, NameText<Ends>, S, Nodes>;
+/** The options that a node brings along. */
+export type OwnOptions<Node> =
+  unknown extends OrElse<Node, unknown>
+    ? OptionTypes
+    : Node extends DefinedNode<infer Own extends AnyOptionTypes>
+      ? Own
+      : OptionTypes;
 
-/** What is learnt from a node's options. */
-export type OptionFacts<Name, Need, Ask, AnswerIn, Defer, ErrorResult, S extends AnySpec, Nodes> = [
-  Need | Ask | AnswerIn | Defer | ErrorResult,
-] extends [never]
-  ? never
-  :
-      | ([Need] extends [never] ? never : Needs<Name, Need>)
-      | ([Ask | AnswerIn] extends [never] ? never : AskFact<Name, OrElse<Ask, unknown>, OrElse<AnswerIn, unknown>>)
-      | (true extends Defer ? Deferred<Name> : never)
-      | ([ErrorResult] extends [never] ? never : HandlerFacts<Name, HandlerName<Name & string>, ErrorResult, S, Nodes>);
-
-type AskFact<Name, Question, Answer> = Name extends unknown ? Asks<Name, Question, Answer> : never;
-
-/** What is learnt from an `onError`, which counts as a node that `From` leads to. */
-export type HandlerFacts<From, Source, ErrorResult, S extends AnySpec, Nodes, Name = From> = Source extends string
-  ? Route<"handler", From, Source> | ReturnFacts<Name, ErrorResult, never, S, Nodes, Source>
-  : never;
-
-/** The fact that only a Send can start a node. */
-export type PayloadFact<Name, ArgIn, Nodes, Payloads extends AnyPayloadNode> = [ArgIn] extends [never]
-  ? never
-  : PayloadNodeFact<Name, Nodes, PayloadInput<ArgIn>, NextRank<Payloads["rank"]>>;
-
-type PayloadNodeFact<Name, Nodes, Given, Rank> = string extends Nodes
-  ? never
-  : string extends Name
-    ? never
-    : PayloadNode<Name, Given, Rank>;
+/** Those of `addNode` win over the node's own, and the `needs` of both count. */
+export type MergedOptions<Own extends AnyOptionTypes, Given extends AnyOptionTypes> = [Own] extends [OptionTypes]
+  ? Given
+  : OptionTypes<
+      OrElse<Given["arg"], Own["arg"]>,
+      OrElse<Given["argIn"], Own["argIn"]>,
+      Given["need"] | Own["need"],
+      OrElse<Given["ask"], Own["ask"]>,
+      [Given["answerIn"]] extends [never] ? Own["answer"] : Given["answer"],
+      OrElse<Given["answerIn"], Own["answerIn"]>,
+      OrElse<Given["ends"], Own["ends"]>,
+      OrElse<Given["defer"], Own["defer"]>,
+      OrElse<Given["errorResult"], Own["errorResult"]>
+    >;

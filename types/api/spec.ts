@@ -1,6 +1,6 @@
 import type { Get, OrElse } from "../util/unions.js";
-import type { SingleKind, Traits } from "./channel.js";
-import type { EmptyKeys, KeysOfKind, ReadValues, TraitTable, WriteValues } from "./state.js";
+import type { ReadonlyCollection, SingleKind, Traits } from "./channel.js";
+import type { EmptyKeys, KeysIgnoringUndefined, KeysOfKind, ReadValues, TraitTable, WriteValues } from "./state.js";
 
 /**
  * All that follows from the arguments of `new StateGraph`. Each part is worked out once, when it is first used.
@@ -21,6 +21,10 @@ export interface Spec<
     TraitTable<OrElse<Input, State>>,
     TraitTable<OrElse<Output, State>>
   > {
+  /** The keys that `output` declares as required. A run does not end without them. */
+  requiredOutput: [Output] extends [never] ? never : KeysOfKind<TraitTable<Output>, "required">;
+  /** The keys whose writes show only once nothing else can run. */
+  delayed: { [Key in keyof State]: State[Key] extends { readonly "~delayed": true } ? Key : never }[keyof State];
   context: Context;
   contextIn: ContextIn;
   events: Events;
@@ -45,7 +49,7 @@ interface StateTypes<All, In, Out> {
   /** The same, once a schema has parsed it. */
   parsed: {
     [Key in KeysExcept<All, "managed">]: All[Key] extends Traits<infer Value, unknown, SingleKind>
-      ? Value
+      ? ReadonlyCollection<Value>
       : Get<WriteValues<All, Key>, Key>;
   };
   /** What a caller passes. */
@@ -58,12 +62,18 @@ interface StateTypes<All, In, Out> {
   writable: KeysExcept<All, "managed">;
   /** The input keys that a caller must pass. */
   required: Exclude<KeysOfKind<In, "required">, KeysOfKind<All, "default">>;
-  /** The output keys that are declared as required. */
-  promised: KeysOfKind<Out, "required">;
+  /** The output keys that are neither optional nor filled by a default. */
+  expectedOutput: KeysOfKind<Out, "required">;
+  /** The keys that may be empty while a node runs. */
   empty: EmptyKeys<All, In>;
-  /** The keys that keep a write, as opposed to holding it for a step. */
-  lasting: KeysOfKind<All, "required" | "optional" | "untracked">;
+  /** The keys that hold a write for one step. */
+  transient: KeysOfKind<All, "transient">;
+  ignoresUndefined: KeysIgnoringUndefined<All>;
+  /** The keys whose writes need no more than tsc's own check. */
+  plain: Exclude<KeysExcept<All, "managed">, KeysIgnoringUndefined<All>>;
+  /** The keys that take one write per step. */
   single: KeysOfKind<All, SingleKind>;
+  reducers: KeysOfKind<All, "reducer">;
   managed: KeysOfKind<All, "managed">;
 }
 

@@ -1,4 +1,7 @@
-import type { OverwriteOf, Traits, TraitsOf } from "./channel.js";
+import type { IsAny } from "type-fest";
+import type { KeyIfKnownTrue } from "../util/generic.js";
+import type { OverwriteOf, Traits, TraitsOf, Writable } from "./channel.js";
+import type { Frozen } from "./frozen.js";
 
 /** A state's keys with their traits. Everything else is read off this table, so each channel is looked at once. */
 export type TraitTable<State> = { [Key in keyof State]: TraitsOf<State[Key]> };
@@ -21,16 +24,31 @@ type Trait<T, Name extends keyof Traits> = T[Name & keyof T];
 
 /** The values of these keys. The intersection makes a hover show them, and not this alias. */
 export type ReadValues<T, Keys extends keyof T, Empty> = {
-  readonly [Key in Keys]: Key extends Empty ? Trait<T[Key], "value"> | undefined : Trait<T[Key], "value">;
+  readonly [Key in Keys]:
+    | (Trait<T[Key], "kind"> extends "untracked" ? Trait<T[Key], "value"> : Frozen<Trait<T[Key], "value">>)
+    | (Key extends Empty ? undefined : never);
 } & {};
 
 /** What may be written to these keys. */
 export type WriteValues<T, Keys extends keyof T> = {
   [Key in Keys]?:
-    | Trait<T[Key], "update">
-    | (Trait<T[Key], "kind"> extends "reducer" ? OverwriteOf<Trait<T[Key], "value">> : never)
+    | Writable<Trait<T[Key], "update">>
+    | (Trait<T[Key], "kind"> extends "reducer" ? OverwriteOf<Writable<Trait<T[Key], "value">>> : never)
     | undefined;
 } & {};
+
+/** The keys whose declared type includes `undefined`, although the run takes that as no write. */
+export type KeysIgnoringUndefined<T> = {
+  [Key in keyof T]: T[Key] extends Traits<unknown, unknown, "optional" | "transient" | "managed">
+    ? never
+    : IfIncludesUndefined<Trait<T[Key], T[Key] extends Traits<unknown, unknown, "default"> ? "value" : "update">, Key>;
+}[keyof T] &
+  string;
+
+type IfIncludesUndefined<T, Key> = KeyIfKnownTrue<
+  Key,
+  undefined extends T ? (IsAny<T> extends true ? false : true) : false
+>;
 
 /** Values in which the keys `Needs` are present. */
 export type WithPresent<Values, Needs> = {
@@ -38,7 +56,7 @@ export type WithPresent<Values, Needs> = {
 } & {};
 
 /**
- * What a node reads, for one that is written on its own.
+ * What a node reads, for a helper that takes the state. A node itself is best written with `define`.
  *
  * @typeParam Needs - the keys that the node lists under `needs`
  * @typeParam Input - the graph's `input`, if it leaves out required keys
@@ -51,11 +69,11 @@ export type StateOf<State, Needs extends keyof State = never, Input = State> = [
   : WithPresent<ReadValues<TraitTable<State>, keyof State, EmptyKeys<TraitTable<State>, TraitTable<Input>>>, Needs>;
 
 /**
- * What a node may write, for one that is written on its own.
+ * What a node may write. As a node's return type it hides which keys are written, so prefer `define` there.
  *
  * @example
  * const state = { phase: lastValue<"draft" | "final">() };
- * const finish = (): UpdateOf<typeof state> => ({ phase: "final" });
+ * const edit: UpdateOf<typeof state> = { phase: "final" };
  */
 export type UpdateOf<State> = WriteValues<
   TraitTable<State>,

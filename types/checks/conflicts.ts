@@ -1,8 +1,8 @@
 import type { Deferred, FactsOfKind, FanOut, Writes } from "../facts/facts.js";
+import type { AlwaysWritten } from "../facts/written.js";
 import type { End, SourceLabel } from "../util/names.js";
-import type { IsUnion, KeysOf } from "../util/unions.js";
+import type { KeysOf } from "../util/unions.js";
 import type { Adjacency, Link, Links, Lookup } from "./reach.js";
-import type { AlwaysWritten } from "./update.js";
 
 /**
  * The writes that are certain to meet in one step, on a key that takes only one.
@@ -17,13 +17,14 @@ export type ConflictProblem<
   Edges extends Link = Links<FactsOfKind<Facts, "edge">>,
   Table extends Lookup = Adjacency<Edges, never>,
 > =
-  | ForkProblem<ForkingNodes<Edges["from"], Table>, Table, Facts, Single>
+  | ForkProblem<ForkingNodes<Edges, Table>, Table, Facts, Single>
   | FanOutProblem<FactsOfKind<Facts, "fan">, Facts, Single>;
 
-type ForkingNodes<From, Table extends Lookup> = From extends string
-  ? true extends IsUnion<Table[From]>
-    ? From
-    : never
+/** The sources of the edges that are not their source's only one. */
+type ForkingNodes<Edge extends Link, Table extends Lookup> = Edge extends unknown
+  ? Table[Edge["from"]] extends Edge["to"]
+    ? never
+    : Edge["from"]
   : never;
 
 /** From each node to its updates. It is built only if the graph forks or fans out. */

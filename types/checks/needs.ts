@@ -1,115 +1,153 @@
 import type { IsNever } from "type-fest";
-import type { Deferred, FactsOfKind, Needs, RouteKind, Writes, WritesOnRoute } from "../facts/facts.js";
-import type { Start } from "../util/names.js";
-import type { Adjacency, Link, Links, Lookup } from "./reach.js";
-import type { LikelyWritten } from "./update.js";
+import type { AnySpec } from "../api/spec.js";
+import type { FactsOfKind, Needs, OmitsKey, RouteKind, Writes, WritesOnRoute } from "../facts/facts.js";
+import type { AlwaysEmptied, LikelyWritten } from "../facts/written.js";
+import type { End, NameText, SourceLabel, Start } from "../util/names.js";
+import type { Get } from "../util/unions.js";
+import type { Adjacency, FilledJoins, Link, Links, Lookup } from "./reach.js";
+
+// Proves that a key has been written on every path to the nodes that need it. For one key at a time, it searches the
+// graph from START, and does not pass a node that writes the key. Whatever it reaches can start without the key.
+//
+//   START -> plan -> write -> publish      write writes 'report', and publish needs it
+//              \______________/
+//
+//   round 1  the key is empty after START, which starts plan
+//   round 2  it is empty after plan, whose router starts write or publish
+//   round 3  write fills it, so the search ends there. publish was reached, and is reported.
+//
+// The search also starts from each node after which the key is empty again. It follows paths, not conditions.
 
 /**
- * The nodes that need a key, and that some path reaches before the key is written. It follows paths, not conditions.
+ * The nodes that need a key, and that some path reaches without it.
  *
  * @example
- * type Problem = NeedsProblem<Edge<typeof START, "a"> | Needs<"a", "report">, typeof START | "a", "report", "report">;
+ * type S = Spec<{ report: LastValue<string, "optional"> }>;
+ * type Problem = NeedsProblem<Edge<typeof START, "a"> | Needs<"a", "report">, typeof START | "a", S>;
  * // "Node 'a' needs 'report', which some path to it has not written"
  */
 export type NeedsProblem<
   Facts,
   Names extends string,
-  Empty,
-  Writable,
-  All extends Link = Needed<FactsOfKind<Facts, "needs">>,
-  Keys extends string = Extract<All["from"], Empty>,
+  S extends AnySpec,
+  Needers extends Link = NeederLinks<FactsOfKind<Facts, "needs">>,
+  Keys extends string = Extract<Needers["from"], S["empty"]>,
 > = [Keys] extends [never]
   ? never
-  : KeyProblem<
-      Keys,
-      Adjacency<All, Keys>,
-      Adjacency<Writers<Facts, Keys, Writable>, Keys>,
-      FactsOfKind<Facts, "carries">,
-      MapsOf<Facts, Names>
-    >;
+  :
+      | UnwrittenKeyProblem<Keys, Adjacency<Needers, Keys>, Facts, Names, S>
+      | OmittedKeyProblem<FactsOfKind<Facts, "omits">, Adjacency<Needers, S["empty"] & string>>;
 
-type Needed<One> = One extends Needs<infer Node, infer Key> ? Pair<Key, Node> : never;
-type Writers<Facts, Keys, Writable> =
-  Facts extends Writes<infer Node, infer Update> ? Pair<LikelyWritten<Update, Keys, Writable>, Node> : never;
+type NeederLinks<One> = One extends Needs<infer Node, infer Key> ? { from: Key & string; to: Node & string } : never;
 
-interface Pair<From, To> {
-  from: From & string;
-  to: To & string;
-}
+type UnwrittenKeyProblem<
+  Key,
+  Needers extends Lookup,
+  Facts,
+  Names extends string,
+  S extends AnySpec,
+> = Key extends string
+  ? `Node '${Extract<Needers[Key], ReachedWithoutKey<SearchFor<Key, Facts, Names, S>>>}' needs '${Key}', which some path to it has not written${Key extends S["transient"] ? " in the step before" : ""}`
+  : never;
 
-/** The graph, as lookups from a node to what follows it. */
-interface Maps {
-  names: string;
+type OmittedKeyProblem<One, Needers extends Lookup> =
+  One extends OmitsKey<infer From, infer To extends string, infer Key extends string>
+    ? `${SourceLabel<From>} sends to '${Extract<To, Needers[Key]>}' without '${Key}', which that node needs`
+    : never;
+
+/** Those of `Key` that are present wherever a run can end: at END, at a node with no way out, or at an empty list of Sends. */
+export type PresentAtEnd<Key, Facts, Names extends string, S extends AnySpec> = Key extends string
+  ? SearchFor<Key, Facts, Names, S> extends infer G extends Search
+    ? [
+        | Extract<End, ReachedWithoutKey<G>>
+        | Extract<EmptyAfter<G>, Exclude<Names, Links<FactsOfKind<Facts, ExitKind>>["from"]> | FanOutSources<Facts>>,
+      ] extends [never]
+      ? Key
+      : never
+    : never
+  : never;
+
+type ExitKind = "edge" | "join" | "link" | "sequence" | RouteKind;
+type FanOutSources<Facts> = Get<FactsOfKind<Facts, "fan">, "source">;
+
+/** The graph as the search for one key sees it. Each lookup leads from a node to what follows it. */
+interface Search {
   edges: Lookup;
   routes: Lookup;
   joins: Lookup<Link>;
   handlers: Lookup;
-  sequences: unknown;
   deferred: unknown;
+  /** The nodes that write the key. */
+  writers: unknown;
+  /** The routes that bring the key along. */
+  writingRoutes: Lookup;
+  /** The nodes after which the key is empty, whatever came before. */
+  origins: string;
 }
 
-interface MapsOf<Facts, Names extends string> {
-  names: Names;
+interface SearchFor<Key, Facts, Names extends string, S extends AnySpec> {
   edges: Adjacency<Links<FactsOfKind<Facts, "edge">>, Names>;
   routes: Adjacency<Links<FactsOfKind<Facts, RouteKind | "link" | "sequence">>, Names>;
-  joins: Adjacency<BySource<Links<FactsOfKind<Facts, "join">>>, Names>;
+  joins: Adjacency<JoinsBySource<Links<FactsOfKind<Facts, "join">>>, Names>;
   handlers: Adjacency<Links<FactsOfKind<Facts, "handler">>, Names>;
-  sequences: FactsOfKind<Facts, "sequence">;
-  deferred: NodeOf<FactsOfKind<Facts, "deferred">>;
+  deferred: Get<FactsOfKind<Facts, "deferred">, "node">;
+  writers: WithSequences<Writers<Facts, Key, S["writable"]>, FactsOfKind<Facts, "sequence">>;
+  writingRoutes: Adjacency<Extract<FactsOfKind<Facts, "carries">, WritesOnRoute<string, string, Key>>, Names>;
+  origins:
+    | Start
+    | (Key extends Exclude<S["transient"], S["delayed"]>
+        ? Exclude<NameText<Names>, this["writers"]>
+        : Exclude<Emptiers<Facts, Key>, Get<FactsOfKind<Facts, "sequence">, "from">>);
 }
 
-type BySource<Join extends Link> = Join extends unknown ? { from: Join["from"]; to: Join } : never;
-type NodeOf<One> = One extends Deferred<infer Node> ? Node : never;
+type JoinsBySource<Join extends Link> = Join extends unknown ? { from: Join["from"]; to: Join } : never;
 
-type KeyProblem<
-  Key,
-  NeederTable extends Lookup,
-  WriterTable extends Lookup,
-  Carrying,
-  M extends Maps,
-> = Key extends string
-  ? `Node '${Extract<NeederTable[Key], Starved<M, WithSequences<WriterTable[Key], M["sequences"]>, Carried<Carrying, Key, M>>>}' needs '${Key}', which some path to it has not written`
-  : never;
+type Writers<Facts, Key, Writable> =
+  Facts extends Writes<infer Node, infer Update>
+    ? [LikelyWritten<Update, Key, Writable>] extends [never]
+      ? never
+      : Node
+    : never;
 
-type Carried<Carrying, Key, M extends Maps> = Adjacency<
-  Extract<Carrying, WritesOnRoute<string, string, Key>>,
-  M["names"]
->;
+type Emptiers<Facts, Key> =
+  Facts extends Writes<infer Node extends string, infer Update>
+    ? [AlwaysEmptied<Update, Key>] extends [never]
+      ? never
+      : Node
+    : never;
 
 /** The order within a sequence is unknown, so if one of its nodes writes the key, all count as writers. */
 type WithSequences<Writer, Sequence> =
   | Writer
   | (Sequence extends Link ? ([Extract<Writer, Sequence["from"]>] extends [never] ? never : Sequence["from"]) : never);
 
-// From here on there is one key. `Writer` are the nodes that write it, and `Gotos` is the lookup of the gotos that do.
-
-/** The nodes that can start while it is empty. A deferred node runs after every branch, so any writer satisfies it. */
-type Starved<M extends Maps, Writer, Gotos extends Lookup, Late = [Writer] extends [never] ? never : M["deferred"]> =
-  EndsEmpty<M, Writer, Gotos, Late, Start, never> extends infer Empty extends string
-    ? Exclude<Next<Empty, M, Gotos> | Joined<M["joins"][Empty], Empty>, Late>
+/** The nodes that can start while the key is empty. */
+type ReachedWithoutKey<G extends Search> =
+  EmptyAfter<G> extends infer Empty extends string
+    ? Exclude<Successors<Empty, G> | FilledJoins<G["joins"][Empty], Empty>, SatisfiedByAnyWriter<G>>
     : never;
 
-/** The nodes whose step can end with the key still empty. */
-type EndsEmpty<M extends Maps, Writer, Gotos extends Lookup, Late, Front extends string, Seen> = [Front] extends [never]
+/** A deferred node runs after every branch. */
+type SatisfiedByAnyWriter<G extends Search> = [G["writers"]] extends [never] ? never : G["deferred"];
+
+/** The nodes whose step can end with the key still empty. A join lacks the key only if all its sources do. */
+type EmptyAfter<G extends Search, Front extends string = G["origins"], Seen = never> = [Front] extends [never]
   ? Seen
   : Exclude<
-        Undisturbed<Front, M, Writer, Gotos> | Joined<M["joins"][Front], Seen | Front>,
-        Late
+        SuccessorsBesideNoWriter<Front, G> | FilledJoins<G["joins"][Front], Seen | Front>,
+        SatisfiedByAnyWriter<G>
       > extends infer Started extends string
-    ? EndsEmpty<M, Writer, Gotos, Late, Exclude<Started | M["handlers"][Started], Seen | Front | Writer>, Seen | Front>
+    ? EmptyAfter<G, Exclude<Started | G["handlers"][Started], Seen | Front | G["writers"]>, Seen | Front>
     : never;
 
 /** What a node starts without having written the key. */
-type Next<Node, M extends Maps, Gotos extends Lookup> = Node extends string
-  ? M["edges"][Node] | Exclude<M["routes"][Node], Gotos[Node]>
+type Successors<Node, G extends Search> = Node extends string
+  ? G["edges"][Node] | Exclude<G["routes"][Node], G["writingRoutes"][Node]>
   : never;
 
 /** The same, unless one of its plain edges starts a writer, which then writes in the same step. That one may still fail. */
-type Undisturbed<Node, M extends Maps, Writer, Gotos extends Lookup> = Node extends string
-  ? IsNever<Exclude<M["edges"][Node] & Writer, M["deferred"]>> extends true
-    ? Next<Node, M, Gotos>
-    : M["handlers"][M["edges"][Node]]
+type SuccessorsBesideNoWriter<Node, G extends Search> = Node extends string
+  ? IsNever<Exclude<G["edges"][Node] & G["writers"], G["deferred"]>> extends true
+    ? Successors<Node, G>
+    : G["handlers"][G["edges"][Node]]
   : never;
-
-/** A join lacks the key only if all its sources do. */
-type Joined<Join, Empty> = Join extends Link ? ([Join["from"]] extends [Empty] ? Join["to"] : never) : never;

@@ -37,3 +37,15 @@ export type Reachable<
 > = [Front] extends [never]
   ? Seen
   : Reachable<Table, Exclude<Table[Second], Seen | Front | Second>, Seen | Front | Second>;
+
+/** The same, where `Table` has no joins, and a join leads on only once all its sources have been reached. */
+export type ReachableThroughJoins<Table extends Lookup, Joins extends Link, Front extends string, Seen = never> = [
+  Front,
+] extends [never]
+  ? Seen
+  : Reachable<Table, Front, Seen> extends infer Reached
+    ? ReachableThroughJoins<Table, Joins, Exclude<FilledJoins<Joins, Reached>, Reached>, Reached>
+    : never;
+
+/** The targets of the joins whose sources are all among `Done`. */
+export type FilledJoins<Join, Done> = Join extends Link ? ([Join["from"]] extends [Done] ? Join["to"] : never) : never;

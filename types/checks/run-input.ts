@@ -2,10 +2,12 @@ import type { IsAny } from "type-fest";
 import type { AnyCommand, CommandTypes } from "../api/command.js";
 import type { AnySpec } from "../api/spec.js";
 import type { Asks, FactsOfKind } from "../facts/facts.js";
+import type { UpdateIn } from "../facts/returned.js";
 import type { End, NameText } from "../util/names.js";
 import type { OrElse } from "../util/unions.js";
-import type { Mismatch, UnknownNodeProblem } from "./problem.js";
-import type { UpdateProblem } from "./update.js";
+import type { DeepMismatch } from "./mismatch.js";
+import type { UnknownNodeProblem } from "./problem.js";
+import type { StateUpdateProblem, UndefinedWriteProblem, UpdateProblem } from "./update.js";
 
 /** `any`, or a type parameter that is still at its bound, as it is while the editor completes. */
 export type Unsolved<T> = unknown extends T ? ([Extract<T, null>] extends [never] ? false : true) : false;
@@ -28,28 +30,31 @@ export type InputProblem<Input, S extends AnySpec, Nodes, Facts, Storage> =
         ? InputCommandProblem<Input["~command"], S, Nodes, Facts>
         :
             | UpdateProblem<"The input has", Input, S["input"], S["managed"], "an input key">
-            | (Storage extends "saved"
-                ? never
-                : `The input lacks '${Exclude<S["required"], PresentKeys<Input>> & string}', which is required`);
+            | (Storage extends "saved" | "optional"
+                ? UndefinedWriteProblem<"The input has", Input, S["ignoresUndefined"]>
+                : `The input lacks '${Exclude<S["required"], GivenKeys<Input>> & string}', which is required`);
 
-type PresentKeys<Input> = string extends keyof Input
+/** A type whose keys are unknown has been refused for that, or is left to the run. */
+type GivenKeys<Input> = unknown extends Input
   ? string
-  : {
-      [Key in keyof Input]-?: IsAny<Input[Key]> extends true
-        ? Key
-        : {} extends Pick<Input, Key>
-          ? never
-          : unknown extends Input[Key]
-            ? Key
-            : undefined extends Input[Key]
-              ? never
-              : Key;
-    }[keyof Input];
+  : string extends keyof Input
+    ? string
+    : {
+        [Key in keyof Input]-?: IsAny<Input[Key]> extends true
+          ? Key
+          : {} extends Pick<Input, Key>
+            ? never
+            : unknown extends Input[Key]
+              ? Key
+              : undefined extends Input[Key]
+                ? never
+                : Key;
+      }[keyof Input];
 
 type InputCommandProblem<Command extends CommandTypes, S extends AnySpec, Nodes, Facts> =
   | ResumeProblem<Command["details"]["resume"], OrElse<DeclaredAnswers<FactsOfKind<Facts, "asks">>, unknown>>
-  | UpdateProblem<"The Command writes", Command["update"], S["update"], S["managed"]>
-  | UnknownNodeProblem<"The Command goes to", NameText<Command["goto"]>, Nodes, End>;
+  | StateUpdateProblem<"The Command writes", UpdateIn<Command, {}>, S>
+  | UnknownNodeProblem<"The Command goes to", NameText<Command["goto"]>, NameText<Nodes>, End>;
 
 type DeclaredAnswers<Facts> = Facts extends Asks<unknown, unknown, infer Answer> ? Answer : never;
 
@@ -60,7 +65,7 @@ export type ResumeProblem<Given, Answer> = unknown extends Given
     ? never
     : [IsIdMap<Given>, Given[keyof Given]] extends [true, Answer]
       ? never
-      : Mismatch<"resume has the wrong type for this graph's answers", Answer, Given>;
+      : DeepMismatch<"resume has the wrong type for this graph's answers", "resume", Answer, Given>;
 
 type IsIdMap<Given> = string extends keyof Given
   ? true

@@ -1,4 +1,5 @@
 import type { IsAny } from "type-fest";
+import type { KeyIfKnownTrue } from "../util/generic.js";
 
 /**
  * The keys of a state that hold a function, which no checkpointer can store.
@@ -7,9 +8,7 @@ import type { IsAny } from "type-fest";
  * type Problem = StorageProblem<{ run: () => void }>; // "'run' holds a function, which cannot be checkpointed. ..."
  */
 export type StorageProblem<Stored, Key extends keyof Stored = keyof Stored> = Key extends string
-  ? true extends HoldsFunction<Stored[Key]>
-    ? `'${Key}' holds a function, which cannot be checkpointed. Use untracked() or the context`
-    : never
+  ? `'${KeyIfKnownTrue<Key, HoldsFunction<Stored[Key]>>}' holds a function, which cannot be checkpointed. Use untracked() or the context`
   : never;
 
 /** Looks four levels into lists and plain object types. An interface or a class may have a codec, so it is left alone. */

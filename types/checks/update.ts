@@ -1,37 +1,66 @@
 import type { IsAny } from "type-fest";
 import type { OverwriteOf } from "../api/channel.js";
+import type { AnySpec } from "../api/spec.js";
 import type { LiteralName } from "../util/names.js";
 import type { Suggestion } from "../util/suggestion.js";
-import type { KeysOf } from "../util/unions.js";
-import type { Mismatch } from "./problem.js";
+import type { DeepMismatch } from "./mismatch.js";
 import type { ManagedKey } from "./wording.js";
 
 /**
- * What is wrong with an update, key by key.
+ * What is wrong with an update of a graph's state.
  *
  * @example
- * type Problem = UpdateProblem<"It writes", { cuont: 1 }, { count?: number }, never>;
+ * type Problem = StateUpdateProblem<"It writes", { cuont: 1 }, Spec<{ count: LastValue<number> }>>;
  * // "It writes 'cuont', which is not a state key (did you mean 'count'?)"
  */
+export type StateUpdateProblem<Subject extends string, Update, S extends AnySpec> =
+  | UpdateProblem<Subject, Update, S["update"], S["managed"]>
+  | UndefinedWriteProblem<Subject, Update, S["ignoresUndefined"]>;
+
+/** What is wrong with an object of writes, key by key. */
 export type UpdateProblem<
   Subject extends string,
   Update,
   Allowed,
   Managed,
   Noun extends string = "a state key",
-> = Update extends
-  | string
-  | number
-  | boolean
-  | readonly unknown[]
-  | ((...args: never) => unknown)
-  | { readonly "~send": true }
-  ? `${Subject} something that is not an object of keys`
-  : Update extends object
-    ? {
-        [Key in keyof Update & string]: WriteProblem<Subject, LiteralName<Key>, Update[Key], Allowed, Managed, Noun>;
-      }[keyof Update & string]
+> = unknown extends Update
+  ? IsAny<Update> extends true
+    ? never
+    : UncheckedKeys<Subject, "a value of type unknown">
+  : Update extends string | number | boolean | readonly unknown[] | Function | { readonly "~send": true }
+    ? `${Subject} something that is not an object of keys`
+    : Update extends object
+      ?
+          | OpenKeysProblem<Subject, Update, Allowed>
+          | {
+              [Key in keyof Update & string]: WriteProblem<
+                Subject,
+                LiteralName<Key>,
+                Update[Key],
+                Allowed,
+                Managed,
+                Noun
+              >;
+            }[keyof Update & string]
+      : never;
+
+type UncheckedKeys<
+  Subject extends string,
+  What extends string,
+> = `${Subject} ${What}, whose keys cannot be checked. Name the keys, or parse it first`;
+
+/** An index signature may stand for any key, so every key has to accept its values. */
+type OpenKeysProblem<Subject extends string, Update, Allowed> = string extends keyof Update
+  ? Record<keyof Allowed, Update[string & keyof Update]> extends Allowed
+    ? never
+    : UncheckedKeys<Subject, "an object with an index signature">
+  : [keyof Update, IsEmptyLiteral<Update>] extends [never, false]
+    ? UncheckedKeys<Subject, "a value of type object">
     : never;
+
+/** Tells `{}` from `object`, which has no keys either. */
+export type IsEmptyLiteral<T> = [keyof T, ""] extends [never, T] ? true : false;
 
 /** tsc pads the members of a union with `key?: undefined`, and those are no writes. */
 type WriteProblem<
@@ -58,58 +87,26 @@ type AnyOverwrite = OverwriteOf<unknown>;
 type ValueProblem<Subject extends string, Key extends string, Value, Expected> = [Value] extends [AnyOverwrite]
   ? [Extract<Expected, AnyOverwrite>] extends [never]
     ? `${Subject} an Overwrite for '${Key}', which has no reducer`
-    : Mismatch<
+    : DeepMismatch<
         `${Subject} an Overwrite of the wrong type for '${Key}'`,
+        Key,
         Extract<Expected, AnyOverwrite>["value"],
         Value["value"]
       >
-  : Mismatch<`${Subject} the wrong type for '${Key}'`, Exclude<Expected, AnyOverwrite | undefined>, Value>;
+  : DeepMismatch<
+      `${Subject} the wrong type for '${Key}'`,
+      Key,
+      Exclude<Expected, AnyOverwrite | undefined>,
+      Exclude<Value, Extract<Expected, AnyOverwrite | undefined>>
+    >;
 
-/** The keys that every member of a union of updates writes for certain. */
-export type AlwaysWritten<Update, Keys = LiteralName<KeysOf<Update>>> = Exclude<
-  Keys,
-  Update extends unknown ? Exclude<Keys, CertainKeys<Update>> : never
->;
-
-/** The same, with the benefit of the doubt for an annotation such as `UpdateOf`, which has all the `Writable` keys. */
-export type LikelyWritten<Update, Keys, Writable> = Exclude<
-  Keys,
-  Update extends unknown
-    ? string extends keyof Update
+/** The run cannot see that a key's type includes `undefined`, and would drop the write. */
+export type UndefinedWriteProblem<Subject extends string, Update, Key> = Key extends string
+  ? Update extends Record<Key, infer Value>
+    ? unknown extends Value
       ? never
-      : Exclude<Keys, LikelyKeys<Update, Keys & keyof Update, Writable>>
+      : undefined extends Value
+        ? `${Subject} undefined for '${Key}', which would be no write. Use null, or declare it lastValue<T>().optional()`
+        : never
     : never
->;
-
-/** The keys that any member may write. */
-export type MaybeWritten<Update> = Update extends object
-  ? {
-      [Key in keyof Update]-?: [Update[Key], IsAny<Update[Key]>] extends [undefined, false] ? never : Key;
-    }[keyof Update]
   : never;
-
-type CertainKeys<Update> = Update extends object
-  ? {
-      [Key in keyof Update]-?: IsAny<Update[Key]> extends true
-        ? {} extends Pick<Update, Key>
-          ? never
-          : Key
-        : undefined extends Update[Key]
-          ? never
-          : Key;
-    }[keyof Update]
-  : never;
-
-type LikelyKeys<Update, Key extends keyof Update, Writable> = Key extends unknown
-  ? undefined extends Update[Key]
-    ? unknown extends Update[Key]
-      ? Key
-      : AnnotatedKey<Update, Key, Writable>
-    : Key
-  : never;
-
-type AnnotatedKey<Update, Key extends keyof Update, Writable> = [Update[Key]] extends [undefined]
-  ? never
-  : [Writable, {}] extends [keyof Update, Pick<Update, Key>]
-    ? Key
-    : never;

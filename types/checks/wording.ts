@@ -15,3 +15,7 @@ export type TakesPayload<
   Name extends string,
 > = `${Subject} '${Name}' by name, but that node takes a Send payload`;
 export type NeedsCheckpointer<Name extends string> = `The graph pauses at '${Name}', so it needs a checkpointer`;
+export type JoinNeverFills<
+  To extends string,
+  From extends string,
+> = `The join into '${To}' waits for '${From}', which cannot run before it`;

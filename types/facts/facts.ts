@@ -15,6 +15,9 @@ export interface Writes<Node, Update> {
   update: Update;
 }
 
+/** A {@link Writes} whose arguments have been worked out. */
+export type WritesFact<Node, Update> = [Node] extends [unknown] ? Writes<Node, Update> : never;
+
 /** An edge that is always taken. */
 export interface Edge<From, To> {
   kind: "edge";
@@ -53,7 +56,7 @@ export interface ForwardReference<From, Target> {
   target: Target;
 }
 
-/** Every Command of `From` that goes to `To` writes `Key`. */
+/** Whenever `From` goes to `To`, `Key` comes along: in the Command's update, or in the Send's payload. */
 export interface WritesOnRoute<From, To, Key> {
   kind: "carries";
   from: From;
@@ -66,6 +69,19 @@ export interface FanOut<From, To> {
   kind: "fan";
   source: From;
   target: To;
+}
+
+/** A Send from `From` to `To` leaves `Key` out of the state that it carries. */
+export interface OmitsKey<From, To, Key> {
+  kind: "omits";
+  source: From;
+  target: To;
+  key: Key;
+}
+
+/** A call was refused. What it would have added is unknown, so `compile` reports nothing more. */
+export interface InvalidCall {
+  kind: "invalid";
 }
 
 /** A node reads a key as present. */

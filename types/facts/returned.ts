@@ -1,54 +1,40 @@
-import type { AnyCommand, CommandTypes, Completions, SendOf } from "../api/command.js";
+import type { IsAny } from "type-fest";
+import type { AnyBuilder } from "../api/builder.js";
+import type { AnyCommand, CommandDetails, CommandTypes, Completions, RepeatedTargets, SendOf } from "../api/command.js";
 import type { AnySpec } from "../api/spec.js";
-import type { LikelyWritten, UpdateProblem } from "../checks/update.js";
+import type { StateUpdateProblem } from "../checks/update.js";
 import type { End, LiteralName, NameText, SourceLabel, UnknownName } from "../util/names.js";
 import type { Items, KeysOf } from "../util/unions.js";
-import type { AnyPayloadNode, UnknownRoute, Upward, Writes, WritesOnRoute } from "./facts.js";
+import type { UnknownRoute, Upward, Writes, WritesFact, WritesOnRoute } from "./facts.js";
+import type { GraphTypes, ParentCommands, SubgraphFacts, SubgraphUpdate } from "./subgraph.js";
 import type { CompileTimeFacts, NamedTargets, RouteFacts, SendTargets, TargetProblem } from "./targets.js";
+import type { LikelyWritten } from "./written.js";
 
-/** Accepts every result. Its first members are the context that keeps literals and completes keys. */
-export type AnyResult<S extends AnySpec> = S["update"] | S["update"][] | {} | null | undefined | void;
-
-/** The ways of returning that are anything but a valid, plain update. Most nodes have none, and cost little. */
-export type NonPlainResult<Result, S extends AnySpec> = Result extends S["update"] | void
-  ? keyof Result extends S["writable"]
-    ? never
-    : Result
-  : Result;
+// A node's result is a union of updates, Commands, Sends, lists of those, and nothing. It is split into what the node
+// writes, with one update for each way of returning, and where it goes:
+//
+//   { n: 1 } | Command<"b", { text: string }> | undefined
+//   Writes<"a", { n: 1 } | { text: string } | {}>  |  Route<"goto", "a", "b">  |  WritesOnRoute<"a", "b", "text">
 
 /**
  * What is wrong with what a node returns.
  *
  * @example
- * type Problem = ReturnProblem<"a", { count: string }, never, Spec<{ count: LastValue<number> }>, never, never>;
+ * type Problem = ReturnProblem<"a", { count: string }, never, Spec<{ count: LastValue<number> }>, EmptyBuilder>;
  * // ["Node 'a' writes the wrong type for 'count'", { expected: number; got: string }]
  */
-export type ReturnProblem<
-  Name,
-  Result,
-  Ends,
-  S extends AnySpec,
-  Nodes,
-  Payloads extends AnyPayloadNode,
-> = unknown extends Result
+export type ReturnProblem<Name, Result, Ends, S extends AnySpec, B extends AnyBuilder> = [Result] extends [never]
   ? never
-  :
-      | UpdateProblem<`${SourceLabel<Name>} writes`, UpdatesIn<Items<Result>, S>, S["update"], S["managed"]>
-      | CommandProblem<Name, CommandsIn<Items<Result>, "self">, Ends, S, Nodes, Payloads>;
+  : IsAny<Result> extends true
+    ? never
+    :
+        | StateUpdateProblem<`${SourceLabel<Name>} writes`, UpdatesIn<Items<Result>>, S>
+        | CommandProblem<Name, OwnCommands<Result>, Ends, S, B>;
 
 /** What is wrong with where Commands go. */
-export type CommandProblem<
-  Name,
-  Command,
-  Ends,
-  S extends AnySpec,
-  Nodes,
-  Payloads extends AnyPayloadNode,
-> = Command extends CommandTypes
+export type CommandProblem<Name, Command, Ends, S extends AnySpec, B extends AnyBuilder> = Command extends CommandTypes
   ?
-      | (unknown extends Command["details"]["targets"]
-          ? never
-          : TargetProblem<Name, Command["details"]["targets"], S, Nodes, Payloads>)
+      | TargetProblem<Name, VisibleTargets<Command>, S, B>
       | (unknown extends Command["details"]["resume"]
           ? never
           : [Command["details"]["resume"]] extends [never]
@@ -65,47 +51,66 @@ type CommandsIn<Result, Scope> = Result extends AnyCommand
     : never
   : never;
 
-/** One update for each way of returning. A Command for the parent ends this graph, so it is no such way. */
-type UpdatesIn<Result, S extends AnySpec> = Result extends AnyCommand
-  ? UpdateIn<CommandsIn<Result, "self">, S>
-  : Result extends void | null | Completions<unknown, unknown>
+/** The Commands for this graph: the node's own, and those that a subgraph hands up. A bare Send counts as one. */
+type OwnCommands<Result> = Result extends GraphTypes
+  ? ParentCommands<Result["facts"]>
+  : CommandsIn<Items<Result>, "self"> | SendCommand<Extract<Items<Result>, SendOf>, RepeatedTargets<Result>>;
+
+type SendCommand<Sends extends SendOf, Many> = [Sends] extends [never]
+  ? never
+  : CommandTypes<Sends["node"], {}, CommandDetails<"self", Sends, Many, never, never>>;
+
+/** The updates among these results. One that an annotation hides is `{}`, since there is nothing to check. */
+type UpdatesIn<Result, Hidden = {}> = Result extends AnyCommand
+  ? UpdateIn<CommandsIn<Result, "self">, Hidden>
+  : Result extends void | null | SendOf | Completions<unknown, unknown, unknown>
     ? {}
     : Result;
 
-/** A Command's update. One that an annotation hides may be any. */
-export type UpdateIn<Command, S extends AnySpec> =
+/** A Command's update, or `Hidden` if an annotation hides it. */
+export type UpdateIn<Command, Hidden> =
   Command extends CommandTypes<unknown, infer Update>
     ? unknown extends Update
-      ? S["update"]
+      ? Hidden
       : Update extends undefined
         ? {}
         : Update
     : never;
 
 /** The items of a list are applied together, so each key that one of them has is likely, but not certain. */
-type UpdatePerReturn<Result, S extends AnySpec> = Result extends readonly unknown[]
-  ? Record<KeysOf<UpdatesIn<Result[number], S>> & keyof S["update"], unknown>
-  : [CommandsIn<Result, "parent">] extends [never]
-    ? UpdatesIn<Result, S>
-    : ParentExit;
+export type UpdatePerReturn<Result, S extends AnySpec> = Result extends GraphTypes
+  ? SubgraphUpdate<Result, S>
+  : Result extends readonly unknown[]
+    ? Record<KeysOf<UpdatesIn<Result[number], S["update"]>> & keyof S["update"], unknown>
+    : [CommandsIn<Result, "parent">] extends [never]
+      ? UpdatesIn<Result, S["update"]>
+      : ParentExit;
 
-/** A way that writes nothing, and that no node follows. Its index signature exempts it from `needs`. */
+/** A Command for the parent writes nothing here, and no node follows it. The index signature exempts it from `needs`. */
 type ParentExit = Record<string, undefined>;
 
 /** What is learnt from what a node returns. `Source` is the name under which it counts. */
-export type ReturnFacts<Name, Result, Ends, S extends AnySpec, Nodes, Source = Name> = unknown extends Result
+export type ReturnFacts<
+  Name,
+  Result,
+  Ends,
+  S extends AnySpec,
+  B extends AnyBuilder,
+  Source = Name,
+> = unknown extends Result
   ?
       | Writes<Source, S["update"]>
-      | ([Ends] extends [never] ? UnknownRoute<"goto", Source> : GotoFacts<Name, never, Ends, S, Nodes, Source>)
+      | ([Ends] extends [never] ? UnknownRoute<"goto", Source> : GotoFacts<Name, never, Ends, S, B, Source>)
   :
-      | (UpdatePerReturn<Result, S> extends infer Update ? Writes<Source, Update> : never)
-      | GotoFacts<Name, CommandsIn<Items<Result>, "self">, Ends, S, Nodes, Source>
-      | ParentCommandFacts<CommandsIn<Items<Result>, "parent">>;
+      | WritesFact<Source, UpdatePerReturn<Result, S>>
+      | GotoFacts<Name, OwnCommands<Result>, Ends, S, B, Source>
+      | ParentCommandFacts<CommandsIn<Items<Result>, "parent">>
+      | SubgraphFacts<Name, Result, Ends>;
 
 type ParentCommandFacts<Command> = Command extends unknown ? Upward<Command> : never;
 
 /** What is learnt from where Commands go. `ends` stand for the names that cannot be seen. */
-export type GotoFacts<Name, Command, Ends, S extends AnySpec, Nodes, Source = Name> = [Command | Ends] extends [never]
+type GotoFacts<Name, Command, Ends, S extends AnySpec, B extends AnyBuilder, Source> = [Command | Ends] extends [never]
   ? never
   :
       | RouteFacts<
@@ -126,7 +131,8 @@ export type GotoFacts<Name, Command, Ends, S extends AnySpec, Nodes, Source = Na
           Name,
           VisibleTargets<Command> | AsSend<AnnotatedTargets<Command> | Ends>,
           FanOutTargets<Command>,
-          Nodes
+          S,
+          B
         >
       | RouteWriteFacts<Source, Command, S>;
 
@@ -148,8 +154,8 @@ type AsSend<Name> = Name extends string ? SendOf<Name> : never;
 
 type RouteWriteFacts<Source, Command, S extends AnySpec, To = AllTargetNames<Command>> = To extends string
   ? LikelyWritten<
-      UpdateIn<CommandsTo<Command, To>, S>,
-      KeysOf<UpdateIn<CommandsTo<Command, To>, S>> & S["empty"],
+      UpdateIn<CommandsTo<Command, To>, S["update"]>,
+      KeysOf<UpdateIn<CommandsTo<Command, To>, S["update"]>> & S["empty"],
       S["writable"]
     > extends infer Key
     ? Key extends string

@@ -1,39 +1,55 @@
-import type { ReadonlyCollection } from "../api/channel.js";
+import type { AnyBuilder } from "../api/builder.js";
+import type { Writable } from "../api/channel.js";
 import type { SendOf, TargetNames } from "../api/command.js";
 import type { AnySpec } from "../api/spec.js";
-import type { Mismatch } from "../checks/problem.js";
+import type { DeepMismatch } from "../checks/mismatch.js";
 import type { TakesPayload } from "../checks/wording.js";
 import type { End, LiteralName, NameText, SourceLabel } from "../util/names.js";
-import type { AnyPayloadNode, FanOut, ForwardReference, PayloadNode, Route, UnknownRoute } from "./facts.js";
+import type {
+  AnyPayloadNode,
+  FanOut,
+  ForwardReference,
+  OmitsKey,
+  PayloadNode,
+  Route,
+  UnknownRoute,
+  WritesOnRoute,
+} from "./facts.js";
+import type { LikelyWritten } from "./written.js";
 
-/** What may be sent as a payload of type `T`. A list that was read from the state can be put into one. */
+// A Command or a router may name a node that is added later. A target whose node is known is checked at the call, where
+// the error is easiest to find. Any other becomes a ForwardReference, which `compile` checks.
+
+/** What may be sent as a payload of type `T`. A read-only list can be put into one. */
 export type PayloadInput<T> = T extends readonly unknown[] | ReadonlyMap<unknown, unknown> | ReadonlySet<unknown>
-  ? ReadonlyCollection<T>
+  ? Writable<T>
   : T extends object
-    ? { readonly [Key in keyof T]: ReadonlyCollection<T[Key]> }
+    ? { readonly [Key in keyof T]: Writable<T[Key]> }
     : T;
 
 /**
  * What is wrong with going to these names and Sends, as far as their nodes have been added.
  *
  * @example
- * type Problem = TargetProblem<"a", "b", AnySpec, "a" | "b", Takes<"b", { url: string }>>;
+ * type Problem = TargetProblem<"a", "b", AnySpec, GraphBuilder<AnySpec, "a" | "b", PayloadNode<"b", { url: string }>>>;
  * // "Node 'a' goes to 'b' by name, but that node takes a Send payload"
  */
 export type TargetProblem<
   From,
   To,
   S extends AnySpec,
-  Nodes,
-  Payloads extends AnyPayloadNode,
-> = MaxEagerPayloads extends Payloads["rank"] ? never : DeliveryProblem<From, To, S, Nodes, Payloads>;
+  B extends AnyBuilder,
+> = MaxEagerPayloads extends B["~payloads"]["rank"] ? never : DeliveryProblem<From, To, S, B["~nodes"], B["~payloads"]>;
 
-/** The nodes whose targets are judged at the call. Any other is left for `compile`. */
-export type EagerNodes<Nodes, Payloads extends AnyPayloadNode> = MaxEagerPayloads extends Payloads["rank"]
+/** The nodes whose targets are checked at the call. */
+type EagerNodes<B extends AnyBuilder> = MaxEagerPayloads extends B["~payloads"]["rank"] ? never : B["~nodes"];
+
+/** The payloads that the editor completes. */
+export type EagerPayloads<Payloads extends AnyPayloadNode> = MaxEagerPayloads extends Payloads["rank"]
   ? never
-  : Nodes;
+  : Payloads;
 
-/** tsc walks all the payloads again whenever one is added, so beyond this many, targets are judged once, at the end. */
+/** tsc walks all the payloads again whenever one is added, so beyond this many, targets are checked once, at the end. */
 type MaxEagerPayloads = 24;
 
 /** The ranks of one more node that takes a payload: from 1 up to their count, or to {@link MaxEagerPayloads}. */
@@ -69,10 +85,13 @@ type SendProblem<
       : never;
 
 /** A node with no `input` reads its payload as the state. */
-type StateAsPayload<S extends AnySpec> = Omit<S["read"], (S["empty"] | S["managed"]) & string> & Partial<S["read"]>;
+export type StateAsPayload<S extends AnySpec> = PayloadInput<
+  Omit<S["read"], (S["empty"] | S["managed"]) & string> & Partial<S["read"]>
+>;
 
-type WrongPayload<From, To, Given, Expected> = Mismatch<
+type WrongPayload<From, To, Given, Expected> = DeepMismatch<
   `${SourceLabel<From>} sends the wrong payload to '${To & string}'`,
+  "",
   Expected,
   Given
 >;
@@ -84,10 +103,30 @@ export type RouteFacts<Kind, From, Names> = [Names] extends [never]
     ? UnknownRoute<Kind, From>
     : Route<Kind, From, Names>;
 
-/** The facts that are judged at the end: targets whose node is yet to come, and nodes that get several Sends. */
-export type CompileTimeFacts<From, To, Many, Nodes> =
-  | (To extends unknown ? (TargetNames<To> extends Nodes | End ? never : ForwardReference<From, To>) : never)
-  | (Many extends string ? FanOut<From, Many> : never);
+/** The facts that `compile` checks: targets whose node is yet to come, what Sends carry, and nodes that get several. */
+export type CompileTimeFacts<From, To, Many, S extends AnySpec, B extends AnyBuilder> =
+  | (To extends unknown
+      ? NameText<TargetNames<To>> extends EagerNodes<B> | End
+        ? never
+        : ForwardReference<From, To>
+      : never)
+  | (To extends SendOf<infer Name, infer Payload> ? PayloadKeyFacts<From, NameText<Name>, Payload, S, B> : never)
+  | FanOutFact<From, NameText<Many>>;
+
+type FanOutFact<From, To> = To extends string ? FanOut<From, To> : never;
+
+/** A node that reads its payload as the state finds there the keys that it needs, or does not, whatever was written before. */
+type PayloadKeyFacts<From, To, Payload, S extends AnySpec, B extends AnyBuilder> = unknown extends Payload
+  ? never
+  : To extends B["~payloads"]["node"]
+    ? never
+    : PayloadKeyFact<From, To, S["empty"], keyof Payload, LikelyWritten<Payload, S["empty"], unknown>>;
+
+type PayloadKeyFact<From, To, Key, Listed, Present> = Key extends Present
+  ? WritesOnRoute<From, To, Key>
+  : Key extends Listed
+    ? never
+    : OmitsKey<From, To, Key>;
 
 /** The names among these targets. */
 export type NamedTargets<To> = To extends SendOf ? never : NameText<To>;

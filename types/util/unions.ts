@@ -17,3 +17,6 @@ export type Get<T, Key> = T[Key & keyof T];
 
 /** `true` for a union, and otherwise `never`. It costs a tenth of type-fest's `IsUnion`, and runs for every edge. */
 export type IsUnion<T, All = T> = T extends unknown ? ([All] extends [T] ? never : true) : never;
+
+/** The same union, without the aliases that it was made from. A hover or a declaration file would print those. */
+export type Flattened<T> = T extends unknown ? T : never;

@@ -1,0 +1,35 @@
+import type { AnyBuilder } from "../api/builder.js";
+import type { AnySpec } from "../api/spec.js";
+import type { NameText } from "../util/names.js";
+import type { Get } from "../util/unions.js";
+import type { DeepMismatch } from "./mismatch.js";
+import type { AddedTwice } from "./wording.js";
+
+/**
+ * What is wrong with adding a builder's nodes to another. They were checked against the fragment's own state, `Own`, so
+ * each of its keys must be read and written alike in the graph.
+ *
+ * @example
+ * type Own = Spec<{ n: LastValue<number> }>;
+ * type Problem = FragmentProblem<Own, GraphBuilder<Own, "a">, Spec<{}>, GraphBuilder<Spec<{}>>>;
+ * // "The fragment has 'n', which is not a state key"
+ */
+export type FragmentProblem<Own extends AnySpec, Fragment extends AnyBuilder, S extends AnySpec, B extends AnyBuilder> =
+  | (string extends B["~nodes"] | Fragment["~nodes"] ? never : AddedTwice<NameText<B["~nodes"] & Fragment["~nodes"]>>)
+  | FragmentKeyProblem<keyof Own["read"], Own, S>
+  | (undefined extends Own["context"]
+      ? never
+      : [S["context"]] extends [Own["context"]]
+        ? never
+        : DeepMismatch<"The fragment needs a context that the graph lacks", "context", Own["context"], S["context"]>)
+  | ([Own["eventsIn"]] extends [S["eventsIn"]]
+      ? never
+      : DeepMismatch<"The fragment emits events that the graph lacks", "event", S["eventsIn"], Own["eventsIn"]>);
+
+type FragmentKeyProblem<Key, Own extends AnySpec, S extends AnySpec> = Key extends keyof S["read"] & string
+  ? [Get<Own["update"], Key>] extends [Get<S["update"], Key>]
+    ? [Get<S["read"], Key>] extends [Get<Own["read"], Key>]
+      ? never
+      : DeepMismatch<`The fragment reads another type for '${Key}'`, Key, Get<Own["read"], Key>, Get<S["read"], Key>>
+    : `The fragment writes another type for '${Key}'. Use the same channel in both`
+  : `The fragment has '${Key & string}', which is not a state key`;

@@ -1,0 +1,195 @@
+import type { IsAny, IsNever } from "type-fest";
+import type { AnyBuilder } from "../api/builder.js";
+import type { Completions } from "../api/command.js";
+import type { AnyOptionTypes, MergedOptions, NodeInput, OptionTypes, OwnOptions, RuntimeOf } from "../api/node.js";
+import type { AnySpec } from "../api/spec.js";
+import type { ParameterProblem } from "../checks/parameters.js";
+import type { IsEmptyLiteral } from "../checks/update.js";
+import type { AddedTwice, Reserved } from "../checks/wording.js";
+import type { KeyIfKnownTrue } from "../util/generic.js";
+import type { End, LiteralName, NameText, SourceLabel, Start } from "../util/names.js";
+import type { Flattened, KeysOf, OrElse } from "../util/unions.js";
+import type { Asks, Deferred, HandlerName, InvalidCall, Needs, PayloadNode, Route, Writes } from "./facts.js";
+import type { ReturnFacts, ReturnProblem, UpdatePerReturn } from "./returned.js";
+import type { GraphTypes, SubgraphProblem } from "./subgraph.js";
+import type { NextRank, PayloadInput } from "./targets.js";
+import type { AlwaysWritten, MaybeEmptied } from "./written.js";
+
+// `addNode` infers its second argument as a whole, whatever it is, and the types here take it apart. Most nodes are
+// plain: a function with no options that returns valid updates. They cost one comparison, and give one fact.
+//
+//   .addNode("a", (s) => ({ n: 1 }))                               Writes<"a", { n: number }>
+//   .addNode("b", () => new Command({ goto: "a" }), { defer: true })   Writes<"b", {}> | Route<"goto", "b", "a"> | Deferred<"b">
+//
+// `Node` is `never` while tsc has yet to infer it, and stays so if the call is refused. `B` is the builder so far.
+
+/**
+ * What a node gives when it is done, or the graph that it is. For a choice of nodes, the union of those.
+ *
+ * @example
+ * type Result = ResultOf<() => Promise<{ n: 1 }>>; // { n: 1 }
+ */
+export type ResultOf<Node> = Node extends (...args: never) => Promise<infer Result> | infer Result
+  ? Result
+  : Node extends { readonly "~graph": infer Graph }
+    ? Graph
+    : never;
+
+/** `"plain"` for a node that needs no closer look, and `"other"` if any part of it does. */
+export type NodeShape<Node, Options, S extends AnySpec> =
+  Node extends PlainFunction<S> ? (Options extends OptionTypes ? ResultShape<ResultOf<Node>, S> : "other") : "other";
+
+/** A function that takes the state and the runtime as they are, and has no options of its own. */
+export type PlainFunction<S extends AnySpec> = ((state: S["read"], runtime: RuntimeOf<S>) => unknown) & {
+  "~node"?: never;
+};
+
+/** `{}` and `object` have no keys, and fit every update. */
+type ResultShape<Result, S extends AnySpec> = Result extends S["update"]
+  ? keyof Result extends S["plain"]
+    ? keyof Result extends never
+      ? "other"
+      : "plain"
+    : "other"
+  : Result extends void
+    ? "plain"
+    : "other";
+
+/** What is wrong with a node's name. */
+export type NameProblem<Name, Nodes> = string extends Nodes
+  ? never
+  : Name extends Start | End
+    ? Reserved<Name>
+    : Name extends Nodes
+      ? AddedTwice<NameText<Name>>
+      : never;
+
+/** What is wrong with a node and its options. */
+export type NodeProblem<Name, Node, Options extends AnyOptionTypes, S extends AnySpec, B extends AnyBuilder> =
+  "other" extends NodeShape<Node, Options, S>
+    ? FullProblem<NameText<Name>, Node, MergedOptions<OwnOptions<Node>, Options>, S, B>
+    : never;
+
+type FullProblem<Name extends string, Node, O extends AnyOptionTypes, S extends AnySpec, B extends AnyBuilder> =
+  | (IsAny<Node> extends true ? never : BodyProblem<Name, Node, NodeInput<S, O["arg"], O["need"]>, O, S, B>)
+  | ReturnProblem<Name, O["errorResult"], NameText<O["ends"]>, S, B>;
+
+type BodyProblem<
+  Name extends string,
+  Node,
+  Input,
+  O extends AnyOptionTypes,
+  S extends AnySpec,
+  B extends AnyBuilder,
+> = Node extends (...args: never) => unknown
+  ?
+      | ParameterProblem<SourceLabel<Name>, Node, Input, RuntimeOf<S, O["ask"], O["answer"]>, "List it under needs">
+      | ("other" extends ResultShape<ResultOf<Node>, S>
+          ?
+              | EmptyResultProblem<Name, Node, ResultOf<Node>>
+              | ReturnProblem<Name, ResultOf<Node>, NameText<O["ends"]>, S, B>
+          : never)
+  : Node extends { readonly "~graph": infer Graph extends GraphTypes }
+    ? SubgraphProblem<Name, Graph, Input, NameText<O["ends"]>, S, B>
+    : Node extends AnyBuilder
+      ? `${SourceLabel<Name>} is a graph that has not been compiled. Call its compile()`
+      : Node extends InvalidCall
+        ? never
+        : `${SourceLabel<Name>} must be a function or a compiled graph`;
+
+/**
+ * tsc reduces `{} | X` to `{}`, so a function that returns `{}` anywhere may return anything elsewhere. One with no
+ * parameters is taken for a stub. A result with `Completions` in it was inferred from its context, not written.
+ */
+type EmptyResultProblem<Name, Node, Result> = Node extends (...args: infer Args) => unknown
+  ? Args extends []
+    ? never
+    : [Extract<Result, Completions<unknown, unknown, unknown>>, true] extends [never, HasEmptyLiteral<Result>]
+      ? `${SourceLabel<Name>} returns a bare {}, which hides its other results from tsc. Return nothing in its place`
+      : never
+  : never;
+
+type HasEmptyLiteral<Result> = Result extends unknown ? IsEmptyLiteral<Result> : never;
+
+/** What is learnt from a node and its options. */
+export type NodeFacts<Name, Node, Options extends AnyOptionTypes, S extends AnySpec, B extends AnyBuilder> = [
+  Node,
+] extends [never]
+  ? InvalidFacts<Name, Options, S, B>
+  : IsAny<Node> extends true
+    ? ValidFacts<Name & string, any, Options, S, B>
+    : IsNever<NodeProblem<Name, Node, Options, S, B> | Extract<Node, InvalidCall>> extends true
+      ? ValidFacts<Name & string, ResultOf<Node>, MergedOptions<OwnOptions<Node>, Options>, S, B>
+      : InvalidFacts<Name, MergedOptions<OwnOptions<Node>, Options>, S, B>;
+
+type InvalidFacts<Name, O extends AnyOptionTypes, S extends AnySpec, B extends AnyBuilder> = Flattened<
+  Writes<Name, S["update"]> | InvalidCall | OptionFacts<Name & string, O, S, B>
+>;
+
+type ValidFacts<
+  Name extends string,
+  Result,
+  O extends AnyOptionTypes,
+  S extends AnySpec,
+  B extends AnyBuilder,
+> = Flattened<
+  | OptionFacts<Name, O, S, B>
+  | (HasPlainResult<Result, O, S> extends true
+      ? Writes<Name, Result>
+      : ReturnFacts<Name, Result, NameText<O["ends"]>, S, B>)
+>;
+
+type HasPlainResult<Result, O extends AnyOptionTypes, S extends AnySpec> =
+  "other" extends ResultShape<Result, S> ? false : IsNever<O["ends"]>;
+
+type OptionFacts<Name extends string, O extends AnyOptionTypes, S extends AnySpec, B extends AnyBuilder> =
+  | NeedsFact<Name, O["need"]>
+  | ([O["ask"] | O["answerIn"]] extends [never]
+      ? never
+      : AskFact<Name, OrElse<O["ask"], unknown>, OrElse<O["answerIn"], unknown>>)
+  | (true extends O["defer"] ? Deferred<Name> : never)
+  | ([O["errorResult"]] extends [never] ? never : HandlerFacts<Name, HandlerName<Name>, O["errorResult"], S, B>);
+
+type NeedsFact<Name, Key> = [Key] extends [never] ? never : Needs<Name, Key>;
+type AskFact<Name, Question, Answer> = Name extends unknown ? Asks<Name, Question, Answer> : never;
+
+/** What is learnt from an `onError`, which counts as a node that `From` leads to. */
+export type HandlerFacts<
+  From,
+  Source,
+  ErrorResult,
+  S extends AnySpec,
+  B extends AnyBuilder,
+  Name = From,
+> = Source extends string
+  ? Route<"handler", From, Source> | ReturnFacts<Name, ErrorResult, never, S, B, Source>
+  : never;
+
+/** The fact that only a Send can start a node. */
+export type PayloadFact<Name, ArgIn, B extends AnyBuilder> = [ArgIn] extends [never]
+  ? never
+  : PayloadNodeFact<NameText<Name>, B["~nodes"], PayloadInput<ArgIn>, NextRank<B["~payloads"]["rank"]>>;
+
+type PayloadNodeFact<Name, Nodes, Given, Rank> = string extends Nodes | Name ? never : PayloadNode<Name, Given, Rank>;
+
+/**
+ * `"node: key"` for each key that the node's routers read as present: one that it always writes, or needs and leaves as
+ * it is. These are texts, and not facts, because tsc finds a text in a union without walking it.
+ */
+export type PresentKeys<Name, Result, Need, S extends AnySpec> = Need | MayFill<Result, S> extends never
+  ? never
+  : `${LiteralName<NameText<Name>>}: ${MayFill<Result, S> extends never ? KeptKeys<Need, S> : FilledOrKeptKeys<UpdatePerReturn<Result, S>, Need, S>}`;
+
+/** Not `never` if a result touches a key that may be empty, or is a Command or a graph, which have to be opened first. */
+type MayFill<Result, S extends AnySpec> = Result extends unknown
+  ? keyof Result & (S["empty"] | "~command" | "facts" | "length")
+  : never;
+
+type KeptKeys<Need, S extends AnySpec> = Exclude<LiteralName<Need>, S["transient"]>;
+
+type FilledOrKeptKeys<Update, Need, S extends AnySpec> = KnownKeys<
+  Exclude<S["empty"] & (KeysOf<Update> | Need), S["delayed"]>,
+  AlwaysWritten<Update> | Exclude<KeptKeys<Need, S>, MaybeEmptied<Update>>
+>;
+
+type KnownKeys<Key, Found> = Key extends string ? KeyIfKnownTrue<Key, Key extends Found ? true : false> : never;
