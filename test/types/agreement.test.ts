@@ -69,7 +69,7 @@ test("tsc and compile() agree on random graphs, and use the same words", { timeo
     if (!problem) continue;
     broken++;
     // Each looks for unreachable nodes at another point, so with a second mistake they may report different ones.
-    if (first!.text.includes("cannot be reached") && problem.includes("Cannot interrupt")) continue;
+    if (/cannot be reached|cannot run before/.test(first!.text) && problem.includes("Cannot interrupt")) continue;
     const sentences = problem.split(/\n- /).map((line) => line.split(".")[0]!);
     expect(
       sentences.some((sentence) => first!.text.includes(sentence)),
