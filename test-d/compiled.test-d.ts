@@ -1,4 +1,13 @@
-import { lastValue, list, MemoryCheckpointer, type Overwrite, START, StateGraph, typed } from "stepgraph";
+import {
+  type FrozenList,
+  lastValue,
+  list,
+  MemoryCheckpointer,
+  type Overwrite,
+  START,
+  StateGraph,
+  typed,
+} from "stepgraph";
 import { expectAssignable, expectError, expectType } from "tsd";
 import { z } from "zod";
 
@@ -18,7 +27,9 @@ const builder = new StateGraph(
 
 const result = await builder.compile().invoke({ n: "1" });
 expectType<"done">(result.status);
-expectType<{ readonly n: number; readonly log: readonly string[]; readonly answer: string }>(result.values);
+expectType<{ readonly n: number; readonly log: FrozenList<string>; readonly answer: string | undefined }>(
+  result.values,
+);
 expectError(builder.compile().getState(thread));
 
 const graph = builder

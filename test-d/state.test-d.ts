@@ -1,5 +1,7 @@
 import {
   ephemeral,
+  type FrozenList,
+  type FrozenSet,
   isLastStep,
   lastValue,
   lastValueAfterFinish,
@@ -37,7 +39,7 @@ declare const s: StateOf<typeof state>;
 
 expectType<[string, string | undefined, string]>([s.required, s.optional, s.filled]);
 expectType<[number, string | undefined, string]>([s.parsed, s.schemaOptional, s.schemaDefault]);
-expectType<[number, readonly { tags: string[] }[], ReadonlySet<string>, readonly string[]]>([
+expectType<[number, FrozenList<{ readonly tags: FrozenList<string> }>, FrozenSet<string>, FrozenList<string>]>([
   s.total,
   s.items,
   s.seen,

@@ -6,7 +6,6 @@ export type {
   AddIf,
   AddNode,
   AddNodes,
-  AnyBuilder,
   GraphBuilder,
   JoinOptions,
   SetNodeDefaults,
@@ -52,6 +51,7 @@ export type { StateOf, UpdateOf } from "./api/state.js";
 export type * from "./api/store.js";
 export type { StreamMode } from "./api/stream-mode.js";
 export type { Refused, RefusedCall } from "./checks/problem.js";
+export type { AnyBuilder } from "./facts/builder-types.js";
 export type {
   Asks,
   Deferred,

@@ -54,7 +54,7 @@ test("every file of the type layer has an example, which compiles", { timeout: 2
         ([name, home]) => `import type { ${name} } from ${JSON.stringify(join(ROOT, home.replace(".ts", ".js")))};`,
       );
       const values =
-        "END, entrypoint, LastValue, lastValue, list, MemoryCheckpointer, MemoryStore, Send, START, StateGraph, typed";
+        "define, END, entrypoint, LastValue, lastValue, list, MemoryCheckpointer, MemoryStore, Send, START, StateGraph, typed";
       return project.write(
         `${file}.${index}.ts`,
         `${header.join("\n")}\nimport { ${values} } from ${JSON.stringify(join(ROOT, "src/index.js"))};\nimport { z } from "zod";\n${example}`,

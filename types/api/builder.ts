@@ -3,6 +3,7 @@ import type { GraphProblem } from "../checks/graph.js";
 import type { FormatProblem, Guard, GuardObject, Refused } from "../checks/problem.js";
 import type { RoutesIn } from "../checks/routes.js";
 import type { RouterFacts, RouterProblem } from "../facts/branches.js";
+import type { AnyBuilder } from "../facts/builder-types.js";
 import type { EdgeFacts, EdgeProblem, SourceProblem } from "../facts/edges.js";
 import type { AnyPayloadNode, DefaultHandlerOwner, HandlerName, WritesFact } from "../facts/facts.js";
 import type {
@@ -106,14 +107,6 @@ export interface GraphBuilder<
   readonly "~inlineNode": InlineNode<S, Nodes, Payloads> | {};
   /** For `stepgraph codegen` only. */
   readonly "~routes": RoutesIn<Facts, NameText<Nodes>>;
-}
-
-/** What the checks read of a builder. */
-export interface AnyBuilder {
-  readonly "~nodes": string;
-  readonly "~payloads": AnyPayloadNode;
-  readonly "~facts": unknown;
-  readonly "~present": string;
 }
 
 /** The names with more. An enum member is kept beside its text. A dynamic graph's stay `string`, even if these are generic. */

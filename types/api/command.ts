@@ -15,7 +15,7 @@ export type Target = string | SendOf;
  * The nodes that these targets start.
  *
  * @example
- * type Names = NamesOf<"a" | Send<"b">>; // "a" | "b"
+ * type Names = TargetNames<"a" | Send<"b">>; // "a" | "b"
  */
 export type TargetNames<T> = T extends SendOf ? T["node"] : T & string;
 

@@ -1,9 +1,9 @@
 import type { IsNever } from "type-fest";
 import type { ErrorMessage } from "../checks/problem.js";
+import type { EmptyBuilder } from "../facts/builder-types.js";
 import type { InvalidCall } from "../facts/facts.js";
 import type { NodeProblem } from "../facts/node.js";
 import type { AlsoInferred, HiddenFromInference } from "../util/inference.js";
-import type { AnyBuilder } from "./builder.js";
 import type { Channels } from "./channel.js";
 import type { GraphSchemas, StateArgument } from "./constructor.js";
 import type {
@@ -44,13 +44,6 @@ export interface Definers<in out S extends AnySpec> {
   readonly node: DefineNode<S>;
   /** Types a router that is written on its own, and keeps the names that it returns. */
   readonly router: DefineRouter<S>;
-}
-
-/** No node is known yet, so where a node goes is checked when it is added. */
-interface EmptyBuilder extends AnyBuilder {
-  readonly "~nodes": never;
-  readonly "~payloads": never;
-  readonly "~present": never;
 }
 
 /** The type of `node`. A problem is the type of `this`, since tsc would print a refused function before the words. */

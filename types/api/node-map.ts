@@ -1,8 +1,8 @@
 import type { FormatProblem, Refused } from "../checks/problem.js";
+import type { AnyBuilder } from "../facts/builder-types.js";
 import type { Route } from "../facts/facts.js";
 import type { NameProblem, NodeFacts, NodeProblem, PayloadFact, PresentKeys, ResultOf } from "../facts/node.js";
 import type { NameText } from "../util/names.js";
-import type { AnyBuilder } from "./builder.js";
 import type { InlineNode, OptionTypes, OwnOptions } from "./node.js";
 import type { AnySpec } from "./spec.js";
 

@@ -1,11 +1,11 @@
 import type { Guard } from "../checks/problem.js";
+import type { AnyBuilder } from "../facts/builder-types.js";
 import type { AnyPayloadNode } from "../facts/facts.js";
 import type { EagerPayloads } from "../facts/targets.js";
 import type { HiddenFromInference } from "../util/inference.js";
 import type { End, LiteralName } from "../util/names.js";
 import type { Suggestion } from "../util/suggestion.js";
 import type { OrElse } from "../util/unions.js";
-import type { AnyBuilder } from "./builder.js";
 import type { Completions } from "./command.js";
 import type { Frozen } from "./frozen.js";
 import type { CachePolicy, RetryPolicy, TimeoutPolicy } from "./policies.js";

@@ -1,6 +1,6 @@
+import type { AnyBuilder } from "../facts/builder-types.js";
 import type { EagerPayloads } from "../facts/targets.js";
 import type { End, SuggestedName } from "../util/names.js";
-import type { AnyBuilder } from "./builder.js";
 import type { Completions } from "./command.js";
 import type { MaybeAsync, RuntimeOf } from "./node.js";
 import type { AnySpec } from "./spec.js";

@@ -1,5 +1,5 @@
-import type { AnyBuilder } from "../api/builder.js";
 import type { AnySpec } from "../api/spec.js";
+import type { AnyBuilder } from "../facts/builder-types.js";
 import type { NameText } from "../util/names.js";
 import type { Get } from "../util/unions.js";
 import type { DeepMismatch } from "./mismatch.js";

@@ -27,7 +27,7 @@ interface EmptyLink<Keys> {
  * Everything that can be reached from `Front`. tsc allows 1,000 tail calls, so each takes two hops.
  *
  * @example
- * type Reached = Reach<{ a: "b"; b: "c"; c: never; d: "a" }, "a">; // "a" | "b" | "c"
+ * type Reached = Reachable<{ a: "b"; b: "c"; c: never; d: "a" }, "a">; // "a" | "b" | "c"
  */
 export type Reachable<
   Table extends Lookup,

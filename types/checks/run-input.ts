@@ -2,7 +2,7 @@ import type { IsAny } from "type-fest";
 import type { AnyCommand, CommandTypes } from "../api/command.js";
 import type { AnySpec } from "../api/spec.js";
 import type { Asks, FactsOfKind } from "../facts/facts.js";
-import type { UpdateIn } from "../facts/returned.js";
+import type { UpdateIn } from "../facts/written.js";
 import type { End, NameText } from "../util/names.js";
 import type { OrElse } from "../util/unions.js";
 import type { DeepMismatch } from "./mismatch.js";

@@ -1,5 +1,4 @@
 import type { IsAny, IsNever } from "type-fest";
-import type { AnyBuilder } from "../api/builder.js";
 import type { AnyCommand, RepeatedTargets, SendOf } from "../api/command.js";
 import type { RuntimeOf } from "../api/node.js";
 import type { RouterInput } from "../api/router.js";
@@ -8,6 +7,7 @@ import type { ParameterProblem } from "../checks/parameters.js";
 import type { MissingNodeProblem } from "../checks/problem.js";
 import type { End, LiteralName, NameText, UnknownName } from "../util/names.js";
 import type { Flattened, Items } from "../util/unions.js";
+import type { AnyBuilder } from "./builder-types.js";
 import type { InvalidCall, UnknownRoute } from "./facts.js";
 import type { PlainFunction, ResultOf } from "./node.js";
 import type { CompileTimeFacts, NamedTargets, RouteFacts, SendTargets, TargetProblem } from "./targets.js";

@@ -1,8 +1,8 @@
-import type { AnyBuilder } from "../api/builder.js";
 import type { MissingNodeProblem } from "../checks/problem.js";
 import type { EntersStart, LeavesEnd, TakesPayload } from "../checks/wording.js";
 import type { End, NameText, Start } from "../util/names.js";
 import type { IsUnion, Items } from "../util/unions.js";
+import type { AnyBuilder } from "./builder-types.js";
 import type { Edge, Join, Route, UnknownRoute } from "./facts.js";
 
 /**

@@ -1,17 +1,18 @@
 import type { IsAny, IsNever } from "type-fest";
-import type { AnyBuilder } from "../api/builder.js";
 import type { Completions } from "../api/command.js";
 import type { AnyOptionTypes, MergedOptions, NodeInput, OptionTypes, OwnOptions, RuntimeOf } from "../api/node.js";
 import type { AnySpec } from "../api/spec.js";
 import type { ParameterProblem } from "../checks/parameters.js";
+import type { SubgraphProblem } from "../checks/subgraph.js";
 import type { IsEmptyLiteral } from "../checks/update.js";
 import type { AddedTwice, Reserved } from "../checks/wording.js";
 import type { KeyIfKnownTrue } from "../util/generic.js";
 import type { End, LiteralName, NameText, SourceLabel, Start } from "../util/names.js";
 import type { Flattened, KeysOf, OrElse } from "../util/unions.js";
+import type { AnyBuilder } from "./builder-types.js";
 import type { Asks, Deferred, HandlerName, InvalidCall, Needs, PayloadNode, Route, Writes } from "./facts.js";
 import type { ReturnFacts, ReturnProblem, UpdatePerReturn } from "./returned.js";
-import type { GraphTypes, SubgraphProblem } from "./subgraph.js";
+import type { GraphTypes } from "./subgraph.js";
 import type { NextRank, PayloadInput } from "./targets.js";
 import type { AlwaysWritten, MaybeEmptied } from "./written.js";
 

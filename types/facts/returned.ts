@@ -1,14 +1,14 @@
 import type { IsAny } from "type-fest";
-import type { AnyBuilder } from "../api/builder.js";
 import type { AnyCommand, CommandDetails, CommandTypes, Completions, RepeatedTargets, SendOf } from "../api/command.js";
 import type { AnySpec } from "../api/spec.js";
 import type { StateUpdateProblem } from "../checks/update.js";
 import type { End, LiteralName, NameText, SourceLabel, UnknownName } from "../util/names.js";
 import type { Items, KeysOf } from "../util/unions.js";
+import type { AnyBuilder } from "./builder-types.js";
 import type { UnknownRoute, Upward, Writes, WritesFact, WritesOnRoute } from "./facts.js";
 import type { GraphTypes, ParentCommands, SubgraphFacts, SubgraphUpdate } from "./subgraph.js";
 import type { CompileTimeFacts, NamedTargets, RouteFacts, SendTargets, TargetProblem } from "./targets.js";
-import type { LikelyWritten } from "./written.js";
+import type { LikelyWritten, UpdateIn } from "./written.js";
 
 // A node's result is a union of updates, Commands, Sends, lists of those, and nothing. It is split into what the node
 // writes, with one update for each way of returning, and where it goes:
@@ -20,7 +20,7 @@ import type { LikelyWritten } from "./written.js";
  * What is wrong with what a node returns.
  *
  * @example
- * type Problem = ReturnProblem<"a", { count: string }, never, Spec<{ count: LastValue<number> }>, EmptyBuilder>;
+ * type Problem = ReturnProblem<"a", { count: string }, never, Spec<{ count: LastValue<number> }>, AnyBuilder>;
  * // ["Node 'a' writes the wrong type for 'count'", { expected: number; got: string }]
  */
 export type ReturnProblem<Name, Result, Ends, S extends AnySpec, B extends AnyBuilder> = [Result] extends [never]
@@ -66,16 +66,6 @@ type UpdatesIn<Result, Hidden = {}> = Result extends AnyCommand
   : Result extends void | null | SendOf | Completions<unknown, unknown, unknown>
     ? {}
     : Result;
-
-/** A Command's update, or `Hidden` if an annotation hides it. */
-export type UpdateIn<Command, Hidden> =
-  Command extends CommandTypes<unknown, infer Update>
-    ? unknown extends Update
-      ? Hidden
-      : Update extends undefined
-        ? {}
-        : Update
-    : never;
 
 /** The items of a list are applied together, so each key that one of them has is likely, but not certain. */
 export type UpdatePerReturn<Result, S extends AnySpec> = Result extends GraphTypes

@@ -1,10 +1,10 @@
-import type { AnyBuilder } from "../api/builder.js";
 import type { Writable } from "../api/channel.js";
 import type { SendOf, TargetNames } from "../api/command.js";
 import type { AnySpec } from "../api/spec.js";
 import type { DeepMismatch } from "../checks/mismatch.js";
 import type { TakesPayload } from "../checks/wording.js";
 import type { End, LiteralName, NameText, SourceLabel } from "../util/names.js";
+import type { AnyBuilder } from "./builder-types.js";
 import type {
   AnyPayloadNode,
   FanOut,

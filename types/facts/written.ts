@@ -1,4 +1,5 @@
 import type { IsAny } from "type-fest";
+import type { CommandTypes } from "../api/command.js";
 import type { LiteralName } from "../util/names.js";
 import type { KeysOf } from "../util/unions.js";
 
@@ -75,4 +76,14 @@ type AnnotatedKey<Update, Key extends keyof Update, Writable> = [Update[Key]] ex
   ? never
   : [Writable, {}] extends [keyof Update, Pick<Update, Key>]
     ? Key
+    : never;
+
+/** A Command's update, or `Hidden` if an annotation hides it. */
+export type UpdateIn<Command, Hidden> =
+  Command extends CommandTypes<unknown, infer Update>
+    ? unknown extends Update
+      ? Hidden
+      : Update extends undefined
+        ? {}
+        : Update
     : never;

@@ -7,7 +7,7 @@ export type End = "__end__";
  * A name as the run sees it: the text of an enum member or a boolean, and `string` in place of a pattern.
  *
  * @example
- * type Names = Text<"a" | true>; // "a" | "true"
+ * type Names = NameText<"a" | true>; // "a" | "true"
  */
 export type NameText<Name> = Name extends string
   ? {} extends Record<Name, 0>

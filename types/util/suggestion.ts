@@ -6,7 +6,7 @@ import type { OrElse } from "./unions.js";
  * It is worked out only when there is a mistake.
  *
  * @example
- * type End = Hint<"pubish", "publish" | "review">; // " (did you mean 'publish'?)"
+ * type End = Suggestion<"pubish", "publish" | "review">; // " (did you mean 'publish'?)"
  */
 export type Suggestion<Typo extends string, Known> =
   OrElse<

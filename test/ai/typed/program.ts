@@ -1,6 +1,6 @@
 // Compiled, never run: what tsc must accept and refuse, with either version of the AI SDK.
 import { type LanguageModel, type ModelMessage, Output, tool, type UIMessage } from "ai";
-import { Command, END, lastValue, MemoryCheckpointer, START, StateGraph, typed } from "stepgraph";
+import { Command, END, type Frozen, lastValue, MemoryCheckpointer, START, StateGraph, typed } from "stepgraph";
 import {
   createAgent,
   fromChat,
@@ -30,7 +30,7 @@ const state = { messages: messages() };
 const plain = createAgent({ model, tools, system: "Be brief.", temperature: 0 });
 const done = await plain.invoke({ messages: [{ role: "user", content: "Hi" }] });
 typeOf(done.status).is<"done">();
-typeOf(done.values.messages).is<readonly Message[]>();
+typeOf(done.values.messages).is<Frozen<Message[]>>();
 await plain.invoke({ messages: history });
 await plain.invoke(done.values);
 await plain.invoke({ messages: [...done.values.messages, { role: "user", content: [{ type: "text", text: "Hi" }] }] });
@@ -67,7 +67,7 @@ const structured = createAgent({
   prepare: (s) => ({ messages: s.messages.slice(-10) }),
 });
 const { values } = await structured.invoke({ messages: history }, { context: { name: "Ada" } });
-typeOf(values.output).is<{ city: string } | undefined>();
+typeOf(values.output).is<{ readonly city: string } | undefined>();
 // @ts-expect-error no context
 await structured.invoke({ messages: history });
 

@@ -1,0 +1,69 @@
+import type { IsAny } from "type-fest";
+import type { OverwriteOf, Writable } from "../api/channel.js";
+import type { AnySpec } from "../api/spec.js";
+import type { AnyBuilder } from "../facts/builder-types.js";
+import type { CommandProblem } from "../facts/returned.js";
+import type { GraphTypes, ParentCommands, SubgraphOutputKeys } from "../facts/subgraph.js";
+import type { UpdateIn } from "../facts/written.js";
+import type { Get } from "../util/unions.js";
+import type { DeepMismatch } from "./mismatch.js";
+import type { StateUpdateProblem } from "./update.js";
+
+/**
+ * What is wrong with a graph as a node that is given these values. It starts from values, not from updates, so its
+ * input keys are compared by what a node reads.
+ *
+ * @example
+ * type Sub = GraphTypes<Spec<{ topic: LastValue<string> }>, "a", never>;
+ * type Problem = SubgraphProblem<"sub", Sub, {}, never, Spec<{}>, AnyBuilder>;
+ * // "Subgraph 'sub' requires 'topic', which the parent lacks"
+ */
+export type SubgraphProblem<
+  Name extends string,
+  G extends GraphTypes,
+  Given,
+  Ends,
+  S extends AnySpec,
+  B extends AnyBuilder,
+> =
+  | SubgraphInputProblem<`Subgraph '${Name}'`, keyof G["spec"]["input"], G["spec"], Given>
+  | SubgraphOutputProblem<`Subgraph '${Name}'`, SubgraphOutputKeys<G, S>, G["spec"], S>
+  | ContextProblem<`Subgraph '${Name}'`, G["spec"], S>
+  | StateUpdateProblem<
+      `Subgraph '${Name}', through Command.PARENT, writes`,
+      UpdateIn<ParentCommands<G["facts"]>, {}>,
+      S
+    >
+  | CommandProblem<Name, ParentCommands<G["facts"]>, Ends, S, B>;
+
+type SubgraphInputProblem<Subject extends string, Key, Sub extends AnySpec, Given> = Key extends keyof Given & string
+  ? [Given[Key]] extends [Writable<Get<Sub["read"], Key>> | undefined]
+    ? [Key, undefined, IsAny<Given[Key]>] extends [Sub["required"], Given[Key], false]
+      ? `${Subject} requires '${Key}', which may be empty here. List it under needs`
+      : never
+    : DeepMismatch<`${Subject} has another type for '${Key}'`, Key, Get<Sub["read"], Key>, Given[Key]>
+  : Key extends Sub["required"] & string
+    ? `${Subject} requires '${Key}', which the parent lacks`
+    : never;
+
+/** What it hands back has been parsed, or else goes through the parent's schema. */
+type SubgraphOutputProblem<Subject extends string, Key, Sub extends AnySpec, S extends AnySpec> = Key extends string
+  ? Key extends Sub["single"] & S["reducers"]
+    ? `${Subject} keeps '${Key}' as a last value, but the parent has a reducer for it. Use the same channel in both`
+    : [PlainValue<Sub, Key>] extends [Get<S["parsed"], Key> | Get<S["update"], Key>]
+      ? never
+      : DeepMismatch<`${Subject} has another type for '${Key}'`, Key, PlainValue<S, Key>, PlainValue<Sub, Key>>
+  : never;
+
+type PlainValue<S extends AnySpec, Key> = Exclude<Get<S["parsed"], Key>, OverwriteOf<unknown> | undefined>;
+
+/** A subgraph parses its parent's context with its own schema. */
+export type ContextProblem<
+  Subject extends string,
+  Sub extends AnySpec,
+  S extends AnySpec,
+> = undefined extends Sub["contextIn"]
+  ? never
+  : [S["context"]] extends [Sub["contextIn"]]
+    ? never
+    : DeepMismatch<`${Subject} needs a context that the parent lacks`, "context", Sub["contextIn"], S["context"]>;
