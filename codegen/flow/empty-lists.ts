@@ -8,15 +8,16 @@
 // that runs before it tests the size of something by one of those names: the author has then thought of the case.
 
 import { ts } from "ts-morph";
+import { findPush } from "../read/assignments.js";
 import { findSource, findSources, listArguments } from "../read/origins.js";
-import { findAll, isMethodCall, toPropertyName } from "../read/syntax.js";
+import { findAll, isLoop, isMethodCall, toPropertyName } from "../read/syntax.js";
 import type { Value } from "../read/value.js";
 import { CONVERTS, hasMinimumLength, KEEPS_ITEMS, listDataNames, testsSize } from "./size-tests.js";
 
 /** Whether a list may be empty, given the functions that may run before it is returned, and the state's declaration. */
 export function mayBeEmpty(list: Value, functions: readonly Value[], state: readonly ts.Node[]): boolean {
   const trace = new ListTrace();
-  if (!trace.mayBeEmpty(list, false)) return false;
+  if (!trace.mayBeEmpty(list.limitCalls(), false)) return false;
 
   // Where it comes from the state, what the nodes write under that key is a part of its way.
   const keys = new Set(trace.names);
@@ -25,7 +26,8 @@ export function mayBeEmpty(list: Value, functions: readonly Value[], state: read
   const files = new Set([...functions.map(({ node }) => node), ...state].map((node) => node.getSourceFile()));
   if ([...files].flatMap(findProperties).some(({ initializer }) => hasMinimumLength(initializer))) return false;
   const writes = functions.flatMap((fn) => findProperties(fn.node).map(({ initializer }) => fn.at(initializer)));
-  if (writes.length > 0 && !writes.map((value) => trace.mayBeEmpty(value, true)).includes(true)) return false;
+  if (writes.length > 0 && !writes.map((value) => trace.mayBeEmpty(value.limitCalls(), true)).includes(true))
+    return false;
 
   const expressions = functions.flatMap(({ node }) => findAll(node, ts.isExpression));
   return !expressions.some((one) => testsSize(one, trace.names, trace.unfiltered));
@@ -83,7 +85,7 @@ class ListTrace {
 
   /** A list that starts empty stays so if each `push` is in a loop over an empty collection, or in an `if` without `else`. */
   private mayStayEmpty(variable: Value<ts.VariableDeclaration>): boolean {
-    const pushes = variable.findUses().filter(({ parent }) => isMethodCall(parent.parent, ["push", "unshift"]));
+    const pushes = variable.findUses().filter(findPush);
     const maySkip = (push: ts.Node): boolean => {
       const around = ts.findAncestor(push, (node) => (node.pos <= variable.node.pos ? "quit" : isLoopOrTest(node)));
       if (!around || ts.isWhileStatement(around)) return false;
@@ -96,7 +98,7 @@ class ListTrace {
 }
 
 function isLoopOrTest(node: ts.Node): boolean {
-  return ts.isIterationStatement(node, false) || isMethodCall(node, ["forEach"]) || ts.isIfStatement(node);
+  return isLoop(node) || ts.isIfStatement(node);
 }
 
 /** What a loop goes over, or the bound that it counts up to. */

@@ -1,7 +1,7 @@
 import { dirname } from "node:path";
 import { ts } from "ts-morph";
 
-const CHECK_TYPES = /\btype (GraphProblem|Guard|GuardObject)</;
+const CHECK_TYPES = /\btype (GraphProblem|NodeProblem|RouterProblem|Guard|GuardObject)</;
 
 /**
  * Switches off the types with which stepgraph refuses a graph, and leaves those that gather its facts. A graph with a
@@ -14,7 +14,7 @@ export function disableTypeChecks(path: string, text: string): string {
     .filter(ts.isTypeAliasDeclaration)
     .filter(({ name }) => CHECK_TYPES.test(`type ${name.text}<`))
     .reduceRight((rest, { name, type, typeParameters }) => {
-      const verdict = name.text === "GraphProblem" ? "never" : typeParameters?.at(-1)?.name.text;
+      const verdict = name.text.endsWith("Problem") ? "never" : typeParameters?.at(-1)?.name.text;
       return `${rest.slice(0, type.pos)} ${verdict}${rest.slice(type.end)}`;
     }, text);
 }

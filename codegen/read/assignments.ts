@@ -1,5 +1,5 @@
 import { ts } from "ts-morph";
-import { findAll, toPropertyName } from "./syntax.js";
+import { findAll, isLoop, isMethodCall, type MethodCall, toPropertyName } from "./syntax.js";
 
 /** Whether a node is `a = b`, `a ??= b` or the like. */
 export function isAssignment(node: ts.Node): node is ts.BinaryExpression {
@@ -16,14 +16,17 @@ export function isMutable(variable: ts.Declaration): boolean {
   return !(ts.getCombinedNodeFlags(variable) & ts.NodeFlags.Const);
 }
 
-/** Whether a name is assigned to by a pattern, as in `[to] = list`, or by `for (to of list)`. */
-export function isDestructuredInto(use: ts.Node): boolean {
+/** Whether a name gets a value that no expression shows, as in `[to] = list`, `for (to of list)`, `to += "s"` or `to++`. */
+export function isSetIndirectly(use: ts.Node): boolean {
   const { parent } = use;
   if (ts.isForOfStatement(parent) || ts.isForInStatement(parent)) return parent.initializer === use;
-  if (isAssignment(parent)) return parent.left === use && !ts.isIdentifier(use);
+  if (ts.isPostfixUnaryExpression(parent) || ts.isPrefixUnaryExpression(parent))
+    return /\+\+|--/.test(parent.getText());
+  if (isAssignment(parent))
+    return parent.left === use && !(ts.isIdentifier(use) && /^(\?\?|\|\||&&)?=$/.test(parent.operatorToken.getText()));
   const isPattern =
     ts.isArrayLiteralExpression(parent) || ts.isObjectLiteralExpression(parent) || ts.isObjectLiteralElement(parent);
-  return isPattern && isDestructuredInto(parent);
+  return isPattern && isSetIndirectly(parent);
 }
 
 /** Whether a use of an object may set its properties, as in `update.n = 1` or `Object.assign(update, more)`. */
@@ -33,6 +36,26 @@ export function setsProperties(use: ts.Node): boolean {
     return parent.expression.getText() === "Object.assign" && parent.arguments[0] === use;
   const isAccess = ts.isPropertyAccessExpression(parent) || ts.isElementAccessExpression(parent);
   return isAccess && isAssignment(parent.parent) && parent.parent.left === parent;
+}
+
+/** The call in which a use of a list adds to it. */
+export function findPush({ parent }: ts.Node): MethodCall | undefined {
+  return isMethodCall(parent.parent, ["push", "unshift"]) && parent.parent.expression === parent
+    ? parent.parent
+    : undefined;
+}
+
+/** Whether a use of a list is sure to leave it as it is. */
+export function onlyReads({ parent }: ts.Node): boolean {
+  const isLength = ts.isPropertyAccessExpression(parent) && parent.name.text === "length";
+  return isLength || ts.isSpreadElement(parent) || ts.isConditionalExpression(parent);
+}
+
+/** Whether a node is in a branch of an `if ... else` or a `switch`, and no loop can lead through the others as well. */
+export function excludesOtherBranches(node: ts.Node): boolean {
+  const isChoice = (one: ts.Node): boolean =>
+    ts.isSwitchStatement(one) || (ts.isIfStatement(one) && one.elseStatement !== undefined);
+  return ts.findAncestor(node, isChoice) !== undefined && !ts.findAncestor(node, isLoop);
 }
 
 const replacedByFile = new WeakMap<ts.SourceFile, Set<string | undefined>>();

@@ -1,6 +1,6 @@
 import { ts } from "ts-morph";
 import { isBuilder } from "./facts.js";
-import { enterCall, findSources } from "./origins.js";
+import { enterCall, findCallees, findSources } from "./origins.js";
 import {
   findAll,
   findContainer,
@@ -8,12 +8,22 @@ import {
   hasBody,
   isMethodCall,
   listParameters,
+  listReturns,
   type MethodCall,
   unwrap,
 } from "./syntax.js";
 import type { Value } from "./value.js";
 
-const METHODS = ["addNode", "addNodes", "addSequence", "addEdge", "addConditionalEdges", "setNodeDefaults"];
+const METHODS = [
+  "addNode",
+  "addNodes",
+  "addSequence",
+  "addEdge",
+  "addConditionalEdges",
+  "setNodeDefaults",
+  "addFragment",
+  "addIf",
+];
 
 /** The calls that made a builder, in the order in which they run. */
 export interface Chain {
@@ -56,6 +66,19 @@ export function readChain(builder: Value, user: ts.Node = builder.node): Chain {
       return { bases: start.bases, calls: [...start.calls, ...calls.filter(({ call }) => !dropped.has(call.node))] };
     }
   }
+}
+
+/** The calls with which a function continues the builder that it is given, for each of its results. `undefined` if they cannot be seen. */
+export function readContinuations(value: Value): (readonly BuilderCall[] | undefined)[] {
+  return findCallees(value).flatMap(({ fn, bound }) => {
+    const entered = value.enter(fn, bound);
+    if (!entered) return [undefined];
+    const parameter = listParameters(entered.node)[bound.length];
+    return listReturns(entered.node).map((result) => {
+      const chain = result && readChain(entered.at(result));
+      return chain?.bases.every(({ node }) => node === parameter) ? chain.calls : undefined;
+    });
+  });
 }
 
 /** Of several builders, one is taken. What they all share is certain, and the other calls are optional. */

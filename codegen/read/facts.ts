@@ -1,7 +1,7 @@
 import type { ts } from "ts-morph";
 import { compareCodePoints } from "../../src/core/order.js";
 import type { Routes } from "../../types/api/description.js";
-import { findPropertyType, listMembers, listTypeArguments, toLiteral, toLiterals } from "./types.js";
+import { findPropertyType, listMembers, toLiteral, toLiterals } from "./types.js";
 import type { Value } from "./value.js";
 
 /** The ways in which a run decides where to go: by a router, a Command or a Send. */
@@ -17,8 +17,8 @@ export interface GraphTypes {
   readonly payloads: ts.Type | undefined;
   /** The union to which each call on the builder has added. */
   readonly facts: ts.Type | undefined;
-  /** A builder's `"~routes"`. */
-  readonly routes: ts.Type | undefined;
+  /** A builder's `"~routes"`, for each builder that a flag may choose. */
+  readonly routes: readonly ts.Type[];
 }
 
 /** A way out of a node whose target is only known as `string` or `any`. */
@@ -31,6 +31,8 @@ export interface UnknownRoute {
 export interface TypedRoutes {
   readonly routes: Routes;
   readonly unknownRoutes: readonly UnknownRoute[];
+  /** The nodes whose routes are not the same in all the builders that a flag may choose. */
+  readonly varying: readonly string[];
   /** Some of it depends on a type parameter. */
   readonly isGeneric: boolean;
 }
@@ -40,17 +42,18 @@ export function isBuilder(type: ts.Type): boolean {
   return type.getProperty("~routes") !== undefined && type.getProperty("addNode") !== undefined;
 }
 
-/** What the type of a builder or a compiled graph knows, and `undefined` for any other value. */
+/** What the type of a builder or a compiled graph knows, and `undefined` for any other value. Of a choice of them, it knows all. */
 export function readGraphTypes(value: Value): GraphTypes | undefined {
   const { checker } = value;
   const type = value.type.getNonNullableType();
   const graph = findPropertyType(checker, type, "~graph");
   if (!graph && !isBuilder(type)) return undefined;
-  const [spec, nodes, payloads, facts] = graph
-    ? ["spec", "nodes", "payloads", "facts"].map((name) => findPropertyType(checker, graph, name))
-    : listTypeArguments(checker, type);
-  const routes = findPropertyType(checker, type, "~routes");
-  return { spec, nodes: nodes && toLiterals(checker, nodes), payloads, facts, routes };
+  const [spec, nodes, payloads, facts] = ["spec", "nodes", "payloads", "facts"].map((name) =>
+    graph ? findPropertyType(checker, graph, name) : findPropertyType(checker, type, `~${name}`),
+  );
+  const routes = listMembers(type).flatMap((variant) => findPropertyType(checker, variant, "~routes") ?? []);
+  const names = nodes && toLiterals(checker, nodes);
+  return { spec, nodes: names && [...new Set(names)], payloads, facts, routes };
 }
 
 /** The facts of one kind. */
@@ -60,19 +63,29 @@ export function listFacts(checker: ts.TypeChecker, { facts }: GraphTypes, kind: 
 
 /** Reads the routes, in an order that depends on nothing but their names. */
 export function readTypedRoutes(checker: ts.TypeChecker, types: GraphTypes): TypedRoutes {
-  const found: Route[] = [];
-  const unknownRoutes: UnknownRoute[] = [];
-  let isGeneric = false;
-  for (const fact of listMembers(types.routes)) {
-    const read = (name: string): string[] | undefined => toLiterals(checker, findPropertyType(checker, fact, name));
-    const readKind = (name: string): RouteKind | undefined => ROUTE_KINDS.find((kind) => read(name)?.includes(kind));
-    const [kind, unknownKind, sources] = [readKind("kind"), readKind("of"), read("source")];
-    const [from, to] = [read("from")?.[0], read("to")?.[0]];
-    if (unknownKind && sources) unknownRoutes.push(...sources.map((source) => ({ kind: unknownKind, from: source })));
-    else if (kind && from !== undefined && to !== undefined) found.push([from, kind, to]);
-    else isGeneric = true;
-  }
-  return { routes: groupRoutes(found), unknownRoutes, isGeneric };
+  const variants = types.routes.map((variant) => listMembers(variant).map((fact) => readRouteFact(checker, fact)));
+  const keys = variants.map((facts) => new Set(facts.map((fact) => JSON.stringify(fact))));
+  const facts = [...new Map(variants.flat().map((fact) => [JSON.stringify(fact), fact])).values()];
+  const known = facts.flatMap((fact) => (fact?.route ? [fact.route] : []));
+  return {
+    routes: groupRoutes(known),
+    unknownRoutes: facts.flatMap((fact) => fact?.unknown ?? []),
+    varying: known.filter((route) => !keys.every((some) => some.has(JSON.stringify({ route })))).map(([from]) => from),
+    isGeneric: facts.includes(undefined),
+  };
+}
+
+/** One member of `"~routes"`, or `undefined` if it depends on a type parameter. */
+function readRouteFact(
+  checker: ts.TypeChecker,
+  fact: ts.Type,
+): { route?: Route; unknown?: UnknownRoute[] } | undefined {
+  const read = (name: string): string[] | undefined => toLiterals(checker, findPropertyType(checker, fact, name));
+  const readKind = (name: string): RouteKind | undefined => ROUTE_KINDS.find((kind) => read(name)?.includes(kind));
+  const [kind, unknownKind, sources] = [readKind("kind"), readKind("of"), read("source")];
+  if (unknownKind && sources) return { unknown: sources.map((from) => ({ kind: unknownKind, from })) };
+  const [from, to] = [read("from")?.[0], read("to")?.[0]];
+  return kind && from !== undefined && to !== undefined ? { route: [from, kind, to] } : undefined;
 }
 
 /** Where routes let a node or its routers go. */

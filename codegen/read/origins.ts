@@ -6,7 +6,8 @@
 // The one source of `nodes.review` is `strict ? check : skim`. Its origins are the two functions.
 
 import { ts } from "ts-morph";
-import { isAssignment, isDestructuredInto, isMutable, mayBeReplaced } from "./assignments.js";
+import { isStepgraphFile } from "../project/library.js";
+import { isAssignment, isMutable, isSetIndirectly, mayBeReplaced } from "./assignments.js";
 import {
   type FunctionWithBody,
   getPropertyValue,
@@ -32,7 +33,7 @@ export function findSources(value: Value): Value[] | undefined {
   if (ts.isIdentifier(node)) return toList(value, value.findDeclaration());
   if (value.is(ts.isPropertyAccessExpression)) return findMember(value);
   if (value.is(ts.isElementAccessExpression)) return findElement(value);
-  if (value.is(ts.isCallExpression)) return findReturns(value);
+  if (value.is(ts.isCallExpression)) return isDefinition(value) ? listArguments(value).slice(0, 1) : findReturns(value);
   if (value.is(isVariable)) return findAssigned(value);
   if (value.is(ts.isBindingElement)) return findDestructured(value);
   if (ts.isExportAssignment(node)) return [value.at(node.expression)];
@@ -94,6 +95,13 @@ export function listArguments(call: Value<ts.CallExpression | ts.NewExpression>)
   return call.node.arguments?.map((argument) => call.at(argument)) ?? [];
 }
 
+/** Whether a call is of the `node` or the `router` that `define` gives. What it returns runs its first argument. */
+export function isDefinition({ checker, node }: Value<ts.CallExpression>): boolean {
+  const alias = checker.getResolvedSignature(node)?.declaration?.parent;
+  const hasName = alias && ts.isTypeAliasDeclaration(alias) && /^Define(Node|Router)\b/.test(alias.name.text);
+  return hasName === true && isStepgraphFile(alias.getSourceFile().fileName);
+}
+
 /** Whether a value can be called. */
 export function isFunction({ type }: Value): boolean {
   return type.getNonNullableType().getCallSignatures().length > 0;
@@ -113,7 +121,7 @@ export function findAssignments(variable: Value<ts.VariableDeclaration | ts.Para
 function findAssigned(variable: Value<ts.VariableDeclaration | ts.ParameterDeclaration>): Value[] | undefined {
   if (variable.isCircular) return [];
   const { node, argument } = variable;
-  if (isMutable(node) && variable.findUses().some(isDestructuredInto)) return undefined;
+  if (isMutable(node) && variable.findUses().some(isSetIndirectly)) return undefined;
   const first = ts.isParameter(node) ? argument : node.initializer && variable.follow(node.initializer);
   if (!first && ts.isParameter(node)) return undefined;
   const all = [...(first ? [first] : []), ...findAssignments(variable).map((one) => variable.follow(one))];

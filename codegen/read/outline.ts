@@ -1,10 +1,10 @@
 import { ts } from "ts-morph";
-import { type BuilderCall, type Chain, startsBuilder } from "./chain.js";
+import { type BuilderCall, type Chain, readChain, readContinuations, startsBuilder } from "./chain.js";
 import { readEntries, readOptions } from "./entries.js";
 import { listFacts, readGraphTypes } from "./facts.js";
-import { listArguments } from "./origins.js";
+import { findSources, isDefinition, listArguments } from "./origins.js";
 import { readNames, readValue } from "./returns.js";
-import { findItemType, findPropertyType, toLiterals } from "./types.js";
+import { findItemType, findPropertyType, listMembers, toLiterals } from "./types.js";
 import type { Value } from "./value.js";
 
 /** What a builder has been told, with the source of each part. */
@@ -56,6 +56,11 @@ export interface OutlineBranch extends OutlinePart {
 export function readOutline({ bases, calls }: Chain): Outline {
   const outline: Outline = { nodes: [], edges: [], branches: [], onError: undefined, gaps: [] };
   for (const base of bases) if (!startsBuilder(base.node) && !addFacts(outline, base)) outline.gaps.push(base.node);
+  addCalls(outline, calls);
+  return outline;
+}
+
+function addCalls(outline: Outline, calls: readonly BuilderCall[]): void {
   for (const addedBy of calls) {
     const { name } = addedBy.call.node.expression;
     const [first, ...rest] = listArguments(addedBy.call);
@@ -63,7 +68,6 @@ export function readOutline({ bases, calls }: Chain): Outline {
     const isWhole = first && READERS[name.text]?.(outline, part, first, ...rest);
     if (!isWhole) outline.gaps.push(name);
   }
-  return outline;
 }
 
 /** Adds a call to the outline, and says whether all of it could be read. */
@@ -72,7 +76,7 @@ type Reader = (outline: Outline, part: OutlinePart, first: Value, second?: Value
 const READERS: Record<string, Reader> = {
   addNode({ nodes }, part, name, body, options) {
     const names = readNames(name);
-    const node = { ...part, at: name.node, body, options: readOptions(options) };
+    const node = { ...part, at: name.node, body, options: readNodeOptions(body, options) };
     nodes.push(...(names ?? []).map((one) => ({ ...node, name: one, isOptional: part.isOptional || isChoice(name) })));
     return names !== undefined;
   },
@@ -110,6 +114,33 @@ const READERS: Record<string, Reader> = {
     return true;
   },
 
+  addFragment(outline, { isOptional, addedBy }, builder) {
+    const { nodes, edges, branches, onError, gaps } = readOutline(readChain(builder));
+    const adopt = <Part extends OutlinePart>(one: Part): Part => ({
+      ...one,
+      isOptional: one.isOptional || isOptional,
+      ...(addedBy?.isDropped && { addedBy }),
+    });
+    // A fragment's defaults hold for its own nodes alone.
+    const defaults = onError ? [["onError", onError] as const] : [];
+    outline.nodes.push(...nodes.map((node) => adopt({ ...node, options: new Map([...defaults, ...node.options]) })));
+    outline.edges.push(...edges.map(adopt));
+    outline.branches.push(...branches.map(adopt));
+    outline.gaps.push(...gaps);
+    return true;
+  },
+
+  addIf(outline, { addedBy }, _condition, ...parts) {
+    const chains = parts.flatMap((fn) => (fn ? readContinuations(fn) : []));
+    const isDropped = addedBy?.isDropped ?? false;
+    for (const calls of chains)
+      addCalls(
+        outline,
+        calls?.map((one) => ({ ...one, isOptional: true, isDropped: isDropped || one.isDropped })) ?? [],
+      );
+    return !chains.includes(undefined);
+  },
+
   setNodeDefaults(outline, _part, defaults) {
     outline.onError = readOptions(defaults).get("onError") ?? outline.onError;
     return true;
@@ -120,9 +151,19 @@ function addNodes({ nodes }: Outline, part: OutlinePart, map: Value): boolean {
   const entries = readEntries(map);
   for (const [name, body] of entries ?? []) {
     const isOptional = part.isOptional || !isRequired(map.type, name);
-    nodes.push({ ...part, isOptional, name, at: body.node, body, options: new Map() });
+    nodes.push({ ...part, isOptional, name, at: body.node, body, options: readNodeOptions(body) });
   }
   return entries !== undefined;
+}
+
+/** The options of a node: those that `node(fn, options)` gave it, and over them those of `addNode`. */
+function readNodeOptions(body: Value | undefined, given?: Value): Map<string, Value> {
+  const listDefined = (value: Value): Value[] => {
+    const own = value.is(ts.isCallExpression) && isDefinition(value) ? listArguments(value).slice(1) : [];
+    return [...(findSources(value) ?? []).flatMap(listDefined), ...own];
+  };
+  const defined = body && listMembers(body.type).some((type) => type.getProperty("~node")) ? listDefined(body) : [];
+  return new Map([...defined, given].flatMap((options) => [...readOptions(options)]));
 }
 
 function isRequired(object: ts.Type, key: string): boolean {
@@ -154,7 +195,7 @@ function readPathMap(pathMap: Value): Map<string, string> | undefined {
 function addFacts({ nodes, edges }: Outline, builder: Value): boolean {
   const { checker, node: at } = builder;
   const types = readGraphTypes(builder);
-  if (!types?.nodes || !types.routes) return false;
+  if (!types?.nodes || types.routes.length === 0) return false;
   const read = (fact: ts.Type, part: string): string[] =>
     toLiterals(checker, findPropertyType(checker, fact, part)) ?? [];
   nodes.push(...types.nodes.map((name) => ({ name, at, options: new Map(), isOptional: true })));

@@ -7,7 +7,7 @@
 // `JSON.parse(text)` in a function that returns `"a" | "b"`, that type stands in.
 
 import { ts } from "ts-morph";
-import { setsProperties } from "./assignments.js";
+import { excludesOtherBranches, findPush, onlyReads, setsProperties } from "./assignments.js";
 import { readEntries } from "./entries.js";
 import {
   enterCall,
@@ -19,7 +19,7 @@ import {
   listArguments,
 } from "./origins.js";
 import { createEmptyResult, flatten, type ListResult, mapTargets, type Result, toResults } from "./result.js";
-import { type FunctionWithBody, findContainer, hasBody, isMethodCall, listReturns } from "./syntax.js";
+import { type FunctionWithBody, findContainer, hasBody, listReturns } from "./syntax.js";
 import { findItemType, isVague, listMembers, listResultTypes, listTypeArguments } from "./types.js";
 import type { Value } from "./value.js";
 
@@ -29,7 +29,11 @@ export function readDeclaredResults({ checker, node, type }: Value): Result[] {
 }
 
 /** What a function returns, also behind wrappers, `.bind` and typed constants. */
-export function readResults(value: Value): Result[] {
+export function readResults(fn: Value): Result[] {
+  return readFunction(fn.limitCalls());
+}
+
+function readFunction(value: Value): Result[] {
   const found = findCallees(value).flatMap(({ fn, bound }): Result[] => {
     const entered = value.enter(fn, bound);
     if (entered) return readReturns(entered);
@@ -41,7 +45,8 @@ export function readResults(value: Value): Result[] {
 
 /** The names that a value may be, or holds as a list. `undefined` if only the run knows them. */
 export function readNames(value: Value | undefined): string[] | undefined {
-  const names = value && flatten(readValue(value)).map((one) => (one.kind === "name" ? one.name : undefined));
+  const names =
+    value && flatten(readValue(value.limitCalls())).map((one) => (one.kind === "name" ? one.name : undefined));
   return names?.every((name) => name !== undefined) ? [...new Set(names)] : undefined;
 }
 
@@ -153,34 +158,16 @@ function addMutations(
     if (others.some(({ parent }) => ts.isDeleteExpression(parent.parent))) return declared;
     return others.some((one) => isFresh || setsProperties(one)) ? [literal, ...declared] : [literal];
   }
-  const added = others.flatMap(({ parent }): Result[] => {
-    if (isMethodCall(parent.parent, ["push", "unshift"]) && parent.parent.expression === parent)
-      return listArguments(variable.at(parent.parent)).flatMap(({ node }) =>
-        flatten(readValue(variable.at(ts.isSpreadElement(node) ? node.expression : node))),
-      );
-    const onlyReads = ts.isSpreadElement(parent) || ts.isConditionalExpression(parent) || isLength(parent);
-    return onlyReads || !isFresh ? [] : flatten(typed);
+  const added = others.flatMap((one): Result[] => {
+    const pushed = findPush(one)?.arguments.map((item) => (ts.isSpreadElement(item) ? item.expression : item));
+    if (pushed) return flatten(pushed.flatMap((item) => readValue(variable.at(item))));
+    return isFresh && !onlyReads(one) ? flatten(typed) : [];
   });
   const held = new Set(flatten([literal]).map((one) => one.kind === "name" && one.name));
   const rest = added.filter((one) => one.kind !== "name" || !held.has(one.name));
   // After `if (a) to.push("a"); else to.push("b")` it never holds both.
-  const source = literal.source && !others.some(isInOneOfSeveralBranches) ? use : undefined;
+  const source = literal.source && !others.filter(findPush).some(excludesOtherBranches) ? use : undefined;
   return [{ ...literal, rest: [...literal.rest, ...rest], source }];
-}
-
-function isInOneOfSeveralBranches(node: ts.Node): boolean {
-  const isRepeated = (one: ts.Node): boolean => ts.isIterationStatement(one, false) || isMethodCall(one, ["forEach"]);
-  const isChoice = (one: ts.Node): boolean =>
-    ts.isSwitchStatement(one) || (ts.isIfStatement(one) && !!one.elseStatement);
-  return (
-    isMethodCall(node.parent.parent, ["push", "unshift"]) &&
-    !!ts.findAncestor(node, isChoice) &&
-    !ts.findAncestor(node, isRepeated)
-  );
-}
-
-function isLength(node: ts.Node): boolean {
-  return ts.isPropertyAccessExpression(node) && node.name.text === "length";
 }
 
 /**
@@ -205,7 +192,7 @@ function readThroughLibrary(call: Value<ts.CallExpression>, types: readonly ts.T
       (type) => contained.includes(type) || !passed.some(({ gives }) => gives.includes(type)),
     );
     return [
-      ...passed.flatMap(({ argument }) => (isFunction(argument) ? readResults(argument) : readValue(argument))),
+      ...passed.flatMap(({ argument }) => (isFunction(argument) ? readFunction(argument) : readValue(argument))),
       ...others.flatMap((type): Result[] => {
         const item = findItemType(checker, type);
         if (!item) return toResults(checker, node, type);

@@ -20,6 +20,11 @@ export function hasBody(node: ts.Node | undefined): node is FunctionWithBody {
   return ts.isFunctionLike(node) && "body" in node && node.body !== undefined;
 }
 
+/** Whether a node is a loop, or a call of `forEach`. */
+export function isLoop(node: ts.Node): boolean {
+  return ts.isIterationStatement(node, false) || isMethodCall(node, ["forEach"]);
+}
+
 /** The nodes below one that pass a test, in the order in which they end. It takes no stack, however long a chain is. */
 export function findAll<T extends ts.Node>(
   root: ts.Node,

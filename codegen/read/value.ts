@@ -10,8 +10,18 @@ interface Visit {
   readonly bindings: Bindings;
 }
 
+/** How a value was reached. */
+interface Context {
+  readonly bindings: Bindings;
+  readonly path: readonly Visit[];
+  /** How many more calls may be entered, by all the values that share it. */
+  readonly budget?: { calls: number };
+}
+
 /** A wrapper may be put around itself. A function that is entered more often than this is taken to be recursive. */
 const MAX_ENTRIES = 2;
+/** The ways through functions that return each other's results, as a parser's do, are too many to follow them all. */
+const MAX_CALLS = 500;
 
 /**
  * A piece of source, with the arguments of the calls through which it was reached. Those tell two uses of one function
@@ -24,8 +34,7 @@ export class Value<T extends ts.Node = ts.Node> {
   constructor(
     readonly program: ts.Program,
     readonly node: T,
-    private readonly bindings: Bindings = new Map(),
-    private readonly path: readonly Visit[] = [],
+    private readonly context: Context = { bindings: new Map(), path: [] },
     /** It is not to be followed any further. */
     readonly isOpaque = false,
   ) {}
@@ -40,12 +49,12 @@ export class Value<T extends ts.Node = ts.Node> {
 
   /** For a parameter, what it was given. */
   get argument(): Value | undefined {
-    return this.bindings.get(this.node);
+    return this.context.bindings.get(this.node);
   }
 
   /** Whether this variable was reached through itself. */
   get isCircular(): boolean {
-    return this.path.some(({ node, bindings }) => node === this.node && bindings === this.bindings);
+    return this.context.path.some(({ node, bindings }) => node === this.node && bindings === this.context.bindings);
   }
 
   /** Whether its source is of a kind. */
@@ -55,24 +64,36 @@ export class Value<T extends ts.Node = ts.Node> {
 
   /** The same expression, as something that only its type tells of. */
   toOpaque(): Value<T> {
-    return new Value(this.program, this.node, this.bindings, this.path, true);
+    return new Value(this.program, this.node, this.context, true);
+  }
+
+  /** The same value, from which only so many calls are entered. Any further one counts as out of sight. */
+  limitCalls(): Value<T> {
+    return new Value(this.program, this.node, { ...this.context, budget: { calls: MAX_CALLS } }, this.isOpaque);
   }
 
   /** Another piece of source, under the same arguments. */
   at<U extends ts.Node>(node: U): Value<U> {
-    return new Value(this.program, node, this.bindings, this.path);
+    return new Value(this.program, node, this.context);
   }
 
   /** What this variable is set to. */
   follow(node: ts.Node): Value {
-    return new Value(this.program, node, this.bindings, [...this.path, { node: this.node, bindings: this.bindings }]);
+    const { bindings, path } = this.context;
+    return new Value(this.program, node, { ...this.context, path: [...path, { node: this.node, bindings }] });
   }
 
   /** A function as it runs for this call. `undefined` if its code is out of sight, or if it is recursive. */
   enter(fn: Value, args: readonly Value[]): Value<FunctionWithBody> | undefined {
-    if (!fn.is(hasBody) || this.path.filter(({ node }) => node === fn.node).length >= MAX_ENTRIES) return undefined;
-    const bindings = new Map(fn.bindings);
-    const entered = new Value(this.program, fn.node, bindings, [...this.path, { node: fn.node, bindings }]);
+    const { path, budget } = this.context;
+    if (!fn.is(hasBody) || path.filter(({ node }) => node === fn.node).length >= MAX_ENTRIES) return undefined;
+    if (budget && budget.calls-- <= 0) return undefined;
+    const bindings = new Map(fn.context.bindings);
+    const entered = new Value(this.program, fn.node, {
+      ...this.context,
+      bindings,
+      path: [...path, { node: fn.node, bindings }],
+    });
     const spread = args.findIndex(({ node }) => ts.isSpreadElement(node));
     for (const [index, parameter] of listParameters(fn.node).entries()) {
       const isKnown = !parameter.dotDotDotToken && (spread < 0 || index < spread);

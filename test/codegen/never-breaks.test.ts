@@ -63,9 +63,8 @@ test("a program gets its routes, unless it hides a target and is told so", () =>
   for (const { name, source } of programs) {
     const problems = result.problems.filter(({ file }) => file === project.path(`${name}.ts`));
     if (name.startsWith("plain")) expect(problems, source).toEqual([]);
-    const { dynamic } = result.graphs.findLast(({ file }) => file === project.path(`${name}.ts`))!;
     const hasRoutes = /routes[^\n]*\}\);\n\}$/.test(project.read(`${name}.ts`));
-    expect(hasRoutes, source).toBe(problems.length === 0 && !dynamic);
+    expect(hasRoutes, source).toBe(problems.length === 0);
   }
   expect(result.problems.map(({ code }) => code)).toContain("hidden-target");
 });

@@ -15,6 +15,9 @@ const NODES: Form[] = [
   (x, y) => `(s) => ${goto(`s.pick ? ${x} : ${y}`)}`,
   (x) => `(s) => (s.pick ? ${goto(x)} : undefined)`,
   (x, y) => `async (s): Promise<Command<${x} | ${y}>> => ${goto(`s.pick ? [${x}, ${y}] : ${y}`)}`,
+  (x, y) => `node((s) => ${goto(`s.pick ? ${x} : ${y}`)})`,
+  (x) => `node((s): Command => ${goto(`s.pick ? ${x} : END`)}, { ends: [${x}] })`,
+  (x) => (x.includes("end") ? "noop" : `(s) => new Send(${x}, s)`),
   (x, y) => `logged((s: S) => (s.pick ? ${goto(x)} : ${goto(y)}))`,
   (x, y) => `(s) => go(s.pick ? ${x} : ${y})`,
   (x, y) => `flag ? () => ${goto(x)} : () => ${goto(`${x} as ${x} | ${y}`)}`,
@@ -48,6 +51,7 @@ const WAYS: Form[] = [
   (x) => `.addEdge(FROM, ${x})`,
   (x, y) => `.addEdge(FROM, flag ? ${x} : ${y})`,
   (x) => `.addEdge(FROM, flag ? ${x} : END)`,
+  (x, y) => `.addConditionalEdges(FROM, router((s) => (s.pick ? ${x} : ${y})))`,
   (x, y) => `.addConditionalEdges(FROM, (s) => (s.pick ? ${x} : ${y}))`,
   (x, y) => `.addConditionalEdges(FROM, (s) => (s.pick ? [${x}, ${y}] : []))`,
   (x, y) => `.addConditionalEdges(FROM, (s) => s.pick > 0, { true: ${x}, false: flag ? ${y} : END })`,
@@ -68,6 +72,13 @@ const ENDINGS: Form[] = [
   () => `return builder.compile();`,
   () => `const options = { name: "g" }; return builder.compile(options);`,
   (x) => `const more = builder.addConditionalEdges("n0", () => ${x}); return more.compile({ name: "g" });`,
+  (x) => `return (flag ? builder.addConditionalEdges("n0", () => ${x}) : builder).compile();`,
+  (x) =>
+    `return builder.addIf(flag, (b) => b.addNode("extra", () => ${goto(x)}).addConditionalEdges("n0", () => "extra")).compile();`,
+  (x, y) =>
+    `return builder.addIf(flag, (b) => b.addEdge("n0", ${x}), (b) => b.addConditionalEdges(START, () => ${y})).compile();`,
+  (x) =>
+    `const part = new StateGraph(state).addNode("part", node(() => ${goto(x)})); return builder.addFragment(part).addEdge("n0", "part").compile();`,
   () => `return builder.addNode("spare", noop).compile();`,
   () => `return builder.addNode(flag ? "left" : "right", () => ${goto("END")}).compile();`,
 ];
@@ -79,12 +90,14 @@ const HIDING_ENDINGS: Form[] = [
     `const add = (to: typeof builder) => to.addConditionalEdges("n0", () => ${x}); add(builder); return builder.compile();`,
   (x) =>
     `let next = builder; if (flag) next = next.addConditionalEdges("n0", () => ${x}) as never; return next.compile();`,
-  (x) => `return (flag ? builder.addConditionalEdges("n0", () => ${x}) : builder).compile();`,
+  (x, y) =>
+    `return builder.addIf(flag, (b) => b.addConditionalEdges("n0", (s) => (s.pick ? (${x} as never) : ${y}))).compile();`,
 ];
 
-const HEAD = `import { Command, END, START, Send, StateGraph, type StateOf, lastValue } from "stepgraph";
+const HEAD = `import { Command, END, START, Send, StateGraph, type StateOf, define, lastValue } from "stepgraph";
 const state = { pick: lastValue<number>().default(0) };
 type S = StateOf<typeof state>;
+export const { node, router } = define(state);
 export const noop = () => {};
 export const logged = <R>(fn: (s: S) => R) => async (s: S) => fn(s);
 export const quiet = (fn: (s: S) => void) => fn;

@@ -35,7 +35,10 @@ export type RoutesProblem<File, Facts, Nodes> = [File] extends [never]
     ? never
     :
         | StaleRouteMessage<"can", Exclude<RoutesIn<Facts, Nodes>, RoutesInFile<File>>>
-        | StaleRouteMessage<"can no longer", Exclude<RoutesInFile<File>, RoutesIn<Facts, Nodes>>>;
+        | StaleRouteMessage<"can no longer", Exclude<RoutesInFile<File, RequiredNodes<File>>, RoutesIn<Facts, Nodes>>>;
+
+/** The routes of an optional node may be those of another builder that a flag can choose. */
+type RequiredNodes<File> = { [Name in keyof File]: File[Name] extends { optional: true } ? never : Name }[keyof File];
 
 type StaleRouteMessage<Can extends string, One> =
   One extends Route<unknown, infer From, infer To extends string>
