@@ -16,7 +16,7 @@ import { findConfig, type ProjectOptions } from "./project/config.js";
 import { FileCache } from "./project/files.js";
 import { createWholeProgram, findSyntaxProblems } from "./project/program.js";
 import { loadProjects, type WorkspaceProject } from "./project/projects.js";
-import { findGraphs, type Graph } from "./read/graphs.js";
+import { findGraphs, type SourceGraph } from "./read/graphs.js";
 
 /** What {@link check} found. */
 export interface CheckResult {
@@ -69,7 +69,7 @@ function checkProject(project: WorkspaceProject, program: ts.Program): CheckResu
   return { files, graphs: graphs.length, problems: graphs.flatMap((graph) => checkGraph(graph, outside)) };
 }
 
-function checkGraph(graph: Graph, outside: readonly OutsideWrite[]): Problem[] {
+function checkGraph(graph: SourceGraph, outside: readonly OutsideWrite[]): Problem[] {
   // What follows from the ways between nodes can be said only if all the nodes and edges are known.
   const flow = graph.gaps.length === 0 ? new Flow(graph) : undefined;
   const flowChecks = [findEndlessCycles, findDefeatedGotos, findEmptyFanOuts, findBranchProblems];

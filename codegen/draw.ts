@@ -18,7 +18,7 @@ import { FileCache } from "./project/files.js";
 import { createPartialProgram, findSyntaxProblems, getChecker, type Project } from "./project/program.js";
 import { loadProjects } from "./project/projects.js";
 import { describeGraph } from "./read/description.js";
-import { findGraphs, type Graph, readGraph } from "./read/graphs.js";
+import { findGraphs, readGraph, type SourceGraph } from "./read/graphs.js";
 import { Value } from "./read/value.js";
 
 const RENDERERS = { mermaid: toMermaid, svg: toSvg, dot: toDot };
@@ -78,9 +78,9 @@ export function describeFile(file: string, options: DescribeOptions = {}): Descr
 }
 
 /** The graphs that a file compiles, or else the graphs and builders that it exports. */
-function loadGraphs(path: string, options: DescribeOptions): Map<string, Graph> {
+function loadGraphs(path: string, options: DescribeOptions): Map<string, SourceGraph> {
   if (!ts.sys.fileExists(path)) throwInvalidProject(`There is no file ${formatPath(path)}.`);
-  const program = createPartialProgram(findProject(path, options), [path]);
+  const program = createPartialProgram(findOwningProject(path, options), [path]);
   const file = program.getSourceFile(path) ?? throwInvalidProject(`${formatPath(path)} is not a TypeScript file.`);
   const syntax = findSyntaxProblems(program);
   if (syntax.length > 0)
@@ -99,7 +99,7 @@ function loadGraphs(path: string, options: DescribeOptions): Map<string, Graph> 
   );
 }
 
-function findProject(path: string, options: DescribeOptions): Project {
+function findOwningProject(path: string, options: DescribeOptions): Project {
   const files = new FileCache();
   const config = options.project === undefined ? findNearestConfig(dirname(path)) : findConfig(options);
   const projects = config === undefined ? [] : loadProjects(config, files);
@@ -110,7 +110,7 @@ function findProject(path: string, options: DescribeOptions): Project {
   );
 }
 
-function listOutermost(graphs: ReadonlyMap<string, Graph>): string[] {
+function listOutermost(graphs: ReadonlyMap<string, SourceGraph>): string[] {
   const nested = new Set(
     [...graphs.values()].flatMap(({ nodes }) => nodes.map(({ body }) => readGraph(body)?.call?.node)),
   );

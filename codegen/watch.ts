@@ -28,7 +28,7 @@ export interface Watcher {
 }
 
 /** A command that can be run again. */
-interface Runner<Result> {
+interface RepeatableCommand<Result> {
   /** The tsconfig. */
   readonly path: string;
   readonly projects: readonly Project[];
@@ -57,7 +57,10 @@ export function watchCheck({ onResult, onError, ...options }: WatchCheckOptions)
   return watchProject(new CheckRunner(options), { onResult, onError });
 }
 
-function watchProject<Result>(runner: Runner<Result>, { onResult, onError }: WatchCallbacks<Result>): Watcher {
+function watchProject<Result>(
+  runner: RepeatableCommand<Result>,
+  { onResult, onError }: WatchCallbacks<Result>,
+): Watcher {
   const watched = new Set(listWatchedPaths(loadProjects(runner.path, new FileCache())));
   const watcher = watchFiles([...watched], {
     ignoreInitial: true,

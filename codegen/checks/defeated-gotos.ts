@@ -1,6 +1,6 @@
 import { END } from "../../src/core/constants.js";
 import { quoteNames } from "../../src/core/errors.js";
-import { type Flow, listStarted, type Outcome } from "../flow/flow.js";
+import { type ChoiceOutcome, type Flow, listStarted } from "../flow/flow.js";
 import { createProblem, type Problem } from "../problem.js";
 import { formatName } from "../read/nodes.js";
 
@@ -19,7 +19,7 @@ export function findDefeatedGotos(flow: Flow): Problem[] {
  * A goto is meant to replace an edge if it is `END`, if it is the node's only one, or if the node otherwise goes where
  * the edge does. A choice among other nodes, a Send, and an edge to a deferred node, which runs last, are meant as they are.
  */
-export function listDefeatedGotos(flow: Flow, name: string): { goto: Outcome; edge: string }[] {
+export function listDefeatedGotos(flow: Flow, name: string): { goto: ChoiceOutcome; edge: string }[] {
   const choices = flow.getChoices(name);
   const results = choices.flatMap(({ kind, outcomes }) => (kind === "result" ? outcomes : []));
   const edges = choices.flatMap(({ kind, outcomes }) => (kind === "edge" && outcomes.length === 1 ? outcomes : []));
@@ -27,7 +27,7 @@ export function listDefeatedGotos(flow: Flow, name: string): { goto: Outcome; ed
     .flatMap(listStarted)
     .filter((edge) => !flow.isDeferred(edge))
     .flatMap((edge) => {
-      const takesEdge = (one: Outcome): boolean => one.targets.length === 0 || listStarted(one).includes(edge);
+      const takesEdge = (one: ChoiceOutcome): boolean => one.targets.length === 0 || listStarted(one).includes(edge);
       const isDefault = results.some((one) => takesEdge(one) && !one.isUnknown && !one.emptyList);
       const goto = results
         .filter((one) => !takesEdge(one) && !one.targets.some(({ isSend }) => isSend))

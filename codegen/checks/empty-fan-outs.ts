@@ -4,14 +4,14 @@ import { mayBeEmpty } from "../flow/empty-lists.js";
 import { type Choice, type Flow, findClosure, listStarted } from "../flow/flow.js";
 import { createProblem, type Problem } from "../problem.js";
 import { findCalls, findFunctions } from "../read/calls.js";
-import type { Graph } from "../read/graphs.js";
+import type { SourceGraph } from "../read/graphs.js";
 import { formatName } from "../read/nodes.js";
-import { enterCall, findSource, listArguments } from "../read/origins.js";
+import { enterCall, findNearest, listArguments } from "../read/origins.js";
 import { listTargets } from "../read/result.js";
 import type { Value } from "../read/value.js";
 
 /** Finds the lists of targets that, when empty, also skip the node that should follow their tasks. */
-export function findEmptyFanOuts(flow: Flow, graph: Graph): Problem[] {
+export function findEmptyFanOuts(flow: Flow, graph: SourceGraph): Problem[] {
   return flow.names.flatMap((from) =>
     flow.getChoices(from).flatMap((choice) =>
       choice.outcomes.flatMap(({ emptyList }) => {
@@ -89,7 +89,7 @@ function mayFinish(flow: Flow, name: string): boolean {
 }
 
 /** The code of some nodes and their routers, with the helpers that it calls. */
-function listFunctions({ nodes, branches }: Graph, names: readonly string[]): Value[] {
+function listFunctions({ nodes, branches }: SourceGraph, names: readonly string[]): Value[] {
   return [
     ...nodes.flatMap(({ name, body }) => (body && names.includes(name) ? body : [])),
     ...branches.flatMap(({ from, router }) => (names.includes(from) ? router : [])),
@@ -97,8 +97,8 @@ function listFunctions({ nodes, branches }: Graph, names: readonly string[]): Va
 }
 
 /** Where the state is declared. */
-function listStates({ chain }: Graph): ts.Node[] {
+function listStates({ chain }: SourceGraph): ts.Node[] {
   return chain.bases
     .flatMap((base) => (base.is(ts.isCallOrNewExpression) ? listArguments(base) : []))
-    .map((state) => (findSource(state, ts.isObjectLiteralExpression) ?? state).node);
+    .map((state) => (findNearest(state, ts.isObjectLiteralExpression) ?? state).node);
 }

@@ -3,7 +3,7 @@ import { type Flow, findClosure, listStarted } from "../flow/flow.js";
 import { mayWait } from "../flow/waits.js";
 import { createProblem, type Problem } from "../problem.js";
 import { readOptions } from "../read/entries.js";
-import { type Graph, readGraph } from "../read/graphs.js";
+import { readGraph, type SourceGraph } from "../read/graphs.js";
 import { findErrorHandler, readNodeResults } from "../read/nodes.js";
 import { listArguments } from "../read/origins.js";
 import type { OutlineNode } from "../read/outline.js";
@@ -14,7 +14,7 @@ import { readNames } from "../read/returns.js";
  * Finds the cycles that a run, once in them, can leave only by failing. It starts with all nodes as trapped, and frees
  * each one whose every choice has an outcome without a trapped node. A join traps nothing: its other sources may never run.
  */
-export function findEndlessCycles(flow: Flow, graph: Graph): Problem[] {
+export function findEndlessCycles(flow: Flow, graph: SourceGraph): Problem[] {
   const trapped = new Set(graph.nodes.map(({ name }) => name));
   const listTraps = (name: string): string[] =>
     flow.getChoices(name).flatMap(({ outcomes }) => {
@@ -41,14 +41,14 @@ export function findEndlessCycles(flow: Flow, graph: Graph): Problem[] {
 }
 
 /** A cycle that waits is a conversation, and one with a Command for the parent or an `onError` can end. */
-function mayStop(graph: Graph, node: OutlineNode): boolean {
+function mayStop(graph: SourceGraph, node: OutlineNode): boolean {
   if (!node.body || findErrorHandler(graph, node) || hasBreakpoint(graph, node.name) || mayWait(node)) return true;
   const subgraph = readGraph(node.body);
   if (subgraph) return subgraph.gaps.length > 0 || subgraph.nodes.some((one) => mayStop(subgraph, one));
   return flatten(readNodeResults(node)).some((one) => one.kind === "command" && one.isForParent);
 }
 
-function hasBreakpoint({ call }: Graph, name: string): boolean {
+function hasBreakpoint({ call }: SourceGraph, name: string): boolean {
   const options = readOptions(call && listArguments(call)[0]);
   const lists = ["interruptBefore", "interruptAfter"].flatMap((key) => options.get(key) ?? []);
   return lists.some((list) => readNames(list)?.includes(name) ?? true);

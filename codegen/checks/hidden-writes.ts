@@ -1,13 +1,13 @@
 import { ts } from "ts-morph";
 import { suggestName } from "../../src/core/suggest.js";
 import { createProblem, type Problem } from "../problem.js";
-import type { Graph } from "../read/graphs.js";
+import type { SourceGraph } from "../read/graphs.js";
 import { formatName, readAllResults, readInvokedHandoffs, readRouterResults } from "../read/nodes.js";
 import { listTargets, listUpdates, type Result, type SendResult } from "../read/result.js";
 import { findPropertyType, isVague, listMembers, toLiteral } from "../read/types.js";
 
 /** Checks the updates and Send payloads that a return type, a wrapper or a typed constant hides from tsc. */
-export function findHiddenWrites(graph: Graph): Problem[] {
+export function findHiddenWrites(graph: SourceGraph): Problem[] {
   const checkSends = (subject: string, results: readonly Result[]): Problem[] =>
     listTargets(results).flatMap((one) => (one.kind === "send" ? checkPayload(graph, subject, one) : []));
   return [
@@ -28,7 +28,7 @@ function isObject(type: ts.Type): boolean {
   return (type.flags & (ts.TypeFlags.Object | ts.TypeFlags.Intersection)) !== 0;
 }
 
-function checkKey({ checker, types }: Graph, subject: string, key: ts.Symbol, update: ts.Node): Problem[] {
+function checkKey({ checker, types }: SourceGraph, subject: string, key: ts.Symbol, update: ts.Node): Problem[] {
   const allowed = findPropertyType(checker, types.spec, "update");
   const got = checker.getTypeOfSymbol(key);
   if (!allowed || isVague(allowed) || allowed.getStringIndexType() || got.flags & ts.TypeFlags.Undefined) return [];
@@ -44,7 +44,7 @@ function checkKey({ checker, types }: Graph, subject: string, key: ts.Symbol, up
   return [createProblem(at, "unknown-key", message)];
 }
 
-function checkPayload({ checker, types }: Graph, subject: string, { at, name, payload }: SendResult): Problem[] {
+function checkPayload({ checker, types }: SourceGraph, subject: string, { at, name, payload }: SendResult): Problem[] {
   const takes = listMembers(types.payloads).find(
     (one) => toLiteral(checker, findPropertyType(checker, one, "node")) === name,
   );

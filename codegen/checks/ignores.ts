@@ -40,11 +40,11 @@ export function applyIgnoreComments(problems: readonly Problem[], comments: read
     comment.file === file && comment.targetLine === line && comment.code === code;
   return [
     ...problems.filter((problem) => !comments.some((comment) => silences(comment, problem))),
-    ...comments.filter((comment) => !problems.some((problem) => silences(comment, problem))).map(reportUnused),
+    ...comments.filter((comment) => !problems.some((problem) => silences(comment, problem))).map(reportUnusedComment),
   ];
 }
 
-function reportUnused({ file, line, column, code, targetLine }: IgnoreComment): Problem {
+function reportUnusedComment({ file, line, column, code, targetLine }: IgnoreComment): Problem {
   const message = CHECK_CODES.some((known) => known === code)
     ? `Line ${targetLine} has no ${code} to silence. Remove this comment, or put it above the line that is reported.`
     : `This comment must name the code of a finding, as in ${MARKER} unused-target.${code && suggestName(code, CHECK_CODES)}`;

@@ -3,15 +3,15 @@ import { createProblem, type Problem } from "../problem.js";
 import { findFunctions } from "../read/calls.js";
 import { startsBuilder } from "../read/chain.js";
 import { readOptions } from "../read/entries.js";
-import type { Graph } from "../read/graphs.js";
+import type { SourceGraph } from "../read/graphs.js";
 import { readNodeResults } from "../read/nodes.js";
-import { findSource, listArguments, walkBack } from "../read/origins.js";
+import { findNearest, listArguments, walkBack } from "../read/origins.js";
 import { listUpdates } from "../read/result.js";
 import { hasBody, listParameters, listReturns, toPropertyName } from "../read/syntax.js";
 import type { Value } from "../read/value.js";
 
 /** Finds the nodes that return the state that they were given, as in `{ ...s, draft }`, where that doubles a sum. */
-export function findReturnedState(graph: Graph): Problem[] {
+export function findReturnedState(graph: SourceGraph): Problem[] {
   const sums = graph.chain.bases
     .flatMap((base) => (base.is(startsBuilder) ? [...readOptions(listArguments(base)[0])] : []))
     .filter(([, channel]) => isSum(channel))
@@ -34,8 +34,8 @@ export function findReturnedState(graph: Graph): Problem[] {
 
 /** As `reducer((sum, n) => sum + n, () => 0)` is. */
 function isSum(channel: Value): boolean {
-  const call = findSource(channel, ts.isCallExpression);
-  const reduce = call && findSource(listArguments(call)[0], hasBody);
+  const call = findNearest(channel, ts.isCallExpression);
+  const reduce = call && findNearest(listArguments(call)[0], hasBody);
   const adds = (result: ts.Node | undefined): boolean =>
     result !== undefined && ts.isBinaryExpression(result) && result.operatorToken.kind === ts.SyntaxKind.PlusToken;
   return reduce?.node.parameters.length === 2 && listReturns(reduce.node).every(adds);

@@ -1,9 +1,9 @@
 import type { ts } from "ts-morph";
 import { END } from "../../src/core/constants.js";
 import { createProblem, type Problem } from "../problem.js";
-import { type Graph, readGraph } from "../read/graphs.js";
+import { readGraph, type SourceGraph } from "../read/graphs.js";
 import { applyPathMap, formatName, readAllResults, readInvokedHandoffs, readRouterResults } from "../read/nodes.js";
-import { findSource } from "../read/origins.js";
+import { findNearest } from "../read/origins.js";
 import type { OutlineBranch, OutlineNode } from "../read/outline.js";
 import { listTargets, type Result } from "../read/result.js";
 import { readDeclaredResults, readNames } from "../read/returns.js";
@@ -11,11 +11,14 @@ import { hasBody } from "../read/syntax.js";
 import type { Value } from "../read/value.js";
 
 /** Finds the targets that a return type, a path map or `ends` declares, and that no `return` produces. */
-export function findUnusedTargets(graph: Graph): Problem[] {
-  return [...graph.branches.flatMap(checkRouter), ...graph.nodes.flatMap((node) => checkNode(graph, node))];
+export function findUnusedTargets(graph: SourceGraph): Problem[] {
+  return [
+    ...graph.branches.flatMap(findUnusedBranches),
+    ...graph.nodes.flatMap((node) => findUnusedGotos(graph, node)),
+  ];
 }
 
-function checkRouter(branch: OutlineBranch): Problem[] {
+function findUnusedBranches(branch: OutlineBranch): Problem[] {
   const { from, router, pathMap, targets } = branch;
   const subject = `The router of ${formatName(from)}`;
   const results = readRouterResults(branch);
@@ -24,7 +27,7 @@ function checkRouter(branch: OutlineBranch): Problem[] {
   return reportUnused(subject, "return type", findReturnType(router), declared, results);
 }
 
-function checkNode(graph: Graph, node: OutlineNode): Problem[] {
+function findUnusedGotos(graph: SourceGraph, node: OutlineNode): Problem[] {
   const { name, body, options } = node;
   if (!body || readGraph(body)) return [];
   const declared = listNames(readDeclaredResults(body).filter(({ kind }) => kind !== "name"));
@@ -38,7 +41,7 @@ function checkNode(graph: Graph, node: OutlineNode): Problem[] {
 }
 
 function findReturnType(fn: Value): ts.Node {
-  return findSource(fn, hasBody)?.node.type ?? fn.node;
+  return findNearest(fn, hasBody)?.node.type ?? fn.node;
 }
 
 function listNames(results: readonly Result[]): string[] {

@@ -4,7 +4,7 @@ import { findCalleeName } from "../read/calls.js";
 import { startsBuilder } from "../read/chain.js";
 import { readOptions } from "../read/entries.js";
 import { listFacts, readGraphTypes } from "../read/facts.js";
-import { type Graph, readGraph } from "../read/graphs.js";
+import { readGraph, type SourceGraph } from "../read/graphs.js";
 import { formatName, readAllResults, readInvokedHandoffs, readRouterResults } from "../read/nodes.js";
 import { listArguments } from "../read/origins.js";
 import { listTargets, listUpdates, toResults } from "../read/result.js";
@@ -34,7 +34,7 @@ export function findCallerWrites(program: ts.Program, file: ts.SourceFile): Outs
 }
 
 /** What a graph passes to its subgraphs. */
-export function findParentWrites({ checker, types, nodes }: Graph): OutsideWrite[] {
+export function findParentWrites({ checker, types, nodes }: SourceGraph): OutsideWrite[] {
   return nodes.flatMap(({ body }) => {
     const [subgraph, values] = [readGraph(body), findPropertyType(checker, types.spec, "read")];
     return subgraph && values ? [{ spec: subgraph.types.spec, values }] : [];
@@ -42,7 +42,7 @@ export function findParentWrites({ checker, types, nodes }: Graph): OutsideWrite
 }
 
 /** Finds the keys that are read, but that no node writes, no caller passes, and nothing else fills. */
-export function findUnwrittenKeys(graph: Graph, outside: readonly OutsideWrite[]): Problem[] {
+export function findUnwrittenKeys(graph: SourceGraph, outside: readonly OutsideWrite[]): Problem[] {
   const { checker, types, chain } = graph;
   const [base, ...others] = chain.bases;
   if (!base?.is(startsBuilder) || others.length > 0 || graph.gaps.length > 0) return [];
@@ -72,7 +72,7 @@ export function findUnwrittenKeys(graph: Graph, outside: readonly OutsideWrite[]
 }
 
 /** The keys that start empty, but for those that are declared as input. */
-function listEmptyKeys({ checker, types }: Graph, schemas: Value | undefined): string[] {
+function listEmptyKeys({ checker, types }: SourceGraph, schemas: Value | undefined): string[] {
   const listKeys = (part: string): string[] => toLiterals(checker, findPropertyType(checker, types.spec, part)) ?? [];
   const [single, empty] = [listKeys("single"), listKeys("empty")];
   const input = readOptions(schemas).get("input");
@@ -82,7 +82,7 @@ function listEmptyKeys({ checker, types }: Graph, schemas: Value | undefined): s
 }
 
 /** The updates of nodes and subgraphs, and the payloads that Sends pass as the state. */
-function listWrites(graph: Graph): ts.Type[] {
+function listWrites(graph: SourceGraph): ts.Type[] {
   const { checker, nodes, branches } = graph;
   const results = nodes.flatMap((node) => [...readAllResults(graph, node), ...readInvokedHandoffs(node)]);
   const takesPayload = (to: string): boolean => nodes.some(({ name, options }) => name === to && options.has("input"));
@@ -96,7 +96,7 @@ function listWrites(graph: Graph): ts.Type[] {
 }
 
 /** In a dynamic graph a subgraph may write anything. */
-function listSubgraphWrites({ checker, types }: Graph, node: string): ts.Type[] {
+function listSubgraphWrites({ checker, types }: SourceGraph, node: string): ts.Type[] {
   if (!types.nodes) return [checker.getAnyType()];
   return listFacts(checker, types, "writes")
     .filter((fact) => toLiteral(checker, findPropertyType(checker, fact, "node")) === node)

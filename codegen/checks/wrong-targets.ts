@@ -2,22 +2,22 @@ import { END } from "../../src/core/constants.js";
 import { quoteNames } from "../../src/core/errors.js";
 import { suggestName } from "../../src/core/suggest.js";
 import { createProblem, type Problem } from "../problem.js";
-import type { Graph } from "../read/graphs.js";
+import type { SourceGraph } from "../read/graphs.js";
 import { formatName, readAllResults, readInvokedHandoffs } from "../read/nodes.js";
 import type { OutlineBranch, OutlineNode } from "../read/outline.js";
 import { listTargets, type Result } from "../read/result.js";
 import { readNames, readResults } from "../read/returns.js";
 
 /** Finds the targets that the run will refuse, where a type such as `string` or `void` hides them from tsc. */
-export function findWrongTargets(graph: Graph): Problem[] {
+export function findWrongTargets(graph: SourceGraph): Problem[] {
   if (graph.gaps.length > 0) return [];
   return [
-    ...graph.branches.flatMap((branch) => checkRouter(graph, branch)),
-    ...graph.nodes.flatMap((node) => checkNode(graph, node)),
+    ...graph.branches.flatMap((branch) => findWrongBranches(graph, branch)),
+    ...graph.nodes.flatMap((node) => findWrongGotos(graph, node)),
   ];
 }
 
-function checkRouter(graph: Graph, { from, router, pathMap, map, targets }: OutlineBranch): Problem[] {
+function findWrongBranches(graph: SourceGraph, { from, router, pathMap, map, targets }: OutlineBranch): Problem[] {
   const subject = `The router of ${formatName(from)}`;
   const results = readResults(router);
   if (!pathMap) return reportMissing(subject, results, listNodes(graph), "a node");
@@ -30,13 +30,13 @@ function checkRouter(graph: Graph, { from, router, pathMap, map, targets }: Outl
   );
 }
 
-function checkNode(graph: Graph, node: OutlineNode): Problem[] {
+function findWrongGotos(graph: SourceGraph, node: OutlineNode): Problem[] {
   const results = [...readAllResults(graph, node), ...readInvokedHandoffs(node)];
   const ends = readNames(node.options.get("ends"));
   return reportMissing(`Node '${node.name}'`, results, ends ?? listNodes(graph), ends ? "in its ends" : "a node");
 }
 
-function listNodes({ nodes }: Graph): string[] {
+function listNodes({ nodes }: SourceGraph): string[] {
   return nodes.map(({ name }) => name);
 }
 

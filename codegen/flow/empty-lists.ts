@@ -9,7 +9,7 @@
 
 import { ts } from "ts-morph";
 import { findPush } from "../read/assignments.js";
-import { findSource, findSources, listArguments } from "../read/origins.js";
+import { findNearest, listArguments, stepBack } from "../read/origins.js";
 import { findAll, isLoop, isMethodCall, toPropertyName } from "../read/syntax.js";
 import type { Value } from "../read/value.js";
 import { CONVERTS, hasMinimumLength, KEEPS_ITEMS, listDataNames, testsSize } from "./size-tests.js";
@@ -48,7 +48,7 @@ class ListTrace {
     }
     if (list.is(ts.isVariableDeclaration) && list.node.initializer?.getText().replace(/ as .*/s, "") === "[]")
       return this.mayStayEmpty(list);
-    const sources = findSources(list);
+    const sources = stepBack(list);
     if (!sources?.length) return this.isMadeEmpty(list, isCollection);
     return sources.map((one) => this.mayBeEmpty(one, isCollection)).includes(true);
   }
@@ -72,7 +72,7 @@ class ListTrace {
       );
     if (isMethodCall(node, KEEPS_ITEMS)) return follow(node.expression.expression);
     if (isMethodCall(node, ["filter"])) return this.skipFilter(list.at(node.expression.expression));
-    return isCollection && !isMethodCall(node, ["split"]) && !findSource(list, ts.isNumericLiteral);
+    return isCollection && !isMethodCall(node, ["split"]) && !findNearest(list, ts.isNumericLiteral);
   }
 
   /** Notes the names behind a filter, which may always leave nothing. */

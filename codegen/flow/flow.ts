@@ -7,22 +7,22 @@
 
 import type { ts } from "ts-morph";
 import { END, START } from "../../src/core/constants.js";
-import type { Graph } from "../read/graphs.js";
+import type { SourceGraph } from "../read/graphs.js";
 import { readInvokedHandoffs, readNodeResults, readRouterResults } from "../read/nodes.js";
 import type { OutlineNode } from "../read/outline.js";
 import type { ListResult, Result } from "../read/result.js";
 
 /** A node that is started, or `END`. */
-export interface Target {
+export interface FlowTarget {
   readonly name: string;
   readonly isSend: boolean;
 }
 
 /** One way in which a choice may go. */
-export interface Outcome {
+export interface ChoiceOutcome {
   readonly at: ts.Node;
   /** They start together. */
-  readonly targets: readonly Target[];
+  readonly targets: readonly FlowTarget[];
   /** It may also start nodes that the source does not show. */
   readonly isUnknown?: boolean | undefined;
   /** The list that is empty in this outcome. */
@@ -32,7 +32,7 @@ export interface Outcome {
 /** An edge, a router, or what a node returns. */
 export interface Choice {
   readonly kind: "edge" | "router" | "result";
-  readonly outcomes: readonly Outcome[];
+  readonly outcomes: readonly ChoiceOutcome[];
 }
 
 /** Beyond this many combinations of a list's items, its outcome counts as unknown. */
@@ -45,9 +45,9 @@ export class Flow {
   private readonly choices = new Map<string, Choice[]>();
   private readonly successors = new Map<string, string[]>();
 
-  constructor(graph: Graph) {
+  constructor(graph: SourceGraph) {
     this.nodes = new Map(graph.nodes.map((node) => [node.name, node]));
-    const add = (from: string, kind: Choice["kind"], outcomes: Outcome[], isOptional: boolean): void => {
+    const add = (from: string, kind: Choice["kind"], outcomes: ChoiceOutcome[], isOptional: boolean): void => {
       const absent = isOptional ? outcomes.slice(0, 1).map(({ at }) => ({ at, targets: [] })) : [];
       if (outcomes.length > 0)
         this.choices.set(from, [...this.getChoices(from), { kind, outcomes: [...outcomes, ...absent] }]);
@@ -112,12 +112,12 @@ export function findClosure(starts: Iterable<string>, next: (name: string) => re
 }
 
 /** The nodes that an outcome starts. */
-export function listStarted({ targets }: Outcome): string[] {
+export function listStarted({ targets }: ChoiceOutcome): string[] {
   return targets.map(({ name }) => name).filter((name) => name !== END);
 }
 
-function toOutcomes(results: readonly Result[]): Outcome[] {
-  return results.flatMap((result): Outcome[] => {
+function toOutcomes(results: readonly Result[]): ChoiceOutcome[] {
+  return results.flatMap((result): ChoiceOutcome[] => {
     const { at } = result;
     switch (result.kind) {
       case "name":
@@ -134,12 +134,12 @@ function toOutcomes(results: readonly Result[]): Outcome[] {
 }
 
 /** Of the rest of a list there may be nothing, any one target, or all of them. A type alone does not show the last. */
-function toListOutcomes(list: ListResult): Outcome[] {
+function toListOutcomes(list: ListResult): ChoiceOutcome[] {
   const { at, items, source } = list;
   const rest = toOutcomes(list.rest);
   const none = { at, targets: [], emptyList: items.length === 0 ? list : undefined };
   const all = source && rest.length > 1 ? [combineOutcomes(at, rest)] : [];
-  let outcomes: Outcome[] = [none, ...rest, ...all];
+  let outcomes: ChoiceOutcome[] = [none, ...rest, ...all];
   for (const item of items.map(toOutcomes)) {
     if (outcomes.length * item.length > MAX_OUTCOMES) return [{ at, targets: [], isUnknown: true }];
     outcomes = outcomes.flatMap((one) => item.map((other) => combineOutcomes(at, [one, other])));
@@ -147,7 +147,7 @@ function toListOutcomes(list: ListResult): Outcome[] {
   return outcomes;
 }
 
-function combineOutcomes(at: ts.Node, outcomes: readonly Outcome[]): Outcome {
+function combineOutcomes(at: ts.Node, outcomes: readonly ChoiceOutcome[]): ChoiceOutcome {
   return {
     at,
     targets: outcomes.flatMap(({ targets }) => targets),

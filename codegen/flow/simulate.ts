@@ -6,7 +6,7 @@
 // so a check can tell that the second 'merge' does not follow from the first, and whether both are sure to happen.
 
 import { END, START } from "../../src/core/constants.js";
-import type { Choice, Flow, Outcome } from "./flow.js";
+import type { Choice, ChoiceOutcome, Flow } from "./flow.js";
 
 /** One run of a node. Several Sends to a node count as one. */
 export interface SimulatedTask {
@@ -53,7 +53,7 @@ export function simulateFork(flow: Flow, fork: string): SimulatedStep[] {
   const arrivals = new Map(joins.map((join) => [join, []]));
   const steps: SimulatedStep[] = [{ tasks: [first], earlier: [], deferred: [], arrivals }];
   for (const step of steps) {
-    if (step.earlier.length > 0 && isSettled(flow, step)) continue;
+    if (step.earlier.length > 0 && hasConverged(flow, step)) continue;
     const choices = step.tasks.flatMap((task) => flow.getChoices(task.name).map((choice) => ({ task, choice })));
     for (const decisions of listDecisions(choices)) {
       if (steps.length > MAX_STEPS) return steps.slice(1);
@@ -69,7 +69,7 @@ export function listOwnChoices(task: SimulatedTask, other: SimulatedTask): Choic
 }
 
 /** Nothing is left, or one branch that can meet neither the others nor an open join. */
-function isSettled(flow: Flow, { tasks, earlier, deferred, arrivals }: SimulatedStep): boolean {
+function hasConverged(flow: Flow, { tasks, earlier, deferred, arrivals }: SimulatedStep): boolean {
   const [task, ...others] = [...tasks, ...deferred];
   if (!task || others.length > 0) return !task;
   if ([...arrivals.values()].some((arrived) => arrived.length > 0)) return false;
@@ -80,7 +80,7 @@ function isSettled(flow: Flow, { tasks, earlier, deferred, arrivals }: Simulated
 interface Decision {
   readonly task: SimulatedTask;
   readonly choice: Choice;
-  readonly outcome: Outcome;
+  readonly outcome: ChoiceOutcome;
 }
 
 /** Each combination of outcomes, made only when it is asked for. */
@@ -93,19 +93,19 @@ function* listDecisions([first, ...rest]: readonly Omit<Decision, "outcome">[]):
 
 function planNextStep(flow: Flow, step: SimulatedStep, decisions: readonly Decision[], fork: string): SimulatedStep {
   const started = decisions.flatMap(({ task, choice, outcome }) =>
-    outcome.targets.map(({ name, isSend }) => createTask(name, isSend, [task], choice)),
+    outcome.targets.map(({ name, isSend }) => simulateTask(name, isSend, [task], choice)),
   );
   const arrivals = new Map(step.arrivals);
   for (const [join, before] of step.arrivals) {
     const arrived = [...before, ...step.tasks.filter(({ name }) => join.from.includes(name))];
     const isFull = join.from.every((source) => arrived.some(({ name }) => name === source));
-    if (isFull) started.push(createTask(join.to, false, arrived));
+    if (isFull) started.push(simulateTask(join.to, false, arrived));
     arrivals.set(join, isFull ? [] : arrived);
   }
   // A return to the fork starts a new round, which is like this one. Any other loop is followed once.
   const isNew = ({ name, ancestors }: SimulatedTask): boolean =>
     name !== fork && name !== END && [...ancestors].filter((one) => one.name === name).length < 2;
-  const pending = mergeTasks([...step.deferred, ...started.filter(isNew)]);
+  const pending = mergeSameNodes([...step.deferred, ...started.filter(isNew)]);
   const ready = pending.filter(({ name }) => !flow.isDeferred(name));
   return {
     tasks: ready.length > 0 ? ready : pending,
@@ -115,7 +115,12 @@ function planNextStep(flow: Flow, step: SimulatedStep, decisions: readonly Decis
   };
 }
 
-function createTask(name: string, isSend: boolean, starters: readonly SimulatedTask[], choice?: Choice): SimulatedTask {
+function simulateTask(
+  name: string,
+  isSend: boolean,
+  starters: readonly SimulatedTask[],
+  choice?: Choice,
+): SimulatedTask {
   return {
     name,
     isSend,
@@ -126,7 +131,7 @@ function createTask(name: string, isSend: boolean, starters: readonly SimulatedT
 }
 
 /** A node that several edges start in one step runs once. */
-function mergeTasks(tasks: readonly SimulatedTask[]): SimulatedTask[] {
+function mergeSameNodes(tasks: readonly SimulatedTask[]): SimulatedTask[] {
   const merged = new Map<string, SimulatedTask>();
   for (const task of tasks) {
     const same = merged.get(task.name) ?? task;

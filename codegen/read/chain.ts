@@ -1,6 +1,6 @@
 import { ts } from "ts-morph";
 import { isBuilder } from "./facts.js";
-import { enterCall, findCallees, findSources } from "./origins.js";
+import { enterCall, findCallees, stepBack } from "./origins.js";
 import {
   findAll,
   findContainer,
@@ -56,7 +56,7 @@ export function readChain(builder: Value, user: ts.Node = builder.node): Chain {
       continue;
     }
     if (isBuilderVariable(value.node) && !value.isCircular) calls.unshift(...findDroppedCalls(value, user));
-    const sources = startsBuilder(value.node) ? undefined : findSources(value);
+    const sources = startsBuilder(value.node) ? undefined : stepBack(value);
     const [only, ...others] = sources ?? [];
     if (only && others.length === 0) value = only;
     else {

@@ -5,12 +5,12 @@ import { describe } from "../../src/graph/describe.js";
 import type { GraphDescription } from "../../types/api/description.js";
 import { formatPlace, locateNode } from "../problem.js";
 import { throwInvalidProject } from "../project/config.js";
-import { type Graph, readGraph } from "./graphs.js";
+import { readGraph, type SourceGraph } from "./graphs.js";
 import type { OutlineNode } from "./outline.js";
 import { readNames } from "./returns.js";
 
 /** What `describe()` would give for a graph with its routes, worked out by the same code. */
-export function describeGraph(graph: Graph): GraphDescription {
+export function describeGraph(graph: SourceGraph): GraphDescription {
   const [gap] = graph.gaps;
   if (gap) {
     throwInvalidProject(

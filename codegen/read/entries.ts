@@ -1,5 +1,5 @@
 import { ts } from "ts-morph";
-import { findSource } from "./origins.js";
+import { findNearest } from "./origins.js";
 import { getPropertyValue } from "./syntax.js";
 import { toLiteral } from "./types.js";
 import type { Value } from "./value.js";
@@ -21,7 +21,7 @@ export function readOptions(object: Value | undefined): Map<string, Value> {
 }
 
 function listEntries(object: Value): Entry[] {
-  const literal = findSource(object, ts.isObjectLiteralExpression);
+  const literal = findNearest(object, ts.isObjectLiteralExpression);
   return literal ? literal.node.properties.flatMap((one) => readProperty(literal.at(one))) : listDeclared(object);
 }
 

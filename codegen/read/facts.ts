@@ -1,16 +1,15 @@
 import type { ts } from "ts-morph";
 import { compareCodePoints } from "../../src/core/order.js";
 import type { Routes } from "../../types/api/description.js";
+import type { RouteKind } from "../../types/facts/facts.js";
 import { findPropertyType, listMembers, toLiteral, toLiterals } from "./types.js";
 import type { Value } from "./value.js";
 
 /** The ways in which a run decides where to go: by a router, a Command or a Send. */
-export const ROUTE_KINDS = ["branch", "goto", "send"] as const;
-
-type RouteKind = (typeof ROUTE_KINDS)[number];
+export const ROUTE_KINDS: readonly RouteKind[] = ["branch", "goto", "send"];
 
 /** What the type of a builder, or of a compiled graph, knows. */
-export interface GraphTypes {
+export interface GraphTypeInfo {
   readonly spec: ts.Type | undefined;
   /** `undefined` for a dynamic graph. */
   readonly nodes: readonly string[] | undefined;
@@ -22,7 +21,7 @@ export interface GraphTypes {
 }
 
 /** A way out of a node whose target is only known as `string` or `any`. */
-export interface UnknownRoute {
+export interface RouteWithoutTarget {
   readonly kind: RouteKind;
   readonly from: string;
 }
@@ -30,7 +29,7 @@ export interface UnknownRoute {
 /** What `"~routes"` says. */
 export interface TypedRoutes {
   readonly routes: Routes;
-  readonly unknownRoutes: readonly UnknownRoute[];
+  readonly unknownRoutes: readonly RouteWithoutTarget[];
   /** The nodes whose routes are not the same in all the builders that a flag may choose. */
   readonly varying: readonly string[];
   /** Some of it depends on a type parameter. */
@@ -43,7 +42,7 @@ export function isBuilder(type: ts.Type): boolean {
 }
 
 /** What the type of a builder or a compiled graph knows, and `undefined` for any other value. Of a choice of them, it knows all. */
-export function readGraphTypes(value: Value): GraphTypes | undefined {
+export function readGraphTypes(value: Value): GraphTypeInfo | undefined {
   const { checker } = value;
   const type = value.type.getNonNullableType();
   const graph = findPropertyType(checker, type, "~graph");
@@ -57,12 +56,12 @@ export function readGraphTypes(value: Value): GraphTypes | undefined {
 }
 
 /** The facts of one kind. */
-export function listFacts(checker: ts.TypeChecker, { facts }: GraphTypes, kind: string): ts.Type[] {
+export function listFacts(checker: ts.TypeChecker, { facts }: GraphTypeInfo, kind: string): ts.Type[] {
   return listMembers(facts).filter((fact) => toLiteral(checker, findPropertyType(checker, fact, "kind")) === kind);
 }
 
 /** Reads the routes, in an order that depends on nothing but their names. */
-export function readTypedRoutes(checker: ts.TypeChecker, types: GraphTypes): TypedRoutes {
+export function readTypedRoutes(checker: ts.TypeChecker, types: GraphTypeInfo): TypedRoutes {
   const variants = types.routes.map((variant) => listMembers(variant).map((fact) => readRouteFact(checker, fact)));
   const keys = variants.map((facts) => new Set(facts.map((fact) => JSON.stringify(fact))));
   const facts = [...new Map(variants.flat().map((fact) => [JSON.stringify(fact), fact])).values()];
@@ -79,7 +78,7 @@ export function readTypedRoutes(checker: ts.TypeChecker, types: GraphTypes): Typ
 function readRouteFact(
   checker: ts.TypeChecker,
   fact: ts.Type,
-): { route?: Route; unknown?: UnknownRoute[] } | undefined {
+): { route?: KnownRoute; unknown?: RouteWithoutTarget[] } | undefined {
   const read = (name: string): string[] | undefined => toLiterals(checker, findPropertyType(checker, fact, name));
   const readKind = (name: string): RouteKind | undefined => ROUTE_KINDS.find((kind) => read(name)?.includes(kind));
   const [kind, unknownKind, sources] = [readKind("kind"), readKind("of"), read("source")];
@@ -93,9 +92,9 @@ export function listRouteTargets(routes: Routes, from: string, kinds: readonly R
   return kinds.flatMap((kind) => (Object.hasOwn(routes, from) && routes[from]?.[kind]) || []);
 }
 
-type Route = readonly [from: string, kind: RouteKind, to: string];
+type KnownRoute = readonly [from: string, kind: RouteKind, to: string];
 
-function groupRoutes(found: readonly Route[]): Routes {
+function groupRoutes(found: readonly KnownRoute[]): Routes {
   const table = new Map<string, { [Kind in RouteKind]?: string[] }>();
   const sorted = found.toSorted(
     (a, b) => compareCodePoints(a[0], b[0]) || compareCodePoints(a[1], b[1]) || compareCodePoints(a[2], b[2]),

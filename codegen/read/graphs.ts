@@ -1,23 +1,23 @@
 import { ts } from "ts-morph";
 import { getChecker } from "../project/program.js";
 import { type Chain, readChain } from "./chain.js";
-import { type GraphTypes, isBuilder, readGraphTypes, readTypedRoutes, type TypedRoutes } from "./facts.js";
-import { findSource } from "./origins.js";
+import { type GraphTypeInfo, isBuilder, readGraphTypes, readTypedRoutes, type TypedRoutes } from "./facts.js";
+import { findNearest } from "./origins.js";
 import { type Outline, readOutline } from "./outline.js";
 import { findAll, isMethodCall, type MethodCall } from "./syntax.js";
 import { Value } from "./value.js";
 
 /** A graph, as its types and its source show it. */
-export interface Graph extends TypedRoutes, Outline {
+export interface SourceGraph extends TypedRoutes, Outline {
   readonly checker: ts.TypeChecker;
-  readonly types: GraphTypes;
+  readonly types: GraphTypeInfo;
   readonly chain: Chain;
   /** Its call of `compile`, if that can be seen. */
   readonly call?: Value<MethodCall> | undefined;
 }
 
 /** A graph at its call of `compile`. */
-export interface NamedGraph extends Graph {
+export interface NamedGraph extends SourceGraph {
   readonly name: string;
   readonly call: Value<MethodCall>;
 }
@@ -35,13 +35,13 @@ export function findGraphs(program: ts.Program, file: ts.SourceFile): NamedGraph
   });
 }
 
-const graphsByValue = new WeakMap<Value, Graph | undefined>();
+const graphsByValue = new WeakMap<Value, SourceGraph | undefined>();
 
 /** The graph that a value is, wherever it was compiled, or `undefined` if it is none. */
-export function readGraph(value: Value | undefined): Graph | undefined {
+export function readGraph(value: Value | undefined): SourceGraph | undefined {
   if (!value) return undefined;
   if (!graphsByValue.has(value) && readGraphTypes(value)) {
-    const call = findSource(value, (node) => isCompileCall(value.checker, node));
+    const call = findNearest(value, (node) => isCompileCall(value.checker, node));
     const graph = readBuilder(call ? call.at(call.node.expression.expression) : value);
     graphsByValue.set(value, graph && { ...graph, call });
   }
@@ -55,7 +55,7 @@ export function createFreeName(name: string, isTaken: (name: string) => boolean)
   return free;
 }
 
-function readBuilder(builder: Value): Graph | undefined {
+function readBuilder(builder: Value): SourceGraph | undefined {
   const { checker } = builder;
   const types = readGraphTypes(builder);
   if (!types) return undefined;

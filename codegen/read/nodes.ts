@@ -3,7 +3,7 @@ import { END, START } from "../../src/core/constants.js";
 import { isStepgraphFile } from "../project/library.js";
 import { findInvokedGraphs } from "./calls.js";
 import { listFacts, readGraphTypes } from "./facts.js";
-import { type Graph, readGraph } from "./graphs.js";
+import { readGraph, type SourceGraph } from "./graphs.js";
 import type { OutlineBranch, OutlineNode } from "./outline.js";
 import {
   type CommandResult,
@@ -24,7 +24,7 @@ export function formatName(name: string): string {
 }
 
 /** A node's `onError`, its own or the graph's. */
-export function findErrorHandler({ onError }: Graph, { options }: OutlineNode): Value | undefined {
+export function findErrorHandler({ onError }: SourceGraph, { options }: OutlineNode): Value | undefined {
   return options.get("onError") ?? onError;
 }
 
@@ -32,12 +32,12 @@ const resultsByNode = new WeakMap<OutlineNode, Result[]>();
 
 /** What a node gives when it succeeds. For a subgraph, that is a plain update, or one of its Commands for the parent. */
 export function readNodeResults(node: OutlineNode): Result[] {
-  const results = resultsByNode.get(node) ?? readBody(node);
+  const results = resultsByNode.get(node) ?? readNodeBody(node);
   resultsByNode.set(node, results);
   return results;
 }
 
-function readBody({ body, at }: OutlineNode): Result[] {
+function readNodeBody({ body, at }: OutlineNode): Result[] {
   if (!body) return [{ kind: "unknown", at }];
   if (readGraph(body)) return [createEmptyResult(body.checker, at), ...readHandoffs(body)];
   // Only a router can return a name.
@@ -45,7 +45,7 @@ function readBody({ body, at }: OutlineNode): Result[] {
 }
 
 /** What a node or its `onError` gives. */
-export function readAllResults(graph: Graph, node: OutlineNode): Result[] {
+export function readAllResults(graph: SourceGraph, node: OutlineNode): Result[] {
   const handler = findErrorHandler(graph, node);
   return [...readNodeResults(node), ...(handler ? readResults(handler) : [])];
 }

@@ -3,7 +3,7 @@
 //     const nodes = { review: strict ? check : skim };
 //     builder.addNode("review", nodes.review);
 //
-// The one source of `nodes.review` is `strict ? check : skim`. Its origins are the two functions.
+// One step back from `nodes.review` is `strict ? check : skim`. Its origins are the two functions.
 
 import { ts } from "ts-morph";
 import { isStepgraphFile } from "../project/library.js";
@@ -27,10 +27,10 @@ export interface Callee {
 }
 
 /** What a value may come from, one step back. `undefined` where it is made, or where the source cannot tell. */
-export function findSources(value: Value): Value[] | undefined {
+export function stepBack(value: Value): Value[] | undefined {
   const { node } = value;
   if (value.isOpaque) return undefined;
-  if (ts.isIdentifier(node)) return toList(value, value.findDeclaration());
+  if (ts.isIdentifier(node)) return toValues(value, value.findDeclaration());
   if (value.is(ts.isPropertyAccessExpression)) return findMember(value);
   if (value.is(ts.isElementAccessExpression)) return findElement(value);
   if (value.is(ts.isCallExpression)) return isDefinition(value) ? listArguments(value).slice(0, 1) : findReturns(value);
@@ -40,20 +40,20 @@ export function findSources(value: Value): Value[] | undefined {
   if (ts.isShorthandPropertyAssignment(node)) return value.isCircular ? [] : [value.follow(node.name)];
   if (ts.isPropertyAssignment(node) || ts.isPropertyDeclaration(node))
     return value.isCircular ? [] : node.initializer && [value.follow(node.initializer)];
-  return listAlternatives(node)?.map((one) => value.at(one)) ?? toList(value, unwrap(node));
+  return listAlternatives(node)?.map((one) => value.at(one)) ?? toValues(value, unwrap(node));
 }
 
 /** Each place that a value comes through, from this one back, for as long as there is no choice. */
 export function* walkBack(start: Value): Generator<Value> {
   for (let value: Value | undefined = start; value; ) {
     yield value;
-    const sources = findSources(value);
+    const sources = stepBack(value);
     value = sources?.length === 1 ? sources[0] : undefined;
   }
 }
 
 /** The nearest place on that way whose source is of a kind. */
-export function findSource<T extends ts.Node>(
+export function findNearest<T extends ts.Node>(
   start: Value | undefined,
   test: (node: ts.Node) => node is T,
 ): Value<T> | undefined {
@@ -63,7 +63,7 @@ export function findSource<T extends ts.Node>(
 
 /** All the places at which a value may be made. */
 export function findOrigins(value: Value): Value[] {
-  const sources = findSources(value);
+  const sources = stepBack(value);
   return sources?.length ? sources.flatMap(findOrigins) : [value];
 }
 
@@ -132,7 +132,7 @@ function findAssigned(variable: Value<ts.VariableDeclaration | ts.ParameterDecla
 function findMember(access: Value<ts.PropertyAccessExpression>): Value[] | undefined {
   const { expression, name } = access.node;
   const declaration = access.findDeclaration();
-  const found = findProperties(access.at(expression), [name.text]) ?? toList(access, declaration);
+  const found = findProperties(access.at(expression), [name.text]) ?? toValues(access, declaration);
   return found?.some(({ node }) => mayBeReplaced(node, name.text)) ? [...found, access.toOpaque()] : found;
 }
 
@@ -154,18 +154,18 @@ function findDestructured(element: Value<ts.BindingElement>): Value[] | undefine
   if (element.isCircular) return [];
   const found =
     findProperties(element.follow(pattern.parent), [key]) ??
-    toList(element, element.at(pattern).type.getProperty(key)?.valueDeclaration);
+    toValues(element, element.at(pattern).type.getProperty(key)?.valueDeclaration);
   return found && initializer ? [...found, element.follow(initializer)] : found;
 }
 
 /** What an object literal holds under these keys, or under any key if they are unknown. */
 function findProperties(object: Value, keys: readonly string[] | undefined): Value[] | undefined {
-  const literal = findSource(object, ts.isObjectLiteralExpression);
+  const literal = findNearest(object, ts.isObjectLiteralExpression);
   if (!literal || literal.node.properties.some(({ name }) => toPropertyName(name) === undefined)) return undefined;
   const found = literal.node.properties.filter(({ name }) => keys?.some((key) => key === toPropertyName(name)) ?? true);
   return found.length >= (keys?.length ?? 1) ? found.map((one) => literal.at(getPropertyValue(one))) : undefined;
 }
 
-function toList(from: Value, node: ts.Node | undefined): Value[] | undefined {
+function toValues(from: Value, node: ts.Node | undefined): Value[] | undefined {
   return node && [from.at(node)];
 }

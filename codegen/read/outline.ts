@@ -2,7 +2,7 @@ import { ts } from "ts-morph";
 import { type BuilderCall, type Chain, readChain, readContinuations, startsBuilder } from "./chain.js";
 import { readEntries, readOptions } from "./entries.js";
 import { listFacts, readGraphTypes } from "./facts.js";
-import { findSources, isDefinition, listArguments } from "./origins.js";
+import { isDefinition, listArguments, stepBack } from "./origins.js";
 import { readNames, readValue } from "./returns.js";
 import { findItemType, findPropertyType, listMembers, toLiterals } from "./types.js";
 import type { Value } from "./value.js";
@@ -160,7 +160,7 @@ function addNodes({ nodes }: Outline, part: OutlinePart, map: Value): boolean {
 function readNodeOptions(body: Value | undefined, given?: Value): Map<string, Value> {
   const listDefined = (value: Value): Value[] => {
     const own = value.is(ts.isCallExpression) && isDefinition(value) ? listArguments(value).slice(1) : [];
-    return [...(findSources(value) ?? []).flatMap(listDefined), ...own];
+    return [...(stepBack(value) ?? []).flatMap(listDefined), ...own];
   };
   const defined = body && listMembers(body.type).some((type) => type.getProperty("~node")) ? listDefined(body) : [];
   return new Map([...defined, given].flatMap((options) => [...readOptions(options)]));

@@ -9,15 +9,7 @@
 import { ts } from "ts-morph";
 import { excludesOtherBranches, findPush, onlyReads, setsProperties } from "./assignments.js";
 import { readEntries } from "./entries.js";
-import {
-  enterCall,
-  findAssignments,
-  findCallees,
-  findSources,
-  isFunction,
-  isVariable,
-  listArguments,
-} from "./origins.js";
+import { enterCall, findAssignments, findCallees, isFunction, isVariable, listArguments, stepBack } from "./origins.js";
 import { createEmptyResult, flatten, type ListResult, mapTargets, type Result, toResults } from "./result.js";
 import { type FunctionWithBody, findContainer, hasBody, listReturns } from "./syntax.js";
 import { findItemType, isVague, listMembers, listResultTypes, listTypeArguments } from "./types.js";
@@ -69,7 +61,7 @@ export function readValue(value: Value): Result[] {
 }
 
 function readSources(value: Value): Result[] | undefined {
-  return findSources(value)?.flatMap(readValue);
+  return stepBack(value)?.flatMap(readValue);
 }
 
 function readReturns(fn: Value<FunctionWithBody>): Result[] {
@@ -125,7 +117,7 @@ function readConstruction(call: Value<ts.NewExpression>, typed: Result): Result[
 }
 
 function readVariable(use: Value<ts.Identifier>, typed: Result[]): Result[] {
-  const [variable] = findSources(use) ?? [];
+  const [variable] = stepBack(use) ?? [];
   if (!variable?.is(isVariable))
     return variable?.is(ts.isBindingElement) && hasUnknown(typed) ? readDestructured(variable, typed) : typed;
   const found = readSources(variable);

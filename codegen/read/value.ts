@@ -11,7 +11,7 @@ interface Visit {
 }
 
 /** How a value was reached. */
-interface Context {
+interface ValueContext {
   readonly bindings: Bindings;
   readonly path: readonly Visit[];
   /** How many more calls may be entered, by all the values that share it. */
@@ -34,7 +34,7 @@ export class Value<T extends ts.Node = ts.Node> {
   constructor(
     readonly program: ts.Program,
     readonly node: T,
-    private readonly context: Context = { bindings: new Map(), path: [] },
+    private readonly context: ValueContext = { bindings: new Map(), path: [] },
     /** It is not to be followed any further. */
     readonly isOpaque = false,
   ) {}

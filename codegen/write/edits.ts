@@ -8,12 +8,12 @@ export interface TextEdit {
 }
 
 /** Adds text at an offset. */
-export function insert(at: number, text: string): TextEdit {
+export function insertText(at: number, text: string): TextEdit {
   return { start: at, end: at, text };
 }
 
 /** Puts text in the place of a node. */
-export function replace(node: ts.Node, text: string): TextEdit {
+export function replaceNode(node: ts.Node, text: string): TextEdit {
   return { start: node.getStart(), end: node.end, text };
 }
 
@@ -35,12 +35,13 @@ export function skipComments(text: string, offset: number): number {
 }
 
 /** Adds an item to a list in braces, on the same line or on one of its own, as the others are. */
-export function append(braces: ts.Node, items: ts.NodeArray<ts.Node>, item: string): TextEdit[] {
+export function appendItem(braces: ts.Node, items: ts.NodeArray<ts.Node>, item: string): TextEdit[] {
   const { text } = braces.getSourceFile();
   const last = items.at(-1);
-  if (!last) return [braces.getText() === "{}" ? replace(braces, `{ ${item} }`) : insert(items.pos, ` ${item}`)];
+  if (!last)
+    return [braces.getText() === "{}" ? replaceNode(braces, `{ ${item} }`) : insertText(items.pos, ` ${item}`)];
   const indent = /\r?\n[ \t]*$/.exec(text.slice(last.pos, last.getStart()))?.[0];
-  if (indent === undefined) return [insert(last.end, `, ${item}`)];
-  const line = insert(skipComments(text, items.end), `${indent}${item}${items.hasTrailingComma ? "," : ""}`);
-  return items.hasTrailingComma ? [line] : [insert(last.end, ","), line];
+  if (indent === undefined) return [insertText(last.end, `, ${item}`)];
+  const line = insertText(skipComments(text, items.end), `${indent}${item}${items.hasTrailingComma ? "," : ""}`);
+  return items.hasTrailingComma ? [line] : [insertText(last.end, ","), line];
 }

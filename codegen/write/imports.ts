@@ -3,7 +3,7 @@ import { ts } from "ts-morph";
 import { EXTENSION, ROUTES_FILE, toRoutesPath } from "../project/names.js";
 import type { Project } from "../project/program.js";
 import { findAll } from "../read/syntax.js";
-import { detectLineEnd, insert, replace, skipComments, type TextEdit } from "./edits.js";
+import { detectLineEnd, insertText, replaceNode, skipComments, type TextEdit } from "./edits.js";
 
 /** An import of names from a routes file. */
 export type RoutesImport = ts.ImportDeclaration & {
@@ -65,10 +65,10 @@ export function importRoutes(
   if (!first) return [addImport(project, file, list)];
   const { moduleSpecifier, importClause } = first;
   return [
-    ...(isComplete && others.length === 0 ? [] : [replace(importClause.namedBindings, list)]),
+    ...(isComplete && others.length === 0 ? [] : [replaceNode(importClause.namedBindings, list)]),
     ...(importsOwnRoutes(first)
       ? []
-      : [replace(moduleSpecifier, printSpecifier(project, file, moduleSpecifier.getText()[0]))]),
+      : [replaceNode(moduleSpecifier, printSpecifier(project, file, moduleSpecifier.getText()[0]))]),
     ...others.map(removeImport),
   ];
 }
@@ -87,8 +87,8 @@ function addImport(project: Project, file: ts.SourceFile, list: string): TextEdi
   const line = `import ${list} from ${printSpecifier(project, file, last?.moduleSpecifier.getText()[0])}${end}`;
   const lineEnd = detectLineEnd(file.text);
   return last
-    ? insert(skipComments(file.text, last.end), lineEnd + line)
-    : insert(file.statements[0]?.getStart(file, true) ?? 0, line + lineEnd);
+    ? insertText(skipComments(file.text, last.end), lineEnd + line)
+    : insertText(file.statements[0]?.getStart(file, true) ?? 0, line + lineEnd);
 }
 
 function removeImport(node: RoutesImport): TextEdit {

@@ -4,10 +4,10 @@
 import type { ts } from "ts-morph";
 import { END } from "../../src/core/constants.js";
 import { createProblem, formatPlace, locateNode, type Problem } from "../problem.js";
-import { listRouteTargets, readGraphTypes, readTypedRoutes, type UnknownRoute } from "../read/facts.js";
+import { listRouteTargets, type RouteWithoutTarget, readGraphTypes, readTypedRoutes } from "../read/facts.js";
 import { type NamedGraph, readGraph } from "../read/graphs.js";
 import { findErrorHandler, formatName, readAllResults, readInvokedHandoffs, readRouterResults } from "../read/nodes.js";
-import { findSource } from "../read/origins.js";
+import { findNearest } from "../read/origins.js";
 import type { OutlineBranch, OutlineNode, OutlinePart } from "../read/outline.js";
 import { listTargets, type Result } from "../read/result.js";
 import { hasBody } from "../read/syntax.js";
@@ -75,7 +75,7 @@ function reportUnlisted(
     one.kind === "unknown" ? addedBy?.isDropped : !listed.includes(one.name),
   );
   if (missed && addedBy?.isDropped) {
-    const message = `The result of this call is dropped, so the type of '${graph.name}' lacks its routes. Chain it to the other calls, or use StateGraph.dynamic.`;
+    const message = `The result of this call is dropped, so the type of '${graph.name}' lacks its routes. Chain it to the other calls, or use addIf or StateGraph.dynamic.`;
     return [createProblem(addedBy.call.node.expression.name, "unseen-call", message)];
   }
   return missed && missed.kind !== "unknown"
@@ -83,9 +83,9 @@ function reportUnlisted(
     : [];
 }
 
-function reportUnknownRoute(graph: NamedGraph, { kind, from }: UnknownRoute): Problem {
+function reportUnknownRoute(graph: NamedGraph, { kind, from }: RouteWithoutTarget): Problem {
   const report = (fn: Value | undefined, message: string): Problem => {
-    const code = findSource(fn, hasBody)?.node;
+    const code = findNearest(fn, hasBody)?.node;
     if (!fn || !code || code === fn.node || code.getSourceFile().fileName.includes("/node_modules/"))
       return createProblem(fn?.node ?? graph.call.node.expression.name, "unknown-targets", message);
     return createProblem(code, "unknown-targets", `${message} It is added at ${formatPlace(locateNode(fn.node))}.`);
@@ -103,7 +103,7 @@ function reportUnknownRoute(graph: NamedGraph, { kind, from }: UnknownRoute): Pr
     const fix = kind === "send" ? `Send<"a" | "b">[]` : `"a" | "b"`;
     return report(
       branch?.router,
-      `The targets of the router of ${formatName(from)} are only known as string or any. Give it a return type such as ${fix}, or pass a path map.`,
+      `The targets of the router of ${formatName(from)} are only known as string or any. Wrap it in router() from define, give it a return type such as ${fix}, or pass a path map.`,
     );
   }
   const node = graph.nodes.find(({ name }) => name === from);
@@ -116,6 +116,6 @@ function reportUnknownRoute(graph: NamedGraph, { kind, from }: UnknownRoute): Pr
   const handler = node ? findErrorHandler(graph, node) : graph.onError;
   return report(
     node?.body,
-    `The targets of node ${formatName(from)}${handler ? " or of its onError" : ""} are only known as string or any. Give it a return type such as Command<"a" | "b"> or UpdateOf<typeof state>, or list them under its ends.`,
+    `The targets of node ${formatName(from)}${handler ? " or of its onError" : ""} are only known as string or any. Let tsc infer what it returns, give it a return type such as Command<"a" | "b">, or list them under its ends.`,
   );
 }

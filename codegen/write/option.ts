@@ -1,6 +1,6 @@
 import { ts } from "ts-morph";
 import type { NamedGraph } from "../read/graphs.js";
-import { append, insert, replace, type TextEdit } from "./edits.js";
+import { appendItem, insertText, replaceNode, type TextEdit } from "./edits.js";
 
 /** What a graph's `compile` is given as `routes`, in its argument or in an object that the argument comes from. */
 export function findRoutesOption({ call, checker }: NamedGraph): ts.Expression | undefined {
@@ -19,10 +19,10 @@ export function passRoutes(graph: NamedGraph, name: string): TextEdit[] {
   const given = findRoutesOption(graph);
   const [options] = graph.call.node.arguments;
   if (given?.getText() === name) return [];
-  if (given && given.parent.parent === options) return [replace(given.parent, option)];
-  if (!options) return [insert(graph.call.node.arguments.pos, `{ ${option} }`)];
-  if (ts.isObjectLiteralExpression(options)) return append(options, options.properties, option);
-  if (options.getText() === "undefined") return [replace(options, `{ ${option} }`)];
+  if (given && given.parent.parent === options) return [replaceNode(given.parent, option)];
+  if (!options) return [insertText(graph.call.node.arguments.pos, `{ ${option} }`)];
+  if (ts.isObjectLiteralExpression(options)) return appendItem(options, options.properties, option);
+  if (options.getText() === "undefined") return [replaceNode(options, `{ ${option} }`)];
   const index = ts.isSpreadElement(options) ? "[0]" : "";
-  return [insert(options.getStart(), index ? "{ " : "{ ..."), insert(options.end, `${index}, ${option} }`)];
+  return [insertText(options.getStart(), index ? "{ " : "{ ..."), insertText(options.end, `${index}, ${option} }`)];
 }

@@ -3,7 +3,7 @@ import { compareCodePoints } from "../../src/core/order.js";
 import type { Routes } from "../../types/api/description.js";
 import { findClosure } from "../flow/flow.js";
 import { listRouteTargets } from "../read/facts.js";
-import type { Graph } from "../read/graphs.js";
+import type { SourceGraph } from "../read/graphs.js";
 import type { OutlinePart } from "../read/outline.js";
 
 /**
@@ -11,7 +11,7 @@ import type { OutlinePart } from "../read/outline.js";
  * refuses any other node that is missing or unreachable, so `addEdge("a", flag ? "review" : END)` needs the mark on
  * 'review', and on all that only it leads to. A node whose routes depend on a flag has it too, or tsc would call them stale.
  */
-export function markOptionalNodes({ types, nodes, edges, routes, varying }: Graph): Routes {
+export function markOptionalNodes({ types, nodes, edges, routes, varying }: SourceGraph): Routes {
   const isCertain = ({ isOptional, addedBy }: OutlinePart): boolean => !isOptional && !addedBy?.isDropped;
   const present = new Set(nodes.filter(isCertain).map(({ name }) => name));
   const reached = findClosure([START], (name) =>

@@ -7,6 +7,6 @@ export interface CommandModule {
 }
 
 /** The error for a command line that makes no sense. */
-export function usageError(message: string): GraphError {
+export function createUsageError(message: string): GraphError {
   return new GraphError("INVALID_OPTION", message);
 }

@@ -4,7 +4,7 @@ import { parseArgs } from "node:util";
 import { checkCount } from "../core/errors.js";
 import { findProject } from "../dev/server/project.js";
 import { Supervisor } from "../dev/server/supervisor.js";
-import { usageError } from "./command.js";
+import { createUsageError } from "./command.js";
 import { paint } from "./paint.js";
 
 const LOOPBACK = "127.0.0.1";
@@ -23,7 +23,7 @@ export async function run(args: string[]): Promise<number> {
   });
   const [file] = positionals;
   if (file === undefined || positionals.length > 1)
-    throw usageError("Name the one file that exports your graphs: stepgraph dev graph.ts");
+    throw createUsageError("Name the one file that exports your graphs: stepgraph dev graph.ts");
   const recursionLimit = Number(values["recursion-limit"]);
   checkCount("--recursion-limit", recursionLimit);
   const config = { recursionLimit, project: findProject(file), origins: values.origin.map(parseOrigin) };
@@ -43,16 +43,16 @@ export async function run(args: string[]): Promise<number> {
 }
 
 async function listen(port: string): Promise<Server> {
-  if (!/^\d+$/.test(port) || Number(port) > 65_535) throw usageError(`--port takes 0 to 65535, not '${port}'.`);
+  if (!/^\d+$/.test(port) || Number(port) > 65_535) throw createUsageError(`--port takes 0 to 65535, not '${port}'.`);
   // The worker does all the reading.
   const server = createServer({ pauseOnConnect: true }).listen(Number(port), LOOPBACK);
   await once(server, "listening").catch((error) => {
-    throw error.code === "EADDRINUSE" ? usageError(`Port ${port} is in use. Choose another with --port.`) : error;
+    throw error.code === "EADDRINUSE" ? createUsageError(`Port ${port} is in use. Choose another with --port.`) : error;
   });
   return server;
 }
 
 function parseOrigin(address: string): string {
   if (/^https?:/.test(address) && URL.canParse(address)) return new URL(address).origin;
-  throw usageError(`--origin takes an address such as http://localhost:5173, not '${address}'.`);
+  throw createUsageError(`--origin takes an address such as http://localhost:5173, not '${address}'.`);
 }

@@ -4,7 +4,7 @@ import { parseArgs } from "node:util";
 import { describeFile, getRenderer } from "../../codegen/draw.js";
 import { EXTENSION } from "../../codegen/project/names.js";
 import { quoteNames } from "../core/errors.js";
-import { usageError } from "./command.js";
+import { createUsageError } from "./command.js";
 import { PROJECT_OPTION } from "./report.js";
 
 const FORMATS: Record<string, string> = { ".svg": "svg", ".dot": "dot", ".gv": "dot" };
@@ -20,8 +20,10 @@ export function run(args: string[]): number {
   const { values, positionals } = parseArgs({ args, options: OPTIONS, allowPositionals: true });
   const { project, format, graph, out } = values;
   const [file, ...others] = positionals;
-  if (file === undefined || others.length > 0) throw usageError("Name the one file to draw: stepgraph draw <file>");
-  if (out && EXTENSION.test(out)) throw usageError(`A drawing cannot be written to ${out}, which names a source file.`);
+  if (file === undefined || others.length > 0)
+    throw createUsageError("Name the one file to draw: stepgraph draw <file>");
+  if (out && EXTENSION.test(out))
+    throw createUsageError(`A drawing cannot be written to ${out}, which names a source file.`);
 
   const render = getRenderer(format ?? FORMATS[extname(out ?? "")] ?? "mermaid");
   const drawn = describeFile(file, { project, graph });

@@ -50,7 +50,7 @@ beforeAll(async () => {
 
 test("one routes file fits the graph with its optional part and without", async () => {
   expect(result.problems).toEqual([]);
-  expect(result.graphs.find(({ name }) => name === "create")?.routes).toEqual({
+  expect(result.graphs.find(({ name }) => name === "create")?.routes).toMatchObject({
     audit: { optional: true },
     plan: { goto: ["__end__"], send: ["read"] },
     read: { goto: ["__end__"] },

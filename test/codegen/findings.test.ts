@@ -176,6 +176,12 @@ const CASES: Cases = {
       "a function that is replaced": `const hooks = { next: (): "b" | END => END }; hooks.next = () => "b"; ${graph({ b: "noop" }, "START a", route("a", "() => hooks.next()"))}`,
       "a promise with a fallback": `declare const asked: Promise<"b" | END>; ${graph({ b: "noop" }, "START a", route("a", `() => asked.catch((): "b" | END => END)`))}`,
       "a field that changes": `class Plan { to: "b" | END = END; next = () => this.to; } ${graph({ b: "noop" }, "START a", route("a", "new Plan().next"))}`,
+      "a name that is put together": graph(
+        { b: "noop" },
+        "START a",
+        route("a", `(s) => { let to = "x"; to += s.n; return to; }, { x0: "b" }`),
+      ),
+      "functions that all call each other": `${Array.from({ length: 12 }, (_, n, all = Array.from({ length: 12 })) => `function f${n}(s: Shop): "b" | END { ${all.map((_, m) => `if (s.n === ${m}) return f${m}(s);`).join("")} return ${n ? "END" : '"b"'}; }`).join("")} ${graph({ b: "noop" }, "START a", route("a", "f11"))}`,
       "a router that calls itself": `const next = (s: { n: number }): "b" | END => (s.n > 1 ? next({ n: s.n - 1 }) : s.n ? "b" : END); ${graph({ b: "noop" }, "START a", route("a", "next"))}`,
       "an end that an invoked graph hands over to": `const child = ${graph({ c: `() => new Command({ graph: Command.PARENT, goto: "b" })` }, "START c")} ${node(`async () => void (await child.invoke({})), { ends: ["b"] }`)}`,
     },
