@@ -29,6 +29,7 @@ export type {
 } from "./api/description.js";
 export type { Entrypoint, EntrypointOptions, EntrypointRuntime, Final } from "./api/entrypoint.js";
 export type { DeepFrozen, Frozen, FrozenList, FrozenMap, FrozenSet } from "./api/frozen.js";
+export type { Graph, GraphChunk, PersistentGraph } from "./api/graph.js";
 export type { AttemptInfo, Hooks, RunInfo, TaskInfo } from "./api/hooks.js";
 export type { Migration } from "./api/migration.js";
 export type { DefinedNode, NodeOptions, NodePolicies, OptionTypes } from "./api/node.js";

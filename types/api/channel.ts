@@ -27,7 +27,8 @@ export type Channels = Record<string, Channel | Schema>;
 /** The same as a bound, which an interface also meets. */
 export type ChannelsIn<State> = { readonly [Key in keyof State]: Channel | Schema };
 
-interface Channel<Value = unknown, Update = unknown, Kind = ChannelKind | "managed"> {
+/** What any channel is to the compiler. */
+export interface Channel<Value = unknown, Update = unknown, Kind = ChannelKind | "managed"> {
   readonly "~channel": ChannelTypes<Value, Update>;
   readonly "~kind": Kind;
 }

@@ -1,7 +1,7 @@
 import type { PresentAtEnd } from "../checks/needs.js";
 import type { Guard, RefusedCall, UnknownNodeProblem } from "../checks/problem.js";
 import type { Link, Links } from "../checks/reach.js";
-import type { InputProblem, OptionsProblem, Unsolved } from "../checks/run-input.js";
+import type { RunProblem, Unsolved } from "../checks/run-input.js";
 import type { StateUpdateProblem } from "../checks/update.js";
 import type { NeedsCheckpointer } from "../checks/wording.js";
 import type { Asks, FactsOfKind } from "../facts/facts.js";
@@ -85,14 +85,11 @@ type RefusedMethod<Problem, Method> = Method extends (...args: never) => infer R
   ? (...problem: RefusedCall<Problem>) => Result
   : never;
 
-/** `T` for a run that can pause. One with no `threadId` cannot. */
-export type IfPausing<Stored, T, Id = string> = Stored extends "saved"
-  ? T
-  : Stored extends "optional"
-    ? [Id, unknown extends Id ? 1 : 0] extends [undefined, 0]
-      ? never
-      : T
-    : never;
+/** `T` for a run that can pause. */
+export type IfPausing<Stored, T, Id = string> = Stored extends "saved" | "optional" ? IfOnThread<Id, T> : never;
+
+/** `T` for a run with a `threadId`. */
+export type IfOnThread<Id, T> = [Id, unknown extends Id ? 1 : 0] extends [undefined, 0] ? never : T;
 
 /**
  * The output of a run that is done. The run does not end without a key that `output` declares as required. Any other key
@@ -128,10 +125,7 @@ export type Invoke<S extends AnySpec, Nodes, Facts, Stored> = <
   Id extends string | undefined = never,
   Context extends S["contextIn"] = never,
 >(
-  input: Guard<
-    InputProblem<Input, S, Nodes, Facts, Stored> | OptionsProblem<S["contextIn"], Stored, Id, Context>,
-    Input
-  >,
+  input: Guard<RunProblem<Input, S, Nodes, Facts, Stored, Id, Context>, Input>,
   options?: RunOptions<Id, Context>,
 ) => Promise<Done<OutputOf<S, Facts>> | IfPausing<Stored, Paused<S["output"], Nodes, InterruptOf<Facts>>, Id>>;
 
@@ -143,10 +137,7 @@ export type Stream<S extends AnySpec, Nodes, Facts, Stored> = <
   Mode extends StreamMode = "updates",
   Deep extends boolean = false,
 >(
-  input: Guard<
-    InputProblem<Input, S, Nodes, Facts, Stored> | OptionsProblem<S["contextIn"], Stored, Id, Context>,
-    Input
-  >,
+  input: Guard<RunProblem<Input, S, Nodes, Facts, Stored, Id, Context>, Input>,
   options?: RunOptions<Id, Context> & StreamOptions<Mode, Deep>,
 ) => AsyncIterableIterator<
   NoInfer<ChunkOf<Mode, S, Nodes, Facts, Deep>> | IfPausing<Stored, PausedChunk<Nodes, InterruptOf<Facts>>, Id>

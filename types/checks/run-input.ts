@@ -34,6 +34,24 @@ export type InputProblem<Input, S extends AnySpec, Nodes, Facts, Storage> =
                 ? UndefinedWriteProblem<"The input has", Input, S["ignoresUndefined"]>
                 : `The input lacks '${Exclude<S["required"], GivenKeys<Input>> & string}', which is required`);
 
+/** What is wrong with the arguments of `invoke` or `stream`. */
+export type RunProblem<Input, S extends AnySpec, Nodes, Facts, Storage, Id, Context> =
+  true extends IsFromNamedGraph<Input>
+    ?
+        | InputProblem<Exclude<Input, NamedGraphInput | AnyCommand | null>, S, Nodes, Facts, Storage>
+        | OptionsProblem<S["contextIn"], Storage, string, Context>
+    : InputProblem<Input, S, Nodes, Facts, Storage> | OptionsProblem<S["contextIn"], Storage, Id, Context>;
+
+/**
+ * No value has this type. It stands among the inputs of a `Graph`, so that `invoke` can tell when tsc compares it with
+ * that type's. Only the values and the context are checked then, and the rest is left to the run.
+ */
+export interface NamedGraphInput {
+  readonly "~namedGraph": never;
+}
+
+type IsFromNamedGraph<Input> = unknown extends Input ? false : Input extends NamedGraphInput ? true : false;
+
 /** A type whose keys are unknown has been refused for that, or is left to the run. */
 type GivenKeys<Input> = unknown extends Input
   ? string

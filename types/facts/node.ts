@@ -12,7 +12,7 @@ import type { Flattened, KeysOf, OrElse } from "../util/unions.js";
 import type { AnyBuilder } from "./builder-types.js";
 import type { Asks, Deferred, HandlerName, InvalidCall, Needs, PayloadNode, Route, Writes } from "./facts.js";
 import type { ReturnFacts, ReturnProblem, UpdatePerReturn } from "./returned.js";
-import type { GraphTypes } from "./subgraph.js";
+import type { TypesOfGraph } from "./subgraph.js";
 import type { NextRank, PayloadInput } from "./targets.js";
 import type { AlwaysWritten, MaybeEmptied } from "./written.js";
 
@@ -32,9 +32,7 @@ import type { AlwaysWritten, MaybeEmptied } from "./written.js";
  */
 export type ResultOf<Node> = Node extends (...args: never) => Promise<infer Result> | infer Result
   ? Result
-  : Node extends { readonly "~graph": infer Graph }
-    ? Graph
-    : never;
+  : TypesOfGraph<Node>;
 
 /** `"plain"` for a node that needs no closer look, and `"other"` if any part of it does. */
 export type NodeShape<Node, Options, S extends AnySpec> =
@@ -90,8 +88,8 @@ type BodyProblem<
               | EmptyResultProblem<Name, Node, ResultOf<Node>>
               | ReturnProblem<Name, ResultOf<Node>, NameText<O["ends"]>, S, B>
           : never)
-  : Node extends { readonly "~graph": infer Graph extends GraphTypes }
-    ? SubgraphProblem<Name, Graph, Input, NameText<O["ends"]>, S, B>
+  : IsNever<TypesOfGraph<Node>> extends false
+    ? SubgraphProblem<Name, TypesOfGraph<Node>, Input, NameText<O["ends"]>, S, B>
     : Node extends AnyBuilder
       ? `${SourceLabel<Name>} is a graph that has not been compiled. Call its compile()`
       : Node extends InvalidCall

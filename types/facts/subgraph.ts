@@ -1,6 +1,7 @@
 import type { Simplify } from "type-fest";
+import type { Channel } from "../api/channel.js";
 import type { CommandTypes } from "../api/command.js";
-import type { AnySpec } from "../api/spec.js";
+import type { AnySpec, Spec } from "../api/spec.js";
 import type { Adjacency, Links, Reachable } from "../checks/reach.js";
 import type { Start } from "../util/names.js";
 import type { KeysOf } from "../util/unions.js";
@@ -18,6 +19,20 @@ export interface GraphTypes<S extends AnySpec = AnySpec, Nodes = string, Facts =
   nodes: Nodes;
   facts: Facts;
 }
+
+/** What is known of a compiled graph, or of one that is only named as a `Graph`. `never` for anything else. */
+export type TypesOfGraph<Value> = Value extends { readonly "~graph": infer Types extends GraphTypes }
+  ? Types
+  : "~signature" extends keyof Value
+    ? Value["~signature"] extends ((input: infer Input, context: infer Context) => infer Output) | undefined
+      ? GraphTypes<Spec<OutputChannels<Output>, InputChannels<Input>, OutputChannels<Output>, Context>>
+      : never
+    : never;
+
+type InputChannels<Input> = {
+  [Key in keyof Input]-?: Channel<Input[Key], Input[Key], undefined extends Input[Key] ? "optional" : "required">;
+};
+type OutputChannels<Output> = { [Key in keyof Output]-?: Channel<Output[Key], Output[Key], "custom"> };
 
 /** The Commands that a graph's nodes return for its parent. */
 export type ParentCommands<Facts> = Facts extends Upward<infer Command extends CommandTypes> ? Command : never;
