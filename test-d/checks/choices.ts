@@ -1,5 +1,5 @@
 // Graphs whose shape depends on a flag, a fragment or a type parameter.
-import { type Checkpointer, Command, END, lastValue, list, Send, START, StateGraph } from "stepgraph";
+import { type Checkpointer, Command, END, lastValue, list, Send, START, StateGraph, typed } from "stepgraph";
 import { z } from "zod";
 import { checkpointer, needy, noop, one, plain, sending, state, thread, two, write } from "./shared.js";
 
@@ -111,3 +111,23 @@ const lengths = mapping((text: string) => ({ id: text }));
 lengths.invoke({ first: "", items: [] }, thread);
 // @ts-expect-error The input has the wrong type for 'first'
 lengths.invoke({ first: 1 }, thread);
+
+export async function transforming<T>(work: (item: T) => Promise<T>, items: T[], first: T) {
+  const graph = new StateGraph({
+    items: lastValue<T[]>(),
+    first: lastValue<T>(),
+    best: lastValue<T>().optional(),
+    out: list<T>(),
+  })
+    .addNode("work", async ({ item }) => ({ out: [await work(item)] }), { input: typed<{ item: T }>() })
+    .addNode("pick", async (s) => new Command({ goto: "use", update: { best: await work(s.first) } }))
+    .addNode("use", (s) => void work(s.best), { needs: ["best"] })
+    .addNode("beside", (s) => ({ first: s.first }))
+    .addConditionalEdges(START, (s) => s.items.map((item) => new Send("work", { item })))
+    .addConditionalEdges("use", async (s) => ((await work(s.best)) ? "pick" : END))
+    .addEdge("work", "pick")
+    .addEdge("work", "beside")
+    .compile();
+  const out: readonly T[] = (await graph.invoke({ items, first })).values.out;
+  return out;
+}

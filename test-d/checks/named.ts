@@ -17,7 +17,7 @@ named.invoke({ title: "" });
 
 // Mistake: a Graph with another output
 (await named.invoke({ topic: "" })).values.count.toFixed();
-// @ts-expect-error ... Type 'string | undefined' is not assignable to type 'string'
+// @ts-expect-error ... Type 'undefined' is not assignable to type 'string'
 plain satisfies Graph<Topic, { report: string }>;
 plain satisfies Graph<Topic, { notes: string[]; report?: string | undefined }>;
 

@@ -42,3 +42,7 @@ test("the research example takes a provider", async () => {
   expect(await run("research", "", baseURL)).toContain("- Why? So.\n- How? So.\n\nSo.");
   expect(requests).toHaveLength(6);
 });
+
+test("the rag example searches again in other words, and names its source", async () => {
+  expect(await run("rag")).toContain("Within five working days.\nSource: Refunds");
+});

@@ -157,14 +157,15 @@ type WithNode<B extends AnyBuilder, S extends AnySpec, Name, Node, Options exten
         WithNames<B["~nodes"], Name>,
         B["~payloads"],
         B["~facts"] | WritesFact<NameText<Name>, ResultOf<Node>>,
-        B["~present"] | PresentKeys<Name, ResultOf<Node>, never, S>
+        B["~present"] | PresentKeys<Name, ResultOf<Node>, never, S, B["~nodes"]>
       >
     : ResolvedBuilder<
         S,
         WithNames<B["~nodes"], Name>,
         B["~payloads"] | PayloadFact<Name, MergedOptions<OwnOptions<Node>, Options>["argIn"], B>,
         B["~facts"] | NodeFacts<NameText<Name>, Node, Options, S, B>,
-        B["~present"] | PresentKeys<Name, ResultOf<Node>, MergedOptions<OwnOptions<Node>, Options>["need"], S>
+        | B["~present"]
+        | PresentKeys<Name, ResultOf<Node>, MergedOptions<OwnOptions<Node>, Options>["need"], S, B["~nodes"]>
       >
   : never;
 
@@ -189,7 +190,7 @@ export type AddNodes<S extends AnySpec, InOrder> = <B extends AnyBuilder, Map ex
       WithNames<B["~nodes"], keyof Map>,
       B["~payloads"] | MapPayloads<Map, B>,
       B["~facts"] | MapFacts<Map, S, B> | (InOrder extends true ? SequenceFact<NameText<keyof Map>> : never),
-      B["~present"] | MapPresentKeys<Map, S>
+      B["~present"] | MapPresentKeys<Map, S, B["~nodes"]>
     >
   : never;
 

@@ -2,7 +2,7 @@ import type { NamedGraphInput } from "../checks/run-input.js";
 import type { Chunk, NodeChunk, PausedChunk, TaskEvent } from "./chunks.js";
 import type { AnyCommand } from "./command.js";
 import type { AnyGraph, IfOnThread, StreamOptions } from "./compiled.js";
-import type { Done, Paused, Snapshot } from "./results.js";
+import type { Done, Interrupt, Paused, Snapshot } from "./results.js";
 import type { HistoryQuery, RunOptions, ThreadAddress } from "./run-options.js";
 import type { MessageEvent } from "./runtime.js";
 import type { StreamMode } from "./stream-mode.js";
@@ -54,4 +54,5 @@ export type GraphChunk<Output> =
   | NodeChunk<"messages", string, MessageEvent>
   | Chunk<"checkpoints", Snapshot>
   | Chunk<"tasks", TaskEvent>
+  | Chunk<"interrupts", Interrupt>
   | PausedChunk;

@@ -55,6 +55,6 @@ export type MapPayloads<Map, B extends AnyBuilder, Key extends keyof Map = keyof
 export type SequenceFact<Names> = string extends Names ? never : Route<"sequence", Names, Names>;
 
 /** The keys that are present after each of the nodes. */
-export type MapPresentKeys<Map, S extends AnySpec, Key extends keyof Map = keyof Map> = Key extends unknown
-  ? PresentKeys<Key, ResultOf<Map[Key]>, OwnOptions<Map[Key]>["need"], S>
+export type MapPresentKeys<Map, S extends AnySpec, Nodes, Key extends keyof Map = keyof Map> = Key extends unknown
+  ? PresentKeys<Key, ResultOf<Map[Key]>, OwnOptions<Map[Key]>["need"], S, Nodes>
   : never;

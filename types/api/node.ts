@@ -20,7 +20,9 @@ export type NodeInput<S extends AnySpec, Arg, Need> = [Arg] extends [never]
     ? S["read"]
     : WithPresent<S["read"], LiteralName<Need>>
   : [Arg] extends [infer Given]
-    ? Frozen<Given>
+    ? Given extends Record<string, unknown>
+      ? { readonly [Key in keyof Given]: Frozen<Given[Key]> }
+      : Frozen<Given>
     : never;
 
 /** The runtime of a graph's nodes and routers. */

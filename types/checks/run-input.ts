@@ -2,7 +2,7 @@ import type { IsAny } from "type-fest";
 import type { AnyCommand, CommandTypes } from "../api/command.js";
 import type { AnySpec } from "../api/spec.js";
 import type { Asks, FactsOfKind } from "../facts/facts.js";
-import type { UpdateIn } from "../facts/written.js";
+import type { DefinedKeys, UpdateIn } from "../facts/written.js";
 import type { End, NameText } from "../util/names.js";
 import type { OrElse } from "../util/unions.js";
 import type { DeepMismatch } from "./mismatch.js";
@@ -57,17 +57,9 @@ type GivenKeys<Input> = unknown extends Input
   ? string
   : string extends keyof Input
     ? string
-    : {
-        [Key in keyof Input]-?: IsAny<Input[Key]> extends true
-          ? Key
-          : {} extends Pick<Input, Key>
-            ? never
-            : unknown extends Input[Key]
-              ? Key
-              : undefined extends Input[Key]
-                ? never
-                : Key;
-      }[keyof Input];
+    : Input extends object
+      ? DefinedKeys<Input>
+      : never;
 
 type InputCommandProblem<Command extends CommandTypes, S extends AnySpec, Nodes, Facts> =
   | ResumeProblem<Command["details"]["resume"], OrElse<DeclaredAnswers<FactsOfKind<Facts, "asks">>, unknown>>
@@ -95,13 +87,11 @@ type IsIdMap<Given> = string extends keyof Given
 
 /** `Id` and `Context` stay `never` when they are not passed. A required parameter would only say "Expected 2 arguments". */
 export type OptionsProblem<Needed, Storage, Id, Context> =
-  | ([Storage, Id] extends ["saved", undefined]
-      ? "The graph has a checkpointer, so the options need a threadId"
-      : never)
+  | (Storage extends "saved" ? IfMissing<Id, "The graph has a checkpointer, so the options need a threadId"> : never)
   | (undefined extends Needed
       ? never
-      : [Context] extends [undefined]
-        ? Storage extends "nested"
-          ? never
-          : "The options lack the graph's context"
-        : never);
+      : Storage extends "nested"
+        ? never
+        : IfMissing<Context, "The options lack the graph's context">);
+
+type IfMissing<Option, Problem> = [Option, IsAny<Option>] extends [undefined, false] ? Problem : never;

@@ -62,7 +62,10 @@ type OpenKeysProblem<Subject extends string, Update, Allowed> = string extends k
 /** Tells `{}` from `object`, which has no keys either. */
 export type IsEmptyLiteral<T> = [keyof T, ""] extends [never, T] ? true : false;
 
-/** tsc pads the members of a union with `key?: undefined`, and those are no writes. */
+/**
+ * tsc pads the members of a union with `key?: undefined`, and those are no writes. In an object, unlike in a tuple, it
+ * compares a type parameter at once.
+ */
 type WriteProblem<
   Subject extends string,
   Key,
@@ -71,7 +74,7 @@ type WriteProblem<
   Managed,
   Noun extends string,
 > = Key extends keyof Allowed & string
-  ? [Value] extends [Allowed[Key]]
+  ? { value: Value } extends { value: Allowed[Key] }
     ? never
     : ValueProblem<Subject, Key, Value, Allowed[Key]>
   : Key extends string

@@ -20,11 +20,11 @@ import type { CompileTimeFacts, NamedTargets, RouteFacts, SendTargets, TargetPro
  * // "The router can return 'no', which the path map misses"
  */
 export type RouterProblem<From, Router, PathMap, S extends AnySpec, B extends AnyBuilder> =
-  "other" extends RouterShape<Router, PathMap, S, B> ? FullRouterProblem<From, Router, PathMap, S, B> : never;
+  "other" extends RouterShape<From, Router, PathMap, S, B> ? FullRouterProblem<From, Router, PathMap, S, B> : never;
 
 /** `"plain"` for a router with no path map that only returns the names of known nodes. It needs no closer look. */
-type RouterShape<Router, PathMap, S extends AnySpec, B extends AnyBuilder> =
-  Router extends PlainFunction<S>
+type RouterShape<From, Router, PathMap, S extends AnySpec, B extends AnyBuilder> =
+  Router extends PlainFunction<S, RouterInput<S, From, B["~present"]>>
     ? [PathMap] extends [never]
       ? TargetShape<ResultOf<Router>, B["~nodes"], B["~payloads"]["node"]>
       : "other"
@@ -99,13 +99,13 @@ type MappedTarget<PathMap, Result> = {
 /** What an `addConditionalEdges` adds. With a path map, the branches are those that it declares. */
 export type RouterFacts<From, Router, PathMap, S extends AnySpec, B extends AnyBuilder> = [Router] extends [never]
   ? InvalidCall
-  : "other" extends RouterShape<Router, PathMap, S, B>
+  : "other" extends RouterShape<From, Router, PathMap, S, B>
     ? IsNever<FullRouterProblem<From, Router, PathMap, S, B>> extends true
-      ? Flattened<ResultFacts<NameText<From>, ResultOf<Router>, PathMap, S, B>>
+      ? Flattened<RouterResultFacts<NameText<From>, ResultOf<Router>, PathMap, S, B>>
       : InvalidCall
     : RouteFacts<"branch", NameText<From>, NameText<ResultOf<Router>>>;
 
-type ResultFacts<From, Result, PathMap, S extends AnySpec, B extends AnyBuilder> = string extends Result
+type RouterResultFacts<From, Result, PathMap, S extends AnySpec, B extends AnyBuilder> = string extends Result
   ? [PathMap] extends [never]
     ? UnknownRoute<"branch", From>
     : RouteFacts<"branch", From, MapTargets<PathMap>>

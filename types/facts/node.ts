@@ -6,9 +6,8 @@ import type { ParameterProblem } from "../checks/parameters.js";
 import type { SubgraphProblem } from "../checks/subgraph.js";
 import type { IsEmptyLiteral } from "../checks/update.js";
 import type { AddedTwice, Reserved } from "../checks/wording.js";
-import type { KeyIfKnownTrue } from "../util/generic.js";
 import type { End, LiteralName, NameText, SourceLabel, Start } from "../util/names.js";
-import type { Flattened, KeysOf, OrElse } from "../util/unions.js";
+import type { Flattened, OrElse } from "../util/unions.js";
 import type { AnyBuilder } from "./builder-types.js";
 import type { Asks, Deferred, HandlerName, InvalidCall, Needs, PayloadNode, Route, Writes } from "./facts.js";
 import type { ReturnFacts, ReturnProblem, UpdatePerReturn } from "./returned.js";
@@ -35,11 +34,16 @@ export type ResultOf<Node> = Node extends (...args: never) => Promise<infer Resu
   : TypesOfGraph<Node>;
 
 /** `"plain"` for a node that needs no closer look, and `"other"` if any part of it does. */
-export type NodeShape<Node, Options, S extends AnySpec> =
-  Node extends PlainFunction<S> ? (Options extends OptionTypes ? ResultShape<ResultOf<Node>, S> : "other") : "other";
+export type NodeShape<Node, Options, S extends AnySpec> = Node extends unknown
+  ? Options extends OptionTypes
+    ? Node extends PlainFunction<S>
+      ? ResultShape<ResultOf<Node>, S>
+      : "other"
+    : "other"
+  : never;
 
 /** A function that takes the state and the runtime as they are, and has no options of its own. */
-export type PlainFunction<S extends AnySpec> = ((state: S["read"], runtime: RuntimeOf<S>) => unknown) & {
+export type PlainFunction<S extends AnySpec, Input = S["read"]> = ((state: Input, runtime: RuntimeOf<S>) => unknown) & {
   "~node"?: never;
 };
 
@@ -111,32 +115,30 @@ type EmptyResultProblem<Name, Node, Result> = Node extends (...args: infer Args)
 type HasEmptyLiteral<Result> = Result extends unknown ? IsEmptyLiteral<Result> : never;
 
 /** What is learnt from a node and its options. */
-export type NodeFacts<Name, Node, Options extends AnyOptionTypes, S extends AnySpec, B extends AnyBuilder> = [
-  Node,
-] extends [never]
-  ? InvalidFacts<Name, Options, S, B>
-  : IsAny<Node> extends true
-    ? ValidFacts<Name & string, any, Options, S, B>
-    : IsNever<NodeProblem<Name, Node, Options, S, B> | Extract<Node, InvalidCall>> extends true
-      ? ValidFacts<Name & string, ResultOf<Node>, MergedOptions<OwnOptions<Node>, Options>, S, B>
-      : InvalidFacts<Name, MergedOptions<OwnOptions<Node>, Options>, S, B>;
-
-type InvalidFacts<Name, O extends AnyOptionTypes, S extends AnySpec, B extends AnyBuilder> = Flattened<
-  Writes<Name, S["update"]> | InvalidCall | OptionFacts<Name & string, O, S, B>
->;
-
-type ValidFacts<
+export type NodeFacts<
   Name extends string,
-  Result,
-  O extends AnyOptionTypes,
+  Node,
+  Options extends AnyOptionTypes,
   S extends AnySpec,
   B extends AnyBuilder,
-> = Flattened<
-  | OptionFacts<Name, O, S, B>
-  | (HasPlainResult<Result, O, S> extends true
-      ? Writes<Name, Result>
-      : ReturnFacts<Name, Result, NameText<O["ends"]>, S, B>)
->;
+  O extends AnyOptionTypes = MergedOptions<OwnOptions<Node>, Options>,
+> = [Node] extends [never]
+  ? Flattened<OptionFacts<Name, O, S, B> | InvalidFacts<Name, S>>
+  : Flattened<
+      | OptionFacts<Name, O, S, B>
+      | (IsAny<Node> extends true
+          ? ResultFacts<Name, any, O, S, B>
+          : IsNever<NodeProblem<Name, Node, Options, S, B> | Extract<Node, InvalidCall>> extends true
+            ? ResultFacts<Name, ResultOf<Node>, O, S, B>
+            : InvalidFacts<Name, S>)
+    >;
+
+type InvalidFacts<Name, S extends AnySpec> = Writes<Name, S["update"]> | InvalidCall;
+
+type ResultFacts<Name, Result, O extends AnyOptionTypes, S extends AnySpec, B extends AnyBuilder> =
+  HasPlainResult<Result, O, S> extends true
+    ? Writes<Name, Result>
+    : ReturnFacts<Name, Result, NameText<O["ends"]>, S, B>;
 
 type HasPlainResult<Result, O extends AnyOptionTypes, S extends AnySpec> =
   "other" extends ResultShape<Result, S> ? false : IsNever<O["ends"]>;
@@ -173,11 +175,14 @@ type PayloadNodeFact<Name, Nodes, Given, Rank> = string extends Nodes | Name ? n
 
 /**
  * `"node: key"` for each key that the node's routers read as present: one that it always writes, or needs and leaves as
- * it is. These are texts, and not facts, because tsc finds a text in a union without walking it.
+ * it is. These are texts, and not facts, because tsc finds a text in a union without walking it. A dynamic builder has
+ * none, so that its type stays the same.
  */
-export type PresentKeys<Name, Result, Need, S extends AnySpec> = Need | MayFill<Result, S> extends never
+export type PresentKeys<Name, Result, Need, S extends AnySpec, Nodes> = Need | MayFill<Result, S> extends never
   ? never
-  : `${LiteralName<NameText<Name>>}: ${MayFill<Result, S> extends never ? KeptKeys<Need, S> : FilledOrKeptKeys<UpdatePerReturn<Result, S>, Need, S>}`;
+  : string extends Nodes
+    ? never
+    : `${LiteralName<NameText<Name>>}: ${MayFill<Result, S> extends never ? KeptKeys<Need, S> : FilledOrKeptKeys<UpdatePerReturn<Result, S>, Need, S>}`;
 
 /** Not `never` if a result touches a key that may be empty, or is a Command or a graph, which have to be opened first. */
 type MayFill<Result, S extends AnySpec> = Result extends unknown
@@ -186,9 +191,7 @@ type MayFill<Result, S extends AnySpec> = Result extends unknown
 
 type KeptKeys<Need, S extends AnySpec> = Exclude<LiteralName<Need>, S["transient"]>;
 
-type FilledOrKeptKeys<Update, Need, S extends AnySpec> = KnownKeys<
-  Exclude<S["empty"] & (KeysOf<Update> | Need), S["delayed"]>,
-  AlwaysWritten<Update> | Exclude<KeptKeys<Need, S>, MaybeEmptied<Update>>
+type FilledOrKeptKeys<Update, Need, S extends AnySpec> = Exclude<
+  (AlwaysWritten<Update> | Exclude<KeptKeys<Need, S>, MaybeEmptied<Update>>) & S["empty"] & string,
+  S["delayed"]
 >;
-
-type KnownKeys<Key, Found> = Key extends string ? KeyIfKnownTrue<Key, Key extends Found ? true : false> : never;

@@ -1,5 +1,6 @@
 import type { IsAny } from "type-fest";
 import type { CommandTypes } from "../api/command.js";
+import type { KeyIfKnownTrue } from "../util/generic.js";
 import type { LiteralName } from "../util/names.js";
 import type { KeysOf } from "../util/unions.js";
 
@@ -33,50 +34,61 @@ export type LikelyWritten<Update, Keys, Writable> = Exclude<
 
 /** The keys that any member may write. */
 export type MaybeWritten<Update> = Update extends object
-  ? {
-      [Key in keyof Update]-?: [Update[Key], IsAny<Update[Key]>] extends [undefined, false] ? never : Key;
-    }[keyof Update]
+  ? Exclude<keyof Update, KeysThatAre<Update, "undefined">>
   : never;
 
 /** Those of `Key` that every member empties. */
 export type AlwaysEmptied<Update, Key> = Key extends string
-  ? [Update] extends [Record<Key, undefined>]
-    ? Exclude<Key, MaybeWritten<Update> | ([Update] extends [never] ? Key : never)>
-    : never
+  ? [Update] extends [never]
+    ? never
+    : [Update] extends [Record<Key, unknown>]
+      ? Exclude<Key, MaybeWritten<Update>>
+      : never
   : never;
 
 /** The keys that some member may empty. */
 export type MaybeEmptied<Update> = Update extends object
-  ? {
-      [Key in keyof Update]-?: {} extends Pick<Update, Key> ? never : undefined extends Update[Key] ? Key : never;
-    }[keyof Update]
+  ? Exclude<KeysThatAre<Update, "undefined" | "maybeUndefined" | "unknown">, OptionalKeys<Update>>
   : never;
 
-type CertainKeys<Update> = Update extends object
-  ? {
-      [Key in keyof Update]-?: IsAny<Update[Key]> extends true
-        ? {} extends Pick<Update, Key>
-          ? never
-          : Key
-        : undefined extends Update[Key]
-          ? never
-          : Key;
-    }[keyof Update]
+/** The keys that an object has, and whose values are not declared to be `undefined`. */
+export type DefinedKeys<Fields> = Exclude<
+  keyof Fields,
+  KeysThatAre<Fields, "undefined" | "maybeUndefined"> | OptionalKeys<Fields>
+>;
+
+type CertainKeys<Update> = Update extends object ? Exclude<DefinedKeys<Update>, KeysThatAre<Update, "unknown">> : never;
+
+/** An annotation such as `UpdateOf` has every writable key, each of them optional. */
+type LikelyKeys<Update, Key extends keyof Update, Writable> = Exclude<
+  Key,
+  | KeysThatAre<Update, "undefined", Key>
+  | Exclude<
+      KeysThatAre<Update, "maybeUndefined", Key>,
+      [Writable] extends [keyof Update] ? OptionalKeys<Update, Key> : never
+    >
+>;
+
+/** The keys whose values are known to be of these kinds. A value that is a type parameter counts as defined. */
+type KeysThatAre<Fields, Kind, Key extends keyof Fields = keyof Fields> = Key extends unknown
+  ? KeyIfKnownTrue<Key, ValueKind<Fields[Key]> extends Kind ? true : false>
   : never;
 
-type LikelyKeys<Update, Key extends keyof Update, Writable> = Key extends unknown
-  ? undefined extends Update[Key]
-    ? unknown extends Update[Key]
-      ? Key
-      : AnnotatedKey<Update, Key, Writable>
-    : Key
-  : never;
+type ValueKind<Value> = unknown extends Value
+  ? IsAny<Value> extends true
+    ? "defined"
+    : "unknown"
+  : undefined extends Value
+    ? [Value] extends [undefined]
+      ? "undefined"
+      : "maybeUndefined"
+    : "defined";
 
-type AnnotatedKey<Update, Key extends keyof Update, Writable> = [Update[Key]] extends [undefined]
-  ? never
-  : [Writable, {}] extends [keyof Update, Pick<Update, Key>]
+type OptionalKeys<Fields, Key extends keyof Fields = keyof Fields> = Key extends unknown
+  ? {} extends Pick<Fields, Key>
     ? Key
-    : never;
+    : never
+  : never;
 
 /** A Command's update, or `Hidden` if an annotation hides it. */
 export type UpdateIn<Command, Hidden> =

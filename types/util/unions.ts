@@ -19,4 +19,4 @@ export type Get<T, Key> = T[Key & keyof T];
 export type IsUnion<T, All = T> = T extends unknown ? ([All] extends [T] ? never : true) : never;
 
 /** The same union, without the aliases that it was made from. A hover or a declaration file would print those. */
-export type Flattened<T> = T extends unknown ? T : never;
+export type Flattened<T> = [T] extends [unknown] ? (T extends unknown ? T : never) : never;
