@@ -1,4 +1,5 @@
 import { START, StateGraph } from "stepgraph";
+import { routes } from "./graph.routes.gen.js";
 import { answer, decide } from "./nodes/answer.js";
 import { grade, gradeEach } from "./nodes/grade.js";
 import { retrieve, rewrite } from "./nodes/retrieve.js";
@@ -11,4 +12,4 @@ export const graph = new StateGraph(state, schemas)
   .addConditionalEdges("retrieve", gradeEach)
   .addEdge("grade", "decide")
   .addEdge("rewrite", "retrieve")
-  .compile({ name: "rag" });
+  .compile({ name: "rag", routes });
