@@ -26,9 +26,11 @@ export {
   NodeError,
   TimeoutError,
 } from "./core/errors.js";
+export { isInterrupt } from "./core/interrupt.js";
+export { MemoryCache, type MemoryCacheOptions } from "./core/memory-cache.js";
 export { Overwrite } from "./core/overwrite.js";
 export { typed } from "./core/schema.js";
-export { Send } from "./core/send.js";
+export { Send, type SendOptions } from "./core/send.js";
 export { Checkpointer, type CheckpointerOptions } from "./durable/checkpointer.js";
 export type { ClassCodec } from "./durable/codec/class-codec.js";
 export type { PruneOptions } from "./durable/log/prune.js";
@@ -44,14 +46,12 @@ export type {
   ThreadPage,
   ThreadQuery,
 } from "./durable/log/thread-log.js";
+export { isTransient } from "./engine/task/retry.js";
+export { getRuntime, interrupt } from "./engine/task/runtime.js";
 export { type EntrypointFactory, entrypoint } from "./functional/entrypoint.js";
 export { task } from "./functional/task.js";
 export { StateGraph } from "./graph/state-graph.js";
-export { isInterrupt } from "./pregel/replay.js";
-export { isTransient } from "./pregel/retry.js";
-export { getRuntime, interrupt } from "./pregel/runtime.js";
 export { BaseStore, type StoreOptions } from "./store/base.js";
-export { MemoryCache, type MemoryCacheOptions } from "./store/cache.js";
 export { MemoryStore } from "./store/memory.js";
 export type { Shelf, ShelfRange, ShelfRow, ShelfWrite } from "./store/shelf.js";
 export type { Embed } from "./store/vectors.js";

@@ -31,17 +31,20 @@ export type { BodyFacts, HandlerFacts, NodeOptions, NodePolicies, OptionFacts } 
 export type { MapFacts } from "./api/node-map.js";
 export type { Cache, CachePolicy, RetryPolicy, TaskOptions, TimeoutPolicy } from "./api/policies.js";
 export type {
+  AnsweredInterrupt,
+  CheckpointSource,
   Done,
   Interrupt,
   Paused,
   RunResult,
   Snapshot,
   StoredError,
+  TaskSnapshot,
   ThreadStatus,
   UnmetJoin,
 } from "./api/results.js";
 export type { RouterFacts } from "./api/router.js";
-export type { HistoryQuery, RunOptions, ThreadAddress } from "./api/run-options.js";
+export type { EditOptions, HistoryQuery, RunOptions, SubgraphAddress, ThreadAddress } from "./api/run-options.js";
 export type { InterruptOptions, MessageEvent, Runtime } from "./api/runtime.js";
 export type { Schema } from "./api/schema.js";
 export type { AnySpec, Spec } from "./api/spec.js";

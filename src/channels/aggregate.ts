@@ -1,7 +1,10 @@
 import type { Literal } from "../../types/util/literal.js";
+import { brand } from "../core/brand.js";
+import { canonicalize } from "../core/canonical.js";
 import { describeType, InvalidUpdateError } from "../core/errors.js";
-import { concatFrozen, deepFreeze } from "../core/freeze.js";
+import { concatFrozen, deepFreeze, isConstant, isPlainObject } from "../core/freeze.js";
 import { Overwrite } from "../core/overwrite.js";
+import { unshare } from "../core/unshare.js";
 import { BaseChannel, clone } from "./base.js";
 
 /** Folds each write into its value with a function, so that many nodes can write in one step. Made by {@link reducer}. */
@@ -53,7 +56,7 @@ export class BinaryOperatorAggregate<Value, Update = Value> extends BaseChannel<
 
   fromCheckpoint(checkpoint?: Value): this {
     const copy = clone(this);
-    copy.set(checkpoint === undefined ? this.initial() : checkpoint);
+    copy.set(checkpoint === undefined ? unshare(deepFreeze(this.initial())) : checkpoint);
     return copy;
   }
 
@@ -67,9 +70,12 @@ export class BinaryOperatorAggregate<Value, Update = Value> extends BaseChannel<
 
   /** Folds all of a step's writes. A subclass may do that in one pass. */
   protected fold(value: Value, updates: readonly Update[]): Value {
-    let folded = value;
+    // A router's preview and the step itself both fold from this value, so each gets its own Maps and Sets.
+    let folded = unshare(value);
+    const fields = describeInstance(value);
     for (const update of updates) folded = this.reduce(folded, update);
-    return folded;
+    if (fields === describeInstance(value)) return folded;
+    throw new InvalidUpdateError(`Its reducer changed ${describeType(value)} in place. Return a new one.`);
   }
 
   private set(value: Value): void {
@@ -77,6 +83,7 @@ export class BinaryOperatorAggregate<Value, Update = Value> extends BaseChannel<
     this.started = true;
   }
 }
+brand(BinaryOperatorAggregate, "BinaryOperatorAggregate");
 
 /** Appends the items of each write. Made by {@link list}. */
 export class ListValue<T> extends BinaryOperatorAggregate<readonly T[], readonly T[]> {
@@ -88,17 +95,23 @@ export class ListValue<T> extends BinaryOperatorAggregate<readonly T[], readonly
     return joinLists(items, updates);
   }
 }
+brand(ListValue, "ListValue");
+
+/** An instance can be neither frozen nor copied, so its fields are compared. */
+function describeInstance(value: unknown): string | undefined {
+  const isInstance = typeof value === "object" && !isConstant(value) && !isPlainObject(value) && !Array.isArray(value);
+  return isInstance && !ArrayBuffer.isView(value) ? canonicalize({ ...value }) : undefined;
+}
 
 function append<T>(items: readonly T[], more: readonly T[]): readonly T[] {
   return joinLists(items, [more]);
 }
 
 /** Appends writes that must each be a list. */
-export function joinLists<T>(items: readonly T[], writes: readonly (readonly T[])[]): readonly T[] {
-  for (const write of writes) {
-    if (!Array.isArray(write)) throw new InvalidUpdateError(`It takes a list of items, not ${describeType(write)}.`);
-  }
-  return concatFrozen(items, writes);
+export function joinLists<T>(items: readonly T[], writes: readonly unknown[]): readonly T[] {
+  if (writes.every(Array.isArray)) return concatFrozen(items, writes);
+  const wrong = writes.find((write) => !Array.isArray(write));
+  throw new InvalidUpdateError(`It takes a list of items, not ${describeType(wrong)}.`);
 }
 
 /**

@@ -1,4 +1,5 @@
 import type { ChannelKind, ChannelTypes } from "../../types/api/channel.js";
+import { brand } from "../core/brand.js";
 import { EmptyChannelError } from "../core/errors.js";
 
 /**
@@ -59,7 +60,7 @@ export abstract class BaseChannel<Value = unknown, Update = Value, Checkpoint = 
 
   /** A new channel that shares this one's value. */
   copy(): BaseChannel<Value, Update, Checkpoint> {
-    return this.fromCheckpoint(storedIn(this));
+    return this.fromCheckpoint(readCheckpoint(this));
   }
 
   /** Whether the other is the same kind of channel. Values are not compared. */
@@ -67,9 +68,10 @@ export abstract class BaseChannel<Value = unknown, Update = Value, Checkpoint = 
     return this.constructor === other.constructor;
   }
 }
+brand(BaseChannel, "BaseChannel");
 
 /** What a channel stores. One that is empty may say so by throwing. */
-export function storedIn<Checkpoint>(channel: { checkpoint(): Checkpoint | undefined }): Checkpoint | undefined {
+export function readCheckpoint<Checkpoint>(channel: { checkpoint(): Checkpoint | undefined }): Checkpoint | undefined {
   try {
     return channel.checkpoint();
   } catch (error) {

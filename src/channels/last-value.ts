@@ -1,6 +1,9 @@
 import type { Presence, PresenceOf } from "../../types/api/channel.js";
+import { brand } from "../core/brand.js";
+import { describeType, GraphError } from "../core/errors.js";
 import { deepFreeze } from "../core/freeze.js";
 import type { Schema } from "../core/schema.js";
+import { unshare } from "../core/unshare.js";
 import { clone } from "./base.js";
 import { Cell } from "./cell.js";
 
@@ -31,8 +34,14 @@ export class LastValue<T, Kind extends Presence = "required", Input = T> extends
 
   /** The same channel, filled with this value, or with what this function returns, while nothing has been written. */
   default(value: T | (() => T)): LastValue<Exclude<T, undefined>, "default", Input> {
-    const sealed = deepFreeze(value);
-    return this.variant("default", typeof sealed === "function" ? sealed : () => sealed);
+    if (typeof value === "function") return this.variant("default", value);
+    const frozen = deepFreeze(value);
+    // Each run gets a copy of what could change, such as a Set.
+    unshare(frozen, (instance) => {
+      const problem = `A default that holds ${describeType(instance)} would be shared by all runs.`;
+      throw new GraphError("INVALID_GRAPH", `${problem} Pass a function that makes it: .default(() => value).`);
+    });
+    return this.variant("default", () => unshare(frozen));
   }
 
   override update(writes: readonly Input[]): boolean {
@@ -60,6 +69,7 @@ export class LastValue<T, Kind extends Presence = "required", Input = T> extends
     return Object.assign(clone(this), { "~kind": kind, fallback }) as Variant;
   }
 }
+brand(LastValue, "LastValue");
 
 /**
  * A key that keeps its latest write, and is required input unless you add `.optional()` or `.default(value)`.

@@ -1,4 +1,5 @@
 import type { ChannelTypes } from "../../types/api/channel.js";
+import { brand } from "../core/brand.js";
 
 /** A key that the run works out for each step. Nodes read it, and cannot write it. */
 export class ManagedValue<T> {
@@ -13,6 +14,7 @@ export class ManagedValue<T> {
     readonly read: (remainingSteps: number) => T,
   ) {}
 }
+brand(ManagedValue, "ManagedValue");
 
 /** How many steps `recursionLimit` still allows, this one included. */
 export function remainingSteps(): ManagedValue<number> {

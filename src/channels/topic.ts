@@ -1,3 +1,4 @@
+import { brand } from "../core/brand.js";
 import { deepFreeze } from "../core/freeze.js";
 import { joinLists } from "./aggregate.js";
 import { BaseChannel, clone } from "./base.js";
@@ -33,6 +34,7 @@ export class Topic<T> extends BaseChannel<readonly T[]> {
     return clone(this);
   }
 }
+brand(Topic, "Topic");
 
 /** A key that nodes publish lists of items to. Each step reads what the step before it published. */
 export function topic<T>(): Topic<T> {

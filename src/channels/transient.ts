@@ -1,3 +1,4 @@
+import { brand } from "../core/brand.js";
 import { Cell } from "./cell.js";
 
 /** Holds a write for the next step only. Made by {@link ephemeral}. */
@@ -67,6 +68,7 @@ export class UntrackedValue<T> extends Cell<T, T, never> {
     return this.holding(undefined);
   }
 }
+brand(UntrackedValue, "UntrackedValue");
 
 /** A key that holds a write for the next step only. Nodes read `T | undefined`. */
 export function ephemeral<T>(): EphemeralValue<T> {

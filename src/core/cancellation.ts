@@ -19,9 +19,9 @@ export class CancellationToken {
     return this.#reason ?? this.parent?.reason;
   }
 
-  /** Whether any code has asked to hear of a stop, and so may have cut its work short. */
-  get watched(): boolean {
-    return this.#listeners !== undefined || this.#signal !== undefined;
+  /** Whether any code has read the signal, and so may have cut its work short. */
+  get isSignalRead(): boolean {
+    return this.#signal !== undefined;
   }
 
   /** The same as a platform signal. */

@@ -12,6 +12,7 @@ import type {
 } from "../../types/api/command.js";
 import type { Literal } from "../../types/util/literal.js";
 import type { Items, KeysOf } from "../../types/util/unions.js";
+import { brand } from "./brand.js";
 import type { Send } from "./send.js";
 import { checkKeys } from "./suggest.js";
 
@@ -110,3 +111,4 @@ export const Command = class Command {
     this.graph = fields.graph;
   }
 } as unknown as CommandConstructor;
+brand(Command, "Command");

@@ -1,8 +1,10 @@
+import { brand } from "./brand.js";
 /** What went wrong, as a name that stays the same across releases. */
 export type ErrorCode =
   | "ABORTED"
   | "EMPTY_CHANNEL"
   | "EMPTY_INPUT"
+  | "FINISHED_SEND"
   | "GRAPH_RECURSION_LIMIT"
   | "INVALID_ANSWER"
   | "INVALID_CONCURRENT_GRAPH_UPDATE"
@@ -25,6 +27,7 @@ export type ErrorCode =
   | "NODE_TIMEOUT"
   | "NO_WORKER"
   | "OUTSIDE_NODE"
+  | "REPLAY_DIVERGED"
   | "SERVER_UNREACHABLE"
   | "STORAGE_DAMAGED"
   | "STORAGE_FAILED"
@@ -55,6 +58,7 @@ export class GraphError extends Error {
     super(message, options);
   }
 }
+brand(GraphError, "GraphError");
 
 /** A write that the state refuses: an unknown key, a value that fails its schema, or two writes to a last value. */
 export class InvalidUpdateError extends GraphError {
@@ -64,6 +68,7 @@ export class InvalidUpdateError extends GraphError {
     super(options?.code ?? "INVALID_UPDATE", message, options);
   }
 }
+brand(InvalidUpdateError, "InvalidUpdateError");
 
 /** A channel was read, or needed, before anything wrote to it. */
 export class EmptyChannelError extends GraphError {
@@ -73,6 +78,7 @@ export class EmptyChannelError extends GraphError {
     super("EMPTY_CHANNEL", message);
   }
 }
+brand(EmptyChannelError, "EmptyChannelError");
 
 /** A run was started with nothing to do. */
 export class EmptyInputError extends GraphError {
@@ -82,6 +88,7 @@ export class EmptyInputError extends GraphError {
     super("EMPTY_INPUT", message);
   }
 }
+brand(EmptyInputError, "EmptyInputError");
 
 /** A run used all the steps that `recursionLimit` allows. */
 export class GraphRecursionError extends GraphError {
@@ -91,6 +98,7 @@ export class GraphRecursionError extends GraphError {
     super("GRAPH_RECURSION_LIMIT", message);
   }
 }
+brand(GraphRecursionError, "GraphRecursionError");
 
 /** What a node or its router threw, wrapped once however deep the subgraph. The original is the `cause`. */
 export class NodeError extends GraphError {
@@ -106,6 +114,7 @@ export class NodeError extends GraphError {
     super("NODE_FAILED", `Node '${[...path, node].join("' > '")}' failed: ${getMessage(cause)}`, { cause });
   }
 }
+brand(NodeError, "NodeError");
 
 /** A run was stopped from outside. The signal's reason is the `cause`. */
 export class AbortError extends GraphError {
@@ -115,6 +124,7 @@ export class AbortError extends GraphError {
     super("ABORTED", `The run was aborted: ${getMessage(cause)}`, { cause });
   }
 }
+brand(AbortError, "AbortError");
 
 /** An attempt of a node outlasted its `timeout`. */
 export class TimeoutError extends GraphError {
@@ -124,6 +134,7 @@ export class TimeoutError extends GraphError {
     super("NODE_TIMEOUT", message);
   }
 }
+brand(TimeoutError, "TimeoutError");
 
 /** The text of anything that can be thrown. */
 export function getMessage(thrown: unknown): string {
@@ -170,4 +181,12 @@ export function checkTime(name: string, value: number | undefined): void {
 /** Refuses an option unless it is absent, or among the choices. */
 export function checkChoice(name: string, value: string | undefined, choices: readonly string[]): void {
   if (value !== undefined && !choices.includes(value)) checkOption(name, value, false, `one of ${quoteNames(choices)}`);
+}
+
+/** Stands in for something that was not given, and says so to whoever uses it. */
+export function createPlaceholder<T extends object>(code: ErrorCode, message: string): T {
+  const get = (_: unknown, key: string | symbol): undefined => {
+    if (key !== "then") throw new GraphError(code, message);
+  };
+  return new Proxy({}, { get }) as T;
 }

@@ -1,4 +1,5 @@
 import type { Literal } from "../../types/util/literal.js";
+import { brand } from "./brand.js";
 
 /**
  * Sets a reducer's value outright, in place of folding into it. It beats the step's other writes to that key.
@@ -15,3 +16,4 @@ export class Overwrite<const Value extends Literal = Literal> {
     readonly value: Value,
   ) {}
 }
+brand(Overwrite, "Overwrite");

@@ -2,7 +2,7 @@
 export type MaybePromise<T> = T | Promise<T>;
 
 /** Whether `await` would wait for the value. */
-export function isPromise(value: unknown): value is Promise<unknown> {
+export function isPromise<T>(value: MaybePromise<T>): value is Promise<T> {
   return typeof (value as Partial<Promise<unknown>> | undefined)?.then === "function";
 }
 
@@ -18,4 +18,9 @@ export function noop(): void {}
 export function markHandled<T>(promise: Promise<T>): Promise<T> {
   promise.catch(noop);
   return promise;
+}
+
+/** `Promise.all`, which makes no promise if all the values are at hand. */
+export function awaitAll<T>(values: readonly MaybePromise<T>[]): MaybePromise<readonly T[]> {
+  return values.some(isPromise) ? Promise.all(values) : (values as readonly T[]);
 }

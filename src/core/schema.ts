@@ -1,11 +1,16 @@
-import type { StandardSchemaV1 } from "@standard-schema/spec";
+import type { StandardJSONSchemaV1, StandardSchemaV1 } from "@standard-schema/spec";
 import type { Schema } from "../../types/api/schema.js";
 import { type ErrorCode, GraphError, getMessage, InvalidUpdateError } from "./errors.js";
 import { isPromise, type MaybePromise, markHandled } from "./promise.js";
 
 export type { Schema };
 
-const UNCHECKED: Schema = { "~standard": { version: 1, vendor: "stepgraph", validate: (value) => ({ value }) } };
+/** Marks the schema that checks nothing, in every copy of the library. */
+const UNCHECKED_MARK = Symbol.for("stepgraph.unchecked");
+const UNCHECKED: Schema & { [UNCHECKED_MARK]: true } = {
+  "~standard": { version: 1, vendor: "stepgraph", validate: (value) => ({ value }) },
+  [UNCHECKED_MARK]: true,
+};
 
 /**
  * Stands wherever a schema can. It gives the compiler a type, and checks nothing at run time.
@@ -14,7 +19,7 @@ const UNCHECKED: Schema = { "~standard": { version: 1, vendor: "stepgraph", vali
  * builder.addNode("read", ({ url }) => fetchPage(url), { input: typed<{ url: string }>() });
  */
 export function typed<T>(): Schema<T> {
-  return UNCHECKED as Schema<T>;
+  return UNCHECKED as Schema as Schema<T>;
 }
 
 /** Whether a value is a Standard Schema. */
@@ -24,7 +29,7 @@ export function isSchema(value: unknown): value is Schema {
 
 /** The schema, unless it checks nothing. */
 export function omitUnchecked(schema: Schema | undefined): Schema | undefined {
-  return schema === UNCHECKED ? undefined : schema;
+  return schema && UNCHECKED_MARK in schema ? undefined : schema;
 }
 
 /** Gives the schema's output for a value, or throws an error that opens with `culprit` and lists the issues. */
@@ -58,7 +63,25 @@ export function parseSync(schema: Schema | undefined, value: unknown, code: Erro
   throw new GraphError(code, `${culprit()}: its schema is asynchronous. Use a synchronous one here.`);
 }
 
-function formatIssue({ message, path }: StandardSchemaV1.Issue): string {
+/** A schema as JSON Schema, if it can describe itself. A part that has no such form allows any value. */
+export function toJsonSchema(
+  schema: Schema | undefined,
+  side: "input" | "output",
+  libraryOptions?: object,
+): Record<string, unknown> | undefined {
+  const standard: Partial<StandardJSONSchemaV1.Props> | undefined = schema?.["~standard"];
+  try {
+    return standard?.jsonSchema?.[side]({
+      target: "draft-2020-12",
+      libraryOptions: { unrepresentable: "any", ...libraryOptions },
+    });
+  } catch {
+    return undefined;
+  }
+}
+
+/** One thing that a schema found wrong, with its path. */
+export function formatIssue({ message, path }: StandardSchemaV1.Issue): string {
   const keys = Array.from(path ?? [], (part) => String(typeof part === "object" ? part.key : part));
   return keys.length > 0 ? `${message} (at ${keys.join(".")})` : message;
 }

@@ -1,32 +1,52 @@
 // Taken at load, so that a test's fake timers cannot stall the loop.
 const clock = performance;
-const { setImmediate: immediately, setTimeout: later } = globalThis;
+const { setImmediate: immediately, setTimeout: later, clearTimeout: clear } = globalThis;
 
 /** Calls back once timers and I/O have had their turn. */
 export const defer: (callback: () => void) => unknown = immediately ?? ((callback) => later(callback));
 
-/** `setTimeout` on the real clock. */
-export const setRealTimeout = (callback: () => void, ms: number): unknown => later(callback, ms);
+/** Resolves once timers and I/O have had their turn. */
+export function nextTurn(): Promise<void> {
+  return new Promise((resolve) => defer(resolve));
+}
+
+/** `performance.now` on the real clock. */
+export function now(): number {
+  return clock.now();
+}
+
+/** `setTimeout` on the real clock. Returns the way to clear it. */
+export function setRealTimeout(callback: () => void, ms: number): () => void {
+  const timer = later(callback, ms);
+  return () => clear(timer);
+}
 
 const SLICE_MS = 4;
-/** The event loop's present turn, as far as runs have seen it. */
-let turn: { readonly due: number; readonly over: Promise<void> } | undefined;
+/** When the event loop's present turn has lasted long enough. It is a number, so no request's promise outlives it. */
+let due: number | undefined;
 
 /** Something to wait for, once runs have kept the event loop to themselves for a few milliseconds. */
 export function yieldIfDue(): Promise<void> | undefined {
-  if (turn) return clock.now() < turn.due ? undefined : turn.over;
-  const over = new Promise<void>((resolve) => {
-    defer(() => {
-      turn = undefined;
-      resolve();
-    });
+  const isNewTurn = due === undefined;
+  due ??= now() + SLICE_MS;
+  if (!isNewTurn && now() < due) return undefined;
+  const seen = due;
+  const waiting = nextTurn().then(() => {
+    if (due === seen) due = undefined;
   });
-  turn = { due: clock.now() + SLICE_MS, over };
-  return undefined;
+  return isNewTurn ? undefined : waiting;
+}
+
+/**
+ * Whether it is time to commit, in a burst of so many tasks that began at `since`. A few tasks are committed one by one,
+ * unless they are instant, and many every 2 ms.
+ */
+export function isSliceOver(since: number, tasks: number): boolean {
+  return now() - since > Math.min(tasks / 100, 2);
 }
 
 /** A timer that does not keep the process alive. */
-export function unrefTimer<Timer>(timer: Timer): Timer {
-  (timer as { unref?: () => void }).unref?.();
+export function unrefTimer<Timer extends { unref?(): unknown } | number>(timer: Timer): Timer {
+  if (typeof timer === "object") timer.unref?.();
   return timer;
 }

@@ -2,33 +2,40 @@ import { CancellationToken } from "../core/cancellation.js";
 import { checkCount, checkOption } from "../core/errors.js";
 import { checkKeys } from "../core/suggest.js";
 import type { ClassCodec } from "./codec/class-codec.js";
+import type { ErrorClass } from "./codec/errors.js";
 import { checkCodecs, checkMetadata, checkOffset, checkThreadId, toThreadPage } from "./log/checks.js";
 import { type PruneOptions, pruneThread } from "./log/prune.js";
 import type { MetadataChanges, ThreadInfo, ThreadLog, ThreadMetadata, ThreadQuery } from "./log/thread-log.js";
 import { ThreadManager } from "./log/thread-manager.js";
+import { Threads } from "./thread/threads.js";
 
 /** What every checkpointer takes. */
 export interface CheckpointerOptions {
   /** How to store instances of your own classes. */
   readonly codecs?: readonly ClassCodec[] | undefined;
+  /** Your own classes of errors, so that a task's stored error is of its class when another process replays it. */
+  readonly errors?: readonly ErrorClass[] | undefined;
 }
 
 /** The keys of {@link CheckpointerOptions}. */
-export const CHECKPOINTER_OPTIONS = ["codecs"];
+export const CHECKPOINTER_OPTIONS = ["codecs", "errors"];
 const PAGE = 500;
 /** Starts the ids of the threads that the library keeps for itself. They are not listed. */
 export const INTERNAL_PREFIX = "~stepgraph/";
 
 /** Keeps threads: their state after each step, and where they paused. A back end extends it with a {@link ThreadLog}. */
 export class Checkpointer {
-  /** For the run loop only. */
+  /** For the library only: its leases and logs, and what graphs do with them. */
   readonly "~threads": ThreadManager;
+  readonly "~graphs": Threads;
 
   constructor(log: ThreadLog, options: CheckpointerOptions = {}) {
     checkKeys("A checkpointer", options, CHECKPOINTER_OPTIONS);
-    const { codecs = [] } = options;
+    const { codecs = [], errors = [] } = options;
+    checkOption("errors", errors, Array.isArray(errors), "a list of classes");
     checkCodecs(codecs);
     this["~threads"] = new ThreadManager(log, codecs);
+    this["~graphs"] = new Threads(this["~threads"], errors);
   }
 
   /**

@@ -9,17 +9,17 @@ import type {
 } from "../../types/api/entrypoint.js";
 import type { Runtime } from "../../types/api/runtime.js";
 import type { GuardObject } from "../../types/checks/problem.js";
-import { lastValue } from "../channels/last-value.js";
+import { LastValue } from "../channels/last-value.js";
+import { brand } from "../core/brand.js";
 import { Command } from "../core/command.js";
 import { START } from "../core/constants.js";
 import { checkOption, InvalidUpdateError } from "../core/errors.js";
-import type { Fields } from "../core/freeze.js";
 import { andThen } from "../core/promise.js";
 import { parse, type Schema } from "../core/schema.js";
+import type { ValueMapper } from "../engine/program.js";
 import { Builder } from "../graph/builder.js";
 import { Compiled } from "../graph/compiled.js";
 import type { CompileOptions, NodeOptions } from "../graph/definition.js";
-import type { Facade } from "../pregel/program.js";
 
 /** What the last turn came to. Without `save`, the next one gets `value`. */
 interface Outcome {
@@ -27,20 +27,28 @@ interface Outcome {
   readonly save?: unknown;
 }
 
+/** An entrypoint's state. */
+interface Turn {
+  readonly input?: readonly unknown[];
+  readonly outcome?: Outcome;
+}
+
 class FinalResult {
   constructor(readonly outcome: Outcome) {}
 }
+brand(FinalResult, "FinalResult");
 
 /** Both are boxed, since any value can be an input or a result, `undefined` included. */
-const facade: Facade = {
-  input: (value) => ({ input: [value] }),
-  update: (value) => ({ outcome: { value } }),
-  output: (values) => (values.outcome as Outcome | undefined)?.value,
+const PLAIN_VALUES: ValueMapper = {
+  showsKeys: false,
+  toInput: (value) => ({ input: [value] }),
+  toUpdate: (value) => ({ outcome: { value } }),
+  toOutput: ({ outcome }: Turn) => outcome?.value,
 };
 
 type Options = CompileOptions & NodeOptions & { name: string; context?: Schema; events?: Schema; previous?: Schema };
 
-function create(options: Options, fn: (input: unknown, runtime: Runtime) => unknown): Compiled {
+function createEntrypoint(options: Options, fn: (input: unknown, runtime: Runtime) => unknown): Compiled {
   const { name, input, context, events, retry, timeout, ask, answer, previous, ...compile } = options;
   checkOption(
     "An entrypoint's name",
@@ -48,27 +56,23 @@ function create(options: Options, fn: (input: unknown, runtime: Runtime) => unkn
     typeof name === "string" && typeof fn === "function",
     "a string, and it needs a function",
   );
-  const state = { input: lastValue(input ? boxed(input) : undefined!).optional(), outcome: lastValue().optional() };
-  const node = (read: unknown, runtime: Runtime): unknown => {
-    const values = read as Fields;
-    const last = values.outcome as Outcome | undefined;
-    const saved = last && "save" in last ? last.save : last?.value;
-    return andThen(
-      fn((values.input as unknown[] | undefined)?.[0], Object.assign(runtime, { previous: saved })),
-      toUpdate,
-    );
+  const state = { input: new LastValue(input && boxSchema(input)).optional(), outcome: new LastValue().optional() };
+  const node = (values: unknown, runtime: Runtime): unknown => {
+    const { input: [given] = [], outcome }: Turn = Object(values);
+    const saved = outcome && "save" in outcome ? outcome.save : outcome?.value;
+    return andThen(fn(given, Object.assign(runtime, { previous: saved })), toUpdate);
   };
   const builder = new Builder(state, { context, events })
     .addNode(name, node, { retry, timeout, ask, answer })
     .addEdge(START, name);
   const { "~program": program } = builder.compile({ ...compile, name });
-  return new Compiled({ ...program, facade });
+  return new Compiled({ ...program, io: PLAIN_VALUES });
 }
 
-function boxed(schema: Schema): Schema {
+function boxSchema(schema: Schema): Schema {
   const validate = (box: unknown) =>
     andThen(
-      parse(schema, (box as unknown[])[0], "INVALID_INPUT", () => "it fails its schema"),
+      parse(schema, Object(box)[0], "INVALID_INPUT", () => "it fails its schema"),
       (value) => ({ value: [value] }),
     );
   return { "~standard": { version: 1, vendor: "stepgraph", validate } };
@@ -117,6 +121,6 @@ export interface EntrypointFactory {
  *   return interrupt(text) ? text : "";
  * });
  */
-export const entrypoint = /* @__PURE__ */ Object.assign(create, {
+export const entrypoint = /* @__PURE__ */ Object.assign(createEntrypoint, {
   final: ({ value, save }: Outcome) => new FinalResult({ value, save }),
 }) as unknown as EntrypointFactory;

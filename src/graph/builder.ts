@@ -1,8 +1,9 @@
 import { describeType, GraphError } from "../core/errors.js";
 import { type Fields, isPlainObject } from "../core/freeze.js";
 import { checkKeys } from "../core/suggest.js";
-import { checkPolicy } from "../pregel/policy.js";
-import type { Action, Policy } from "../pregel/program.js";
+import { checkHooks } from "../engine/options.js";
+import type { Action, Policy } from "../engine/program.js";
+import { checkMigrations, checkPolicy } from "./check-options.js";
 import { Compiled } from "./compiled.js";
 import type { CompileOptions, Definition, NodeOptions, Schemas } from "./definition.js";
 import { describe } from "./describe.js";
@@ -39,7 +40,7 @@ export class Builder {
   }
 
   addNode(name: string, node: Action | Compiled, options: NodeOptions = {}): this {
-    const body = node instanceof Compiled && !node["~program"].facade ? node["~program"] : node;
+    const body = node instanceof Compiled && node["~program"].io.showsKeys ? node["~program"] : node;
     if (typeof name !== "string") refuse(`A node's name must be a string, not ${describeType(name)}.`);
     if (body === node && typeof body !== "function")
       refuse(`Node '${name}' must be a function or a compiled graph, not ${describeType(node)}.`);
@@ -90,6 +91,8 @@ export class Builder {
 
   compile(options: CompileOptions = {}): Compiled {
     checkKeys("compile", options, COMPILE_OPTIONS);
+    checkHooks(options.hooks);
+    checkMigrations(options.migrate);
     const description = describe(this.definition, options);
     validate(this.definition, options, description);
     const graph = new Compiled(link(this.definition, options, description));

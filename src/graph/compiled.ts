@@ -1,16 +1,21 @@
 import type { GraphDescription, JsonSchema } from "../../types/api/description.js";
 import type { RunResult, Snapshot } from "../../types/api/results.js";
-import type { HistoryQuery, ThreadAddress } from "../../types/api/run-options.js";
+import type { HistoryQuery } from "../../types/api/run-options.js";
+import { brand } from "../core/brand.js";
+import { GraphError } from "../core/errors.js";
 import { toMermaid } from "../drawing/mermaid.js";
-import { invoke, stream } from "../pregel/invoke.js";
-import type { Outlet } from "../pregel/outlet.js";
-import type { Program } from "../pregel/program.js";
-import type { AnyRunOptions } from "../pregel/settings.js";
-import { getState, getStateHistory, updateState } from "../pregel/thread.js";
-import { jsonSchemaOf } from "./json-schema.js";
+import type { Checkpointer } from "../durable/checkpointer.js";
+import type { Address, AnyEditOptions, Threads } from "../durable/thread/threads.js";
+import { invoke, stream } from "../engine/invoke.js";
+import type { AnyRunOptions, AnyStreamOptions } from "../engine/options.js";
+import type { Program } from "../engine/program.js";
+import type { RunStream } from "../engine/stream/run-stream.js";
+import { type Attempt, currentAttempt } from "../engine/task/attempt.js";
+import type { Joinable } from "../engine/task/runtime.js";
+import { describeKeys } from "./json-schema.js";
 
 /** The run-time side of `CompiledGraph` and `Entrypoint`. Its functions can be passed around on their own. */
-export class Compiled {
+export class Compiled implements Joinable {
   readonly "~program": Program;
   readonly name: string | undefined;
 
@@ -19,19 +24,47 @@ export class Compiled {
     this.name = program.name;
   }
 
-  readonly invoke = (input: unknown, options?: AnyRunOptions): Promise<RunResult> =>
-    invoke(this["~program"], input, options);
-  readonly stream = (input: unknown, options?: Parameters<typeof stream>[2]): Outlet =>
-    stream(this["~program"], input, options);
-  readonly getState = (thread: ThreadAddress): Promise<Snapshot | undefined> => getState(this["~program"], thread);
-  readonly getStateHistory = (query: HistoryQuery): AsyncIterable<Snapshot> => getStateHistory(this["~program"], query);
-  readonly updateState = (
-    thread: ThreadAddress,
-    update: unknown,
-    options?: Parameters<typeof updateState>[3],
-  ): Promise<Snapshot> => updateState(this["~program"], thread, update, options);
+  readonly invoke = (input: unknown, options: AnyRunOptions = {}): Promise<RunResult> =>
+    invoke({ program: this["~program"], input, options, caller: currentAttempt.get() }, findThreads(this["~program"]));
+  readonly stream = (input: unknown, options: AnyStreamOptions = {}): RunStream =>
+    stream({ program: this["~program"], input, options, caller: currentAttempt.get() }, findThreads(this["~program"]));
+  readonly getState = async (address: Address): Promise<Snapshot | undefined> =>
+    requireThreads(this["~program"]).getState(this["~program"], address);
+  readonly getStateHistory = (query: HistoryQuery): AsyncIterable<Snapshot> => readHistory(this["~program"], query);
+  readonly updateState = async (address: Address, update: unknown, options?: AnyEditOptions): Promise<Snapshot> =>
+    requireThreads(this["~program"]).updateState(this["~program"], address, update, options);
+  readonly updateSubgraphState = this.updateState;
   readonly describe = (): GraphDescription => this["~program"].description;
   readonly toMermaid = (): string => toMermaid(this.describe());
-  readonly inputJsonSchema = (): JsonSchema => jsonSchemaOf(this["~program"], "input");
-  readonly outputJsonSchema = (): JsonSchema => jsonSchemaOf(this["~program"], "output");
+  readonly inputJsonSchema = (): JsonSchema => describeKeys(this["~program"], "input");
+  readonly outputJsonSchema = (): JsonSchema => describeKeys(this["~program"], "output");
+
+  "~join"(caller: Attempt, method: "invoke" | "stream", input: unknown, options: object = {}): unknown {
+    const request = { program: this["~program"], input, options, caller, inherits: true };
+    return (method === "invoke" ? invoke : stream)(request, findThreads(request.program));
+  }
+}
+brand(Compiled, "Compiled");
+
+/** A graph's checkpointer. Only its type is imported, so a program that has none bundles no storage. */
+export function findCheckpointer({ checkpointer }: Program): Checkpointer | undefined {
+  return checkpointer as Checkpointer | undefined;
+}
+
+/** The threads of a graph that has to have some. */
+export function requireThreads(program: Program): Threads {
+  const threads = findThreads(program);
+  if (threads) return threads;
+  throw new GraphError(
+    "MISSING_CHECKPOINTER",
+    "The graph has no checkpointer, so it has no threads. Pass one to compile().",
+  );
+}
+
+function findThreads(program: Program): Threads | undefined {
+  return findCheckpointer(program)?.["~graphs"];
+}
+
+async function* readHistory(program: Program, query: HistoryQuery): AsyncGenerator<Snapshot> {
+  yield* requireThreads(program).getStateHistory(program, query);
 }

@@ -1,9 +1,8 @@
-import type { CompileOptions as TypedOptions } from "../../types/api/compile-options.js";
+import type { AnyCheckpointer, CompileOptions as TypedOptions } from "../../types/api/compile-options.js";
 import type { Routes } from "../../types/api/description.js";
 import type { Fields } from "../core/freeze.js";
 import type { Schema } from "../core/schema.js";
-import type { Checkpointer } from "../durable/checkpointer.js";
-import type { Action, Policy, Program } from "../pregel/program.js";
+import type { Action, Policy, Program } from "../engine/program.js";
 
 /** A graph as its builder has been told it, names unresolved and nothing checked. */
 export interface Definition {
@@ -69,6 +68,6 @@ export function routesOf(routes: Routes, name: string): Routes[string] {
 }
 
 /** By its shape, so that a program with no checkpointer does not bundle the class. */
-export function isCheckpointer(value: unknown): value is Checkpointer {
+export function isCheckpointer(value: unknown): value is AnyCheckpointer {
   return "~threads" in Object(value);
 }

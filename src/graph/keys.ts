@@ -1,16 +1,15 @@
-import { BinaryOperatorAggregate, ListValue } from "../channels/aggregate.js";
 import { BaseChannel } from "../channels/base.js";
+import type { InputBinding, Key, StateShape } from "../channels/keys.js";
 import { LastValue } from "../channels/last-value.js";
 import { ManagedValue } from "../channels/managed.js";
-import { UntrackedValue } from "../channels/transient.js";
+import { isExactly } from "../core/brand.js";
 import { describeType } from "../core/errors.js";
 import { isPlainObject } from "../core/freeze.js";
 import { isSchema, omitUnchecked, type Schema } from "../core/schema.js";
-import type { Entrance, Key, Program } from "../pregel/program.js";
 import type { Definition } from "./definition.js";
 
 /** Only these exact classes are known to change on a write alone. A subclass may do anything. */
-const STEADY: unknown[] = [LastValue, UntrackedValue, BinaryOperatorAggregate, ListValue];
+const STEADY = ["LastValue", "UntrackedValue", "BinaryOperatorAggregate", "ListValue"];
 const MANY_WRITES = ["reducer", "topic", "custom"];
 
 /** What is wrong with the keys of the state, the input and the output. */
@@ -25,7 +24,7 @@ export function keyProblems({ state, schemas }: Definition): string[] {
       continue;
     }
     for (const [name, declared] of Object.entries(channels)) {
-      const problem = keyProblem(place, name, declared, first.get(name));
+      const problem = findKeyProblem(place, name, declared, first.get(name));
       if (problem) problems.push(`'${name}' ${problem}.`);
       if (!first.has(name)) first.set(name, declared);
     }
@@ -35,7 +34,7 @@ export function keyProblems({ state, schemas }: Definition): string[] {
   return problems;
 }
 
-function keyProblem(place: string, name: string, declared: unknown, earlier: unknown): string | undefined {
+function findKeyProblem(place: string, name: string, declared: unknown, earlier: unknown): string | undefined {
   if (name === "__proto__") return "cannot be a key";
   if (place !== "state" && (declared instanceof ManagedValue || earlier instanceof ManagedValue))
     return `is managed by the run, and cannot be ${place}`;
@@ -47,50 +46,35 @@ function keyProblem(place: string, name: string, declared: unknown, earlier: unk
 }
 
 /** Resolves the declared keys to the tables that a run uses. */
-export function linkKeys({
-  state,
-  schemas,
-}: Definition): Pick<Program, "keys" | "keyList" | "restless" | "managed" | "inputs"> {
+export function linkKeys({ state, schemas }: Definition): StateShape {
   const keys = new Map<string, Key>();
   const managed = new Map<string, ManagedValue<unknown>>();
   for (const [name, declared] of [state, schemas.input ?? {}, schemas.output ?? {}].flatMap(Object.entries)) {
     if (declared instanceof ManagedValue) managed.set(name, declared);
     else if (!keys.has(name))
-      keys.set(name, keyOf(name, keys.size, channelOf(declared), Object.hasOwn(schemas.output ?? state, name)));
+      keys.set(name, createKey(name, keys.size, toChannel(declared), Object.hasOwn(schemas.output ?? state, name)));
   }
-  const inputs = new Map<string, Entrance>();
+  const inputs = new Map<string, InputBinding>();
   for (const [name, declared] of Object.entries(schemas.input ?? state)) {
     const key = keys.get(name);
     if (!key) continue;
-    const channel = !Object.hasOwn(state, name) || declared === state[name] ? key.channel : channelOf(declared);
-    inputs.set(name, { key, channel, schema: schemaOf(channel) ?? key.schema });
+    const channel = !Object.hasOwn(state, name) || declared === state[name] ? key.channel : toChannel(declared);
+    inputs.set(name, { key, channel, schema: findSchema(channel) ?? key.schema });
   }
   const keyList = [...keys.values()];
-  return { keys, keyList, restless: keyList.filter(({ steady }) => !steady), managed, inputs };
+  return { keys, keyList, unsteadyKeys: keyList.filter(({ steady }) => !steady), managed, inputs };
 }
 
-function keyOf(name: string, index: number, channel: BaseChannel, output: boolean): Key {
+function createKey(name: string, index: number, channel: BaseChannel, output: boolean): Key {
   const kind = channel["~kind"];
-  const [single, steady] = [!MANY_WRITES.includes(kind), STEADY.includes(channel.constructor)];
-  const key = {
-    name,
-    index,
-    kind,
-    channel,
-    schema: schemaOf(channel),
-    single,
-    steady,
-    output,
-    key: undefined as unknown as Key,
-  };
-  key.key = key;
-  return key;
+  const [single, steady] = [!MANY_WRITES.includes(kind), STEADY.some((type) => isExactly(channel, type))];
+  return { name, index, kind, channel, schema: findSchema(channel), single, steady, output };
 }
 
-function channelOf(declared: unknown): BaseChannel {
-  return declared instanceof BaseChannel ? declared : new LastValue(declared as Schema);
+function toChannel(declared: unknown): BaseChannel {
+  return declared instanceof BaseChannel ? declared : new LastValue(isSchema(declared) ? declared : undefined);
 }
 
-function schemaOf(channel: BaseChannel): Schema | undefined {
+function findSchema(channel: BaseChannel): Schema | undefined {
   return channel instanceof LastValue ? omitUnchecked(channel.schema) : undefined;
 }

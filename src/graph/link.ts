@@ -1,21 +1,21 @@
 import type { GraphDescription, Routes } from "../../types/api/description.js";
+import type { StateShape } from "../channels/keys.js";
 
 import { END, START } from "../core/constants.js";
-import { createId, hash32 } from "../core/fingerprint.js";
+import { GraphError } from "../core/errors.js";
 import { compareCodePoints } from "../core/order.js";
 import { noop } from "../core/promise.js";
 import { omitUnchecked } from "../core/schema.js";
-import { currentAttempt } from "../pregel/attempt.js";
 import {
-  type Identity,
+  formatJoinId,
   type Join,
-  joinId,
   type Node,
   type Policy,
   type Program,
   type Router,
-} from "../pregel/program.js";
-import { knownCode, subgraphAction } from "../pregel/subgraph.js";
+  type ValueMapper,
+} from "../engine/program.js";
+import { createSubgraphAction } from "../engine/subgraph/run.js";
 import {
   type BranchDefinition,
   type CompileOptions,
@@ -25,6 +25,14 @@ import {
   routesOf,
 } from "./definition.js";
 import { linkKeys } from "./keys.js";
+
+/** The callers of a graph pass and get the keys of its state. */
+const KEYS: ValueMapper = {
+  showsKeys: true,
+  toInput: (value) => value,
+  toUpdate: (value) => value,
+  toOutput: (values) => values,
+};
 
 /** Resolves the names of a valid graph, so that a step looks nothing up that it need not. */
 export function link(definition: Definition, options: CompileOptions, description: GraphDescription): Program {
@@ -40,18 +48,21 @@ export function link(definition: Definition, options: CompileOptions, descriptio
   const joins = new Map<string, Join>();
   for (const { from, to, required = false } of definition.edges) {
     if (typeof from !== "string") {
-      const id = joinId(from, to);
+      const id = formatJoinId(from, to);
       joins.set(id, { id, from, to, required: required || (joins.get(id)?.required ?? false) });
     } else if (to !== END) {
-      source(from).edges.push(nodes.get(to)!);
+      source(from).edges.push(source(to));
     }
   }
   for (const join of joins.values()) for (const name of join.from) source(name).joins.push(join);
   for (const branch of definition.branches) source(branch.from).routers.push(linkRouter(branch, routes));
 
+  const shape = linkKeys(definition);
+  for (const node of nodes.values()) checkSharedKeys(shape, node);
   return {
     name: options.name,
-    ...linkKeys(definition),
+    ...shape,
+    declaredOutputs: definition.schemas.output ? shape.keyList.filter(({ output }) => output) : [],
     nodes,
     start,
     joins,
@@ -67,8 +78,7 @@ export function link(definition: Definition, options: CompileOptions, descriptio
     store: options.store,
     cache: options.cache,
     hooks: [...(options.hooks ?? [])],
-    identity: identityOf(definition),
-    facade: undefined,
+    io: KEYS,
     description,
   };
 }
@@ -93,7 +103,7 @@ function linkNode(
     name,
     who: `Node '${name}'`,
     rank,
-    action: isFunction ? body : subgraphAction(body),
+    action: isFunction ? body : createSubgraphAction(body),
     subgraph: isFunction ? undefined : body,
     edges: [],
     joins: [],
@@ -124,9 +134,15 @@ function toTargets(named: readonly string[] = [], sent: readonly string[] = []):
   return named.length + sent.length > 0 ? new Set([...named, ...sent]) : undefined;
 }
 
-function identityOf({ nodes }: Definition): Identity {
-  const sources = new Set(nodes.map(({ body }) => (typeof body === "function" ? String(body) : body.identity.code)));
-  const code = hash32([...sources, ...nodes.map(({ name }) => name)].join("\n"));
-  knownCode.set(String(code), true, 0);
-  return { instance: createId(), fleeting: currentAttempt() !== undefined, code };
+/** A last value hands back its whole content, which its parent's reducer would add to what it has already. */
+function checkSharedKeys({ keys }: StateShape, { name: node, subgraph }: Node): void {
+  const own = subgraph?.keyList.find(
+    ({ name, single, output }) => single && output && keys.get(name)?.kind === "reducer",
+  );
+  if (!own) return;
+  const problem = `Subgraph '${node}' keeps '${own.name}' as a last value, and its parent folds writes into it.`;
+  throw new GraphError(
+    "INVALID_GRAPH",
+    `${problem} Give both the same channel, or leave the key out of the subgraph's output.`,
+  );
 }

@@ -9,14 +9,15 @@ const LAYERS = [
   "types",
   "src/core",
   "src/channels",
+  "src/engine",
   "src/durable",
   "src/store",
-  "src/pregel",
   "src/drawing",
   "src/graph",
   "src/functional",
   "src/backends",
   "src/index.ts",
+  "src/integration",
   "src/testing",
   "src/ai",
   "src/otel",
@@ -57,6 +58,17 @@ test("a folder imports only from those above it", () => {
   );
   expect(upward).toEqual([]);
   expect(imports.get("src/graph/builder.ts")).toContain("src/graph/link.ts");
+});
+
+test("an integration uses only the public API, the interface for integrations, and the general helpers", () => {
+  const allowed = /^(types\/|src\/core\/|src\/(index|integration\/index|(backends\/)?\w+\/index)\.ts$)/;
+  const inner = /^src\/(channels|engine|durable|store|graph|functional|backends|integration)\//;
+  const integrations = [...imports].filter(([file]) => /^src\/(temporal|server|runner|dev|ai|otel)\//.test(file));
+  const reaching = integrations.flatMap(([file, targets]) =>
+    targets.filter((target) => inner.test(target) && !allowed.test(target)).map((target) => `${file} -> ${target}`),
+  );
+  expect(reaching).toEqual([]);
+  expect(integrations.length).toBeGreaterThan(50);
 });
 
 test("nothing is circular", () => {

@@ -3,7 +3,7 @@ import type { AlwaysWritten, MaybeWritten } from "../checks/update.js";
 import type { AnyNode, Asks, Child, Of, Owner, Writes } from "../facts/facts.js";
 import type { GraphTypes } from "../facts/subgraph.js";
 import type { OrElse } from "../util/unions.js";
-import type { Interrupt, Snapshot } from "./results.js";
+import type { Interrupt, Paused, Snapshot } from "./results.js";
 import type { MessageEvent } from "./runtime.js";
 import type { AnySpec } from "./spec.js";
 
@@ -23,7 +23,7 @@ export interface NodeChunk<Type, Node, Data> extends Chunk<Type, Data> {
 /** The last chunk of a run that pauses, whatever the modes. */
 export type PausedChunk<Node = string, Question = Interrupt> = Chunk<
   "paused",
-  { readonly next: readonly Node[]; readonly interrupts: readonly Question[] }
+  Pick<Paused<unknown, Node, Question>, "next" | "interrupts" | "unusedAnswers">
 >;
 
 /** A task starts or ends, as the `tasks` mode tells it. */
@@ -37,6 +37,8 @@ export interface TaskEvent {
   readonly status: "started" | "done" | "paused" | "failed";
   /** When it is done: what the `updates` mode gives for it. */
   readonly updates?: readonly unknown[];
+  /** When it has paused: its open questions. */
+  readonly interrupts?: readonly Interrupt[];
   /** When it has failed: why. */
   readonly error?: unknown;
 }
@@ -71,7 +73,9 @@ export type ChunkOf<Mode, S extends AnySpec, Nodes, Facts, Deep> =
             ? Chunk<Mode, Snapshot<S["stored"], Nodes, InterruptOf<Facts>>>
             : Mode extends "tasks"
               ? Chunk<Mode, TaskEvent>
-              : NodeChunk<Mode, string, MessageEvent>)
+              : Mode extends "interrupts"
+                ? Chunk<Mode, InterruptOf<Facts>>
+                : NodeChunk<Mode, string, MessageEvent>)
   | (true extends Deep
       ? Facts extends Child<infer G extends GraphTypes>
         ? ChunkOf<Mode, G["spec"], G["nodes"], G["facts"], true>

@@ -10,7 +10,7 @@ import type { ChunkOf, InterruptOf, PausedChunk } from "./chunks.js";
 import type { Storage } from "./compile-options.js";
 import type { GraphDescription, JsonSchema } from "./description.js";
 import type { Done, Paused, Snapshot } from "./results.js";
-import type { HistoryQuery, RunOptions, ThreadAddress } from "./run-options.js";
+import type { EditOptions, HistoryQuery, RunOptions, SubgraphAddress, ThreadAddress } from "./run-options.js";
 import type { AnySpec } from "./spec.js";
 import type { Having } from "./state.js";
 import type { StreamMode } from "./stream-mode.js";
@@ -53,15 +53,30 @@ export interface CompiledGraph<
   /** A thread's latest checkpoint, or the one that is named. `undefined` for an unknown thread. */
   readonly getState: Threaded<
     Kept,
-    (thread: ThreadAddress) => Promise<Snapshot<S["stored"], Nodes, InterruptOf<Facts>> | undefined>
+    {
+      (subgraph: SubgraphAddress): Promise<Snapshot<Record<string, unknown>> | undefined>;
+      (thread: ThreadAddress): Promise<Snapshot<S["stored"], Nodes, InterruptOf<Facts>> | undefined>;
+    }
   >;
   /** A thread's checkpoints, newest first. */
   readonly getStateHistory: Threaded<
     Kept,
-    (query: HistoryQuery) => AsyncIterable<Snapshot<S["stored"], Nodes, InterruptOf<Facts>>>
+    {
+      (query: HistoryQuery & Pick<SubgraphAddress, "path">): AsyncIterable<Snapshot<Record<string, unknown>>>;
+      (query: HistoryQuery): AsyncIterable<Snapshot<S["stored"], Nodes, InterruptOf<Facts>>>;
+    }
   >;
   /** Writes to a thread's state, asks the routers that led to its pending tasks again, and gives the new checkpoint. */
   readonly updateState: Threaded<Kept, UpdateState<S, Nodes, Facts>>;
+  /** Writes to the state of a subgraph that has not ended, and gives its snapshot. */
+  readonly updateSubgraphState: Threaded<
+    Kept,
+    (
+      subgraph: SubgraphAddress,
+      update: Readonly<Record<string, unknown>>,
+      options?: EditOptions<S["contextIn"]> & { readonly asNode?: string | undefined },
+    ) => Promise<Snapshot<Record<string, unknown>>>
+  >;
 }
 
 /** A graph that pauses and has no checkpointer is a valid subgraph, so it is running it that is refused. */
@@ -128,7 +143,7 @@ export type UpdateState<S extends AnySpec, Nodes, Facts> = <
     Unsolved<Update> extends true ? never : UpdateProblem<"updateState writes", Update, S["update"], S["managed"]>,
     Update
   >,
-  options?: Pick<RunOptions<never, S["contextIn"]>, "context" | "metadata" | "requestId" | "whenBusy"> & {
+  options?: EditOptions<S["contextIn"]> & {
     /** The run goes on as if this node had written the update. */
     readonly asNode?: Guard<UnknownNode<"asNode is", Text<As>, Nodes, Start>, As | NoInfer<Nodes>> | undefined;
   },

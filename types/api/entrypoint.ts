@@ -94,7 +94,9 @@ export type EntrypointChunk<Mode, Value, Events, Ask> = Mode extends "values"
     ? Chunk<Mode, TaskEvent>
     : Mode extends "checkpoints"
       ? Chunk<Mode, Snapshot<Value | undefined, string, Interrupt<string, Ask>>>
-      : NodeChunk<Mode, string, Mode extends "custom" ? Events : Mode extends "messages" ? MessageEvent : unknown>;
+      : Mode extends "interrupts"
+        ? Chunk<Mode, Interrupt<string, Ask>>
+        : NodeChunk<Mode, string, Mode extends "custom" ? Events : Mode extends "messages" ? MessageEvent : unknown>;
 
 /**
  * A workflow that is written as a function. It runs like a compiled graph, and `values` is what the function returned.

@@ -20,8 +20,10 @@ export interface TaskInfo extends RunInfo {
   readonly taskId: string;
   /** The node's `taskQueue` option. */
   readonly taskQueue: string | undefined;
-  /** For stepgraph's workers only. */
-  readonly "~job": unknown;
+  /** The node itself, or the one in which the `task()` was called. */
+  readonly node: string;
+  /** The thread's latest checkpoint, from which the task started. */
+  readonly checkpointId: string | undefined;
 }
 
 /** What an `attempt` hook is told. */
@@ -30,7 +32,7 @@ export interface AttemptInfo extends TaskInfo {
 }
 
 /**
- * Code that runs around the parts of a run, subgraphs included. Each hook calls `next` and returns what it gives.
+ * Code that runs around the parts of a run, subgraphs included. Each hook calls `next`, and what that gives stands.
  * `next` rejects with the part's error, or with something that `isInterrupt` recognises when the part pauses.
  *
  * @example
@@ -46,6 +48,6 @@ export interface Hooks {
   run?(info: RunInfo, next: () => Promise<unknown>): Promise<unknown>;
   /** Around a task: all its attempts, and its routers. */
   task?(info: TaskInfo, next: () => Promise<unknown>): Promise<unknown>;
-  /** Around one call of the node's function. `next` gives what that returned, and the hook may return something else. */
+  /** Around one call of the node's function. `next` gives what that returned, and the hook may return something else but `undefined`. */
   attempt?(info: AttemptInfo, next: () => Promise<unknown>): Promise<unknown>;
 }

@@ -12,8 +12,12 @@ export interface Migration {
   readonly version: number;
   /** Old names to new ones. */
   readonly renameNodes?: Readonly<Record<string, string>> | undefined;
-  /** Old keys to new ones: in the state, and in the writes of a step that has not ended. */
+  /** Old keys to new ones: in the state, and wherever a step that has not ended holds them. */
   readonly renameKeys?: Readonly<Record<string, string>> | undefined;
   /** Gives the new state from the old, after `renameKeys`. A key that it leaves out is dropped. */
   readonly state?: ((values: Record<string, any>) => Record<string, unknown>) | undefined;
+  /** Gives the new payload of a pending `Send` to a node that has an `input` option. */
+  readonly payload?: ((payload: any, node: string) => unknown) | undefined;
+  /** Gives the new form of what a finished task of an unfinished step wrote, where `state` cannot tell. */
+  readonly update?: ((update: Record<string, any>, node: string) => Record<string, unknown>) | undefined;
 }

@@ -45,6 +45,10 @@ export interface Cache {
 
 /** The policies of a `task()`. */
 export interface TaskOptions<Args extends unknown[]> {
+  /** Names a call, in place of its arguments. A replay finds the call by it, and the call's `taskId` rests on it. */
+  readonly key?: ((...args: Args) => string) | undefined;
+  /** The task may simply run again, so a replay that calls it with other arguments is no error. */
+  readonly repeatable?: boolean | undefined;
   /** Tries it again when it fails. */
   readonly retry?: RetryPolicy | undefined;
   /** Fails an attempt that takes longer than this, in milliseconds. */

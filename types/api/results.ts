@@ -1,5 +1,5 @@
-/** Where a thread stands. `"pending"` has steps left: a run is at work on it, or was aborted, or died. */
-export type ThreadStatus = "done" | "paused" | "failed" | "pending";
+/** Where a thread stands. `"pending"` has steps left: a run is at work on it, or died. `"cancelled"` was aborted. */
+export type ThreadStatus = "done" | "paused" | "failed" | "cancelled" | "pending";
 
 /** An open question. */
 export interface Interrupt<Node = string, Value = unknown> {
@@ -11,6 +11,11 @@ export interface Interrupt<Node = string, Value = unknown> {
   readonly path: readonly string[];
   /** What it passed to `interrupt`. */
   readonly value: Value;
+}
+
+/** A question, with the answer that it was given. */
+export interface AnsweredInterrupt extends Interrupt {
+  readonly answer: unknown;
 }
 
 /** A join that some of its sources reached, but not all. */
@@ -30,6 +35,8 @@ export interface Done<Values = unknown> {
   readonly values: Values;
   /** The joins that were still half filled. */
   readonly unmetJoins: readonly UnmetJoin[];
+  /** The answers that no question took, since it had changed or was not asked again. Absent if there are none. */
+  readonly unusedAnswers?: readonly AnsweredInterrupt[];
 }
 
 /** A run that waits: for answers, or with no `interrupts`, for `invoke(null)`. */
@@ -41,6 +48,8 @@ export interface Paused<Values = unknown, Node = string, Question = Interrupt> {
   readonly next: readonly Node[];
   /** The open questions. */
   readonly interrupts: readonly Question[];
+  /** The answers that no question took, since it had changed or was not asked again. Absent if there are none. */
+  readonly unusedAnswers?: readonly AnsweredInterrupt[];
 }
 
 /**
@@ -61,6 +70,27 @@ export interface StoredError {
   readonly path?: readonly string[];
 }
 
+/** Why a checkpoint was made. A `"stop"` is a pause, a failure, an abort or a crash within a step. */
+export type CheckpointSource = "input" | "step" | "stop" | "edit" | "fork";
+
+/** One task of the step that is next, or under way. */
+export interface TaskSnapshot {
+  /** Its `taskId`. */
+  readonly id: string;
+  readonly node: string;
+  readonly status: "pending" | "paused" | "failed" | "done";
+  /** What its `Send` carries. */
+  readonly payload?: unknown;
+  /** What it wrote, as the `updates` stream mode gives it. */
+  readonly result?: readonly unknown[];
+  /** Why it failed. */
+  readonly error?: StoredError;
+  /** Its open questions, at any depth. */
+  readonly interrupts: readonly Interrupt[];
+  /** The answers that it has been given. */
+  readonly answers: readonly AnsweredInterrupt[];
+}
+
 /** A thread at one checkpoint. */
 export interface Snapshot<Values = unknown, Node = string, Question = Interrupt> {
   readonly status: ThreadStatus;
@@ -68,8 +98,16 @@ export interface Snapshot<Values = unknown, Node = string, Question = Interrupt>
   readonly values: Values;
   /** The nodes that run when it carries on. */
   readonly next: readonly Node[];
-  /** The open questions. */
+  /** The open questions. After a failure, also those whose answer led to it, which can be answered again. */
   readonly interrupts: readonly Question[];
+  /** The answers of the last call that no question took. */
+  readonly unusedAnswers: readonly AnsweredInterrupt[];
+  /** The tasks of the step that is next, or under way. */
+  readonly tasks: readonly TaskSnapshot[];
+  /** Whether it waits at a breakpoint, here or in a subgraph. */
+  readonly atBreakpoint: boolean;
+  /** Why it was made. */
+  readonly source: CheckpointSource;
   /** Why it failed, if it did. */
   readonly error: StoredError | undefined;
   /** Pass it as `checkpointId` to read this checkpoint again, or to fork from it. */

@@ -43,6 +43,19 @@ export interface ThreadAddress {
   readonly checkpointId?: string | undefined;
 }
 
+/** A subgraph of a thread. */
+export interface SubgraphAddress extends ThreadAddress {
+  /** The nodes that lead to it, outermost first. Where a node has several tasks, give a task's id in place of its name. */
+  readonly path: readonly string[];
+}
+
+/** The options of `updateState`. */
+export interface EditOptions<Context = any>
+  extends Pick<RunOptions<never, Context>, "context" | "metadata" | "requestId" | "whenBusy"> {
+  /** What to do if the edit changes or drops a `Send` that has finished: let its work stand, or run it anew. */
+  readonly finishedSends?: "keep" | "redo" | undefined;
+}
+
 /** Which checkpoints `getStateHistory` gives. */
 export interface HistoryQuery {
   readonly threadId: string;

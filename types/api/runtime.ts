@@ -1,3 +1,4 @@
+import type { Done } from "./results.js";
 import type { Schema } from "./schema.js";
 import type { Store } from "./store.js";
 import type { StreamMode } from "./stream-mode.js";
@@ -37,6 +38,17 @@ export interface Runtime<Context = unknown, Events = never, Ask = unknown, Answe
   readonly isStreamed: (mode: StreamMode) => boolean;
   /** Tells an idle timeout that the node is still at work, as `emit` does. */
   readonly heartbeat: () => void;
+  /** Runs a graph as a part of this task. Unlike the graph's own `invoke`, it hands on the context and the stream. */
+  invoke(this: void, graph: { readonly "~program": unknown }, input: unknown, options?: object): Promise<Done<any>>;
+  /** The same, as a stream. */
+  stream(
+    this: void,
+    graph: { readonly "~program": unknown },
+    input: unknown,
+    options?: object,
+  ): AsyncIterableIterator<any>;
+  /** Ties a callback to this task, so that `task()` and `interrupt` find it whoever calls back, such as a job queue. */
+  bind<Args extends unknown[], Result>(this: void, callback: (...args: Args) => Result): (...args: Args) => Result;
   /** The memory across threads that was given to `compile`. */
   readonly store: Store;
   /** This node's name. */

@@ -4,4 +4,4 @@
  * @example
  * const modes: StreamMode[] = ["updates", "custom"];
  */
-export type StreamMode = "values" | "updates" | "custom" | "messages" | "tasks" | "checkpoints";
+export type StreamMode = "values" | "updates" | "custom" | "messages" | "tasks" | "checkpoints" | "interrupts";

@@ -1,5 +1,5 @@
 import { GraphError } from "../../core/errors.js";
-import { fingerprint } from "../../core/fingerprint.js";
+import { hashText } from "../../core/ids.js";
 import { noop } from "../../core/promise.js";
 import type { Row } from "../sql.js";
 import { SilenceError, SilenceTimer } from "./silence.js";
@@ -132,7 +132,7 @@ export class TimedPool {
 
   /** The name follows from the text, so one that another process prepared behind a pooler means the same. */
   private getName(text: string): string | undefined {
-    if (this.names?.has(text) === false) this.names.set(text, `stepgraph-${fingerprint(text)}`);
+    if (this.names?.has(text) === false) this.names.set(text, `stepgraph-${hashText(text)}`);
     return this.names?.get(text);
   }
 

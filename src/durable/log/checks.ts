@@ -52,7 +52,7 @@ export function checkOffset(offset: number | undefined): void {
 /** Checks a query, and fills in its defaults. */
 export function toThreadPage(query: ThreadQuery, limit: number): ThreadPage {
   const { status, metadata = {}, orderBy = "threadId", after } = query;
-  checkChoice("status", status, ["done", "paused", "failed", "pending", "empty"]);
+  checkChoice("status", status, ["done", "paused", "failed", "cancelled", "pending", "empty"]);
   checkChoice("orderBy", orderBy, ["threadId", "createdAt", "updatedAt"]);
   checkMetadata(metadata);
   const last: Partial<Exclude<typeof after, string>> = typeof after === "string" ? { threadId: after } : after;

@@ -1,37 +1,36 @@
 import type { MaybePromise } from "../../core/promise.js";
-import { decode } from "../codec/decode.js";
 import { encode } from "../codec/encode.js";
 import type { Json, JsonObject, JsonPath } from "../codec/json.js";
 import type { ThreadWriter } from "./writer.js";
 
-/** A place in a thread's document, where one graph or one task keeps its record. */
+/** A place in a thread's document, where one graph or one task keeps its record. Here stored JSON gets its types. */
 export class DocumentCursor<Shape extends JsonObject = JsonObject> {
-  private closed = false;
-
   constructor(
     readonly writer: ThreadWriter,
     readonly path: JsonPath = [],
-    private readonly above?: DocumentCursor,
+    /** Whether it can still be written. Code that outlives its task must not write to the place of the next one. */
+    readonly isOpen: () => boolean = () => true,
   ) {}
-
-  /** Whether it can still be written. Code that outlives its task must not write to the place of the next one. */
-  get open(): boolean {
-    return !this.closed && (this.above?.open ?? true);
-  }
 
   /** A place below this one. */
   at<Inner extends JsonObject = JsonObject>(...keys: JsonPath): DocumentCursor<Inner> {
-    return new DocumentCursor(this.writer, [...this.path, ...keys], this);
+    return new DocumentCursor(this.writer, [...this.path, ...keys], this.isOpen);
   }
 
-  /** Ignores all later writes, here and below. */
-  close(): void {
-    this.closed = true;
+  /** The same, once an empty record has been put there if it had none. */
+  open<Inner extends JsonObject = JsonObject>(key: keyof Shape & string): DocumentCursor<Inner> {
+    if (this.isOpen() && !this.has(key)) this.writer.edit(["set", [...this.path, key], {}]);
+    return this.at(key);
+  }
+
+  /** The same place, which ignores all writes, here and below, once its owner has ended. */
+  ownedBy(owner: { readonly ended: boolean }): DocumentCursor<Shape> {
+    return new DocumentCursor(this.writer, this.path, () => !owner.ended && this.isOpen());
   }
 
   /** One field. */
   get<Key extends keyof Shape & string>(key: Key): Shape[Key] | undefined {
-    return this.open ? (this.writer.draft.share([...this.path, key]) as Shape[Key]) : undefined;
+    return this.isOpen() ? (this.writer.draft.share([...this.path, key]) as Shape[Key]) : undefined;
   }
 
   /** Whether a field is there. */
@@ -39,59 +38,46 @@ export class DocumentCursor<Shape extends JsonObject = JsonObject> {
     return this.writer.draft.get([...this.path, key]) !== undefined;
   }
 
-  /** The whole record. */
+  /** The whole record. A place that is closed has an empty one. */
   read(): Shape {
-    return this.writer.draft.share(this.path) as Shape;
+    return ((this.isOpen() && this.writer.draft.share(this.path)) || {}) as Shape;
   }
 
   /** Changes one field, and stores how it differs. */
-  put<Key extends keyof Shape & string>(key: Key, tree: Shape[Key] | undefined): void {
-    if (this.open) this.writer.put([...this.path, key], tree);
+  put<Key extends keyof Shape & string>(key: Key, json: Shape[Key] | undefined): void {
+    if (this.isOpen()) this.writer.put([...this.path, key], json);
   }
 
   /** Changes several fields, and looks no further at those that are as they were. */
   assign(fields: { readonly [Key in keyof Shape]?: Shape[Key] | undefined }): void {
-    if (!this.open) return;
+    if (!this.isOpen()) return;
     const before = this.writer.draft.get(this.path) as JsonObject;
     for (const key in fields) if (before[key] !== fields[key]) this.writer.put([...this.path, key], fields[key]);
   }
 
   /** Changes the whole record, and stores how it differs. */
-  write(tree: Shape): void {
-    if (this.open) this.writer.put(this.path, tree);
+  write(json: Shape): void {
+    if (this.isOpen()) this.writer.put(this.path, json);
   }
 
   /** Replaces one field with something that has nothing in common with it. */
-  set<Key extends keyof Shape & string>(key: Key, tree: NonNullable<Shape[Key]>): void {
-    if (this.open) this.writer.edit(["set", [...this.path, key], tree]);
+  set<Key extends keyof Shape & string>(key: Key, json: NonNullable<Shape[Key]>): void {
+    if (this.isOpen()) this.writer.edit(["set", [...this.path, key], json]);
   }
 
   /** Adds to a list. */
   append(key: keyof Shape & string, items: readonly Json[]): void {
-    if (!this.open) return;
-    const path = [...this.path, key];
-    this.writer.edit(this.has(key) ? ["append", path, items] : ["set", path, items]);
+    if (this.isOpen()) this.writer.edit([this.has(key) ? "append" : "set", [...this.path, key], items]);
   }
 
   /** Commits the edits so far. */
   flush(): MaybePromise<void> {
-    if (this.open) return this.writer.flush();
+    if (this.isOpen()) return this.writer.flush();
   }
 
-  /** Commits the edits so far, together with those that others make before the next microtask. */
-  async flushSoon(): Promise<void> {
-    await undefined;
-    await this.flush();
-  }
-
-  /** A value as it is stored. `name` starts the path in an error. */
-  encode(value: unknown, name: string): Json {
+  /** The value of a key of this graph's state, as it is stored. A list that has only grown is not looked into again. */
+  encodeValue(name: string, value: unknown): Json {
     const before = Array.isArray(value) ? this.writer.draft.get([...this.path, "values", name]) : undefined;
     return encode(value, name, this.writer.codecs, before);
-  }
-
-  /** The value that was stored. */
-  decode(tree: Json): unknown {
-    return decode(tree, this.writer.codecs, this.writer.lease.lease.threadId);
   }
 }

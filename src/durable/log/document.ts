@@ -1,8 +1,8 @@
-import type { ThreadStatus } from "../../../types/api/results.js";
+import type { CheckpointSource, ThreadStatus } from "../../../types/api/results.js";
 import type { LogEntry } from "./record.js";
 
-/** Which checkpoint a document is: its number, its parent's (0 for none), its time, and whether a run stopped at it. */
-export type CheckpointHeader = readonly [id: number, parent: number, time: number, stopped: 0 | 1];
+/** Which checkpoint a document is. Format 1 has a flag in place of the source, set if a run stopped there. */
+export type CheckpointHeader = readonly [id: number, parent: number, time: number, source: CheckpointSource | 0 | 1];
 
 /** A thread is one JSON document, and its log is the edits that made it. These are the fields that storage reads. */
 export type ThreadDocument = {
@@ -28,6 +28,8 @@ export interface LogUsage {
 export interface LoadedDocument {
   readonly document: ThreadDocument;
   readonly seq: number;
+  /** The checkpoint that the record shows, or 0 if it holds progress within a step. */
+  readonly shows: number;
   readonly usage: Readonly<LogUsage>;
 }
 
@@ -35,6 +37,7 @@ export interface LoadedDocument {
 export const EMPTY_DOCUMENT: LoadedDocument = {
   document: {},
   seq: 0,
+  shows: 0,
   usage: { base: 1, load: 0, size: 0, passing: 0 },
 };
 
@@ -47,4 +50,13 @@ export function addUsage(usage: LogUsage, { seq, base }: LogEntry, length: numbe
 /** The id by which users know a checkpoint. A thread's ids sort as texts in the order they were made. */
 export function formatCheckpointId({ nonce }: ThreadDocument, id: number): string {
   return `${String(id).padStart(10, "0")}-${nonce}`;
+}
+
+/**
+ * A loaded document as a checkpoint. Progress within a step must not pass for the checkpoint at the step's start, which
+ * never changes, so it is one of its own, and takes the number of its record.
+ */
+export function toCheckpoint({ document, seq, shows }: Omit<LoadedDocument, "usage">): ThreadDocument {
+  const { mark } = document;
+  return shows === 0 && mark ? { ...document, mark: [seq, mark[0], mark[2], "stop"] } : document;
 }

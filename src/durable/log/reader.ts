@@ -1,6 +1,13 @@
 import { GraphError } from "../../core/errors.js";
 import { Draft } from "../delta/draft.js";
-import { addUsage, EMPTY_DOCUMENT, formatCheckpointId, type LoadedDocument, type ThreadDocument } from "./document.js";
+import {
+  addUsage,
+  EMPTY_DOCUMENT,
+  formatCheckpointId,
+  type LoadedDocument,
+  type ThreadDocument,
+  toCheckpoint,
+} from "./document.js";
 import { createDamageError, type LogEntry, readOrReportDamage, toEntry } from "./record.js";
 import type { LogRecord, ThreadLog } from "./thread-log.js";
 
@@ -25,42 +32,47 @@ export class LogReader {
       this.apply(draft, entry);
       addUsage(usage, entry, entry.record.text.length);
     }
-    return { document: draft.share() as ThreadDocument, seq, usage };
+    return { document: readDraft(draft), seq, shows: chain.at(-1)?.shows ?? 0, usage };
   }
 
-  /** The document of a checkpoint: as a run first stopped at it, or else as it was made. */
+  /** The document of a checkpoint. */
   async checkpoint(head: LoadedDocument, checkpointId: string): Promise<ThreadDocument> {
-    const id = this.numberOf(head, checkpointId);
-    if (id === head.document.mark?.[0]) return head.document;
-    let shown = 0;
-    scan: for (let first = id, count = 4; first <= head.seq; first += count, count = PAGE) {
-      for (const { seq, shows } of await this.entries(first, first + count - 1)) {
-        if (shows === id) shown = seq;
-        else if (shows !== 0 || shown === 0) break scan;
-      }
-      if (shown === 0) break;
-    }
-    const loaded = await this.load(shown);
-    if (!loaded) throw this.unknown(checkpointId);
-    return loaded.document;
+    const id = this.parseId(head, checkpointId);
+    if (id === (head.shows || head.seq)) return toCheckpoint(head);
+    const loaded = await this.load(id);
+    if (!loaded || (loaded.shows !== id && loaded.shows !== 0)) throw this.createUnknownError(checkpointId);
+    const isFinal = loaded.shows === 0 || typeof loaded.document.mark?.[3] === "string";
+    return toCheckpoint(isFinal ? loaded : ((await this.load(await this.findLastShowing(head, id))) ?? loaded));
   }
 
-  /** The documents of the checkpoints, newest first. */
-  async *history(head: LoadedDocument, before?: string): AsyncGenerator<ThreadDocument> {
-    const newest = head.document.mark?.[0] ?? 0;
-    let below = before === undefined ? newest : this.numberOf(head, before);
-    if (before === undefined) yield head.document;
-    for (let chain = await this.chain(below - 1); chain.length > 0; chain = await this.chain(chain[0]!.seq - 1)) {
+  /** The documents of the checkpoints, newest first. With `everyRecord`, also those of progress within a step. */
+  async *history(head: LoadedDocument, before?: string, everyRecord = false): AsyncGenerator<ThreadDocument> {
+    let below = before === undefined ? head.shows || head.seq : this.parseId(head, before);
+    if (before === undefined) yield toCheckpoint(head);
+    for (let chain = await this.chain(below - 1); chain[0]; chain = await this.chain(chain[0].seq - 1)) {
       const shown: StoredEntry[] = [];
       for (const entry of chain.toReversed()) {
-        if (entry.shows === 0 || entry.shows >= below) continue;
-        below = entry.shows;
+        const id = entry.shows || (everyRecord ? entry.seq : Infinity);
+        if (id >= below) continue;
+        below = id;
         shown.push(entry);
       }
       // Edits only run forwards, so each page is replayed from the start. That keeps memory bounded.
       for (let start = 0; start < shown.length; start += PAGE)
         yield* this.replay(chain, shown.slice(start, start + PAGE));
     }
+  }
+
+  /** In format 1, the first stop within a step completed the checkpoint at the step's start, in a later record. */
+  private async findLastShowing(head: LoadedDocument, id: number): Promise<number> {
+    let last = id;
+    for (let first = id + 1, count = 4; first <= head.seq; first += count, count = PAGE) {
+      for (const { seq, shows } of await this.entries(first, first + count - 1)) {
+        if (shows === id) last = seq;
+        else if (shows !== 0) return last;
+      }
+    }
+    return last;
   }
 
   /** The records from `first` to `last` that are still stored. */
@@ -75,10 +87,10 @@ export class LogReader {
     const [last] = await this.entries(seq, seq);
     // The chain is read at once, so that a prune in between cannot tear it. Older records without this one are a gap.
     const chain = last?.base === seq ? [last] : await this.entries(last?.base ?? 1, seq);
-    if (chain.length === 0) return chain;
-    if (chain.at(-1)!.seq !== seq) throw createDamageError(this.threadId, seq, "it is missing");
+    const [first] = chain;
+    if (!first) return chain;
+    if (chain.at(-1)?.seq !== seq) throw createDamageError(this.threadId, seq, "it is missing");
     // After pruning, the first record that was kept is whole, although later ones name an older base.
-    const first = chain[0]!;
     if (first.base !== first.seq) throw createDamageError(this.threadId, first.seq - 1, "it is missing");
     const gap = chain.findIndex((entry, index) => entry.seq !== first.seq + index);
     if (gap >= 0) throw createDamageError(this.threadId, first.seq + gap, "it is missing");
@@ -86,12 +98,13 @@ export class LogReader {
   }
 
   private replay(chain: readonly StoredEntry[], newestFirst: StoredEntry[]): ThreadDocument[] {
-    const [draft, documents] = [new Draft({}), [] as ThreadDocument[]];
-    for (let index = 0; newestFirst.length > 0; index++) {
-      this.apply(draft, chain[index]!);
-      if (chain[index] !== newestFirst.at(-1)) continue;
+    const [draft, documents]: [Draft, ThreadDocument[]] = [new Draft({}), []];
+    for (const entry of chain) {
+      if (newestFirst.length === 0) break;
+      this.apply(draft, entry);
+      if (entry !== newestFirst.at(-1)) continue;
       newestFirst.pop();
-      documents.push(draft.share() as ThreadDocument);
+      documents.push(toCheckpoint({ ...entry, document: readDraft(draft) }));
     }
     return documents.reverse();
   }
@@ -102,15 +115,19 @@ export class LogReader {
     });
   }
 
-  private numberOf(head: LoadedDocument, checkpointId: string): number {
+  private parseId(head: LoadedDocument, checkpointId: string): number {
     const id = Number.parseInt(checkpointId, 10);
     if (!(id > 0 && id <= head.seq) || checkpointId !== formatCheckpointId(head.document, id))
-      throw this.unknown(checkpointId);
+      throw this.createUnknownError(checkpointId);
     return id;
   }
 
-  private unknown(checkpointId: string): GraphError {
+  private createUnknownError(checkpointId: string): GraphError {
     const message = `Thread '${this.threadId}' has no checkpoint '${checkpointId}'. getStateHistory() lists those that it has.`;
     return new GraphError("UNKNOWN_CHECKPOINT", message);
   }
+}
+
+function readDraft(draft: Draft): ThreadDocument {
+  return draft.share() as ThreadDocument;
 }

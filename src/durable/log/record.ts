@@ -1,10 +1,10 @@
 import { GraphError, getMessage } from "../../core/errors.js";
-import { hash32 } from "../../core/fingerprint.js";
+import { hash32 } from "../../core/ids.js";
 import type { Patch } from "../delta/diff.js";
 import type { LogRecord } from "./thread-log.js";
 
-/** The version of the records that this release writes. */
-export const RECORD_FORMAT = 1;
+/** The version of the records that this release writes. It reads all earlier ones. */
+export const RECORD_FORMAT = 2;
 
 /** What a record of the log says. */
 export interface LogEntry {
@@ -32,8 +32,7 @@ export function toEntry(threadId: string, { seq, text }: LogRecord): LogEntry {
   }
   return readOrReportDamage(threadId, seq, () => {
     const json = text.slice(prefix.length);
-    if (Number(format) !== RECORD_FORMAT || sum !== computeChecksum(seq, json))
-      throw new Error("its checksum does not match");
+    if (!(Number(format) > 0) || sum !== computeChecksum(seq, json)) throw new Error("its checksum does not match");
     const [base, shows, edits] = JSON.parse(json);
     if (!(Number.isInteger(base) && base > 0 && base <= seq && shows <= seq))
       throw new Error("its header is malformed");

@@ -1,6 +1,6 @@
 import { type CancellationToken, delay, raceCancellation } from "../../core/cancellation.js";
 import { GraphError } from "../../core/errors.js";
-import { createId } from "../../core/fingerprint.js";
+import { createId } from "../../core/ids.js";
 import { Lru } from "../../core/lru.js";
 import { andThen, isPromise, type MaybePromise, noop } from "../../core/promise.js";
 import type { ClassCodec } from "../codec/class-codec.js";

@@ -1,18 +1,13 @@
+import type { CheckpointSource } from "../../../types/api/results.js";
 import type { CancellationToken } from "../../core/cancellation.js";
 import { GraphError, getMessage } from "../../core/errors.js";
-import { isPromise, type MaybePromise, noop } from "../../core/promise.js";
+import { andThen, isPromise, type MaybePromise, noop } from "../../core/promise.js";
 import type { ClassCodec } from "../codec/class-codec.js";
 import { estimateSize, isJsonArray, type Json, type JsonObject, type JsonPath } from "../codec/json.js";
 import { ChangeTracker } from "../delta/change-tracker.js";
 import type { Patch } from "../delta/diff.js";
 import type { Draft } from "../delta/draft.js";
-import {
-  addUsage,
-  type CheckpointHeader,
-  type LoadedDocument,
-  type LogUsage,
-  type ThreadDocument,
-} from "./document.js";
+import { addUsage, type LoadedDocument, type LogUsage, type ThreadDocument, toCheckpoint } from "./document.js";
 import type { HeldLease } from "./lease.js";
 import { toRecord } from "./record.js";
 import type { LogRecord, ThreadMetadata } from "./thread-log.js";
@@ -25,14 +20,25 @@ const MAX_QUEUED = 128;
 /** Below this many characters, a reader may as well load them all. */
 const CHEAP_LOAD = 16_384;
 
-/** One run's writing to its thread. It edits the document, cuts the edits into records, and commits those in order. */
+/**
+ * One run's writing to its thread. Each change to the document is noted as a patch. A checkpoint or a flush cuts the
+ * patches so far into a numbered record, and records are committed in order, one commit at a time.
+ *
+ *     put(["values", "n"], 2)    the draft changes; patch ["set", ["values", "n"], 2]
+ *     checkpoint("step")         record 5 takes that patch and the new header, and is queued
+ *     flush()                    commits record 5. Under "async" it returns at once, and 6 and 7 may share a commit
+ *     close()                    commits the rest, and ends the lease in the same commit
+ */
 export class ThreadWriter {
   /** Set to add to the thread's metadata with the next commit. */
   metadata: ThreadMetadata | undefined;
+  /** Set to give something for each commit to wait for. */
+  beforeCommit: (() => MaybePromise<unknown>) | undefined;
   readonly draft: Draft;
   private readonly usage: LogUsage;
   private seq: number;
-  private readonly journal: ChangeTracker;
+  private shows: number;
+  private readonly tracker: ChangeTracker;
   private queue: LogRecord[] = [];
   /** The commit that is under way, and the one that will take all that is queued behind it. */
   private committing: Promise<void> | undefined;
@@ -47,10 +53,11 @@ export class ThreadWriter {
     private readonly cancel: CancellationToken,
     private readonly remember: (loaded: LoadedDocument) => void,
   ) {
-    this.journal = new ChangeTracker(loaded.document);
-    this.draft = this.journal.draft;
+    this.tracker = new ChangeTracker(loaded.document);
+    this.draft = this.tracker.draft;
     this.usage = { ...loaded.usage };
     this.seq = loaded.seq;
+    this.shows = loaded.shows;
   }
 
   /** Changes a part of the document, and stores how it differs. */
@@ -60,44 +67,50 @@ export class ThreadWriter {
     // A large value that is dropped need not be loaded for ever after.
     if (path[0] === "values" && hasShrunk(before, tree)) this.usage.size -= estimateSize(before);
     if (this.durability === "exit") this.draft.set(path, tree);
-    else this.journal.put(path, tree, before);
+    else this.tracker.put(path, tree, before);
   }
 
   /** Makes one edit, without comparing. */
   edit(edit: Patch): void {
     if (this.durability === "exit") this.draft.apply(edit);
-    else this.journal.edit(edit);
+    else this.tracker.edit(edit);
   }
 
   /** Makes the document as it stands a new checkpoint. Under `"exit"`, only one at which the run stops counts. */
-  checkpoint(stopped: boolean): void {
-    if (this.durability === "exit" && !stopped) return;
+  checkpoint(source: CheckpointSource): void {
+    const { mark, status } = this.document;
+    if (this.durability === "exit" && status === "pending") return;
     const id = this.seq + 1;
     this.usage.size -= this.usage.passing;
     this.usage.passing = 0;
-    this.edit(["set", ["mark"], [id, this.mark()?.[0] ?? 0, Date.now(), stopped ? 1 : 0]]);
+    this.edit(["set", ["mark"], [id, mark?.[0] ?? 0, Date.now(), source]]);
     this.cut(id);
   }
 
-  /** Records that the run stops within a step. A checkpoint shows its first stop for ever, so a second is a new one. */
-  stop(): void {
-    const mark = this.mark();
-    if (!mark || mark[3] || this.durability === "exit") return this.checkpoint(true);
-    this.edit(["set", ["mark", 3], 1]);
-    this.cut(mark[0]);
+  /** Puts the document back as it was loaded, so that the thread stands at the same checkpoint as before. */
+  revert(): void {
+    const isUnwritten = this.seq === this.loaded.seq;
+    this.put([], this.loaded.document);
+    if (isUnwritten) this.tracker.patches = [];
+    else this.cut(this.loaded.shows);
+  }
+
+  /** The document as it stands, under the header of the last record. */
+  toCheckpoint(): ThreadDocument {
+    return toCheckpoint({ document: this.document, seq: this.seq, shows: this.shows });
+  }
+
+  /** The document as it stands. A later edit may change it. */
+  get document(): ThreadDocument {
+    return this.draft.get([]) as ThreadDocument;
   }
 
   /** Commits the edits so far. Gives something to wait for, if the run must not go on before that is done. */
   flush(): MaybePromise<void> {
-    if (this.journal.patches.length > 0) this.cut(0);
+    if (this.tracker.patches.length > 0) this.cut(0);
     const done = this.commitInTurn();
     if (!done || this.durability === "sync" || this.queue.length > MAX_QUEUED) return done;
     done.catch(noop);
-  }
-
-  /** Forgets the edits so far. The document keeps them, but must not be stored any more. */
-  abandon(): void {
-    this.journal.patches = [];
   }
 
   /** Commits what is left, and lets go of the thread in the same commit. */
@@ -105,22 +118,25 @@ export class ThreadWriter {
     try {
       while (this.committing || this.following) await (this.following ?? this.committing);
       // The last commit is the one that is synced to disk, so there has to be one.
-      if (this.journal.patches.length > 0 || (this.queue.length === 0 && this.seq > this.loaded.seq)) this.cut(0);
+      if (this.tracker.patches.length > 0) this.cut(0);
+      else if (this.queue.length === 0 && this.seq > this.loaded.seq) this.cut(this.shows);
       if (this.failure) throw this.failure;
       if (this.queue.length === 0) return await this.lease.release();
       await this.commit(true);
-      this.remember({ document: this.draft.share() as ThreadDocument, seq: this.seq, usage: this.usage });
+      this.remember({
+        document: this.draft.share() as ThreadDocument,
+        seq: this.seq,
+        shows: this.shows,
+        usage: this.usage,
+      });
     } catch (error) {
       await this.lease.release();
       throw error;
     }
   }
 
-  private mark(): CheckpointHeader | undefined {
-    return this.draft.get(["mark"]) as CheckpointHeader | undefined;
-  }
-
   private cut(shows: number): void {
+    this.shows = shows;
     try {
       this.queue.push(this.nextRecord(shows));
     } catch (cause) {
@@ -131,12 +147,12 @@ export class ThreadWriter {
   }
 
   private nextRecord(shows: number): LogRecord {
-    const { usage, journal } = this;
+    const { usage, tracker } = this;
     const edits =
       this.durability === "exit"
         ? ChangeTracker.between(this.loaded.document, this.draft.share() as JsonObject)
-        : journal.patches;
-    journal.patches = [];
+        : tracker.patches;
+    tracker.patches = [];
     const entry = { seq: ++this.seq, base: usage.base, shows, edits };
     const record = toRecord(entry);
     addUsage(usage, entry, record.text.length);
@@ -171,7 +187,7 @@ export class ThreadWriter {
   private commit(release: boolean): Promise<void> | undefined {
     if (this.failure) throw this.failure;
     const { queue: records, metadata } = this;
-    const status = (this.draft.get([]) as ThreadDocument).status ?? "pending";
+    const status = this.document.status ?? "pending";
     this.queue = [];
     this.metadata = undefined;
     const fail = (error: unknown): never => {
@@ -179,7 +195,7 @@ export class ThreadWriter {
       throw error;
     };
     try {
-      const done = this.lease.append({ records, status, metadata, release });
+      const done = andThen(this.beforeCommit?.(), () => this.lease.append({ records, status, metadata, release }));
       if (!isPromise(done)) return undefined;
       this.committing = done.then(() => {
         this.committing = undefined;

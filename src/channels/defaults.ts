@@ -1,0 +1,65 @@
+import type { StandardSchemaV1 } from "@standard-schema/spec";
+import { InvalidUpdateError, quoteNames } from "../core/errors.js";
+import { deepFreeze } from "../core/freeze.js";
+import { andThen, awaitAll, isPromise, type MaybePromise } from "../core/promise.js";
+import { omitUnchecked, type Schema } from "../core/schema.js";
+import { unshare } from "../core/unshare.js";
+import type { BaseChannel } from "./base.js";
+import type { Write } from "./keys.js";
+import { LastValue } from "./last-value.js";
+import type { State } from "./state.js";
+
+/** What it means for a key to have no value: it is refused, it is fine, nothing is known, or a default fills it. */
+export type EmptyRule = "required" | "optional" | "unchecked" | (() => unknown);
+
+const knownRules = new WeakMap<Schema, EmptyRule>();
+
+/** Standard Schema cannot be asked whether a value is optional or has a default, so it is given `undefined` to parse. */
+export function getEmptyRule(channel: BaseChannel): MaybePromise<EmptyRule> {
+  if (!(channel instanceof LastValue)) return "unchecked";
+  const { schema, fallback, "~kind": kind } = channel;
+  if (fallback) return fallback;
+  if (!schema || kind === "optional") return kind === "optional" ? "optional" : "required";
+  return omitUnchecked(schema) ? (knownRules.get(schema) ?? probeSchema(schema)) : "unchecked";
+}
+
+function probeSchema(schema: Schema): MaybePromise<EmptyRule> {
+  const remember = (rule: EmptyRule): EmptyRule => {
+    knownRules.set(schema, rule);
+    return rule;
+  };
+  const read = (result: StandardSchemaV1.Result<unknown>): EmptyRule => {
+    if (result.issues) return remember("required");
+    return result.value === undefined ? remember("optional") : () => unshare(result.value);
+  };
+  try {
+    const result = schema["~standard"].validate(undefined);
+    return isPromise(result) ? result.then(read, () => remember("required")) : read(result);
+  } catch {
+    return remember("required");
+  }
+}
+
+/** Fills the empty keys that have a default. With `who`, it also refuses a state that lacks required input. */
+export function fillDefaults(state: State, who?: string): MaybePromise<State> {
+  const { keyList, inputs } = state.shape;
+  const empty = keyList.filter(
+    (key) => key.single && state.getChannel(key).checkpoint() === undefined && key.channel instanceof LastValue,
+  );
+  if (empty.length === 0) return state;
+  // Two rules for each key: as the input declares it, and as the state does.
+  const rules = empty.flatMap((key) => {
+    const [input, own] = [inputs.get(key.name), getEmptyRule(key.channel)];
+    return [input?.channel === key.channel ? own : input ? getEmptyRule(input.channel) : "unchecked", own];
+  });
+  return andThen(awaitAll<EmptyRule>(rules), (known) => {
+    const [writes, missing]: [Write[], string[]] = [[], []];
+    for (const [index, key] of empty.entries()) {
+      const makeDefault = known.slice(2 * index, 2 * index + 2).find((rule) => typeof rule === "function");
+      if (makeDefault) writes.push({ key, value: deepFreeze(makeDefault()) });
+      else if (known[2 * index] === "required") missing.push(key.name);
+    }
+    if (!who || missing.length === 0) return state.apply(writes);
+    throw new InvalidUpdateError(`${who} lacks ${quoteNames(missing)}, which is required.`, { code: "INVALID_INPUT" });
+  });
+}

@@ -1,0 +1,134 @@
+import { describeType, type ErrorCode, getMessage, InvalidUpdateError } from "../core/errors.js";
+import { deepFreeze, type Fields, isPlainObject } from "../core/freeze.js";
+import { Overwrite } from "../core/overwrite.js";
+import { andThen, isPromise, type MaybePromise, markHandled } from "../core/promise.js";
+import { parse, type Schema } from "../core/schema.js";
+import { Send } from "../core/send.js";
+import { suggestName } from "../core/suggest.js";
+import { unshare } from "../core/unshare.js";
+import { managed } from "../core/wording.js";
+import { getEmptyRule } from "./defaults.js";
+import type { Key, Write } from "./keys.js";
+import type { State } from "./state.js";
+
+/** Stands in for a write that turned out to be none. */
+const NO_WRITE = Symbol();
+
+/** Who a run's input comes from, in a message. It alone goes through the `input` keys. */
+export const INPUT = "The input";
+
+/** Collects the writes of one author: checked, parsed and frozen. `who` names the author in an error. */
+export class WriteBuffer {
+  writes: Write[] = [];
+  /** Asynchronous schemas that are still at work. */
+  private parsing: Promise<unknown>[] | undefined = undefined;
+
+  /** Adds an object of keys, or a list of `[key, value]` pairs. */
+  addUpdate(state: State, who: string, update: unknown): void {
+    if (isPlainObject(update) || isRecordLike(update)) {
+      for (const name of Object.keys(update)) this.addWrite(state, who, name, update[name]);
+    } else if (who !== INPUT && isPairList(update)) {
+      for (const [name, value] of update) this.addWrite(state, who, name, value);
+    } else {
+      const fix = update instanceof Send ? " Put a Send in new Command({ goto })." : "";
+      throw createRefusal(who, `${describeType(update)}, which is not an object of keys.${fix}`);
+    }
+  }
+
+  /** Adds one write. */
+  addWrite(state: State, who: string, name: string, value: unknown): void {
+    const binding = who === INPUT ? state.shape.inputs.get(name) : undefined;
+    const key = who === INPUT ? binding?.key : state.shape.keys.get(name);
+    if (!key) throw explainUnknownKey(state, who, name);
+    const result = prepareWrite(key, (binding ?? key).schema, state, who, value);
+    if (result === NO_WRITE) return;
+    const write = { key, value: result, given: key.channel.prepare && deepFreeze(value) };
+    this.writes.push(write);
+    // Only a schema makes a promise that is meant to be awaited. Any other is somebody's value.
+    if (result !== value && isPromise(result)) this.waitFor(result.then((output) => (write.value = output)));
+  }
+
+  /** Notes that a part of what was added has to wait for a schema. */
+  waitFor(parsing: Promise<unknown>): void {
+    this.parsing ??= [];
+    this.parsing.push(markHandled(parsing));
+  }
+
+  /** The buffer itself, once all schemas have answered. */
+  settle(): MaybePromise<this> {
+    const { parsing } = this;
+    if (!parsing) return this;
+    this.parsing = undefined;
+    return Promise.all(parsing).then(() => {
+      this.writes = this.writes.filter(({ value }) => value !== NO_WRITE);
+      return this;
+    });
+  }
+}
+
+/** A write that a cache gives again is a new one, so its channel prepares it anew. */
+export function repeatWrite(who: string, write: Write): Write {
+  const { key, given } = write;
+  if (given === undefined) return write;
+  const isOverwrite = given instanceof Overwrite;
+  const value = isOverwrite ? new Overwrite(freezeWrite(key, who, given.value)) : freezeWrite(key, who, given);
+  return { key, value, given };
+}
+
+/** An instance of a class that only holds data. */
+function isRecordLike(value: unknown): value is Fields {
+  const isObject = Object.prototype.toString.call(value) === "[object Object]";
+  return isObject && !(value instanceof Send || value instanceof Overwrite);
+}
+
+function isPairList(value: unknown): value is [string, unknown][] {
+  return Array.isArray(value) && value.every((pair) => Array.isArray(pair) && pair.length === 2);
+}
+
+function prepareWrite(key: Key, schema: Schema | undefined, state: State, who: string, value: unknown): unknown {
+  if (value === undefined)
+    return andThen(getEmptyRule(key.channel), (rule) => (rule === "optional" ? undefined : NO_WRITE));
+  if (typeof value !== "object") return parseWrite(key, schema, who, value);
+  if (value instanceof Overwrite) {
+    if (key.kind !== "reducer") throw createRefusal(who, `an Overwrite for '${key.name}', which has no reducer.`);
+    return andThen(parseWrite(key, schema, who, value.value), (inner) => new Overwrite(inner));
+  }
+  // An object that was read and is written back has been parsed already.
+  const isWrittenBack = schema && value !== null && value === state.values[key.name];
+  return parseWrite(key, isWrittenBack ? undefined : schema, who, value);
+}
+
+function parseWrite(key: Key, schema: Schema | undefined, who: string, value: unknown): unknown {
+  if (!schema) return freezeWrite(key, who, value);
+  const result = parse(schema, value, getErrorCode(who), () => `${describeAuthor(who)} an invalid '${key.name}'`);
+  return andThen(result, (output) => freezeWrite(key, who, output));
+}
+
+function freezeWrite(key: Key, who: string, value: unknown): unknown {
+  try {
+    const write = key.channel.prepare ? key.channel.prepare(value) : value;
+    if (key.kind === "untracked") return write;
+    // A caller may give one Map to many runs.
+    return who === INPUT ? unshare(deepFreeze(write)) : deepFreeze(write);
+  } catch (cause) {
+    throw createRefusal(who, `an invalid '${key.name}'. ${getMessage(cause)}`, cause);
+  }
+}
+
+function explainUnknownKey({ shape }: State, who: string, name: string): InvalidUpdateError {
+  if (shape.managed.has(name)) return createRefusal(who, `${managed(name)}.`);
+  const [kind, known] = who === INPUT ? ["an input", shape.inputs.keys()] : ["a state", shape.keys.keys()];
+  return createRefusal(who, `'${name}', which is not ${kind} key.${suggestName(String(name), known)}`);
+}
+
+function describeAuthor(who: string): string {
+  return who === INPUT ? `${who} has` : `${who} writes`;
+}
+
+function getErrorCode(who: string): ErrorCode {
+  return who === INPUT ? "INVALID_INPUT" : "INVALID_UPDATE";
+}
+
+function createRefusal(who: string, what: string, cause?: unknown): InvalidUpdateError {
+  return new InvalidUpdateError(`${describeAuthor(who)} ${what}`, { code: getErrorCode(who), cause });
+}

@@ -1,0 +1,32 @@
+import type { AsyncLocalStorage } from "node:async_hooks";
+
+type Storage<T> = AsyncLocalStorage<T | undefined>;
+
+/** A value that follows the code which was started with it, across `await`. A browser has no such thing, and no value. */
+export class AsyncSlot<T> {
+  private readonly storage: Storage<T> | undefined;
+
+  /** Every copy of the library finds the same slot under its name. */
+  constructor(name: string) {
+    // Not an import, which a bundler for browsers would fail on.
+    const Class =
+      globalThis.process?.getBuiltinModule?.("node:async_hooks")?.AsyncLocalStorage ??
+      Reflect.get(globalThis, "AsyncLocalStorage");
+    this.storage = Reflect.get(globalThis, Symbol.for(name)) ?? (Class && new Class());
+    Reflect.set(globalThis, Symbol.for(name), this.storage);
+  }
+
+  get(): T | undefined {
+    return this.storage?.getStore();
+  }
+
+  /** Calls a function so that it, and all that it awaits, finds this value. */
+  run<A, B, Result>(value: T | undefined, action: (a: A, b: B) => Result, a: A, b: B): Result {
+    return this.storage ? this.storage.run(value, action, a, b) : action(a, b);
+  }
+
+  /** The same for a function without arguments. */
+  enter<Result>(value: T | undefined, action: () => Result): Result {
+    return this.run(value, action, undefined, undefined);
+  }
+}

@@ -1,0 +1,44 @@
+/** Adds an item to the list under a key. */
+export function pushTo<Key, Item>(lists: Map<Key, Item[]>, key: Key, item: Item): void {
+  const list = lists.get(key);
+  if (list) list.push(item);
+  else lists.set(key, [item]);
+}
+
+/** Groups items by a key, in order. */
+export function groupBy<Key, Item>(items: Iterable<Item>, getKey: (item: Item) => Key): Map<Key, Item[]> {
+  const groups = new Map<Key, Item[]>();
+  for (const item of items) pushTo(groups, getKey(item), item);
+  return groups;
+}
+
+/** The list, or `undefined` if it is empty. */
+export function omitEmpty<Item>(items: readonly Item[]): readonly Item[] | undefined {
+  return items.length > 0 ? items : undefined;
+}
+
+/** A first-in, first-out queue. An array's `shift` takes time in proportion to its length. */
+export class Queue<Item> {
+  private items: Item[] = [];
+  private taken = 0;
+
+  get size(): number {
+    return this.items.length - this.taken;
+  }
+
+  push(item: Item): void {
+    this.items.push(item);
+  }
+
+  peek(): Item | undefined {
+    return this.items[this.taken];
+  }
+
+  shift(): Item | undefined {
+    if (this.size === 0) return undefined;
+    const item = this.items[this.taken++];
+    if (this.taken > 1024 && this.taken * 2 > this.items.length)
+      [this.items, this.taken] = [this.items.slice(this.taken), 0];
+    return item;
+  }
+}

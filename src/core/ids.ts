@@ -1,0 +1,35 @@
+/** A 32-bit hash of a text. It finds accidents, and is no defence against an attacker. */
+export function hash32(text: string, multiplier = 0x01000193): number {
+  let hash = text.length;
+  for (let index = 0; index < text.length; index++) {
+    hash = Math.imul(hash ^ text.charCodeAt(index), multiplier);
+    hash ^= hash >>> 15;
+  }
+  return hash >>> 0;
+}
+
+/** A 96-bit name for a text, the same in every process. Stored threads rely on it, so it must not change. */
+export function hashText(text: string): string {
+  return [0x9e3779b1, 0x85ebca77, 0xc2b2ae3d].map((multiplier) => hash32(text, multiplier).toString(36)).join("-");
+}
+
+let prefix = "";
+let issued = 0;
+
+/** An id that no other process makes: 20 random hex digits, and a count. */
+export function createId(): string {
+  if (issued % 0x1000 === 0) {
+    const bytes = crypto.getRandomValues(new Uint8Array(10));
+    prefix = Array.from(bytes, (byte) => (byte + 256).toString(16).slice(1)).join("");
+  }
+  return prefix + (0x1000 + (issued++ % 0x1000)).toString(16).slice(1);
+}
+
+const objectIds = new WeakMap<object, string>();
+
+/** An id that stands for one object, for as long as it lives. */
+export function identify(object: object): string {
+  const id = objectIds.get(object) ?? createId();
+  objectIds.set(object, id);
+  return id;
+}

@@ -1,0 +1,25 @@
+import { brand } from "./brand.js";
+
+/** Thrown through a node's code to leave it early. Catching it changes nothing, since the run has already taken note. */
+class InterruptSignal extends Error {
+  override name = "Interrupt";
+}
+brand(InterruptSignal, "InterruptSignal");
+
+/** Leaves a node that has to wait. */
+export const PAUSE: Error = new InterruptSignal("The node pauses here. Let this pass, or rethrow it.");
+/** Leaves a node because a graph that it invoked returned a Command for the parent. */
+export const HANDOFF: Error = new InterruptSignal("A subgraph hands over to its parent. Let this pass, or rethrow it.");
+
+/** Whether something that was thrown is no failure, but a pause or a handoff on its way out of a node. */
+export function isInterrupt(thrown: unknown): boolean {
+  return thrown instanceof InterruptSignal;
+}
+
+/** Starts every interrupt id, so that a map of ids cannot be mistaken for an ordinary answer. */
+export const INTERRUPT_ID_PREFIX = "interrupt_";
+
+/** Whether a text has the form of an interrupt id. */
+export function isInterruptId(text: string): boolean {
+  return text.startsWith(INTERRUPT_ID_PREFIX) && /\d/.test(text) && text.length > 24;
+}

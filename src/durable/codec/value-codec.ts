@@ -1,0 +1,54 @@
+import { getMessage } from "../../core/errors.js";
+import type { ClassCodec } from "./class-codec.js";
+import { decode } from "./decode.js";
+import { Digester } from "./digest.js";
+import { encode } from "./encode.js";
+import { createErrorCodec, type ErrorClass } from "./errors.js";
+import type { Json } from "./json.js";
+
+/** The classes of the errors that this process has stored, by who threw them and their name. */
+const seenErrorClasses = new Map<string, WeakRef<ErrorClass>>();
+
+/** Turns the values of one thread into JSON and back, with its checkpointer's codecs. */
+export class ValueCodec {
+  constructor(
+    readonly threadId: string,
+    private readonly codecs: readonly ClassCodec[],
+    private readonly errorClasses: readonly ErrorClass[],
+  ) {}
+
+  /** `name` starts the path in an error. */
+  encode(value: unknown, name: string): Json {
+    return encode(value, name, this.codecs);
+  }
+
+  decode(json: Json): unknown {
+    return decode(json, this.codecs, this.threadId);
+  }
+
+  /** Whether two values would be stored alike. */
+  isSame(a: unknown, b: unknown): boolean {
+    const digester = new Digester();
+    return a === b || digester.digest(this.encode(a, "a value")) === digester.digest(this.encode(b, "a value"));
+  }
+
+  /** Anything that `thrower` threw. What is no error and cannot be stored is kept as its text. */
+  encodeThrown(thrown: unknown, thrower: string): Json {
+    try {
+      return encode(thrown, "the error", this.addErrorCodec(thrower));
+    } catch {
+      return getMessage(thrown);
+    }
+  }
+
+  decodeThrown(json: Json, thrower: string): unknown {
+    return decode(json, this.addErrorCodec(thrower), this.threadId);
+  }
+
+  private addErrorCodec(thrower: string): ClassCodec[] {
+    const get = (name: string): ErrorClass | undefined =>
+      this.errorClasses.find((type) => type.name === name) ?? seenErrorClasses.get(`${thrower} ${name}`)?.deref();
+    const note = (type: ErrorClass): void => void seenErrorClasses.set(`${thrower} ${type.name}`, new WeakRef(type));
+    return [...this.codecs, createErrorCodec(this.codecs, { get, note })];
+  }
+}

@@ -1,0 +1,120 @@
+import type { Key } from "../../channels/keys.js";
+import { State } from "../../channels/state.js";
+import { GraphError } from "../../core/errors.js";
+import { Overwrite } from "../../core/overwrite.js";
+import { suggestName } from "../../core/suggest.js";
+import { type Frame, NO_JOINS, type Scope, type Task, type TaskResult, type WriteChain } from "../../engine/frame.js";
+import type { Node, Program } from "../../engine/program.js";
+import type { ValueCodec } from "../codec/value-codec.js";
+import type { FrameRecord, ResultRecord, TaskRecord, ValueRecord, WorkRecord } from "./records.js";
+
+/** Resolves the names in one graph's records against the graph as it is now. It throws if that has changed too much. */
+export class FrameDecoder {
+  constructor(
+    private readonly scope: Scope,
+    private readonly codec: ValueCodec,
+  ) {}
+
+  decodeFrame(record: FrameRecord): Frame {
+    const { program } = this.scope;
+    const state = this.decodeState(record);
+    const joins =
+      record.joins &&
+      Object.entries(record.joins).map(
+        ([id, seen]) => [program.joins.get(id) ?? this.refuse("join", id), new Set(seen)] as const,
+      );
+    return {
+      status: record.status ?? "pending",
+      step: record.step ?? -1,
+      stepsTaken: 0,
+      state,
+      tasks: record.tasks?.map((task) => this.decodeTask(task)) ?? [],
+      deferred: record.waiting?.map((task) => this.decodeTask(task)) ?? [],
+      joins: joins ? new Map(joins) : NO_JOINS,
+      unmetJoins: record.unmet ?? [],
+      ran: record.ran?.flatMap((name) => findNode(program, name) ?? []) ?? [],
+      lastTaskId: record.ids ?? 0,
+      atBreakpoint: record.breakpoint ?? false,
+      output: record.written && this.decodeOutput(record.written, state),
+      parentCommands: record.upward && this.forParent().decodeResult(record.upward),
+      failure: undefined,
+    };
+  }
+
+  /** A stored key that the graph no longer has stays in the record, unread. */
+  decodeState({ values = {} }: FrameRecord): State {
+    const entries: [Key, unknown][] = [];
+    for (const key of this.scope.program.keyList) {
+      const json = Object.hasOwn(values, key.name) ? values[key.name] : undefined;
+      if (json !== undefined && key.kind !== "untracked") entries.push([key, this.codec.decode(json)]);
+    }
+    return State.create(this.scope.program).restore(entries);
+  }
+
+  decodeResult({ writes, next, rescued, unrouted, upward, unmet }: ResultRecord): TaskResult {
+    return {
+      writes: writes.map(([name, ...value]) => ({ key: this.findKey(name), value: decodeWrite(value, this.codec) })),
+      next: next.map((task) => this.decodeTask(task)),
+      rescued: rescued ?? false,
+      unrouted: unrouted ?? false,
+      parentCommands: upward && this.forParent().decodeResult(upward),
+      unmetJoins: unmet,
+      preview: undefined,
+    };
+  }
+
+  private decodeTask({ id = 0, node: name, by, routers, payload, key, effects, ...work }: TaskRecord): Task {
+    const { nodes } = this.scope.program;
+    return {
+      id,
+      node: nodes.get(name) ?? this.refuse("node", name, nodes.keys()),
+      trigger: by,
+      send: payload === undefined ? undefined : { payload: this.codec.decode(payload), key },
+      routers,
+      result: effects && this.decodeResult(effects),
+      paused: work.state === "paused",
+      work: Object.values(work).some((field) => field !== undefined) ? work : undefined,
+    };
+  }
+
+  private decodeOutput(written: NonNullable<FrameRecord["written"]>, state: State): Map<Key, WriteChain> {
+    const chains = Object.entries(written).map(([name, records]) => {
+      const values =
+        records.length > 0 ? records.map((record) => decodeWrite(record, this.codec)) : [state.values[name]];
+      return [this.findKey(name), { values, previous: undefined }] as const;
+    });
+    return new Map(chains);
+  }
+
+  private findKey(name: string): Key {
+    const { keys } = this.scope.program;
+    return keys.get(name) ?? this.refuse("write to", name, keys.keys());
+  }
+
+  private forParent(): FrameDecoder {
+    return new FrameDecoder(this.scope.parent ?? this.scope, this.codec);
+  }
+
+  private refuse(what: string, name: string, known: Iterable<string> = []): never {
+    const problem = `Thread '${this.codec.threadId}' has a pending ${what} '${name}', which the graph no longer has.`;
+    throw new GraphError(
+      "MIGRATION_NEEDED",
+      `${problem}${suggestName(name, known)} Repair it with compile({ migrate }).`,
+    );
+  }
+}
+
+/** One written value. */
+export function decodeWrite([json, overwrite]: ValueRecord, codec: ValueCodec): unknown {
+  return overwrite ? new Overwrite(codec.decode(json)) : codec.decode(json);
+}
+
+/** A node, or the stand-in for `START`. */
+export function findNode({ nodes, start }: Program, name: string): Node | undefined {
+  return name === start.name ? start : nodes.get(name);
+}
+
+/** The questions and calls that a decoded task carries. */
+export function getWork(task: Task): WorkRecord {
+  return task.work ?? {};
+}

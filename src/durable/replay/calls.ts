@@ -1,0 +1,279 @@
+import { GraphError } from "../../core/errors.js";
+import { isInterrupt } from "../../core/interrupt.js";
+import { noop } from "../../core/promise.js";
+import { nextTurn } from "../../core/timers.js";
+import { PAUSED, type TaskOutcome } from "../../engine/frame.js";
+import type { Call, Caller, TaskLog } from "../../engine/ports.js";
+import type { Program } from "../../engine/program.js";
+import { Digester } from "../codec/digest.js";
+import { findLostClass } from "../codec/errors.js";
+import { isSettled, type UnusedAnswerRecord, type WorkRecord } from "../format/records.js";
+import { locateCall, type WorkSite } from "../format/visit.js";
+import type { DocumentCursor } from "../log/cursor.js";
+import type { OpenThread } from "../thread/open-thread.js";
+import { describeCallee, identifyCall } from "./call-identity.js";
+import { ErrorTracker } from "./error-tracker.js";
+import { hasProgress, takeUnusedAnswers } from "./questions.js";
+import { type CallRunner, CallScheduler, type Handover } from "./scheduler.js";
+import { type PendingCall, type StoredCall, StoredCalls } from "./stored-calls.js";
+import type { Timeline } from "./timeline.js";
+
+/** What the questions and the calls of one attempt both work with. */
+export interface ReplayContext {
+  readonly thread: OpenThread;
+  readonly cursor: DocumentCursor<WorkRecord>;
+  /** The record as the attempt found it. */
+  readonly stored: WorkRecord;
+  readonly site: WorkSite;
+  readonly caller: Caller;
+  readonly timeline: Timeline;
+  /** Sets a router's calls apart from its node's, in their ids. */
+  readonly labelPrefix: string;
+  openLog(cursor: DocumentCursor<WorkRecord>, site: WorkSite): TaskLog;
+}
+
+type Outcome = TaskOutcome<unknown>;
+
+/** The calls of one attempt: it stores their outcomes, and reads those that are stored. */
+export class CallReplay implements CallRunner {
+  /** Whether a call has paused. */
+  paused = false;
+  /** The class of a replayed error that this process does not know. The code may take that error for another. */
+  lostClass: { readonly name: string; readonly callee: string } | undefined;
+  readonly errors: ErrorTracker;
+  readonly scheduler: CallScheduler;
+  private readonly stored: StoredCalls;
+  private readonly digester = new Digester();
+  private readonly resolvers = new Map<PendingCall, (outcome: Outcome) => void>();
+  /** For each label, how many of its keys are known to be taken. */
+  private readonly repeats = new Map<string, number>();
+  /** The graphs that are running or paused, by their kind. */
+  private readonly unfinishedGraphs = new Map<string, Program>();
+  /** Once there is one, it is the outcome of every call that has yet to start. */
+  private refusal: Outcome | undefined;
+  private lastCommit: Promise<void> | undefined;
+
+  constructor(private readonly context: ReplayContext) {
+    this.stored = new StoredCalls(context.stored.calls);
+    this.errors = new ErrorTracker(context.cursor);
+    this.scheduler = new CallScheduler(this.stored, context.timeline, this);
+    if (this.stored.all.length > 0) context.caller.onCancel((reason) => this.scheduler.interrupt(reason));
+  }
+
+  call(call: Call<unknown>): Promise<Outcome> {
+    const { thread, timeline, stored, caller } = this.context;
+    // A `catch` has been handed a pause. Whatever it does about that is for an outcome that has yet to come.
+    if (timeline.isUnwinding) return Promise.resolve(PAUSED);
+    return new Promise((resolve) => {
+      try {
+        const history = { format1: stored.format1 ?? false, hasHistory: this.stored.all.length > 0 };
+        const pending: PendingCall = {
+          ...identifyCall(call, thread.codec, this.digester, history),
+          ...timeline.position,
+          call,
+        };
+        if (call.program) this.checkDistinct(pending, call.program);
+        this.resolvers.set(pending, resolve);
+        this.errors.noteAction(pending);
+        this.scheduler.add(pending);
+      } catch (error) {
+        caller.fail(error);
+        resolve({ status: "failed", error, fatal: true });
+      }
+    });
+  }
+
+  /** The stored calls that this attempt has not made. */
+  listUnclaimed(): StoredCall[] {
+    return this.stored.all.filter(({ claimant }) => !claimant);
+  }
+
+  async run(pending: PendingCall, inOrder: boolean): Promise<Handover> {
+    const { thread, caller, timeline } = this.context;
+    if (this.refusal || caller.ended) return this.deliver(pending, this.refusal ?? PAUSED, undefined, inOrder);
+    const { key, cursor, record } = this.openRecord(pending);
+    const wasSettled = isSettled(record);
+    const outcome = await this.getOutcome(pending, key, cursor, record);
+    let order = inOrder ? record.order : undefined;
+    if (outcome.status === "paused") cursor.put("state", "paused");
+    const isFinal =
+      outcome.status === "done" ||
+      (outcome.status === "failed" && !outcome.fatal && !caller.reason && !isInterrupt(outcome.error));
+    if (!isFinal) return this.deliver(pending, outcome, undefined, inOrder);
+    order ??= timeline.next();
+    try {
+      if (!wasSettled) this.saveOutcome(pending, cursor, outcome);
+    } catch (error) {
+      return this.deliver(pending, { status: "failed", error, fatal: true }, undefined, inOrder);
+    }
+    cursor.put("order", order);
+    pending.order = order;
+    const handOver = (): void => {
+      if (outcome.status === "failed") this.errors.noteError(key, order, outcome.error);
+      if (pending.call.program) this.unfinishedGraphs.delete(pending.kind.text);
+    };
+    // Outcomes that settle together share a commit. One that fails stops the run, which then reports it.
+    const committed =
+      wasSettled && inOrder
+        ? undefined
+        : Promise.resolve()
+            .then(() => thread.root.flush())
+            .catch(noop);
+    this.lastCommit = committed ?? this.lastCommit;
+    return this.deliver(pending, outcome, { order, committed, handOver }, inOrder);
+  }
+
+  skip(pending: PendingCall, error: unknown): void {
+    this.refusal ??= { status: "failed", error, fatal: false };
+    this.resolve(pending, this.refusal);
+  }
+
+  findRival({ kind, call }: PendingCall): StoredCall | undefined {
+    if (call.repeatable) return undefined;
+    for (const stored of this.stored.listUnclaimed(kind))
+      if (!stored.record.stale && hasProgress(stored.record, this.context.site)) return stored;
+    return undefined;
+  }
+
+  giveUp(missing: StoredCall, rival?: PendingCall): void {
+    const { cursor, caller } = this.context;
+    if (!rival && !this.lostClass) return cursor.at<WorkRecord>("calls", missing.key).put("order", undefined);
+    const fix = rival?.call.program
+      ? "Make that input in a task, or give the call a key: invoke(input, { key })."
+      : "Make them in a task, give it a key with task(name, fn, { key }), or mark it { repeatable: true }.";
+    const problem = `${caller.node.who} was replayed, and called ${describeCallee(missing.kind)} with other ${rival?.call.program ? "input" : "arguments"} than before.`;
+    const error =
+      this.explainLostClass() ??
+      new GraphError(
+        "REPLAY_DIVERGED",
+        `${problem} The new call was not made, since it could repeat finished work. ${fix}`,
+      );
+    this.refusal ??= { status: "failed", error, fatal: true };
+    caller.fail(error);
+  }
+
+  async waitForCommits(): Promise<void> {
+    await nextTurn();
+    await this.lastCommit;
+  }
+
+  /** The error for a replay that has gone another way after an error whose class was lost. */
+  explainLostClass(): GraphError | undefined {
+    if (!this.lostClass) return undefined;
+    const { name, callee } = this.lostClass;
+    const problem = `${this.context.caller.node.who} was replayed, and went another way than before after ${callee} threw again.`;
+    return new GraphError(
+      "REPLAY_DIVERGED",
+      `${problem} This process does not know that error's class. Pass it to the checkpointer: { errors: [${name}] }.`,
+    );
+  }
+
+  /** Closes the questions of the calls that this attempt did not make, and collects the answers that they had. */
+  abandonUnclaimed(unused: UnusedAnswerRecord[]): void {
+    const { cursor, site } = this.context;
+    for (const { key } of this.listUnclaimed()) {
+      const place = cursor.at<WorkRecord>("calls", key);
+      const record = place.read();
+      if (cursor.at("calls").has(key) && !isSettled(record))
+        place.write({ ...takeUnusedAnswers(record, locateCall(site, key), unused), abandoned: true, state: undefined });
+    }
+  }
+
+  /** The record of a call: the one that it has claimed, or a new one. */
+  private openRecord(pending: PendingCall): { key: string; cursor: DocumentCursor<WorkRecord>; record: WorkRecord } {
+    const { claimed, kind, label, after, at, call, formerKinds } = pending;
+    const calls = this.context.cursor.open<NonNullable<WorkRecord["calls"]>>("calls");
+    const key = claimed?.key ?? this.findFreeKey(calls, label);
+    const cursor = calls.at<WorkRecord>(key);
+    const match = key === kind.text || key.startsWith(`${kind.text} #`) ? undefined : kind.text;
+    // A repeatable task that is called with other arguments runs again in the old call's place.
+    const isReplaced = claimed && call.repeatable && ![kind.text, ...formerKinds].includes(claimed.kind.text);
+    if (claimed && !isReplaced) {
+      this.context.caller.forbidCaching();
+      cursor.assign({ match, stale: undefined, abandoned: undefined });
+      return { key, cursor, record: claimed.record };
+    }
+    const record = {
+      after: after || undefined,
+      at,
+      match,
+      format1: this.context.stored.format1,
+      order: claimed?.record.order,
+    };
+    calls.set(key, record);
+    pending.claimed ??= { key, kind, record, claimant: pending };
+    return { key, cursor, record };
+  }
+
+  private findFreeKey(calls: DocumentCursor, label: string): string {
+    for (let repeat = this.repeats.get(label) ?? 0; ; repeat++) {
+      const key = repeat === 0 ? label : `${label} #${repeat}`;
+      this.repeats.set(label, repeat + 1);
+      if (!calls.has(key)) return key;
+    }
+  }
+
+  private async getOutcome(
+    { call, kind }: PendingCall,
+    key: string,
+    cursor: DocumentCursor<WorkRecord>,
+    { result, thrown, state }: WorkRecord,
+  ): Promise<Outcome> {
+    const { thread, site, labelPrefix, openLog } = this.context;
+    if (result === undefined && thrown === undefined)
+      return state === "paused" ? PAUSED : call.run(openLog(cursor, locateCall(site, key)), labelPrefix + key);
+    try {
+      if (thrown === undefined) return { status: "done", result: thread.codec.decode(result ?? null) };
+      const error = thread.codec.decodeThrown(thrown, kind.callee);
+      const name = findLostClass(error);
+      if (name) this.lostClass ??= { name, callee: describeCallee(kind) };
+      return { status: "failed", error, fatal: false };
+    } catch (error) {
+      return { status: "failed", error, fatal: true };
+    }
+  }
+
+  /** A graph's frame is its result. What a task called on its way to a result is no longer needed. */
+  private saveOutcome({ call, kind }: PendingCall, cursor: DocumentCursor<WorkRecord>, outcome: Outcome): void {
+    const { codec } = this.context.thread;
+    if (outcome.status === "failed") cursor.put("thrown", codec.encodeThrown(outcome.error, kind.callee));
+    else if (outcome.status === "done" && !call.program) {
+      const result = codec.encode(outcome.result, `the result of task '${call.name}'`);
+      cursor.assign({ result, asked: undefined, calls: undefined, state: undefined, misses: undefined });
+    }
+  }
+
+  private async deliver(
+    pending: PendingCall,
+    outcome: Outcome,
+    event: { order: number; committed: Promise<void> | undefined; handOver(): void } | undefined,
+    inOrder: boolean,
+  ): Promise<Handover> {
+    const { timeline } = this.context;
+    const handover = (): void => {
+      if (event) timeline.see(event.order);
+      event?.handOver();
+      this.paused ||= outcome.status === "paused";
+      timeline.isUnwinding = outcome.status === "paused";
+      if (outcome.status === "failed" && outcome.fatal) this.refusal ??= outcome;
+      this.resolve(pending, outcome);
+    };
+    const ready = Promise.resolve(event?.committed).then(() => handover);
+    if (!inOrder) this.scheduler.enqueue(ready);
+    return ready;
+  }
+
+  private resolve(pending: PendingCall, outcome: Outcome): void {
+    this.resolvers.get(pending)?.(outcome);
+    this.resolvers.delete(pending);
+  }
+
+  /** Two graphs that look the same are told apart by the order of their calls, unless a timer decides that order. */
+  private checkDistinct({ kind, at }: PendingCall, program: Program): void {
+    const other = this.unfinishedGraphs.get(kind.text) ?? program;
+    this.unfinishedGraphs.set(kind.text, program);
+    if (other === program || at === undefined) return;
+    const problem = `${this.context.caller.node.who} runs two graphs at once that have the same nodes and the same input.`;
+    throw new GraphError("INVALID_GRAPH", `${problem} A replay could not tell them apart, so give each a name.`);
+  }
+}

@@ -1,0 +1,67 @@
+// Decides which stored errors are forgotten when an attempt fails, so that a retry makes those calls again.
+//
+//     await card().catch(() => invoice());   // the card's error led to a call, so it stays
+//     await ship();                          // this error failed the caller, so it goes
+import type { WorkRecord } from "../format/records.js";
+import type { DocumentCursor } from "../log/cursor.js";
+import type { Position } from "./timeline.js";
+
+/** A call or a question, and the event that it came to. */
+interface Action extends Position {
+  readonly claimed?: { readonly key: string } | undefined;
+  readonly order?: number | undefined;
+}
+
+/** Follows what one attempt does in response to the errors of its calls. */
+export class ErrorTracker {
+  /** The errors in the order in which the code saw them, each with how many actions had come before. */
+  private readonly errors: { key: string; order: number; error: unknown; actions: number }[] = [];
+  private readonly actions: Action[] = [];
+
+  constructor(private readonly cursor: DocumentCursor<WorkRecord>) {}
+
+  noteError(key: string, order: number, error: unknown): void {
+    this.errors.push({ key, order, error, actions: this.actions.length });
+  }
+
+  /** Notes a call or a question when it is made. What comes before the first error cannot depend on one. */
+  noteAction(action: Action): void {
+    if (this.errors.length > 0) this.actions.push(action);
+  }
+
+  /** Forgets the errors that the attempt's own error is or wraps, and those that it did nothing about. */
+  forget(failure: unknown): void {
+    const causes = listCauses(failure);
+    for (const { key, order, error, actions } of this.errors.toReversed()) {
+      // Several calls may throw the same object. The last one is the one that got through.
+      const isCause = causes.delete(error);
+      const responses = this.findResponses(order, actions, !isCause);
+      if (responses.length > 0 && !isCause) continue;
+      this.cursor.at<WorkRecord>("calls", key).assign({ thrown: undefined, order: undefined });
+      // A second try may go another way, in which the calls that answered the error are not made.
+      for (const { claimed } of responses)
+        if (claimed) this.cursor.at<WorkRecord>("calls", claimed.key).put("stale", true);
+    }
+  }
+
+  /** The actions that followed from an event. One that came after a timer may have followed from any. */
+  private findResponses(order: number, from: number, firstOnly: boolean): Action[] {
+    const [events, responses]: [Set<number | undefined>, Action[]] = [new Set([order]), []];
+    for (let index = from; index < this.actions.length && !(firstOnly && responses.length > 0); index++) {
+      const action = this.actions[index];
+      if (!action || (action.at === undefined && !events.has(Math.abs(action.after)))) continue;
+      events.add(action.order);
+      responses.push(action);
+    }
+    return responses;
+  }
+}
+
+function listCauses(error: unknown): Set<unknown> {
+  const causes = new Set([error]);
+  for (const one of causes) {
+    if (one instanceof Error && "cause" in one) causes.add(one.cause);
+    if (one instanceof AggregateError) for (const part of one.errors) causes.add(part);
+  }
+  return causes;
+}

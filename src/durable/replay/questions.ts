@@ -1,0 +1,137 @@
+// Finds and changes the questions in stored work, at any depth.
+import type { AnsweredInterrupt, Interrupt } from "../../../types/api/results.js";
+import type { ValueCodec } from "../codec/value-codec.js";
+import {
+  type FrameRecord,
+  isSettled,
+  type QuestionRecord,
+  type UnusedAnswerRecord,
+  type WorkRecord,
+} from "../format/records.js";
+import { type FrameSite, type Visitor, visitFrame, visitWork, type WorkSite } from "../format/visit.js";
+
+/** A question, and where it was asked. */
+export interface FoundQuestion {
+  readonly question: QuestionRecord;
+  readonly site: WorkSite;
+}
+
+/** Whether a question waits for an answer. */
+export function isOpen({ answer, trial }: QuestionRecord): boolean {
+  return answer === undefined || trial === true;
+}
+
+/** Whether a question has an answer that no replay has taken yet. */
+export function isUntaken({ stage }: QuestionRecord): boolean {
+  return stage === "raw" || stage === "new";
+}
+
+/** The questions of a frame that can be answered: the open ones, and after a failure those whose answers led to it. */
+export function listAnswerable(
+  frame: FrameRecord,
+  site: FrameSite,
+  failed = frame.status === "failed",
+): FoundQuestion[] {
+  const found: FoundQuestion[] = [];
+  visitFrame(
+    frame,
+    site,
+    collect(found, (question) => isOpen(question) || (failed && question.stage !== undefined), true),
+  );
+  return found;
+}
+
+/** The questions of one task or call that pass a test. */
+export function findQuestions(
+  work: WorkRecord,
+  site: WorkSite,
+  test: (question: QuestionRecord) => boolean,
+  onlyLive: boolean,
+): FoundQuestion[] {
+  const found: FoundQuestion[] = [];
+  visitWork(work, site, collect(found, test, onlyLive));
+  return found;
+}
+
+/** Takes the answers that no replay has used out of work that will not use them now. They still fit their own questions. */
+export function takeUnusedAnswers<Work extends WorkRecord>(
+  work: Work,
+  site: WorkSite,
+  unused: UnusedAnswerRecord[],
+): Work {
+  return visitWork(work, site, {
+    work: (record, at, descend) => {
+      if (!record.asked?.some(isUntaken)) return descend(record);
+      unused.push(...record.asked.filter(isUntaken).map((question) => toUnusedRecord({ question, site: at })));
+      return descend({
+        ...record,
+        asked: record.asked.map((question) => (isUntaken(question) ? spend(question) : question)),
+      });
+    },
+  });
+}
+
+/** A question whose answer is no longer new. One that was never parsed must not be taken later. */
+export function spend({ stage, trial, ...question }: QuestionRecord): QuestionRecord {
+  return stage === "raw" ? { ...question, void: true } : question;
+}
+
+/** Marks all calls within some work as ones that a replay may or may not make, since what it reads has changed. */
+export function markStale<Work extends WorkRecord>(work: Work, site: WorkSite): Work {
+  return visitWork(work, site, {
+    work: (record, _, descend) => {
+      if (record.result !== undefined || (record.effects && isSettled(record))) return record;
+      const inner = descend(record);
+      const calls = inner.calls && Object.entries(inner.calls).map(([key, call]) => [key, { ...call, stale: true }]);
+      // A question that changes after an edit has a reason to.
+      return { ...inner, calls: calls && Object.fromEntries(calls), misses: undefined };
+    },
+  });
+}
+
+/** Whether some work holds anything that must not be done twice, or an answer. */
+export function hasProgress(work: WorkRecord, site: WorkSite): boolean {
+  return countProgress((visitor) => visitWork(work, site, visitor)) > 0;
+}
+
+/** Counts the outcomes and the finished steps that a walk comes across. */
+export function countProgress(walk: (visitor: Visitor) => unknown): number {
+  let count = 0;
+  walk({
+    frame(frame, site, descend) {
+      if (site.owner) count += Math.max(frame.step ?? 0, 0);
+      return descend(frame);
+    },
+    work(work, _, descend) {
+      if (isSettled(work) || work.effects) count++;
+      return descend(work);
+    },
+  });
+  return count;
+}
+
+export function toInterrupt({ question, site }: FoundQuestion, codec: ValueCodec): Interrupt {
+  return { id: question.id, node: site.node, path: site.frame.path, value: codec.decode(question.value) };
+}
+
+export function toUnusedRecord({ question: { id, value, answer = null }, site }: FoundQuestion): UnusedAnswerRecord {
+  return { id, node: site.node, path: site.frame.path, value, answer };
+}
+
+export function toAnsweredInterrupt(
+  { value, answer, ...place }: UnusedAnswerRecord,
+  codec: ValueCodec,
+): AnsweredInterrupt {
+  return { ...place, value: codec.decode(value), answer: codec.decode(answer) };
+}
+
+function collect(found: FoundQuestion[], test: (question: QuestionRecord) => boolean, onlyLive: boolean): Visitor {
+  return {
+    onlyLive,
+    work(work, site, descend) {
+      if (!onlyLive || !work.effects)
+        for (const question of work.asked ?? []) if (test(question)) found.push({ question, site });
+      return descend(work);
+    },
+  };
+}

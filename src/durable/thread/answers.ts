@@ -1,0 +1,137 @@
+// Hands a Command's answers to their questions, and wakes the work that can then go on.
+import { GraphError, quoteNames } from "../../core/errors.js";
+import { isPlainObject } from "../../core/freeze.js";
+import { isInterruptId } from "../../core/interrupt.js";
+import { andThen, awaitAll, type MaybePromise } from "../../core/promise.js";
+import { omitUnchecked, parse } from "../../core/schema.js";
+import type { Json } from "../codec/json.js";
+import type { ValueCodec } from "../codec/value-codec.js";
+import type { FrameRecord, QuestionRecord } from "../format/records.js";
+import { type FrameSite, visitFrame } from "../format/visit.js";
+import { type FoundQuestion, isOpen, markStale } from "../replay/questions.js";
+
+/** What a call may lift. */
+export interface Wakeup {
+  /** The answers, by question id. */
+  readonly answers?: ReadonlyMap<string, Pick<QuestionRecord, "answer" | "stage" | "trial">> | undefined;
+  /** The caller has seen the pause and gives no answer, so its breakpoints are lifted and its questions asked anew. */
+  readonly passesPause?: boolean;
+}
+
+/** Whether a `resume` gives answers by id, and is not itself one. */
+export function isAnswerMap(resume: unknown): resume is Record<string, unknown> {
+  return isPlainObject(resume) && Object.keys(resume).some(isInterruptId);
+}
+
+/** Works out which question each answer in a `resume` is for. A bare one is for the question that its caller could see. */
+export function matchAnswers(
+  resume: unknown,
+  open: readonly FoundQuestion[],
+  seen: readonly FoundQuestion[],
+  thread: { threadId: string; isDone: boolean },
+): Map<string, unknown> {
+  const ids = new Set(open.map(({ question }) => question.id));
+  const refuse = (why: string): never => {
+    throw new GraphError("INVALID_RESUME", `Cannot resume thread '${thread.threadId}': ${why}.`);
+  };
+  if (ids.size === 0) refuse(`it has no open question${thread.isDone ? "" : ". Pass null to carry on"}`);
+  if (isAnswerMap(resume)) {
+    if (Object.values(resume).includes(undefined)) refuse("an answer is undefined. Leave its id out, or pass null");
+    const unknown = Object.keys(resume).filter((id) => !ids.has(id));
+    return unknown.length > 0
+      ? refuse(`${quoteNames(unknown)} is no open interrupt. Open: ${quoteNames(ids)}`)
+      : new Map(Object.entries(resume));
+  }
+  if (seen.length > 1)
+    refuse(`${seen.length} questions are open, so pass resume: { [id]: answer }. Their ids: ${quoteNames(ids)}`);
+  const id = seen[0]?.question.id;
+  return id !== undefined && ids.has(id)
+    ? new Map([[id, resume]])
+    : refuse(`the open question was asked after this answer was sent. Answer it by its id: ${quoteNames(ids)}`);
+}
+
+/** An answer as it is stored: parsed by its node's schema, unless only a graph that some code invokes knows that. */
+export function prepareAnswer(
+  { site }: FoundQuestion,
+  value: unknown,
+  codec: ValueCodec,
+): MaybePromise<Pick<QuestionRecord, "answer" | "stage">> {
+  const node = site.frame.program?.nodes.get(site.node);
+  const schema = omitUnchecked(node?.answer);
+  const parsed = schema ? parse(schema, value, "INVALID_ANSWER", () => `${node?.who} cannot take this answer`) : value;
+  const toRecord = (answer: unknown): Pick<QuestionRecord, "answer" | "stage"> => ({
+    answer: codec.encode(answer, "the answer"),
+    stage: node ? "new" : "raw",
+  });
+  return schema ? andThen(parsed, toRecord) : toRecord(parsed);
+}
+
+/** Parses the answers in a frame that were stored raw. One that is refused is taken back, and its question asked again. */
+export async function parseAnswers(
+  frame: FrameRecord,
+  site: FrameSite,
+  codec: ValueCodec,
+  onRefusal: (error: GraphError) => void,
+): Promise<FrameRecord> {
+  const parsed = new Map<string, Promise<QuestionRecord>>();
+  const parseOne = async (found: FoundQuestion, raw: Json): Promise<QuestionRecord> => {
+    try {
+      return { ...found.question, ...(await prepareAnswer(found, codec.decode(raw), codec)) };
+    } catch (error) {
+      if (!(error instanceof GraphError)) throw error;
+      onRefusal(error);
+      return { ...found.question, answer: undefined, stage: undefined, trial: undefined };
+    }
+  };
+  visitFrame(frame, site, {
+    onlyLive: true,
+    work(work, at, descend) {
+      for (const question of at.frame.program ? (work.asked ?? []) : [])
+        if (question.stage === "raw")
+          parsed.set(question.id, parseOne({ question, site: at }, question.answer ?? null));
+      return descend(work);
+    },
+  });
+  if (parsed.size === 0) return frame;
+  const questions = new Map((await awaitAll([...parsed.values()])).map((question) => [question.id, question]));
+  return visitFrame(frame, site, {
+    onlyLive: true,
+    work: (work, _, descend) =>
+      descend(work.asked ? { ...work, asked: work.asked.map((one) => questions.get(one.id) ?? one) } : work),
+  });
+}
+
+/**
+ * Hands out answers, and marks the work that is to run again. Paused work stays so if it holds an open question or a
+ * breakpoint, and nothing in it was answered.
+ */
+export function wake<Frame extends FrameRecord>(
+  frame: Frame,
+  site: FrameSite,
+  { answers, passesPause }: Wakeup,
+): Frame {
+  let [waiting, answered] = [0, 0];
+  return visitFrame(frame, site, {
+    onlyLive: true,
+    frame(record, _, descend) {
+      if (record.breakpoint && !passesPause) waiting++;
+      return descend(record.breakpoint && passesPause ? { ...record, breakpoint: undefined } : record);
+    },
+    work(work, at, descend) {
+      const before = { waiting, answered };
+      let next = descend(work);
+      const asked = work.asked?.map((question) => {
+        const given = answers?.get(question.id);
+        if (!given && isOpen(question) && !passesPause && !work.effects) waiting++;
+        if (!given) return question;
+        answered++;
+        // What was done on the first answer may not be done on the second.
+        if (!isOpen(question)) next = markStale(next, at);
+        return { ...question, trial: undefined, ...given };
+      });
+      const staysPaused = work.state === "paused" && answered === before.answered && waiting > before.waiting;
+      if (staysPaused || (answered === before.answered && !work.state && !work.error)) return next;
+      return { ...next, asked, state: undefined, error: undefined };
+    },
+  });
+}

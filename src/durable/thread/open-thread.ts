@@ -1,0 +1,77 @@
+import { type CancellationToken, raceCancellation } from "../../core/cancellation.js";
+import type { GraphError } from "../../core/errors.js";
+import { noop } from "../../core/promise.js";
+import { defer } from "../../core/timers.js";
+import type { ValueCodec } from "../codec/value-codec.js";
+import type { ThreadRecord, UnusedAnswerRecord } from "../format/records.js";
+import type { DocumentCursor } from "../log/cursor.js";
+import { formatCheckpointId } from "../log/document.js";
+
+/** A thread whose lease a run holds: what all the graphs and tasks of that run share. */
+export class OpenThread {
+  /** Why an answer was refused, if only the code that asked for it could tell. */
+  refusal: GraphError | undefined;
+  private readonly beforeNextCommit = new Set<() => void>();
+  /** For each remembering subgraph, the end of the last call that has asked for its turn. */
+  private turns: Map<string, Promise<unknown>> | undefined;
+
+  /** Answers are being checked, and the run has yet to begin. */
+  isTrial = false;
+  /** The turns of remembering subgraphs that tasks in other processes have not finished with. */
+  busyTurns: readonly string[] = [];
+  /** Once the run has let go of the thread, nothing more is written. */
+  ended = false;
+  readonly root: DocumentCursor<ThreadRecord>;
+
+  constructor(
+    root: DocumentCursor<ThreadRecord>,
+    readonly codec: ValueCodec,
+  ) {
+    this.root = root.ownedBy(this);
+  }
+
+  /** Random, so that no two threads share a task id. */
+  get id(): string {
+    return this.root.get("nonce") ?? "";
+  }
+
+  get checkpointId(): string {
+    return formatCheckpointId({ nonce: this.id }, this.root.get("mark")?.[0] ?? 0);
+  }
+
+  /** The thread as of its last record. A task in another process knows only the checkpoint that it started from. */
+  readCheckpoint(): ThreadRecord {
+    return this.root.path.length === 0 ? this.root.writer.toCheckpoint() : this.root.read();
+  }
+
+  reportUnused(answers: readonly UnusedAnswerRecord[]): void {
+    if (answers.length > 0) this.root.append("unused", answers);
+  }
+
+  /** Commits, together with all that ends in the same turn of the event loop. `write` is called just before. */
+  commitSoon(write: () => void = noop): void {
+    if (this.beforeNextCommit.size === 0) defer(() => this.commitNow());
+    this.beforeNextCommit.add(write);
+  }
+
+  /** Waits until the earlier calls of a remembering subgraph have ended. Gives the way to end this one's turn. */
+  async takeTurn(name: string, token: CancellationToken): Promise<() => void> {
+    this.turns ??= new Map();
+    const before = this.turns.get(name);
+    let end = noop;
+    const ended = new Promise<void>((resolve) => (end = resolve));
+    this.turns.set(name, Promise.all([before, ended]).then(noop));
+    // An attempt that has timed out may never return.
+    ended.then(token.onCancel(end));
+    if (before) await raceCancellation(before, token);
+    return end;
+  }
+
+  private async commitNow(): Promise<void> {
+    const writes = [...this.beforeNextCommit];
+    this.beforeNextCommit.clear();
+    for (const write of writes) write();
+    // A commit that fails stops the run, which then reports it.
+    await (async () => this.root.flush())().catch(noop);
+  }
+}

@@ -1,0 +1,145 @@
+import type { RunResult } from "../../types/api/results.js";
+import { CancellationToken, linkSignal } from "../core/cancellation.js";
+import { AbortError, checkChoice, checkOption } from "../core/errors.js";
+import { isPromise, noop } from "../core/promise.js";
+import { setRealTimeout } from "../core/timers.js";
+import { createFrame, type Frame } from "./frame.js";
+import { runRunHooks } from "./hooks.js";
+import { runLoop } from "./loop.js";
+import {
+  type AnyRunOptions,
+  type AnyStreamOptions,
+  checkRunOptions,
+  checkUnstored,
+  DEFAULT_SETTINGS,
+  type RunExtensions,
+  resolveSettings,
+  subscribe,
+} from "./options.js";
+import { NO_PERSISTENCE } from "./ports.js";
+import type { Program } from "./program.js";
+import { Run, type Settings } from "./run.js";
+import { startAfresh } from "./start.js";
+import { toRunResult } from "./stream/frames.js";
+import { RunStream } from "./stream/run-stream.js";
+import { STREAM_MODES } from "./stream/subscription.js";
+import { invokeSubgraph } from "./subgraph/run.js";
+import { type Attempt, currentAttempt } from "./task/attempt.js";
+
+/** How long an aborted run waits before it rejects: for its tasks, and for its storage. It keeps its thread until it ends. */
+const [TASK_GRACE_MS, STORAGE_GRACE_MS] = [100, 1_000];
+
+/** One call of `invoke` or `stream`. */
+export interface RunRequest extends RunExtensions {
+  readonly program: Program;
+  readonly input: unknown;
+  readonly options: AnyRunOptions;
+  /** The attempt whose code makes the call, and whether that code said so itself. */
+  readonly caller?: Attempt | undefined;
+  readonly inherits?: boolean;
+}
+
+/** What the engine needs of a checkpointer. */
+export interface RunOpener {
+  /** Takes a thread, and gives its run with the frame to go on from. That frame has been saved. */
+  openRun(request: RunRequest, settings: Settings, token: CancellationToken): Promise<{ run: Run; frame: Frame }>;
+}
+
+/** Runs a graph. Called from within a node, it becomes a part of that node's task, unless it has a thread of its own. */
+export function invoke(request: RunRequest, opener: RunOpener | undefined): Promise<RunResult> {
+  const { program, input, options, caller, sink } = request;
+  const hasOwnThread = opener && options.threadId !== undefined;
+  const isNested = caller && !hasOwnThread && (!caller.ended || request.inherits || caller.calls?.paused);
+  try {
+    checkRunOptions(options);
+    checkOption(
+      "key",
+      options.key,
+      !!isNested && typeof options.key === "string",
+      "a string, for a call within a node",
+    );
+  } catch (error) {
+    return Promise.reject(error);
+  }
+  if (isNested) return invokeSubgraph(program, caller, request.inherits ?? false, input, options, sink);
+
+  const token = new CancellationToken(caller?.ended ? undefined : caller);
+  const running = caller
+    ? currentAttempt.enter(undefined, () => runRoot(request, opener, token))
+    : runRoot(request, opener, token);
+  request.onStart?.(running.catch(noop));
+  if (!options.signal && !sink) return running;
+  return new Promise((resolve, reject) => {
+    const timers: (() => void)[] = [];
+    const stopListening = token.onCancel((reason) => {
+      if (!(reason instanceof AbortError)) return;
+      timers.push(setRealTimeout(() => token.busy && reject(reason), TASK_GRACE_MS));
+      timers.push(setRealTimeout(() => reject(reason), STORAGE_GRACE_MS));
+    });
+    running.then(resolve, reject).then(() => [stopListening, ...timers].map((stop) => stop()));
+  });
+}
+
+/** Runs a graph as its chunks are read. */
+export function stream(request: RunRequest, opener: RunOpener | undefined): RunStream {
+  const { streamMode = "updates", subgraphs = false, ...options }: AnyStreamOptions = request.options;
+  const modes = [streamMode].flat();
+  return new RunStream(new Set(modes), subgraphs, async (sink) => {
+    for (const mode of modes) checkChoice("streamMode", mode, STREAM_MODES);
+    const result = await currentAttempt.enter(request.caller, () => invoke({ ...request, options, sink }, opener));
+    if (result.status === "done") return result;
+    const { status, values, ...data } = result;
+    sink.push({ type: "paused", data, path: [] });
+    return result;
+  });
+}
+
+async function runRoot(
+  request: RunRequest,
+  opener: RunOpener | undefined,
+  token: CancellationToken,
+): Promise<RunResult> {
+  const { program, input, options, sink, executor, caller } = request;
+  const unlink = options.signal && linkSignal(options.signal, token);
+  sink?.attach(token);
+  try {
+    const inherited = request.inherits ? caller?.run.settings : undefined;
+    const outer =
+      inherited || executor
+        ? { ...DEFAULT_SETTINGS, executor, context: inherited?.context, contextSchema: inherited?.contextSchema }
+        : DEFAULT_SETTINGS;
+    const resolving = resolveSettings(program, options, outer);
+    const settings = subscribe(isPromise(resolving) ? await resolving : resolving, sink, 0);
+    const work = async (): Promise<RunResult> => {
+      if (token.reason) throw token.reason;
+      const { run, frame } = await (opener
+        ? opener.openRun(request, settings, token)
+        : openUnstored(request, settings, token));
+      try {
+        return toRunResult(run, await runLoop(run, frame));
+      } finally {
+        const closing = run.persistence.close();
+        if (closing) await closing;
+      }
+    };
+    const { hooks, threadId } = settings;
+    return await (hooks.length > 0
+      ? runRunHooks(hooks, { graph: program.name, threadId, path: [], input }, work)
+      : work());
+  } finally {
+    // The node may catch this run's abort, and return something in place of its result.
+    if (caller?.reason) caller.openCalls().sawAbort = true;
+    unlink?.();
+    token.release();
+  }
+}
+
+async function openUnstored(
+  { program, input, options }: RunRequest,
+  settings: Settings,
+  token: CancellationToken,
+): Promise<{ run: Run; frame: Frame }> {
+  checkUnstored(program, options);
+  const run = new Run(program, settings, token, NO_PERSISTENCE);
+  return { run, frame: await startAfresh(run, createFrame(program), input) };
+}

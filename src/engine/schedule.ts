@@ -1,0 +1,98 @@
+import { groupBy } from "../core/collections.js";
+import { createTask, EDGE, type Frame, isFinished, type Outcomes, ROUTER, type Task } from "./frame.js";
+import type { Join, Node, Program } from "./program.js";
+
+/** What a graph has yet to run. */
+export type Agenda = Pick<Frame, "tasks" | "deferred" | "joins" | "lastTaskId">;
+
+/** An agenda, and whether it was made when nothing but deferred tasks could run. */
+export type Schedule = Agenda & { readonly idle: boolean };
+
+/** Follows the edges, joins, routes and Commands of a finished step. `kept` are tasks that stay pending. */
+export function followEdges(
+  program: Program,
+  frame: Frame,
+  outcomes: Outcomes,
+  kept: readonly Task[],
+): Schedule & Pick<Frame, "ran"> {
+  const [next, ran]: [Task[], Node[]] = [kept.slice(), []];
+  const siblings = frame.tasks.length > 1 ? groupBy(frame.tasks, ({ node }) => node) : undefined;
+  frame.tasks.forEach(({ node }, index) => {
+    const outcome = outcomes[index];
+    if (outcome?.status !== "done") return;
+    for (const task of outcome.result.next) next.push(siblings ? noteRouter(task, node, siblings) : task);
+    if (outcome.result.rescued) return;
+    ran.push(node);
+    for (const to of node.edges) next.push(createTask(to, EDGE));
+  });
+  const joins = program.joins.size > 0 ? fillJoins(program, frame.joins, ran, next) : frame.joins;
+  // Only the last step's routers can be asked again, so what an earlier one deferred now stands.
+  const deferred = frame.deferred.length > 0 ? frame.deferred.map(fixTrigger) : frame.deferred;
+  const plan = scheduleTasks({ tasks: next, deferred, joins, lastTaskId: frame.lastTaskId });
+  return Object.assign(plan, { ran });
+}
+
+/** Orders an agenda's tasks and gives the new ones ids. Those of deferred nodes wait, unless nothing else can run. */
+export function scheduleTasks({ tasks, deferred, joins, lastTaskId }: Agenda): Schedule {
+  if (tasks.some(mustWait)) {
+    deferred = orderTasks([...deferred, ...tasks.filter(mustWait)]);
+    tasks = tasks.filter((task) => !mustWait(task));
+  }
+  const idle = tasks.length === 0;
+  if (idle && deferred.length > 0) {
+    [tasks, deferred] = [deferred, []];
+    joins = new Map([...joins].filter(([join, seen]) => seen.size < join.from.length));
+  }
+  tasks = (tasks.length > 1 ? orderTasks(tasks) : tasks).map((task) =>
+    task.id ? task : { ...task, id: ++lastTaskId },
+  );
+  return { tasks, deferred, joins, lastTaskId, idle };
+}
+
+/** Notes who asked for a routed task. A router that ran several times saw each task's own writes, so its tasks stand. */
+function noteRouter(task: Task, from: Node, siblings: ReadonlyMap<Node, readonly Task[]>): Task {
+  if (task.trigger !== ROUTER) return task;
+  return siblings.get(from)?.length === 1 ? { ...task, routers: [from.name] } : fixTrigger(task);
+}
+
+function fixTrigger(task: Task): Task {
+  return task.trigger === ROUTER ? { ...task, trigger: EDGE } : task;
+}
+
+/** All of a step's arrivals count before any join fires, so that none of them counts towards its next round. */
+function fillJoins(program: Program, before: Frame["joins"], ran: readonly Node[], next: Task[]): Frame["joins"] {
+  const reached = new Map<Join, Set<string>>();
+  for (const node of ran)
+    for (const join of node.joins) reached.set(join, (reached.get(join) ?? new Set(before.get(join))).add(node.name));
+  if (reached.size === 0) return before;
+  const joins = new Map([...before, ...reached]);
+  for (const [join, seen] of reached) {
+    if (seen.size < join.from.length) continue;
+    const to = program.nodes.get(join.to);
+    if (to) next.push(createTask(to, EDGE));
+    // The join of a deferred node stays full until that node runs, so later arrivals count towards the same run.
+    if (!to?.defer) joins.delete(join);
+  }
+  return joins;
+}
+
+function mustWait(task: Task): boolean {
+  return task.node.defer && task.id === 0;
+}
+
+/** Nodes that were started by name, once each and sorted, and then the `Send`s as they came. */
+function orderTasks(tasks: readonly Task[]): Task[] {
+  const named = new Map<Node | Task, Task>();
+  for (const task of tasks) {
+    if (task.send) continue;
+    const same = isFinished(task) ? undefined : named.get(task.node);
+    named.set(isFinished(task) ? task : task.node, same ? mergeTasks(same, task) : task);
+  }
+  return [...named.values()].sort((a, b) => a.node.rank - b.node.rank).concat(tasks.filter(({ send }) => send));
+}
+
+function mergeTasks(first: Task, other: Task): Task {
+  const routers = first.routers && other.routers ? [...new Set([...first.routers, ...other.routers])] : first.routers;
+  const { trigger } = other.trigger > first.trigger ? other : first;
+  return { ...first, trigger, routers };
+}

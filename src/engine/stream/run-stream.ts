@@ -1,0 +1,113 @@
+import type { RunResult } from "../../../types/api/results.js";
+import type { CancellationToken } from "../../core/cancellation.js";
+import { Queue } from "../../core/collections.js";
+import { AbortError } from "../../core/errors.js";
+import { noop } from "../../core/promise.js";
+import { unrefTimer } from "../../core/timers.js";
+import type { AnyChunk, ChunkSink } from "./subscription.js";
+
+type Read = IteratorResult<AnyChunk, RunResult | undefined>;
+type Ending = { readonly result: RunResult | undefined } | { readonly error: unknown };
+
+const UNREAD_MS = 300_000;
+
+/** The reader's end of a stream. The run starts with the first read, and takes a step only when the reader wants more. */
+export class RunStream implements ChunkSink, AsyncIterableIterator<AnyChunk> {
+  private chunks = new Queue<AnyChunk>();
+  private readonly reads: { resolve(read: Read): void; reject(error: unknown): void }[] = [];
+  private running: Promise<void> | undefined;
+  /** How the run ended, until the reader has been told. */
+  private ending: Ending | undefined;
+  private token: CancellationToken | undefined;
+  private closed = false;
+  /** Resolves when the reader asks for more. */
+  private demand: Promise<void> | undefined;
+  private resolveDemand = noop;
+  private unreadSince = 0;
+  private watchdog: ReturnType<typeof setTimeout> | undefined;
+
+  constructor(
+    readonly modes: ReadonlySet<string>,
+    readonly subgraphs: boolean,
+    private readonly start: (sink: ChunkSink) => Promise<RunResult>,
+  ) {}
+
+  [Symbol.asyncIterator](): this {
+    return this;
+  }
+
+  next(): Promise<Read> {
+    const value = this.chunks.shift();
+    if (value && this.demand) this.unreadSince = Date.now();
+    if (value) return Promise.resolve({ done: false, value });
+    return new Promise((resolve, reject) => {
+      this.reads.push({ resolve, reject });
+      if (this.ending) return this.finish(this.ending);
+      this.meetDemand();
+      this.running ??= this.start(this).then(
+        (result) => this.finish({ result }),
+        (error) => this.finish({ error }),
+      );
+    });
+  }
+
+  /** Stops the run, and waits for it to let go of its thread. */
+  async return(): Promise<Read> {
+    [this.closed, this.chunks] = [true, new Queue()];
+    this.stop("its stream was closed");
+    await this.running;
+    this.finish({ result: undefined });
+    return { done: true, value: undefined };
+  }
+
+  attach(token: CancellationToken): void {
+    this.token = token;
+    if (this.closed) this.stop("its stream was closed");
+    token.onCancel(() => this.meetDemand());
+  }
+
+  push(chunk: AnyChunk): void {
+    const read = this.reads.shift();
+    if (read) read.resolve({ done: false, value: chunk });
+    else if (!this.closed) this.chunks.push(chunk);
+  }
+
+  waitForReader(backlog: number): Promise<void> | undefined {
+    if (this.chunks.size < backlog || this.reads.length > 0 || this.ending || this.token?.reason) return undefined;
+    this.demand ??= new Promise((resolve) => {
+      [this.resolveDemand, this.unreadSince] = [resolve, Date.now()];
+      this.watchdog ??= this.watch(UNREAD_MS);
+    });
+    return this.demand;
+  }
+
+  /** One timer serves the whole stream, since one for each step would cost more than the step. */
+  private watch(ms: number): ReturnType<typeof setTimeout> {
+    const check = (): void => {
+      const left = this.unreadSince + UNREAD_MS - Date.now();
+      this.watchdog = this.demand && left > 0 ? this.watch(left) : undefined;
+      if (this.demand && left <= 0) this.stop("its stream was left unread for five minutes");
+    };
+    return unrefTimer(setTimeout(check, ms));
+  }
+
+  private stop(why: string): void {
+    this.token?.cancel(new AbortError(new Error(why)));
+  }
+
+  private meetDemand(): void {
+    this.resolveDemand();
+    this.demand = undefined;
+  }
+
+  private finish(ending: Ending): void {
+    clearTimeout(this.watchdog);
+    this.meetDemand();
+    this.ending = this.closed ? { result: undefined } : ending;
+    for (const { resolve, reject } of this.reads.splice(0)) {
+      if ("error" in this.ending) reject(this.ending.error);
+      else resolve({ done: true, value: this.ending.result });
+      this.ending = { result: undefined };
+    }
+  }
+}

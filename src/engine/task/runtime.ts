@@ -1,0 +1,161 @@
+import type { InterruptOptions, MessageEvent, Runtime } from "../../../types/api/runtime.js";
+import type { Store } from "../../../types/api/store.js";
+import type { StreamMode } from "../../../types/api/stream-mode.js";
+import { checkOption, createPlaceholder, GraphError } from "../../core/errors.js";
+import { PAUSE } from "../../core/interrupt.js";
+import type { MaybePromise } from "../../core/promise.js";
+import { parseSync } from "../../core/schema.js";
+import { checkKeys } from "../../core/suggest.js";
+import { type Attempt, currentAttempt } from "./attempt.js";
+
+/** How many unread chunks make `emit` ask its node to wait. */
+const BACKLOG = 256;
+const NO_STORE = createPlaceholder<Store>(
+  "MISSING_STORE",
+  "The graph has no store. Pass one: compile({ store: new MemoryStore() }).",
+);
+
+/** The key under which a runtime has its attempt, for the library's own actions. */
+export const ATTEMPT: unique symbol = Symbol.for("stepgraph.attempt");
+
+/** What a compiled graph offers to `runtime.invoke` and `runtime.stream`. */
+export interface Joinable {
+  "~join"(caller: Attempt, method: "invoke" | "stream", input: unknown, options: object | undefined): unknown;
+}
+
+/** What a node gets beside its state. */
+export class NodeRuntime implements Runtime<unknown, unknown> {
+  readonly #attempt: Attempt;
+  readonly context: unknown;
+  readonly node: string;
+  readonly step: number;
+  readonly attempt: number;
+  readonly threadId: string | undefined;
+  readonly store: Store;
+  readonly interrupt: Runtime["interrupt"];
+  readonly emit: (event: unknown) => MaybePromise<void>;
+
+  constructor(attempt: Attempt) {
+    const { run, node, frame } = attempt.job;
+    this.#attempt = attempt;
+    this.context = run.settings.context;
+    this.node = node.name;
+    this.step = frame.step + 1;
+    this.attempt = attempt.number;
+    this.threadId = run.settings.visibleThreadId;
+    this.store = run.settings.store ?? NO_STORE;
+    this.interrupt = (value, options) => ask(findInnermost(attempt), value, options);
+    this.emit = (event) => emit(attempt, "custom", parseEvent(attempt, event));
+    if (attempt.isCached) for (const name of ["threadId", "store"] as const) this.#watch(name);
+  }
+
+  get [ATTEMPT](): Attempt {
+    return this.#attempt;
+  }
+
+  get signal(): AbortSignal {
+    return this.#attempt.signal;
+  }
+
+  get taskId(): string {
+    return this.#attempt.job.id;
+  }
+
+  get emitMessage(): (event: MessageEvent) => MaybePromise<void> {
+    return (event) => emit(this.#attempt, "messages", event);
+  }
+
+  get isStreamed(): (mode: StreamMode) => boolean {
+    return (mode) => this.#attempt.run.hasSubscriber(mode);
+  }
+
+  get heartbeat(): () => void {
+    return () => this.#attempt.reportProgress();
+  }
+
+  get invoke(): Runtime["invoke"] {
+    return this.#join("invoke");
+  }
+
+  get stream(): Runtime["stream"] {
+    return this.#join("stream");
+  }
+
+  get bind(): Runtime["bind"] {
+    return (callback) => {
+      const attempt = findInnermost(this.#attempt);
+      return (...args) => currentAttempt.enter(attempt, () => callback(...args));
+    };
+  }
+
+  #join<Method extends "invoke" | "stream">(method: Method): Runtime[Method] {
+    const join = (graph: Partial<Joinable> | undefined, input: unknown, options?: object): unknown => {
+      checkOption(`The first argument of runtime.${method}`, graph ?? null, !!graph?.["~join"], "a compiled graph");
+      return graph?.["~join"]?.(findInnermost(this.#attempt), method, input, options);
+    };
+    return join as Runtime[Method];
+  }
+
+  /** A result that rests on this field may be cached for its own thread only. */
+  #watch(name: "threadId" | "store"): void {
+    const value = this[name];
+    const get = (): unknown => {
+      this.#attempt.restrictCaching("thread");
+      return value;
+    };
+    Object.defineProperty(this, name, { get });
+  }
+}
+
+/** A `task()` may use the runtime of the node around it. What it asks or invokes is still the task's, which is what gets replayed. */
+function findInnermost(attempt: Attempt): Attempt {
+  const current = currentAttempt.get();
+  return current?.run === attempt.run && current.isWithin(attempt) ? current : attempt;
+}
+
+function ask<Answer>(attempt: Attempt, value: unknown, options: InterruptOptions<Answer> = {}): Answer {
+  try {
+    checkKeys("interrupt", options, ["key", "answer"]);
+    checkOption("interrupt's key", options.key, typeof options.key === "string", "a string");
+    return attempt.openCalls().ask(value, options) as Answer;
+  } catch (error) {
+    if (error !== PAUSE) attempt.fail(error);
+    throw error;
+  }
+}
+
+function parseEvent({ run, node }: Attempt, event: unknown): unknown {
+  return parseSync(run.program.events, event, "INVALID_EVENT", () => `${node.who} emits an invalid event`);
+}
+
+function emit(attempt: Attempt, mode: "custom" | "messages", data: unknown): MaybePromise<void> {
+  if (attempt.ended) return;
+  const { run, node } = attempt.job;
+  attempt.reportProgress();
+  run.emit(mode, data, node.name);
+  return run.waitForReaders(BACKLOG);
+}
+
+/** The attempt whose code is running, for a function that needs one. */
+export function requireAttempt(caller: string): Attempt {
+  const attempt = currentAttempt.get();
+  if (attempt) return attempt;
+  const problem = `${caller} works only within a node, on a platform with AsyncLocalStorage.`;
+  throw new GraphError("OUTSIDE_NODE", `${problem} In a browser, use the node's runtime.`);
+}
+
+/**
+ * Pauses the node that it is called from, at any depth, and returns the answer when the node runs again. It does what
+ * `runtime.interrupt` does, but is not typed by the node's `ask` and `answer`, and needs `AsyncLocalStorage`.
+ *
+ * @example
+ * const approved = interrupt<boolean>({ amount });
+ */
+export function interrupt<Answer = unknown>(value: unknown, options?: InterruptOptions<Answer>): Answer {
+  return ask(requireAttempt("interrupt()"), value, options);
+}
+
+/** The runtime of the node or `task()` that this is called from, at any depth. It needs `AsyncLocalStorage`. */
+export function getRuntime<Context = unknown, Events = unknown>(): Runtime<Context, Events> {
+  return new NodeRuntime(requireAttempt("getRuntime()")) as Runtime<Context, Events>;
+}

@@ -1,0 +1,106 @@
+import { deepFreeze, mutableCopy } from "../../core/freeze.js";
+import { hashText } from "../../core/ids.js";
+import { HANDOFF } from "../../core/interrupt.js";
+import { Limiter } from "../../core/limiter.js";
+import { unshare } from "../../core/unshare.js";
+import type { Frame, TaskOutcome } from "../frame.js";
+import type { TaskLog } from "../ports.js";
+import type { Action, Node, Policy } from "../program.js";
+import type { Run } from "../run.js";
+import type { Attempt, Job } from "./attempt.js";
+import { runCached } from "./cache.js";
+import { runAttempts } from "./policy.js";
+import { runTask } from "./run-task.js";
+import { unwrapError } from "./user-code.js";
+
+/** What `task()` was given. */
+export interface TaskDefinition {
+  readonly name: string;
+  /** Takes the list of arguments. */
+  readonly action: Action;
+  readonly policy: Policy;
+  readonly repeatable: boolean | undefined;
+}
+
+/** Calls a `task()` from within an attempt. Its caller gets a copy of the result, as from any other function. */
+export function callTask(
+  caller: Attempt,
+  definition: TaskDefinition,
+  args: unknown[],
+  key: string | undefined,
+): Promise<unknown> {
+  const calls = caller.openCalls();
+  const size = caller.run.settings.limiter?.size;
+  if (size) calls.limiter ??= new Limiter(size);
+  const run = (log: TaskLog, label: string): ReturnType<typeof start> => {
+    const job = new TaskJob(caller, definition, args, log, label);
+    return calls.limiter ? calls.limiter.run(() => start(job)) : start(job);
+  };
+  return calls.start(
+    { name: definition.name, input: args, key, repeatable: definition.repeatable, run },
+    true,
+    mutableCopy,
+  );
+}
+
+async function start(job: TaskJob): Promise<TaskOutcome<unknown>> {
+  const outcome = await runTask(job, (ended) => ended);
+  job.owner.reportProgress();
+  return outcome.status === "failed" && !outcome.fatal ? { ...outcome, error: unwrapError(outcome.error) } : outcome;
+}
+
+/** One call of a `task()`, while it runs. */
+class TaskJob implements Job {
+  attempt: Attempt | undefined = undefined;
+  readonly kind = "task";
+  readonly isLogged = true;
+  readonly run: Run;
+  readonly frame: Frame;
+  readonly node: Node;
+  readonly name: string;
+  readonly policy: Policy;
+  readonly token: Attempt;
+
+  constructor(
+    readonly owner: Attempt,
+    private readonly definition: TaskDefinition,
+    readonly input: unknown[],
+    readonly log: TaskLog,
+    private readonly label: string,
+  ) {
+    ({ run: this.run, frame: this.frame, node: this.node } = owner.job);
+    ({ name: this.name, policy: this.policy } = definition);
+    this.token = owner;
+  }
+
+  get id(): string {
+    return formatCallId(this.owner, this.label);
+  }
+
+  async execute(): Promise<unknown> {
+    const [result] = await runCached(this, this.definition, () => this.compute(), copyResult);
+    return result;
+  }
+
+  toUpdates(result: unknown): unknown[] {
+    return [result];
+  }
+
+  private async compute(): Promise<[unknown]> {
+    const { attempt, returned } = await runAttempts(this, this.definition.action);
+    if (attempt.isCutShort) throw attempt.reason;
+    if (returned === HANDOFF) throw this.owner.handOff(attempt.handoffs);
+    return [deepFreeze(returned)];
+  }
+}
+
+/** The `taskId` of one of an attempt's calls. */
+export function formatCallId(caller: Attempt, label: string): string {
+  return `${caller.job.id}/${hashText(JSON.stringify(label))}`;
+}
+
+function copyResult(boxed: [unknown]): [unknown] | undefined {
+  let isShared = false;
+  const copy = unshare(boxed, () => (isShared = true));
+  return isShared ? undefined : copy;
+}

@@ -1,0 +1,130 @@
+import type { ChannelKind } from "../../types/api/channel.js";
+import type { GraphDescription, JsonSchema } from "../../types/api/description.js";
+import type { Hooks } from "../../types/api/hooks.js";
+import type { RunResult, Snapshot } from "../../types/api/results.js";
+import type { HistoryQuery } from "../../types/api/run-options.js";
+import type { BaseChannel } from "../channels/base.js";
+import { omitUntracked } from "../channels/keys.js";
+import type { Schema } from "../core/schema.js";
+import type { Checkpointer } from "../durable/checkpointer.js";
+import type { Json } from "../durable/codec/json.js";
+import { type PortableTask, runPortableTask, type TaskHost } from "../durable/thread/portable-task.js";
+import type { Address, AnyEditOptions } from "../durable/thread/threads.js";
+import { invoke, stream } from "../engine/invoke.js";
+import type { AnyRunOptions, AnyStreamOptions, RunExtensions } from "../engine/options.js";
+import type { Program } from "../engine/program.js";
+import type { RunStream } from "../engine/stream/run-stream.js";
+import { findSubgraph } from "../engine/subgraph/find.js";
+import { Compiled, findCheckpointer, requireThreads } from "../graph/compiled.js";
+import { describeKeys } from "../graph/json-schema.js";
+
+/** One key of a graph's state. */
+export interface KeyInfo {
+  readonly name: string;
+  readonly kind: ChannelKind;
+  /** The channel as it was declared. */
+  readonly channel: BaseChannel;
+  readonly output: boolean;
+}
+
+/** A compiled graph or an entrypoint, as a server, a worker or a tool sees it. Its runs never join the calling node. */
+export class HostedGraph {
+  readonly #program: Program;
+
+  private constructor(program: Program) {
+    this.#program = program;
+  }
+
+  /** Gives nothing for a value that is no compiled graph. */
+  static from(graph: unknown): HostedGraph | undefined {
+    const program: Program | undefined = Object(graph)["~program"];
+    return program && new HostedGraph(program);
+  }
+
+  /** The graph, with the same calls that its user has. */
+  get graph(): Compiled {
+    return new Compiled(this.#program);
+  }
+
+  get isEntrypoint(): boolean {
+    return !this.#program.io.showsKeys;
+  }
+
+  get checkpointer(): Checkpointer | undefined {
+    return findCheckpointer(this.#program);
+  }
+
+  get keys(): ReadonlyMap<string, KeyInfo> {
+    return this.#program.keys;
+  }
+
+  get contextSchema(): Schema | undefined {
+    return this.#program.context;
+  }
+
+  get description(): GraphDescription {
+    return this.#program.description;
+  }
+
+  /** The schema of the answers to a node's questions. */
+  findAnswerSchema(node: string): Schema | undefined {
+    return this.#program.nodes.get(node)?.answer;
+  }
+
+  /** Its subgraph at the end of these nodes. One that a node's code invokes cannot be found. */
+  findSubgraph(path: readonly string[]): HostedGraph | undefined {
+    const program = findSubgraph(this.#program, path);
+    return program && new HostedGraph(program);
+  }
+
+  describeKeys(part: "input" | "output" | "state"): JsonSchema {
+    return describeKeys(this.#program, part);
+  }
+
+  /** A state or an update without its untracked keys, which must not leave the process. */
+  omitUntracked(values: unknown): unknown {
+    return this.isEntrypoint ? values : omitUntracked(this.#program, values);
+  }
+
+  /** The same graph with another checkpointer or lease, or with hooks around its own. */
+  with({
+    hooks = [],
+    ...changes
+  }: {
+    checkpointer?: Checkpointer;
+    leaseMs?: number;
+    hooks?: readonly Hooks[];
+  }): HostedGraph {
+    return new HostedGraph({ ...this.#program, ...changes, hooks: [...hooks, ...this.#program.hooks] });
+  }
+
+  invoke(input: unknown, options: AnyRunOptions, extensions?: RunExtensions): Promise<RunResult> {
+    return invoke({ ...extensions, program: this.#program, input, options }, this.checkpointer?.["~graphs"]);
+  }
+
+  stream(input: unknown, options: AnyStreamOptions, extensions?: RunExtensions): RunStream {
+    return stream({ ...extensions, program: this.#program, input, options }, this.checkpointer?.["~graphs"]);
+  }
+
+  getState(address: Address): Promise<Snapshot | undefined> {
+    return this.graph.getState(address);
+  }
+
+  getStateHistory(query: HistoryQuery): AsyncIterable<Snapshot> {
+    return this.graph.getStateHistory(query);
+  }
+
+  async updateState(
+    address: Address,
+    update: unknown,
+    options?: AnyEditOptions,
+    extensions?: RunExtensions,
+  ): Promise<Snapshot> {
+    return requireThreads(this.#program).updateState(this.#program, address, update, options, extensions);
+  }
+
+  /** Runs the node of a task that `exportTask` has described in another process. */
+  runTask<Stored extends Json>(task: PortableTask, host: TaskHost<Stored>): Promise<Stored> {
+    return runPortableTask(this.#program, requireThreads(this.#program), task, host);
+  }
+}

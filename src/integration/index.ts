@@ -1,0 +1,10 @@
+// The one way into the library for the server, the workers and the inspector, beside the public API.
+export { PAUSE } from "../core/interrupt.js";
+export { type ErrorClass, reviveError } from "../durable/codec/errors.js";
+export { isAnswerMap } from "../durable/thread/answers.js";
+export { adoptReport, exportTask, type PortableTask, type TaskReport } from "../durable/thread/portable-task.js";
+export type { AnyRunOptions, RunExtensions } from "../engine/options.js";
+export type { NodeTask, TaskExecutor } from "../engine/run.js";
+export type { RunStream } from "../engine/stream/run-stream.js";
+export { type AnyChunk, type ChunkSink, STREAM_MODES } from "../engine/stream/subscription.js";
+export { HostedGraph, type KeyInfo } from "./hosted-graph.js";
