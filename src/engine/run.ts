@@ -37,7 +37,7 @@ export interface Settings {
 /** Runs the nodes that have a `taskQueue` somewhere else. All others run in the process, and so do all routers. */
 export interface TaskExecutor {
   /** Gives the node's result, as it would be after its policies. It throws the node's error, or `PAUSE`. */
-  execute(task: NodeTask): Promise<TaskResult>;
+  execute(task: NodeTask, taskQueue: string): Promise<TaskResult>;
 }
 
 /** A task of a step, as an executor gets it. */

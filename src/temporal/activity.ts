@@ -1,13 +1,12 @@
 import { ApplicationFailure, CancelledFailure, CompleteAsyncError, Context } from "@temporalio/activity";
 import { ActivityCancelledError, ActivityNotFoundError } from "@temporalio/client";
 import { AbortError, GraphError, getMessage } from "../core/errors.js";
+import { Serializer } from "../integration/index.js";
 import { ActivityAttempt, isTransient, type WorkerContext } from "./attempt.js";
-import { loadPayload, storePayload } from "./payload.js";
+import { serveRun, serveTask, serveUpdate, storeResult } from "./handlers.js";
+import { loadPayload } from "./payload.js";
 import type { ActivityResult, WorkflowInput } from "./protocol.js";
 import { findGraph, type RegisteredGraph } from "./registry.js";
-import { Serializer } from "./serializer.js";
-import { serveRun, serveUpdate } from "./serve-run.js";
-import { serveTask } from "./serve-task.js";
 import { hasCode } from "./service.js";
 
 const HANDLERS = { run: serveRun, update: serveUpdate, task: serveTask };
@@ -23,19 +22,18 @@ export async function serve(worker: WorkerContext, input: WorkflowInput): Promis
   try {
     await rejectIfStale(worker, activity);
     graph = findGraph(worker.graphs, input.graph);
-    const args = graph.serializer.decode<never>(await loadPayload(graph.scratch, input.order));
+    const args = graph.storage.serializer.decode<never>(await loadPayload(graph.storage.scratch, input.order));
     return { parcel: await HANDLERS[input.kind](attempt, graph, args) };
   } catch (error) {
     if (error instanceof CompleteAsyncError || error instanceof CancelledFailure) throw error;
     if (attempt.cancelled) throw new CancelledFailure("CANCELLED");
-    if (attempt.isAbandoned || error === attempt.draining.reason || isTransient(error))
-      throw toRetryableFailure(error, activity.info.attempt);
-    const text = (graph?.serializer ?? new Serializer()).encode(error, "the error");
-    const failure = {
-      code: error instanceof GraphError ? error.code : "Error",
-      message: getMessage(error).slice(0, 1_000),
-    };
-    return { parcel: graph ? await storePayload(graph.scratch, attempt.workflowId, text) : text, failure };
+    const isHandedOver = attempt.isAbandoned || error === attempt.draining.reason || isTransient(error);
+    if (isHandedOver && error !== attempt.storedError) throw toRetryableFailure(error, activity.info.attempt);
+    const parcel = graph
+      ? await storeResult(attempt, graph, error, "the error")
+      : new Serializer().encode(error, "the error");
+    const code = error instanceof GraphError ? error.code : "Error";
+    return { parcel, failure: { code, message: getMessage(error).slice(0, 1_000) } };
   } finally {
     attempt.end();
   }

@@ -1,7 +1,6 @@
 import type { Context } from "@temporalio/activity";
 import { CancellationToken, linkSignal } from "../core/cancellation.js";
 import { noop } from "../core/promise.js";
-import { restoredErrors } from "./error-codec.js";
 import type { Registry } from "./registry.js";
 import { hasCode, type TemporalService } from "./service.js";
 import type { ActivitySlots } from "./slots.js";
@@ -21,7 +20,7 @@ export interface WorkerContext {
 
 /** Whether an error comes from the database or a lost lease, so that another attempt may succeed. */
 export function isTransient(error: unknown): boolean {
-  return hasCode(error, "LEASE_LOST", "STORAGE_FAILED") && !restoredErrors.has(error);
+  return hasCode(error, "LEASE_LOST", "STORAGE_FAILED");
 }
 
 /** One attempt of the activity. Sends heartbeats, and maps cancellation and shutdown to abort signals. */
@@ -31,6 +30,8 @@ export class ActivityAttempt {
   readonly isRetry: boolean;
   /** Whether the workflow was cancelled. */
   cancelled = false;
+  /** The error with which an earlier attempt failed the run. It is final, whatever its code. */
+  storedError: Error | undefined;
   /** Cancelled when the running nodes should finish, and the rest be left to the next attempt. */
   readonly draining = new CancellationToken();
   private readonly controller = new AbortController();

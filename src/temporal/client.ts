@@ -4,15 +4,13 @@ import type { RunResult, Snapshot } from "../../types/api/results.js";
 import type { HistoryQuery, ThreadAddress } from "../../types/api/run-options.js";
 import { CancellationToken, delay, linkSignal, raceCancellation } from "../core/cancellation.js";
 import { AbortError, checkChoice, checkOption } from "../core/errors.js";
-import { createId } from "../core/fingerprint.js";
+import { createId } from "../core/ids.js";
 import { markHandled, noop } from "../core/promise.js";
-import { MODES } from "../pregel/invoke.js";
-import type { AnyChunk } from "../pregel/outlet.js";
+import { type AnyChunk, Serializer, STREAM_MODES } from "../integration/index.js";
 import * as config from "./options.js";
 import { loadPayload, storePayload } from "./payload.js";
 import type { ActivityResult, PayloadRef, RunArgs, StreamArgs, WorkflowInput } from "./protocol.js";
 import { WorkerRpc } from "./rpc-client.js";
-import { Serializer } from "./serializer.js";
 import { createConnectionError, TemporalService } from "./service.js";
 import { tailLog } from "./tail.js";
 import type { RemoteGraph, RemoteGraphOptions, RemoteRun, RemoteRunOptions, RemoteUpdateOptions } from "./types.js";
@@ -21,6 +19,7 @@ import type { RemoteGraph, RemoteGraphOptions, RemoteRun, RemoteRunOptions, Remo
 const CLEANUP_MS = 5_000;
 
 type RemoteStreamOptions = RemoteRunOptions & { streamMode?: string | readonly string[]; subgraphs?: boolean };
+type StateQuery = HistoryQuery & ThreadAddress & { readonly path?: readonly string[] };
 /** A workflow whose caller waits for it. */
 type PendingWorkflow = { readonly id: string; readonly hasScratch: boolean; readonly result: Promise<ActivityResult> };
 
@@ -99,24 +98,28 @@ class RemoteGraphClient {
     return chunks;
   };
 
-  readonly updateState = async (thread: ThreadAddress, update: unknown, options?: RemoteUpdateOptions) => {
-    const all = { ...options, threadId: thread.threadId, checkpointId: thread.checkpointId };
-    const args = config.toRunArgs("updateState", update, all, `${config.UPDATE_OPTIONS} threadId checkpointId`);
-    return this.execute<Snapshot>("update", args);
+  readonly updateState = async (address: StateQuery, update: unknown, given?: RemoteUpdateOptions) => {
+    config.checkNames("updateState", address, `${config.RUN_OPTIONS} path`);
+    const { threadId, checkpointId, path } = address;
+    const args = config.toRunArgs("updateState", update, { ...given, threadId }, `${config.UPDATE_OPTIONS} threadId`);
+    const options = { ...args.options, checkpointId, path };
+    return this.execute<Snapshot>("update", { ...args, options });
   };
+
+  readonly updateSubgraphState = this.updateState;
 
   // The options of a run may serve as its thread's address.
-  readonly getState = async (thread: ThreadAddress): Promise<Snapshot | undefined> => {
-    config.checkNames("getState", thread, config.RUN_OPTIONS);
-    return (await this.readStates("getState", { threadId: thread.threadId, checkpointId: thread.checkpointId }))[0];
+  readonly getState = async ({ threadId, checkpointId, path, ...rest }: StateQuery): Promise<Snapshot | undefined> => {
+    config.checkNames("getState", rest, `${config.RUN_OPTIONS} path`);
+    return (await this.readStates("getState", { threadId, checkpointId, path }))[0];
   };
 
-  readonly getStateHistory = (query: HistoryQuery): AsyncIterable<Snapshot> => this.readHistory(query);
+  readonly getStateHistory = (query: StateQuery): AsyncIterable<Snapshot> => this.readHistory(query);
 
-  private async *readHistory({ threadId, limit = Infinity, before, ...rest }: HistoryQuery): AsyncGenerator<Snapshot> {
-    config.checkNames("getStateHistory", rest, `limit before ${config.RUN_OPTIONS}`);
+  private async *readHistory({ threadId, path, limit = Infinity, before, ...rest }: StateQuery) {
+    config.checkNames("getStateHistory", rest, `limit before path ${config.RUN_OPTIONS.replace("checkpointId ", "")}`);
     do {
-      const page = await this.readStates("getStateHistory", { threadId, limit, before });
+      const page = await this.readStates("getStateHistory", { threadId, path, limit, before });
       yield* page;
       limit -= page.length;
       before = page.at(-1)?.checkpointId;
@@ -142,7 +145,7 @@ class RemoteGraphClient {
     const { streamMode = "updates", subgraphs = false, ...rest } = options ?? {};
     const id = createWorkflowId();
     const stream: StreamArgs = { log: `${id}/chunks`, modes: [streamMode].flat(), subgraphs };
-    for (const mode of stream.modes) checkChoice("streamMode", mode, MODES);
+    for (const mode of stream.modes) checkChoice("streamMode", mode, STREAM_MODES);
     const args = { ...config.toRunArgs("stream", input, rest, `${config.RUN_OPTIONS} streamMode subgraphs`), stream };
     const unlink = options.signal && linkSignal(options.signal, cancel);
     let workflow: PendingWorkflow | undefined;
@@ -153,8 +156,8 @@ class RemoteGraphClient {
       const collecting = this.collect<RunResult>(workflow, cancel);
       workflow = undefined;
       const result = await collecting;
-      if (result.status === "paused")
-        yield { type: "paused", data: { next: result.next, interrupts: result.interrupts }, path: [] } as const;
+      const { status, values, ...data } = result;
+      if (status === "paused") yield { type: "paused", data, path: [] } as const;
       return result;
     } finally {
       unlink?.();

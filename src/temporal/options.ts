@@ -21,7 +21,7 @@ export const WORKER_OPTIONS = `${SHARED} graphs context slots keepMs proxy ident
   workflowFailureErrorTypes enableSDKTracing showStackTraceSources reuseV8Context bundlerOptions`;
 export const RUN_OPTIONS = `threadId checkpointId contextSeed signal recursionLimit maxConcurrency durability whenBusy
   discardPause failFast metadata requestId`;
-export const UPDATE_OPTIONS = "asNode contextSeed metadata whenBusy requestId durability";
+export const UPDATE_OPTIONS = "asNode contextSeed metadata whenBusy requestId finishedSends";
 
 /** Refuses an option that is not among the `known` names. */
 export function checkNames(owner: string, options: unknown, known: string): void {

@@ -1,6 +1,7 @@
 // What passes through Temporal. The workflow imports this file, so it holds only types.
 // Running workflows have these shapes in their histories, so a field cannot be renamed.
-import type { RunOptions } from "../../types/api/run-options.js";
+import type { EditOptions, RunOptions } from "../../types/api/run-options.js";
+import type { PortableTask } from "../integration/index.js";
 
 /** A short text itself, or the scratch log that holds a long one. */
 export type PayloadRef = string | { readonly log: string; readonly pieces: number };
@@ -40,10 +41,16 @@ export type PlainOptions = Omit<RunOptions, "context" | "signal" | "drain" | "ho
 /** The scratch log for a streamed run's chunks, and which chunks are wanted. */
 export type StreamArgs = { readonly log: string; readonly modes: readonly string[]; readonly subgraphs: boolean };
 
-/** The arguments of a run, or of `updateState`. */
+/** The arguments of a run. */
 export interface RunArgs {
   readonly input: unknown;
-  readonly options: PlainOptions & { readonly threadId: string; readonly asNode?: string | undefined };
+  readonly options: PlainOptions & { readonly threadId: string };
   readonly seed: unknown;
   readonly stream?: StreamArgs | undefined;
 }
+
+/** The arguments of an edit. */
+export type UpdateArgs = RunArgs & { readonly options: EditOptions & { asNode?: string; path?: readonly string[] } };
+
+/** The arguments of a queued task: its run's, with its own input. `senderId` is the workflow that waits for it. */
+export type TaskArgs = RunArgs & PortableTask & { readonly senderId: string };

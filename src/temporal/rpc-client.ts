@@ -1,8 +1,9 @@
 // A client has no database, so it asks a worker. Each request is a short `stepgraphRpc` workflow with a batch of
 // operations: of 40 `getState` calls at once, the first 4 go alone, and the rest share the next 2 requests.
+
+import type { Serializer } from "../integration/index.js";
 import { PIECE_SIZE, type ScratchStore } from "./payload.js";
 import type { RpcOperation, RpcResult } from "./protocol.js";
-import type { Serializer } from "./serializer.js";
 import type { TemporalService } from "./service.js";
 
 const [MAX_REQUESTS, MAX_OPERATIONS] = [4, 32];

@@ -1,10 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Snapshot } from "../../types/api/results.js";
-import { getState, getStateHistory } from "../pregel/thread.js";
+import { Serializer } from "../integration/index.js";
 import { storePayload } from "./payload.js";
 import type { RpcOperation, RpcRequest, RpcResult } from "./protocol.js";
 import { findGraph, type RegisteredGraph, type Registry } from "./registry.js";
-import { Serializer } from "./serializer.js";
 
 /** A page of history ends at this many checkpoints, or once it has this many characters. */
 const [PAGE_LENGTH, PAGE_SIZE] = [200, 4 * 2 ** 20];
@@ -46,14 +45,15 @@ async function runOperations(graphs: Registry, { graph, operations }: RpcRequest
   return results;
 }
 
-async function runOperation({ program, scratch, serializer }: RegisteredGraph, call: RpcOperation): Promise<unknown> {
+async function runOperation({ hosted, storage }: RegisteredGraph, call: RpcOperation): Promise<unknown> {
+  const { scratch, serializer } = storage;
   if (call.op === "write") return scratch.write(call.log, call.pieces, call.after);
   if (call.op === "read") return scratch.read(call.log, call.after);
   if (call.op === "clear") return scratch.clear(call.workflowId);
   const states: AsyncIterable<Snapshot> | [Snapshot | undefined] =
     call.op === "getState"
-      ? [await getState(program, serializer.decode(call.query))]
-      : getStateHistory(program, serializer.decode(call.query));
+      ? [await hosted.getState(serializer.decode(call.query))]
+      : hosted.getStateHistory(serializer.decode(call.query));
   let [page, length] = ["", 0];
   for await (const state of states) {
     if (state) page += `${serializer.encode(state, "the state")}\n`;

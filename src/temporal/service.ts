@@ -11,7 +11,7 @@ import {
   type WorkflowStartOptions,
 } from "@temporalio/client";
 import { AbortError, GraphError, getMessage } from "../core/errors.js";
-import { createId } from "../core/fingerprint.js";
+import { createId } from "../core/ids.js";
 import { noop } from "../core/promise.js";
 import type { ActivityResult, PayloadRef, RpcRequest, RpcResult, WorkflowInput } from "./protocol.js";
 

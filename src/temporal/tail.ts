@@ -1,7 +1,7 @@
 import { CancellationToken, delay, raceCancellation } from "../core/cancellation.js";
 import { AbortError } from "../core/errors.js";
 import { noop } from "../core/promise.js";
-import { PIECES_PER_REQUEST } from "./payload.js";
+import { SCRATCH_PAGE } from "../integration/index.js";
 import type { WorkerRpc } from "./rpc-client.js";
 import { hasCode } from "./service.js";
 
@@ -26,7 +26,7 @@ export async function* tailLog(rpc: WorkerRpc, log: string, ended: Promise<unkno
     lines[0] = partial + lines[0];
     partial = lines.pop() ?? "";
     yield* lines;
-    if (pieces.length === PIECES_PER_REQUEST) continue;
+    if (pieces.length === SCRATCH_PAGE) continue;
     if (isLast) return;
     await delay(Math.max(0, Math.min(due - Date.now(), INTERVAL_MS)), running).catch(noop);
   }

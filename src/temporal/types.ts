@@ -4,7 +4,7 @@ import type { AnyCommand } from "../../types/api/command.js";
 import type { AnyGraph, CompiledGraph, OutputOf, StreamOptions } from "../../types/api/compiled.js";
 import type { Entrypoint, EntrypointChunk, Start } from "../../types/api/entrypoint.js";
 import type { Done, Interrupt, Paused, Snapshot } from "../../types/api/results.js";
-import type { HistoryQuery, ThreadAddress } from "../../types/api/run-options.js";
+import type { EditOptions, HistoryQuery, SubgraphAddress, ThreadAddress } from "../../types/api/run-options.js";
 import type { AnySpec } from "../../types/api/spec.js";
 import type { StreamMode } from "../../types/api/stream-mode.js";
 import type { Guard } from "../../types/checks/problem.js";
@@ -12,8 +12,8 @@ import type { InputProblem, Unsolved } from "../../types/checks/run-input.js";
 import type { UpdateProblem } from "../../types/checks/update.js";
 import type { Literal } from "../../types/util/literal.js";
 import type { Start as StartNode } from "../../types/util/names.js";
-import type { ClassCodec } from "../durable/codec/class-codec.js";
-import type { ErrorClass } from "./error-codec.js";
+import type { ClassCodec } from "../index.js";
+import type { ErrorClass } from "../integration/index.js";
 import type { PlainOptions } from "./protocol.js";
 
 /** What a client and a worker both take. */
@@ -52,7 +52,8 @@ export interface RemoteRunOptions<Seed = unknown> extends PlainOptions {
 
 /** The options of a remote `updateState`. */
 export interface RemoteUpdateOptions<Seed = unknown, Node = string>
-  extends Pick<RemoteRunOptions<Seed>, "contextSeed" | "metadata" | "whenBusy" | "requestId" | "durability"> {
+  extends Omit<EditOptions, "context">,
+    Pick<RemoteRunOptions<Seed>, "contextSeed"> {
   /** The run goes on as if this node had written the update. */
   readonly asNode?: Node | undefined;
 }
@@ -67,16 +68,26 @@ export interface RemoteRun<Result> {
   cancel(): Promise<void>;
 }
 
-/** The calls of a remote graph that take no input. */
-export interface RemoteCalls<Result, State> {
+type SubgraphState = Snapshot<Record<string, unknown>>;
+
+/** The calls that every remote graph has. */
+export interface RemoteCalls<Result, State, Seed = unknown> {
   /** Waits for a run that `start` began, in this process or another. */
   result(runId: string): Promise<Result>;
   /** Aborts the signal of a run's nodes, and waits some seconds for them to stop. What has finished is kept. */
   cancel(runId: string): Promise<void>;
   /** A thread's latest checkpoint, or the one that is named. `undefined` for an unknown thread. */
+  getState(subgraph: SubgraphAddress): Promise<SubgraphState | undefined>;
   getState(thread: ThreadAddress): Promise<State | undefined>;
   /** A thread's checkpoints, newest first. */
+  getStateHistory(query: HistoryQuery & Pick<SubgraphAddress, "path">): AsyncIterable<SubgraphState>;
   getStateHistory(query: HistoryQuery): AsyncIterable<State>;
+  /** Writes to the state of a subgraph that has not ended, and gives its snapshot. */
+  updateSubgraphState(
+    subgraph: SubgraphAddress,
+    update: Readonly<Record<string, unknown>>,
+    options?: RemoteUpdateOptions<Seed>,
+  ): Promise<SubgraphState>;
   /** Closes the connection, unless it was passed in. Runs go on. */
   close(): Promise<void>;
 }
@@ -87,7 +98,7 @@ type RemoteState<S extends AnySpec, Nodes, Facts> = Snapshot<S["stored"], Nodes,
 
 /** A compiled graph that workers run. */
 export interface RemoteStateGraph<S extends AnySpec, Nodes, Facts, Seed>
-  extends RemoteCalls<RemoteResult<S, Nodes, Facts>, RemoteState<S, Nodes, Facts>> {
+  extends RemoteCalls<RemoteResult<S, Nodes, Facts>, RemoteState<S, Nodes, Facts>, Seed> {
   /** Runs the graph until it is done or paused. The input is its values, a `Command`, or `null` to carry on. */
   invoke<const Input extends S["input"] | Literal>(
     input: Guard<InputProblem<Input, S, Nodes, Facts, "saved">, Input>,
@@ -120,7 +131,7 @@ type EntrypointInput<Given, Answer> = Start<Given, Answer, undefined, "saved", s
 
 /** An entrypoint that workers run. */
 export interface RemoteEntrypoint<Input, Value, Events, Ask, Answer, Seed>
-  extends RemoteCalls<EntrypointResult<Value, Ask>, EntrypointState<Value, Ask>> {
+  extends RemoteCalls<EntrypointResult<Value, Ask>, EntrypointState<Value, Ask>, Seed> {
   /** Runs it until it is done or paused. The input is the function's, a `Command`, or `null` to carry on. */
   invoke<Given extends Input | AnyCommand | null>(
     input: EntrypointInput<Given, Answer>,
@@ -143,7 +154,7 @@ export interface RemoteEntrypoint<Input, Value, Events, Ask, Answer, Seed>
 }
 
 /** The client of a graph of unknown type. */
-export interface UntypedRemoteGraph<Seed = unknown> extends RemoteCalls<Done | Paused, Snapshot> {
+export interface UntypedRemoteGraph<Seed = unknown> extends RemoteCalls<Done | Paused, Snapshot, Seed> {
   /** Runs the graph until it is done or paused. */
   invoke(input: unknown, options: RemoteRunOptions<Seed>): Promise<Done | Paused>;
   /** Starts a run, and does not wait for it. */

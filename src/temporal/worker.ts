@@ -17,6 +17,7 @@ import type { AnyGraph } from "../../types/api/compiled.js";
 import { checkCount, checkOption, GraphError, getMessage } from "../core/errors.js";
 import { noop } from "../core/promise.js";
 import { suggestName } from "../core/suggest.js";
+import { HostedGraph } from "../integration/index.js";
 import { serve } from "./activity.js";
 import { HEARTBEAT_MS, type WorkerContext } from "./attempt.js";
 import {
@@ -27,7 +28,7 @@ import {
   WORKER_OPTIONS,
 } from "./options.js";
 import type { WorkflowInput } from "./protocol.js";
-import { type ContextFactory, RegisteredGraph, type Registry } from "./registry.js";
+import { type ContextFactory, type Registry, registerGraph } from "./registry.js";
 import { createRpcActivity } from "./rpc-server.js";
 import { createConnectionError, TemporalService } from "./service.js";
 import { ActivitySlots } from "./slots.js";
@@ -74,7 +75,7 @@ export async function createWorker(options: GraphWorkerOptions): Promise<Worker>
   checkCount("slots", count);
   checkTemporalOptions(options, { keepMs, waitForWorkerMs });
   const graphs = registerGraphs(options);
-  const scratchByDatabase = new Map([...graphs.values()].map(({ threads, scratch }) => [threads, scratch]));
+  const scratchByDatabase = new Map([...graphs.values()].map(({ storage }) => [storage.checkpointer, storage.scratch]));
   const sweep = () => Promise.all([...scratchByDatabase.values()].map((scratch) => scratch.sweep(keepMs)));
   // This also shows at once if the database cannot be reached.
   await sweep();
@@ -117,7 +118,7 @@ export async function createWorker(options: GraphWorkerOptions): Promise<Worker>
 
 function registerGraphs({ graphs, context = {}, errors }: GraphWorkerOptions): Registry {
   const names = Object.keys(graphs ?? {});
-  const isRecord = names.length > 0 && !("~program" in graphs);
+  const isRecord = names.length > 0 && !HostedGraph.from(graphs);
   checkOption("graphs", graphs ?? null, isRecord, "an object such as { name: graph }");
   checkOption("context", context, typeof context === "object", "an object with a function for each graph's name");
   const factories = new Map(Object.entries(context));
@@ -125,10 +126,7 @@ function registerGraphs({ graphs, context = {}, errors }: GraphWorkerOptions): R
     if (!names.includes(name))
       throw new GraphError("UNKNOWN_GRAPH", `context.${name} names no graph.${suggestName(name, names)}`);
   return new Map(
-    Object.entries(graphs).map(([name, graph]) => [
-      name,
-      new RegisteredGraph(name, graph, factories.get(name), errors),
-    ]),
+    Object.entries(graphs).map(([name, graph]) => [name, registerGraph(name, graph, factories.get(name), errors)]),
   );
 }
 

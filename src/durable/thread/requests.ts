@@ -22,6 +22,12 @@ export function addRequest(
   return [...requests.slice(1 - REMEMBERED), [requestId ?? "", mark?.[0] ?? 0, status ?? ""]];
 }
 
+/** The error of a thread that has failed, if this request was its last. */
+export function findRequestError(head: LoadedDocument | undefined, requestId: string): ThreadRecord["error"] {
+  const { status, error, requests }: ThreadRecord = head?.document ?? {};
+  return status === "failed" && requests?.at(-1)?.[0] === requestId ? error : undefined;
+}
+
 /** Finds out whether the thread has taken this request before, and where it had got to. */
 export async function findRepeat(
   reader: LogReader,

@@ -79,7 +79,7 @@ export class NodeJob implements Job<TaskResult>, NodeTask {
     if (this.isRemote) return this.runNode((result) => result);
     if (this.task.result) return route(new ResultBuilder().addResult(this.task.result));
     if (!executor || this.node.taskQueue === undefined) return this.runNode(route);
-    return executor.execute(this).then((result) => route(new ResultBuilder().addResult(result)));
+    return executor.execute(this, this.node.taskQueue).then((result) => route(new ResultBuilder().addResult(result)));
   }
 
   toUpdates({ writes }: TaskResult): unknown[] {

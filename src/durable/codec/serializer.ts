@@ -1,11 +1,11 @@
-import { Command } from "../core/command.js";
-import { GraphError, getMessage } from "../core/errors.js";
-import { Overwrite } from "../core/overwrite.js";
-import { Send } from "../core/send.js";
-import type { ClassCodec } from "../durable/codec/class-codec.js";
-import { decode } from "../durable/codec/decode.js";
-import { encode } from "../durable/codec/encode.js";
-import { createErrorCodec, type ErrorClass } from "./error-codec.js";
+import { Command } from "../../core/command.js";
+import { GraphError, getMessage } from "../../core/errors.js";
+import { Overwrite } from "../../core/overwrite.js";
+import { Send } from "../../core/send.js";
+import type { ClassCodec } from "./class-codec.js";
+import { decode } from "./decode.js";
+import { encode } from "./encode.js";
+import { createErrorCodec, type ErrorClass } from "./errors.js";
 
 /** Carries an object whose constructor only sets its public fields. */
 function createFieldsCodec(name: string, type: { prototype: object }): ClassCodec<object, object> {
@@ -17,7 +17,7 @@ function createFieldsCodec(name: string, type: { prototype: object }): ClassCode
   };
 }
 
-/** Turns values into lines of text and back: all that a checkpointer stores, and also commands and errors. */
+/** Turns values into lines of text for another process, and back: all that a checkpointer stores, and also commands and errors. */
 export class Serializer {
   private readonly codecs: readonly ClassCodec[];
 
@@ -28,7 +28,7 @@ export class Serializer {
       createFieldsCodec("Send", Send),
       createFieldsCodec("Overwrite", Overwrite),
     ];
-    this.codecs = [...all, createErrorCodec(all, errors)];
+    this.codecs = [...all, createErrorCodec(all, new Map(errors.map((type) => [type.name, type])))];
   }
 
   /** `name` starts the path in an error. */
@@ -40,15 +40,10 @@ export class Serializer {
     try {
       return decode(JSON.parse(text), this.codecs) as T;
     } catch (error) {
-      const cause = (error as Error).cause ?? error;
+      const cause = (error instanceof Error && error.cause) || error;
       const fix = "Give remoteGraph and every worker's checkpointer the same codecs.";
-      throw new GraphError(
-        "INVALID_OPTION",
-        `A value from another process cannot be read: ${getMessage(cause)}. ${fix}`,
-        {
-          cause,
-        },
-      );
+      const problem = `A value from another process cannot be read: ${getMessage(cause)}.`;
+      throw new GraphError("INVALID_OPTION", `${problem} ${fix}`, { cause });
     }
   }
 }

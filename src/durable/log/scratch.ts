@@ -1,23 +1,30 @@
-import { CancellationToken } from "../core/cancellation.js";
-import { INTERNAL_PREFIX } from "../durable/checkpointer.js";
-import { toThreadPage } from "../durable/log/checks.js";
-import { toEntry, toRecord } from "../durable/log/record.js";
-import type { ThreadInfo } from "../durable/log/thread-log.js";
-import type { ThreadManager } from "../durable/log/thread-manager.js";
-import { createMissingDataError, PIECES_PER_REQUEST, type ScratchStore } from "./payload.js";
-import { hasCode } from "./service.js";
+import { CancellationToken } from "../../core/cancellation.js";
+import { GraphError } from "../../core/errors.js";
+import { INTERNAL_PREFIX } from "../checkpointer.js";
+import { toThreadPage } from "./checks.js";
+import { toEntry, toRecord } from "./record.js";
+import type { ThreadInfo } from "./thread-log.js";
+import type { ThreadManager } from "./thread-manager.js";
 
 /** A writer holds a log's lease for one commit. This is how long a dead writer keeps the others out. */
 const LEASE_MS = 5_000;
-const PAGE_LENGTH = 20;
+const THREADS_PER_PAGE = 20;
+/** How many pieces one read returns at most. */
+export const SCRATCH_PAGE = 10;
 
-/** A worker's scratch store. Each log is a hidden thread of the checkpointer, with one record for each piece. */
-export class DatabaseScratch implements ScratchStore {
+/** Append-only logs of text that processes pass to each other. Each is a hidden thread, with a record for each piece. */
+export class ScratchLogs {
   constructor(private readonly threads: ThreadManager) {}
 
+  /** The hidden thread of a name such as `owner/chunks`. */
+  toThreadId(name: string): string {
+    return INTERNAL_PREFIX + name;
+  }
+
+  /** Adds pieces in one commit. With `after`, only if the log has just that many, so that a repeat adds nothing. */
   async write(log: string, pieces: readonly string[], after?: number): Promise<void> {
     const claim = { leaseMs: LEASE_MS, wait: true, cancel: new CancellationToken() };
-    const lease = await this.threads.acquire(INTERNAL_PREFIX + log, claim);
+    const lease = await this.threads.acquire(this.toThreadId(log), claim);
     try {
       if (after !== undefined && lease.head.seq < after) throw createMissingDataError(log);
       if (after !== undefined && lease.head.seq > after) return await lease.release();
@@ -32,9 +39,10 @@ export class DatabaseScratch implements ScratchStore {
     }
   }
 
+  /** Returns the next pieces, or none at the end. */
   async read(log: string, after: number): Promise<string[]> {
-    const threadId = INTERNAL_PREFIX + log;
-    const records = await this.threads.log.read(threadId, after + 1, after + PIECES_PER_REQUEST);
+    const threadId = this.toThreadId(log);
+    const records = await this.threads.log.read(threadId, after + 1, after + SCRATCH_PAGE);
     if (records.length === 0 && ((await this.threads.log.head(threadId))?.seq ?? 0) < after)
       throw createMissingDataError(log);
     return records.flatMap((record) =>
@@ -42,8 +50,9 @@ export class DatabaseScratch implements ScratchStore {
     );
   }
 
-  clear(workflowId: string): Promise<void> {
-    return this.remove(`${INTERNAL_PREFIX}${workflowId}/`, () => true);
+  /** Removes all the threads whose names start with `owner/`. */
+  clear(owner: string): Promise<void> {
+    return this.remove(this.toThreadId(`${owner}/`), () => true);
   }
 
   /** Removes what nobody came to collect. */
@@ -53,10 +62,10 @@ export class DatabaseScratch implements ScratchStore {
 
   private async remove(prefix: string, isDue: (thread: ThreadInfo) => boolean): Promise<void> {
     for (let after = prefix; ; ) {
-      const page = await this.threads.log.list(toThreadPage({ after }, PAGE_LENGTH));
+      const page = await this.threads.log.list(toThreadPage({ after }, THREADS_PER_PAGE));
       const ours = page.filter(({ threadId }) => threadId.startsWith(prefix));
       await Promise.all(ours.filter(isDue).map(({ threadId }) => this.removeUnlessHeld(threadId)));
-      const last = ours[PAGE_LENGTH - 1];
+      const last = ours[THREADS_PER_PAGE - 1];
       if (!last) return;
       after = last.threadId;
     }
@@ -67,7 +76,13 @@ export class DatabaseScratch implements ScratchStore {
       await (await this.threads.acquire(threadId, { cancel: new CancellationToken() })).remove();
       this.threads.forget(threadId);
     } catch (error) {
-      if (!hasCode(error, "THREAD_BUSY")) throw error;
+      if (!(error instanceof GraphError && error.code === "THREAD_BUSY")) throw error;
     }
   }
+}
+
+/** The error for a scratch log that should exist, and does not. */
+export function createMissingDataError(log: string): GraphError {
+  const why = "It was removed after keepMs, or the workers do not all use one database.";
+  return new GraphError("UNKNOWN_RUN", `The data of a run ('${log}') is not in the checkpointer. ${why}`);
 }

@@ -1,0 +1,34 @@
+import { MemoryCheckpointer } from "../backends/memory/log.js";
+import type { Checkpointer } from "../durable/checkpointer.js";
+import { type ErrorClass, reviveError } from "../durable/codec/errors.js";
+import { Serializer } from "../durable/codec/serializer.js";
+import { ScratchLogs } from "../durable/log/scratch.js";
+import { findRequestError } from "../durable/thread/requests.js";
+
+/** A checkpointer, as processes use it to hand work to each other. */
+export class SharedStorage {
+  readonly scratch: ScratchLogs;
+  /** Knows the checkpointer's codecs and classes of errors. */
+  readonly serializer: Serializer;
+
+  private constructor(
+    readonly checkpointer: Checkpointer,
+    errors: readonly ErrorClass[],
+  ) {
+    const { manager, errorClasses } = checkpointer["~graphs"];
+    this.scratch = new ScratchLogs(manager);
+    this.serializer = new Serializer(manager.codecs, [...errorClasses, ...errors]);
+  }
+
+  /** Gives nothing for a checkpointer that keeps its threads in the memory of one process. */
+  static from(checkpointer: Checkpointer, errors: readonly ErrorClass[] = []): SharedStorage | undefined {
+    const isPrivate = checkpointer instanceof MemoryCheckpointer || Reflect.get(checkpointer, "~private");
+    return isPrivate ? undefined : new SharedStorage(checkpointer, errors);
+  }
+
+  /** The error of a thread that has failed, if this request was its last. */
+  async findFailure(threadId: string, requestId: string): Promise<Error | undefined> {
+    const error = findRequestError(await this.checkpointer["~graphs"].manager.latest(threadId), requestId);
+    return error && reviveError(error);
+  }
+}

@@ -1,0 +1,91 @@
+// Runs the nodes that have a `taskQueue`. Each task is exported, runs as a workflow of its own, and reports back.
+// The workflow's id is made from the run's and the task's. So if the run's worker dies while task 3 is under way, the
+// next worker comes to task 3 again, finds that its workflow exists, and only waits for it.
+import { raceCancellation } from "../core/cancellation.js";
+import { Limiter } from "../core/limiter.js";
+import { noop } from "../core/promise.js";
+import type { NodeTask, TaskExecutor, TaskReport } from "../integration/index.js";
+import { adoptReport, exportTask, fingerprintFormat1, PAUSE } from "../integration/index.js";
+import { type ActivityAttempt, isTransient } from "./attempt.js";
+import type { ChunkWriter } from "./chunk-writer.js";
+import { loadPayload, storePayload } from "./payload.js";
+import type { ActivityResult, RunArgs, TaskArgs } from "./protocol.js";
+import type { RegisteredGraph } from "./registry.js";
+import { hasCode } from "./service.js";
+
+/** How many of one run's tasks are with Temporal at once. Each takes one long poll, of which a server allows few. */
+const MAX_IN_FLIGHT = 500;
+
+/** Sends one attempt's tasks to their queues. */
+export class QueueExecutor implements TaskExecutor {
+  private readonly limiter = new Limiter(MAX_IN_FLIGHT);
+  /** How often each task has been sent. A subgraph that is retried sends its failed task again. */
+  private readonly sent = new Map<string, number>();
+
+  constructor(
+    private readonly attempt: ActivityAttempt,
+    private readonly graph: RegisteredGraph,
+    private readonly args: RunArgs,
+    private readonly chunks: ChunkWriter | undefined,
+  ) {}
+
+  async execute(task: NodeTask, taskQueue: string): ReturnType<TaskExecutor["execute"]> {
+    const { attempt } = this;
+    const args: TaskArgs = { ...this.args, ...exportTask(task), senderId: attempt.workflowId };
+    const sending = new Promise<TaskReport>((resolve, reject) => {
+      this.limiter.run(() => this.send(task, taskQueue, args).then(resolve, reject));
+    });
+    // A worker that drains must stop waiting, since the task may be queued for this very worker.
+    const report = await attempt
+      .withoutSlot(() => raceCancellation(sending, attempt.draining))
+      .catch((error) => {
+        const isDrained = error === attempt.draining.reason;
+        if (isDrained && task.run.draining) throw PAUSE;
+        if (isDrained || isTransient(error)) attempt.abandon(error);
+        throw error;
+      });
+    return adoptReport(task, args, report);
+  }
+
+  private async send(task: NodeTask, taskQueue: string, args: TaskArgs): Promise<TaskReport> {
+    const [{ scratch, serializer }, { worker, draining, workflowId }] = [this.graph.storage, this.attempt];
+    if (draining.reason) throw draining.reason;
+    // The task adds its own chunks to the stream, and they come after those so far.
+    await raceCancellation(Promise.all([worker.service.requireWorker(taskQueue), this.chunks?.stored]), task.token);
+    const count = this.sent.get(args.taskId) ?? 0;
+    this.sent.set(args.taskId, count + 1);
+    const id = `stepgraph-task-${fingerprintFormat1([workflowId, args.taskId, count, args.input])}`;
+    const order = await storePayload(scratch, id, serializer.encode(args, `the task of '${args.node}'`));
+    const isNew = await worker.service.start(id, taskQueue, { kind: "task", graph: this.graph.name, order });
+    try {
+      const { parcel, failure } = await this.awaitResult(task, taskQueue, id);
+      // The task's scratch belongs to whoever has the run now.
+      if (draining.reason) throw draining.reason;
+      const report = serializer.decode<TaskReport>(await loadPayload(scratch, parcel));
+      if (failure) throw report;
+      if (isNew || task.token.reason || report.status !== "cancelled") return report;
+    } catch (error) {
+      if (isNew || task.token.reason || draining.reason || !hasCode(error, "ABORTED", "UNKNOWN_RUN")) throw error;
+    } finally {
+      if (!this.isHandedOver(task)) await scratch.clear(id).catch(noop);
+    }
+    // An earlier attempt cancelled this workflow, or took its report and died before it stored that.
+    return this.send(task, taskQueue, args);
+  }
+
+  /** Whether the run goes on elsewhere, and still needs its tasks. */
+  private isHandedOver({ token }: NodeTask): boolean {
+    const { isAbandoned, draining } = this.attempt;
+    return token.reason ? isAbandoned || isTransient(token.reason) : draining.reason !== undefined;
+  }
+
+  private awaitResult(task: NodeTask, taskQueue: string, id: string): Promise<ActivityResult> {
+    const { service } = this.attempt.worker;
+    return new Promise((resolve, reject) => {
+      const unlisten = task.token.onCancel((reason) =>
+        this.isHandedOver(task) ? reject(reason) : service.cancel(id).catch(reject),
+      );
+      service.awaitResultOn(taskQueue, id).then(resolve, reject).finally(unlisten);
+    });
+  }
+}
