@@ -40,7 +40,7 @@ export class QueueExecutor implements TaskExecutor {
       .withoutSlot(() => raceCancellation(sending, attempt.draining))
       .catch((error) => {
         const isDrained = error === attempt.draining.reason;
-        if (isDrained && task.run.draining) throw PAUSE;
+        if (isDrained && task.run.draining && !args.isTrial) throw PAUSE;
         if (isDrained || isTransient(error)) attempt.abandon(error);
         throw error;
       });
@@ -52,9 +52,11 @@ export class QueueExecutor implements TaskExecutor {
     if (draining.reason) throw draining.reason;
     // The task adds its own chunks to the stream, and they come after those so far.
     await raceCancellation(Promise.all([worker.service.requireWorker(taskQueue), this.chunks?.stored]), task.token);
-    const count = this.sent.get(args.taskId) ?? 0;
-    this.sent.set(args.taskId, count + 1);
-    const id = `stepgraph-task-${fingerprintFormat1([workflowId, args.taskId, count, args.input])}`;
+    // A later attempt may skip the trial, and must not take its report for that of the task itself.
+    const key = args.isTrial ? `${args.taskId} trial` : args.taskId;
+    const count = this.sent.get(key) ?? 0;
+    this.sent.set(key, count + 1);
+    const id = `stepgraph-task-${fingerprintFormat1([workflowId, key, count, args.input])}`;
     const order = await storePayload(scratch, id, serializer.encode(args, `the task of '${args.node}'`));
     const isNew = await worker.service.start(id, taskQueue, { kind: "task", graph: this.graph.name, order });
     try {

@@ -43,7 +43,7 @@ export async function serveTask(attempt: ActivityAttempt, graph: RegisteredGraph
   const token = new CancellationToken();
   linkSignal(attempt.signal, token);
   attempt.cancelWithParent(args.senderId);
-  const extensions = createExtensions(attempt, graph, args);
+  const extensions = createExtensions(attempt, graph, args.isTrial ? { ...args, stream: undefined } : args);
   const options = { ...args.options, context: await graph.createContext(args.seed, args.options.threadId) };
   const keep = (report: TaskReport): Promise<PayloadRef> => {
     if (attempt.isAbandoned || isTransient(token.reason) || extensions.sink?.encodingError) throw token.reason;

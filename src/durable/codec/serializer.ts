@@ -8,10 +8,10 @@ import { encode } from "./encode.js";
 import { createErrorCodec, type ErrorClass } from "./errors.js";
 
 /** Carries an object whose constructor only sets its public fields. */
-function createFieldsCodec(name: string, type: { prototype: object }): ClassCodec<object, object> {
+function createFieldsCodec(name: string, type: abstract new (...args: never) => object): ClassCodec<object, object> {
   return {
     name: `stepgraph.${name}`,
-    test: (value) => Object.getPrototypeOf(value) === type.prototype,
+    test: (value) => value instanceof type,
     encode: (instance) => ({ ...instance }),
     decode: (fields) => Object.assign(Object.create(type.prototype), fields),
   };

@@ -41,6 +41,8 @@ export interface PortableTask {
   readonly taskId: string;
   readonly step: number;
   readonly stepsTaken?: number;
+  /** It is replayed only to check an answer, and runs again afterwards. No stream hears of it. */
+  readonly isTrial?: boolean;
   readonly input: unknown;
   /** The keys that were taken out of its input. */
   readonly untracked: readonly string[];
@@ -108,6 +110,7 @@ export function exportTask({ run, frame, node, input, log, id }: NodeTask): Port
     taskId: id,
     step,
     stepsTaken,
+    isTrial: thread.isTrial,
     input: tracked,
     untracked,
     surroundings: JSON.stringify(surroundings),
@@ -161,6 +164,7 @@ export async function runPortableTask<Stored extends Json>(
       format: DOCUMENT_FORMAT,
       ...(work && { tasks: [{ ...work, node: task.node, by: EDGE }] }),
     });
+    thread.isTrial = task.isTrial ?? false;
     thread.busyTurns = rest.busyTurns ?? [];
     const job = await createJob(program, thread, task, host);
     const report = await host.keep(toReport(job, thread, await runTask(job, (outcome) => outcome)));
