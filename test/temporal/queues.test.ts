@@ -135,6 +135,182 @@ describe.skipIf(lacksServers())("a node on a task queue", { timeout: 60_000 }, (
     expect(results[0]).toEqual(["prepare", 1, 2, 3, "prepare", 1, 1, "prepare", 1]);
   });
 
+  test("replays a task() error that it has caught, and does not call the task again", async () => {
+    let calls: string[] = [];
+    const card = task("card", () => {
+      if (calls.push("card") === 1) throw new RangeError("declined");
+    });
+    const invoice = task("invoice", () => void calls.push("invoice"));
+    const node = async () => {
+      const isDeclined = await card().catch((error) => invoice().then(() => error instanceof RangeError));
+      return { log: [isDeclined, interrupt("ship?")] };
+    };
+    const results = await same(single(node, queued()).compile(stored()), async (target, thread) => {
+      calls = [];
+      await target.invoke({}, thread);
+      return [(await target.invoke(resume("yes"), thread)).values.log, calls];
+    });
+    expect(results).toEqual([
+      [true, "yes"],
+      ["card", "invoice"],
+    ]);
+  });
+
+  test("fails when its replay drifts, and no retry or onError around it hides that", async () => {
+    let [token, charges] = ["", 0];
+    const charge = task("charge", (_token: string) => ++charges);
+    const inner = single(async () => ({ log: [await charge(token), interrupt("wrap?")] }), queued()).compile();
+    const graph = single(inner, { retry: { initialMs: 1 }, onError: () => ({ log: ["hidden"] }) }).compile(stored());
+    const results = await same(graph, async (target, thread) => {
+      [token, charges] = ["monday", 0];
+      await target.invoke({}, thread);
+      token = "tuesday";
+      const error = await caught(target.invoke(resume(true), thread));
+      token = "monday";
+      return [error, (await target.invoke(null, thread)).values.log];
+    });
+    expect(results).toMatchObject([{ code: "REPLAY_DIVERGED" }, [1, true]]);
+  });
+
+  test("reports an answer that it has not used, once", async () => {
+    let question = "";
+    const graph = single(() => ({ log: [question && interrupt(question)] }), queued()).compile(stored());
+    const results = await same(graph, async (target, thread) => {
+      question = "Jan 9?";
+      await target.invoke({}, thread);
+      question = "Jan 16?";
+      const reworded = await target.invoke(resume("first"), thread);
+      question = "";
+      return [reworded, await target.invoke(resume("second"), thread)];
+    });
+    expect(results).toMatchObject([
+      { status: "paused", unusedAnswers: [{ answer: "first" }] },
+      { status: "done", unusedAnswers: [{ answer: "second" }] },
+    ]);
+  });
+
+  test("acts on neither of two answers if one is refused, and no stream hears of the check", async () => {
+    let paid: string[] = [];
+    const pay = (_, { node, emit }) => {
+      emit(node);
+      if (interrupt(`${node}?`, { answer: z.boolean() })) paid.push(node);
+    };
+    const graph = single(pay, queued()).addNode("b", pay, queued()).addEdge(START, "b").compile(stored());
+    const results = await same(graph, async (target, thread) => {
+      paid = [];
+      const [a, b] = (await target.invoke({ value: 10 }, thread)).interrupts;
+      const answer = (second) => new Command({ resume: { [a.id]: true, [b.id]: second }, update: { value: 900 } });
+      const { code } = await caught(target.invoke(answer("yes"), thread));
+      const { values, interrupts } = await target.getState(thread);
+      const refused = [code, values.value, interrupts.length, [...paid]];
+      const chunks = await all<any>(target.stream(answer(true), { ...thread, streamMode: "custom" }));
+      return [refused, chunks.map(({ data }) => data).sort(), paid.sort()];
+    });
+    expect(results).toEqual([["INVALID_ANSWER", 10, 2, []], ...Array(2).fill(["a", "b"])]);
+  });
+
+  test("does not run again when its router fails or asks", async () => {
+    let [runs, routes] = [0, 0];
+    const router = () => {
+      if (++routes === 1) throw new Error("no route");
+      return interrupt("where?");
+    };
+    const graph = single(() => ({ log: [++runs] }), queued())
+      .addNode("b", () => ({ log: ["b"] }))
+      .addConditionalEdges("a", router, ["b"])
+      .compile(stored());
+    const results = await same(graph, async (target, thread) => {
+      [runs, routes] = [0, 0];
+      const steps = [await caught(target.invoke({}, thread)), await target.invoke(null, thread)];
+      return [...steps, await target.invoke(resume("b"), thread)];
+    });
+    expect(results).toMatchObject([{ code: "NODE_FAILED" }, { status: "paused" }, { values: { log: [1, "b"] } }]);
+  });
+
+  test("streams its questions, and lets the subgraph that it is be read and edited", async () => {
+    const inner = single(() => ({ log: ["inner"] }))
+      .addNode("ask", (s) => ({ log: [interrupt("ok?"), s.value] }))
+      .addEdge("a", "ask")
+      .compile();
+    const results = await same(single(inner, queued()).compile(stored()), async (target, thread) => {
+      const chunks = await all<any>(target.stream({ value: 1 }, { ...thread, streamMode: "interrupts" }));
+      const subgraph = { ...thread, path: ["a"] };
+      const { values, next } = await target.getState(subgraph);
+      const edited = await target.updateSubgraphState(subgraph, { value: 2 });
+      const [latest] = await all<any>(target.getStateHistory({ ...subgraph, limit: 1 }));
+      const done = await target.invoke(resume("yes"), thread);
+      return [chunks.map(({ type }) => type), values, next, edited.values.value, latest.values.value, done.values.log];
+    });
+    expect(results).toEqual([
+      ["interrupts", "paused"],
+      { value: 1, log: ["inner"] },
+      ["ask"],
+      2,
+      2,
+      ["inner", "yes", 2],
+    ]);
+  });
+
+  test("is done again after an edit, if it was sent for an old value and finishedSends says so", async () => {
+    const check = (what) => ({ log: [what.endsWith("credit") ? `${what} ${interrupt("allowed?")}` : what] });
+    const graph = builder()
+      .addNode("check", check, queued({ input: typed() }))
+      .addConditionalEdges(START, (s) => ["list", "credit"].map((kind) => new Send("check", `${s.value} ${kind}`)), [
+        "check",
+      ])
+      .compile(stored());
+    const results = await same(graph, async (target, thread) => {
+      await target.invoke({ value: "ann" }, thread);
+      const { code } = await caught(target.updateState(thread, { value: "eve" }));
+      await target.updateState(thread, { value: "eve" }, { finishedSends: "redo" });
+      await target.invoke(null, thread);
+      return [code, (await target.invoke(resume("yes"), thread)).values.log];
+    });
+    expect(results).toEqual(["FINISHED_SEND", ["eve list", "eve credit yes"]]);
+  });
+
+  test("gets its answer when the run changes workers after the answers were checked", async () => {
+    const [paid, leave] = [[] as string[], gate()];
+    const pay = async (_, { node }) => {
+      paid.push(interrupt(`${node}?`, { answer: z.string() }));
+      await leave.opened;
+      return { log: [node] };
+    };
+    const apart = { taskQueue: "payments" };
+    const graph = single(pay, apart).addNode("b", pay, apart).addEdge(START, "b").compile(stored());
+    const [stop] = await Promise.all([servers.work({ graph }), servers.work({ graph }, apart)]);
+    const [remote, thread] = [await servers.connect(), newThread()];
+    const [a, b] = (await remote.invoke({}, thread)).interrupts;
+    const run = await remote.start(resume({ [a.id]: "one", [b.id]: "two" }), thread);
+    await until(() => paid.length === 2);
+    await stop();
+    leave.open();
+    await servers.work({ graph });
+    expect(await run.result()).toMatchObject({ status: "done", values: { log: ["a", "b"] } });
+    expect(paid.sort()).toEqual(["one", "two"]);
+  });
+
+  test("acts on neither of two answers if the run changes workers while one is being refused", async () => {
+    const [paid, leave] = [[] as string[], gate()];
+    let entered = 0;
+    const pay = async (_, { node }) => {
+      if (++entered > 2) await leave.opened;
+      paid.push(interrupt(`${node}?`, { answer: z.string() }));
+    };
+    const apart = { taskQueue: "checks" };
+    const graph = single(pay, apart).addNode("b", pay, apart).addEdge(START, "b").compile(stored());
+    const [stop] = await Promise.all([servers.work({ graph }), servers.work({ graph }, apart)]);
+    const [remote, thread] = [await servers.connect(), newThread()];
+    const [a, b] = (await remote.invoke({}, thread)).interrupts;
+    const run = await remote.start(resume({ [a.id]: "one", [b.id]: 2 }), thread);
+    await until(() => entered === 4);
+    await stop();
+    leave.open();
+    await servers.work({ graph });
+    await expect(run.result()).rejects.toMatchObject({ code: "INVALID_ANSWER" });
+    expect([paid, (await remote.getState(thread)).interrupts.length]).toEqual([[], 2]);
+  });
+
   test("may be a subgraph, or lie in one, with pauses, memory and Command.PARENT, all on one slot", async () => {
     const leaf = (s) => new Command({ graph: Command.PARENT, goto: "after", update: { log: [interrupt(s.turns)] } });
     const inner = builder({ turns: list() })
@@ -201,7 +377,7 @@ describe.skipIf(lacksServers())("a node on a task queue", { timeout: 60_000 }, (
     await run.cancel();
     await expect(run.result()).rejects.toMatchObject({ code: "ABORTED" });
     expect(signals.map(({ aborted }) => aborted)).toEqual([true]);
-    expect(await remote.getState(thread)).toMatchObject({ status: "pending", next: ["a", "a", "a"] });
+    expect(await remote.getState(thread)).toMatchObject({ status: "cancelled", next: ["a", "a", "a"] });
   });
 
   test("stops when its run ends while no worker has that run", async () => {

@@ -298,6 +298,7 @@ describe.skipIf(lacksServers())("a graph on a worker", { timeout: 60_000 }, () =
     expect((await remote.getState(thread)).next).toEqual(["wait"]);
     await remote.cancel(run.runId);
     await expect(run.result()).rejects.toBeInstanceOf(AbortError);
+    expect((await remote.getState(thread)).status).toBe("cancelled");
 
     const controller = new AbortController();
     const aborted = failure(remote.invoke(null, { ...thread, signal: controller.signal }));
@@ -337,6 +338,33 @@ describe.skipIf(lacksServers())("a graph on a worker", { timeout: 60_000 }, () =
     await stopped;
     expect(await running).toMatchObject({ status: "done", values: { log: ["input", false] } });
     expect(calls).toEqual(["a on old", "b on new"]);
+  });
+
+  test("carries on a run that its worker gave up, and still reports the answer that went unused", async () => {
+    let [question, waits] = ["first?", 0];
+    const graph = sequence({
+      ask: (_, { interrupt }) => void (question && interrupt(question)),
+      drained: () => void (stopped = stops[0]()),
+      aborted: async (_, { signal }) => {
+        if (++waits === 1) await Promise.all([once(signal, "abort"), void stops[1]()]);
+        return { log: [signal.aborted] };
+      },
+    });
+    const stops = [await servers.work({ graph })];
+    let stopped: Promise<void> | undefined;
+    const [remote, thread] = [await servers.connect(), newThread()];
+    await remote.invoke({}, thread);
+    question = "";
+    const run = await remote.start(new Command({ resume: "yes" }), thread);
+    await until(() => stopped !== undefined);
+    await stopped;
+    stops.push(await servers.work({ graph }, { shutdownGraceTime: 100 }));
+    await until(() => waits === 1);
+    await stops[1]();
+    await servers.work({ graph });
+    const done = { status: "done", values: { log: [false] }, unusedAnswers: [{ answer: "yes" }] };
+    expect(await run.result()).toMatchObject(done);
+    expect(await remote.getState(thread)).toMatchObject(done);
   });
 
   test("outlasts a crash of the database", async () => {

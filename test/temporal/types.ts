@@ -33,6 +33,8 @@ if (run.status === "paused") run.interrupts[0]?.value satisfies number | undefin
 (await (await remote.start(new Command({ resume: "yes" }), thread)).result()).values.log satisfies readonly string[];
 for await (const chunk of remote.stream(null, thread)) if (chunk.type === "updates") chunk.node satisfies "ask";
 (await remote.updateState(thread, { log: [] }, { asNode: "ask" })).next satisfies readonly "ask"[];
+(await remote.getState({ ...thread, path: ["inner"] }))?.values.anything;
+await remote.updateSubgraphState({ ...thread, path: ["inner"] }, { anything: 1 }, { finishedSends: "keep" });
 // @ts-expect-error the result is not `any`
 run.values.n satisfies string;
 // @ts-expect-error an unknown key
