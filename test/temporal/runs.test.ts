@@ -344,7 +344,9 @@ describe.skipIf(lacksServers())("a graph on a worker", { timeout: 60_000 }, () =
     let [question, waits] = ["first?", 0];
     const graph = sequence({
       ask: (_, { interrupt }) => void (question && interrupt(question)),
-      drained: () => void (stopped = stops[0]()),
+      drained: () => {
+        stopped = stops[0]();
+      },
       aborted: async (_, { signal }) => {
         if (++waits === 1) await Promise.all([once(signal, "abort"), void stops[1]()]);
         return { log: [signal.aborted] };

@@ -191,9 +191,11 @@ async function tryAnswers(
   } finally {
     thread.isTrial = false;
   }
-  if (!thread.refusal) return;
+  // A trial that was cut short has not checked every answer.
+  if (!thread.refusal && !run.token.reason) return;
   store.undo();
   await store.commit();
+  throw run.token.reason;
 }
 
 function findRootTaskId(site: FoundQuestion["site"]): string {

@@ -255,8 +255,8 @@ export class Threads implements RunOpener {
         calls.looking ? calls.looking.then(() => request.beforeCommit?.()) : request.beforeCommit?.();
       store = new RootStore(thread, program, onClose);
       const accept = (): void => {
-        // A caller has been told of the unused answers, unless their run was cut short.
-        const isReported = head.status !== "pending" && head.status !== "cancelled";
+        // A caller has been told of the unused answers, unless their run was cut short, or is this same request.
+        const isReported = !repeat && head.status !== "pending" && head.status !== "cancelled";
         if (!repeat) thread.root.put("requests", addRequest(head, requestId));
         if (isReported && chosen.unused)
           thread.root.put("unused", omitEmpty(thread.root.get("unused")?.slice(chosen.unused.length) ?? []));
