@@ -1,6 +1,7 @@
 import { type InferToolOutput, NoSuchToolError, type Tool, type ToolCallPart, type ToolSet } from "ai";
 import { checkKeys } from "../core/suggest.js";
 import { Command, type CommandTypes, GraphError, isInterrupt, type Runtime, type Schema } from "../index.js";
+import { listAskedValues } from "../integration/index.js";
 import { getLastExchange, hasResult } from "./calls.js";
 import { getErrorText } from "./events.js";
 import type { NewMessage } from "./messages.js";
@@ -86,13 +87,18 @@ async function runToolCall(tools: ToolSet, request: ToolRequest, runtime: Runtim
   if ("error" in parsed) return reply.fail(parsed.error.message);
 
   const question = { toolCallId, toolName, input: call.input };
-  if (needsApproval && !runtime.interrupt({ type: "approval", ...question }, { answer: approvalSchema }))
-    return reply.deny();
+  // An edit of the messages makes the router decide again. An approval that has been asked for still has to be given.
+  const asks = needsApproval || (typeof tool.needsApproval === "function" && hasAskedApproval(runtime));
+  if (asks && !runtime.interrupt({ type: "approval", ...question }, { answer: approvalSchema })) return reply.deny();
   const output = tool.execute
     ? await readFinalOutput(tool.execute(parsed.input, createToolOptions(call, messages, runtime)), reply)
     : runtime.interrupt({ type: "result", ...question });
   if (output instanceof Command) return [await reply.succeed(describeCommand(output)), output];
   return reply.succeed(output, () => tool.toModelOutput?.({ toolCallId, input: parsed.input, output }));
+}
+
+function hasAskedApproval(runtime: Runtime): boolean {
+  return listAskedValues(runtime).some((value) => Object(value).type === "approval" && "toolCallId" in Object(value));
 }
 
 /** A tool that is an async generator reports its progress, and its last value is its result. */

@@ -7,7 +7,7 @@ import type { MessagesState } from "./model-node.js";
 /** What the tool node receives for one call. */
 export interface ToolRequest {
   readonly call: ToolCallPart;
-  /** Whether to ask first. It is decided once and stored, so that a refusal holds whoever resumes the run. */
+  /** Whether to ask first. It is stored, so that a refusal holds whoever resumes the run. */
   readonly needsApproval: boolean;
   readonly messages: readonly Message[];
 }
@@ -31,7 +31,11 @@ export function toolRouter<const To extends string, const Otherwise extends stri
     const calls = getToolCalls(getLastExchange(messages)[0]);
     if (calls.length === 0) return otherwise;
     const toSend = async (call: ToolCallPart) =>
-      new Send(to, { call, messages, needsApproval: await needsApproval(tools, call, messages, runtime) });
+      new Send(
+        to,
+        { call, messages, needsApproval: await needsApproval(tools, call, messages, runtime) },
+        { key: call.toolCallId },
+      );
     return (await Promise.all(calls.map(toSend))) as Send<To, ToolRequest>[];
   };
 }

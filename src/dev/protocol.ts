@@ -1,5 +1,5 @@
-import type { ThreadStatus } from "../../types/api/results.js";
-import type { Json, JsonPath } from "../durable/codec/json.js";
+import type { CheckpointSource, ThreadStatus } from "../../types/api/results.js";
+import type { Json, JsonPath } from "../core/json.js";
 
 // The JSON that the page and `stepgraph dev` exchange. Values travel as they are stored, so an edit loses no type.
 
@@ -51,7 +51,7 @@ export interface StepRow {
   readonly parent: string | undefined;
   readonly step: number;
   readonly status: ThreadStatus;
-  readonly kind: "input" | "step" | "edit" | "fork" | "resume";
+  readonly kind: CheckpointSource;
   /** The nodes that ran, each with the number of its tasks. */
   readonly nodes: readonly (readonly [name: string, count: number])[];
   readonly changed: readonly string[];

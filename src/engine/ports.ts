@@ -73,6 +73,8 @@ export interface Call<Result> {
 export interface Replay {
   /** The answer to a question. Without one, it opens the question and gives `undefined`. */
   ask(value: unknown, options: InterruptOptions): { readonly answer: unknown } | undefined;
+  /** What the task's earlier attempts asked, answered or not. */
+  listAsked?(): unknown[];
   /** The stored outcome of a call, or else what running it gives. */
   call<Result>(call: Call<Result>): Promise<TaskOutcome<Result>>;
   /** Notes that the code has thrown, so that no call that waits for the code to go on keeps waiting. */

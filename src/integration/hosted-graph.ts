@@ -6,8 +6,10 @@ import type { HistoryQuery } from "../../types/api/run-options.js";
 import type { BaseChannel } from "../channels/base.js";
 import { omitUntracked } from "../channels/keys.js";
 import type { Schema } from "../core/schema.js";
-import type { Checkpointer } from "../durable/checkpointer.js";
+import type { Checkpointer, CheckpointerOptions } from "../durable/checkpointer.js";
 import type { Json } from "../durable/codec/json.js";
+import type { ValueCodec } from "../durable/codec/value-codec.js";
+import { CheckpointReader } from "../durable/thread/checkpoint-reader.js";
 import { type PortableTask, runPortableTask, type TaskHost } from "../durable/thread/portable-task.js";
 import type { Address, AnyEditOptions } from "../durable/thread/threads.js";
 import { invoke, stream } from "../engine/invoke.js";
@@ -52,6 +54,12 @@ export class HostedGraph {
 
   get checkpointer(): Checkpointer | undefined {
     return findCheckpointer(this.#program);
+  }
+
+  /** The options with which another checkpointer stores the same classes as this graph's. */
+  get checkpointerOptions(): CheckpointerOptions {
+    const threads = this.checkpointer?.["~graphs"];
+    return { codecs: threads?.manager.codecs, errors: threads?.errorClasses };
   }
 
   get keys(): ReadonlyMap<string, KeyInfo> {
@@ -112,6 +120,15 @@ export class HostedGraph {
 
   getStateHistory(query: HistoryQuery): AsyncIterable<Snapshot> {
     return this.graph.getStateHistory(query);
+  }
+
+  /** Converts values to and from their stored form. */
+  createCodec(threadId: string): ValueCodec {
+    return requireThreads(this.#program).createCodec(threadId);
+  }
+
+  createCheckpointReader(threadId: string): CheckpointReader {
+    return new CheckpointReader(requireThreads(this.#program).manager, threadId);
   }
 
   async updateState(

@@ -3,14 +3,13 @@ import type { GraphDescription } from "../../types/api/description.js";
 import { END, START } from "../core/constants.js";
 import type { Fields } from "../core/freeze.js";
 import { compareCodePoints } from "../core/order.js";
-import { jsonSchemaOf as keysSchemaOf } from "../graph/json-schema.js";
+import { toJsonSchema } from "../core/schema.js";
 import type { Assistant } from "./assistant.js";
 import { respondWithValue } from "./json.js";
 import { readBody, readQuery, type ServerApp } from "./request.js";
 import { anyObject, flag, integer, oneOf, partialObject, text } from "./schemas.js";
 import { paginate, searchFields, selectFields } from "./search.js";
 import type { GraphService } from "./service.js";
-import { findJsonSchema } from "./view.js";
 
 const searchBody = partialObject({
   ...searchFields,
@@ -65,7 +64,7 @@ export function addAssistantRoutes(app: ServerApp, service: GraphService): void 
   app.get("/assistants/:id", (c) => respondWithValue(describeAssistant(service.getAssistant(c.req.param("id")))));
 
   app.get("/assistants/:id/graph", (c) => {
-    const { description } = service.getAssistant(c.req.param("id")).program;
+    const { description } = service.getAssistant(c.req.param("id")).graph;
     return respondWithValue({ ...toProtocolGraph(description, readQuery(c, { xray }).xray ?? 0, ""), description });
   });
 
@@ -96,16 +95,15 @@ function toProtocolGraph(
   return { nodes, edges: [...edges, ...[...expanded.values()].flatMap((inner) => inner.edges)] };
 }
 
-function describeSchemas({ id, program, view }: Assistant): Fields {
-  const keyList = program.keyList.map((key) => ({ ...key, output: key.output || view.allow.state }));
+function describeSchemas({ id, graph, view }: Assistant): Fields {
   // An entrypoint takes and gives any value, not the keys behind it.
-  const toKeysSchema = (side: "input" | "output", of = program) => (program.facade ? {} : keysSchemaOf(of, side));
+  const describe = (part: "input" | "output" | "state") => (graph.isEntrypoint ? {} : graph.describeKeys(part));
   return {
     graph_id: id,
-    input_schema: toKeysSchema("input"),
-    output_schema: toKeysSchema("output"),
-    state_schema: toKeysSchema("output", { ...program, keyList }),
+    input_schema: describe("input"),
+    output_schema: describe("output"),
+    state_schema: describe(view.allow.state ? "state" : "output"),
     config_schema: null,
-    context_schema: (view.allow.state && findJsonSchema(program.context)) || null,
+    context_schema: (view.allow.state && toJsonSchema(graph.contextSchema, "input")) || null,
   };
 }

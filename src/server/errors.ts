@@ -51,6 +51,7 @@ export class ForbiddenError extends HttpError {
 /** The errors that are the client's fault if they come before any node has run. */
 const STATUSES: Partial<Record<ErrorCode, number>> = {
   EMPTY_INPUT: 422,
+  FINISHED_SEND: 409,
   INVALID_ANSWER: 422,
   INVALID_CONCURRENT_GRAPH_UPDATE: 422,
   INVALID_INPUT: 422,
@@ -82,6 +83,9 @@ export interface ErrorBody {
   readonly error: string;
   readonly message: string;
 }
+
+/** What a client is told of a run that was cancelled. */
+export const CANCELLED: ErrorBody = { error: "ABORTED", message: "The run was cancelled." };
 
 /** Reduces an error that is not the client's fault to its code and its node, since its message may hold secrets. */
 export function redactError(

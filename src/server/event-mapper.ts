@@ -3,7 +3,7 @@ import type { Snapshot } from "../../types/api/results.js";
 import type { MessageEvent } from "../../types/api/runtime.js";
 import type { StreamMode } from "../../types/api/stream-mode.js";
 import type { Fields } from "../core/freeze.js";
-import type { AnyChunk } from "../pregel/outlet.js";
+import type { AnyChunk } from "../integration/index.js";
 import type { Broadcaster } from "./broadcaster.js";
 import { toErrorBody } from "./errors.js";
 import { MessageChunker, toToolEvent } from "./messages.js";

@@ -1,6 +1,6 @@
 import { Hono } from "hono";
 import { checkOption, GraphError } from "../core/errors.js";
-import { isStorableText } from "../durable/log/checks.js";
+import { isStorableText } from "../integration/index.js";
 import { createAssistant } from "./assistant.js";
 import { addAssistantRoutes } from "./assistant-routes.js";
 import { HttpError, NotFoundError, NotSupportedError, toErrorBody, toHttpError } from "./errors.js";
@@ -8,7 +8,7 @@ import { respondWithJson, toJson } from "./json.js";
 import { type Caller, type HandlerOptions, type HandlerSettings, resolveHandlerOptions } from "./options.js";
 import type { AppEnv } from "./request.js";
 import { addRunRoutes } from "./run-routes.js";
-import { GraphService } from "./service.js";
+import { GraphService, type ServiceObserver } from "./service.js";
 import { addStateRoutes } from "./state-routes.js";
 import { addThreadRoutes } from "./thread-routes.js";
 
@@ -20,10 +20,18 @@ import { addThreadRoutes } from "./thread-routes.js";
  * serve({ fetch: handler, port: 3000 });
  */
 export function createHandler(options: HandlerOptions): (request: Request) => Promise<Response> {
+  return createObservedHandler(options, undefined);
+}
+
+/** The same, with an observer of its runs and threads. */
+export function createObservedHandler(
+  options: HandlerOptions,
+  observer: ServiceObserver | undefined,
+): (request: Request) => Promise<Response> {
   checkOption("The options of createHandler", options ?? null, options instanceof Object, "{ graphs, authorize }");
   const settings = resolveHandlerOptions(options);
   const assistants = Object.entries(options.graphs).map(([id, graph]) => createAssistant(id, graph, settings.allow));
-  const service = new GraphService(settings, new Map(assistants.map((one) => [one.id, one])));
+  const service = new GraphService(settings, new Map(assistants.map((one) => [one.id, one])), observer);
 
   const app = new Hono<AppEnv>({ strict: false }).basePath(settings.basePath);
   app.use(async (c, next) => {

@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { canonicalize } from "../core/fingerprint.js";
+import { canonicalize } from "../core/canonical.js";
 import type { Fields } from "../core/freeze.js";
 import { ForbiddenError, InvalidRequestError } from "./errors.js";
 import { toJson } from "./json.js";

@@ -1,6 +1,6 @@
 import type { MessageEvent } from "../../types/api/runtime.js";
 import type { Fields } from "../core/freeze.js";
-import type { Key } from "../pregel/program.js";
+import type { KeyInfo } from "../integration/index.js";
 import { toBase64, toJson } from "./json.js";
 
 // The state holds the AI SDK's messages, and the protocol carries LangChain's. The server does not import the AI SDK, so
@@ -18,7 +18,7 @@ export interface StoredMessage {
 }
 
 /** Whether a key is a `messages()` channel of `stepgraph/ai`. */
-export function isConversation(key: Key | undefined): boolean {
+export function isConversation(key: KeyInfo | undefined): boolean {
   return key !== undefined && "~messages" in key.channel;
 }
 

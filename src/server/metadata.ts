@@ -1,6 +1,6 @@
 import { type Fields, isPlainObject } from "../core/freeze.js";
 import { compareCodePoints } from "../core/order.js";
-import type { ThreadMetadata } from "../durable/log/thread-log.js";
+import type { ThreadMetadata } from "../index.js";
 import { InvalidRequestError } from "./errors.js";
 import { GRAPH_KEY } from "./thread-store.js";
 

@@ -1,6 +1,5 @@
 import type { Snapshot } from "../../types/api/results.js";
 import type { ThreadAddress } from "../../types/api/run-options.js";
-import type { CallRecord, Frame } from "../pregel/frame.js";
 import type { Assistant } from "./assistant.js";
 import { ForbiddenError } from "./errors.js";
 
@@ -8,7 +7,7 @@ import { ForbiddenError } from "./errors.js";
 export async function checkPauses(assistant: Assistant, start: ThreadAddress, hasInput: boolean): Promise<void> {
   const { graph, view } = assistant;
   const { threadId, checkpointId } = start;
-  if (!view.allow.breakpoints && !hasInput && isAtBreakpoint(await readFrame(assistant, start)))
+  if (!view.allow.breakpoints && !hasInput && waitsWithoutQuestion(await graph.getState(start)))
     throw new ForbiddenError("Carrying on past a breakpoint", "breakpoints");
   if (checkpointId === undefined || (view.allow.forks && view.allow.replays)) return;
   const [latest, chosen] = [await graph.getState({ threadId }), await graph.getState({ threadId, checkpointId })];
@@ -18,20 +17,12 @@ export async function checkPauses(assistant: Assistant, start: ThreadAddress, ha
     throw new ForbiddenError("A fork from between a pause and the end of its turn", "replays");
 }
 
-/** A snapshot would not do: it does not show a breakpoint in a subgraph that also asks a question. */
-async function readFrame({ program }: Assistant, { threadId, checkpointId }: ThreadAddress): Promise<Frame> {
-  if (!program.checkpointer) return {};
-  const threads = program.checkpointer["~threads"];
-  const head = await threads.latest(threadId);
-  if (!head || checkpointId === undefined) return head?.document ?? {};
-  return threads.reader(threadId).checkpoint(head, checkpointId);
-}
-
-/** Whether a graph, or one within it, has paused between its steps and not in a task. */
-function isAtBreakpoint({ status, tasks = [] }: Frame): boolean {
-  const holdsBreakpoint = ({ state, graph, calls = {} }: CallRecord): boolean =>
-    state === "paused" && (graph ? isAtBreakpoint(graph) : Object.values(calls).some(holdsBreakpoint));
-  return (status === "paused" && tasks.every(({ state }) => state !== "paused")) || tasks.some(holdsBreakpoint);
+/** Whether `input: null` would pass a pause: a breakpoint at any depth, or a run that was drained. */
+function waitsWithoutQuestion(snapshot: Snapshot | undefined): boolean {
+  if (snapshot?.status !== "paused") return false;
+  const { atBreakpoint, interrupts, tasks } = snapshot;
+  const isDrained = tasks.some((task) => task.status === "paused" && task.interrupts.length === 0);
+  return atBreakpoint || interrupts.length === 0 || isDrained;
 }
 
 /** Whether a checkpoint has work left that an earlier pause let through. A fork from it would do that work again. */

@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import { quoteNames } from "../core/errors.js";
 import { type Fields, isPlainObject } from "../core/freeze.js";
-import { isStorableText } from "../durable/log/checks.js";
+import { isStorableText } from "../integration/index.js";
 import { InvalidRequestError, NotSupportedError } from "./errors.js";
 
 // The valibot schemas that requests are made of. Each message continues a sentence that starts with the field's name.

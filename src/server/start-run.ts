@@ -1,10 +1,5 @@
-import { MemoryCheckpointer } from "../backends/memory/log.js";
-import { GraphError } from "../core/errors.js";
-import { isPlainObject } from "../core/freeze.js";
-import type { ThreadMetadata } from "../durable/log/thread-log.js";
-import { Compiled } from "../graph/compiled.js";
-import type { Outlet } from "../pregel/outlet.js";
-import { ID_PREFIX } from "../pregel/replay.js";
+import { GraphError, MemoryCheckpointer, type ThreadMetadata } from "../index.js";
+import { type HostedGraph, isAnswerMap, type RunStream } from "../integration/index.js";
 import type { Assistant } from "./assistant.js";
 import { Broadcaster } from "./broadcaster.js";
 import { HttpError, InvalidRequestError, ThreadBusyError, toHttpError } from "./errors.js";
@@ -31,7 +26,7 @@ export interface ClientRunRequest {
   readonly isResumable: boolean;
 }
 
-type OpenStream = (signal: AbortSignal, whenBusy: "reject" | "wait") => Outlet;
+type OpenStream = (signal: AbortSignal, whenBusy: "reject" | "wait") => RunStream;
 
 /**
  * Starts a run, or queues it. A run that is not queued is read up to its first chunk, which shows that the graph took
@@ -94,7 +89,7 @@ async function prepareStream(
     recursionLimit,
     subgraphs: body.stream_subgraphs ?? false,
     // The first mode gives the first chunk. An entrypoint has no values before its end.
-    streamMode: [assistant.program.facade ? "tasks" : "values", ...request.modes.map((mode) => GRAPH_MODES[mode])],
+    streamMode: [assistant.graph.isEntrypoint ? "tasks" : "values", ...request.modes.map((mode) => GRAPH_MODES[mode])],
   };
 
   if (request.threadId === undefined) {
@@ -115,15 +110,16 @@ async function prepareStream(
     await toGraphInput(assistant, body, readState);
   };
   const durability = body.durability ?? (body.checkpoint_during === false ? "exit" : undefined);
-  const threadOptions = { ...options, checkpointId, durability, discardPause, metadata: claim.metadata, admit };
-  return (signal, whenBusy) => graph.stream(input, { ...threadOptions, whenBusy, signal });
+  const threadOptions = { ...options, checkpointId, durability, discardPause, metadata: claim.metadata };
+  return (signal, whenBusy) => {
+    const runOptions = { ...threadOptions, whenBusy, signal };
+    return graph.stream(input, service.observer?.trackRun(runOptions) ?? runOptions, { admit });
+  };
 }
 
 /** The graph with a checkpointer that lasts for one run, so that it can still pause, and leaves nothing behind. */
-function toStatelessGraph({ graph, program }: Assistant): Compiled {
-  if (!program.checkpointer) return graph;
-  const { codecs } = program.checkpointer["~threads"];
-  return new Compiled({ ...program, checkpointer: new MemoryCheckpointer({ codecs }) });
+function toStatelessGraph({ graph }: Assistant): HostedGraph {
+  return graph.checkpointer ? graph.with({ checkpointer: new MemoryCheckpointer(graph.checkpointerOptions) }) : graph;
 }
 
 /** Adds a run to those of its thread, as its multitask strategy says. Returns whether it has to wait for them. */
@@ -149,7 +145,5 @@ async function enqueueRun({ runs }: GraphService, run: ServedRun, body: RunBody)
 
 /** A bare answer or a `null` that waited its turn would pass a pause that nobody has seen yet. */
 function canQueue(body: RunBody): boolean {
-  const resume = body.command?.resume;
-  const ids = isPlainObject(resume) ? Object.keys(resume) : [];
-  return getRunKind(body) === "input" || (ids.length > 0 && ids.every((id) => id.startsWith(ID_PREFIX)));
+  return getRunKind(body) === "input" || isAnswerMap(body.command?.resume);
 }

@@ -4,7 +4,6 @@ import type { Snapshot } from "../../types/api/results.js";
 import type { Fields } from "../core/freeze.js";
 import { ForbiddenError, InvalidRequestError, NotFoundError, ThreadBusyError } from "./errors.js";
 import { respondWithValue } from "./json.js";
-import { CANCELLED } from "./relay.js";
 import { type AppEnv, readBody, readQuery, type ServerApp } from "./request.js";
 import { anyValue, checkpointAddress, flag, partialObject, resolveCheckpointId, text } from "./schemas.js";
 import { searchFields, selectFields } from "./search.js";
@@ -92,14 +91,14 @@ export function addStateRoutes(app: ServerApp, service: GraphService): void {
     const { confirm } = await service.threads.claim(owner, threadId, assistant, false);
     const readState = async () => (await assistant.graph.getState(address))?.values;
     const update = await toGraphUpdate(assistant, body.values, "edit", readState);
-    const options = { asNode: body.as_node, context: c.var.caller.context, admit: confirm };
-    const { checkpointId } = await assistant.graph.updateState(address, update, options);
+    const options = { asNode: body.as_node, context: c.var.caller.context };
+    const { checkpointId } = await assistant.graph.updateState(address, update, options, { admit: confirm });
     const checkpoint = toCheckpointAddress(threadId, checkpointId);
     return respondWithValue({ configurable: checkpoint, checkpoint, checkpoint_id: checkpointId });
   });
 }
 
-/** To `useStream`, pending tasks without an error are a breakpoint. Those of a cancelled run therefore carry one. */
+/** A cancelled run stores that status only once its nodes have returned, and clients are told of it before. */
 function describeState(
   { runs }: GraphService,
   thread: OwnedThread,
@@ -110,7 +109,7 @@ function describeState(
   if (!assistant || !snapshot) return EMPTY_STATE;
   const lastRun = isLatest && snapshot.status === "pending" ? runs.list(owner, id).at(-1) : undefined;
   const isCancelled = lastRun?.isStopping || lastRun?.status === "interrupted";
-  return assistant.view.describeSnapshot(id, snapshot, [], isCancelled ? CANCELLED : undefined);
+  return assistant.view.describeSnapshot(id, isCancelled ? { ...snapshot, status: "cancelled" } : snapshot);
 }
 
 /** `select` for a state, where it can also name single keys, as `values.messages`. */

@@ -75,6 +75,7 @@ export function addThreadRoutes(app: ServerApp, service: GraphService): void {
     const { id, owner, checkpointer } = await threads.get(c.var.caller.owner, c.req.param("thread"));
     if (runs.listActive(owner, id).length > 0) throw new ThreadBusyError(id);
     await checkpointer.deleteThread(id);
+    service.observer?.onThreadDeleted(id);
     for (const run of runs.list(owner, id)) if (!run.isActive) runs.delete(run);
     return new Response(null, { status: 204 });
   });

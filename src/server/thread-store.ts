@@ -1,5 +1,5 @@
-import { type Checkpointer, INTERNAL_PREFIX } from "../durable/checkpointer.js";
-import type { ThreadInfo, ThreadMetadata, ThreadQuery } from "../durable/log/thread-log.js";
+import type { Checkpointer, ThreadInfo, ThreadMetadata, ThreadQuery } from "../index.js";
+import { INTERNAL_PREFIX } from "../integration/index.js";
 import type { Assistant } from "./assistant.js";
 import { HttpError, InvalidRequestError, NotFoundError } from "./errors.js";
 import { identifier, parseField } from "./schemas.js";
@@ -34,7 +34,7 @@ export class ThreadStore {
   private readonly checkpointers: readonly Checkpointer[];
 
   constructor(private readonly assistants: ReadonlyMap<string, Assistant>) {
-    this.checkpointers = [...new Set([...assistants.values()].flatMap(({ program }) => program.checkpointer ?? []))];
+    this.checkpointers = [...new Set([...assistants.values()].flatMap(({ graph }) => graph.checkpointer ?? []))];
   }
 
   async get(owner: string, id: string): Promise<OwnedThread> {
@@ -125,13 +125,13 @@ export class ThreadStore {
     const graph = info.metadata[GRAPH_KEY];
     const assistant = graph === undefined ? undefined : this.assistants.get(String(graph));
     // Without the graph that wrote a thread's state, the server cannot know which of its keys are private.
-    const served = graph === undefined ? info.status === "empty" : assistant?.program.checkpointer === checkpointer;
+    const served = graph === undefined ? info.status === "empty" : assistant?.graph.checkpointer === checkpointer;
     return served ? { id: info.threadId, owner, assistant, checkpointer, info } : undefined;
   }
 }
 
-function requireCheckpointer({ id, program }: Assistant): Checkpointer {
-  if (program.checkpointer) return program.checkpointer;
+function requireCheckpointer({ id, graph }: Assistant): Checkpointer {
+  if (graph.checkpointer) return graph.checkpointer;
   throw new InvalidRequestError(
     `The graph '${id}' has no checkpointer, so it has no threads. Run it with null as the thread.`,
   );

@@ -1,10 +1,9 @@
-import type { StandardJSONSchemaV1 } from "@standard-schema/spec";
 import type { Interrupt, Snapshot } from "../../types/api/results.js";
 import { type Fields, isPlainObject } from "../core/freeze.js";
 import { Overwrite } from "../core/overwrite.js";
-import type { Schema } from "../core/schema.js";
-import type { Program } from "../pregel/program.js";
-import { type ErrorBody, redactError } from "./errors.js";
+import { toJsonSchema } from "../core/schema.js";
+import type { HostedGraph } from "../integration/index.js";
+import { CANCELLED, redactError } from "./errors.js";
 import { isConversation, type StoredMessage, toProtocolMessages } from "./messages.js";
 import type { Permissions } from "./options.js";
 
@@ -16,7 +15,7 @@ type ProtocolTask = Fields & { readonly id: string; readonly interrupts: readonl
 /** What clients see of a graph's data, in the protocol's shapes. Nothing of the state leaves the server another way. */
 export class ClientView {
   constructor(
-    private readonly program: Program,
+    private readonly graph: HostedGraph,
     readonly allow: Permissions,
   ) {}
 
@@ -24,7 +23,7 @@ export class ClientView {
   filterValues(values: unknown, path: GraphPath = []): object {
     const graphs = this.listGraphsOnPath(path);
     const graph = graphs.at(-1);
-    if (!graph || graph.facade) return path.length === 0 || this.allow.state ? wrapPrimitive(values) : {};
+    if (!graph || graph.isEntrypoint) return path.length === 0 || this.allow.state ? wrapPrimitive(values) : {};
     const shown = Object.entries(values ?? {}).filter(([name]) => this.allow.state || isOutput(graphs, name));
     return Object.fromEntries(
       shown.map(([name, value]) => [
@@ -38,23 +37,23 @@ export class ClientView {
   showsTokens(path: GraphPath): boolean {
     if (this.allow.tokens) return true;
     const graphs = this.listGraphsOnPath(path);
-    const conversations = graphs.at(-1)?.keyList.filter(isConversation) ?? [];
+    const conversations = [...(graphs.at(-1)?.keys.values() ?? [])].filter(isConversation);
     return conversations.length > 0 && conversations.every(({ name }) => isOutput(graphs, name));
   }
 
   /** An open question, with the schema of its answer where that is known. */
   describeInterrupt({ id, node, path, value }: Interrupt): Fields {
-    const answer = this.listGraphsOnPath(path).at(-1)?.nodes.get(node)?.answer;
-    return { id, value, node, path, response_schema: findJsonSchema(answer) };
+    const answer = this.graph.findSubgraph(path)?.findAnswerSchema(node);
+    return { id, value, node, path, response_schema: toJsonSchema(answer, "input") };
   }
 
-  /** A checkpoint. `stopped` is why the run that left it was cut short, if the checkpoint itself does not say. */
-  describeSnapshot(threadId: string, snapshot: Snapshot, path: GraphPath = [], stopped?: ErrorBody): Fields {
+  /** A checkpoint, as the protocol's thread state. */
+  describeSnapshot(threadId: string, snapshot: Snapshot, path: GraphPath = []): Fields {
     const toAddress = (id: string): Fields => toCheckpointAddress(threadId, id, path);
     return {
       values: this.filterValues(snapshot.values, path),
       next: snapshot.next,
-      tasks: this.describeTasks(snapshot, stopped),
+      tasks: this.describeTasks(snapshot),
       interrupts: snapshot.interrupts.map((one) => this.describeInterrupt(one)),
       checkpoint: toAddress(snapshot.checkpointId),
       parent_checkpoint: snapshot.parentId ? toAddress(snapshot.parentId) : null,
@@ -63,14 +62,17 @@ export class ClientView {
     };
   }
 
-  /** One task for each pending node. `useStream` looks for the error on the last. */
-  describeTasks({ checkpointId, next, interrupts, error }: Snapshot, stopped?: ErrorBody): ProtocolTask[] {
+  /**
+   * One task for each pending node. `useStream` looks for the error on the last, and takes pending tasks without an
+   * error for a breakpoint. Those of a cancelled run therefore carry one.
+   */
+  describeTasks({ checkpointId, status, next, interrupts, error }: Snapshot): ProtocolTask[] {
     const asked = new Map<string, Fields[]>();
     for (const one of interrupts) {
       const name = one.path[0] ?? one.node;
       if (!asked.get(name)?.push(this.describeInterrupt(one))) asked.set(name, [this.describeInterrupt(one)]);
     }
-    const failure = error ? redactError(error, this.allow) : stopped;
+    const failure = status === "cancelled" ? CANCELLED : error && redactError(error, this.allow);
     const failed = failure && (error?.path?.[0] ?? error?.node ?? next.at(-1) ?? "");
     const names = failed === undefined ? next : [...next.filter((_, at) => at !== next.indexOf(failed)), failed];
     return names.map((name, index) => {
@@ -82,10 +84,8 @@ export class ClientView {
   }
 
   /** The graphs from the root down to a path. One that a node's code invoked is not known. */
-  private listGraphsOnPath(path: GraphPath): (Program | undefined)[] {
-    const graphs: (Program | undefined)[] = [this.program];
-    for (const name of path) graphs.push(graphs.at(-1)?.nodes.get(name)?.subgraph);
-    return graphs;
+  private listGraphsOnPath(path: GraphPath): (HostedGraph | undefined)[] {
+    return [this.graph, ...path.map((_, index) => this.graph.findSubgraph(path.slice(0, index + 1)))];
   }
 }
 
@@ -99,19 +99,9 @@ export function toNamespace(path: GraphPath): string {
   return path.map((name) => name.replace(/[%|\r\n]/g, encodeURIComponent)).join("|");
 }
 
-/** A schema as JSON Schema, if it can describe itself. */
-export function findJsonSchema(schema: Schema | undefined): Fields | undefined {
-  const standard: Partial<StandardJSONSchemaV1.Props> | undefined = schema?.["~standard"];
-  try {
-    return standard?.jsonSchema?.input({ target: "draft-2020-12" });
-  } catch {
-    return undefined;
-  }
-}
-
 /** A subgraph's key reaches the client only if every graph on the way hands it out. */
-function isOutput(graphs: readonly (Program | undefined)[], name: string): boolean {
-  return graphs.every((graph) => graph?.keys.get(name)?.output && !graph.facade);
+function isOutput(graphs: readonly (HostedGraph | undefined)[], name: string): boolean {
+  return graphs.every((graph) => graph?.keys.get(name)?.output && !graph.isEntrypoint);
 }
 
 function wrapPrimitive(value: unknown): object {

@@ -9,7 +9,7 @@ export type StateReader = () => Promise<unknown>;
 
 /** A client's input or edit, as the graph takes it. Only an `edit` can overwrite, as `{ __overwrite__: value }`. */
 export async function toGraphUpdate(
-  { program, view }: Assistant,
+  { graph, view }: Assistant,
   sent: unknown,
   kind: "input" | "edit",
   readState: StateReader,
@@ -17,7 +17,7 @@ export async function toGraphUpdate(
   const convert = async (name: string, value: unknown): Promise<unknown> => {
     const overwrites = kind === "edit" && isPlainObject(value) && "__overwrite__" in value;
     let write = overwrites ? value.__overwrite__ : value;
-    if (isConversation(program.keys.get(name))) {
+    if (isConversation(graph.keys.get(name))) {
       const hasIds = [write].flat().some((message) => isPlainObject(message) && "id" in message);
       const known: StoredMessage[] = (hasIds && Object(await readState())[name]) || [];
       const messages = fromProtocolMessages(write, name, known, kind === "edit" || view.allow.messages);
@@ -30,7 +30,7 @@ export async function toGraphUpdate(
     Promise.all(pairs.map(async ([name, value]) => [name, await convert(name, value)] as const));
 
   // The graph itself refuses what has any other shape.
-  if (program.facade) return sent;
+  if (graph.isEntrypoint) return sent;
   if (isPlainObject(sent)) return Object.fromEntries(await convertAll(Object.entries(sent)));
   return Array.isArray(sent) && sent.every((pair) => Array.isArray(pair) && pair.length === 2)
     ? convertAll(sent)

@@ -61,7 +61,7 @@ test("a folder imports only from those above it", () => {
 });
 
 test("an integration uses only the public API, the interface for integrations, and the general helpers", () => {
-  const allowed = /^(types\/|src\/core\/|src\/(index|integration\/index|(backends\/)?\w+\/index)\.ts$)/;
+  const allowed = /^(types\/|src\/core\/|src\/(index|integration\/(index|sqlite)|(backends\/)?\w+\/index)\.ts$)/;
   const inner = /^src\/(channels|engine|durable|store|graph|functional|backends|integration)\//;
   const integrations = [...imports].filter(([file]) => /^src\/(temporal|server|runner|dev|ai|otel)\//.test(file));
   const reaching = integrations.flatMap(([file, targets]) =>

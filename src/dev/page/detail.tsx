@@ -54,7 +54,12 @@ export function Detail({ step, view, graph, activity, latest, input, sendAction 
     <div ref={body} class="body" tabIndex={-1} onKeyDown={({ key }) => key === "Escape" && close()}>
       <div class="heading">
         <h2>{formatStepTitle(step)}</h2>
-        {status && <Badge status={status} lead={status === "paused" || status === "failed" ? "then " : ""} />}
+        {status && (
+          <Badge
+            status={status}
+            lead={step.kind !== "stop" && (status === "paused" || status === "failed") ? "then " : ""}
+          />
+        )}
       </div>
       <p class="note facts">
         {[

@@ -1,5 +1,5 @@
 import { getMessage } from "../../core/errors.js";
-import type { Json } from "../../durable/codec/json.js";
+import type { Json } from "../../core/json.js";
 import type { FormSchema } from "../protocol.js";
 
 /** What has been typed into a form, by field. */

@@ -1,5 +1,5 @@
 import { useId } from "preact/hooks";
-import type { Json } from "../../durable/codec/json.js";
+import type { Json } from "../../core/json.js";
 import type { FormSchema } from "../protocol.js";
 import { createExample, type FormDraft, type FormField, toFormFields } from "./draft.js";
 

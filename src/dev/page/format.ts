@@ -1,10 +1,18 @@
 import type { NodePath, StepRow } from "../protocol.js";
 
-const KINDS = { input: "Input", edit: "Edit", fork: "Fork", resume: "Resumed" };
+const KINDS = { input: "Input", edit: "Edit", fork: "Fork" };
+const STOPS = {
+  paused: "Paused in",
+  failed: "Failed in",
+  cancelled: "Cancelled in",
+  pending: "Part of",
+  done: "Ended in",
+};
 
-export function formatStepTitle({ kind, nodes }: StepRow): string {
-  if (kind !== "step") return KINDS[kind];
-  return nodes.map(([name, count]) => (count > 1 ? `${name} ×${count}` : name)).join(", ") || "End";
+export function formatStepTitle({ kind, status, nodes }: StepRow): string {
+  if (kind !== "step" && kind !== "stop") return KINDS[kind];
+  const names = nodes.map(([name, count]) => (count > 1 ? `${name} ×${count}` : name)).join(", ") || "End";
+  return kind === "stop" ? `${STOPS[status]} ${names}` : names;
 }
 
 export function formatNodePath(path: NodePath): string {

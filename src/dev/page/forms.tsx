@@ -1,6 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
-import { getChild, type Json } from "../../durable/codec/json.js";
+import { getChild, type Json } from "../../core/json.js";
 import type { EditAction, FormSchema, GraphView, QuestionView, RunAction } from "../protocol.js";
 import { type FormDraft, type FormField, parseJsonField, readForm } from "./draft.js";
 import { Control, SchemaFields } from "./fields.js";

@@ -13,10 +13,10 @@ interface StepsPaneProps {
 
 /** A thread's checkpoints, the newest first. */
 export function StepsPane({ steps, branch, chosen, choose }: StepsPaneProps) {
-  const describeRow = ({ parent, changed, status }: StepRow, index: number): string => {
+  const describeRow = ({ parent, kind, changed, status }: StepRow, index: number): string => {
     const forked = index + 1 < steps.length && parent !== steps[index + 1]?.id;
     const source = forked ? steps.find(({ id }) => id === parent) : undefined;
-    const stop = status === "paused" || status === "failed" ? `then ${status}` : "";
+    const stop = kind !== "stop" && (status === "paused" || status === "failed") ? `then ${status}` : "";
     return [source && `from step ${source.step}`, changed.join(", "), stop].filter(Boolean).join(" · ") || "no change";
   };
   return (

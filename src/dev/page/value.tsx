@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import { isJsonArray, isJsonObject, type Json } from "../../durable/codec/json.js";
+import { isJsonArray, isJsonObject, type Json } from "../../core/json.js";
 import { formatCount } from "./format.js";
 import { TruncatedList } from "./parts.js";
 

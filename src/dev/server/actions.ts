@@ -1,18 +1,17 @@
 import { Command } from "../../core/command.js";
 import { GraphError, getMessage } from "../../core/errors.js";
+import type { Json } from "../../core/json.js";
 import { Overwrite } from "../../core/overwrite.js";
-import { decode } from "../../durable/codec/decode.js";
-import type { Json } from "../../durable/codec/json.js";
-import type { ThreadMetadata } from "../../durable/log/thread-log.js";
-import type { Compiled } from "../../graph/compiled.js";
+import type { ThreadMetadata } from "../../index.js";
+import type { HostedGraph } from "../../integration/index.js";
 import type { ActionOrigin, EditAction, RunAction } from "../protocol.js";
-import { getCheckpointer, type Workspace } from "./workspace.js";
+import type { Workspace } from "./workspace.js";
 
 /** What the page can do to a thread. */
 export class ThreadActions {
   constructor(
     private readonly workspace: Workspace,
-    private readonly graph: Compiled,
+    private readonly graph: HostedGraph,
     private readonly threadId: string,
     /** The thread's owner and graph, as `stepgraph/server` stores them. */
     private readonly metadata: ThreadMetadata,
@@ -34,14 +33,14 @@ export class ThreadActions {
         resolve(undefined);
         return next();
       };
-      this.graph.invoke(start, { ...options, hooks: [{ task }] }).then(resolve, reject);
+      this.graph.invoke(start, this.workspace.monitor.track({ ...options, hooks: [{ task }] })).then(resolve, reject);
     });
   }
 
   /** Sets keys to the values that were typed, which no reducer then sees. */
   async edit({ values, emptied, asNode, ...origin }: ActionOrigin & EditAction): Promise<void> {
     const writes = Object.entries(values).map(([key, tree]) => {
-      const isReduced = this.graph["~program"].keys.get(key)?.kind === "reducer";
+      const isReduced = this.graph.keys.get(key)?.kind === "reducer";
       return [key, isReduced ? new Overwrite(this.decodeValue(tree)) : this.decodeValue(tree)];
     });
     const update = Object.fromEntries([...writes, ...emptied.map((key) => [key, undefined])]);
@@ -55,7 +54,7 @@ export class ThreadActions {
 
   private decodeValue(tree: Json | undefined): unknown {
     try {
-      return tree === undefined ? undefined : decode(tree, getCheckpointer(this.graph)["~threads"].codecs);
+      return tree === undefined ? undefined : this.graph.createCodec(this.threadId).decode(tree);
     } catch (error) {
       const fix =
         'An object whose only key starts with $ stands for a type. Write a plain one as {"$object": [key, value]}';

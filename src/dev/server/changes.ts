@@ -1,11 +1,13 @@
-import { getChild, isJsonArray, isJsonObject, isSameJson, type Json, type JsonPath } from "../../durable/codec/json.js";
+import {
+  findChangedKeys,
+  getChild,
+  isJsonArray,
+  isJsonObject,
+  isSameJson,
+  type Json,
+  type JsonPath,
+} from "../../core/json.js";
 import type { StateChange } from "../protocol.js";
-
-/** The keys at which two objects differ. */
-export function findChangedKeys(before: Json | undefined, after: Json | undefined): string[] {
-  const keys = new Set([...Object.keys(after ?? {}), ...Object.keys(before ?? {})]);
-  return [...keys].filter((key) => !isSameJson(getChild(before, key), getChild(after, key)));
-}
 
 /** How two values differ, each difference at the deepest place that holds all of it. */
 export function findChanges(before: Json | undefined, after: Json | undefined, path: JsonPath = []): StateChange[] {

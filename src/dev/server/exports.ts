@@ -2,12 +2,11 @@ import { parse } from "node:path";
 import { pathToFileURL } from "node:url";
 import { GraphError } from "../../core/errors.js";
 import { isPlainObject } from "../../core/freeze.js";
-import { Builder } from "../../graph/builder.js";
-import { Compiled } from "../../graph/compiled.js";
+import { HostedGraph } from "../../integration/index.js";
 
 /** What a file offers to `stepgraph dev`. */
 export interface GraphExports {
-  readonly graphs: ReadonlyMap<string, Compiled>;
+  readonly graphs: ReadonlyMap<string, HostedGraph>;
   /** Its `devContext`: the part of the context that nobody can type into a form. */
   readonly context: unknown;
 }
@@ -19,15 +18,18 @@ export async function loadExports(file: string): Promise<GraphExports> {
   const direct: [string, unknown][] = [...Object.entries(named), [main?.name || parse(file).name, main]];
   const all = [...direct, ...direct.flatMap(([, value]) => (isPlainObject(value) ? Object.entries(value) : []))];
 
-  const graphs = new Map<string, Compiled>();
+  const graphs = new Map<string, HostedGraph>();
+  const seen = new Set<unknown>();
   for (const [name, value] of all) {
+    const graph = HostedGraph.from(value);
     // Node also gives a CommonJS file's exports as a whole, under this name.
-    if (name === "module.exports" || !(value instanceof Compiled) || [...graphs.values()].includes(value)) continue;
+    if (name === "module.exports" || !graph || seen.has(value)) continue;
+    seen.add(value);
     if (graphs.has(name)) throw new GraphError("INVALID_GRAPH", `Two graphs are exported as '${name}'. Rename one.`);
-    graphs.set(name, value);
+    graphs.set(name, graph);
   }
   if (graphs.size > 0) return { graphs, context: devContext };
-  const [builder] = all.find(([, value]) => value instanceof Builder) ?? [];
+  const [builder] = all.find(([, value]) => typeof Object(value).addNode === "function") ?? [];
   const fix = builder
     ? `'${builder}' is a builder: export what its compile() returns`
     : "Add: export const graph = builder.compile()";

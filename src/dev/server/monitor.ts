@@ -1,10 +1,6 @@
 import type { Hooks, TaskInfo } from "../../../types/api/hooks.js";
 import type { RunOptions } from "../../../types/api/run-options.js";
-import { GraphError } from "../../core/errors.js";
-import { formatCheckpointId } from "../../durable/log/document.js";
-import { isInterrupt } from "../../index.js";
-import type { Job } from "../../pregel/attempt.js";
-import { original } from "../../pregel/call.js";
+import { GraphError, isInterrupt, NodeError } from "../../index.js";
 import { LiveRun } from "../../runner/live-run.js";
 import { RunRegistry } from "../../runner/run-registry.js";
 import type { NodePath, TaskRow, ThreadActivity } from "../protocol.js";
@@ -44,12 +40,9 @@ export class Monitor implements Hooks {
 
   /** The hook that records each task of a tracked run. */
   async task(info: TaskInfo, next: () => Promise<unknown>): Promise<unknown> {
-    const { threadId = "", kind, name } = info;
-    const { run, node } = info["~job"] as Job;
-    const { slot } = run.root;
-    if (!slot || !this.isRunning(threadId)) return next();
-    const path = kind === "task" ? [...info.path, node.name, name] : [...info.path, name];
-    const checkpointId = formatCheckpointId({ nonce: slot.get("nonce") ?? "" }, slot.get("mark")?.[0] ?? 0);
+    const { threadId = "", checkpointId, kind, node, name } = info;
+    if (checkpointId === undefined || !this.isRunning(threadId)) return next();
+    const path = kind === "task" ? [...info.path, node, name] : [...info.path, name];
     const start = readClock();
     const record = (status: TaskRow["status"], stack?: string): void =>
       this.traces.addTask(threadId, checkpointId, { path, status, start, ms: readClock() - start }, stack);
@@ -62,7 +55,7 @@ export class Monitor implements Hooks {
       return result;
     } catch (error) {
       if (isInterrupt(error)) record("paused");
-      else record("failed", formatError(original(error)));
+      else record("failed", formatError(error instanceof NodeError ? error.cause : error));
       throw error;
     } finally {
       this.runningTasks.delete(task);

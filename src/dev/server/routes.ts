@@ -1,7 +1,8 @@
 import { type Context, Hono, type MiddlewareHandler } from "hono";
 import { GraphError, getMessage } from "../../core/errors.js";
-import type { Compiled } from "../../graph/compiled.js";
-import { createHandler } from "../../server/index.js";
+import type { HostedGraph } from "../../integration/index.js";
+import { createObservedHandler } from "../../server/handler.js";
+import type { HandlerOptions } from "../../server/index.js";
 import { GRAPH_KEY, OWNER_KEY } from "../../server/thread-store.js";
 import type { GraphView, ThreadRow } from "../protocol.js";
 import { ThreadActions } from "./actions.js";
@@ -9,7 +10,7 @@ import type { GraphRenderer } from "./drawings.js";
 import { formatError } from "./format-error.js";
 import { ThreadHistory } from "./history.js";
 import { getInputFormSchema, toFormSchema } from "./schemas.js";
-import { getCheckpointer, type Workspace } from "./workspace.js";
+import type { Workspace } from "./workspace.js";
 
 /** Every thread has this one owner, so the inspector and clients of the API see the same threads. */
 const DEVELOPER = "developer";
@@ -17,12 +18,16 @@ const DEVELOPER = "developer";
 /** The inspector's own routes, and behind them the handler of `stepgraph/server`, with full access. */
 export function createRoutes(workspace: Workspace, throttle: MiddlewareHandler): Hono {
   const contexts = new WeakMap<Request, unknown>();
-  const handler = createHandler({
-    graphs: Object.fromEntries(workspace.graphs) as never,
+  const options: HandlerOptions = {
+    graphs: Object.fromEntries(Array.from(workspace.graphs, ([name, { graph }]) => [name, graph as never])),
     allow: "all",
     recursionLimit: workspace.recursionLimit,
     authorize: (request) => ({ owner: DEVELOPER, context: contexts.get(request) }),
     onError: (error) => console.error(formatError(error)),
+  };
+  const handler = createObservedHandler(options, {
+    trackRun: (runOptions) => workspace.monitor.track(runOptions),
+    onThreadDeleted: (threadId) => workspace.traces.deleteThread(threadId),
   });
   return new Hono()
     .on("GET", ["/inspector/steps", "/inspector/step"], throttle)
@@ -39,12 +44,12 @@ function createInspectorRoutes(workspace: Workspace): Hono {
   const readTarget = ({ req }: Context) => {
     const { graph: name = "", thread = "" } = req.query();
     const graph = graphs.get(name);
-    if (!graph) throw new GraphError("INVALID_OPTION", `The file exports no graph '${name}'.`);
-    return { name, graph, thread, checkpointer: getCheckpointer(graph) };
+    if (!graph?.checkpointer) throw new GraphError("INVALID_OPTION", `The file exports no graph '${name}'.`);
+    return { name, graph, thread, checkpointer: graph.checkpointer };
   };
   const createHistory = (c: Context): ThreadHistory => {
-    const { graph, checkpointer, thread } = readTarget(c);
-    return new ThreadHistory(graph["~program"], checkpointer["~threads"], thread, traces);
+    const { graph, thread } = readTarget(c);
+    return new ThreadHistory(graph, thread, traces);
   };
   const createActions = (c: Context): ThreadActions => {
     const { name, graph, thread } = readTarget(c);
@@ -53,7 +58,7 @@ function createInspectorRoutes(workspace: Workspace): Hono {
 
   return new Hono()
     .get("/graph", (c) => c.json<object>(toGraphView(readTarget(c).graph, renderer)))
-    .get("/drawing", async (c) => c.json((await renderer.renderFromSource(readTarget(c).graph.describe())) ?? null))
+    .get("/drawing", async (c) => c.json((await renderer.renderFromSource(readTarget(c).graph.description)) ?? null))
     .get("/threads", async (c) => {
       const { name, checkpointer } = readTarget(c);
       const query = {
@@ -84,6 +89,7 @@ function createInspectorRoutes(workspace: Workspace): Hono {
     .post("/delete", async (c) => {
       const { checkpointer, thread } = readTarget(c);
       await checkpointer.deleteThread(thread);
+      traces.deleteThread(thread);
       return c.json(null);
     })
     .post("/stop", (c) => {
@@ -92,14 +98,14 @@ function createInspectorRoutes(workspace: Workspace): Hono {
     });
 }
 
-function toGraphView(graph: Compiled, renderer: GraphRenderer): GraphView {
-  const { description, facade, keyList, context } = graph["~program"];
+function toGraphView(graph: HostedGraph, renderer: GraphRenderer): GraphView {
+  const { description, isEntrypoint, keys, contextSchema } = graph;
   return {
     svg: renderer.render(description),
     nodes: description.nodes.map(({ name }) => name),
-    keys: facade ? [] : keyList.filter(({ kind }) => kind !== "untracked").map(({ name }) => name),
+    keys: isEntrypoint ? [] : [...keys.values()].filter(({ kind }) => kind !== "untracked").map(({ name }) => name),
     input: getInputFormSchema(graph),
-    context: context && toFormSchema(context),
+    context: contextSchema && toFormSchema(contextSchema),
   };
 }
 

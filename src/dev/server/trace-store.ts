@@ -1,6 +1,5 @@
-import { Connection } from "../../backends/sqlite/connection.js";
-import type { SqliteDatabase } from "../../backends/sqlite/driver.js";
-import type { TaskRow } from "../protocol.js";
+import type { SqliteDatabase, SqliteStatement } from "../../backends/sqlite/index.js";
+import type { NodePath, TaskRow } from "../protocol.js";
 
 const TABLES = `
   CREATE TABLE IF NOT EXISTS stepgraph_dev_tasks (
@@ -10,46 +9,50 @@ const TABLES = `
   CREATE INDEX IF NOT EXISTS stepgraph_dev_tasks_by_checkpoint ON stepgraph_dev_tasks (thread, checkpoint);
   CREATE TABLE IF NOT EXISTS stepgraph_dev_edits (thread TEXT, seq INTEGER, PRIMARY KEY (thread, seq));`;
 
-/** What checkpoints do not record: how long each task took, where it threw, and which of them were edits. */
-export class TraceStore {
-  private readonly db: Connection;
+type StoredTask = Omit<TaskRow, "path"> & { readonly path: string; readonly stack: string | null };
 
-  constructor(database: SqliteDatabase) {
-    this.db = new Connection(database, "dev", TABLES);
+/** What checkpoints do not record: how long each task took, and where it threw. */
+export class TraceStore {
+  private readonly insertTask: SqliteStatement;
+  private readonly selectTasks: SqliteStatement;
+  private readonly selectEdit: SqliteStatement;
+
+  constructor(private readonly database: SqliteDatabase) {
+    database.exec(TABLES);
+    this.insertTask = database.prepare("INSERT INTO stepgraph_dev_tasks VALUES (?, ?, ?, ?, ?, ?, ?)");
+    this.selectTasks = database.prepare(
+      "SELECT path, status, start, ms, stack FROM stepgraph_dev_tasks WHERE thread = ? AND checkpoint = ? ORDER BY start",
+    );
+    this.selectEdit = database.prepare("SELECT 1 FROM stepgraph_dev_edits WHERE thread = ? AND seq = ?");
   }
 
   /** Records a task under the checkpoint that it started from. */
   addTask(thread: string, checkpoint: string, { path, status, start, ms }: TaskRow, stack?: string): void {
-    const values = [thread, checkpoint, JSON.stringify(path), status, start, ms, stack ?? null];
-    this.db.run("INSERT INTO stepgraph_dev_tasks VALUES (?, ?, ?, ?, ?, ?, ?)", ...values);
+    this.insertTask.run(thread, checkpoint, JSON.stringify(path), status, start, ms, stack ?? null);
   }
 
   /** The tasks that started from a checkpoint, in the order in which they did. */
   listTasks(thread: string, checkpoint: string): TaskRow[] {
-    const sql =
-      "SELECT path, status, start, ms FROM stepgraph_dev_tasks WHERE thread = ? AND checkpoint = ? ORDER BY start";
-    return this.db
-      .all(sql, thread, checkpoint)
-      .map((row) => ({ ...row, path: JSON.parse(String(row.path)) }) as TaskRow);
+    return this.readTasks(thread, checkpoint).map(({ stack, ...task }) => ({ ...task, path: JSON.parse(task.path) }));
   }
 
   /** Where a node first threw, in the step after one checkpoint. */
-  findStack(thread: string, checkpoint: string, path: readonly string[]): string | undefined {
-    const sql = `SELECT stack FROM stepgraph_dev_tasks
-      WHERE thread = ? AND checkpoint = ? AND path = ? AND stack IS NOT NULL ORDER BY start`;
-    const row = this.db.get(sql, thread, checkpoint, JSON.stringify(path));
-    return row && String(row.stack);
+  findStack(thread: string, checkpoint: string, path: NodePath): string | undefined {
+    const wanted = JSON.stringify(path);
+    return this.readTasks(thread, checkpoint).find((task) => task.path === wanted && task.stack)?.stack ?? undefined;
   }
 
-  addEdit(thread: string, seq: number): void {
-    this.db.run("INSERT OR IGNORE INTO stepgraph_dev_edits VALUES (?, ?)", thread, seq);
-  }
-
-  isEdit(thread: string, seq: number): boolean {
-    return !!this.db.get("SELECT 1 FROM stepgraph_dev_edits WHERE thread = ? AND seq = ?", thread, seq);
+  /** Checkpoints of format 1 do not say whether they are edits. The inspector listed those in a table, by record. */
+  isFormat1Edit(thread: string, checkpoint: string): boolean {
+    return Boolean(this.selectEdit.get(thread, Number.parseInt(checkpoint, 10)));
   }
 
   deleteThread(thread: string): void {
-    for (const table of ["tasks", "edits"]) this.db.run(`DELETE FROM stepgraph_dev_${table} WHERE thread = ?`, thread);
+    for (const table of ["tasks", "edits"])
+      this.database.prepare(`DELETE FROM stepgraph_dev_${table} WHERE thread = ?`).run(thread);
+  }
+
+  private readTasks(thread: string, checkpoint: string): StoredTask[] {
+    return this.selectTasks.all(thread, checkpoint) as StoredTask[];
   }
 }

@@ -66,6 +66,11 @@ export class StoredReplay implements Replay {
     return undefined;
   }
 
+  listAsked(): unknown[] {
+    const { stored, thread } = this.context;
+    return (stored.asked ?? []).map(({ value }) => thread.codec.decode(value));
+  }
+
   call<Result>(call: Call<Result>): Promise<TaskOutcome<Result>> {
     // What was stored has the type of what it was made from.
     return this.openCalls().call(call) as Promise<TaskOutcome<Result>>;

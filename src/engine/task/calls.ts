@@ -39,6 +39,10 @@ export class Calls {
 
   constructor(private replay: Replay | undefined) {}
 
+  listAsked(): unknown[] {
+    return this.replay?.listAsked?.() ?? [];
+  }
+
   /** The answer to a question. Without one, it leaves the code. */
   ask(value: unknown, options: InterruptOptions): unknown {
     const answered = this.getReplay("interrupt()").ask(value, options);

@@ -124,6 +124,12 @@ function ask<Answer>(attempt: Attempt, value: unknown, options: InterruptOptions
   }
 }
 
+/** The values that a task passed to `interrupt` before it was run again. */
+export function listAskedValues(runtime: Runtime): unknown[] {
+  const attempt: Attempt | undefined = Reflect.get(runtime, ATTEMPT);
+  return attempt?.openCalls().listAsked() ?? [];
+}
+
 function parseEvent({ run, node }: Attempt, event: unknown): unknown {
   return parseSync(run.program.events, event, "INVALID_EVENT", () => `${node.who} emits an invalid event`);
 }
