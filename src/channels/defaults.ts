@@ -5,7 +5,6 @@ import { andThen, awaitAll, isPromise, type MaybePromise } from "../core/promise
 import { omitUnchecked, type Schema } from "../core/schema.js";
 import { unshare } from "../core/unshare.js";
 import type { BaseChannel } from "./base.js";
-import type { Write } from "./keys.js";
 import { LastValue } from "./last-value.js";
 import type { State } from "./state.js";
 
@@ -53,13 +52,18 @@ export function fillDefaults(state: State, who?: string): MaybePromise<State> {
     return [input?.channel === key.channel ? own : input ? getEmptyRule(input.channel) : "unchecked", own];
   });
   return andThen(awaitAll<EmptyRule>(rules), (known) => {
-    const [writes, missing]: [Write[], string[]] = [[], []];
-    for (const [index, key] of empty.entries()) {
-      const makeDefault = known.slice(2 * index, 2 * index + 2).find((rule) => typeof rule === "function");
-      if (makeDefault) writes.push({ key, value: deepFreeze(makeDefault()) });
-      else if (known[2 * index] === "required") missing.push(key.name);
-    }
-    if (!who || missing.length === 0) return state.apply(writes);
-    throw new InvalidUpdateError(`${who} lacks ${quoteNames(missing)}, which is required.`, { code: "INVALID_INPUT" });
+    const defaults = empty.map((_, index) =>
+      known.slice(2 * index, 2 * index + 2).find((rule) => typeof rule === "function"),
+    );
+    const missing = empty
+      .filter((_, index) => !defaults[index] && known[2 * index] === "required")
+      .map(({ name }) => name);
+    if (who && missing.length > 0)
+      throw new InvalidUpdateError(`${who} lacks ${quoteNames(missing)}, which is required.`, {
+        code: "INVALID_INPUT",
+      });
+    return state.apply(
+      empty.flatMap((key, index) => (defaults[index] ? [{ key, value: deepFreeze(defaults[index]()) }] : [])),
+    );
   });
 }

@@ -5,7 +5,6 @@ import { andThen, isPromise, type MaybePromise, markHandled } from "../core/prom
 import { parse, type Schema } from "../core/schema.js";
 import { Send } from "../core/send.js";
 import { suggestName } from "../core/suggest.js";
-import { unshare } from "../core/unshare.js";
 import { managed } from "../core/wording.js";
 import { getEmptyRule } from "./defaults.js";
 import type { Key, Write } from "./keys.js";
@@ -107,9 +106,7 @@ function parseWrite(key: Key, schema: Schema | undefined, who: string, value: un
 function freezeWrite(key: Key, who: string, value: unknown): unknown {
   try {
     const write = key.channel.prepare ? key.channel.prepare(value) : value;
-    if (key.kind === "untracked") return write;
-    // A caller may give one Map to many runs.
-    return who === INPUT ? unshare(deepFreeze(write)) : deepFreeze(write);
+    return key.kind === "untracked" ? write : deepFreeze(write);
   } catch (cause) {
     throw createRefusal(who, `an invalid '${key.name}'. ${getMessage(cause)}`, cause);
   }

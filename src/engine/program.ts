@@ -32,6 +32,8 @@ export interface Program extends StateShape {
   readonly hooks: readonly Hooks[];
   readonly description: GraphDescription;
   readonly io: ValueMapper;
+  /** Whether it was compiled inside a node, so that each replay makes another. */
+  readonly isFleeting: boolean;
 }
 
 /** Maps between what callers pass and get, and the keys of the state. An entrypoint's callers deal in plain values. */

@@ -2,7 +2,7 @@ import { CancellationToken } from "../core/cancellation.js";
 import { AbortError } from "../core/errors.js";
 import { andThen, isPromise, type MaybePromise, noop } from "../core/promise.js";
 import { isSliceOver, nextTurn, now } from "../core/timers.js";
-import { type Frame, getOutcome, type Outcomes, type Task, type TaskOutcome } from "./frame.js";
+import { type Frame, getOutcome, type Outcomes, type TaskOutcome } from "./frame.js";
 import type { Run } from "./run.js";
 import { NodeJob } from "./task/node-job.js";
 import { runTask } from "./task/run-task.js";
@@ -17,28 +17,29 @@ export function runTasks(run: Run, frame: Frame): MaybePromise<Outcomes> {
   const outcomes = tasks.map(getOutcome);
   const token = failFast ? new CancellationToken(run.token) : run.token;
   const running: Promise<unknown>[] = [];
-  const start = (task: Task, index: number): MaybePromise<void> =>
-    runTask(new NodeJob(run, frame, task, index, token), (outcome) => {
-      outcomes[index] = outcome;
-      if (outcome.status === "done") run.persistence.saveResult(index, outcome.result);
-      else if (outcome.status === "failed" && failFast) token.cancel(new AbortError(outcome.error));
-    });
+  const record = (index: number, outcome: TaskOutcome): void => {
+    outcomes[index] = outcome;
+    if (outcome.status === "done") run.persistence.saveResult(index, outcome.result);
+    else if (outcome.status === "failed" && failFast) token.cancel(new AbortError(outcome.error));
+  };
   // A commit that fails stops the run, which then reports it.
   const commit = (): Promise<void> => (async () => run.persistence.commit())().catch(noop);
 
-  const startFrom = (first: number): MaybePromise<unknown> => {
+  const startFrom = (first: number, lateAbort?: unknown): MaybePromise<unknown> => {
     const since = run.persistence.thread && now();
     for (let index = first; index < tasks.length; index++) {
       const task = tasks[index];
       if (!task || outcomes[index]) continue;
       // Tasks that do their work at once would otherwise all be lost if the process died before the last had started.
-      if (since && index > first && isSliceOver(since, tasks.length))
+      // They still start together: an abort that comes in between finds them running.
+      if (since && index > first && token.reason === lateAbort && isSliceOver(since, tasks.length))
         return nextTurn()
           .then(commit)
-          .then(() => startFrom(index));
+          .then(() => startFrom(index, run.cancelled instanceof AbortError ? run.cancelled : undefined));
+      const start = (excused?: unknown): MaybePromise<void> =>
+        runTask(new NodeJob(run, frame, task, index, token), (outcome) => record(index, outcome), excused);
       // A subgraph only waits for its own tasks, which count instead.
-      const isLimited = limiter && !task.node.subgraph;
-      const started = isLimited ? limiter.run(() => andThen(start(task, index), commit)) : start(task, index);
+      const started = limiter && !task.node.subgraph ? limiter.run(() => andThen(start(), commit)) : start(lateAbort);
       if (isPromise(started)) running.push(started);
     }
     return running.length > 0 && Promise.all(running);

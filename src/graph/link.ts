@@ -1,6 +1,5 @@
 import type { GraphDescription, Routes } from "../../types/api/description.js";
 import type { StateShape } from "../channels/keys.js";
-
 import { END, START } from "../core/constants.js";
 import { GraphError } from "../core/errors.js";
 import { compareCodePoints } from "../core/order.js";
@@ -16,6 +15,7 @@ import {
   type ValueMapper,
 } from "../engine/program.js";
 import { createSubgraphAction } from "../engine/subgraph/run.js";
+import { currentAttempt } from "../engine/task/attempt.js";
 import {
   type BranchDefinition,
   type CompileOptions,
@@ -79,6 +79,7 @@ export function link(definition: Definition, options: CompileOptions, descriptio
     cache: options.cache,
     hooks: [...(options.hooks ?? [])],
     io: KEYS,
+    isFleeting: currentAttempt.get() !== undefined,
     description,
   };
 }

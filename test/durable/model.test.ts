@@ -70,8 +70,9 @@ test("any sequence of turns, edits, forks and prunes reads back as the model say
         } else {
           await graph.invoke({ log: [item], blob }, { ...address, durability });
           const log = [...(at?.log ?? []), item];
-          if (item === "ask" || durability !== "exit") add(item === "ask" ? "paused" : "pending", log, blob);
-          if (item !== "ask") add("done", [...log, log.length], blob);
+          if (durability !== "exit") add("pending", log, blob);
+          if (item === "ask") add("paused", log, blob);
+          else add("done", [...log, log.length], blob);
         }
         const history: any[] = (await collect(graphOn(cold(checkpointer)).getStateHistory(thread))).reverse();
         for (const [index, point] of points.entries()) point.id ??= history[index]?.checkpointId;

@@ -51,15 +51,28 @@ test("every mode gives its chunks, in order", async () => {
   await failure(collect(graph.stream({}, { ...thread, streamMode: "value" })), "INVALID_OPTION", "streamMode");
 });
 
-test("subgraphs give their chunks when asked, and their messages always", async () => {
+test("subgraphs give their chunks when asked, and those that a node runs as its own give their messages always", async () => {
   const inner = single(emits).compile();
-  const graph = chain({ sub: chain({ deep: inner }).compile(), calls: () => inner.invoke({}).then(noop) }).compile();
+  const graph = chain({
+    sub: chain({ deep: inner }).compile(),
+    calls: (_: any, { invoke }: any) => invoke(inner, {}).then(noop),
+    bare: () => inner.invoke({}).then(noop),
+  }).compile();
   const seen = async (options: object) =>
     (await collect<any>(graph.stream({}, options))).map(({ node, path }) => [...path, node].join("/"));
-  expect(await seen({})).toEqual(["sub", "calls"]);
-  expect(await seen({ subgraphs: true })).toEqual(["sub/deep/a", "sub/deep", "sub", "calls/a", "calls"]);
+  expect(await seen({})).toEqual(["sub", "calls", "bare"]);
+  expect(await seen({ subgraphs: true })).toEqual([
+    "sub/deep/a",
+    "sub/deep",
+    "sub",
+    "calls/a",
+    "calls",
+    "bare/a",
+    "bare",
+  ]);
   expect(await seen({ streamMode: "custom" })).toEqual([]);
   expect(await seen({ streamMode: "messages" })).toEqual(["sub/deep/a", "calls/a"]);
+  expect(await seen({ streamMode: "messages", subgraphs: true })).toEqual(["sub/deep/a", "calls/a", "bare/a"]);
 });
 
 test("a node can stream a graph, and sees paths from there", async () => {

@@ -8,6 +8,7 @@ const toParent = (fields: object) => () => new Command({ graph: Command.PARENT, 
 const kinds: [string, (graph: any) => any][] = [
   ["as a node", (graph) => graph],
   ["invoked by a node", (graph) => async () => (await graph.invoke({})).values],
+  ["invoked through the runtime", (graph) => async (_: any, runtime: any) => (await runtime.invoke(graph, {})).values],
 ];
 
 describe("a graph as a node", () => {
@@ -92,17 +93,18 @@ describe("a graph as a node", () => {
     await failure(graph.invoke({}, thread), "MISSING_CHECKPOINTER");
   });
 
-  test("that remembers cannot run twice at once", async () => {
-    const child = single(() => sleep()).compile({ checkpointer: "thread" });
+  test("that remembers takes turns", async () => {
+    const state = { ...basic, own: list() };
+    const count = (s: any) => sleep().then(() => ({ own: [1], log: [s.own.length] }));
     const graph = loose()
-      .addNode("sub", child)
+      .addNode("sub", single(count, {}, state).compile({ checkpointer: "thread" }))
       .addConditionalEdges(START, () => [new Send("sub", {}), new Send("sub", {})])
       .compile(saved());
-    await failure(graph.invoke({}, thread), "INVALID_CONCURRENT_GRAPH_UPDATE", "twice at once");
+    expect((await graph.invoke({}, thread)).values.log).toEqual([0, 1]);
   });
 });
 
-describe.each(kinds)("a graph %s", (_, nest) => {
+describe.each(kinds)("a graph %s", (kind, nest) => {
   test("resumes where it paused, at any depth", async () => {
     const before = vi.fn(logs);
     const inner = chain({ before, ask: () => ({ log: [interrupt("?"), interrupt("again?")] }) }).compile();
@@ -129,9 +131,11 @@ describe.each(kinds)("a graph %s", (_, nest) => {
     expect(before).toHaveBeenCalledOnce();
   });
 
-  test("gets the context", async () => {
+  test("gets the context, unless only the async context could have lent it", async () => {
     const graph = single(nest(single((_: any, { context }: any) => ({ value: context })).compile())).compile();
-    expect((await graph.invoke({}, { context: "c" })).values.value).toBe("c");
+    expect((await graph.invoke({}, { context: "c" })).values.value).toBe(
+      kind === "invoked by a node" ? undefined : "c",
+    );
   });
 
   test("applies every Command.PARENT of a step, after its own writes", async () => {

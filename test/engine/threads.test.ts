@@ -66,7 +66,7 @@ describe("history", () => {
     await graph.invoke({}, { ...thread, durability });
     await graph.invoke(new Command({ resume: "b" }), { ...thread, durability });
     const all = await history(graph);
-    expect([all[0].values.log, all.length]).toEqual([["a", "b", "c"], durability === "exit" ? 2 : 4]);
+    expect([all[0].values.log, all.length]).toEqual([["a", "b", "c"], durability === "exit" ? 2 : 5]);
   });
 
   test("has a task's writes as soon as it ends", async () => {
@@ -104,7 +104,7 @@ describe("a fork", () => {
       await graph.invoke(input, thread);
       pauses.push(await graph.getState(thread));
     }
-    expect(await history(graph)).toEqual(pauses.toReversed());
+    expect((await history(graph)).slice(0, -1)).toEqual(pauses.toReversed());
     const from = ({ checkpointId }: any, resume: string) =>
       graph.invoke(new Command({ resume }), { ...thread, checkpointId });
     expect((await from(pauses[1], "B")).values.log).toEqual(["a", "B"]);
@@ -143,7 +143,8 @@ describe("updateState", () => {
   test("sends a corrected item that takes the place of a finished one", async () => {
     const graph = payments((amount: number) => (amount < 0 ? Promise.reject("bad") : { log: [amount] }));
     await failure(graph.invoke({ amounts: [1, -2] }, thread), "NODE_FAILED");
-    await graph.updateState(thread, { amounts: [2] });
+    await failure(graph.updateState(thread, { amounts: [2] }), "FINISHED_SEND", "drops the Send to 'pay'");
+    await graph.updateState(thread, { amounts: [2] }, { finishedSends: "keep" });
     expect((await graph.invoke(null, thread)).values.log.toSorted()).toEqual([1, 2]);
   });
 
@@ -158,7 +159,8 @@ describe("updateState", () => {
       .addConditionalEdges(START, (s: any) => [1, 2].map((item) => new Send("pay", payload(s, item))))
       .compile(saved());
     await failure(graph.invoke({ value: 10 }, thread), "NODE_FAILED");
-    await graph.updateState(thread, { value: 3 });
+    await failure(graph.updateState(thread, { value: 3 }), "FINISHED_SEND", "changes the Send to 'pay'");
+    await graph.updateState(thread, { value: 3 }, { finishedSends: "keep" });
     expect((await graph.invoke(null, thread)).values.log).toEqual([10, 6]);
   });
 
@@ -188,7 +190,7 @@ describe("updateState", () => {
     const { interrupts } = await graph.invoke({}, thread);
     await graph.invoke(new Command({ resume: { [interrupts[0].id]: "one" } }), thread);
     for (const update of [{}, { note: 1 }])
-      expect((await graph.updateState(thread, update)).interrupts).toEqual([interrupts[1]]);
+      expect((await graph.updateState(thread, update, { finishedSends: "keep" })).interrupts).toEqual([interrupts[1]]);
     expect((await graph.invoke(new Command({ resume: "two" }), thread)).values.log).toEqual(["one", "two"]);
     expect(charge).toHaveBeenCalledTimes(2);
   });

@@ -124,7 +124,7 @@ test("an entrypoint returns a Command, but never one inside final", async () => 
   await failure(nested.invoke({}), "INVALID_UPDATE", "never one inside the other");
 });
 
-test("instances as arguments are told apart by what they show, and a client's counters do not count", async () => {
+test("instances as arguments are told apart by a key, and refused without one", async () => {
   class User {
     #id: string;
     constructor(id: string) {
@@ -135,7 +135,10 @@ test("instances as arguments are told apart by what they show, and a client's co
     }
   }
   const client = Object.assign(new EventTarget(), { sent: 0, send: () => client.sent++ });
-  const greet = task("greet", (user: User, via: typeof client) => user.id + via.send());
+  const work = (user: User, via: typeof client) => user.id + via.send();
+  const unkeyed = entrypoint({ name: "flow", ...saved() }, () => task("greet", work)(new User("a"), client));
+  await failure(unkeyed.invoke({}, thread), "UNSTORABLE_VALUE", "task 'greet'", "key");
+  const greet = task("greet", work, { key: (user) => user.id });
   const order = ["a", "b"];
   const flow = entrypoint({ name: "flow", ...saved() }, async () => {
     const results = await Promise.all(order.reverse().map((id) => greet(new User(id), client)));

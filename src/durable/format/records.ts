@@ -81,6 +81,8 @@ export type WorkRecord = Optional<{
   at: number;
   /** What a call must be to claim it, if that is not what its key says. */
   match: string;
+  /** Which objects its node and its graph were, in the process that made the call. */
+  objects: readonly [node: string, graph: string];
   /** Its caller's input has changed since, so it may or may not be made again. */
   stale: true;
   /** The last replay did not make it, so its questions are not open. */
@@ -118,6 +120,8 @@ export type QuestionRecord = { readonly id: string; readonly value: Json } & Opt
   trial: true;
   /** Its task has been replaced by another, which must not take the answer. */
   void: true;
+  /** Its answer went unused, and the caller has been told. */
+  reported: true;
 }>;
 
 /** An answer that no question took. */

@@ -1,10 +1,10 @@
 import { GraphError } from "../../core/errors.js";
+import { identify } from "../../core/ids.js";
 import { isInterrupt } from "../../core/interrupt.js";
 import { noop } from "../../core/promise.js";
 import { nextTurn } from "../../core/timers.js";
 import { PAUSED, type TaskOutcome } from "../../engine/frame.js";
 import type { Call, Caller, TaskLog } from "../../engine/ports.js";
-import type { Program } from "../../engine/program.js";
 import { Digester } from "../codec/digest.js";
 import { findLostClass } from "../codec/errors.js";
 import { isSettled, type UnusedAnswerRecord, type WorkRecord } from "../format/records.js";
@@ -47,8 +47,6 @@ export class CallReplay implements CallRunner {
   private readonly resolvers = new Map<PendingCall, (outcome: Outcome) => void>();
   /** For each label, how many of its keys are known to be taken. */
   private readonly repeats = new Map<string, number>();
-  /** The graphs that are running or paused, by their kind. */
-  private readonly unfinishedGraphs = new Map<string, Program>();
   /** Once there is one, it is the outcome of every call that has yet to start. */
   private refusal: Outcome | undefined;
   private lastCommit: Promise<void> | undefined;
@@ -67,12 +65,15 @@ export class CallReplay implements CallRunner {
     return new Promise((resolve) => {
       try {
         const history = { format1: stored.format1 ?? false, hasHistory: this.stored.all.length > 0 };
+        const { program } = call;
+        const objects = program && ([identify(caller.node), program.isFleeting ? "" : identify(program)] as const);
         const pending: PendingCall = {
           ...identifyCall(call, thread.codec, this.digester, history),
           ...timeline.position,
           call,
+          objects,
         };
-        if (call.program) this.checkDistinct(pending, call.program);
+        if (program && this.stored.isAmbiguous(pending)) refuseTwins(caller.node);
         this.resolvers.set(pending, resolve);
         this.errors.noteAction(pending);
         this.scheduler.add(pending);
@@ -110,7 +111,6 @@ export class CallReplay implements CallRunner {
     pending.order = order;
     const handOver = (): void => {
       if (outcome.status === "failed") this.errors.noteError(key, order, outcome.error);
-      if (pending.call.program) this.unfinishedGraphs.delete(pending.kind.text);
     };
     // Outcomes that settle together share a commit. One that fails stops the run, which then reports it.
     const committed =
@@ -181,7 +181,7 @@ export class CallReplay implements CallRunner {
 
   /** The record of a call: the one that it has claimed, or a new one. */
   private openRecord(pending: PendingCall): { key: string; cursor: DocumentCursor<WorkRecord>; record: WorkRecord } {
-    const { claimed, kind, label, after, at, call, formerKinds } = pending;
+    const { claimed, kind, label, after, at, call, formerKinds, objects } = pending;
     const calls = this.context.cursor.open<NonNullable<WorkRecord["calls"]>>("calls");
     const key = claimed?.key ?? this.findFreeKey(calls, label);
     const cursor = calls.at<WorkRecord>(key);
@@ -190,13 +190,14 @@ export class CallReplay implements CallRunner {
     const isReplaced = claimed && call.repeatable && ![kind.text, ...formerKinds].includes(claimed.kind.text);
     if (claimed && !isReplaced) {
       this.context.caller.forbidCaching();
-      cursor.assign({ match, stale: undefined, abandoned: undefined });
+      cursor.assign({ match, objects, stale: undefined, abandoned: undefined });
       return { key, cursor, record: claimed.record };
     }
     const record = {
       after: after || undefined,
       at,
       match,
+      objects,
       format1: this.context.stored.format1,
       order: claimed?.record.order,
     };
@@ -267,13 +268,9 @@ export class CallReplay implements CallRunner {
     this.resolvers.get(pending)?.(outcome);
     this.resolvers.delete(pending);
   }
+}
 
-  /** Two graphs that look the same are told apart by the order of their calls, unless a timer decides that order. */
-  private checkDistinct({ kind, at }: PendingCall, program: Program): void {
-    const other = this.unfinishedGraphs.get(kind.text) ?? program;
-    this.unfinishedGraphs.set(kind.text, program);
-    if (other === program || at === undefined) return;
-    const problem = `${this.context.caller.node.who} runs two graphs at once that have the same nodes and the same input.`;
-    throw new GraphError("INVALID_GRAPH", `${problem} A replay could not tell them apart, so give each a name.`);
-  }
+function refuseTwins({ who }: Caller["node"]): never {
+  const problem = `${who} runs graphs at once that have the same nodes and the same input.`;
+  throw new GraphError("REPLAY_DIVERGED", `${problem} This process cannot tell which was which, so give each a name.`);
 }

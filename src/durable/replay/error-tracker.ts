@@ -32,11 +32,14 @@ export class ErrorTracker {
   /** Forgets the errors that the attempt's own error is or wraps, and those that it did nothing about. */
   forget(failure: unknown): void {
     const causes = listCauses(failure);
+    const [unseen, forgotten] = [new Set(causes), new Set<string | undefined>()];
     for (const { key, order, error, actions } of this.errors.toReversed()) {
-      // Several calls may throw the same object. The last one is the one that got through.
-      const isCause = causes.delete(error);
-      const responses = this.findResponses(order, actions, !isCause);
-      if (responses.length > 0 && !isCause) continue;
+      // Several calls may throw the same object. The last got through. An earlier one goes if nothing rests on it.
+      const isCause = unseen.delete(error);
+      const responses = this.findResponses(order, actions, !causes.has(error));
+      const isMoot = causes.has(error) && responses.every(({ claimed }) => forgotten.has(claimed?.key));
+      if (responses.length > 0 && !isCause && !isMoot) continue;
+      forgotten.add(key);
       this.cursor.at<WorkRecord>("calls", key).assign({ thrown: undefined, order: undefined });
       // A second try may go another way, in which the calls that answered the error are not made.
       for (const { claimed } of responses)

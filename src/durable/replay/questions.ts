@@ -22,8 +22,8 @@ export function isOpen({ answer, trial }: QuestionRecord): boolean {
 }
 
 /** Whether a question has an answer that no replay has taken yet. */
-export function isUntaken({ stage }: QuestionRecord): boolean {
-  return stage === "raw" || stage === "new";
+export function isUntaken({ stage, reported }: QuestionRecord): boolean {
+  return (stage === "raw" || stage === "new") && !reported;
 }
 
 /** The questions of a frame that can be answered: the open ones, and after a failure those whose answers led to it. */
@@ -71,9 +71,9 @@ export function takeUnusedAnswers<Work extends WorkRecord>(
   });
 }
 
-/** A question whose answer is no longer new. One that was never parsed must not be taken later. */
+/** A question whose answer is no longer new. One that has yet to be parsed stays raw. */
 export function spend({ stage, trial, ...question }: QuestionRecord): QuestionRecord {
-  return stage === "raw" ? { ...question, void: true } : question;
+  return stage === "raw" ? { ...question, stage, reported: true } : question;
 }
 
 /** Marks all calls within some work as ones that a replay may or may not make, since what it reads has changed. */

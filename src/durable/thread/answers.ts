@@ -127,7 +127,7 @@ export function wake<Frame extends FrameRecord>(
         answered++;
         // What was done on the first answer may not be done on the second.
         if (!isOpen(question)) next = markStale(next, at);
-        return { ...question, trial: undefined, ...given };
+        return { ...question, trial: undefined, reported: undefined, ...given };
       });
       const staysPaused = work.state === "paused" && answered === before.answered && waiting > before.waiting;
       if (staysPaused || (answered === before.answered && !work.state && !work.error)) return next;

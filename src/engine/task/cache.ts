@@ -14,7 +14,7 @@ export async function runCached<T extends object>(
   job: Job,
   owner: object,
   compute: () => Promise<T>,
-  copy: (result: T) => T | undefined,
+  copy: (result: T, isHit: boolean) => T | undefined,
 ): Promise<T> {
   const policy = job.policy?.cache;
   if (!policy) return compute();
@@ -25,14 +25,14 @@ export async function runCached<T extends object>(
   const threadKey = sharedKey + JSON.stringify([threadId, job.run.persistence.thread?.id, store && identify(store)]);
   const shared = cache.get(sharedKey);
   const hit = shared ?? cache.get(threadKey);
-  const cached = hit && copy(hit.value as T);
+  const cached = hit && copy(hit.value as T, true);
   if (cached && !shared) job.owner?.restrictCaching("thread");
   if (cached) return cached;
 
   const result = await compute();
   // A run that was stopped may have cut its work short.
   const reach = job.token.reason ? "none" : job.attempt?.cacheReach;
-  const kept = reach !== "none" && copy(result);
+  const kept = reach !== "none" && copy(result, false);
   if (kept) cache.set(reach === "all" ? sharedKey : threadKey, kept, policy.ttlMs);
   return result;
 }

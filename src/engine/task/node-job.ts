@@ -89,13 +89,8 @@ export class NodeJob implements Job<TaskResult>, NodeTask {
   /** Runs the node alone, and hands its result to `next`. */
   runNode<T>(next: (result: ResultBuilder) => MaybePromise<T>): MaybePromise<T> {
     const { node } = this;
-    if (node.policy)
-      return runCached(
-        this,
-        node,
-        () => this.runWithPolicy(),
-        (result) => copyResult(node, result),
-      ).then(next);
+    const copy = (result: ResultBuilder, isHit: boolean): ResultBuilder | undefined => copyResult(node, result, isHit);
+    if (node.policy) return runCached(this, node, () => this.runWithPolicy(), copy).then(next);
     const attempt = new Attempt(this, 1);
     return callUserCode(attempt, addAttemptHooks(this, node.action), this.input, (returned) =>
       andThen(this.toResult(attempt, returned), next),
@@ -177,13 +172,12 @@ export class NodeJob implements Job<TaskResult>, NodeTask {
 }
 
 /** A result that shares nothing mutable with the given one, if it may be cached at all. */
-function copyResult({ who }: Node, result: ResultBuilder): ResultBuilder | undefined {
+function copyResult({ who }: Node, result: ResultBuilder, isHit: boolean): ResultBuilder | undefined {
   let isShared = result.rescued || result.parentCommands !== undefined;
   const copy = <T>(value: T): T => unshare(value, () => (isShared = true));
   const copied = new ResultBuilder().addResult(result);
-  copied.writes = result.writes.map(({ key, value, given }) =>
-    repeatWrite(who, { key, value: copy(value), given: copy(given) }),
-  );
+  const writes = result.writes.map(({ key, value, given }) => ({ key, value: copy(value), given: copy(given) }));
+  copied.writes = isHit ? writes.map((write) => repeatWrite(who, write)) : writes;
   copied.next = result.next.map((task) => ({ ...task, send: copy(task.send) }));
   return isShared ? undefined : copied;
 }

@@ -8,12 +8,17 @@ import type { Job } from "./attempt.js";
 
 /**
  * Runs a job within its hooks, tells its log and the streams how it ended, and hands that outcome to `next`. It never
- * throws. Nodes, calls of `task()` and the tasks that other workers run all end here.
+ * throws. Nodes, calls of `task()` and the tasks that other workers run all end here. A job that is cancelled does not
+ * start, unless by `lateAbort`, which came after its step had begun.
  */
-export function runTask<Result, T>(job: Job<Result>, next: (outcome: TaskOutcome<Result>) => T): MaybePromise<T> {
+export function runTask<Result, T>(
+  job: Job<Result>,
+  next: (outcome: TaskOutcome<Result>) => T,
+  lateAbort?: unknown,
+): MaybePromise<T> {
   let result: MaybePromise<Result>;
   try {
-    if (job.token.reason) throw job.token.reason;
+    if (job.token.reason && job.token.reason !== lateAbort) throw job.token.reason;
     report(job, { status: "started" });
     const { hooks } = job.run.settings;
     result =
