@@ -50,6 +50,7 @@ export { isTransient } from "./engine/task/retry.js";
 export { getRuntime, interrupt } from "./engine/task/runtime.js";
 export { type EntrypointFactory, entrypoint } from "./functional/entrypoint.js";
 export { task } from "./functional/task.js";
+export { define } from "./graph/define.js";
 export { StateGraph } from "./graph/state-graph.js";
 export { BaseStore, type StoreOptions } from "./store/base.js";
 export { MemoryStore } from "./store/memory.js";

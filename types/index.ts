@@ -2,6 +2,8 @@
 export type {
   AddConditionalEdges,
   AddEdge,
+  AddFragment,
+  AddIf,
   AddNode,
   AddNodes,
   GraphBuilder,
@@ -11,11 +13,12 @@ export type {
 export type { ChannelKind, Channels, ChannelTypes, OverwriteOf, Presence } from "./api/channel.js";
 export type { Chunk, ChunkOf, InterruptOf, NodeChunk, PausedChunk, TaskEvent } from "./api/chunks.js";
 
-export type { AnnotatedDetails, CommandDetails, CommandTypes, Offered, SendOf } from "./api/command.js";
+export type { AnnotatedDetails, CommandDetails, CommandTypes, Completions, SendOf } from "./api/command.js";
 export type { Compile } from "./api/compile.js";
 export type { CompileOptions, StorageOf } from "./api/compile-options.js";
 export type { AnyGraph, CompiledGraph, Invoke, OutputOf, Stream, StreamOptions, UpdateState } from "./api/compiled.js";
 export type { GraphSchemas, StateGraphConstructor } from "./api/constructor.js";
+export type { Define, DefineNode, DefineRouter, Definers, RouterOptions } from "./api/define.js";
 export type {
   EdgeDescription,
   EdgeKind,
@@ -25,10 +28,10 @@ export type {
   Routes,
 } from "./api/description.js";
 export type { Entrypoint, EntrypointOptions, EntrypointRuntime, Final } from "./api/entrypoint.js";
+export type { DeepFrozen, Frozen, FrozenList, FrozenMap, FrozenSet } from "./api/frozen.js";
 export type { AttemptInfo, Hooks, RunInfo, TaskInfo } from "./api/hooks.js";
 export type { Migration } from "./api/migration.js";
-export type { BodyFacts, HandlerFacts, NodeOptions, NodePolicies, OptionFacts } from "./api/node.js";
-export type { MapFacts } from "./api/node-map.js";
+export type { DefinedNode, NodeOptions, NodePolicies, OptionTypes } from "./api/node.js";
 export type { Cache, CachePolicy, RetryPolicy, TaskOptions, TimeoutPolicy } from "./api/policies.js";
 export type {
   AnsweredInterrupt,
@@ -43,7 +46,6 @@ export type {
   ThreadStatus,
   UnmetJoin,
 } from "./api/results.js";
-export type { RouterFacts } from "./api/router.js";
 export type { EditOptions, HistoryQuery, RunOptions, SubgraphAddress, ThreadAddress } from "./api/run-options.js";
 export type { InterruptOptions, MessageEvent, Runtime } from "./api/runtime.js";
 export type { Schema } from "./api/schema.js";
@@ -51,23 +53,24 @@ export type { AnySpec, Spec } from "./api/spec.js";
 export type { StateOf, UpdateOf } from "./api/state.js";
 export type * from "./api/store.js";
 export type { StreamMode } from "./api/stream-mode.js";
-export type { Refused } from "./checks/problem.js";
+export type { Refused, RefusedCall } from "./checks/problem.js";
+export type { AnyBuilder } from "./facts/builder-types.js";
 export type {
   Asks,
-  Carries,
-  Child,
   Deferred,
   Edge,
-  Fan,
+  FanOut,
+  ForwardReference,
+  InvalidCall,
   Join,
   Needs,
-  Opaque,
-  Pending,
+  OmitsKey,
+  PayloadNode,
   Route,
-  Takes,
+  Subgraph,
+  UnknownRoute,
   Upward,
   Writes,
+  WritesOnRoute,
 } from "./facts/facts.js";
-export type { GotoFacts, ReturnFacts } from "./facts/returned.js";
-export type { GraphTypes, SubgraphFacts } from "./facts/subgraph.js";
-export type { LaterFacts } from "./facts/targets.js";
+export type { GraphTypes } from "./facts/subgraph.js";

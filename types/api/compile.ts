@@ -1,15 +1,17 @@
-import type { Guard, GuardObject, UnknownNode } from "../checks/problem.js";
+import type { Guard, GuardObject, UnknownNodeProblem } from "../checks/problem.js";
 import type { RoutesProblem } from "../checks/routes.js";
 import type { StorageProblem } from "../checks/storable.js";
 import type { Asks } from "../facts/facts.js";
-import type { Exact, Suggest, Text } from "../util/names.js";
+import type { AlsoInferred } from "../util/inference.js";
+import type { DeclaredNames, LiteralName, NameText } from "../util/names.js";
 import type { CompileOptions, Saver, StorageOf } from "./compile-options.js";
 import type { CompiledGraph } from "./compiled.js";
 import type { Routes } from "./description.js";
 import type { AnySpec } from "./spec.js";
 
 /**
- * The type of `compile`, for a graph with nothing wrong in it. Only its options are left to judge.
+ * The type of `compile`, for a graph with nothing wrong in it. Only its options are left to check. Its type parameters
+ * have the same bounds for every graph, or tsc could not call it on a choice of builders.
  *
  * @example
  * const builder = new StateGraph({}).addNode("a", () => {}).addEdge(START, "a");
@@ -17,18 +19,37 @@ import type { AnySpec } from "./spec.js";
  */
 export type Compile<S extends AnySpec, Nodes extends string, Facts> = <
   Given extends Saver = undefined,
-  Before extends Suggest<Nodes> = never,
-  After extends Suggest<Nodes> = never,
+  Before extends string = never,
+  After extends string = never,
   const File extends Routes = never,
+  Options extends {} | undefined = undefined,
 >(
-  options?: CompileOptions<
-    Guard<[Given] extends [undefined | "none"] ? never : StorageProblem<S["stored"]>, Given>,
-    Breakpoint<Before, Nodes>,
-    Breakpoint<After, Nodes>,
-    GuardObject<RoutesProblem<File, Facts, Nodes>, File>
+  options?: AlsoInferred<
+    CompileOptions<
+      Guard<[Given] extends [undefined | "none"] ? never : StorageProblem<S["stored"]>, Given>,
+      Breakpoint<Before, Nodes>,
+      Breakpoint<After, Nodes>,
+      GuardObject<RoutesProblem<File, Facts, NameText<Nodes>>, File>
+    >,
+    Options
   >,
-) => CompiledGraph<S, Nodes, Facts | Pauses<Exact<Text<Before | After>>>, StorageOf<Given>>;
+) => CompiledGraph<
+  S,
+  DeclaredNames<Nodes> & string,
+  Facts | BreakpointFacts<LiteralName<NameText<Before | After>>>,
+  StorageOf<Given | MissingCheckpointer<Options>>
+>;
 
-type Breakpoint<Name, Nodes> = Guard<UnknownNode<"Cannot interrupt at", Text<Name>, Nodes>, Name | NoInfer<Nodes>>;
+/** tsc drops `undefined` from what it infers for an optional property. */
+type MissingCheckpointer<Options> = Options extends { readonly checkpointer?: infer Given }
+  ? Options extends { readonly checkpointer: Given & {} }
+    ? never
+    : undefined
+  : never;
 
-type Pauses<Name> = Name extends string ? Asks<Name, never, never> : never;
+type Breakpoint<Name, Nodes> = Guard<
+  UnknownNodeProblem<"Cannot interrupt at", NameText<Name>, Nodes>,
+  Name | NoInfer<Nodes>
+>;
+
+type BreakpointFacts<Name> = Name extends string ? Asks<Name, never, never> : never;

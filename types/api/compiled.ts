@@ -1,18 +1,21 @@
-import type { Guard, Refused, UnknownNode } from "../checks/problem.js";
+import type { PresentAtEnd } from "../checks/needs.js";
+import type { Guard, RefusedCall, UnknownNodeProblem } from "../checks/problem.js";
+import type { Link, Links } from "../checks/reach.js";
 import type { InputProblem, OptionsProblem, Unsolved } from "../checks/run-input.js";
-import type { UpdateProblem } from "../checks/update.js";
+import type { StateUpdateProblem } from "../checks/update.js";
 import type { NeedsCheckpointer } from "../checks/wording.js";
-import type { Asks, Of } from "../facts/facts.js";
-import type { GraphTypes, WrittenBy } from "../facts/subgraph.js";
+import type { Asks, FactsOfKind } from "../facts/facts.js";
+import type { AlwaysWrittenKeys, GraphTypes } from "../facts/subgraph.js";
 import type { Literal } from "../util/literal.js";
-import type { Start, Suggest, Text } from "../util/names.js";
+import type { End, NameText, Start, SuggestedName } from "../util/names.js";
+import type { Get } from "../util/unions.js";
 import type { ChunkOf, InterruptOf, PausedChunk } from "./chunks.js";
 import type { Storage } from "./compile-options.js";
 import type { GraphDescription, JsonSchema } from "./description.js";
 import type { Done, Paused, Snapshot } from "./results.js";
 import type { EditOptions, HistoryQuery, RunOptions, SubgraphAddress, ThreadAddress } from "./run-options.js";
 import type { AnySpec } from "./spec.js";
-import type { Having } from "./state.js";
+import type { WithPresent } from "./state.js";
 import type { StreamMode } from "./stream-mode.js";
 
 /** What every compiled graph can do without being run. Any graph fits this type. */
@@ -42,17 +45,17 @@ export interface CompiledGraph<
   in out S extends AnySpec,
   in out Nodes extends string,
   in out Facts,
-  in out Kept extends Storage,
+  in out Stored extends Storage,
 > extends AnyGraph {
   /** For the compiler only. */
   readonly "~graph": GraphTypes<S, Nodes, Facts>;
   /** Runs the graph until it is done or paused. The input is its values, a `Command`, or `null` to carry on. */
-  readonly invoke: Runnable<Facts, Kept, Invoke<S, Nodes, Facts, Kept>>;
+  readonly invoke: Runnable<Facts, Stored, Invoke<S, Nodes, Facts, Stored>>;
   /** Runs the graph as its chunks are read. Leaving the loop early stops the run. */
-  readonly stream: Runnable<Facts, Kept, Stream<S, Nodes, Facts, Kept>>;
+  readonly stream: Runnable<Facts, Stored, Stream<S, Nodes, Facts, Stored>>;
   /** A thread's latest checkpoint, or the one that is named. `undefined` for an unknown thread. */
   readonly getState: Threaded<
-    Kept,
+    Stored,
     {
       (subgraph: SubgraphAddress): Promise<Snapshot<Record<string, unknown>> | undefined>;
       (thread: ThreadAddress): Promise<Snapshot<S["stored"], Nodes, InterruptOf<Facts>> | undefined>;
@@ -60,17 +63,17 @@ export interface CompiledGraph<
   >;
   /** A thread's checkpoints, newest first. */
   readonly getStateHistory: Threaded<
-    Kept,
+    Stored,
     {
       (query: HistoryQuery & Pick<SubgraphAddress, "path">): AsyncIterable<Snapshot<Record<string, unknown>>>;
       (query: HistoryQuery): AsyncIterable<Snapshot<S["stored"], Nodes, InterruptOf<Facts>>>;
     }
   >;
   /** Writes to a thread's state, asks the routers that led to its pending tasks again, and gives the new checkpoint. */
-  readonly updateState: Threaded<Kept, UpdateState<S, Nodes, Facts>>;
+  readonly updateState: Threaded<Stored, UpdateState<S, Nodes, Facts>>;
   /** Writes to the state of a subgraph that has not ended, and gives its snapshot. */
   readonly updateSubgraphState: Threaded<
-    Kept,
+    Stored,
     (
       subgraph: SubgraphAddress,
       update: Readonly<Record<string, unknown>>,
@@ -80,26 +83,51 @@ export interface CompiledGraph<
 }
 
 /** A graph that pauses and has no checkpointer is a valid subgraph, so it is running it that is refused. */
-type Runnable<Facts, Kept, Method> = Kept extends "unsaved"
-  ? Of<Facts, "asks"> extends Asks<infer Node extends string, unknown, unknown>
-    ? [Of<Facts, "asks">] extends [never]
+type Runnable<Facts, Stored, Method> = Stored extends "unsaved"
+  ? FactsOfKind<Facts, "asks"> extends Asks<infer Node extends string, unknown, unknown>
+    ? [FactsOfKind<Facts, "asks">] extends [never]
       ? Method
-      : Refused<`${NeedsCheckpointer<Node>}. If a node invokes it, compile it with checkpointer: 'inherit'`>
+      : RefusedMethod<`${NeedsCheckpointer<Node>}. Inside a node, use runtime.invoke`, Method>
     : Method
   : Method;
 
 /** A function that only a graph with threads has. */
-export type Threaded<Kept, Method> = Kept extends "saved"
+export type Threaded<Stored, Method> = Stored extends "saved" | "optional"
   ? Method
-  : Refused<"The graph has no checkpointer, so it has no threads">;
+  : RefusedMethod<"The graph has no checkpointer, so it has no threads", Method>;
 
-/** `T` for a graph that can pause. */
-export type IfPausing<Kept, T> = Kept extends "saved" ? T : never;
+type RefusedMethod<Problem, Method> = Method extends (...args: never) => infer Result
+  ? (...problem: RefusedCall<Problem>) => Result
+  : never;
 
-/** The output of a run that is done. A required output key counts as present if some node writes it. */
-export type OutputOf<S extends AnySpec, Facts> = [S["promised"] & S["empty"]] extends [never]
+/** `T` for a run that can pause. One with no `threadId` cannot. */
+export type IfPausing<Stored, T, Id = string> = Stored extends "saved"
+  ? T
+  : Stored extends "optional"
+    ? [Id, unknown extends Id ? 1 : 0] extends [undefined, 0]
+      ? never
+      : T
+    : never;
+
+/**
+ * The output of a run that is done. The run does not end without a key that `output` declares as required. Any other key
+ * that starts empty is present if every path writes it.
+ */
+export type OutputOf<
+  S extends AnySpec,
+  Facts,
+  Unproven = Exclude<S["expectedOutput"] & S["empty"], S["requiredOutput"]>,
+> = [S["expectedOutput"] & S["empty"]] extends [never]
   ? S["output"]
-  : Having<S["output"], S["promised"] & WrittenBy<Facts>>;
+  : WithPresent<S["output"], S["requiredOutput"] | ProvenOutput<Unproven, Facts, S>>;
+
+type ProvenOutput<Key, Facts, S extends AnySpec, All extends Link = Links<Facts>> = [Key] extends [never]
+  ? never
+  : unknown extends Facts
+    ? never
+    :
+        | (Key & AlwaysWrittenKeys<Facts>)
+        | ("opaque" extends Get<Facts, "kind"> ? never : PresentAtEnd<Key, Facts, All["from"] | All["to"] | End, S>);
 
 /** The options that only `stream` has. */
 export interface StreamOptions<Mode, Deep> {
@@ -110,41 +138,46 @@ export interface StreamOptions<Mode, Deep> {
 }
 
 /** The type of `invoke`. */
-export type Invoke<S extends AnySpec, Nodes, Facts, Kept> = <
+export type Invoke<S extends AnySpec, Nodes, Facts, Stored> = <
   const Input extends S["input"] | Literal,
   Id extends string | undefined = never,
   Context extends S["contextIn"] = never,
 >(
-  input: Guard<InputProblem<Input, S, Nodes, Facts, Kept> | OptionsProblem<S["contextIn"], Kept, Id, Context>, Input>,
+  input: Guard<
+    InputProblem<Input, S, Nodes, Facts, Stored> | OptionsProblem<S["contextIn"], Stored, Id, Context>,
+    Input
+  >,
   options?: RunOptions<Id, Context>,
-) => Promise<Done<OutputOf<S, Facts>> | IfPausing<Kept, Paused<S["output"], Nodes, InterruptOf<Facts>>>>;
+) => Promise<Done<OutputOf<S, Facts>> | IfPausing<Stored, Paused<S["output"], Nodes, InterruptOf<Facts>>, Id>>;
 
 /** The type of `stream`. */
-export type Stream<S extends AnySpec, Nodes, Facts, Kept> = <
+export type Stream<S extends AnySpec, Nodes, Facts, Stored> = <
   const Input extends S["input"] | Literal,
   Id extends string | undefined = never,
   Context extends S["contextIn"] = never,
   Mode extends StreamMode = "updates",
   Deep extends boolean = false,
 >(
-  input: Guard<InputProblem<Input, S, Nodes, Facts, Kept> | OptionsProblem<S["contextIn"], Kept, Id, Context>, Input>,
+  input: Guard<
+    InputProblem<Input, S, Nodes, Facts, Stored> | OptionsProblem<S["contextIn"], Stored, Id, Context>,
+    Input
+  >,
   options?: RunOptions<Id, Context> & StreamOptions<Mode, Deep>,
 ) => AsyncIterableIterator<
-  NoInfer<ChunkOf<Mode, S, Nodes, Facts, Deep>> | IfPausing<Kept, PausedChunk<Nodes, InterruptOf<Facts>>>
+  NoInfer<ChunkOf<Mode, S, Nodes, Facts, Deep>> | IfPausing<Stored, PausedChunk<Nodes, InterruptOf<Facts>>, Id>
 >;
 
 /** The type of `updateState`. */
 export type UpdateState<S extends AnySpec, Nodes, Facts> = <
   const Update extends S["update"] | Literal,
-  As extends Suggest<Nodes> = never,
+  As extends SuggestedName<Nodes> = never,
 >(
   thread: ThreadAddress,
-  update: Guard<
-    Unsolved<Update> extends true ? never : UpdateProblem<"updateState writes", Update, S["update"], S["managed"]>,
-    Update
-  >,
+  update: Guard<Unsolved<Update> extends true ? never : StateUpdateProblem<"updateState writes", Update, S>, Update>,
   options?: EditOptions<S["contextIn"]> & {
     /** The run goes on as if this node had written the update. */
-    readonly asNode?: Guard<UnknownNode<"asNode is", Text<As>, Nodes, Start>, As | NoInfer<Nodes>> | undefined;
+    readonly asNode?:
+      | Guard<UnknownNodeProblem<"asNode is", NameText<As>, NameText<Nodes>, Start>, As | NoInfer<Nodes>>
+      | undefined;
   },
 ) => Promise<Snapshot<S["stored"], Nodes, InterruptOf<Facts>>>;

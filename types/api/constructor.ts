@@ -1,4 +1,5 @@
-import type { Guard, GuardObject, Mismatch } from "../checks/problem.js";
+import type { Mismatch } from "../checks/mismatch.js";
+import type { GuardObject } from "../checks/problem.js";
 import type { GraphBuilder } from "./builder.js";
 import type { Channels, ChannelsIn, Traits, TraitsOf } from "./channel.js";
 import type { Schema } from "./schema.js";
@@ -14,7 +15,7 @@ import type { Spec, WithKeysOf } from "./spec.js";
 export interface StateGraphConstructor {
   /** Starts a graph over a state: a plain object of channels and schemas. */
   new <
-    State extends ChannelsIn<State> | Schema,
+    State extends {},
     Input extends Channels = never,
     Output extends Channels = never,
     Context = undefined,
@@ -22,10 +23,7 @@ export interface StateGraphConstructor {
     Events = never,
     EventsIn = never,
   >(
-    state: Guard<
-      State extends Schema ? "The state is an object of channels, not one schema. For Zod, pass its .shape" : never,
-      State
-    >,
+    state: StateArgument<State>,
     schemas?: GraphSchemas<State, Input, Output, Context, ContextIn, Events, EventsIn>,
   ): GraphBuilder<Spec<State, Input, Output, Context, ContextIn, Events, EventsIn>>;
 
@@ -34,7 +32,7 @@ export interface StateGraphConstructor {
    * state and updates stay typed, and `compile()` checks the structure at run time.
    */
   dynamic<
-    State extends ChannelsIn<State> | Schema,
+    State extends {},
     Input extends Channels = never,
     Output extends Channels = never,
     Context = undefined,
@@ -42,20 +40,32 @@ export interface StateGraphConstructor {
     Events = never,
     EventsIn = never,
   >(
-    state: Guard<
-      State extends Schema ? "The state is an object of channels, not one schema. For Zod, pass its .shape" : never,
-      State
-    >,
+    state: StateArgument<State>,
     schemas?: GraphSchemas<State, Input, Output, Context, ContextIn, Events, EventsIn>,
   ): GraphBuilder<Spec<State, Input, Output, Context, ContextIn, Events, EventsIn>, string, never, unknown>;
 }
 
+/** The first argument of `new StateGraph`. */
+export type StateArgument<State> = GuardObject<StateProblem<State>, State>;
+
+type StateProblem<State> = [State] extends [ChannelsIn<State>]
+  ? never
+  : State extends Schema
+    ? "The state is an object of channels, not one schema. For Zod, pass its .shape"
+    : { [Key in keyof State & string]: ChannelProblem<Key, State[Key]> }[keyof State & string];
+
+type ChannelProblem<Key extends string, Declared> = [Declared] extends [Channels[string]]
+  ? never
+  : Declared extends (...args: never) => Channels[string]
+    ? `'${Key}' is a function that makes a channel. Call it, as in list<string>()`
+    : `'${Key}' must be a channel or a schema, such as lastValue()`;
+
 /** The second argument of `new StateGraph`. */
 export interface GraphSchemas<State, Input, Output, Context, ContextIn, Events, EventsIn> {
   /** The keys that a caller passes. Default: the state. */
-  readonly input?: GuardObject<SideProblem<"input", Input, State>, Input>;
+  readonly input?: GuardObject<InputOutputProblem<"input", Input, State>, Input>;
   /** The keys that a caller gets. Default: the state. */
-  readonly output?: GuardObject<SideProblem<"output", Output, WithKeysOf<State, Input>>, Output>;
+  readonly output?: GuardObject<InputOutputProblem<"output", Output, WithKeysOf<State, Input>>, Output>;
   /** Values for one run that are never stored, such as a user id or a client. */
   readonly context?: Schema<ContextIn, Context>;
   /** What nodes pass to `runtime.emit`. */
@@ -63,10 +73,10 @@ export interface GraphSchemas<State, Input, Output, Context, ContextIn, Events, 
 }
 
 /** Judges the keys of `input` or `output` against those that were declared before. */
-type SideProblem<Side extends string, Own, Earlier> = [Own] extends [never]
+type InputOutputProblem<Side extends string, Own, Earlier> = [Own] extends [never]
   ? never
   : {
-      [Key in keyof Own & string]: KeyProblem<
+      [Key in keyof Own & string]: RedeclaredKeyProblem<
         Side,
         Key,
         TraitsOf<Own[Key]>,
@@ -74,14 +84,17 @@ type SideProblem<Side extends string, Own, Earlier> = [Own] extends [never]
       >;
     }[keyof Own & string];
 
-type KeyProblem<Side extends string, Key extends string, Own extends Traits, Earlier extends Traits> = "managed" extends
-  | Own["kind"]
-  | Earlier["kind"]
+type RedeclaredKeyProblem<
+  Side extends string,
+  Key extends string,
+  Own extends Traits,
+  Earlier extends Traits,
+> = "managed" extends Own["kind"] | Earlier["kind"]
   ? `'${Key}' is managed by the run, and cannot be ${Side}`
-  : Same<Own["value"], Earlier["value"]> extends true
+  : IsSameType<Own["value"], Earlier["value"]> extends true
     ? never
-    : [Side, Same<Own["value"], Earlier["update"]>] extends ["input", true]
+    : [Side, IsSameType<Own["value"], Earlier["update"]>] extends ["input", true]
       ? never
       : Mismatch<`'${Key}' has another type in ${Side}`, Earlier["value"], Own["value"]>;
 
-type Same<A, B> = [A | undefined, B | undefined] extends [B | undefined, A | undefined] ? true : false;
+type IsSameType<A, B> = [A | undefined, B | undefined] extends [B | undefined, A | undefined] ? true : false;

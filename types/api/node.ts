@@ -1,29 +1,27 @@
 import type { Guard } from "../checks/problem.js";
-import type { AddedTwice, Reserved } from "../checks/wording.js";
-import type { AnyTakes, Asks, Deferred, Handler, Needs, Route, Takes, Writes } from "../facts/facts.js";
-import type { ReturnFacts, ReturnProblem, Unusual } from "../facts/returned.js";
-import type { GraphTypes, SubgraphFacts, SubgraphProblem } from "../facts/subgraph.js";
-import type { NextRank, Payload } from "../facts/targets.js";
-import type { End, Exact, Start, Text } from "../util/names.js";
-import type { Hint } from "../util/nearest.js";
+import type { AnyBuilder } from "../facts/builder-types.js";
+import type { AnyPayloadNode } from "../facts/facts.js";
+import type { EagerPayloads } from "../facts/targets.js";
+import type { HiddenFromInference } from "../util/inference.js";
+import type { End, LiteralName } from "../util/names.js";
+import type { Suggestion } from "../util/suggestion.js";
 import type { OrElse } from "../util/unions.js";
+import type { Completions } from "./command.js";
+import type { Frozen } from "./frozen.js";
 import type { CachePolicy, RetryPolicy, TimeoutPolicy } from "./policies.js";
 import type { Runtime } from "./runtime.js";
 import type { Schema } from "./schema.js";
 import type { AnySpec } from "./spec.js";
-import type { Having } from "./state.js";
+import type { WithPresent } from "./state.js";
 
 /** What a node receives: its payload, or the state with its `needs` present. `infer` keeps a node's annotation from deciding it. */
-export type Reads<S extends AnySpec, Arg, Need> = [Arg] extends [never]
+export type NodeInput<S extends AnySpec, Arg, Need> = [Arg] extends [never]
   ? [Need] extends [never]
     ? S["read"]
-    : Having<S["read"], Exact<Need>>
+    : WithPresent<S["read"], LiteralName<Need>>
   : [Arg] extends [infer Given]
-    ? Received<Given>
+    ? Frozen<Given>
     : never;
-
-/** A payload's lists keep their types, so that a separate node can be annotated with the payload's own. */
-type Received<T> = T extends Record<string, unknown> ? { readonly [Key in keyof T]: T[Key] } : T;
 
 /** The runtime of a graph's nodes and routers. */
 export type RuntimeOf<S extends AnySpec, Ask = never, Answer = unknown> = [Ask, Answer] extends [
@@ -33,13 +31,35 @@ export type RuntimeOf<S extends AnySpec, Ask = never, Answer = unknown> = [Ask, 
   ? Runtime<S["context"], S["eventsIn"], OrElse<Question, unknown>, Reply>
   : never;
 
+/** Accepts every result. Its first members are the context that keeps literals and completes keys. */
+export type AnyResult<S extends AnySpec> = S["update"] | S["update"][] | {} | null | undefined | void;
+
+/** The context for a node that is written in place. It accepts every result: the checks come afterwards. */
+export type InlineNode<S extends AnySpec, Nodes, Payloads extends AnyPayloadNode> = (
+  state: S["read"],
+  runtime: RuntimeOf<S>,
+) => ResultContext<S, Nodes, EagerPayloads<Payloads>>;
+
+/** The same for a node with options. */
+export type InlineNodeWith<S extends AnySpec, B extends AnyBuilder, Arg, Need, Ask, Answer> = (
+  state: HiddenFromInference<NodeInput<S, Arg, Need>>,
+  runtime: RuntimeOf<S, Ask, Answer>,
+) => ResultContext<S, B["~nodes"], EagerPayloads<B["~payloads"]>>;
+
+type ResultContext<S extends AnySpec, Nodes, Payloads> = MaybeAsync<
+  AnyResult<S> | Completions<Nodes | End, S, Payloads>
+>;
+
+/** In an async function, tsc takes the context of a result from the promise alone. */
+export type MaybeAsync<T> = T | Promise<T>;
+
 /**
  * What is done about a node's failures, and to spare it a run.
  *
  * @example
  * new StateGraph({}).setNodeDefaults({ retry: { maxAttempts: 2 }, timeout: 30_000 });
  */
-export interface NodePolicies<S extends AnySpec, Input, Rescue> {
+export interface NodePolicies<S extends AnySpec, Input, ErrorResult> {
   /** Tries the node again when it fails. */
   readonly retry?: RetryPolicy | undefined;
   /** Fails an attempt that takes longer than this, in milliseconds, and aborts its signal. */
@@ -47,18 +67,33 @@ export interface NodePolicies<S extends AnySpec, Input, Rescue> {
   /** Reuses the node's result for the same input. */
   readonly cache?: CachePolicy<Input> | undefined;
   /** Gives a result when the retries are spent. Only its `goto` is followed, not the node's edges. */
-  readonly onError?: ((error: unknown, state: Input, runtime: RuntimeOf<S>) => Rescue | Promise<Rescue>) | undefined;
+  readonly onError?:
+    | ((error: unknown, state: Input, runtime: RuntimeOf<S>) => ErrorResult | Promise<ErrorResult>)
+    | undefined;
 }
 
-/** The options of `addNode`. Each has a type parameter of its own, since an object with a callback is inferred too late. */
-export interface NodeOptions<S extends AnySpec, Nodes, Arg, ArgIn, Need, Ask, Answer, AnswerIn, Ends, Defer, Rescue>
-  extends NodePolicies<S, Reads<S, Arg, Need>, Rescue> {
+/**
+ * The options of `addNode`. Each has a type parameter of its own, since an object with a callback is inferred too late.
+ * `Own` is what the node brings along from `define`.
+ */
+export interface NodeOptions<
+  S extends AnySpec,
+  Nodes,
+  Arg,
+  ArgIn,
+  Need,
+  Ask,
+  Answer,
+  AnswerIn,
+  Ends,
+  Defer,
+  ErrorResult,
+  Own extends AnyOptionTypes = OptionTypes,
+> extends NodePolicies<S, NodeInput<S, OrElse<Arg, Own["arg"]>, Need | Own["need"]>, ErrorResult> {
   /** The node is started by `Send`, and receives this payload in place of the state. */
   readonly input?: Schema<ArgIn, Arg> | undefined;
   /** The keys that the node reads as present. tsc proves that every path has written them, and the run checks it. */
-  readonly needs?:
-    | readonly Guard<KeyProblem<Exact<Need>, keyof S["read"]>, Need | NoInfer<keyof S["read"] & string>>[]
-    | undefined;
+  readonly needs?: NeededKeys<S, Need, "node"> | undefined;
   /** What the node passes to `interrupt`. */
   readonly ask?: Schema<Ask, unknown> | undefined;
   /** What `interrupt` returns. An answer is parsed before the run resumes. */
@@ -71,67 +106,67 @@ export interface NodeOptions<S extends AnySpec, Nodes, Arg, ArgIn, Need, Ask, An
   readonly taskQueue?: string | undefined;
 }
 
-type KeyProblem<Key, Keys> = Key extends Keys
+/** The type of a `needs` option. */
+export type NeededKeys<S extends AnySpec, Need, Owner extends string> = readonly Guard<
+  NeededKeyProblem<Owner, LiteralName<Need>, keyof S["read"]>,
+  Need | NoInfer<keyof S["read"] & string>
+>[];
+
+type NeededKeyProblem<Owner extends string, Key, Keys> = Key extends Keys
   ? never
-  : `The node needs '${Key & string}', which is not a state key${Hint<Key & string, Keys>}`;
+  : `The ${Owner} needs '${Key & string}', which is not a state key${Suggestion<Key & string, Keys>}`;
 
-/** The names with one more. A dynamic graph's stay `string`, even if this one is generic. */
-export type WithNode<Nodes, Name> = string extends Nodes ? string : Nodes | Text<Name>;
+/** What the compiler keeps of a node's options. `never` stands for one that was not given. */
+export interface OptionTypes<
+  Arg = never,
+  ArgIn = never,
+  Need = never,
+  Ask = never,
+  Answer = unknown,
+  AnswerIn = never,
+  Ends = never,
+  Defer = never,
+  ErrorResult = never,
+> {
+  arg: Arg;
+  argIn: ArgIn;
+  need: Need;
+  ask: Ask;
+  answer: Answer;
+  answerIn: AnswerIn;
+  ends: Ends;
+  defer: Defer;
+  errorResult: ErrorResult;
+}
 
-/** What is wrong with a node's name. */
-export type NameProblem<Name, Nodes> = string extends Nodes
-  ? never
-  : Name extends Start | End
-    ? Reserved<Name>
-    : Name extends Nodes
-      ? AddedTwice<Text<Name>>
-      : never;
+/** Any {@link OptionTypes}. */
+export type AnyOptionTypes = { [Option in keyof OptionTypes]: unknown };
 
-/** What is wrong with what a node returns, or with the graph that it is. */
-export type BodyProblem<Name, Result, Given, Ends, S extends AnySpec, Nodes, Payloads extends AnyTakes> = [
-  Unusual<Result, S>,
-] extends [never]
-  ? never
-  : unknown extends Result
-    ? never
-    : [Result] extends [GraphTypes]
-      ? SubgraphProblem<Text<Name>, Result, Given, Text<Ends>, S, Nodes, Payloads>
-      : ReturnProblem<Text<Name>, Unusual<Result, S>, Text<Ends>, S, Nodes, Payloads>;
+/** Marks a function that `define`'s `node` made, and holds its options. */
+export interface DefinedNode<Options = OptionTypes> {
+  /** For the builder only. */
+  readonly "~node": Options;
+}
 
-/** What is learnt from what a node returns, or from the graph that it is. */
-export type BodyFacts<Name, Result, Ends, S extends AnySpec, Nodes> = [Unusual<Result, S> | Ends] extends [never]
-  ? Writes<Name, Result>
-  : unknown extends OrElse<Result, unknown>
-    ? ReturnFacts<Name, Result, Text<Ends>, S, Nodes>
-    : [Result] extends [GraphTypes]
-      ? SubgraphFacts<Name, Result, Text<Ends>, S, Nodes>
-      : ReturnFacts<Name, Result, Text<Ends>, S, Nodes>;
+/** The options that a node brings along. */
+export type OwnOptions<Node> =
+  unknown extends OrElse<Node, unknown>
+    ? OptionTypes
+    : Node extends DefinedNode<infer Own extends AnyOptionTypes>
+      ? Own
+      : OptionTypes;
 
-/** What is learnt from a node's options. */
-export type OptionFacts<Name, Need, Ask, AnswerIn, Defer, Rescue, S extends AnySpec, Nodes> = [
-  Need | Ask | AnswerIn | Defer | Rescue,
-] extends [never]
-  ? never
-  :
-      | ([Need] extends [never] ? never : Needs<Name, Need>)
-      | ([Ask | AnswerIn] extends [never] ? never : AskFact<Name, OrElse<Ask, unknown>, OrElse<AnswerIn, unknown>>)
-      | (true extends Defer ? Deferred<Name> : never)
-      | ([Rescue] extends [never] ? never : HandlerFacts<Name, Handler<Name & string>, Rescue, S, Nodes>);
-
-type AskFact<Name, Question, Answer> = Name extends unknown ? Asks<Name, Question, Answer> : never;
-
-/** What is learnt from an `onError`, which counts as a node that `From` leads to. */
-export type HandlerFacts<From, Source, Rescue, S extends AnySpec, Nodes, Name = From> = Source extends string
-  ? Route<"handler", From, Source> | ReturnFacts<Name, Rescue, never, S, Nodes, Source>
-  : never;
-
-/** The fact that only a Send can start a node. */
-export type PayloadFact<Name, ArgIn, Nodes, Payloads extends AnyTakes> = [ArgIn] extends [never]
-  ? never
-  : TakesFact<Name, Nodes, Payload<ArgIn>, NextRank<Payloads["rank"]>>;
-
-type TakesFact<Name, Nodes, Given, Rank> = string extends Nodes
-  ? never
-  : string extends Name
-    ? never
-    : Takes<Name, Given, Rank>;
+/** Those of `addNode` win over the node's own, and the `needs` of both count. */
+export type MergedOptions<Own extends AnyOptionTypes, Given extends AnyOptionTypes> = [Own] extends [OptionTypes]
+  ? Given
+  : OptionTypes<
+      OrElse<Given["arg"], Own["arg"]>,
+      OrElse<Given["argIn"], Own["argIn"]>,
+      Given["need"] | Own["need"],
+      OrElse<Given["ask"], Own["ask"]>,
+      [Given["answerIn"]] extends [never] ? Own["answer"] : Given["answer"],
+      OrElse<Given["answerIn"], Own["answerIn"]>,
+      OrElse<Given["ends"], Own["ends"]>,
+      OrElse<Given["defer"], Own["defer"]>,
+      OrElse<Given["errorResult"], Own["errorResult"]>
+    >;

@@ -1,72 +1,39 @@
-import type { IsAny } from "type-fest";
-import type { UnknownNode } from "../checks/problem.js";
-import type { AnyTakes, Opaque } from "../facts/facts.js";
-import type { LaterFacts, Named, RouteFacts, Sent, TargetProblem } from "../facts/targets.js";
-import type { End, Exact, Stranger, Text } from "../util/names.js";
-import type { Items } from "../util/unions.js";
-import type { AnyCommand, Repeated, SendOf } from "./command.js";
+import type { AnyBuilder } from "../facts/builder-types.js";
+import type { EagerPayloads } from "../facts/targets.js";
+import type { End, SuggestedName } from "../util/names.js";
+import type { Completions } from "./command.js";
+import type { MaybeAsync, RuntimeOf } from "./node.js";
 import type { AnySpec } from "./spec.js";
+import type { WithPresent } from "./state.js";
+
+/** The context for a router that is written in place. It accepts every result. Its literals and its tuple keep those of the result. */
+export type InlineRouter<S extends AnySpec, B extends AnyBuilder, Input> = (
+  state: Input,
+  runtime: RuntimeOf<S>,
+) => RouterContext<S, B["~nodes"], EagerPayloads<B["~payloads"]>>;
+
+type RouterContext<S, Nodes, Payloads> = MaybeAsync<
+  RouterItem<S, Nodes, Payloads> | readonly RouterItem<S, Nodes, Payloads>[] | [] | {} | null | undefined | void
+>;
+
+type RouterItem<S, Nodes, Payloads> = SuggestedName<Nodes | End> | 0 | boolean | Completions<Nodes, S, Payloads>;
 
 /**
- * What is wrong with a router's results, or with its path map.
+ * What a router after `From` reads: the state, in which the keys that the node needs or always writes are present.
  *
  * @example
- * type Problem = RouterProblem<"a", "yes" | "no", { yes: "a" }, AnySpec, "a", never>;
- * // "The router can return 'no', which the path map misses"
+ * type State = RouterInput<Spec<{ n: LastValue<number, "optional"> }>, "a", "a: n">; // { readonly n: number }
  */
-export type RouterProblem<From, Result, PathMap, S extends AnySpec, Nodes, Payloads extends AnyTakes> =
-  | ([PathMap] extends [never] ? never : UnknownNode<"The path map names", MapTargets<PathMap>, Nodes, End>)
-  | (string extends Nodes
-      ? never
-      : string extends Result
-        ? undefined extends Result
-          ? IsAny<Result> extends true
-            ? never
-            : Nothing
-          : never
-        : ResultsProblem<From, Items<Result>, PathMap, S, Nodes, Payloads>);
+export type RouterInput<S extends AnySpec, From, Present> = [Present] extends [never]
+  ? S["read"]
+  : PresentAfter<From & string, S["empty"], Present> extends infer Keys
+    ? [Keys] extends [never]
+      ? S["read"]
+      : WithPresent<S["read"], Keys>
+    : never;
 
-type Nothing = "The router can return undefined. Return END to stop";
-
-type ResultsProblem<From, Result, PathMap, S extends AnySpec, Nodes, Payloads extends AnyTakes> = Result extends
-  | void
-  | null
-  ? Nothing
-  : Result extends AnyCommand
-    ? "A router cannot return a Command. Return it from the node, or return its goto here"
-    : [PathMap] extends [never]
-      ? Result extends boolean | number
-        ? "The router returns a boolean or a number, which needs a path map"
-        : TargetProblem<From, Result, S, Nodes, Payloads>
-      : PathMap extends readonly unknown[]
-        ? Missed<Named<Result> | Sent<Result>, MapTargets<PathMap>> | TargetProblem<From, Result, S, Nodes, Payloads>
-        :
-            | Missed<Named<Result>, Text<keyof PathMap>>
-            | TargetProblem<From, Result extends SendOf ? Result : Mapped<PathMap, Text<Result>>, S, Nodes, Payloads>;
-
-type Missed<Result, Keys> = `The router can return '${Stranger<Result, Keys | End>}', which the path map misses`;
-
-type MapTargets<PathMap> = PathMap extends readonly (infer To)[] ? Text<To> : Text<PathMap[keyof PathMap]>;
-
-type Mapped<PathMap, Result> = {
-  [Key in keyof PathMap]: Text<Key> extends Exact<Result> ? Text<PathMap[Key]> : never;
-}[keyof PathMap];
-
-/** What an `addConditionalEdges` adds. With a path map, the branches are those that it declares. */
-export type RouterFacts<From, Result, PathMap, Nodes> = string extends Result
-  ? [PathMap] extends [never]
-    ? Opaque<"branch", From>
-    : RouteFacts<"branch", From, MapTargets<PathMap>>
-  : Ways<From, Items<Result>, Repeated<Result>, PathMap, Nodes>;
-
-type Ways<From, To, Many, PathMap, Nodes> = [PathMap] extends [never]
-  ? RouteFacts<"branch", From, Named<To>> | RouteFacts<"send", From, Sent<To>> | LaterFacts<From, To, Many, Nodes>
-  :
-      | RouteFacts<"branch", From, Declared<PathMap, Named<To>, Exact<Sent<To>>>>
-      | RouteFacts<"send", From, PathMap extends readonly unknown[] ? Exact<Sent<To>> : Sent<To>>
-      | LaterFacts<From, Extract<To, SendOf>, Many, Nodes>;
-
-/** A list also names the targets of Sends, and `END` needs no entry. */
-type Declared<PathMap, Names, Sends> = PathMap extends readonly unknown[]
-  ? Exclude<MapTargets<PathMap>, Sends> | Exact<Names>
-  : MapTargets<PathMap> | Exclude<Extract<Names, End>, keyof PathMap>;
+type PresentAfter<From extends string, Key, Present> = Key extends string
+  ? `${From}: ${Key}` extends Present
+    ? Key
+    : never
+  : never;

@@ -1,11 +1,13 @@
 import type { IsAny } from "type-fest";
 import type { AnyCommand, CommandTypes } from "../api/command.js";
 import type { AnySpec } from "../api/spec.js";
-import type { Asks, Of } from "../facts/facts.js";
-import type { End, Text } from "../util/names.js";
+import type { Asks, FactsOfKind } from "../facts/facts.js";
+import type { UpdateIn } from "../facts/written.js";
+import type { End, NameText } from "../util/names.js";
 import type { OrElse } from "../util/unions.js";
-import type { Mismatch, UnknownNode } from "./problem.js";
-import type { UpdateProblem } from "./update.js";
+import type { DeepMismatch } from "./mismatch.js";
+import type { UnknownNodeProblem } from "./problem.js";
+import type { StateUpdateProblem, UndefinedWriteProblem, UpdateProblem } from "./update.js";
 
 /** `any`, or a type parameter that is still at its bound, as it is while the editor completes. */
 export type Unsolved<T> = unknown extends T ? ([Extract<T, null>] extends [never] ? false : true) : false;
@@ -25,33 +27,36 @@ export type InputProblem<Input, S extends AnySpec, Nodes, Facts, Storage> =
         ? "The graph has no checkpointer, so there is nothing to carry on with"
         : never
       : Input extends AnyCommand
-        ? CommandProblem<Input["~command"], S, Nodes, Facts>
+        ? InputCommandProblem<Input["~command"], S, Nodes, Facts>
         :
             | UpdateProblem<"The input has", Input, S["input"], S["managed"], "an input key">
-            | (Storage extends "saved"
-                ? never
-                : `The input lacks '${Exclude<S["required"], Present<Input>> & string}', which is required`);
+            | (Storage extends "saved" | "optional"
+                ? UndefinedWriteProblem<"The input has", Input, S["ignoresUndefined"]>
+                : `The input lacks '${Exclude<S["required"], GivenKeys<Input>> & string}', which is required`);
 
-type Present<Input> = string extends keyof Input
+/** A type whose keys are unknown has been refused for that, or is left to the run. */
+type GivenKeys<Input> = unknown extends Input
   ? string
-  : {
-      [Key in keyof Input]-?: IsAny<Input[Key]> extends true
-        ? Key
-        : {} extends Pick<Input, Key>
-          ? never
-          : unknown extends Input[Key]
-            ? Key
-            : undefined extends Input[Key]
-              ? never
-              : Key;
-    }[keyof Input];
+  : string extends keyof Input
+    ? string
+    : {
+        [Key in keyof Input]-?: IsAny<Input[Key]> extends true
+          ? Key
+          : {} extends Pick<Input, Key>
+            ? never
+            : unknown extends Input[Key]
+              ? Key
+              : undefined extends Input[Key]
+                ? never
+                : Key;
+      }[keyof Input];
 
-type CommandProblem<Command extends CommandTypes, S extends AnySpec, Nodes, Facts> =
-  | ResumeProblem<Command["details"]["resume"], OrElse<AnswersOf<Of<Facts, "asks">>, unknown>>
-  | UpdateProblem<"The Command writes", Command["update"], S["update"], S["managed"]>
-  | UnknownNode<"The Command goes to", Text<Command["goto"]>, Nodes, End>;
+type InputCommandProblem<Command extends CommandTypes, S extends AnySpec, Nodes, Facts> =
+  | ResumeProblem<Command["details"]["resume"], OrElse<DeclaredAnswers<FactsOfKind<Facts, "asks">>, unknown>>
+  | StateUpdateProblem<"The Command writes", UpdateIn<Command, {}>, S>
+  | UnknownNodeProblem<"The Command goes to", NameText<Command["goto"]>, NameText<Nodes>, End>;
 
-type AnswersOf<Facts> = Facts extends Asks<unknown, unknown, infer Answer> ? Answer : never;
+type DeclaredAnswers<Facts> = Facts extends Asks<unknown, unknown, infer Answer> ? Answer : never;
 
 /** A computed key gives an index signature. That is how a map of ids is told from an object that is a wrong answer. */
 export type ResumeProblem<Given, Answer> = unknown extends Given
@@ -60,7 +65,7 @@ export type ResumeProblem<Given, Answer> = unknown extends Given
     ? never
     : [IsIdMap<Given>, Given[keyof Given]] extends [true, Answer]
       ? never
-      : Mismatch<"resume has the wrong type for this graph's answers", Answer, Given>;
+      : DeepMismatch<"resume has the wrong type for this graph's answers", "resume", Answer, Given>;
 
 type IsIdMap<Given> = string extends keyof Given
   ? true
