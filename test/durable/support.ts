@@ -27,8 +27,8 @@ export async function storedTexts(checkpointer: Checkpointer, threadId = "t") {
 }
 
 /** The paths of the databases that releases have stored, as SQLite files or PostgreSQL dumps. */
-export function fixtures(ending: ".sqlite" | ".postgres.sql") {
-  const folder = join(import.meta.dirname, "fixtures");
+export function fixtures(ending: ".sqlite" | ".postgres.sql", subfolder = "") {
+  const folder = join(import.meta.dirname, "fixtures", subfolder);
   const names = readdirSync(folder).filter((name) => name.endsWith(ending));
   if (names.length === 0) throw new Error(`There is no fixture that ends in ${ending}.`);
   return names.map((name) => [name, join(folder, name)] as const);

@@ -57,10 +57,14 @@ export class LogReader {
         below = id;
         shown.push(entry);
       }
-      // Edits only run forwards, so each page is replayed from the start. That keeps memory bounded.
-      for (let start = 0; start < shown.length; start += PAGE)
-        yield* this.replay(chain, shown.slice(start, start + PAGE));
+      yield* this.replayPages(chain, shown);
     }
+  }
+
+  /** The document as of each record, newest first. */
+  async *documents(head: LoadedDocument): AsyncGenerator<ThreadDocument> {
+    for (let chain = await this.chain(head.seq); chain[0]; chain = await this.chain(chain[0].seq - 1))
+      yield* this.replayPages(chain, chain.toReversed());
   }
 
   /** In format 1, the first stop within a step completed the checkpoint at the step's start, in a later record. */
@@ -95,6 +99,12 @@ export class LogReader {
     const gap = chain.findIndex((entry, index) => entry.seq !== first.seq + index);
     if (gap >= 0) throw createDamageError(this.threadId, first.seq + gap, "it is missing");
     return chain;
+  }
+
+  /** Edits only run forwards, so each page is replayed from the start. That keeps memory bounded. */
+  private *replayPages(chain: readonly StoredEntry[], newestFirst: readonly StoredEntry[]): Generator<ThreadDocument> {
+    for (let start = 0; start < newestFirst.length; start += PAGE)
+      yield* this.replay(chain, newestFirst.slice(start, start + PAGE));
   }
 
   private replay(chain: readonly StoredEntry[], newestFirst: StoredEntry[]): ThreadDocument[] {

@@ -61,7 +61,7 @@ export function identifyCall(
     if (key === undefined) throw explainUnstorable(error, program);
   }
   const text = key === undefined && unkeyed ? unkeyed : `${callee} ${KEY_MARK}${hashText(key ?? "")}`;
-  const old = format1 && unkeyed ? `${callee} ${fingerprintFormat1(input)}` : undefined;
+  const old = format1 ? `${callee} ${fingerprintFormat1(input)}` : undefined;
   const formerKinds = [unkeyed, old].filter((kind): kind is string => kind !== undefined && kind !== text);
   return { kind: parseKind(text), formerKinds, label: key === undefined && old ? old : text };
 }

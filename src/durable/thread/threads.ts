@@ -21,7 +21,7 @@ import { isContinuation } from "../../engine/start.js";
 import type { ErrorClass } from "../codec/errors.js";
 import { ValueCodec } from "../codec/value-codec.js";
 import { FrameDecoder } from "../format/decode-frame.js";
-import { upgradeThread } from "../format/format-1.js";
+import { readCallHistory, upgradeThread } from "../format/format-1.js";
 import type { ThreadRecord } from "../format/records.js";
 import { locateRoot } from "../format/visit.js";
 import { checkMetadata, checkThreadId } from "../log/checks.js";
@@ -242,11 +242,10 @@ export class Threads implements RunOpener {
       const repeat = requestId === undefined ? undefined : await findRepeat(reader, loaded, requestId);
       const isFork = !repeat && checkpointId !== undefined && Number.parseInt(checkpointId, 10) !== head.mark?.[0];
       const named = !repeat && checkpointId !== undefined ? await reader.checkpoint(loaded, checkpointId) : undefined;
-      const chosen = this.upgrade(
-        program,
-        threadId,
-        repeat?.overtakenAt ?? (isFork ? named : undefined) ?? loaded.document,
-      );
+      const latest = head.format
+        ? loaded.document
+        : upgradeThread(loaded.document, await readCallHistory(head, reader.documents(loaded)));
+      const chosen = this.upgrade(program, threadId, repeat?.overtakenAt ?? (isFork ? named : undefined) ?? latest);
       const thread = new OpenThread(new DocumentCursor(writer), this.createCodec(threadId));
       thread.root.write(isFork ? toFork(chosen, head) : chosen);
       if (!head.nonce) thread.root.put("nonce", createId());
