@@ -15,11 +15,11 @@ test.each(["tsconfig.json", "tsconfig.ai-7.json"])("the types hold under %s", { 
 });
 
 test.skipIf(lacksNode(22))("the tests pass with version 7 of the AI SDK", { timeout: 180_000 }, async () => {
-  const files = ["agent", "chat", "compose", "messages", "provider", "tool-output"].map(
+  const files = ["agent", "chat", "compose", "messages", "provider", "tool-output", "approval-edits"].map(
     (name) => `test/ai/${name}.test.ts`,
   );
   const vitest = ["node_modules/vitest/vitest.mjs", "run", "--config", "test/ai/ai-7.config.ts"];
   const { code, stdout } = await run(otherNodes().get(22)!, [...vitest, ...files]);
   expect(code, stdout).toBe(0);
-  expect(stdout).toContain("6 passed (6)");
+  expect(stdout).toContain("7 passed (7)");
 });

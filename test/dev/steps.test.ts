@@ -11,7 +11,13 @@ const project = createProject({
       .addEdge(START, "count")
       .addEdge("count", "note")
       .addConditionalEdges("note", ({ n }) => (n % 4 ? "count" : END), ["count", END])
-      .compile({ interruptBefore: ["note"] });`,
+      .compile({ interruptBefore: ["note"] });
+    export const half = new StateGraph({ log: list<string>() })
+      .addNode("quick", () => ({ log: ["quick"] }))
+      .addNode("slow", (_, { signal }) => new Promise<void>((_, reject) => signal.addEventListener("abort", reject)))
+      .addEdge(START, "quick")
+      .addEdge(START, "slow")
+      .compile();`,
 });
 let dev: Dev;
 beforeAll(async () => {
@@ -19,6 +25,20 @@ beforeAll(async () => {
   await dev.settled();
 });
 afterAll(() => dev.stop().then(project.remove));
+
+test("a step that is under way has a row of its own, which gives way to the row of its stop", async () => {
+  const call = async (route: string, body?: object): Promise<any> => {
+    const init = body && { method: "POST", body: JSON.stringify(body) };
+    return (await fetch(`${dev.url}/inspector/${route}&graph=half&thread=half`, init)).json();
+  };
+  const rows = async () => (await call("steps?")).steps.map(({ kind, status }: any) => `${kind} ${status}`);
+  await call("run?", { input: { value: {} } });
+  await expect.poll(rows, { timeout: 20_000 }).toEqual(["stop pending", "input pending"]);
+  const [{ id }] = (await call("steps?")).steps;
+  expect(await call(`step?checkpoint=${id}`)).toMatchObject({ values: { log: ["quick"] }, next: ["slow"] });
+  await call("stop?", {});
+  await expect.poll(rows, { timeout: 20_000 }).toEqual(["stop cancelled", "input pending"]);
+});
 
 test("after any runs, edits and forks, the list of steps agrees with the stored states", async () => {
   const move = fc.record({

@@ -47,7 +47,7 @@ describe.skipIf(lacksBrowser())("the inspector", { timeout: 60_000 }, () => {
     await shows("Details", /decide asks.*GPL-3\.0.*strict@1\.0\.0/);
     await button("Yes").click();
     await shows("State", /approved\s+GPL-3\.0/);
-    const paused = steps.filter({ hasText: "then paused" });
+    const paused = steps.filter({ hasText: "Paused in decide" });
     expect(await steps.filter({ hasText: "read ×2" }).innerText()).toMatch(/packages\s+[\d.]+ m?s$/);
 
     await paused.click();
@@ -62,6 +62,7 @@ describe.skipIf(lacksBrowser())("the inspector", { timeout: 60_000 }, () => {
       "report",
       "judge",
       "decide",
+      "Paused in decide",
       "judge",
       "read ×2",
       "scan",
@@ -76,7 +77,7 @@ describe.skipIf(lacksBrowser())("the inspector", { timeout: 60_000 }, () => {
   });
 
   test("lights a client's run as it goes, stops it, and carries on through a failure and a breakpoint", async () => {
-    const { button, shows, lit, threads, region } = await open("lights");
+    const { button, shows, lit, threads, steps, region } = await open("lights");
     await button("Run").waitFor();
     const client = new Client({ apiUrl: dev.url });
     const { thread_id } = await client.threads.create();
@@ -85,12 +86,15 @@ describe.skipIf(lacksBrowser())("the inspector", { timeout: 60_000 }, () => {
     await Promise.all([lit("outer", "running"), lit("wait", "running")]);
 
     await button("Stop").click();
-    await button("Continue").waitFor();
+    await Promise.all([shows("Threads", "cancelled"), shows("Steps", "Cancelled in outer")]);
     project.write(`go-${thread_id}`, "");
     await button("Continue").click();
     await lit("flaky", "failed");
     expect(await region("Details").getByRole("alert").innerText()).toMatch(/the disk is on fire\s+at .*graphs\.ts:\d+/);
+    await shows("Tasks", /flaky\s+failed/);
+    await steps.nth(1).click();
     await shows("Tasks", "outer › wait");
+    await button("Go to latest").click();
 
     project.write(`mended-${thread_id}`, "");
     await button("Retry").click();
@@ -129,9 +133,14 @@ describe.skipIf(lacksBrowser())("the inspector", { timeout: 60_000 }, () => {
   });
 
   test("shows names, keys, values, questions and errors as text", async () => {
-    const { page, field, button, shows } = await open("markup");
+    const { page, field, button, shows, steps } = await open("markup");
     await button("Run").click();
-    await Promise.all(["Steps", "Changes", "Graph"].map((name) => shows(name, MARKUP)));
+    await Promise.all(["Steps", "Details", "Graph"].map((name) => shows(name, MARKUP)));
+    await field("answer").waitFor();
+    await steps.nth(1).click();
+    await shows("Changes", MARKUP);
+    expect(await page.locator("main :is(img, script)").count()).toBe(0);
+    await button("Go to latest").click();
     await field("answer").fill(MARKUP);
     await button("Answer").click();
     await page.getByRole("alert").filter({ hasText: MARKUP }).waitFor();
@@ -168,7 +177,7 @@ describe.skipIf(lacksBrowser())("the inspector", { timeout: 60_000 }, () => {
   });
 
   test("runs an entrypoint, refuses a bad answer, and deletes the thread", async () => {
-    const { page, field, button, shows, threads } = await open("essay");
+    const { page, field, button, shows, threads, steps } = await open("essay");
     await field("input").fill("bees");
     await button("Run").click();
     await field("stars").fill("9");
@@ -177,6 +186,7 @@ describe.skipIf(lacksBrowser())("the inspector", { timeout: 60_000 }, () => {
     await field("stars").fill("4");
     await field("stars").press("Enter");
     await shows("State", "On bees: 4 stars");
+    await steps.filter({ hasText: "Paused in essay" }).last().click();
     await shows("Tasks", "essay › draft");
 
     page.once("dialog", (dialog) => dialog.accept());
