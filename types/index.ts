@@ -35,16 +35,19 @@ export type { Migration } from "./api/migration.js";
 export type { DefinedNode, NodeOptions, NodePolicies, OptionTypes } from "./api/node.js";
 export type { Cache, CachePolicy, RetryPolicy, TaskOptions, TimeoutPolicy } from "./api/policies.js";
 export type {
+  AnsweredInterrupt,
+  CheckpointSource,
   Done,
   Interrupt,
   Paused,
   RunResult,
   Snapshot,
   StoredError,
+  TaskSnapshot,
   ThreadStatus,
   UnmetJoin,
 } from "./api/results.js";
-export type { HistoryQuery, RunOptions, ThreadAddress } from "./api/run-options.js";
+export type { EditOptions, HistoryQuery, RunOptions, SubgraphAddress, ThreadAddress } from "./api/run-options.js";
 export type { InterruptOptions, MessageEvent, Runtime } from "./api/runtime.js";
 export type { Schema } from "./api/schema.js";
 export type { AnySpec, Spec } from "./api/spec.js";

@@ -1,8 +1,11 @@
 import type { IsNever } from "type-fest";
 import type { Presence, PresenceOf } from "../../types/api/channel.js";
 import type { KeyIfKnownTrue } from "../../types/util/generic.js";
+import { brand } from "../core/brand.js";
+import { describeType, GraphError } from "../core/errors.js";
 import { deepFreeze } from "../core/freeze.js";
 import type { Schema } from "../core/schema.js";
+import { unshare } from "../core/unshare.js";
 import { clone } from "./base.js";
 import { Cell } from "./cell.js";
 
@@ -33,8 +36,14 @@ export class LastValue<T, Kind extends Presence = "required", Input = T> extends
 
   /** The same channel, filled with this value, or with what this function returns, while nothing has been written. */
   default<Value extends T, Later = 0>(value: Value | (() => Value)): WithDefault<T, Value, Input, Later> {
-    const sealed = deepFreeze(value);
-    return this.variant("default", typeof sealed === "function" ? sealed : () => sealed);
+    if (typeof value === "function") return this.variant("default", value);
+    const frozen = deepFreeze(value);
+    // Each run gets a copy of what could change, such as a Set.
+    unshare(frozen, (instance) => {
+      const problem = `A default that holds ${describeType(instance)} would be shared by all runs.`;
+      throw new GraphError("INVALID_GRAPH", `${problem} Pass a function that makes it: .default(() => value).`);
+    });
+    return this.variant("default", () => unshare(frozen));
   }
 
   override update(writes: readonly Input[]): boolean {
@@ -62,6 +71,7 @@ export class LastValue<T, Kind extends Presence = "required", Input = T> extends
     return Object.assign(clone(this), { "~kind": kind, fallback }) as Variant;
   }
 }
+brand(LastValue, "LastValue");
 
 /**
  * A default of `undefined` fills nothing, so the key is optional. One that may be `undefined` leaves it in the type.

@@ -1,8 +1,9 @@
 import { describeType, GraphError } from "../core/errors.js";
 import { type Fields, isPlainObject } from "../core/freeze.js";
 import { checkKeys } from "../core/suggest.js";
-import { checkPolicy } from "../pregel/policy.js";
-import type { Policy } from "../pregel/program.js";
+import { checkHooks } from "../engine/options.js";
+import type { Policy } from "../engine/program.js";
+import { checkMigrations, checkPolicy } from "./check-options.js";
 import { Compiled } from "./compiled.js";
 import { unwrapNode } from "./define.js";
 import {
@@ -148,6 +149,8 @@ export class Builder {
 
   compile(options: CompileOptions = {}): Compiled {
     checkKeys("compile", options, COMPILE_OPTIONS);
+    checkHooks(options.hooks);
+    checkMigrations(options.migrate);
     const definition = this.toDefinition();
     const description = describe(definition, options);
     validate(definition, options, description);
@@ -205,7 +208,7 @@ export class Builder {
 }
 
 function toSubgraph(name: string, node: unknown): Compiled["~program"] {
-  if (node instanceof Compiled && !node["~program"].facade) return node["~program"];
+  if (node instanceof Compiled && node["~program"].io.showsKeys) return node["~program"];
   if (node instanceof Builder) refuse(`Node '${name}' is a graph that has not been compiled. Call its compile().`);
   return refuse(`Node '${name}' must be a function or a compiled graph, not ${describeType(node)}.`);
 }

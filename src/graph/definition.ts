@@ -1,11 +1,10 @@
-import type { CompileOptions as TypedOptions } from "../../types/api/compile-options.js";
+import type { AnyCheckpointer, CompileOptions as TypedOptions } from "../../types/api/compile-options.js";
 import type { Routes } from "../../types/api/description.js";
 import type { Fields } from "../core/freeze.js";
 import type { Schema } from "../core/schema.js";
 import { checkKeys } from "../core/suggest.js";
-import type { Checkpointer } from "../durable/checkpointer.js";
-import { checkPolicy } from "../pregel/policy.js";
-import type { Action, Policy, Program } from "../pregel/program.js";
+import type { Action, Policy, Program } from "../engine/program.js";
+import { checkPolicy } from "./check-options.js";
 
 export type { Action };
 
@@ -87,6 +86,6 @@ export function routesOf(routes: Routes, name: string): Routes[string] {
 }
 
 /** By its shape, so that a program with no checkpointer does not bundle the class. */
-export function isCheckpointer(value: unknown): value is Checkpointer {
+export function isCheckpointer(value: unknown): value is AnyCheckpointer {
   return "~threads" in Object(value);
 }
