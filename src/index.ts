@@ -30,7 +30,7 @@ export { isInterrupt } from "./core/interrupt.js";
 export { MemoryCache, type MemoryCacheOptions } from "./core/memory-cache.js";
 export { Overwrite } from "./core/overwrite.js";
 export { typed } from "./core/schema.js";
-export { Send, type SendOptions } from "./core/send.js";
+export { Send, type SendConstructor, type SendOptions } from "./core/send.js";
 export { Checkpointer, type CheckpointerOptions } from "./durable/checkpointer.js";
 export type { ClassCodec } from "./durable/codec/class-codec.js";
 export type { PruneOptions } from "./durable/log/prune.js";

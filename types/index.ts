@@ -11,12 +11,21 @@ export type {
   SetNodeDefaults,
 } from "./api/builder.js";
 export type { ChannelKind, Channels, ChannelTypes, OverwriteOf, Presence } from "./api/channel.js";
-export type { Chunk, ChunkOf, InterruptOf, NodeChunk, PausedChunk, TaskEvent } from "./api/chunks.js";
-
+export type { ChildOptions, InvokeChild, StreamChild } from "./api/child.js";
+export type {
+  Chunk,
+  ChunkOf,
+  GraphChunk,
+  InterruptOf,
+  MessageEvent,
+  NodeChunk,
+  PausedChunk,
+  TaskEvent,
+} from "./api/chunks.js";
 export type { AnnotatedDetails, CommandDetails, CommandTypes, Completions, SendOf } from "./api/command.js";
 export type { Compile } from "./api/compile.js";
 export type { CompileOptions, StorageOf } from "./api/compile-options.js";
-export type { AnyGraph, CompiledGraph, Invoke, OutputOf, Stream, StreamOptions, UpdateState } from "./api/compiled.js";
+export type { AnyGraph, CompiledGraph, Invoke, Stream, UpdateState } from "./api/compiled.js";
 export type { GraphSchemas, StateGraphConstructor } from "./api/constructor.js";
 export type { Define, DefineNode, DefineRouter, Definers, RouterOptions } from "./api/define.js";
 export type {
@@ -29,7 +38,7 @@ export type {
 } from "./api/description.js";
 export type { Entrypoint, EntrypointOptions, EntrypointRuntime, Final } from "./api/entrypoint.js";
 export type { DeepFrozen, Frozen, FrozenList, FrozenMap, FrozenSet } from "./api/frozen.js";
-export type { Graph, GraphChunk, PersistentGraph } from "./api/graph.js";
+export type { Graph, PersistentGraph } from "./api/graph.js";
 export type { AttemptInfo, Hooks, RunInfo, TaskInfo } from "./api/hooks.js";
 export type { Migration } from "./api/migration.js";
 export type { DefinedNode, NodeOptions, NodePolicies, OptionTypes } from "./api/node.js";
@@ -48,12 +57,12 @@ export type {
   UnmetJoin,
 } from "./api/results.js";
 export type { EditOptions, HistoryQuery, RunOptions, SubgraphAddress, ThreadAddress } from "./api/run-options.js";
-export type { InterruptOptions, MessageEvent, Runtime } from "./api/runtime.js";
+export type { InterruptOptions, Runtime } from "./api/runtime.js";
 export type { Schema } from "./api/schema.js";
 export type { AnySpec, Spec } from "./api/spec.js";
 export type { StateOf, UpdateOf } from "./api/state.js";
 export type * from "./api/store.js";
-export type { StreamMode } from "./api/stream-mode.js";
+export type { StreamMode, StreamOptions } from "./api/stream-mode.js";
 export type { Refused, RefusedCall } from "./checks/problem.js";
 export type { AnyBuilder } from "./facts/builder-types.js";
 export type {
@@ -74,4 +83,5 @@ export type {
   Writes,
   WritesOnRoute,
 } from "./facts/facts.js";
+export type { OutputOf } from "./facts/output.js";
 export type { GraphTypes } from "./facts/subgraph.js";

@@ -1,6 +1,6 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import { InvalidUpdateError, quoteNames } from "../core/errors.js";
-import { deepFreeze } from "../core/freeze.js";
+import { deepFreeze, type Fields } from "../core/freeze.js";
 import { andThen, awaitAll, isPromise, type MaybePromise } from "../core/promise.js";
 import { omitUnchecked, type Schema } from "../core/schema.js";
 import { unshare } from "../core/unshare.js";
@@ -20,6 +20,11 @@ export function getEmptyRule(channel: BaseChannel): MaybePromise<EmptyRule> {
   if (fallback) return fallback;
   if (!schema || kind === "optional") return kind === "optional" ? "optional" : "required";
   return omitUnchecked(schema) ? (knownRules.get(schema) ?? probeSchema(schema)) : "unchecked";
+}
+
+/** Whether a key is optional. A default of `undefined` fills nothing, so it makes a key optional too. */
+export function canBeEmpty(rule: EmptyRule): boolean {
+  return rule === "optional" || (typeof rule === "function" && rule() === undefined);
 }
 
 function probeSchema(schema: Schema): MaybePromise<EmptyRule> {
@@ -66,4 +71,20 @@ export function fillDefaults(state: State, who?: string): MaybePromise<State> {
       empty.flatMap((key, index) => (defaults[index] ? [{ key, value: deepFreeze(defaults[index]()) }] : [])),
     );
   });
+}
+
+/**
+ * The state that a node reads from a `Send`. Where the payload leaves out a key that cannot be empty, the graph's own
+ * value stands in, since the node's types promise one.
+ */
+export function completePayload(state: State, payload: Readonly<Fields>): Readonly<Fields> {
+  let completed: Fields | undefined;
+  for (const key of state.shape.keyList) {
+    const value = payload[key.name] === undefined ? state.values[key.name] : undefined;
+    if (value === undefined || key.kind === "transient" || key.kind === "untracked") continue;
+    if (getEmptyRule(key.channel) === "optional") continue;
+    completed ??= { ...payload };
+    completed[key.name] = value;
+  }
+  return completed ? Object.freeze(completed) : payload;
 }

@@ -34,8 +34,12 @@ export class LastValue<T, Kind extends Presence = "required", Input = T> extends
     return this.variant("optional", undefined);
   }
 
-  /** The same channel, filled with this value, or with what this function returns, while nothing has been written. */
+  /**
+   * The same channel, filled with this value, or with what this function returns, while nothing has been written. A
+   * default of `undefined` makes it optional.
+   */
   default<Value extends T, Later = 0>(value: Value | (() => Value)): WithDefault<T, Value, Input, Later> {
+    if (value === undefined) return this.variant("optional", undefined);
     if (typeof value === "function") return this.variant("default", value);
     const frozen = deepFreeze(value);
     // Each run gets a copy of what could change, such as a Set.
@@ -56,7 +60,7 @@ export class LastValue<T, Kind extends Presence = "required", Input = T> extends
   }
 
   override isAvailable(): boolean {
-    return super.isAvailable() || this.fallback !== undefined;
+    return super.isAvailable() || this.fallback?.() !== undefined;
   }
 
   checkpoint(): T | undefined {

@@ -6,7 +6,8 @@ import { parse, type Schema } from "../core/schema.js";
 import { Send } from "../core/send.js";
 import { suggestName } from "../core/suggest.js";
 import { managed } from "../core/wording.js";
-import { getEmptyRule } from "./defaults.js";
+import { BinaryOperatorAggregate } from "./aggregate.js";
+import { canBeEmpty, getEmptyRule } from "./defaults.js";
 import type { Key, Write } from "./keys.js";
 import type { State } from "./state.js";
 
@@ -25,12 +26,19 @@ export class WriteBuffer {
   /** Adds an object of keys, or a list of `[key, value]` pairs. */
   addUpdate(state: State, who: string, update: unknown): void {
     if (isPlainObject(update) || isRecordLike(update)) {
-      for (const name of Object.keys(update)) this.addWrite(state, who, name, update[name]);
+      let hasReadObject = false;
+      for (const name of Object.keys(update)) {
+        const value = update[name];
+        const wasRead = typeof value === "object" && value !== null && who !== INPUT && value === state.values[name];
+        hasReadObject ||= wasRead;
+        // `{ ...state, draft }` hands each reducer its own value, which a list would append to itself.
+        if (!wasRead || state.shape.keys.get(name)?.kind !== "reducer") this.addWrite(state, who, name, value);
+      }
+      if (hasReadObject) checkSpreadState(state, who, update);
     } else if (who !== INPUT && isPairList(update)) {
       for (const [name, value] of update) this.addWrite(state, who, name, value);
     } else {
-      const fix = update instanceof Send ? " Put a Send in new Command({ goto })." : "";
-      throw createRefusal(who, `${describeType(update)}, which is not an object of keys.${fix}`);
+      throw createRefusal(who, `${describeType(update)}, which is not an object of keys.`);
     }
   }
 
@@ -74,6 +82,30 @@ export function repeatWrite(who: string, write: Write): Write {
   return { key, value, given };
 }
 
+/**
+ * A number has no identity, so in a spread state nothing tells a sum that was read from one that is meant to be added.
+ * Where the two would give different results, the update is refused.
+ */
+function checkSpreadState({ shape, values }: State, who: string, update: Fields): void {
+  if (!Object.keys(values).every((name) => Object.hasOwn(update, name))) return;
+  for (const { name, channel } of shape.keyList) {
+    const value = values[name];
+    const isAmbiguous = typeof value !== "object" && value !== undefined && value === update[name];
+    if (isAmbiguous && channel instanceof BinaryOperatorAggregate && !isIdempotent(channel, value)) {
+      const problem = `the whole state, so the reducer of '${name}' would take in its own value.`;
+      throw createRefusal(who, `${problem} Return only the keys that change.`);
+    }
+  }
+}
+
+function isIdempotent({ reduce }: BinaryOperatorAggregate<unknown>, value: unknown): boolean {
+  try {
+    return reduce(value, value) === value;
+  } catch {
+    return false;
+  }
+}
+
 /** An instance of a class that only holds data. */
 function isRecordLike(value: unknown): value is Fields {
   const isObject = Object.prototype.toString.call(value) === "[object Object]";
@@ -86,7 +118,7 @@ function isPairList(value: unknown): value is [string, unknown][] {
 
 function prepareWrite(key: Key, schema: Schema | undefined, state: State, who: string, value: unknown): unknown {
   if (value === undefined)
-    return andThen(getEmptyRule(key.channel), (rule) => (rule === "optional" ? undefined : NO_WRITE));
+    return andThen(getEmptyRule(key.channel), (rule) => (canBeEmpty(rule) ? undefined : NO_WRITE));
   if (typeof value !== "object") return parseWrite(key, schema, who, value);
   if (value instanceof Overwrite) {
     if (key.kind !== "reducer") throw createRefusal(who, `an Overwrite for '${key.name}', which has no reducer.`);

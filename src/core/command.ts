@@ -11,6 +11,7 @@ import type {
   TargetNames,
 } from "../../types/api/command.js";
 import type { Literal } from "../../types/util/literal.js";
+import type { End } from "../../types/util/names.js";
 import type { Items, KeysOf } from "../../types/util/unions.js";
 import { brand } from "./brand.js";
 import type { Send } from "./send.js";
@@ -85,7 +86,7 @@ export interface CommandConstructor {
     Payloads = never,
   >(
     fields: CommandFields<
-      Goto | OneOrList<NoInfer<Names> | NoInfer<Completions<Names, S, Payloads>>>,
+      Goto | OneOrList<NoInfer<Names> | ([S] extends [never] ? never : End) | NoInfer<Completions<Names, S, Payloads>>>,
       Update | NoInfer<S["update"]>,
       Resume,
       Graph

@@ -1,6 +1,5 @@
-import type { TaskEvent } from "../../types/api/chunks.js";
+import type { MessageEvent, TaskEvent } from "../../types/api/chunks.js";
 import type { Snapshot } from "../../types/api/results.js";
-import type { MessageEvent } from "../../types/api/runtime.js";
 import type { StreamMode } from "../../types/api/stream-mode.js";
 import type { Fields } from "../core/freeze.js";
 import type { AnyChunk } from "../integration/index.js";

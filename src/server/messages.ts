@@ -1,4 +1,4 @@
-import type { MessageEvent } from "../../types/api/runtime.js";
+import type { MessageEvent } from "../../types/api/chunks.js";
 import type { Fields } from "../core/freeze.js";
 import type { KeyInfo } from "../integration/index.js";
 import { toBase64, toJson } from "./json.js";

@@ -362,6 +362,7 @@ export function holding<Name extends string, Item>(name: Name, item: Item) {
     .addNode(name, () => ({ item }))
     .addEdge(START, name)
     .addConditionalEdges(name, () => name)
+    .addConditionalEdges(name, (s) => [new Send(name, s)])
     .compile();
 }
 

@@ -7,9 +7,15 @@ const editor = new Editor(project.folder);
 afterAll(() => project.remove());
 
 const PRELUDE = `
-import { Command, END, lastValue, list, MemoryCheckpointer, Send, START, StateGraph } from "stepgraph";
+import { Command, define, END, lastValue, list, MemoryCheckpointer, Send, START, StateGraph, typed } from "stepgraph";
 import { z } from "zod";
-const state = { topic: z.string(), notes: list<string>(), report: lastValue<string>().optional() };
+const state = {
+  topic: z.string(),
+  notes: list<string>(),
+  /** What the reader gets. */
+  report: lastValue<string>().optional(),
+};
+const { node, router } = define(state);
 const builder = new StateGraph(state)
   .addNode("draft", (s) => ({ report: s.topic }))
   .addNode("publish", () => {})
@@ -34,8 +40,17 @@ describe("node names complete", () => {
     'builder.compile({ interruptBefore: ["¦"] })',
     'builder.compile({ interruptAfter: ["draft", "¦"] })',
     'graph.updateState({ threadId: "" }, {}, { asNode: "¦" })',
-    'const node = (): Command<"draft" | "publish"> => new Command({ goto: "¦" })',
+    'const next = (): Command<"draft" | "publish"> => new Command({ goto: "¦" })',
     'builder.addNode("n", () => new Command({ goto: "¦" }))',
+    'builder.addNode("n", async (s) => new Command({ goto: "¦" }))',
+    'builder.addNode("n", async (s) => new Command({ goto: ["draft", "¦"] }), { defer: true })',
+    'builder.addNodes({ n: async (s) => new Command({ goto: "¦" }) })',
+    'builder.addNode("n", async (s) => new Send("¦", s))',
+    'builder.addNode("n", async (s) => new Command({ goto: new Send("¦", s) }))',
+    'builder.addConditionalEdges("draft", async (s) => "¦")',
+    'builder.addConditionalEdges("draft", async (s) => ["¦"])',
+    'builder.addConditionalEdges("draft", async (s) => new Send("¦", s))',
+    'builder.addConditionalEdges("draft", async (s) => s.notes.map(() => new Send("¦", s)))',
   ])("%s", (code) => {
     expect(editor.completions(PRELUDE + code)).toContain("publish");
   });
@@ -47,7 +62,14 @@ describe("state keys complete", () => {
     'builder.addNode("n", async (s) => ({ topic: s.topic, ¦ }))',
     'builder.addNode("n", (s) => { if (s.topic) return; return { re¦ }; })',
     'builder.addNode("n", () => new Command({ update: { ¦ } }))',
+    'builder.addNode("n", async (s) => new Command({ update: { ¦ } }))',
+    'builder.addConditionalEdges("draft", async (s) => new Send("publish", { ¦ }))',
     "builder.addNodes({ n: (s) => ({ ¦ }) })",
+    "node(async (s) => ({ ¦ }))",
+    "node(async (s) => new Command({ update: { ¦ } }))",
+    'node(() => {}, { needs: ["¦"] })',
+    "router((s) => s.¦)",
+    'builder.addNode("n", (s, { invoke }) => invoke(graph, { ¦ }))',
     'builder.addNode("n", (s) => s.¦)',
     'builder.addNode("n", () => {}, { needs: ["¦"] })',
     'graph.invoke({ ¦ }, { threadId: "" })',
@@ -57,7 +79,30 @@ describe("state keys complete", () => {
   });
 });
 
+describe("a payload's keys complete", () => {
+  const sending = `${PRELUDE}builder.addNode("read", () => {}, { input: typed<{ url: string }>() })`;
+  test.each([
+    '.addConditionalEdges("draft", async (s) => new Send("read", { ¦ }))',
+    '.addConditionalEdges("draft", (s) => s.notes.map((note) => new Send("read", { ¦ })))',
+    '.addNode("n", async (s) => new Command({ goto: new Send("read", { ¦ }) }))',
+    '.addNode("n", async (s) => new Command({ goto: s.notes.map((note) => new Send("read", { ¦ })) }))',
+  ])("%s", (code) => {
+    expect(editor.completions(sending + code)).toEqual(["url"]);
+  });
+});
+
 describe("hovers", () => {
+  test.each([
+    'builder.addNode("n", (s) => s.¦report)',
+    'builder.addNode("n", (s) => s.¦report, { needs: ["report"] })',
+    'builder.addConditionalEdges("draft", (s) => s.¦report)',
+    'node(async (s) => ({ ¦report: "" }))',
+    "node(({ ¦report }) => {})",
+    '(await graph.invoke({}, { threadId: "" })).values.¦report',
+  ])("on a key show its comment: %s", (code) => {
+    expect(editor.hover(PRELUDE + code).doc).toBe("What the reader gets.");
+  });
+
   test("on a node's state show its keys, and nothing else", () => {
     const { type } = editor.hover(`${PRELUDE}builder.addNode("n", (¦s) => {})`);
     expect(type.replace(/\s+/g, " ")).toBe(

@@ -223,7 +223,7 @@ export type AddConditionalEdges<S extends AnySpec> = <
 >(
   this: B,
   from: Guard<SourceProblem<From, B> | RouterProblem<From, Router, PathMap, S, B>, From>,
-  router: AlsoInferred<InlineRouter<S, B, HiddenFromInference<RouterInput<S, From, B["~present"]>, From>> | {}, Router>,
+  router: AlsoInferred<InlineRouter<S, B, HiddenFromInference<RouterInput<S, From, B["~present"]>>> | {}, Router>,
   pathMap?: PathMap | NoInfer<readonly (B["~nodes"] | End)[] | Record<string, B["~nodes"] | End>>,
 ) => B extends unknown
   ? GraphBuilder<S, B["~nodes"], B["~payloads"], B["~facts"] | RouterFacts<From, Router, PathMap, S, B>, B["~present"]>

@@ -4,7 +4,6 @@ import type { GraphTypes } from "../facts/subgraph.js";
 import type { AlwaysWritten, MaybeWritten } from "../facts/written.js";
 import type { OrElse } from "../util/unions.js";
 import type { Interrupt, Paused, Snapshot } from "./results.js";
-import type { MessageEvent } from "./runtime.js";
 import type { AnySpec } from "./spec.js";
 
 /** One item of a stream. Test `type` first. */
@@ -18,6 +17,12 @@ export interface Chunk<Type, Data> {
 /** A chunk that comes from one node. */
 export interface NodeChunk<Type, Node, Data> extends Chunk<Type, Data> {
   readonly node: Node;
+}
+
+/** One piece of a model's answer, as the `messages` stream mode gives it. `stepgraph/ai` sends the AI SDK's stream parts. */
+export interface MessageEvent {
+  readonly type: string;
+  readonly [field: string]: unknown;
 }
 
 /** The last chunk of a run that pauses, whatever the modes. */
@@ -99,3 +104,27 @@ type UpdateData<Parsed, Always, Maybe> = Simplify<
     readonly [Key in Exclude<Maybe & keyof Parsed, Always>]?: Parsed[Key];
   }
 >;
+
+/** An entrypoint's chunks of these modes. */
+export type EntrypointChunk<Mode, Value, Events, Ask> = Mode extends "values"
+  ? Chunk<Mode, Value>
+  : Mode extends "tasks"
+    ? Chunk<Mode, TaskEvent>
+    : Mode extends "checkpoints"
+      ? Chunk<Mode, Snapshot<Value | undefined, string, Interrupt<string, Ask>>>
+      : Mode extends "interrupts"
+        ? Chunk<Mode, Interrupt<string, Ask>>
+        : NodeChunk<Mode, string, Mode extends "custom" ? Events : Mode extends "messages" ? MessageEvent : unknown>;
+
+/** Before a run is done, any key of its output may be empty. */
+export type Unfinished<Output> = { readonly [Key in keyof Output]?: Output[Key] | undefined };
+
+/** The chunks of a `Graph`, of every mode. */
+export type GraphChunk<Output> =
+  | Chunk<"values", Unfinished<Output>>
+  | NodeChunk<"updates" | "custom", string, unknown>
+  | NodeChunk<"messages", string, MessageEvent>
+  | Chunk<"checkpoints", Snapshot>
+  | Chunk<"tasks", TaskEvent>
+  | Chunk<"interrupts", Interrupt>
+  | PausedChunk;

@@ -1,5 +1,5 @@
 import type { Literal } from "../util/literal.js";
-import type { IsUnion, KeysOf } from "../util/unions.js";
+import type { Get, IsUnion, KeysOf, OrElse } from "../util/unions.js";
 
 /** What `new Send(node, payload)` is to the compiler. */
 export interface SendOf<Node extends string = string, Payload = any> {
@@ -49,6 +49,12 @@ export interface AnyCommand {
  * As a function, it has no keys of its own that could be offered in an update.
  */
 export type Completions<Names, S, Payloads> = () => [Names, S, Payloads];
+
+/** What the editor offers in a Send to this node: the node's payload, or else the state. */
+export type PayloadContext<Node, S, Payloads> = OrElse<
+  Get<Extract<Payloads, { node: Node }>, "payload">,
+  [S] extends [never] ? never : Partial<Get<S, "read">>
+>;
 
 /** What `Command<Goto, Update>` has no place for. `keys` keeps tsc from folding a branch with an extra key into one without. */
 export interface CommandDetails<Scope, Targets, Many, Keys, Resume> {

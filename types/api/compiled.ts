@@ -1,22 +1,19 @@
-import type { PresentAtEnd } from "../checks/needs.js";
 import type { Guard, RefusedCall, UnknownNodeProblem } from "../checks/problem.js";
-import type { Link, Links } from "../checks/reach.js";
 import type { RunProblem, Unsolved } from "../checks/run-input.js";
 import type { StateUpdateProblem } from "../checks/update.js";
 import type { NeedsCheckpointer } from "../checks/wording.js";
 import type { Asks, FactsOfKind } from "../facts/facts.js";
-import type { AlwaysWrittenKeys, GraphTypes } from "../facts/subgraph.js";
+import type { OutputOf } from "../facts/output.js";
+import type { GraphTypes } from "../facts/subgraph.js";
 import type { Literal } from "../util/literal.js";
-import type { End, NameText, Start, SuggestedName } from "../util/names.js";
-import type { Get } from "../util/unions.js";
+import type { NameText, Start, SuggestedName } from "../util/names.js";
 import type { ChunkOf, InterruptOf, PausedChunk } from "./chunks.js";
 import type { Storage } from "./compile-options.js";
 import type { GraphDescription, JsonSchema } from "./description.js";
 import type { Done, Paused, Snapshot } from "./results.js";
 import type { EditOptions, HistoryQuery, RunOptions, SubgraphAddress, ThreadAddress } from "./run-options.js";
 import type { AnySpec } from "./spec.js";
-import type { WithPresent } from "./state.js";
-import type { StreamMode } from "./stream-mode.js";
+import type { StreamMode, StreamOptions } from "./stream-mode.js";
 
 /** What every compiled graph can do without being run. Any graph fits this type. */
 export interface AnyGraph {
@@ -105,34 +102,6 @@ export type IfPausing<Stored, T, Id = string> = Stored extends "saved" | "option
 
 /** `T` for a run with a `threadId`. */
 export type IfOnThread<Id, T> = [Id, unknown extends Id ? 1 : 0] extends [undefined, 0] ? never : T;
-
-/**
- * The output of a run that is done. The run does not end without a key that `output` declares as required. Any other key
- * that starts empty is present if every path writes it.
- */
-export type OutputOf<
-  S extends AnySpec,
-  Facts,
-  Unproven = Exclude<S["expectedOutput"] & S["empty"], S["requiredOutput"]>,
-> = [S["expectedOutput"] & S["empty"]] extends [never]
-  ? S["output"]
-  : WithPresent<S["output"], S["requiredOutput"] | ProvenOutput<Unproven, Facts, S>>;
-
-type ProvenOutput<Key, Facts, S extends AnySpec, All extends Link = Links<Facts>> = [Key] extends [never]
-  ? never
-  : unknown extends Facts
-    ? never
-    :
-        | (Key & AlwaysWrittenKeys<Facts>)
-        | ("opaque" extends Get<Facts, "kind"> ? never : PresentAtEnd<Key, Facts, All["from"] | All["to"] | End, S>);
-
-/** The options that only `stream` has. */
-export interface StreamOptions<Mode, Deep> {
-  /** What to give: one mode, or a list. Default: `"updates"`. */
-  readonly streamMode?: Mode | readonly Mode[] | undefined;
-  /** Also gives the chunks of subgraphs. Those of the `messages` mode always come. */
-  readonly subgraphs?: Deep | undefined;
-}
 
 /** The type of `invoke`. */
 export type Invoke<S extends AnySpec, Nodes, Facts, Stored> = <

@@ -1,15 +1,16 @@
 import type { Guard } from "../checks/problem.js";
 import type { OptionsProblem, ResumeProblem } from "../checks/run-input.js";
-import type { Chunk, NodeChunk, PausedChunk, TaskEvent } from "./chunks.js";
+import type { EntrypointTypes } from "./child.js";
+import type { EntrypointChunk, PausedChunk } from "./chunks.js";
 import type { AnyCommand } from "./command.js";
 import type { ThreadOptions } from "./compile-options.js";
-import type { AnyGraph, IfPausing, StreamOptions, Threaded } from "./compiled.js";
+import type { AnyGraph, IfPausing, Threaded } from "./compiled.js";
 import type { RetryPolicy, TimeoutPolicy } from "./policies.js";
 import type { Done, Interrupt, Paused, Snapshot } from "./results.js";
 import type { HistoryQuery, RunOptions, ThreadAddress } from "./run-options.js";
-import type { MessageEvent, Runtime } from "./runtime.js";
+import type { Runtime } from "./runtime.js";
 import type { Schema } from "./schema.js";
-import type { StreamMode } from "./stream-mode.js";
+import type { StreamMode, StreamOptions } from "./stream-mode.js";
 
 /** What `entrypoint.final` gives. */
 export interface Final<Value, Save> {
@@ -87,17 +88,6 @@ export type Start<Given, Answer, Needed, Kept, Id, Context> = Guard<
   Given
 >;
 
-/** An entrypoint's chunks of these modes. */
-export type EntrypointChunk<Mode, Value, Events, Ask> = Mode extends "values"
-  ? Chunk<Mode, Value>
-  : Mode extends "tasks"
-    ? Chunk<Mode, TaskEvent>
-    : Mode extends "checkpoints"
-      ? Chunk<Mode, Snapshot<Value | undefined, string, Interrupt<string, Ask>>>
-      : Mode extends "interrupts"
-        ? Chunk<Mode, Interrupt<string, Ask>>
-        : NodeChunk<Mode, string, Mode extends "custom" ? Events : Mode extends "messages" ? MessageEvent : unknown>;
-
 /**
  * A workflow that is written as a function. It runs like a compiled graph, and `values` is what the function returned.
  *
@@ -106,6 +96,8 @@ export type EntrypointChunk<Mode, Value, Events, Ask> = Mode extends "values"
  * const four: number = (await double.invoke(2)).values;
  */
 export interface Entrypoint<Input, Value, Needed, Events, Ask, Answer, Kept> extends AnyGraph {
+  /** For the compiler only. */
+  readonly "~entrypoint": EntrypointTypes<Input, Value, Events, Ask>;
   /** Runs it until it is done or paused. The input is the function's, a `Command`, or `null` to carry on. */
   readonly invoke: <
     Given extends Input | AnyCommand | null,

@@ -1,11 +1,10 @@
 import type { NamedGraphInput } from "../checks/run-input.js";
-import type { Chunk, NodeChunk, PausedChunk, TaskEvent } from "./chunks.js";
+import type { GraphChunk, Unfinished } from "./chunks.js";
 import type { AnyCommand } from "./command.js";
-import type { AnyGraph, IfOnThread, StreamOptions } from "./compiled.js";
-import type { Done, Interrupt, Paused, Snapshot } from "./results.js";
+import type { AnyGraph, IfOnThread } from "./compiled.js";
+import type { Done, Paused, Snapshot } from "./results.js";
 import type { HistoryQuery, RunOptions, ThreadAddress } from "./run-options.js";
-import type { MessageEvent } from "./runtime.js";
-import type { StreamMode } from "./stream-mode.js";
+import type { StreamMode, StreamOptions } from "./stream-mode.js";
 
 /**
  * A compiled graph, known only by what goes in and what comes out. It names a graph where a type has to be written: in
@@ -43,16 +42,3 @@ export interface PersistentGraph<Input, Output, Context = undefined> extends Gra
 type OptionsWithContext<Options, Context> = undefined extends Context
   ? [options?: Options]
   : [options: Options & { readonly context: Context }];
-
-/** Before a run is done, any key of its output may be empty. */
-type Unfinished<Output> = { readonly [Key in keyof Output]?: Output[Key] | undefined };
-
-/** The chunks of a {@link Graph}, of every mode. */
-export type GraphChunk<Output> =
-  | Chunk<"values", Unfinished<Output>>
-  | NodeChunk<"updates" | "custom", string, unknown>
-  | NodeChunk<"messages", string, MessageEvent>
-  | Chunk<"checkpoints", Snapshot>
-  | Chunk<"tasks", TaskEvent>
-  | Chunk<"interrupts", Interrupt>
-  | PausedChunk;

@@ -3,7 +3,7 @@ import type { AnyBuilder } from "../facts/builder-types.js";
 import type { AnyPayloadNode } from "../facts/facts.js";
 import type { EagerPayloads } from "../facts/targets.js";
 import type { HiddenFromInference } from "../util/inference.js";
-import type { End, LiteralName } from "../util/names.js";
+import type { LiteralName } from "../util/names.js";
 import type { Suggestion } from "../util/suggestion.js";
 import type { OrElse } from "../util/unions.js";
 import type { Completions } from "./command.js";
@@ -48,9 +48,7 @@ export type InlineNodeWith<S extends AnySpec, B extends AnyBuilder, Arg, Need, A
   runtime: RuntimeOf<S, Ask, Answer>,
 ) => ResultContext<S, B["~nodes"], EagerPayloads<B["~payloads"]>>;
 
-type ResultContext<S extends AnySpec, Nodes, Payloads> = MaybeAsync<
-  AnyResult<S> | Completions<Nodes | End, S, Payloads>
->;
+type ResultContext<S extends AnySpec, Nodes, Payloads> = MaybeAsync<AnyResult<S> | Completions<Nodes, S, Payloads>>;
 
 /** In an async function, tsc takes the context of a result from the promise alone. */
 export type MaybeAsync<T> = T | Promise<T>;

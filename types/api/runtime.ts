@@ -1,4 +1,5 @@
-import type { Done } from "./results.js";
+import type { InvokeChild, StreamChild } from "./child.js";
+import type { MessageEvent } from "./chunks.js";
 import type { Schema } from "./schema.js";
 import type { Store } from "./store.js";
 import type { StreamMode } from "./stream-mode.js";
@@ -9,12 +10,6 @@ export interface InterruptOptions<Answer = unknown> {
   readonly key?: string | undefined;
   /** Parses the answer to this one question, synchronously. An answer that it refuses leaves the question open. */
   readonly answer?: Schema<unknown, Answer> | undefined;
-}
-
-/** One piece of a model's answer, as the `messages` stream mode gives it. `stepgraph/ai` sends the AI SDK's stream parts. */
-export interface MessageEvent {
-  readonly type: string;
-  readonly [field: string]: unknown;
 }
 
 /**
@@ -39,14 +34,9 @@ export interface Runtime<Context = unknown, Events = never, Ask = unknown, Answe
   /** Tells an idle timeout that the node is still at work, as `emit` does. */
   readonly heartbeat: () => void;
   /** Runs a graph as a part of this task. Unlike the graph's own `invoke`, it hands on the context and the stream. */
-  invoke(this: void, graph: { readonly "~program": unknown }, input: unknown, options?: object): Promise<Done<any>>;
+  readonly invoke: InvokeChild;
   /** The same, as a stream. */
-  stream(
-    this: void,
-    graph: { readonly "~program": unknown },
-    input: unknown,
-    options?: object,
-  ): AsyncIterableIterator<any>;
+  readonly stream: StreamChild;
   /** Ties a callback to this task, so that `task()` and `interrupt` find it whoever calls back, such as a job queue. */
   bind<Args extends unknown[], Result>(this: void, callback: (...args: Args) => Result): (...args: Args) => Result;
   /** The memory across threads that was given to `compile`. */

@@ -28,6 +28,7 @@ export type SubgraphProblem<
 > =
   | SubgraphInputProblem<`Subgraph '${Name}'`, keyof G["spec"]["input"], G["spec"], Given>
   | SubgraphOutputProblem<`Subgraph '${Name}'`, SubgraphOutputKeys<G, S>, G["spec"], S>
+  | FoldedValueProblem<Name, keyof G["spec"]["output"] & G["spec"]["single"] & S["reducers"]>
   | ContextProblem<`Subgraph '${Name}'`, G["spec"], S>
   | StateUpdateProblem<
       `Subgraph '${Name}', through Command.PARENT, writes`,
@@ -48,22 +49,22 @@ type SubgraphInputProblem<Subject extends string, Key, Sub extends AnySpec, Give
 
 /** What it hands back has been parsed, or else goes through the parent's schema. */
 type SubgraphOutputProblem<Subject extends string, Key, Sub extends AnySpec, S extends AnySpec> = Key extends string
-  ? Key extends Sub["single"] & S["reducers"]
-    ? `${Subject} keeps '${Key}' as a last value, but the parent has a reducer for it. Use the same channel in both`
-    : [PlainValue<Sub, Key>] extends [Get<S["parsed"], Key> | Get<S["update"], Key>]
-      ? never
-      : DeepMismatch<`${Subject} has another type for '${Key}'`, Key, PlainValue<S, Key>, PlainValue<Sub, Key>>
+  ? [PlainValue<Sub, Key>] extends [Get<S["parsed"], Key> | Get<S["update"], Key>]
+    ? never
+    : DeepMismatch<`${Subject} has another type for '${Key}'`, Key, PlainValue<S, Key>, PlainValue<Sub, Key>>
   : never;
 
 type PlainValue<S extends AnySpec, Key> = Exclude<Get<S["parsed"], Key>, OverwriteOf<unknown> | undefined>;
 
 /** A subgraph parses its parent's context with its own schema. */
-export type ContextProblem<
-  Subject extends string,
-  Sub extends AnySpec,
-  S extends AnySpec,
-> = undefined extends Sub["contextIn"]
+type ContextProblem<Subject extends string, Sub extends AnySpec, S extends AnySpec> = undefined extends Sub["contextIn"]
   ? never
   : [S["context"]] extends [Sub["contextIn"]]
     ? never
     : DeepMismatch<`${Subject} needs a context that the parent lacks`, "context", Sub["contextIn"], S["context"]>;
+
+/** A last value hands back its whole content, which a reducer would add to what it has. */
+type FoldedValueProblem<
+  Name extends string,
+  Key,
+> = `Subgraph '${Name}' keeps '${Key & string}' as a last value, but the parent has a reducer for it. Use the same channel in both`;

@@ -8,4 +8,4 @@
 export type AlsoInferred<T, Whole> = [Whole] extends [unknown] ? T : Whole;
 
 /** The same type, which tsc does not search for type parameters. Unlike `NoInfer`, it leaves no trace in a hover. */
-export type HiddenFromInference<T, Until = T> = [T, Until] extends [infer Same, unknown] ? Same : never;
+export type HiddenFromInference<T> = [T] extends [infer Same] ? Same : never;

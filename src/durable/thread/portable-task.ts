@@ -46,6 +46,8 @@ export interface PortableTask {
   readonly input: unknown;
   /** The keys that were taken out of its input. */
   readonly untracked: readonly string[];
+  /** The reducer keys whose values in its input are the state's own, and so are no write if it hands them back. */
+  readonly reduced?: readonly string[];
   /** What it finds in its thread, as JSON. */
   readonly surroundings: string;
 }
@@ -103,7 +105,10 @@ export function exportTask({ run, frame, node, input, log, id }: NodeTask): Port
   };
   const tracked = node.input || !run.program.io.showsKeys ? input : omitUntracked(run.program, input);
   const untracked = tracked === input ? [] : Object.keys(Object(input)).filter((name) => !(name in Object(tracked)));
-  const { step, stepsTaken } = frame;
+  const { step, stepsTaken, state } = frame;
+  const reduced = run.program.keyList
+    .filter(({ name, kind }) => kind === "reducer" && Object(input)[name] === state.values[name])
+    .map(({ name }) => name);
   return {
     path: run.path,
     node: node.name,
@@ -113,6 +118,7 @@ export function exportTask({ run, frame, node, input, log, id }: NodeTask): Port
     isTrial: thread.isTrial,
     input: tracked,
     untracked,
+    reduced,
     surroundings: JSON.stringify(surroundings),
   };
 }
@@ -221,9 +227,9 @@ async function createJob(
   const node = findNode(own.program, task.node);
   const values = node.input || !isPlainObject(task.input) ? undefined : task.input;
   const blank = createFrame(own.program);
-  // A value that the node writes back is found in the state, and so is not parsed twice.
+  // A value that the node writes back is found in the state, and so is not parsed or reduced twice.
   const held = own.program.keyList.filter(
-    ({ name, single, schema }) => single && schema && values?.[name] !== undefined,
+    ({ name, single, schema }) => ((single && schema) || task.reduced?.includes(name)) && values?.[name] !== undefined,
   );
   const frame: Frame = {
     ...blank,

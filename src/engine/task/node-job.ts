@@ -1,3 +1,4 @@
+import { completePayload } from "../../channels/defaults.js";
 import { repeatWrite } from "../../channels/writes.js";
 import type { CancellationToken } from "../../core/cancellation.js";
 import { EmptyChannelError } from "../../core/errors.js";
@@ -66,7 +67,7 @@ export class NodeJob implements Job<TaskResult>, NodeTask {
   get input(): unknown {
     const { node, task, frame } = this;
     const payload = task.send?.payload;
-    const values = !node.input && isPlainObject(payload) ? payload : frame.state.values;
+    const values = !node.input && isPlainObject(payload) ? this.readAsState(payload) : frame.state.values;
     for (const key of node.needs)
       if (values[key] === undefined)
         throw new EmptyChannelError(`${node.who} needs '${key}', which nothing has written on the way to it.`);
@@ -116,6 +117,11 @@ export class NodeJob implements Job<TaskResult>, NodeTask {
     const all = { ...values };
     for (const [name, managed] of program.managed) all[name] = managed.read(recursionLimit - this.frame.stepsTaken);
     return Object.freeze(all);
+  }
+
+  /** A subgraph fills its own defaults, and a remote task's input has been completed by the run that sent it. */
+  private readAsState(payload: Readonly<Fields>): Readonly<Fields> {
+    return this.node.subgraph || this.isRemote ? payload : completePayload(this.frame.state, payload);
   }
 
   private async runWithPolicy(): Promise<ResultBuilder> {

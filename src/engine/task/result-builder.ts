@@ -35,10 +35,12 @@ export class ResultBuilder extends WriteBuffer implements TaskResult {
     return this;
   }
 
-  /** Adds one thing that a node returned: an update, a `Command`, or nothing. */
+  /** Adds one thing that a node returned: an update, a `Command`, a `Send`, or nothing. */
   addReturned(scope: Scope, state: State, { who, ends }: Node, value: unknown): void {
     if (value === undefined || value === null) return;
-    if (isPlainObject(value) || !(value instanceof Command)) return this.addUpdate(state, who, value);
+    if (isPlainObject(value)) return this.addUpdate(state, who, value);
+    if (value instanceof Send) return this.addTarget(scope.program, who, value, COMMAND, ends);
+    if (!(value instanceof Command)) return this.addUpdate(state, who, value);
     if (value.resume !== undefined)
       throw new GraphError(
         "INVALID_RESUME",

@@ -1,4 +1,5 @@
-import type { InterruptOptions, MessageEvent, Runtime } from "../../../types/api/runtime.js";
+import type { MessageEvent } from "../../../types/api/chunks.js";
+import type { InterruptOptions, Runtime } from "../../../types/api/runtime.js";
 import type { Store } from "../../../types/api/store.js";
 import type { StreamMode } from "../../../types/api/stream-mode.js";
 import { checkOption, createPlaceholder, GraphError } from "../../core/errors.js";
