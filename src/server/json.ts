@@ -17,7 +17,7 @@ export function respondWithValue(value: unknown, headers?: Record<string, string
 }
 
 /** Bytes as base64. */
-export function toBase64(bytes: ArrayBuffer | ArrayBufferView): string {
+export function encodeBytes(bytes: ArrayBuffer | ArrayBufferView): string {
   const view = ArrayBuffer.isView(bytes) ? bytes : new Uint8Array(bytes);
   return Buffer.from(view.buffer, view.byteOffset, view.byteLength).toString("base64");
 }
@@ -49,7 +49,7 @@ function toJsonSafeParts(value: object, ancestors: object[]): unknown {
 function findSubstitute(value: object): unknown {
   if (Array.isArray(value) || Object.getPrototypeOf(value) === Object.prototype) return value;
   if (value instanceof Map || value instanceof Set) return [...value];
-  if (value instanceof ArrayBuffer || ArrayBuffer.isView(value)) return toBase64(value);
+  if (value instanceof ArrayBuffer || ArrayBuffer.isView(value)) return encodeBytes(value);
   if (value instanceof Overwrite) return { __overwrite__: value.value };
   if (value instanceof Error) return { name: value.name, message: value.message };
   if (value instanceof RegExp) return String(value);

@@ -1,7 +1,7 @@
 import type { MessageEvent } from "../../types/api/runtime.js";
 import type { Fields } from "../core/freeze.js";
 import type { KeyInfo } from "../integration/index.js";
-import { toBase64, toJson } from "./json.js";
+import { encodeBytes, toJson } from "./json.js";
 
 // The state holds the AI SDK's messages, and the protocol carries LangChain's. The server does not import the AI SDK, so
 // it has loose types of its own for them.
@@ -60,7 +60,7 @@ function toProtocolCall({ toolCallId, toolName }: Fields): Fields {
 
 function toContentBlock({ type, text, image, data = image, mediaType, filename }: ContentPart): Fields {
   if (type === "text") return { type, text };
-  const source = data instanceof ArrayBuffer || ArrayBuffer.isView(data) ? toBase64(data) : String(data);
+  const source = data instanceof ArrayBuffer || ArrayBuffer.isView(data) ? encodeBytes(data) : String(data);
   const url = URL.canParse(source) ? source : `data:${mediaType ?? "image/*"};base64,${source}`;
   const isImage = type === "image" || String(mediaType).startsWith("image/");
   return isImage ? { type: "image_url", image_url: { url } } : { type, url, mimeType: mediaType, filename };

@@ -29,7 +29,7 @@ export async function relayRun(
       mapper.sendChunk(step.value);
       while (events.needsDrain && !run.isStopping) await events.waitForDrain();
     }
-    run.finish("success", toJson(step.value && reportResult(step.value, view, mapper)));
+    run.finish("success", toJson(step.value && publishResult(step.value, view, mapper)));
   } catch (error) {
     if (run.isStopping && error instanceof AbortError) {
       events.publish("end", { run_id: run.id, status: "interrupted" });
@@ -50,7 +50,7 @@ export async function relayRun(
 }
 
 /** The body that `wait` and `join` answer. A pause is also sent to the run's streams. */
-function reportResult(result: RunResult, view: ClientView, mapper: EventMapper): unknown {
+function publishResult(result: RunResult, view: ClientView, mapper: EventMapper): unknown {
   const values = view.filterValues(result.values);
   if (result.status === "done") return values;
   const __interrupt__ = result.interrupts.map((one) => view.describeInterrupt(one));

@@ -1,7 +1,7 @@
 import type { GraphView, StepView } from "../protocol.js";
 import { fetchJson, toUrl } from "./api.js";
 import { useLatest, useLive } from "./live.js";
-import { loadTimeline, type Timeline } from "./timeline.js";
+import { loadTimeline, type ThreadTimeline } from "./timeline.js";
 
 /** The graph's drawing, and a fuller one once the server has read the source. That one stays across a reload if it can. */
 export function useDrawing(name: string, graph: GraphView): string {
@@ -14,7 +14,7 @@ export function useDrawing(name: string, graph: GraphView): string {
 
 /** A thread's steps, and the details of the one that is pinned, or else of the latest. */
 export function useThread(graph: string, thread: string | undefined, pinned: string | undefined, version: GraphView) {
-  const loaded = useLive<Timeline | undefined>(
+  const loaded = useLive<ThreadTimeline | undefined>(
     (last) => (thread ? loadTimeline(graph, thread, last) : Promise.resolve(undefined)),
     [thread],
   );

@@ -2,7 +2,7 @@ import type { StepList, StepRow, ThreadActivity } from "../protocol.js";
 import { fetchJson, toUrl } from "./api.js";
 
 /** What the page knows of a thread. */
-export interface Timeline {
+export interface ThreadTimeline {
   readonly thread: string;
   readonly activity: ThreadActivity;
   /** Newest first. */
@@ -10,7 +10,7 @@ export interface Timeline {
 }
 
 /** Brings a timeline up to date. The latest step is fetched again, since a run may have stopped at it since. */
-export async function loadTimeline(graph: string, thread: string, last?: Timeline): Promise<Timeline> {
+export async function loadTimeline(graph: string, thread: string, last?: ThreadTimeline): Promise<ThreadTimeline> {
   const activity = await fetchJson<ThreadActivity>(toUrl("activity", { graph, thread }));
   const settled = last?.steps.slice(1) ?? [];
   const { steps, after } = await fetchJson<StepList>(toUrl("steps", { graph, thread, after: settled[0]?.id }));
