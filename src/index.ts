@@ -29,6 +29,7 @@ export {
 export { isInterrupt } from "./core/interrupt.js";
 export { MemoryCache, type MemoryCacheOptions } from "./core/memory-cache.js";
 export { Overwrite } from "./core/overwrite.js";
+export { isTransient } from "./core/retry.js";
 export { typed } from "./core/schema.js";
 export { Send, type SendOptions } from "./core/send.js";
 export { Checkpointer, type CheckpointerOptions } from "./durable/checkpointer.js";
@@ -46,8 +47,7 @@ export type {
   ThreadPage,
   ThreadQuery,
 } from "./durable/log/thread-log.js";
-export { isTransient } from "./engine/task/retry.js";
-export { getRuntime, interrupt } from "./engine/task/runtime.js";
+export { getRuntime, interrupt } from "./functional/ambient.js";
 export { type EntrypointFactory, entrypoint } from "./functional/entrypoint.js";
 export { task } from "./functional/task.js";
 export { define } from "./graph/define.js";

@@ -29,7 +29,7 @@ export async function runLoop(run: Run, first: Frame): Promise<Frame> {
     let next: Frame;
     try {
       const state = applyWrites(frame, outcomes);
-      next = planNext(run, frame, outcomes, state, run);
+      next = planNext(run, frame, outcomes, state);
       run.persistence.saveStep(next);
     } catch (error) {
       // The writes conflict, or cannot be stored. The step has not happened, and what finished in it is kept.

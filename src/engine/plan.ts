@@ -22,17 +22,11 @@ export function canStep(frame: Frame, limits: Limits): boolean {
 }
 
 /** The frame after a step. `state` is what its writes gave. Without one, the step has not ended, and the run stops. */
-export function planNext(
-  scope: Scope,
-  frame: Frame,
-  outcomes: Outcomes,
-  state: State | undefined,
-  limits: Limits,
-): Frame {
-  if (!state) return planStop(scope, frame, outcomes, limits);
+export function planNext(scope: Scope & Limits, frame: Frame, outcomes: Outcomes, state: State | undefined): Frame {
+  if (!state) return planStop(scope, frame, outcomes, scope);
   const next = planStep(scope, frame, outcomes, state);
   // The caller of a cancelled run never sees this pause. The next round stops the run, with the breakpoint still set.
-  return next.atBreakpoint && limits.cancelled ? { ...next, status: "pending" } : next;
+  return next.atBreakpoint && scope.cancelled ? { ...next, status: "pending" } : next;
 }
 
 /** The frame after a step whose tasks are all done. `kept` are tasks that stay pending. */
@@ -97,11 +91,8 @@ function planStop(scope: Scope, frame: Frame, outcomes: Outcomes, limits: Limits
   const fail = (error: unknown, fatal = false): Frame => planFailure(frame, outcomes, { error, fatal }, limits);
   if (limits.cancelled) return fail(limits.cancelled);
   const failures = outcomes.filter((outcome) => outcome?.status === "failed");
-  if (failures.length > 0)
-    return fail(
-      combineFailures(failures),
-      failures.some(({ fatal }) => fatal),
-    );
+  const isFatal = failures.some(({ fatal }) => fatal);
+  if (failures.length > 0) return fail(combineFailures(failures), isFatal);
   if (frame.tasks.length === 0 && !frame.atBreakpoint) {
     const problem = findEndProblem(scope, frame);
     return problem ? fail(problem) : planEnd(scope, frame);
@@ -121,13 +112,7 @@ function planEnd(scope: Scope, frame: Frame): Frame {
 }
 
 function findEndProblem(scope: Scope, { joins, state }: Frame): GraphError | undefined {
-  const [unmet] =
-    joins.size > 0
-      ? listOpenJoins(
-          scope,
-          [...joins].filter(([{ required }]) => required),
-        )
-      : [];
+  const [unmet] = joins.size > 0 ? listOpenJoins(scope, joins, true) : [];
   if (unmet) {
     const problem = `The run ended while '${unmet.to}' still waited for ${quoteNames(unmet.missing)}`;
     return new GraphError("UNMET_JOIN", `${problem}, and that join is required.`);
@@ -139,16 +124,10 @@ function findEndProblem(scope: Scope, { joins, state }: Frame): GraphError | und
   return empty && new EmptyChannelError(`The run ended without '${empty.name}', which its output requires. ${fix}`);
 }
 
-function listOpenJoins(
-  { path }: Scope,
-  joins: Iterable<readonly [Pick<UnmetJoin, "from" | "to">, ReadonlySet<string>]>,
-): UnmetJoin[] {
-  return Array.from(joins, ([{ from, to }, seen]) => ({
-    from,
-    to,
-    missing: from.filter((name) => !seen.has(name)),
-    path,
-  }));
+function listOpenJoins({ path }: Scope, joins: Frame["joins"], onlyRequired = false): UnmetJoin[] {
+  return [...joins]
+    .filter(([{ required }]) => required || !onlyRequired)
+    .map(([{ from, to }, seen]) => ({ from, to, missing: from.filter((name) => !seen.has(name)), path }));
 }
 
 function addUnmetJoins(known: readonly UnmetJoin[], outcomes: Outcomes): readonly UnmetJoin[] {

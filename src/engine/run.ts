@@ -7,7 +7,6 @@ import type { CancellationToken } from "../core/cancellation.js";
 import type { GraphError } from "../core/errors.js";
 import { createId } from "../core/ids.js";
 import type { Limiter } from "../core/limiter.js";
-import { noop } from "../core/promise.js";
 import type { Schema } from "../core/schema.js";
 import type { Frame, Scope, TaskResult } from "./frame.js";
 import type { Limits } from "./plan.js";
@@ -126,18 +125,4 @@ export class Run implements Scope, Limits {
     }
     return undefined;
   }
-}
-
-/** Stands for the task of a subgraph that is edited, or of which one task runs here. No code of that task is running. */
-export function createIdleOwner(run: Run, node: Node, state: State): RunOwner {
-  return {
-    run,
-    node,
-    state,
-    ended: false,
-    isCached: false,
-    isWithin: () => false,
-    reportProgress: noop,
-    restrictCaching: noop,
-  };
 }

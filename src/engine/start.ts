@@ -28,16 +28,13 @@ export async function startAfresh(run: Run, frame: Frame, input: unknown): Promi
   }
   const { threadId } = run.settings;
   const missing = run.persistence.thread && `thread '${threadId}' does not exist`;
-  if (!input)
-    throw new EmptyInputError(
-      `There is nothing to carry on with${missing ? `: ${missing}` : ""}. Pass the input values.`,
-    );
-  if (input.resume !== undefined && missing) throw new GraphError("UNKNOWN_THREAD", `Cannot resume: ${missing}.`);
-  if (input.resume !== undefined)
-    throw new GraphError(
-      "MISSING_CHECKPOINTER",
-      "There is nothing to resume without a checkpointer. Pass one to compile().",
-    );
+  const fix = "Pass the input values.";
+  if (!input) throw new EmptyInputError(`There is nothing to carry on with${missing ? `: ${missing}` : ""}. ${fix}`);
+  if (input.resume !== undefined) {
+    if (missing) throw new GraphError("UNKNOWN_THREAD", `Cannot resume: ${missing}.`);
+    const problem = "There is nothing to resume without a checkpointer.";
+    throw new GraphError("MISSING_CHECKPOINTER", `${problem} Pass one to compile().`);
+  }
   const { writes, next } = await parseCommand(run.program, frame.state, input);
   const state = await fillDefaults(frame.state.apply(writes), "The Command");
   return replan(run, { ...frame, state, step: 0 }, scheduleTasks({ ...frame, tasks: next }));

@@ -1,9 +1,9 @@
 import type { TaskOptions } from "../../types/api/policies.js";
 import { checkOption } from "../core/errors.js";
 import { checkKeys } from "../core/suggest.js";
-import { requireAttempt } from "../engine/task/runtime.js";
-import { callTask, type TaskDefinition } from "../engine/task/task-job.js";
 import { checkPolicy } from "../graph/check-options.js";
+import { requireAttempt } from "./ambient.js";
+import { callTask, type TaskDefinition } from "./task-job.js";
 
 /**
  * Wraps a function so that its result is stored, and it does not run again when the node or entrypoint that called it

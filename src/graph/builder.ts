@@ -1,7 +1,7 @@
 import { describeType, GraphError } from "../core/errors.js";
 import { type Fields, isPlainObject } from "../core/freeze.js";
+import { checkHooks } from "../core/run-options.js";
 import { checkKeys } from "../core/suggest.js";
-import { checkHooks } from "../engine/options.js";
 import type { Policy } from "../engine/program.js";
 import { checkMigrations, checkPolicy } from "./check-options.js";
 import { Compiled } from "./compiled.js";

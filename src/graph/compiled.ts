@@ -3,16 +3,16 @@ import type { RunResult, Snapshot } from "../../types/api/results.js";
 import type { HistoryQuery } from "../../types/api/run-options.js";
 import { brand } from "../core/brand.js";
 import { GraphError } from "../core/errors.js";
+import type { AnyRunOptions, AnyStreamOptions } from "../core/run-options.js";
 import { toMermaid } from "../drawing/mermaid.js";
 import type { Checkpointer } from "../durable/checkpointer.js";
 import type { Address, AnyEditOptions, Threads } from "../durable/thread/threads.js";
-import { invoke, stream } from "../engine/invoke.js";
-import type { AnyRunOptions, AnyStreamOptions } from "../engine/options.js";
 import type { Program } from "../engine/program.js";
-import type { RunStream } from "../engine/stream/run-stream.js";
 import { type Attempt, currentAttempt } from "../engine/task/attempt.js";
 import type { Joinable } from "../engine/task/runtime.js";
+import { invoke, stream } from "./invoke.js";
 import { describeKeys } from "./json-schema.js";
+import type { RunStream } from "./run-stream.js";
 
 /** The run-time side of `CompiledGraph` and `Entrypoint`. Its functions can be passed around on their own. */
 export class Compiled implements Joinable {

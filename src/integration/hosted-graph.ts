@@ -5,20 +5,21 @@ import type { RunResult, Snapshot } from "../../types/api/results.js";
 import type { HistoryQuery } from "../../types/api/run-options.js";
 import type { BaseChannel } from "../channels/base.js";
 import { omitUntracked } from "../channels/keys.js";
+import type { AnyRunOptions, AnyStreamOptions } from "../core/run-options.js";
 import type { Schema } from "../core/schema.js";
 import type { Checkpointer, CheckpointerOptions } from "../durable/checkpointer.js";
 import type { Json } from "../durable/codec/json.js";
 import type { ValueCodec } from "../durable/codec/value-codec.js";
 import { CheckpointReader } from "../durable/thread/checkpoint-reader.js";
+import { findSubgraph } from "../durable/thread/find-subgraph.js";
 import { type PortableTask, runPortableTask, type TaskHost } from "../durable/thread/portable-task.js";
 import type { Address, AnyEditOptions } from "../durable/thread/threads.js";
-import { invoke, stream } from "../engine/invoke.js";
-import type { AnyRunOptions, AnyStreamOptions, RunExtensions } from "../engine/options.js";
 import type { Program } from "../engine/program.js";
-import type { RunStream } from "../engine/stream/run-stream.js";
-import { findSubgraph } from "../engine/subgraph/find.js";
+import type { RunExtensions } from "../engine/request.js";
 import { Compiled, findCheckpointer, requireThreads } from "../graph/compiled.js";
+import { invoke, stream } from "../graph/invoke.js";
 import { describeKeys } from "../graph/json-schema.js";
+import type { RunStream } from "../graph/run-stream.js";
 
 /** One key of a graph's state. */
 export interface KeyInfo {

@@ -1,5 +1,6 @@
 // The one way into the library for the server, the workers and the inspector, beside the public API.
 export { PAUSE } from "../core/interrupt.js";
+export type { AnyRunOptions } from "../core/run-options.js";
 export { INTERNAL_PREFIX } from "../durable/checkpointer.js";
 export { type ErrorClass, reviveError } from "../durable/codec/errors.js";
 export { Serializer } from "../durable/codec/serializer.js";
@@ -9,10 +10,10 @@ export { createMissingDataError, SCRATCH_PAGE } from "../durable/log/scratch.js"
 export { isAnswerMap } from "../durable/thread/answers.js";
 export type { CheckpointSummary } from "../durable/thread/checkpoint-reader.js";
 export { adoptReport, exportTask, type PortableTask, type TaskReport } from "../durable/thread/portable-task.js";
-export type { AnyRunOptions, RunExtensions } from "../engine/options.js";
+export type { RunExtensions } from "../engine/request.js";
 export type { NodeTask, TaskExecutor } from "../engine/run.js";
-export type { RunStream } from "../engine/stream/run-stream.js";
 export { type AnyChunk, type ChunkSink, STREAM_MODES } from "../engine/stream/subscription.js";
 export { listAskedValues } from "../engine/task/runtime.js";
+export type { RunStream } from "../graph/run-stream.js";
 export { HostedGraph, type KeyInfo } from "./hosted-graph.js";
 export { SharedStorage } from "./shared-storage.js";

@@ -1,5 +1,5 @@
-import { checkChoice, checkOption } from "../core/errors.js";
 import { canonicalize } from "../core/canonical.js";
+import { checkChoice, checkOption } from "../core/errors.js";
 import { isPlainObject } from "../core/freeze.js";
 import { compareCodePoints } from "../core/order.js";
 

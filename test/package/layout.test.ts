@@ -71,6 +71,15 @@ test("an integration uses only the public API, the interface for integrations, a
   expect(integrations.length).toBeGreaterThan(50);
 });
 
+test("the engine is small, and knows nothing of storage", () => {
+  const engine = [...sources].filter(([file]) => file.startsWith("src/engine/"));
+  expect(engine.reduce((lines, [, text]) => lines + text.split("\n").length - 1, 0)).toBeLessThanOrEqual(2_400);
+  const reached = new Set(engine.map(([file]) => file));
+  for (const file of reached) for (const target of imports.get(file)!) reached.add(target);
+  expect([...reached].filter((file) => /^src\/(durable|backends|store)\//.test(file))).toEqual([]);
+  expect(reached).toContain("src/channels/state.ts");
+});
+
 test("nothing is circular", () => {
   const cleared = new Set<string>();
   const visit = (file: string, trail: string[]) => {

@@ -1,9 +1,9 @@
 import { checkOption, GraphError, quoteNames } from "../../core/errors.js";
 import type { Program } from "../../engine/program.js";
-import { findSubgraph } from "../../engine/subgraph/find.js";
 import type { ValueCodec } from "../codec/value-codec.js";
 import type { FrameRecord, ThreadRecord } from "../format/records.js";
 import { type FrameSite, locateRoot, visitFrame } from "../format/visit.js";
+import { findSubgraph } from "./find-subgraph.js";
 import { migrateFrame } from "./migrate.js";
 
 /** A frame within a thread. */

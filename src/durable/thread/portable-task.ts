@@ -6,19 +6,14 @@ import type { CancellationToken } from "../../core/cancellation.js";
 import { GraphError } from "../../core/errors.js";
 import { type Fields, isPlainObject } from "../../core/freeze.js";
 import { PAUSE } from "../../core/interrupt.js";
+import type { AnyRunOptions } from "../../core/run-options.js";
 import { suggestName } from "../../core/suggest.js";
 import { createFrame, createTask, EDGE, type Frame, type TaskOutcome, type TaskResult } from "../../engine/frame.js";
-import {
-  type AnyRunOptions,
-  DEFAULT_SETTINGS,
-  type RunExtensions,
-  resolveSettings,
-  subscribe,
-} from "../../engine/options.js";
 import { NO_PERSISTENCE, type Persistence } from "../../engine/ports.js";
 import type { Node, Program } from "../../engine/program.js";
-import { createIdleOwner, type NodeTask, Run } from "../../engine/run.js";
-import { findSubgraph } from "../../engine/subgraph/find.js";
+import type { RunExtensions } from "../../engine/request.js";
+import { type NodeTask, Run } from "../../engine/run.js";
+import { DEFAULT_SETTINGS, resolveSettings, subscribe } from "../../engine/settings.js";
 import { NodeJob } from "../../engine/task/node-job.js";
 import { runTask } from "../../engine/task/run-task.js";
 import type { Json } from "../codec/json.js";
@@ -29,6 +24,8 @@ import type { ResultRecord, ThreadRecord, WorkRecord } from "../format/records.j
 import { locateRoot } from "../format/visit.js";
 import { DocumentCursor } from "../log/cursor.js";
 import { StoredTaskLog } from "../replay/task-log.js";
+import { findSubgraph } from "./find-subgraph.js";
+import { createIdleOwner } from "./idle-run.js";
 import { OpenThread } from "./open-thread.js";
 import { isTurnInUse, openSubgraph } from "./subgraph-store.js";
 import type { Threads } from "./threads.js";

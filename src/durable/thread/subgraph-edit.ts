@@ -1,10 +1,11 @@
 import type { Frame, Task } from "../../engine/frame.js";
-import { NO_CONTEXT, resolveSettings } from "../../engine/options.js";
-import { createIdleOwner, Run } from "../../engine/run.js";
+import { Run } from "../../engine/run.js";
+import { resolveSettings } from "../../engine/settings.js";
 import type { ValueCodec } from "../codec/value-codec.js";
 import { FrameDecoder, getWork } from "../format/decode-frame.js";
 import { FrameEncoder } from "../format/encode-frame.js";
 import { OWN_GRAPH } from "../format/records.js";
+import { createIdleOwner, NO_CONTEXT } from "./idle-run.js";
 import { migrateFrame } from "./migrate.js";
 
 /** A graph that is changed from outside, while none of its tasks runs. */

@@ -4,19 +4,13 @@ import { CancellationToken } from "../../core/cancellation.js";
 import { omitEmpty } from "../../core/collections.js";
 import { checkChoice, checkCount, checkOption, GraphError } from "../../core/errors.js";
 import { createId } from "../../core/ids.js";
+import { checkRunOptions, RUN_OPTIONS } from "../../core/run-options.js";
 import { checkKeys } from "../../core/suggest.js";
 import type { Frame } from "../../engine/frame.js";
-import type { RunOpener, RunRequest } from "../../engine/invoke.js";
-import {
-  checkRunOptions,
-  DEFAULT_SETTINGS,
-  NO_CONTEXT,
-  RUN_OPTIONS,
-  type RunExtensions,
-  resolveSettings,
-} from "../../engine/options.js";
 import type { Program } from "../../engine/program.js";
+import type { RunExtensions, RunOpener, RunRequest } from "../../engine/request.js";
 import { Run, type Settings } from "../../engine/run.js";
+import { DEFAULT_SETTINGS, resolveSettings } from "../../engine/settings.js";
 import { isContinuation } from "../../engine/start.js";
 import type { ErrorClass } from "../codec/errors.js";
 import { ValueCodec } from "../codec/value-codec.js";
@@ -31,6 +25,7 @@ import type { ThreadManager } from "../log/thread-manager.js";
 import { markStale } from "../replay/questions.js";
 import { editSubgraph } from "./edit.js";
 import { findFrame, listTaskIndexes } from "./find-frame.js";
+import { NO_CONTEXT } from "./idle-run.js";
 import { migrateThread } from "./migrate.js";
 import { OpenThread } from "./open-thread.js";
 import { addRequest, findRepeat, type Repeat } from "./requests.js";

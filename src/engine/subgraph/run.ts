@@ -4,21 +4,21 @@ import type { Key } from "../../channels/keys.js";
 import type { State } from "../../channels/state.js";
 import { CancellationToken, linkSignal } from "../../core/cancellation.js";
 import { isPlainObject } from "../../core/freeze.js";
+import { runRunHooks } from "../../core/hooks.js";
 import { PAUSE } from "../../core/interrupt.js";
 import { isPromise, type MaybePromise, noop } from "../../core/promise.js";
+import type { AnyRunOptions } from "../../core/run-options.js";
 import { createFrame, type Frame, PAUSED, type TaskOutcome } from "../frame.js";
-import { runRunHooks } from "../hooks.js";
 import { runLoop } from "../loop.js";
-import { type AnyRunOptions, checkUnstored, resolveSettings, subscribe } from "../options.js";
 import { NO_PERSISTENCE, type TaskLog } from "../ports.js";
 import type { Action, Program } from "../program.js";
 import { Run, type Settings } from "../run.js";
+import { checkUnstored, resolveSettings, subscribe } from "../settings.js";
 import { startAfresh, startTurn } from "../start.js";
 import { toRunResult } from "../stream/frames.js";
 import type { ChunkSink } from "../stream/subscription.js";
 import type { Attempt } from "../task/attempt.js";
 import { ATTEMPT } from "../task/runtime.js";
-import { formatCallId } from "../task/task-job.js";
 
 /** One run of a graph within an attempt. */
 interface SubgraphRequest {
@@ -71,7 +71,7 @@ export function invokeSubgraph(
   const outer = { ...(inherits ? caller.run.settings : withholdUser(caller.run.settings)), limiter: undefined };
   const start = (run: Run, frame: Frame): Promise<Frame> => startAfresh(run, frame, input);
   const run = (log: TaskLog, label: string): Promise<TaskOutcome<Stopped>> =>
-    runSubgraph({ program, caller, log, outer, options, sink, getId: () => formatCallId(caller, label), start });
+    runSubgraph({ program, caller, log, outer, options, sink, getId: () => caller.formatCallId(label), start });
   return calls.start({ name: program.name ?? "", input, key: options.key, program, run }, false, (stopped) => {
     if (stopped.frame.parentCommands) throw caller.handOff([{ order, frame: stopped.frame }]);
     return toRunResult(stopped.run, stopped.frame);

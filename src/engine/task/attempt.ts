@@ -3,6 +3,7 @@ import type { Interrupt } from "../../../types/api/results.js";
 import type { State } from "../../channels/state.js";
 import { AsyncSlot } from "../../core/async-context.js";
 import { CancellationToken } from "../../core/cancellation.js";
+import { hashText } from "../../core/ids.js";
 import { HANDOFF } from "../../core/interrupt.js";
 import type { MaybePromise } from "../../core/promise.js";
 import type { Frame } from "../frame.js";
@@ -107,6 +108,11 @@ export class Attempt extends CancellationToken implements Caller, RunOwner {
   openCalls(): Calls {
     this.calls ??= new Calls(this.ended ? undefined : this.job.log.startReplay(this, this.router));
     return this.calls;
+  }
+
+  /** The `taskId` of one of its calls. */
+  formatCallId(label: string): string {
+    return `${this.job.id}/${hashText(JSON.stringify(label))}`;
   }
 
   isWithin(other: RunOwner): boolean {

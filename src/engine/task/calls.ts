@@ -113,9 +113,7 @@ export class Calls {
     if (this.replay) return this.replay;
     // Code that goes on after its node has paused will make this call again when the node is replayed.
     if (this.paused) throw PAUSE;
-    throw new GraphError(
-      "OUTSIDE_NODE",
-      `${what} was called after its node had ended. Await it within the node, and pass callbacks to a shared queue through runtime.bind.`,
-    );
+    const fix = "Await it within the node, and pass callbacks to a shared queue through runtime.bind.";
+    throw new GraphError("OUTSIDE_NODE", `${what} was called after its node had ended. ${fix}`);
   }
 }

@@ -2,10 +2,9 @@ import type { TimeoutPolicy } from "../../../types/api/policies.js";
 import { delay } from "../../core/cancellation.js";
 import { TimeoutError } from "../../core/errors.js";
 import { isInterrupt } from "../../core/interrupt.js";
-import type { MaybePromise } from "../../core/promise.js";
+import { getRetryDelay } from "../../core/retry.js";
 import type { Action, Policy } from "../program.js";
 import { Attempt, type Job } from "./attempt.js";
-import { getRetryDelay } from "./retry.js";
 import { addAttemptHooks, callPolicyCode, callUserCode, unwrapError } from "./user-code.js";
 
 /** Calls an action until an attempt succeeds, pauses, or is the last that the job's policy allows. */
@@ -36,19 +35,14 @@ export function toTimeoutPolicy(timeout: Policy["timeout"]): TimeoutPolicy {
   return typeof timeout === "object" ? timeout : { runMs: timeout };
 }
 
-function runWithTimeout(
-  attempt: Attempt,
-  { runMs, idleMs }: TimeoutPolicy,
-  start: () => unknown,
-): MaybePromise<unknown> {
+function runWithTimeout(attempt: Attempt, { runMs, idleMs }: TimeoutPolicy, start: () => unknown): unknown {
   if (runMs === undefined && idleMs === undefined) return start();
   let total: ReturnType<typeof setTimeout> | undefined;
   let idle: typeof total;
   return new Promise((resolve, reject) => {
     const expire = (what: string): void => {
-      const error = new TimeoutError(
-        `'${attempt.job.name}' timed out: it ${what} ms. Raise its timeout, or add a retry.`,
-      );
+      const fix = "Raise its timeout, or add a retry.";
+      const error = new TimeoutError(`'${attempt.job.name}' timed out: it ${what} ms. ${fix}`);
       attempt.calls?.abandon(error);
       attempt.end();
       attempt.cancel(error);

@@ -40,10 +40,7 @@ export class ResultBuilder extends WriteBuffer implements TaskResult {
     if (value === undefined || value === null) return;
     if (isPlainObject(value) || !(value instanceof Command)) return this.addUpdate(state, who, value);
     if (value.resume !== undefined)
-      throw new GraphError(
-        "INVALID_RESUME",
-        `${who} returns a Command with resume, which only a run's input can have.`,
-      );
+      throw new GraphError("INVALID_RESUME", `${who} returns a Command with resume, which is for a run's input.`);
     if (value.graph === undefined) return this.addCommand(scope.program, state, who, value, ends);
     const parent = scope.parent?.program;
     if (value.graph !== Command.PARENT || !parent) {
@@ -54,13 +51,8 @@ export class ResultBuilder extends WriteBuffer implements TaskResult {
     }
     const targets = parent.nodes.get(scope.path.at(-1) ?? "")?.parentEnds;
     this.parentCommands ??= new ResultBuilder();
-    this.parentCommands.addCommand(
-      parent,
-      scope.parentState ?? State.create(parent),
-      `${who}, through Command.PARENT,`,
-      value,
-      targets,
-    );
+    const parentState = scope.parentState ?? State.create(parent);
+    this.parentCommands.addCommand(parent, parentState, `${who}, through Command.PARENT,`, value, targets);
     const parsing = this.parentCommands.settle();
     if (isPromise(parsing)) this.waitFor(parsing);
   }

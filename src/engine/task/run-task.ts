@@ -1,9 +1,9 @@
 import type { TaskEvent } from "../../../types/api/chunks.js";
 import type { TaskInfo } from "../../../types/api/hooks.js";
+import { runTaskHooks } from "../../core/hooks.js";
 import { PAUSE } from "../../core/interrupt.js";
 import { isPromise, type MaybePromise } from "../../core/promise.js";
 import { PAUSED, type TaskOutcome } from "../frame.js";
-import { runTaskHooks } from "../hooks.js";
 import type { Job } from "./attempt.js";
 
 /**
@@ -35,13 +35,8 @@ export function runTask<Result, T>(
 
 /** What hooks are told of a job. */
 export function describeJob({ run, frame, node, kind, name, id, input }: Job): TaskInfo {
-  const { threadId } = run.settings;
-  const place = {
-    graph: run.program.name,
-    threadId,
-    checkpointId: run.persistence.thread?.checkpointId,
-    path: run.path,
-  };
+  const checkpointId = run.persistence.thread?.checkpointId;
+  const place = { graph: run.program.name, threadId: run.settings.threadId, checkpointId, path: run.path };
   return { ...place, kind, name, node: node.name, step: frame.step + 1, taskId: id, input, taskQueue: node.taskQueue };
 }
 

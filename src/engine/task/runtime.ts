@@ -1,7 +1,7 @@
 import type { InterruptOptions, MessageEvent, Runtime } from "../../../types/api/runtime.js";
 import type { Store } from "../../../types/api/store.js";
 import type { StreamMode } from "../../../types/api/stream-mode.js";
-import { checkOption, createPlaceholder, GraphError } from "../../core/errors.js";
+import { checkOption, createPlaceholder } from "../../core/errors.js";
 import { PAUSE } from "../../core/interrupt.js";
 import type { MaybePromise } from "../../core/promise.js";
 import { parseSync } from "../../core/schema.js";
@@ -113,7 +113,8 @@ function findInnermost(attempt: Attempt): Attempt {
   return current?.run === attempt.run && current.isWithin(attempt) ? current : attempt;
 }
 
-function ask<Answer>(attempt: Attempt, value: unknown, options: InterruptOptions<Answer> = {}): Answer {
+/** What `interrupt` does. Any error of it but the pause fails the attempt. */
+export function ask<Answer>(attempt: Attempt, value: unknown, options: InterruptOptions<Answer> = {}): Answer {
   try {
     checkKeys("interrupt", options, ["key", "answer"]);
     checkOption("interrupt's key", options.key, typeof options.key === "string", "a string");
@@ -140,28 +141,4 @@ function emit(attempt: Attempt, mode: "custom" | "messages", data: unknown): May
   attempt.reportProgress();
   run.emit(mode, data, node.name);
   return run.waitForReaders(BACKLOG);
-}
-
-/** The attempt whose code is running, for a function that needs one. */
-export function requireAttempt(caller: string): Attempt {
-  const attempt = currentAttempt.get();
-  if (attempt) return attempt;
-  const problem = `${caller} works only within a node, on a platform with AsyncLocalStorage.`;
-  throw new GraphError("OUTSIDE_NODE", `${problem} In a browser, use the node's runtime.`);
-}
-
-/**
- * Pauses the node that it is called from, at any depth, and returns the answer when the node runs again. It does what
- * `runtime.interrupt` does, but is not typed by the node's `ask` and `answer`, and needs `AsyncLocalStorage`.
- *
- * @example
- * const approved = interrupt<boolean>({ amount });
- */
-export function interrupt<Answer = unknown>(value: unknown, options?: InterruptOptions<Answer>): Answer {
-  return ask(requireAttempt("interrupt()"), value, options);
-}
-
-/** The runtime of the node or `task()` that this is called from, at any depth. It needs `AsyncLocalStorage`. */
-export function getRuntime<Context = unknown, Events = unknown>(): Runtime<Context, Events> {
-  return new NodeRuntime(requireAttempt("getRuntime()")) as Runtime<Context, Events>;
 }

@@ -1,7 +1,7 @@
 import { AbortError, GraphError, NodeError } from "../../core/errors.js";
+import { runAttemptHooks } from "../../core/hooks.js";
 import { isInterrupt } from "../../core/interrupt.js";
 import { isPromise, type MaybePromise } from "../../core/promise.js";
-import { runAttemptHooks } from "../hooks.js";
 import type { Action } from "../program.js";
 import { type Attempt, currentAttempt, type Job } from "./attempt.js";
 import { describeJob } from "./run-task.js";

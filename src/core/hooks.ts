@@ -1,6 +1,6 @@
 import type { AttemptInfo, Hooks, RunInfo, TaskInfo } from "../../types/api/hooks.js";
-import { GraphError } from "../core/errors.js";
-import { type MaybePromise, markHandled } from "../core/promise.js";
+import { GraphError } from "./errors.js";
+import { type MaybePromise, markHandled } from "./promise.js";
 
 type Hook<Info> = (info: Info, next: () => Promise<unknown>) => Promise<unknown>;
 

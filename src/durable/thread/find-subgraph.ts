@@ -1,4 +1,4 @@
-import type { Program } from "../program.js";
+import type { Program } from "../../engine/program.js";
 
 /** A graph itself, or its subgraph at the end of these nodes. One that a node's code invokes cannot be found. */
 export function findSubgraph(program: Program | undefined, path: readonly string[]): Program | undefined {

@@ -1,49 +1,25 @@
 import type { RunResult } from "../../types/api/results.js";
 import { CancellationToken, linkSignal } from "../core/cancellation.js";
 import { AbortError, checkChoice, checkOption } from "../core/errors.js";
+import { runRunHooks } from "../core/hooks.js";
 import { isPromise, noop } from "../core/promise.js";
+import { type AnyStreamOptions, checkRunOptions } from "../core/run-options.js";
 import { setRealTimeout } from "../core/timers.js";
-import { createFrame, type Frame } from "./frame.js";
-import { runRunHooks } from "./hooks.js";
-import { runLoop } from "./loop.js";
-import {
-  type AnyRunOptions,
-  type AnyStreamOptions,
-  checkRunOptions,
-  checkUnstored,
-  DEFAULT_SETTINGS,
-  type RunExtensions,
-  resolveSettings,
-  subscribe,
-} from "./options.js";
-import { NO_PERSISTENCE } from "./ports.js";
-import type { Program } from "./program.js";
-import { Run, type Settings } from "./run.js";
-import { startAfresh } from "./start.js";
-import { toRunResult } from "./stream/frames.js";
-import { RunStream } from "./stream/run-stream.js";
-import { STREAM_MODES } from "./stream/subscription.js";
-import { invokeSubgraph } from "./subgraph/run.js";
-import { type Attempt, currentAttempt } from "./task/attempt.js";
+import { createFrame, type Frame } from "../engine/frame.js";
+import { runLoop } from "../engine/loop.js";
+import { NO_PERSISTENCE } from "../engine/ports.js";
+import type { RunOpener, RunRequest } from "../engine/request.js";
+import { Run, type Settings } from "../engine/run.js";
+import { checkUnstored, DEFAULT_SETTINGS, resolveSettings, subscribe } from "../engine/settings.js";
+import { startAfresh } from "../engine/start.js";
+import { toRunResult } from "../engine/stream/frames.js";
+import { STREAM_MODES } from "../engine/stream/subscription.js";
+import { invokeSubgraph } from "../engine/subgraph/run.js";
+import { currentAttempt } from "../engine/task/attempt.js";
+import { RunStream } from "./run-stream.js";
 
 /** How long an aborted run waits before it rejects: for its tasks, and for its storage. It keeps its thread until it ends. */
 const [TASK_GRACE_MS, STORAGE_GRACE_MS] = [100, 1_000];
-
-/** One call of `invoke` or `stream`. */
-export interface RunRequest extends RunExtensions {
-  readonly program: Program;
-  readonly input: unknown;
-  readonly options: AnyRunOptions;
-  /** The attempt whose code makes the call, and whether that code said so itself. */
-  readonly caller?: Attempt | undefined;
-  readonly inherits?: boolean;
-}
-
-/** What the engine needs of a checkpointer. */
-export interface RunOpener {
-  /** Takes a thread, and gives its run with the frame to go on from. That frame has been saved. */
-  openRun(request: RunRequest, settings: Settings, token: CancellationToken): Promise<{ run: Run; frame: Frame }>;
-}
 
 /** Runs a graph. Called from within a node, it becomes a part of that node's task, unless it has a thread of its own. */
 export function invoke(request: RunRequest, opener: RunOpener | undefined): Promise<RunResult> {

@@ -1,5 +1,5 @@
-import type { RetryPolicy } from "../../../types/api/policies.js";
-import { GraphError, getMessage, TimeoutError } from "../../core/errors.js";
+import type { RetryPolicy } from "../../types/api/policies.js";
+import { GraphError, getMessage, TimeoutError } from "./errors.js";
 
 /** The fields in which the common HTTP and model clients report a response. */
 interface HttpFailure {

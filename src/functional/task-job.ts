@@ -1,17 +1,16 @@
-import { deepFreeze, mutableCopy } from "../../core/freeze.js";
-import { hashText } from "../../core/ids.js";
-import { HANDOFF } from "../../core/interrupt.js";
-import { Limiter } from "../../core/limiter.js";
-import { unshare } from "../../core/unshare.js";
-import type { Frame, TaskOutcome } from "../frame.js";
-import type { TaskLog } from "../ports.js";
-import type { Action, Node, Policy } from "../program.js";
-import type { Run } from "../run.js";
-import type { Attempt, Job } from "./attempt.js";
-import { runCached } from "./cache.js";
-import { runAttempts } from "./policy.js";
-import { runTask } from "./run-task.js";
-import { unwrapError } from "./user-code.js";
+import { deepFreeze, mutableCopy } from "../core/freeze.js";
+import { HANDOFF } from "../core/interrupt.js";
+import { Limiter } from "../core/limiter.js";
+import { unshare } from "../core/unshare.js";
+import type { Frame, TaskOutcome } from "../engine/frame.js";
+import type { TaskLog } from "../engine/ports.js";
+import type { Action, Node, Policy } from "../engine/program.js";
+import type { Run } from "../engine/run.js";
+import type { Attempt, Job } from "../engine/task/attempt.js";
+import { runCached } from "../engine/task/cache.js";
+import { runAttempts } from "../engine/task/policy.js";
+import { runTask } from "../engine/task/run-task.js";
+import { unwrapError } from "../engine/task/user-code.js";
 
 /** What `task()` was given. */
 export interface TaskDefinition {
@@ -74,7 +73,7 @@ class TaskJob implements Job {
   }
 
   get id(): string {
-    return formatCallId(this.owner, this.label);
+    return this.owner.formatCallId(this.label);
   }
 
   async execute(): Promise<unknown> {
@@ -92,11 +91,6 @@ class TaskJob implements Job {
     if (returned === HANDOFF) throw this.owner.handOff(attempt.handoffs);
     return [deepFreeze(returned)];
   }
-}
-
-/** The `taskId` of one of an attempt's calls. */
-export function formatCallId(caller: Attempt, label: string): string {
-  return `${caller.job.id}/${hashText(JSON.stringify(label))}`;
 }
 
 function copyResult(boxed: [unknown]): [unknown] | undefined {

@@ -1,60 +1,12 @@
-import type { RunOptions } from "../../types/api/run-options.js";
-import { checkChoice, checkCount, checkOption, createPlaceholder, GraphError } from "../core/errors.js";
+import { GraphError } from "../core/errors.js";
 import { Limiter } from "../core/limiter.js";
 import { andThen, type MaybePromise } from "../core/promise.js";
+import { type AnyRunOptions, STORED_OPTIONS } from "../core/run-options.js";
 import { parse } from "../core/schema.js";
-import { checkKeys } from "../core/suggest.js";
 import { needsCheckpointer } from "../core/wording.js";
 import type { Program } from "./program.js";
-import type { Settings, TaskExecutor } from "./run.js";
+import type { Settings } from "./run.js";
 import type { ChunkSink } from "./stream/subscription.js";
-
-/** A run's options, as the engine takes them. */
-export interface AnyRunOptions extends RunOptions<string | undefined, unknown> {
-  /** Names a call from within a node, in place of its input. */
-  readonly key?: string | undefined;
-}
-
-/** The same for `stream`. */
-export interface AnyStreamOptions extends AnyRunOptions {
-  readonly streamMode?: string | readonly string[] | undefined;
-  readonly subgraphs?: boolean | undefined;
-}
-
-/** What an integration adds to a run. */
-export interface RunExtensions {
-  readonly sink?: ChunkSink | undefined;
-  readonly executor?: TaskExecutor | undefined;
-  /** Is given the thread's metadata once its lease is held, and throws to leave the thread as it was. */
-  admit?(metadata: NonNullable<RunOptions["metadata"]>): MaybePromise<void>;
-  /** Is given the end of the run itself, which after an abort may come later than the call's. */
-  onStart?(ended: Promise<unknown>): void;
-  /** Gives something for each commit to wait for. */
-  beforeCommit?(): MaybePromise<void>;
-}
-
-const STORED_OPTIONS = ["checkpointId", "drain", "metadata", "requestId"] as const;
-/** The names of a run's options. */
-export const RUN_OPTIONS = [
-  ...STORED_OPTIONS,
-  "threadId",
-  "context",
-  "signal",
-  "recursionLimit",
-  "maxConcurrency",
-  "durability",
-  "whenBusy",
-  "discardPause",
-  "failFast",
-  "hooks",
-  "key",
-];
-
-/** The context of an edit that was given none. */
-export const NO_CONTEXT = createPlaceholder(
-  "INVALID_CONTEXT",
-  "A router reads the context, so updateState needs it: pass { context }.",
-);
 
 /** The settings that a run has unless it is given others. */
 export const DEFAULT_SETTINGS: Settings = {
@@ -104,26 +56,6 @@ export function subscribe(settings: Settings, sink: ChunkSink | undefined, depth
   return sink
     ? { ...settings, subscriptions: [...settings.subscriptions, { sink, depth, getsTokens: true }] }
     : settings;
-}
-
-/** Refuses an option that is unknown, or whose value makes no sense. */
-export function checkRunOptions(options: AnyRunOptions): void {
-  checkOption("configurable", Reflect.get(options, "configurable"), false, "left out. Pass { threadId, context }");
-  checkKeys("A run", options, RUN_OPTIONS);
-  checkCount("recursionLimit", options.recursionLimit);
-  checkCount("maxConcurrency", options.maxConcurrency);
-  checkChoice("durability", options.durability, ["sync", "async", "exit"]);
-  checkChoice("whenBusy", options.whenBusy, ["reject", "wait"]);
-  checkOption("signal", options.signal, options.signal?.aborted !== undefined, "an AbortSignal");
-  checkOption("drain", options.drain, options.drain?.aborted !== undefined, "an AbortSignal");
-  checkHooks(options.hooks);
-}
-
-/** Refuses a hook whose name has a typo, and which would never be called. Instances may have other members. */
-export function checkHooks(hooks: AnyRunOptions["hooks"]): void {
-  checkOption("hooks", hooks, Array.isArray(hooks), "a list");
-  for (const hook of hooks ?? [])
-    if (hook.constructor === Object) checkKeys("A hook", hook, ["run", "task", "attempt"]);
 }
 
 /** Refuses a run that is not stored, and would have to be. */

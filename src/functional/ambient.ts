@@ -1,0 +1,29 @@
+// Functions that find their node through the async context, and so can be called at any depth.
+import type { InterruptOptions, Runtime } from "../../types/api/runtime.js";
+import { GraphError } from "../core/errors.js";
+import { type Attempt, currentAttempt } from "../engine/task/attempt.js";
+import { ask, NodeRuntime } from "../engine/task/runtime.js";
+
+/** The attempt whose code is running, for a function that needs one. */
+export function requireAttempt(caller: string): Attempt {
+  const attempt = currentAttempt.get();
+  if (attempt) return attempt;
+  const problem = `${caller} works only within a node, on a platform with AsyncLocalStorage.`;
+  throw new GraphError("OUTSIDE_NODE", `${problem} In a browser, use the node's runtime.`);
+}
+
+/**
+ * Pauses the node that it is called from, at any depth, and returns the answer when the node runs again. It does what
+ * `runtime.interrupt` does, but is not typed by the node's `ask` and `answer`, and needs `AsyncLocalStorage`.
+ *
+ * @example
+ * const approved = interrupt<boolean>({ amount });
+ */
+export function interrupt<Answer = unknown>(value: unknown, options?: InterruptOptions<Answer>): Answer {
+  return ask(requireAttempt("interrupt()"), value, options);
+}
+
+/** The runtime of the node or `task()` that this is called from, at any depth. It needs `AsyncLocalStorage`. */
+export function getRuntime<Context = unknown, Events = unknown>(): Runtime<Context, Events> {
+  return new NodeRuntime(requireAttempt("getRuntime()")) as Runtime<Context, Events>;
+}
