@@ -32,9 +32,9 @@ export interface Persistence {
 /** Stores what one task has asked and called, across its attempts and runs. */
 export interface TaskLog {
   /** Starts to match one attempt's questions and calls with those that are stored. Each router has its own. */
-  startReplay(caller: Caller, router: number | undefined): Replay;
+  startReplay(caller: CallingAttempt, router: number | undefined): Replay;
   /** The storage of the graph that this task is. It waits for its turn if that graph remembers its state. */
-  openSubgraph(scope: Scope, caller: Caller): MaybePromise<Persistence>;
+  openSubgraph(scope: Scope, caller: CallingAttempt): MaybePromise<Persistence>;
   /** The error that its `onError` is at work on, if the node has failed before. */
   loadRescue(): { readonly error: unknown } | undefined;
   saveRescue(error: unknown): void;
@@ -44,7 +44,7 @@ export interface TaskLog {
 }
 
 /** The attempt that asks or calls. */
-export interface Caller extends CancellationToken {
+export interface CallingAttempt extends CancellationToken {
   readonly node: Node;
   readonly ended: boolean;
   /** Whether `fail` has been called. */

@@ -4,7 +4,7 @@ import { isInterrupt } from "../../core/interrupt.js";
 import { noop } from "../../core/promise.js";
 import { nextTurn } from "../../core/timers.js";
 import { PAUSED, type TaskOutcome } from "../../engine/frame.js";
-import type { Call, Caller, TaskLog } from "../../engine/ports.js";
+import type { Call, CallingAttempt, TaskLog } from "../../engine/ports.js";
 import { Digester } from "../codec/digest.js";
 import { findLostClass } from "../codec/errors.js";
 import { isSettled, type UnusedAnswerRecord, type WorkRecord } from "../format/records.js";
@@ -25,7 +25,7 @@ export interface ReplayContext {
   /** The record as the attempt found it. */
   readonly stored: WorkRecord;
   readonly site: WorkSite;
-  readonly caller: Caller;
+  readonly caller: CallingAttempt;
   readonly timeline: Timeline;
   /** Sets a router's calls apart from its node's, in their ids. */
   readonly labelPrefix: string;
@@ -270,7 +270,7 @@ export class CallReplay implements CallRunner {
   }
 }
 
-function refuseTwins({ who }: Caller["node"]): never {
+function refuseTwins({ who }: CallingAttempt["node"]): never {
   const problem = `${who} runs graphs at once that have the same nodes and the same input.`;
   throw new GraphError("REPLAY_DIVERGED", `${problem} This process cannot tell which was which, so give each a name.`);
 }

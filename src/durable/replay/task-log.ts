@@ -2,7 +2,7 @@ import type { Interrupt } from "../../../types/api/results.js";
 import { AbortError } from "../../core/errors.js";
 import type { MaybePromise } from "../../core/promise.js";
 import type { Scope, TaskOutcome } from "../../engine/frame.js";
-import type { Caller, Persistence, Replay, TaskLog } from "../../engine/ports.js";
+import type { CallingAttempt, Persistence, Replay, TaskLog } from "../../engine/ports.js";
 import { summarizeError } from "../codec/errors.js";
 import { OWN_GRAPH, type UnusedAnswerRecord, type WorkRecord } from "../format/records.js";
 import { locateCall, type WorkSite } from "../format/visit.js";
@@ -18,7 +18,7 @@ export type OpenSubgraph = (
   call: DocumentCursor<WorkRecord>,
   site: WorkSite,
   scope: Scope,
-  caller: Caller,
+  caller: CallingAttempt,
 ) => MaybePromise<Persistence>;
 
 /** The record of one task of a step, or of one call within it. */
@@ -33,7 +33,7 @@ export class StoredTaskLog implements TaskLog {
     private readonly openGraph: OpenSubgraph,
   ) {}
 
-  startReplay(caller: Caller, router: number | undefined): Replay {
+  startReplay(caller: CallingAttempt, router: number | undefined): Replay {
     if (router === undefined) return this.createReplay(this.cursor, caller, "");
     const routing = this.cursor.open<NonNullable<WorkRecord["routing"]>>("routing");
     const isFormat1 = this.cursor.has("format1");
@@ -41,7 +41,7 @@ export class StoredTaskLog implements TaskLog {
     return this.createReplay(routing.open<WorkRecord>(String(router)), caller, isFormat1 ? "" : `router ${router} `);
   }
 
-  openSubgraph(scope: Scope, caller: Caller): MaybePromise<Persistence> {
+  openSubgraph(scope: Scope, caller: CallingAttempt): MaybePromise<Persistence> {
     const cursor = this.cursor.ownedBy(caller);
     if (this.kind === "call") return this.openGraph(this.thread, cursor, this.site, scope, caller);
     return this.openGraph(
@@ -85,7 +85,7 @@ export class StoredTaskLog implements TaskLog {
     );
   }
 
-  private createReplay(place: DocumentCursor<WorkRecord>, caller: Caller, labelPrefix: string): StoredReplay {
+  private createReplay(place: DocumentCursor<WorkRecord>, caller: CallingAttempt, labelPrefix: string): StoredReplay {
     const { thread, site, openGraph } = this;
     const [cursor, stored] = [place.ownedBy(caller), place.read()];
     const openLog = (call: DocumentCursor<WorkRecord>, at: WorkSite): TaskLog =>

@@ -2,7 +2,7 @@ import { GraphError } from "../../core/errors.js";
 import { createId } from "../../core/ids.js";
 import { type MaybePromise, noop } from "../../core/promise.js";
 import { createFrame, type Frame, type Scope } from "../../engine/frame.js";
-import { type Caller, NO_PERSISTENCE, type Persistence } from "../../engine/ports.js";
+import { type CallingAttempt, NO_PERSISTENCE, type Persistence } from "../../engine/ports.js";
 import { FrameDecoder } from "../format/decode-frame.js";
 import type { FrameRecord, ThreadRecord, WorkRecord } from "../format/records.js";
 import { locateGraph, locateRoot, visitFrame, type WorkSite } from "../format/visit.js";
@@ -25,7 +25,7 @@ export function openSubgraph(
   call: DocumentCursor<WorkRecord>,
   site: WorkSite,
   scope: Scope,
-  caller: Caller,
+  caller: CallingAttempt,
 ): MaybePromise<Persistence> {
   if (!call.isOpen()) return NO_PERSISTENCE;
   const remembers = scope.program.nesting === "thread";

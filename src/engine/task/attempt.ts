@@ -7,7 +7,7 @@ import { hashText } from "../../core/ids.js";
 import { HANDOFF } from "../../core/interrupt.js";
 import type { MaybePromise } from "../../core/promise.js";
 import type { Frame } from "../frame.js";
-import type { Caller, TaskLog } from "../ports.js";
+import type { CallingAttempt, TaskLog } from "../ports.js";
 import type { Node, Policy } from "../program.js";
 import type { Run, RunOwner } from "../run.js";
 import { Calls } from "./calls.js";
@@ -53,7 +53,7 @@ const NO_HANDOFFS: readonly Handoff[] = [];
 export const currentAttempt = new AsyncSlot<Attempt>("stepgraph.attempt");
 
 /** One try at a job. Most never ask, call or listen, so all that they need for that is made late. */
-export class Attempt extends CancellationToken implements Caller, RunOwner {
+export class Attempt extends CancellationToken implements CallingAttempt, RunOwner {
   /** Once it has ended, nothing that its code still does counts. */
   ended = false;
   /** Present once it has asked or called something. */
