@@ -17,6 +17,8 @@ const entryPoints = Object.fromEntries(names.map((name) => [name, `${sourceOf(na
 export default defineConfig({
   entry: {
     ...entryPoints,
+    // Nothing imports this entry. It splits the engine's chunks from those of storage, which a bundler can then drop.
+    graph: "src/graph/state-graph.ts",
     cli: "src/cli/main.ts",
     workflow: "src/temporal/workflow.ts",
     "dev-worker": "src/dev/server/worker.ts",

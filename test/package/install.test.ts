@@ -4,6 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
+import { gzipSync } from "node:zlib";
 import { build } from "esbuild";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import manifest from "../../package.json" with { type: "json" };
@@ -124,6 +125,17 @@ describe("the packed tarball", () => {
       .map(({ path }) => path.split("/")[0]!)
       .filter((name) => !(entry && name.startsWith("node:")) && name !== "<runtime>");
     expect(packages.filter((name) => !(allowed as string[]).includes(name))).toEqual([]);
+  });
+
+  test("a graph with no checkpointer bundles no storage, and stays small", async () => {
+    const bundle = async (names: string) => {
+      const stdin = { contents: `export { ${names} } from "stepgraph"`, resolveDir: project };
+      return (await build({ stdin, bundle: true, write: false, minify: true, format: "esm" })).outputFiles[0]!.text;
+    };
+    const plain = await bundle("StateGraph, START, END, lastValue, list");
+    expect(plain).not.toMatch(/THREAD_BUSY|base64/);
+    expect(await bundle("StateGraph, MemoryCheckpointer")).toMatch(/THREAD_BUSY/);
+    expect(gzipSync(plain).length).toBeLessThanOrEqual(29_000);
   });
 
   test.skipIf(lacksBrowser())(
