@@ -170,12 +170,17 @@ test("a target that types hide is reported at its return, and ends mend it", () 
     "child.ts": `${HEAD}${handOver} export const compiled = child.compile();`,
     "empty.ts": withNode(`() => (Date.now() ? {} : new Command({ goto: "b" }))`),
     "invoked.ts": imports + withNode(invoking),
+    "joined.ts": imports + withNode(`async (_, { invoke: run }: any) => void (await run(compiled, {}))`),
     "mended.ts": imports + withNode(`${invoking}, { ends: ["b"] }`),
   });
   const { problems, graphs } = codegen({ project: project.folder });
-  expect(project.brief(problems)).toEqual(["empty.ts:5 hidden-target", "invoked.ts:5 hidden-target"]);
+  expect(project.brief(problems)).toEqual([
+    "empty.ts:5 hidden-target",
+    "invoked.ts:5 hidden-target",
+    "joined.ts:5 hidden-target",
+  ]);
   expect(problems[1]!.message).toMatch(/'d' invokes a graph that hands over to 'b'.*ends/);
-  expect(graphs.map(({ routes }) => routes)).toEqual([{}, null, null, { d: { goto: ["b"] } }]);
+  expect(graphs.map(({ routes }) => routes)).toEqual([{}, null, null, null, { d: { goto: ["b"] } }]);
 });
 
 test("the nodes that a flag may leave unreached are marked", () => {
