@@ -3,7 +3,7 @@ import { createProblem, type Problem } from "../problem.js";
 import { findCalleeName } from "../read/calls.js";
 import { startsBuilder } from "../read/chain.js";
 import { readOptions } from "../read/entries.js";
-import { listFacts, readGraphTypes } from "../read/facts.js";
+import { isAnnotatedGraph, listFacts, readGraphTypes } from "../read/facts.js";
 import { readGraph, type SourceGraph } from "../read/graphs.js";
 import { formatName, readAllResults, readInvokedHandoffs, readRouterResults } from "../read/nodes.js";
 import { listArguments } from "../read/origins.js";
@@ -15,6 +15,7 @@ import { findKeyReads } from "./reads.js";
 
 /** Values that reach the graphs of one state from outside: an input, an edit, or a parent's state. */
 export interface OutsideWrite {
+  /** `undefined` if an annotation hides it, so that it may be any. */
   readonly spec: ts.Type | undefined;
   readonly values: ts.Type;
 }
@@ -27,7 +28,7 @@ export function findCallerWrites(program: ts.Program, file: ts.SourceFile): Outs
     if (name !== "invoke" && name !== "stream" && name !== "updateState") return [];
     const receiver = ts.isPropertyAccessExpression(node.expression) ? [call.at(node.expression.expression)] : [];
     const operands = [...receiver, ...listArguments(call)];
-    const index = operands.slice(0, 2).findIndex((one) => readGraphTypes(one));
+    const index = operands.slice(0, 2).findIndex((one) => readGraphTypes(one) || isAnnotatedGraph(one));
     const [graph, values] = [operands[index], operands[index + (name === "updateState" ? 2 : 1)]];
     return graph && values ? [{ spec: readGraphTypes(graph)?.spec, values: values.type }] : [];
   });
@@ -47,7 +48,7 @@ export function findUnwrittenKeys(graph: SourceGraph, outside: readonly OutsideW
   const [base, ...others] = chain.bases;
   if (!base?.is(startsBuilder) || others.length > 0 || graph.gaps.length > 0) return [];
   const passed = outside
-    .filter(({ spec }) => spec === types.spec)
+    .filter(({ spec }) => spec === undefined || spec === types.spec)
     .flatMap(({ values }) => listUpdates(toResults(checker, base.node, values)))
     .map((one) => (one.kind === "update" ? one.type : checker.getAnyType()));
   const writes = [...listWrites(graph), ...passed].flatMap(listMembers);

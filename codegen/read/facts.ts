@@ -41,6 +41,11 @@ export function isBuilder(type: ts.Type): boolean {
   return type.getProperty("~routes") !== undefined && type.getProperty("addNode") !== undefined;
 }
 
+/** Whether a value's type is a `Graph<Input, Output>`, which hides all else of a graph. */
+export function isAnnotatedGraph({ type }: Value): boolean {
+  return type.getNonNullableType().getProperty("~signature") !== undefined;
+}
+
 /** What the type of a builder or a compiled graph knows, and `undefined` for any other value. Of a choice of them, it knows all. */
 export function readGraphTypes(value: Value): GraphTypeInfo | undefined {
   const { checker } = value;

@@ -1,7 +1,14 @@
 import { ts } from "ts-morph";
 import { getChecker } from "../project/program.js";
 import { type Chain, readChain } from "./chain.js";
-import { type GraphTypeInfo, isBuilder, readGraphTypes, readTypedRoutes, type TypedRoutes } from "./facts.js";
+import {
+  type GraphTypeInfo,
+  isAnnotatedGraph,
+  isBuilder,
+  readGraphTypes,
+  readTypedRoutes,
+  type TypedRoutes,
+} from "./facts.js";
 import { findNearest } from "./origins.js";
 import { type Outline, readOutline } from "./outline.js";
 import { findAll, isMethodCall, type MethodCall } from "./syntax.js";
@@ -40,7 +47,7 @@ const graphsByValue = new WeakMap<Value, SourceGraph | undefined>();
 /** The graph that a value is, wherever it was compiled, or `undefined` if it is none. */
 export function readGraph(value: Value | undefined): SourceGraph | undefined {
   if (!value) return undefined;
-  if (!graphsByValue.has(value) && readGraphTypes(value)) {
+  if (!graphsByValue.has(value) && (readGraphTypes(value) || isAnnotatedGraph(value))) {
     const call = findNearest(value, (node) => isCompileCall(value.checker, node));
     const graph = readBuilder(call ? call.at(call.node.expression.expression) : value);
     graphsByValue.set(value, graph && { ...graph, call });

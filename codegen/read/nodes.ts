@@ -73,13 +73,13 @@ function mentionsHandoffs(program: ts.Program): boolean {
 /** A graph's Commands for its parent, as that parent gets them. */
 function readHandoffs(value: Value): CommandResult[] {
   const { checker } = value;
-  const [graph, types] = [readGraph(value), readGraphTypes(value)];
-  if (!graph || !types) return [];
+  const graph = readGraph(value);
+  if (!graph) return [];
   const written = flatten(graph.nodes.flatMap((node) => readAllResults(graph, node)))
     .filter((one) => one.kind === "command")
     .filter(({ isForParent }) => isForParent);
   // Only its type tells of those whose source is out of sight, as with the handoff tools of an agent.
-  const typed = listFacts(checker, types, "upward").flatMap((fact) => {
+  const typed = listFacts(checker, readGraphTypes(value) ?? graph.types, "upward").flatMap((fact) => {
     const command = findPropertyType(checker, fact, "command");
     return command ? [toCommandResult(checker, value.node, command)] : [];
   });

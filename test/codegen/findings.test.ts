@@ -3,7 +3,7 @@ import { check, type Problem } from "stepgraph/codegen";
 import { beforeAll, describe, expect, test } from "vitest";
 import { HEAD, Project } from "./project.js";
 
-const PRELUDE = `${HEAD.replace("typed }", "typed, reducer, interrupt }")}
+const PRELUDE = `${HEAD.replace("typed }", "typed, reducer, interrupt, type Graph }")}
 import { retry, traced, schema } from "library";
 const shop = { ...state, items: lastValue<string[]>().default([]), notes: list<string>() }; type Shop = StateOf<typeof shop>;
 const logged = <A extends unknown[], R>(fn: (...args: A) => R | Promise<R>) => async (...args: A) => { const result = await fn(...args); return result; };
@@ -196,6 +196,7 @@ const CASES: Cases = {
         { a: `(s) => { const update: UpdateOf<typeof shop> = {}; update.notes = [...s.notes]; return update; }` },
         "START a",
       ),
+      "a caller that knows only the graph's input and output": `const named: Graph<{ query?: string }, {}> = ${graph({ a: "(s) => void s.query" }, "START a", "", "new StateGraph({ query: lastValue<string>().optional() })")} named.invoke({ query: "" });`,
       "a wrapper that adds to a result": `const noted = (fn: () => UpdateOf<typeof shop>) => (s: Shop) => { const u = fn(); u.notes = [...s.notes]; return u; }; ${graph({ a: "noted(() => ({ n: 1 }))" }, "START a")}`,
       "a wrapper that spreads a result": `const timed = <R extends object>(fn: (s: Shop) => R) => (s: Shop) => ({ ...fn(s), n: 1 }); ${graph({ a: "timed((s) => ({ notes: [...s.notes] }))", b: "(s) => void s.notes" }, "START a; a b")}`,
     },
