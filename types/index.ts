@@ -10,7 +10,7 @@ export type {
   JoinOptions,
   SetNodeDefaults,
 } from "./api/builder.js";
-export type { ChannelKind, Channels, ChannelTypes, OverwriteOf, Presence } from "./api/channel.js";
+export type { ChannelKind, Channels, ChannelTypes, OverwriteOf, Presence, Writable } from "./api/channel.js";
 export type { Chunk, ChunkOf, InterruptOf, NodeChunk, PausedChunk, TaskEvent } from "./api/chunks.js";
 
 export type { AnnotatedDetails, CommandDetails, CommandTypes, Completions, SendOf } from "./api/command.js";
@@ -29,6 +29,7 @@ export type {
 } from "./api/description.js";
 export type { Entrypoint, EntrypointOptions, EntrypointRuntime, Final } from "./api/entrypoint.js";
 export type { DeepFrozen, Frozen, FrozenList, FrozenMap, FrozenSet } from "./api/frozen.js";
+export type { Graph, GraphChunk, PersistentGraph } from "./api/graph.js";
 export type { AttemptInfo, Hooks, RunInfo, TaskInfo } from "./api/hooks.js";
 export type { Migration } from "./api/migration.js";
 export type { DefinedNode, NodeOptions, NodePolicies, OptionTypes } from "./api/node.js";
@@ -74,3 +75,4 @@ export type {
   WritesOnRoute,
 } from "./facts/facts.js";
 export type { GraphTypes } from "./facts/subgraph.js";
+export type { Flattened } from "./util/unions.js";

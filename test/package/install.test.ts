@@ -102,7 +102,7 @@ describe("the packed tarball", () => {
       "/postgres": ["pg"],
       "/ai": ["ai"],
       "/otel": ["@opentelemetry"],
-      "/server": ["hono"],
+      "/server": ["hono", "valibot"],
       "/testing": [],
     }),
   )("stepgraph%s imports no other entry point's dependency", async (entry, allowed) => {

@@ -174,7 +174,7 @@ describe("names the thread and writes nothing, when it meets", () => {
     ["newer tables", "UPDATE stepgraph_format SET version = 2", "STORAGE_TOO_NEW"],
     [
       "a newer record",
-      "UPDATE stepgraph_records SET text = '2' || substr(text, 2) WHERE key & 255 = 2",
+      "UPDATE stepgraph_records SET text = '3' || substr(text, 2) WHERE key & 255 = 2",
       "STORAGE_TOO_NEW",
     ],
     ["a changed record", "UPDATE stepgraph_records SET text = replace(text, 'start', 'stark')", "STORAGE_DAMAGED"],
