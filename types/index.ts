@@ -10,7 +10,7 @@ export type {
   JoinOptions,
   SetNodeDefaults,
 } from "./api/builder.js";
-export type { ChannelKind, Channels, ChannelTypes, OverwriteOf, Presence } from "./api/channel.js";
+export type { ChannelKind, Channels, ChannelTypes, OverwriteOf, Presence, Writable } from "./api/channel.js";
 export type { ChildOptions, InvokeChild, StreamChild } from "./api/child.js";
 export type {
   Chunk,
@@ -85,3 +85,4 @@ export type {
 } from "./facts/facts.js";
 export type { OutputOf } from "./facts/output.js";
 export type { GraphTypes } from "./facts/subgraph.js";
+export type { Flattened } from "./util/unions.js";
