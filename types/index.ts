@@ -10,7 +10,7 @@ export type {
   JoinOptions,
   SetNodeDefaults,
 } from "./api/builder.js";
-export type { ChannelKind, Channels, ChannelTypes, OverwriteOf, Presence, Writable } from "./api/channel.js";
+export type { ChannelKind, Channels, ChannelTypes, OverwriteOf, Presence, WriteType } from "./api/channel.js";
 export type { ChildOptions, InvokeChild, StreamChild } from "./api/child.js";
 export type {
   Chunk,
@@ -72,14 +72,14 @@ export type {
   FanOut,
   ForwardReference,
   InvalidCall,
-  Join,
+  JoinEdge,
   Needs,
   OmitsKey,
+  ParentCommand,
   PayloadNode,
   Route,
   Subgraph,
   UnknownRoute,
-  Upward,
   Writes,
   WritesOnRoute,
 } from "./facts/facts.js";

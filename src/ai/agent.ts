@@ -9,6 +9,7 @@ import {
   END,
   type LastValue,
   lastValue,
+  type ParentCommand,
   type RetryPolicy,
   type Schema,
   type Spec,
@@ -16,7 +17,6 @@ import {
   StateGraph,
   type StorageOf,
   type TimeoutPolicy,
-  type Upward,
   type Writes,
 } from "../index.js";
 import { getErrorText } from "./events.js";
@@ -80,7 +80,7 @@ export type Agent<
 
 type Handoffs<Returned> = Returned extends { readonly "~command": infer Types extends CommandTypes }
   ? Types["details"]["scope"] extends "parent"
-    ? Upward<Types>
+    ? ParentCommand<Types>
     : never
   : never;
 

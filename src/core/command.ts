@@ -73,7 +73,7 @@ type Built<Goto, Update, Resume, Scope> = Scope extends unknown
 
 /**
  * The type of the `Command` class. A call's defaults (nothing) differ from an annotation's (anything).
- * The result is never `Offered`: that branch only infers what to complete from the type that is expected.
+ * The result is never `Completions`: that branch only infers what to complete from the type that is expected.
  */
 export interface CommandConstructor {
   new <

@@ -1,11 +1,11 @@
-import type { Saver, StorageOf } from "../../types/api/compile-options.js";
+import type { CheckpointerOption, StorageOf } from "../../types/api/compile-options.js";
 import type {
   Entrypoint,
   EntrypointOptions,
   EntrypointProblem,
   EntrypointRuntime,
+  EntrypointValue,
   Final,
-  ValueOf,
 } from "../../types/api/entrypoint.js";
 import type { Runtime } from "../../types/api/runtime.js";
 import type { GuardObject } from "../../types/checks/problem.js";
@@ -19,7 +19,7 @@ import { parse, type Schema } from "../core/schema.js";
 import type { ValueMapper } from "../engine/program.js";
 import { Builder } from "../graph/builder.js";
 import { Compiled } from "../graph/compiled.js";
-import type { CompileOptions, NodeOptions } from "../graph/definition.js";
+import type { AnyCompileOptions, AnyNodeOptions } from "../graph/definition.js";
 
 /** What the last turn came to. Without `save`, the next one gets `value`. */
 interface Outcome {
@@ -46,7 +46,8 @@ const PLAIN_VALUES: ValueMapper = {
   toOutput: ({ outcome }: Turn) => outcome?.value,
 };
 
-type Options = CompileOptions & NodeOptions & { name: string; context?: Schema; events?: Schema; previous?: Schema };
+type Options = AnyCompileOptions &
+  AnyNodeOptions & { name: string; context?: Schema; events?: Schema; previous?: Schema };
 
 function createEntrypoint(options: Options, fn: (input: unknown, runtime: Runtime) => unknown): Compiled {
   const { name, input, context, events, retry, timeout, ask, answer, previous, ...compile } = options;
@@ -94,7 +95,7 @@ export interface EntrypointFactory {
   <
     Input,
     Result,
-    Kept extends Saver = undefined,
+    Kept extends CheckpointerOption = undefined,
     Previous = unknown,
     Context = undefined,
     Events = never,
@@ -105,7 +106,7 @@ export interface EntrypointFactory {
     options: EntrypointOptions<Kept, Given, Input, Previous, Context, Events, Ask, Answer> &
       GuardObject<EntrypointProblem<Awaited<Result>, Previous>, unknown>,
     fn: (input: Input, runtime: EntrypointRuntime<Previous, Context, Events, Ask, Answer>) => Result,
-  ): Entrypoint<Given, ValueOf<Awaited<Result>>, Context, Events, Ask, Answer, StorageOf<Kept>>;
+  ): Entrypoint<Given, EntrypointValue<Awaited<Result>>, Context, Events, Ask, Answer, StorageOf<Kept>>;
 
   /** Returns `value` to the caller, and keeps `save` as the next turn's `previous`. */
   final<Value, Save>(result: { readonly value: Value; readonly save: Save }): Final<Value, Save>;

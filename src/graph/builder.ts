@@ -8,11 +8,11 @@ import { Compiled } from "./compiled.js";
 import { unwrapNode } from "./define.js";
 import {
   type Action,
-  type CompileOptions,
+  type AnyCompileOptions,
+  type AnyNodeOptions,
   checkNodeOptions,
   checkSchemas,
   type Definition,
-  type NodeOptions,
   POLICIES,
   type Schemas,
 } from "./definition.js";
@@ -78,7 +78,7 @@ export class Builder {
     return new Builder(state, schemas, true);
   }
 
-  addNode(name: string, node: Action | Compiled, given: NodeOptions = {}): Builder {
+  addNode(name: string, node: Action | Compiled, given: AnyNodeOptions = {}): Builder {
     if (typeof name !== "string") refuse(`A node's name must be a string, not ${describeType(name)}.`);
     checkNodeOptions(`Node '${name}'`, given);
     const { action: body, options } =
@@ -147,7 +147,7 @@ export class Builder {
     return this.record("the node defaults", (definition) => Object.assign(definition.defaults, defaults));
   }
 
-  compile(options: CompileOptions = {}): Compiled {
+  compile(options: AnyCompileOptions = {}): Compiled {
     checkKeys("compile", options, COMPILE_OPTIONS);
     checkHooks(options.hooks);
     checkMigrations(options.migrate);

@@ -1,16 +1,16 @@
 import type { Define } from "../../types/api/define.js";
 import { describeType, GraphError } from "../core/errors.js";
 import { checkKeys } from "../core/suggest.js";
-import { type Action, checkNodeOptions, checkSchemas, type NodeOptions, type Schemas } from "./definition.js";
+import { type Action, type AnyNodeOptions, checkNodeOptions, checkSchemas, type Schemas } from "./definition.js";
 
 /** What `node` keeps on the function that it gives. */
-interface DefinedNode {
+interface NodeWithOptions {
   readonly action: Action;
-  readonly options: NodeOptions;
+  readonly options: AnyNodeOptions;
 }
 
 /** Gives a new function, so that one `action` can be defined twice with different options. */
-function node(action: Action, options: NodeOptions = {}): Action {
+function node(action: Action, options: AnyNodeOptions = {}): Action {
   checkFunction("node", action);
   checkNodeOptions("node()", options);
   const defined = unwrapNode(action, options);
@@ -30,7 +30,7 @@ function checkFunction(caller: string, value: unknown): void {
 }
 
 /** The function behind a node, and its options with `given` over them. The `needs` of both count. */
-export function unwrapNode(action: Action & { "~node"?: DefinedNode }, given: NodeOptions): DefinedNode {
+export function unwrapNode(action: Action & { "~node"?: NodeWithOptions }, given: AnyNodeOptions): NodeWithOptions {
   const own = action["~node"];
   if (!own) return { action, options: { ...given } };
   const set = Object.entries(given).filter(([, value]) => value !== undefined);

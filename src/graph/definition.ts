@@ -1,4 +1,4 @@
-import type { AnyCheckpointer, CompileOptions as TypedOptions } from "../../types/api/compile-options.js";
+import type { AnyCheckpointer, CompileOptions } from "../../types/api/compile-options.js";
 import type { Routes } from "../../types/api/description.js";
 import type { Fields } from "../core/freeze.js";
 import type { Schema } from "../core/schema.js";
@@ -32,11 +32,11 @@ export interface Schemas {
 export interface NodeDefinition {
   readonly name: string;
   readonly body: Action | Program;
-  readonly options: NodeOptions;
+  readonly options: AnyNodeOptions;
 }
 
 /** The third argument of `addNode`. */
-export interface NodeOptions extends Policy {
+export interface AnyNodeOptions extends Policy {
   readonly input?: Schema | undefined;
   readonly needs?: readonly string[] | undefined;
   readonly ask?: Schema | undefined;
@@ -64,13 +64,13 @@ export interface BranchDefinition {
 }
 
 /** The argument of `compile`. */
-export type CompileOptions = TypedOptions<unknown, string, string, Routes>;
+export type AnyCompileOptions = CompileOptions<unknown, string, string, Routes>;
 
 /** The options that `setNodeDefaults` takes. */
 export const POLICIES = ["retry", "timeout", "cache", "onError"];
 
 /** Refuses a node's option that is unknown, or a policy that is wrong. */
-export function checkNodeOptions(owner: string, options: NodeOptions): void {
+export function checkNodeOptions(owner: string, options: AnyNodeOptions): void {
   checkKeys(owner, options, [...POLICIES, "input", "needs", "ask", "answer", "ends", "defer", "taskQueue"]);
   checkPolicy(options);
 }
@@ -81,7 +81,7 @@ export function checkSchemas(owner: string, schemas: Schemas): void {
 }
 
 /** What a routes file says of one node. */
-export function routesOf(routes: Routes, name: string): Routes[string] {
+export function getNodeRoutes(routes: Routes, name: string): Routes[string] {
   return (Object.hasOwn(routes, name) && routes[name]) || {};
 }
 

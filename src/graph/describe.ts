@@ -1,10 +1,10 @@
 import type { EdgeDescription, EdgeKind, GraphDescription, NodeDescription } from "../../types/api/description.js";
 import { END, START } from "../core/constants.js";
 import { deepFreeze } from "../core/freeze.js";
-import { type CompileOptions, type Definition, type NodeDefinition, routesOf } from "./definition.js";
+import { type AnyCompileOptions, type Definition, getNodeRoutes, type NodeDefinition } from "./definition.js";
 
 /** A graph's nodes, and every edge that is known to be possible. */
-export function describe({ nodes, edges, branches }: Definition, { routes }: CompileOptions): GraphDescription {
+export function describe({ nodes, edges, branches }: Definition, { routes }: AnyCompileOptions): GraphDescription {
   const found = new Map<string, EdgeDescription>();
   const takesPayload = new Set(nodes.filter(({ options }) => options.input).map(({ name }) => name));
   const add = (from: string, targets: readonly (string | null)[] = [], kind: EdgeKind): void => {
@@ -19,7 +19,7 @@ export function describe({ nodes, edges, branches }: Definition, { routes }: Com
   for (const { from, to } of edges)
     for (const source of [from].flat()) add(source, [to], Array.isArray(from) ? "join" : "edge");
   for (const { from, targets = [null] } of branches) {
-    const known = routesOf(routes ?? {}, from);
+    const known = getNodeRoutes(routes ?? {}, from);
     if (!known.branch && !known.send) add(from, targets, "branch");
   }
   for (const { name, options } of routes ? [] : nodes) add(name, options.ends, "goto");

@@ -13,7 +13,7 @@ const STEADY = ["LastValue", "UntrackedValue", "BinaryOperatorAggregate", "ListV
 const MANY_WRITES = ["reducer", "topic", "custom"];
 
 /** What is wrong with the keys of the state, the input and the output. */
-export function keyProblems({ state, schemas }: Definition): string[] {
+export function findKeyProblems({ state, schemas }: Definition): string[] {
   const problems: string[] = [];
   const first = new Map<string, unknown>();
   for (const [place, channels] of Object.entries({ state, input: schemas.input ?? {}, output: schemas.output ?? {} })) {

@@ -17,12 +17,12 @@ import {
 import { createSubgraphAction } from "../engine/subgraph/run.js";
 import { currentAttempt } from "../engine/task/attempt.js";
 import {
+  type AnyCompileOptions,
   type BranchDefinition,
-  type CompileOptions,
   type Definition,
+  getNodeRoutes,
   isCheckpointer,
   type NodeDefinition,
-  routesOf,
 } from "./definition.js";
 import { linkKeys } from "./keys.js";
 
@@ -35,7 +35,7 @@ const KEYS: ValueMapper = {
 };
 
 /** Resolves the names of a valid graph, so that a step looks nothing up that it need not. */
-export function link(definition: Definition, options: CompileOptions, description: GraphDescription): Program {
+export function link(definition: Definition, options: AnyCompileOptions, description: GraphDescription): Program {
   const { checkpointer, routes } = options;
   const breakpoints = { before: new Set(options.interruptBefore), after: new Set(options.interruptAfter) };
   const sorted = definition.nodes.toSorted((a, b) => compareCodePoints(a.name, b.name));
@@ -97,7 +97,7 @@ function linkNode(
     cache = defaults.cache,
     onError = defaults.onError,
   } = options;
-  const { goto, send } = routesOf(routes ?? {}, name);
+  const { goto, send } = getNodeRoutes(routes ?? {}, name);
   const ends = options.ends && new Set([...options.ends, END]);
   const isFunction = typeof body === "function";
   return {
@@ -125,7 +125,7 @@ function linkNode(
 }
 
 function linkRouter({ from, router, targets, map }: BranchDefinition, routes: Routes | undefined): Router {
-  const { branch, send } = routesOf(routes ?? {}, from);
+  const { branch, send } = getNodeRoutes(routes ?? {}, from);
   const listed = targets && !map ? new Set([...targets, END]) : undefined;
   return { action: router, map, targets: targets ? listed : toTargets(branch, send) };
 }

@@ -1,7 +1,7 @@
 import type { EdgeDescription, GraphDescription, Routes } from "../../types/api/description.js";
 import { START } from "../core/constants.js";
 import { joinNeverFills, unreachable } from "../core/wording.js";
-import { type Definition, routesOf } from "./definition.js";
+import { type Definition, getNodeRoutes } from "./definition.js";
 
 /**
  * Says which nodes can never run, as tsc does for a chain of calls. A branch whose targets are unknown could lead
@@ -16,7 +16,7 @@ export function findUnreachable(definition: Definition, { edges }: GraphDescript
   if (reached.has(null)) return [];
   const unreached = nodes
     .map(({ name }) => name)
-    .filter((name) => !reached.has(name) && !routesOf(routes, name).optional);
+    .filter((name) => !reached.has(name) && !getNodeRoutes(routes, name).optional);
   if (unreached.length === 0) return findUnfilledJoins(definition, edges, roots);
 
   // The nodes that nothing leads to are the cause, and those behind them follow. A cycle has no such node.

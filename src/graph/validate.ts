@@ -5,15 +5,21 @@ import { checkOption, checkTime, GraphError } from "../core/errors.js";
 import { isSchema } from "../core/schema.js";
 import { suggestName } from "../core/suggest.js";
 import { addedTwice, entersStart, leavesEnd, noEntry, notANode, reserved, takesPayload } from "../core/wording.js";
-import { type CompileOptions, type Definition, isCheckpointer, type NodeDefinition, routesOf } from "./definition.js";
-import { keyProblems } from "./keys.js";
+import {
+  type AnyCompileOptions,
+  type Definition,
+  getNodeRoutes,
+  isCheckpointer,
+  type NodeDefinition,
+} from "./definition.js";
+import { findKeyProblems } from "./keys.js";
 import { findUnreachable } from "./reach.js";
 
 /** Beyond this many, a list of problems helps nobody, and finding the nearest name for each would take long. */
 const MAX_PROBLEMS = 50;
 
 /** Throws one error with all that is wrong with a graph. */
-export function validate(definition: Definition, options: CompileOptions, description: GraphDescription): void {
+export function validate(definition: Definition, options: AnyCompileOptions, description: GraphDescription): void {
   checkOptions(options);
   const problems = findProblems(definition, options);
   // A typo also makes its node unreachable, so that is looked for last.
@@ -26,13 +32,13 @@ export function validate(definition: Definition, options: CompileOptions, descri
 }
 
 /** What is wrong with a graph's keys, names and options. */
-export function findProblems(definition: Definition, options: CompileOptions): string[] {
-  const problems = keyProblems(definition);
-  for (const problem of structureProblems(definition, options)) if (problems.push(problem) >= MAX_PROBLEMS) break;
+export function findProblems(definition: Definition, options: AnyCompileOptions): string[] {
+  const problems = findKeyProblems(definition);
+  for (const problem of findStructureProblems(definition, options)) if (problems.push(problem) >= MAX_PROBLEMS) break;
   return problems;
 }
 
-function checkOptions({ checkpointer, leaseMs, migrate }: CompileOptions): void {
+function checkOptions({ checkpointer, leaseMs, migrate }: AnyCompileOptions): void {
   const known = isCheckpointer(checkpointer) || ["inherit", "thread", "none"].includes(checkpointer as string);
   checkOption(
     "checkpointer",
@@ -47,7 +53,7 @@ function checkOptions({ checkpointer, leaseMs, migrate }: CompileOptions): void 
   checkOption("migrate", migrate, rising, "a list of steps whose versions are whole numbers that rise from 1");
 }
 
-function* structureProblems(definition: Definition, options: CompileOptions): Generator<string> {
+function* findStructureProblems(definition: Definition, options: AnyCompileOptions): Generator<string> {
   const { edges, branches } = definition;
   const nodes = new Map<string, NodeDefinition>();
   for (const node of definition.nodes) {
@@ -79,11 +85,11 @@ function* structureProblems(definition: Definition, options: CompileOptions): Ge
   if (![...edges, ...branches].some(({ from }) => from === START)) yield `${noEntry}.`;
   for (const node of nodes.values()) {
     yield* unknown(`Node '${node.name}' goes to`, node.options.ends, END);
-    yield* optionProblems(definition, node);
+    yield* findOptionProblems(definition, node);
   }
   yield* unknown("Cannot interrupt at", [...(options.interruptBefore ?? []), ...(options.interruptAfter ?? [])]);
   const { routes = {} } = options;
-  const isRequired = (name: string): boolean => !routesOf(routes, name).optional;
+  const isRequired = (name: string): boolean => !getNodeRoutes(routes, name).optional;
   for (const [from, { branch = [], goto = [], send = [] }] of Object.entries(routes)) {
     const stale = "The routes are stale (run stepgraph codegen): they name";
     yield* unknown(stale, [from].filter(isRequired), START);
@@ -91,7 +97,7 @@ function* structureProblems(definition: Definition, options: CompileOptions): Ge
   }
 }
 
-function* optionProblems({ state, schemas }: Definition, { name, options }: NodeDefinition): Generator<string> {
+function* findOptionProblems({ state, schemas }: Definition, { name, options }: NodeDefinition): Generator<string> {
   for (const option of ["input", "ask", "answer"] as const) {
     if (options[option] && !isSchema(options[option]))
       yield `The ${option} of node '${name}' must be a schema, such as typed<T>().`;

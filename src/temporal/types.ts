@@ -2,14 +2,14 @@ import type { ConnectionLike, ConnectionOptions, DataConverter } from "@temporal
 import type { ChunkOf, EntrypointChunk, InterruptOf, PausedChunk } from "../../types/api/chunks.js";
 import type { AnyCommand } from "../../types/api/command.js";
 import type { AnyGraph, CompiledGraph } from "../../types/api/compiled.js";
-import type { Entrypoint, Start } from "../../types/api/entrypoint.js";
+import type { Entrypoint, EntrypointInput } from "../../types/api/entrypoint.js";
 import type { Done, Interrupt, Paused, Snapshot } from "../../types/api/results.js";
 import type { EditOptions, HistoryQuery, SubgraphAddress, ThreadAddress } from "../../types/api/run-options.js";
 import type { AnySpec } from "../../types/api/spec.js";
 import type { StreamMode, StreamOptions } from "../../types/api/stream-mode.js";
 import type { Guard } from "../../types/checks/problem.js";
-import type { InputProblem, Unsolved } from "../../types/checks/run-input.js";
-import type { UpdateProblem } from "../../types/checks/update.js";
+import type { InputProblem, IsUninferred } from "../../types/checks/run-input.js";
+import type { StateUpdateProblem } from "../../types/checks/update.js";
 import type { OutputOf } from "../../types/facts/output.js";
 import type { Literal } from "../../types/util/literal.js";
 import type { Start as StartNode } from "../../types/util/names.js";
@@ -119,7 +119,7 @@ export interface RemoteStateGraph<S extends AnySpec, Nodes, Facts, Seed>
   updateState<const Update extends S["update"] | Literal>(
     thread: ThreadAddress,
     update: Guard<
-      Unsolved<Update> extends true ? never : UpdateProblem<"updateState writes", Update, S["update"], S["managed"]>,
+      IsUninferred<Update> extends true ? never : StateUpdateProblem<"updateState writes", Update, S>,
       Update
     >,
     options?: RemoteUpdateOptions<Seed, Nodes | StartNode>,
@@ -128,24 +128,24 @@ export interface RemoteStateGraph<S extends AnySpec, Nodes, Facts, Seed>
 
 type EntrypointResult<Value, Ask> = Done<Value> | Paused<undefined, string, Interrupt<string, Ask>>;
 type EntrypointState<Value, Ask> = Snapshot<Value | undefined, string, Interrupt<string, Ask>>;
-type EntrypointInput<Given, Answer> = Start<Given, Answer, undefined, "saved", string, never>;
+type RemoteEntrypointInput<Given, Answer> = EntrypointInput<Given, Answer, undefined, "saved", string, never>;
 
 /** An entrypoint that workers run. */
 export interface RemoteEntrypoint<Input, Value, Events, Ask, Answer, Seed>
   extends RemoteCalls<EntrypointResult<Value, Ask>, EntrypointState<Value, Ask>, Seed> {
   /** Runs it until it is done or paused. The input is the function's, a `Command`, or `null` to carry on. */
   invoke<Given extends Input | AnyCommand | null>(
-    input: EntrypointInput<Given, Answer>,
+    input: RemoteEntrypointInput<Given, Answer>,
     options: RemoteRunOptions<Seed>,
   ): Promise<EntrypointResult<Value, Ask>>;
   /** Starts a run, and does not wait for it. */
   start<Given extends Input | AnyCommand | null>(
-    input: EntrypointInput<Given, Answer>,
+    input: RemoteEntrypointInput<Given, Answer>,
     options: Omit<RemoteRunOptions<Seed>, "signal">,
   ): Promise<RemoteRun<EntrypointResult<Value, Ask>>>;
   /** Runs it, and gives its chunks as they come. Leaving the loop early cancels the run. */
   stream<Given extends Input | AnyCommand | null, Mode extends StreamMode = "updates">(
-    input: EntrypointInput<Given, Answer>,
+    input: RemoteEntrypointInput<Given, Answer>,
     options: RemoteRunOptions<Seed> & StreamOptions<Mode, boolean>,
   ): AsyncIterableIterator<
     NoInfer<EntrypointChunk<Mode, Value, Events, Ask>> | PausedChunk<string, Interrupt<string, Ask>>

@@ -75,7 +75,7 @@ export type TraitsOf<Declared> = Declared extends {
     : Traits<any, any, "default">;
 
 /** What may be written where a `T` is due. The run copies a list, so a read-only one will do. */
-export type Writable<T> = T | ReadonlyCollection<T>;
+export type WriteType<T> = T | ReadonlyCollection<T>;
 
 /** The read-only form of an array, a `Map` or a `Set`. */
 export type ReadonlyCollection<T> = T extends object

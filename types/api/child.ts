@@ -1,6 +1,6 @@
 import type { DeepMismatch } from "../checks/mismatch.js";
 import type { Guard } from "../checks/problem.js";
-import type { InputProblem, Unsolved } from "../checks/run-input.js";
+import type { InputProblem, IsUninferred } from "../checks/run-input.js";
 import type { OutputOf } from "../facts/output.js";
 import type { GraphTypes } from "../facts/subgraph.js";
 import type { Literal } from "../util/literal.js";
@@ -98,6 +98,6 @@ type ChildInputProblem<Child, Input> = Child extends HasGraphTypes
   ? InputProblem<Input, Child["~graph"]["spec"], Child["~graph"]["nodes"], Child["~graph"]["facts"], "nested">
   : [Input] extends [ChildInput<Child>]
     ? never
-    : Unsolved<Input> extends true
+    : IsUninferred<Input> extends true
       ? never
       : DeepMismatch<"The input has the wrong type", "input", ChildInput<Child>, Input>;

@@ -9,12 +9,12 @@ export interface AnyCheckpointer {
 }
 
 /** What `checkpointer` may be. */
-export type Saver = AnyCheckpointer | "inherit" | "thread" | "none" | undefined;
+export type CheckpointerOption = AnyCheckpointer | "inherit" | "thread" | "none" | undefined;
 
 /** Whether a graph has threads of its own, may have them, uses those of the graph around it, or has none. */
-export type Storage = "saved" | "optional" | "nested" | "unsaved";
+export type StorageMode = "saved" | "optional" | "nested" | "unsaved";
 
-/** The {@link Storage} that a `checkpointer` option gives. */
+/** The {@link StorageMode} that a `checkpointer` option gives. */
 export type StorageOf<Given> = [Given] extends [undefined | "none"]
   ? "unsaved"
   : [Given] extends [string | undefined]
@@ -29,7 +29,7 @@ export type StorageOf<Given> = [Given] extends [undefined | "none"]
  * @example
  * const options = { checkpointer: new MemoryCheckpointer(), leaseMs: 30_000 } satisfies CompileOptions;
  */
-export interface CompileOptions<Given = Saver, Before = string, After = string, Routes = never>
+export interface CompileOptions<Given = CheckpointerOption, Before = string, After = string, Routes = never>
   extends ThreadOptions<Given> {
   /** Pauses before these nodes run. Carry on with `null`. */
   readonly interruptBefore?: readonly Before[] | undefined;

@@ -4,7 +4,7 @@ import type { StorageProblem } from "../checks/storable.js";
 import type { Asks } from "../facts/facts.js";
 import type { AlsoInferred } from "../util/inference.js";
 import type { DeclaredNames, LiteralName, NameText } from "../util/names.js";
-import type { CompileOptions, Saver, StorageOf } from "./compile-options.js";
+import type { CheckpointerOption, CompileOptions, StorageOf } from "./compile-options.js";
 import type { CompiledGraph } from "./compiled.js";
 import type { Routes } from "./description.js";
 import type { AnySpec } from "./spec.js";
@@ -18,7 +18,7 @@ import type { AnySpec } from "./spec.js";
  * builder.compile({ checkpointer: new MemoryCheckpointer(), interruptBefore: ["a"] });
  */
 export type Compile<S extends AnySpec, Nodes extends string, Facts> = <
-  Given extends Saver = undefined,
+  Given extends CheckpointerOption = undefined,
   Before extends string = never,
   After extends string = never,
   const File extends Routes = never,

@@ -1,5 +1,5 @@
 import type { Guard, RefusedCall, UnknownNodeProblem } from "../checks/problem.js";
-import type { RunProblem, Unsolved } from "../checks/run-input.js";
+import type { IsUninferred, RunProblem } from "../checks/run-input.js";
 import type { StateUpdateProblem } from "../checks/update.js";
 import type { NeedsCheckpointer } from "../checks/wording.js";
 import type { Asks, FactsOfKind } from "../facts/facts.js";
@@ -8,7 +8,7 @@ import type { GraphTypes } from "../facts/subgraph.js";
 import type { Literal } from "../util/literal.js";
 import type { NameText, Start, SuggestedName } from "../util/names.js";
 import type { ChunkOf, InterruptOf, PausedChunk } from "./chunks.js";
-import type { Storage } from "./compile-options.js";
+import type { StorageMode } from "./compile-options.js";
 import type { GraphDescription, JsonSchema } from "./description.js";
 import type { Done, Paused, Snapshot } from "./results.js";
 import type { EditOptions, HistoryQuery, RunOptions, SubgraphAddress, ThreadAddress } from "./run-options.js";
@@ -42,16 +42,16 @@ export interface CompiledGraph<
   in out S extends AnySpec,
   in out Nodes extends string,
   in out Facts,
-  in out Stored extends Storage,
+  in out Stored extends StorageMode,
 > extends AnyGraph {
   /** For the compiler only. */
   readonly "~graph": GraphTypes<S, Nodes, Facts>;
   /** Runs the graph until it is done or paused. The input is its values, a `Command`, or `null` to carry on. */
-  readonly invoke: Runnable<Facts, Stored, Invoke<S, Nodes, Facts, Stored>>;
+  readonly invoke: RunMethod<Facts, Stored, Invoke<S, Nodes, Facts, Stored>>;
   /** Runs the graph as its chunks are read. Leaving the loop early stops the run. */
-  readonly stream: Runnable<Facts, Stored, Stream<S, Nodes, Facts, Stored>>;
+  readonly stream: RunMethod<Facts, Stored, Stream<S, Nodes, Facts, Stored>>;
   /** A thread's latest checkpoint, or the one that is named. `undefined` for an unknown thread. */
-  readonly getState: Threaded<
+  readonly getState: ThreadMethod<
     Stored,
     {
       (subgraph: SubgraphAddress): Promise<Snapshot<Record<string, unknown>> | undefined>;
@@ -59,7 +59,7 @@ export interface CompiledGraph<
     }
   >;
   /** A thread's checkpoints, newest first. */
-  readonly getStateHistory: Threaded<
+  readonly getStateHistory: ThreadMethod<
     Stored,
     {
       (query: HistoryQuery & Pick<SubgraphAddress, "path">): AsyncIterable<Snapshot<Record<string, unknown>>>;
@@ -67,9 +67,9 @@ export interface CompiledGraph<
     }
   >;
   /** Writes to a thread's state, asks the routers that led to its pending tasks again, and gives the new checkpoint. */
-  readonly updateState: Threaded<Stored, UpdateState<S, Nodes, Facts>>;
+  readonly updateState: ThreadMethod<Stored, UpdateState<S, Nodes, Facts>>;
   /** Writes to the state of a subgraph that has not ended, and gives its snapshot. */
-  readonly updateSubgraphState: Threaded<
+  readonly updateSubgraphState: ThreadMethod<
     Stored,
     (
       subgraph: SubgraphAddress,
@@ -80,7 +80,7 @@ export interface CompiledGraph<
 }
 
 /** A graph that pauses and has no checkpointer is a valid subgraph, so it is running it that is refused. */
-type Runnable<Facts, Stored, Method> = Stored extends "unsaved"
+type RunMethod<Facts, Stored, Method> = Stored extends "unsaved"
   ? FactsOfKind<Facts, "asks"> extends Asks<infer Node extends string, unknown, unknown>
     ? [FactsOfKind<Facts, "asks">] extends [never]
       ? Method
@@ -89,7 +89,7 @@ type Runnable<Facts, Stored, Method> = Stored extends "unsaved"
   : Method;
 
 /** A function that only a graph with threads has. */
-export type Threaded<Stored, Method> = Stored extends "saved" | "optional"
+export type ThreadMethod<Stored, Method> = Stored extends "saved" | "optional"
   ? Method
   : RefusedMethod<"The graph has no checkpointer, so it has no threads", Method>;
 
@@ -133,7 +133,10 @@ export type UpdateState<S extends AnySpec, Nodes, Facts> = <
   As extends SuggestedName<Nodes> = never,
 >(
   thread: ThreadAddress,
-  update: Guard<Unsolved<Update> extends true ? never : StateUpdateProblem<"updateState writes", Update, S>, Update>,
+  update: Guard<
+    IsUninferred<Update> extends true ? never : StateUpdateProblem<"updateState writes", Update, S>,
+    Update
+  >,
   options?: EditOptions<S["contextIn"]> & {
     /** The run goes on as if this node had written the update. */
     readonly asNode?:

@@ -4,7 +4,7 @@ import type { EntrypointTypes } from "./child.js";
 import type { EntrypointChunk, PausedChunk } from "./chunks.js";
 import type { AnyCommand } from "./command.js";
 import type { ThreadOptions } from "./compile-options.js";
-import type { AnyGraph, IfPausing, Threaded } from "./compiled.js";
+import type { AnyGraph, IfPausing, ThreadMethod } from "./compiled.js";
 import type { RetryPolicy, TimeoutPolicy } from "./policies.js";
 import type { Done, Interrupt, Paused, Snapshot } from "./results.js";
 import type { HistoryQuery, RunOptions, ThreadAddress } from "./run-options.js";
@@ -19,8 +19,8 @@ export interface Final<Value, Save> {
 }
 
 /** The first argument of `entrypoint`. */
-export interface EntrypointOptions<Saver, Given, Input, Previous, Context, Events, Ask, Answer>
-  extends ThreadOptions<Saver> {
+export interface EntrypointOptions<Checkpointer, Given, Input, Previous, Context, Events, Ask, Answer>
+  extends ThreadOptions<Checkpointer> {
   /** Names it in chunks, questions and traces. */
   readonly name: string;
   /** Parses the input. */
@@ -53,33 +53,33 @@ export interface EntrypointRuntime<
   readonly previous: Previous | undefined;
 }
 
-type Wrapped = AnyCommand | Final<unknown, unknown>;
+type WrappedResult = AnyCommand | Final<unknown, unknown>;
 
 /** What is wrong with what an entrypoint's function returns. */
 export type EntrypointProblem<Result, Previous> = unknown extends Result
   ? never
   : Result extends Final<infer Value, infer Save>
-    ? Nested<Value> | Nested<Save> | Unsaved<Save, Previous>
+    ? NestingProblem<Value> | NestingProblem<Save> | SaveProblem<Save, Previous>
     : Result extends AnyCommand
       ? never
-      : Unsaved<Result, Previous>;
+      : SaveProblem<Result, Previous>;
 
-type Nested<Part> = unknown extends Part
+type NestingProblem<Part> = unknown extends Part
   ? never
-  : Part extends Wrapped
+  : Part extends WrappedResult
     ? "An entrypoint returns a value, a Command or entrypoint.final, never one inside the other"
     : never;
-type Unsaved<Save, Previous> = [Save] extends [Previous | undefined]
+type SaveProblem<Save, Previous> = [Save] extends [Previous | undefined]
   ? never
   : "The entrypoint saves something that does not have the type of its previous";
 
 /** What an entrypoint's caller gets. */
-export type ValueOf<Result> =
+export type EntrypointValue<Result> =
   Result extends Final<infer Value, unknown> ? Value : Result extends AnyCommand ? undefined : Result;
 
 /** The input of an entrypoint's run, or what is wrong with it. */
-export type Start<Given, Answer, Needed, Kept, Id, Context> = Guard<
-  | OptionsProblem<Needed, Kept, Id, Context>
+export type EntrypointInput<Given, Answer, ContextIn, Stored, Id, Context> = Guard<
+  | OptionsProblem<ContextIn, Stored, Id, Context>
   | (Given extends AnyCommand
       ? unknown extends Given
         ? never
@@ -95,43 +95,43 @@ export type Start<Given, Answer, Needed, Kept, Id, Context> = Guard<
  * const double = entrypoint({ name: "double" }, (n: number) => n * 2);
  * const four: number = (await double.invoke(2)).values;
  */
-export interface Entrypoint<Input, Value, Needed, Events, Ask, Answer, Kept> extends AnyGraph {
+export interface Entrypoint<Input, Value, ContextIn, Events, Ask, Answer, Stored> extends AnyGraph {
   /** For the compiler only. */
   readonly "~entrypoint": EntrypointTypes<Input, Value, Events, Ask>;
   /** Runs it until it is done or paused. The input is the function's, a `Command`, or `null` to carry on. */
   readonly invoke: <
     Given extends Input | AnyCommand | null,
     Id extends string | undefined = never,
-    Context extends Needed = never,
+    Context extends ContextIn = never,
   >(
-    input: Start<Given, Answer, Needed, Kept, Id, Context>,
+    input: EntrypointInput<Given, Answer, ContextIn, Stored, Id, Context>,
     options?: RunOptions<Id, Context>,
-  ) => Promise<Done<Value> | IfPausing<Kept, Paused<undefined, string, Interrupt<string, Ask>>>>;
+  ) => Promise<Done<Value> | IfPausing<Stored, Paused<undefined, string, Interrupt<string, Ask>>>>;
   /** Runs it as its chunks are read. The `updates` mode gives each task's result, and then its own. */
   readonly stream: <
     Given extends Input | AnyCommand | null,
     Id extends string | undefined = never,
-    Context extends Needed = never,
+    Context extends ContextIn = never,
     Mode extends StreamMode = "updates",
   >(
-    input: Start<Given, Answer, Needed, Kept, Id, Context>,
+    input: EntrypointInput<Given, Answer, ContextIn, Stored, Id, Context>,
     options?: RunOptions<Id, Context> & StreamOptions<Mode, boolean>,
   ) => AsyncIterableIterator<
-    NoInfer<EntrypointChunk<Mode, Value, Events, Ask>> | IfPausing<Kept, PausedChunk<string, Interrupt<string, Ask>>>
+    NoInfer<EntrypointChunk<Mode, Value, Events, Ask>> | IfPausing<Stored, PausedChunk<string, Interrupt<string, Ask>>>
   >;
   /** A thread's latest checkpoint, or the one that is named. Its `values` are the last result. */
-  readonly getState: Threaded<
-    Kept,
+  readonly getState: ThreadMethod<
+    Stored,
     (thread: ThreadAddress) => Promise<Snapshot<Value | undefined, string, Interrupt<string, Ask>> | undefined>
   >;
   /** A thread's checkpoints, newest first. */
-  readonly getStateHistory: Threaded<
-    Kept,
+  readonly getStateHistory: ThreadMethod<
+    Stored,
     (query: HistoryQuery) => AsyncIterable<Snapshot<Value | undefined, string, Interrupt<string, Ask>>>
   >;
   /** Replaces a thread's last result, and with it the next turn's `previous`. */
-  readonly updateState: Threaded<
-    Kept,
+  readonly updateState: ThreadMethod<
+    Stored,
     (thread: ThreadAddress, previous: unknown) => Promise<Snapshot<Value | undefined, string, Interrupt<string, Ask>>>
   >;
 }

@@ -1,6 +1,6 @@
 import type { IsAny } from "type-fest";
 import type { KeyIfKnownTrue } from "../util/generic.js";
-import type { OverwriteOf, Traits, TraitsOf, Writable } from "./channel.js";
+import type { OverwriteOf, Traits, TraitsOf, WriteType } from "./channel.js";
 import type { Frozen } from "./frozen.js";
 
 /** A state's keys with their traits. Everything else is read off this table, so each channel is looked at once. */
@@ -32,8 +32,8 @@ export type ReadValues<T, Keys extends keyof T, Empty> = {
 /** What may be written to these keys. */
 export type WriteValues<T, Keys extends keyof T> = {
   [Key in Keys]?:
-    | Writable<Trait<T[Key], "update">>
-    | (Trait<T[Key], "kind"> extends "reducer" ? OverwriteOf<Writable<Trait<T[Key], "value">>> : never)
+    | WriteType<Trait<T[Key], "update">>
+    | (Trait<T[Key], "kind"> extends "reducer" ? OverwriteOf<WriteType<Trait<T[Key], "value">>> : never)
     | undefined;
 } & {};
 

@@ -97,7 +97,7 @@ interface SearchFor<Key, Facts, Names extends string, S extends AnySpec> {
     | Start
     | (Key extends Exclude<S["transient"], S["delayed"]>
         ? Exclude<NameText<Names>, this["writers"]>
-        : Exclude<Emptiers<Facts, Key>, Get<FactsOfKind<Facts, "sequence">, "from">>);
+        : Exclude<EmptyingNodes<Facts, Key>, Get<FactsOfKind<Facts, "sequence">, "from">>);
 }
 
 type JoinsBySource<Join extends Link> = Join extends unknown ? { from: Join["from"]; to: Join } : never;
@@ -109,7 +109,7 @@ type Writers<Facts, Key, Writable> =
       : Node
     : never;
 
-type Emptiers<Facts, Key> =
+type EmptyingNodes<Facts, Key> =
   Facts extends Writes<infer Node extends string, infer Update>
     ? [AlwaysEmptied<Update, Key>] extends [never]
       ? never

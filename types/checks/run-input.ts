@@ -10,7 +10,7 @@ import type { UnknownNodeProblem } from "./problem.js";
 import type { StateUpdateProblem, UndefinedWriteProblem, UpdateProblem } from "./update.js";
 
 /** `any`, or a type parameter that is still at its bound, as it is while the editor completes. */
-export type Unsolved<T> = unknown extends T ? ([Extract<T, null>] extends [never] ? false : true) : false;
+export type IsUninferred<T> = unknown extends T ? ([Extract<T, null>] extends [never] ? false : true) : false;
 
 /**
  * What is wrong with a run's input. With a checkpointer, a required key may be stored from an earlier turn.
@@ -19,28 +19,28 @@ export type Unsolved<T> = unknown extends T ? ([Extract<T, null>] extends [never
  * type Problem = InputProblem<{}, Spec<{ topic: LastValue<string> }>, "a", never, "unsaved">;
  * // "The input lacks 'topic', which is required"
  */
-export type InputProblem<Input, S extends AnySpec, Nodes, Facts, Storage> =
-  Unsolved<Input> extends true
+export type InputProblem<Input, S extends AnySpec, Nodes, Facts, Stored> =
+  IsUninferred<Input> extends true
     ? never
     : Input extends null | undefined
-      ? Storage extends "unsaved"
+      ? Stored extends "unsaved"
         ? "The graph has no checkpointer, so there is nothing to carry on with"
         : never
       : Input extends AnyCommand
         ? InputCommandProblem<Input["~command"], S, Nodes, Facts>
         :
             | UpdateProblem<"The input has", Input, S["input"], S["managed"], "an input key">
-            | (Storage extends "saved" | "optional"
+            | (Stored extends "saved" | "optional"
                 ? UndefinedWriteProblem<"The input has", Input, S["ignoresUndefined"]>
                 : `The input lacks '${Exclude<S["required"], GivenKeys<Input>> & string}', which is required`);
 
 /** What is wrong with the arguments of `invoke` or `stream`. */
-export type RunProblem<Input, S extends AnySpec, Nodes, Facts, Storage, Id, Context> =
+export type RunProblem<Input, S extends AnySpec, Nodes, Facts, Stored, Id, Context> =
   true extends IsFromNamedGraph<Input>
     ?
-        | InputProblem<Exclude<Input, NamedGraphInput | AnyCommand | null>, S, Nodes, Facts, Storage>
-        | OptionsProblem<S["contextIn"], Storage, string, Context>
-    : InputProblem<Input, S, Nodes, Facts, Storage> | OptionsProblem<S["contextIn"], Storage, Id, Context>;
+        | InputProblem<Exclude<Input, NamedGraphInput | AnyCommand | null>, S, Nodes, Facts, Stored>
+        | OptionsProblem<S["contextIn"], Stored, string, Context>
+    : InputProblem<Input, S, Nodes, Facts, Stored> | OptionsProblem<S["contextIn"], Stored, Id, Context>;
 
 /**
  * No value has this type. It stands among the inputs of a `Graph`, so that `invoke` can tell when tsc compares it with
@@ -86,11 +86,11 @@ type IsIdMap<Given> = string extends keyof Given
       : false;
 
 /** `Id` and `Context` stay `never` when they are not passed. A required parameter would only say "Expected 2 arguments". */
-export type OptionsProblem<Needed, Storage, Id, Context> =
-  | (Storage extends "saved" ? IfMissing<Id, "The graph has a checkpointer, so the options need a threadId"> : never)
-  | (undefined extends Needed
+export type OptionsProblem<ContextIn, Stored, Id, Context> =
+  | (Stored extends "saved" ? IfMissing<Id, "The graph has a checkpointer, so the options need a threadId"> : never)
+  | (undefined extends ContextIn
       ? never
-      : Storage extends "nested"
+      : Stored extends "nested"
         ? never
         : IfMissing<Context, "The options lack the graph's context">);
 

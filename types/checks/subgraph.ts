@@ -1,5 +1,5 @@
 import type { IsAny } from "type-fest";
-import type { OverwriteOf, Writable } from "../api/channel.js";
+import type { OverwriteOf, WriteType } from "../api/channel.js";
 import type { AnySpec } from "../api/spec.js";
 import type { AnyBuilder } from "../facts/builder-types.js";
 import type { CommandProblem } from "../facts/returned.js";
@@ -38,7 +38,7 @@ export type SubgraphProblem<
   | CommandProblem<Name, ParentCommands<G["facts"]>, Ends, S, B>;
 
 type SubgraphInputProblem<Subject extends string, Key, Sub extends AnySpec, Given> = Key extends keyof Given & string
-  ? [Given[Key]] extends [Writable<Get<Sub["read"], Key>> | undefined]
+  ? [Given[Key]] extends [WriteType<Get<Sub["read"], Key>> | undefined]
     ? [Key, undefined, IsAny<Given[Key]>] extends [Sub["required"], Given[Key], false]
       ? `${Subject} requires '${Key}', which may be empty here. List it under needs`
       : never

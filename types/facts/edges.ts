@@ -3,7 +3,7 @@ import type { EntersStart, LeavesEnd, TakesPayload } from "../checks/wording.js"
 import type { End, NameText, Start } from "../util/names.js";
 import type { IsUnion, Items } from "../util/unions.js";
 import type { AnyBuilder } from "./builder-types.js";
-import type { Edge, Join, Route, UnknownRoute } from "./facts.js";
+import type { Edge, JoinEdge, Route, UnknownRoute } from "./facts.js";
 
 /**
  * What is wrong with the source of an edge. With a choice of builders, it has to be a node of each.
@@ -41,4 +41,4 @@ export type EdgeFacts<From, To, Source = NameText<Items<From>>, Target = NameTex
     ? true extends IsUnion<Source> | IsUnion<Target>
       ? Route<"link", Source, Target>
       : Edge<Source, Target>
-    : Join<Source, Target>;
+    : JoinEdge<Source, Target>;

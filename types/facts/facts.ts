@@ -36,7 +36,7 @@ export interface Route<Kind, From, To> {
 export type RouteKind = "branch" | "goto" | "send";
 
 /** An edge that waits for all of `From`. */
-export interface Join<From, To> {
+export interface JoinEdge<From, To> {
   kind: "join";
   from: From;
   to: To;
@@ -116,7 +116,7 @@ export interface Asks<Node, Question, Answer> {
 }
 
 /** A node returns this Command for the parent graph. */
-export interface Upward<Command> {
+export interface ParentCommand<Command> {
   kind: "upward";
   command: Command;
 }

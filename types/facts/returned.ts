@@ -5,7 +5,7 @@ import type { StateUpdateProblem } from "../checks/update.js";
 import type { End, LiteralName, NameText, SourceLabel, UnknownName } from "../util/names.js";
 import type { Items, KeysOf } from "../util/unions.js";
 import type { AnyBuilder } from "./builder-types.js";
-import type { UnknownRoute, Upward, Writes, WritesFact, WritesOnRoute } from "./facts.js";
+import type { ParentCommand, UnknownRoute, Writes, WritesFact, WritesOnRoute } from "./facts.js";
 import type { GraphTypes, ParentCommands, SubgraphFacts, SubgraphUpdate } from "./subgraph.js";
 import type { CompileTimeFacts, NamedTargets, RouteFacts, SendTargets, TargetProblem } from "./targets.js";
 import type { LikelyWritten, UpdateIn } from "./written.js";
@@ -97,7 +97,7 @@ export type ReturnFacts<
       | ParentCommandFacts<CommandsIn<Items<Result>, "parent">>
       | SubgraphFacts<Name, Result, Ends>;
 
-type ParentCommandFacts<Command> = Command extends unknown ? Upward<Command> : never;
+type ParentCommandFacts<Command> = Command extends unknown ? ParentCommand<Command> : never;
 
 /** What is learnt from where Commands go. `ends` stand for the names that cannot be seen. */
 type GotoFacts<Name, Command, Ends, S extends AnySpec, B extends AnyBuilder, Source> = [Command | Ends] extends [never]

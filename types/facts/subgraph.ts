@@ -5,7 +5,7 @@ import type { AnySpec, Spec } from "../api/spec.js";
 import type { Adjacency, Links, Reachable } from "../checks/reach.js";
 import type { Start } from "../util/names.js";
 import type { KeysOf } from "../util/unions.js";
-import type { FactsOfKind, Subgraph, UnknownRoute, Upward, Writes } from "./facts.js";
+import type { FactsOfKind, ParentCommand, Subgraph, UnknownRoute, Writes } from "./facts.js";
 import type { AlwaysWritten, MaybeWritten, UpdateIn } from "./written.js";
 
 /**
@@ -35,7 +35,7 @@ type InputChannels<Input> = {
 type OutputChannels<Output> = { [Key in keyof Output]-?: Channel<Output[Key], Output[Key], "custom"> };
 
 /** The Commands that a graph's nodes return for its parent. */
-export type ParentCommands<Facts> = Facts extends Upward<infer Command extends CommandTypes> ? Command : never;
+export type ParentCommands<Facts> = Facts extends ParentCommand<infer Command extends CommandTypes> ? Command : never;
 
 /** The keys that any node of a graph may write. */
 export type WrittenBy<Facts> = unknown extends Facts

@@ -1,4 +1,4 @@
-import type { Writable } from "../api/channel.js";
+import type { WriteType } from "../api/channel.js";
 import type { SendOf, TargetNames } from "../api/command.js";
 import type { AnySpec } from "../api/spec.js";
 import type { DeepMismatch } from "../checks/mismatch.js";
@@ -22,9 +22,9 @@ import type { LikelyWritten } from "./written.js";
 
 /** What may be sent as a payload of type `T`. A read-only list can be put into one. */
 export type PayloadInput<T> = T extends readonly unknown[] | ReadonlyMap<unknown, unknown> | ReadonlySet<unknown>
-  ? Writable<T>
+  ? WriteType<T>
   : T extends object
-    ? { readonly [Key in keyof T]: Writable<T[Key]> }
+    ? { readonly [Key in keyof T]: WriteType<T[Key]> }
     : T;
 
 /**
