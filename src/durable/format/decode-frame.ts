@@ -1,6 +1,7 @@
 import type { Key } from "../../channels/keys.js";
 import { State } from "../../channels/state.js";
 import { GraphError } from "../../core/errors.js";
+import type { Fields } from "../../core/freeze.js";
 import { Overwrite } from "../../core/overwrite.js";
 import { suggestName } from "../../core/suggest.js";
 import { type Frame, NO_JOINS, type Scope, type Task, type TaskResult, type WriteChain } from "../../engine/frame.js";
@@ -102,6 +103,14 @@ export class FrameDecoder {
       `${problem}${suggestName(name, known)} Repair it with compile({ migrate }).`,
     );
   }
+}
+
+/** A frame's values as they are stored, whatever keys its graph has now. */
+export function decodeValues({ values = {} }: FrameRecord, codec: ValueCodec): Fields {
+  const stored = Object.entries(values).flatMap(([name, json]) =>
+    json === undefined ? [] : [[name, codec.decode(json)]],
+  );
+  return Object.fromEntries(stored);
 }
 
 /** One written value. */

@@ -1,182 +1,188 @@
-// What a graph's migrations make of old values. `state` converts a whole state, so a part of one, such as a write or a
-// payload, is laid over the state, converted with it, and read off again:
+// What one step of a migration makes of old values. `state` converts a whole state, so a part of one, such as a write or
+// a payload, is laid over the state, converted with it, and read off again:
 //
 //     state { price: 0 }, write { price: 120 }    dollars to cents    state { price: 0 }, write { price: 12000 }
-import type { Migration } from "../../../types/api/migration.js";
-import type { StateShape } from "../../channels/keys.js";
+import type { Key } from "../../channels/keys.js";
 import { State } from "../../channels/state.js";
+import { quoteNames } from "../../core/errors.js";
 import { deepFreeze, type Fields, isPlainObject, mutableCopy } from "../../core/freeze.js";
 import { Overwrite } from "../../core/overwrite.js";
+import { unshare } from "../../core/unshare.js";
 import type { ValueCodec } from "../codec/value-codec.js";
+import { type MigrationStep, pickFields, renameFields, type StepSource } from "./migration-step.js";
 
 /** A write, by the name of its key. */
 export type NamedWrite = readonly [name: string, value: unknown];
 
-/** Some steps of a migration, as they apply to one state. */
-export class Conversion {
-  /** The state after them. */
+/** One step of a migration, as it applies to one state. */
+export class Conversion implements StepSource {
+  /** The state after it. */
   readonly after: Fields;
+  /** The keys of which it has changed some value so far, in the state or in a part. */
+  readonly changed = new Set<string>();
 
   constructor(
-    private readonly steps: readonly Migration[],
-    private readonly shape: StateShape,
+    readonly step: MigrationStep,
     readonly before: Fields,
     private readonly codec: ValueCodec,
-    /** Converts a state of this graph. */
-    private readonly convert = (values: Fields): Fields => steps.reduce(applyStep, values),
   ) {
     this.after = this.convert(before);
   }
 
-  /** The same steps for a subgraph's state. They reach the keys that it shares with its parent, apart from `except`. */
-  forSubgraph(shape: StateShape, values: Fields, except: ReadonlySet<string>): Conversion {
-    const isShared = (name: string): boolean =>
-      !except.has(name) && (name in this.before || this.shape.keys.has(this.renameKey(name)));
-    const convert = (own: Fields): Fields => {
-      const shared = pick(own, isShared);
-      const taken = pick(
-        this.convertPart(shared, true),
-        (name) => shape.keys.has(name) && this.shape.keys.has(name) && !except.has(name),
-      );
-      return {
-        ...pick(own, (name) => !isShared(name) || (shape.keys.has(name) && !this.shape.keys.has(name))),
-        ...taken,
-      };
-    };
-    const renameKeys = Object.fromEntries(
-      Object.keys(values)
-        .concat(Object.keys(this.before))
-        .filter((name) => isShared(name) && !shape.keys.has(name))
-        .map((name) => [name, this.renameKey(name)]),
-    );
-    return new Conversion(
-      [{ version: 0, renameKeys, state: this.steps.some(({ state }) => state) ? convert : undefined }],
-      shape,
-      values,
-      this.codec,
-      convert,
-    );
+  /** Whether a name was, or will be, that of a key. */
+  isKey(name: string): boolean {
+    return Object.hasOwn(this.before, name) || this.findKey(name) !== undefined;
   }
 
-  renameKey(name: string): string {
-    return this.steps.reduce((old, { renameKeys }) => rename(renameKeys, old), name);
+  /** The keys that a part of the state comes to: its own, those that it makes differ, and with `addsNew` all new ones. */
+  convertPart(part: Fields, addsNew: boolean): Fields {
+    const converted = this.convert({ ...this.before, ...part });
+    const [own, old] = [renameFields(part, this.step), renameFields(this.before, this.step)];
+    const takesNew = addsNew || Object.keys(own).some((name) => !(name in converted));
+    return pickFields(
+      converted,
+      (name) => name in own || (takesNew && !(name in old)) || this.isAffected(name, converted[name]),
+    );
   }
 
   /** A payload that stands in for the state. What it holds beside the state's keys stays. */
   convertStatePayload(payload: Fields): Fields {
-    const isKey = (name: string): boolean => name in this.before || this.shape.keys.has(this.renameKey(name));
-    return { ...pick(payload, (name) => !isKey(name)), ...this.convertPart(pick(payload, isKey), true) };
+    const keys = pickFields(payload, (name) => this.isKey(name));
+    return { ...pickFields(payload, (name) => !(name in keys)), ...this.convertPart(keys, true) };
   }
 
   /** Nothing says how a payload of a node's own was made from the state, so a step that changes values has to. */
-  convertOwnPayload(payload: unknown, node: string): unknown {
-    if (this.changesValues() && this.steps.some((step) => step.state && !step.payload))
-      throw new Error(
-        `a Send to '${node}' is pending, and may hold old values. Add payload: (payload, node) => newPayload to the step`,
-      );
-    return this.steps.reduce((old, step) => (step.payload ? step.payload(mutableCopy(old), node) : old), payload);
+  convertOwnPayload(payload: unknown, node: string, willRun: boolean): unknown {
+    if (this.step.payload) return this.step.payload(unshare(mutableCopy(payload)), node);
+    // The state's own values may be ones that the step leaves alone, such as 0.
+    if (isPlainObject(payload)) attempt(() => this.convertStatePayload(payload));
+    if (!willRun || this.changed.size === 0) return payload;
+    const fix = "Add payload: (payload, node) => newPayload to the step";
+    throw new Error(`a Send to '${node}' is pending, and may hold old values. ${fix}`);
   }
 
   /** What one task wrote. */
   convertWrites(writes: readonly NamedWrite[], node: string): NamedWrite[] {
-    if (this.steps.every((step) => !step.state || step.update))
-      return writes.flatMap((write) =>
-        Object.entries(
-          this.steps.reduce((update, step) => applyUpdateStep(update, step, node), Object.fromEntries([write])),
-        ),
-      );
-    const folded = writes.map((write) => this.convertFoldedWrite(write, node));
-    const set = writes
-      .filter((_, index) => !folded[index])
-      .map(([name, value]) => [name, value instanceof Overwrite ? value.value : value] as const);
-    const converted = Object.entries(set.length > 0 ? this.convertPart(Object.fromEntries(set), false) : {});
-    const emptied = set
-      .map(([name]) => this.renameKey(name))
-      .filter((name) => this.shape.keys.get(name)?.single && !converted.some(([key]) => key === name));
-    const toWrite = ([name, value]: NamedWrite): NamedWrite => [
-      name,
-      this.shape.keys.get(name)?.kind === "reducer" ? new Overwrite(value) : value,
-    ];
-    return [
-      ...converted.map(toWrite),
-      ...emptied.map((name) => [name, undefined] as const),
-      ...folded.flatMap((write) => (write ? [write] : [])),
-    ];
+    const { update, state, renameKey } = this.step;
+    if (update)
+      return groupUpdates(writes).flatMap((fields) => Object.entries(this.convertUpdate(update, fields, node)));
+    if (!state) return writes.map(([name, value]) => [renameKey(name), value]);
+    const folded = writes.filter((write) => this.isFolded(write));
+    return [...this.convertSetWrites(writes, node), ...folded.map((write) => this.convertFoldedWrite(write, node))];
   }
 
-  /** The keys that a part of the state comes to: its own, those that it makes differ, and with `addsNew` all new ones. */
-  private convertPart(part: Fields, addsNew: boolean): Fields {
-    const converted = this.convert({ ...this.before, ...part });
-    const [own, old] = [part, this.before].map(
-      (fields) => new Set(Object.keys(fields).map((name) => this.renameKey(name))),
-    );
-    const hasMoved = [...(own ?? [])].some((name) => !(name in converted));
-    const isNew = (name: string): boolean => (addsNew || hasMoved) && !old?.has(name);
-    return pick(
-      converted,
-      (name) => own?.has(name) || isNew(name) || !this.codec.isSame(converted[name], this.after[name]),
-    );
+  /** Refuses tasks whose writes, converted one by one, come to something else than they do together. */
+  checkTogether(writesByTask: readonly (readonly NamedWrite[])[]): void {
+    if (this.step.update || !this.step.state || writesByTask.length < 2) return;
+    const parts = writesByTask.map((writes) => this.toPart(writes));
+    const apart: Fields = Object.assign({ ...this.after }, ...parts.map((part) => this.convertPart(part, false)));
+    const together = { ...this.after, ...this.convertPart(Object.assign({}, ...parts), false) };
+    const wrong = Object.keys(together).filter((name) => !this.codec.isSame(together[name], apart[name]));
+    if (wrong.some((name) => this.isStable(name))) refuseWrite("several tasks", wrong);
   }
 
-  /**
-   * A write to a reducer is no value of its key. It stays as it is, or is converted like one, whichever gives the state
-   * that converting the folded one would. Gives nothing for a write that sets its key outright.
-   */
-  private convertFoldedWrite([name, value]: NamedWrite, node: string): NamedWrite | undefined {
-    const key = this.shape.keys.get(this.renameKey(name));
-    const refuse = (): never => {
-      throw new Error(
-        `it cannot tell what to make of the finished write of '${node}' to '${name}'. Add update: (update, node) => newUpdate to the step`,
-      );
+  private convert(values: Fields): Fields {
+    const old = renameFields(values, this.step);
+    // The user's function may change a Map in place.
+    const converted = this.step.state?.(unshare(values)) ?? old;
+    this.noteChanges(old, converted);
+    return converted;
+  }
+
+  private convertUpdate(update: NonNullable<MigrationStep["update"]>, fields: Fields, node: string): Fields {
+    const converted = update(unshare(fields), node);
+    this.noteChanges(renameFields(fields, this.step), converted);
+    return converted;
+  }
+
+  private noteChanges(old: Fields, converted: Fields): void {
+    const isSame = (name: string): unknown => attempt(() => this.codec.isSame(old[name], converted[name]));
+    for (const name of Object.keys(old)) if (!this.changed.has(name) && !isSame(name)) this.changed.add(name);
+  }
+
+  /** Whether a key has come to another value than in the state, and not by chance. */
+  private isAffected(name: string, value: unknown): boolean {
+    return !this.codec.isSame(value, this.after[name]) && this.isStable(name);
+  }
+
+  /** A step may give a key a fresh id, or the time. */
+  private isStable(name: string): boolean {
+    return this.codec.isSame(this.convert(this.before)[name], this.after[name]);
+  }
+
+  /** The key that an old name ends up as. */
+  private findKey(name: string): Key | undefined {
+    return this.step.findKey(this.step.renameKey(name));
+  }
+
+  /** Whether a write is folded into its key, and so is no value of it. */
+  private isFolded([name, value]: NamedWrite): boolean {
+    return this.findKey(name)?.single === false && !(value instanceof Overwrite);
+  }
+
+  /** The values of the writes that set their keys outright. */
+  private toPart(writes: readonly NamedWrite[]): Fields {
+    const set = writes.filter((write) => !this.isFolded(write));
+    return Object.fromEntries(set.map(([name, value]) => [name, value instanceof Overwrite ? value.value : value]));
+  }
+
+  private convertSetWrites(writes: readonly NamedWrite[], node: string): NamedWrite[] {
+    const part = this.toPart(writes);
+    if (Object.keys(part).length === 0) return [];
+    const [own, converted] = [renameFields(part, this.step), this.convertPart(part, false)];
+    // A list whose key is gone may have been the items to append.
+    const lists = Object.keys(part).filter((name) => !this.findKey(name) && Array.isArray(part[name]));
+    const isUsed = (name: string): boolean => Object.keys(this.convertPart({ [name]: part[name] }, false)).length > 0;
+    if (lists.some(isUsed)) refuseWrite(`'${node}'`, lists);
+    const emptied = Object.keys(own).filter((name) => this.step.findKey(name)?.single && !(name in converted));
+    const toWrite = ([name, value]: NamedWrite): NamedWrite => {
+      if (this.step.findKey(name)?.single !== false) return [name, value];
+      return name in own ? [name, new Overwrite(value)] : refuseWrite(`'${node}'`, Object.keys(part));
     };
-    if (!key && Array.isArray(value) && Object.keys(this.convertPart({ [name]: value }, false)).length > 0) refuse();
-    if (!key || key.single || value instanceof Overwrite) return undefined;
-    const fold = (stored: unknown, write: unknown): unknown =>
-      State.create(this.shape)
-        .restore([[key, deepFreeze(stored)]])
-        .apply([{ key, value: deepFreeze(write) }])
-        .getChannel(key)
-        .checkpoint();
-    const folded = attempt(() => ({ value: fold(this.before[name], value) }));
-    if (!folded) return key.kind === "reducer" ? undefined : refuse();
-    const { [key.name]: expected, ...others } = this.convertPart({ [name]: folded.value }, false);
-    const candidates = [() => value, () => this.convertPart({ [name]: value }, false)[key.name]];
-    const fitting = candidates.find((make) =>
-      attempt(() => this.codec.isSame(fold(this.after[key.name], make()), expected)),
-    );
-    return fitting && Object.keys(others).length === 0 ? [key.name, fitting()] : refuse();
+    return [...Object.entries(converted).map(toWrite), ...emptied.map((name) => [name, undefined] as const)];
   }
 
-  private changesValues(): boolean {
-    return Object.entries(this.before).some(
-      ([name, value]) => !this.codec.isSame(value, this.after[this.renameKey(name)]),
-    );
+  /** It stays as it is, or is converted like a value: whichever gives the state that converting the folded one would. */
+  private convertFoldedWrite([name, value]: NamedWrite, node: string): NamedWrite {
+    const newName = this.step.renameKey(name);
+    const convertValue = (old: unknown): unknown => {
+      const { [newName]: converted, ...others } = this.convertPart({ [name]: old }, false);
+      return Object.keys(others).length === 0 ? converted : refuseWrite(`'${node}'`, [name]);
+    };
+    const fits = (write: unknown): boolean =>
+      this.codec.isSame(
+        this.fold(name, this.after[newName], write),
+        convertValue(this.fold(name, this.before[name], value)),
+      );
+    if (attempt(() => fits(value))) return [newName, value];
+    return attempt(() => fits(convertValue(value))) ? [newName, convertValue(value)] : refuseWrite(`'${node}'`, [name]);
+  }
+
+  private fold(name: string, stored: unknown, write: unknown): unknown {
+    const key = this.findKey(name);
+    if (!key) return write;
+    const state = State.create(this.step.program).restore([[key, deepFreeze(stored)]]);
+    return state
+      .apply([{ key, value: deepFreeze(write) }])
+      .getChannel(key)
+      .checkpoint();
   }
 }
 
-/** A name as a table renames it. */
-export function rename(names: Readonly<Record<string, string>> | undefined, name: string): string {
-  return (names && Object.hasOwn(names, name) ? names[name] : undefined) ?? name;
+/** Writes as objects. A key that was written more than once starts another. */
+function groupUpdates(writes: readonly NamedWrite[]): Fields[] {
+  const updates: Fields[] = [];
+  for (const [name, value] of writes) {
+    const last = updates.at(-1);
+    if (last && !Object.hasOwn(last, name)) last[name] = value;
+    else updates.push({ [name]: value });
+  }
+  return updates;
 }
 
-function renameFields(fields: Fields, { renameKeys }: Migration): Fields {
-  return Object.fromEntries(Object.entries(fields).map(([name, value]) => [rename(renameKeys, name), value]));
-}
-
-function applyStep(values: Fields, step: Migration): Fields {
-  const renamed = renameFields(values, step);
-  const result = step.state ? step.state(renamed) : renamed;
-  if (!isPlainObject(result)) throw new Error("its state function must return the new values");
-  return pick(result, (name) => result[name] !== undefined);
-}
-
-function applyUpdateStep(update: Fields, step: Migration, node: string): Fields {
-  const renamed = renameFields(update, step);
-  return step.update ? step.update(renamed, node) : renamed;
-}
-
-function pick(fields: Fields, isWanted: (name: string) => unknown): Fields {
-  return Object.fromEntries(Object.entries(fields).filter(([name]) => isWanted(name)));
+function refuseWrite(who: string, names: readonly string[]): never {
+  const fix = "Add update: (update, node) => newUpdate to the step";
+  throw new Error(`it cannot tell what to make of ${quoteNames(names)} after the finished writes of ${who}. ${fix}`);
 }
 
 function attempt<T>(work: () => T): T | undefined {

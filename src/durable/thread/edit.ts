@@ -5,6 +5,7 @@
 import { fillDefaults } from "../../channels/defaults.js";
 import type { Key, Write } from "../../channels/keys.js";
 import type { State } from "../../channels/state.js";
+import { WriteBuffer } from "../../channels/writes.js";
 import { GraphError } from "../../core/errors.js";
 import { type Fields, isPlainObject } from "../../core/freeze.js";
 import { Overwrite } from "../../core/overwrite.js";
@@ -22,110 +23,94 @@ import {
   type Task,
 } from "../../engine/frame.js";
 import { planStep, replan } from "../../engine/plan.js";
-import type { Node } from "../../engine/program.js";
+import type { Node, Program } from "../../engine/program.js";
+import type { Run } from "../../engine/run.js";
 import { scheduleTasks } from "../../engine/schedule.js";
 import { askRouters } from "../../engine/start.js";
 import { addOutput } from "../../engine/subgraph/output.js";
 import { assignInputs } from "../../engine/subgraph/run.js";
-import { ResultBuilder } from "../../engine/task/result-builder.js";
 import { findNode, getWork } from "../format/decode-frame.js";
-import { locateRoot, type WorkSite } from "../format/visit.js";
-import { findQuestions, isUntaken, markStale, toUnusedRecord } from "../replay/questions.js";
+import { type FoundQuestion, findQuestions, isUntaken, markStale, toUnusedRecord } from "../replay/questions.js";
 import { isReplacing, takeFinishedWrites } from "./finished-writes.js";
 import type { OpenThread } from "./open-thread.js";
-import { type Change, type RerouteContext, reroute } from "./reroute.js";
-import { readSubgraph } from "./subgraph-edit.js";
+import { type Change, reroute } from "./reroute.js";
+import type { SendContext } from "./sends.js";
+import { locateTask, readSubgraph } from "./subgraph-edit.js";
 
-/** What `updateState` was given. */
-export interface Update {
-  readonly values: unknown;
-  readonly asNode: string | undefined;
+/** The writes of what `updateState` was given. */
+export async function parseUpdate(state: State, { io }: Program, values: unknown): Promise<readonly Write[]> {
+  const [buffer, update] = [new WriteBuffer(), io.toUpdate(values)];
+  if (update !== null && update !== undefined) buffer.addUpdate(state, "updateState", update);
+  return (await buffer.settle()).writes;
 }
 
 /** The frame after `updateState`. It stays paused if it was. */
-export async function applyUpdate(context: RerouteContext, frame: Frame, { values, asNode }: Update): Promise<Frame> {
+export async function applyUpdate(
+  context: SendContext,
+  frame: Frame,
+  writes: readonly Write[],
+  asNode: string | undefined,
+): Promise<Frame> {
   const { program } = context.run;
-  const author = frame.step < 0 && asNode === undefined ? program.start : findAuthor(context, asNode);
-  const result = new ResultBuilder();
-  const update = program.io.toUpdate(values);
-  if (update !== null && update !== undefined) result.addUpdate(frame.state, "updateState", update);
-  const { writes } = await result.settle();
-
-  const cleared = await clearWay(context, frame, writes, false);
-  const pending = frame.tasks.flatMap((task, index) => (task.node === author && !isFinished(task) ? [index] : []));
-  const finishing = pending.find((index) => frame.tasks[index]?.paused) ?? pending[0];
-  const edited =
-    author && finishing !== undefined
-      ? await finishTask(context, cleared, finishing, author, writes)
-      : author && !frame.ran.includes(author)
-        ? await skipTo(context, cleared, author, writes)
-        : await write(context, cleared, writes, author, []);
+  const author = asNode === undefined ? (frame.step < 0 ? program.start : undefined) : findAuthor(program, asNode);
+  const edited = await writeAs(context, await clearWay(context, frame, writes), writes, author);
   const ended =
     edited.step === frame.step ? (tryEndStep(context, edited) ?? { ...edited, step: frame.step + 1 }) : edited;
-  const wasPaused = frame.status === "paused" || frame.tasks.some(({ paused }) => paused);
-  return ended.tasks.length > 0 && (wasPaused || frame.atBreakpoint)
+  const wasPaused = frame.status === "paused" || frame.atBreakpoint || frame.tasks.some(({ paused }) => paused);
+  return ended.tasks.length > 0 && wasPaused
     ? { ...ended, status: "paused", atBreakpoint: ended.atBreakpoint || frame.atBreakpoint }
     : ended;
 }
 
 /** The frame after a Command's update and targets. The update changes what pending `Send`s carry, but no route. */
 export async function applyCommand(
-  context: RerouteContext & { thread: OpenThread },
+  given: SendContext & { thread: OpenThread },
   frame: Frame,
   writes: readonly Write[],
   next: readonly Task[],
 ): Promise<Frame> {
-  const cleared = await clearWay(context, frame, writes, true);
-  const edited = await write({ ...context, keepsRoutes: true }, cleared, writes, undefined, next);
+  const context = { ...given, isCommand: true };
+  const edited = await write(context, await clearWay(context, frame, writes), writes, undefined, next);
   if (frame.status !== "done" || next.length > 0) await fillDefaults(edited.state, "The thread");
-  const listAnswers = ({ tasks }: Frame) =>
-    tasks.flatMap((task) => findQuestions(getWork(task), locateTask(task), isUntaken, true));
-  const kept = new Set(listAnswers(edited).map(({ question }) => question.id));
-  context.thread.reportUnused(
-    listAnswers(frame)
-      .filter(({ question }) => !kept.has(question.id))
-      .map(toUnusedRecord),
-  );
+  const kept = new Set(listUntakenAnswers(edited).map(({ question }) => question.id));
+  const dropped = listUntakenAnswers(frame).filter(({ question }) => !kept.has(question.id));
+  context.thread.reportUnused(dropped.map(toUnusedRecord));
   return edited;
 }
 
-/** Applies `edit` to the subgraph of one of a frame's tasks, and so on down a path of task indexes. */
-export async function editSubgraph(
-  context: RerouteContext,
-  frame: Frame,
-  [index, ...rest]: readonly number[],
-  update: Update,
-): Promise<Frame> {
-  if (index === undefined) return applyUpdate(context, frame, update);
-  const task = frame.tasks[index];
-  const subgraph = task && (await readSubgraph(context, frame, task));
-  if (!subgraph) throw new GraphError("INVALID_OPTION", "The path leads to no subgraph that is under way.");
-  const tasks = frame.tasks.with(
-    index,
-    subgraph.save(await editSubgraph(subgraph.context, subgraph.frame, rest, update)),
-  );
-  return { ...frame, tasks, status: frame.status === "paused" ? "paused" : "pending" };
+function listUntakenAnswers({ tasks }: Frame): FoundQuestion[] {
+  return tasks.flatMap((task) => findQuestions(getWork(task), locateTask(task), isUntaken, true));
 }
 
-function findAuthor({ run: { program } }: RerouteContext, name: string | undefined): Node | undefined {
-  const node = name === undefined ? undefined : findNode(program, name);
-  if (name === undefined || node) return node;
+function findAuthor(program: Program, name: string): Node {
+  const node = findNode(program, name);
+  if (node) return node;
   throw new GraphError(
     "INVALID_ROUTE",
     `${notANode("asNode is", name)}.${suggestName(String(name), program.nodes.keys())}`,
   );
 }
 
+/** What an update means depends on whether its author is pending, has just run, or neither. */
+function writeAs(
+  context: SendContext,
+  frame: Frame,
+  writes: readonly Write[],
+  author: Node | undefined,
+): Promise<Frame> {
+  const pending = frame.tasks.filter((task) => task.node === author && !isFinished(task));
+  const finishing = pending.find(({ paused }) => paused) ?? pending[0];
+  if (finishing) return finishTask(context, frame, finishing, writes);
+  return author && !frame.ran.includes(author)
+    ? skipTo(context, frame, author, writes)
+    : write(context, frame, writes, author, []);
+}
+
 /**
  * Applies what the unfinished step has written to the edited keys, or drops it where the edit replaces it. A Command's
  * update is part of that step, so it comes before its finished tasks' writes, unless one of those would beat it.
  */
-async function clearWay(
-  context: RerouteContext,
-  frame: Frame,
-  writes: readonly Write[],
-  isCommand: boolean,
-): Promise<Frame> {
+async function clearWay(context: SendContext, frame: Frame, writes: readonly Write[]): Promise<Frame> {
   const replaced = new Set(writes.filter(isReplacing).map(({ key }) => key));
   const overwritten = new Set(
     listFinishedWrites(frame.tasks).flatMap(({ key, value }) => (value instanceof Overwrite ? [key] : [])),
@@ -133,12 +118,12 @@ async function clearWay(
   const { refused } = frame.state.applyValid(listFinishedWrites(frame.tasks));
   const folded = new Set(writes.flatMap(({ key }) => (key.kind === "reducer" && !refused.has(key) ? [key] : [])));
   const isWanted = (key: Key, inSubgraph: boolean): boolean =>
-    replaced.has(key) || (folded.has(key) && (inSubgraph || !isCommand || overwritten.has(key)));
+    replaced.has(key) || (folded.has(key) && (inSubgraph || !context.isCommand || overwritten.has(key)));
   const finished = await takeFinishedWrites(context, frame, isWanted, writes);
   return { ...addWrites(context, frame, finished.writes), tasks: finished.tasks };
 }
 
-function addWrites({ run: { parent } }: RerouteContext, frame: Frame, writes: readonly Write[]): Frame {
+function addWrites({ run: { parent } }: SendContext, frame: Frame, writes: readonly Write[]): Frame {
   return {
     ...frame,
     state: frame.state.apply(writes),
@@ -147,77 +132,63 @@ function addWrites({ run: { parent } }: RerouteContext, frame: Frame, writes: re
 }
 
 async function write(
-  context: RerouteContext,
+  context: SendContext,
   frame: Frame,
   writes: readonly Write[],
   author: Node | undefined,
   next: readonly Task[],
 ): Promise<Frame> {
   const written = addWrites(context, frame, writes);
-  const change = { before: frame.state, keys: new Set(writes.map(({ key }) => key)), writes };
-  return propagate(context, { ...written, state: await fillDefaults(written.state) }, change, author, next);
+  const change = { keys: new Set(writes.map(({ key }) => key)), writes, author };
+  return propagate(context, { ...written, state: await fillDefaults(written.state) }, change, next);
 }
 
 /** Brings a frame's tasks in line with its state, which has changed. */
-async function propagate(
-  context: RerouteContext,
-  frame: Frame,
-  change: Change,
-  author: Node | undefined,
-  next: readonly Task[],
-): Promise<Frame> {
+async function propagate(context: SendContext, frame: Frame, change: Change, next: readonly Task[]): Promise<Frame> {
   const before = new Map(frame.tasks.map((task) => [task.id, task]));
   const tasks: Task[] = [];
-  for (const task of await reroute(context, frame, change, author)) {
-    const passed = task.node.subgraph ? await passDown(context, frame, task, before.get(task.id), change) : task;
-    tasks.push(
-      change.keys.size > 0 && passed.work && !isFinished(passed)
-        ? { ...passed, work: markStale(getWork(passed), locateTask(passed)) }
-        : passed,
-    );
+  for (const task of await reroute(context, frame, change)) {
+    const isAffected = change.keys.size > 0 && task.work && !isFinished(task);
+    tasks.push(isAffected ? markTaskStale(await passDown(context, frame, task, before.get(task.id), change)) : task);
   }
   return replan(context.run, frame, scheduleTasks({ ...frame, tasks: [...tasks, ...next], deferred: [] }));
 }
 
+function markTaskStale(task: Task): Task {
+  return { ...task, work: markStale(getWork(task), locateTask(task)) };
+}
+
 /** Gives a subgraph that is under way the new values of the keys that it took from its parent, or from its payload. */
 async function passDown(
-  parentContext: RerouteContext,
+  parentContext: SendContext,
   parent: Frame,
   task: Task,
   old: Task | undefined,
   change: Change,
 ): Promise<Task> {
-  const subgraph = change.keys.size > 0 ? await readSubgraph(parentContext, parent, task) : undefined;
+  const subgraph = await readSubgraph(parentContext, parent, task);
   if (!subgraph || subgraph.frame.status === "done") return task;
   const { context, frame } = subgraph;
-  const toFields = (payload: unknown): Fields => (isPlainObject(payload) ? payload : {});
-  const [values, oldValues] = task.send
-    ? [toFields(task.send.payload), toFields(old?.send?.payload)]
-    : [parent.state.values, undefined];
+  const values = task.send ? readPayload(task) : parent.state.values;
   const isChanged = ({ name, kind }: Key): boolean =>
-    oldValues
-      ? kind !== "untracked" && !context.codec.isSame(values[name], oldValues[name])
+    task.send
+      ? kind !== "untracked" && !context.codec.isSame(values[name], readPayload(old)[name])
       : [...change.keys].some((key) => key.name === name);
   const keys = new Set(Array.from(frame.state.shape.inputs.values(), ({ key }) => key).filter(isChanged));
   if (keys.size === 0) return task;
 
   const finished = await takeFinishedWrites(context, frame, (key) => keys.has(key), []);
-  const before = frame.state.applyValid(finished.writes).state;
   const writes = [...keys].flatMap((key) => toOwnWrites(key, values[key.name], task.send ? [] : change.writes));
-  const assigned = [...keys]
-    .filter((key) => !writes.some((write) => write.key === key))
-    .map(({ name }) => [name, values[name]]);
-  const state: State = await fillDefaults(
-    assignInputs(before, Object.fromEntries(assigned), parent.state).apply(writes),
-  );
-  const changed = await propagate(
-    context,
-    { ...frame, state, tasks: finished.tasks },
-    { before, keys, writes },
-    undefined,
-    [],
-  );
+  const assigned = [...keys].filter((key) => !writes.some((write) => write.key === key));
+  const inputs = Object.fromEntries(assigned.map(({ name }) => [name, values[name]]));
+  const before = frame.state.applyValid(finished.writes).state;
+  const state = await fillDefaults(assignInputs(before, inputs, parent.state).apply(writes));
+  const changed = await propagate(context, { ...frame, state, tasks: finished.tasks }, { keys, writes }, []);
   return subgraph.save(changed.status === "pending" ? { ...changed, status: frame.status } : changed);
+}
+
+function readPayload(task: Task | undefined): Fields {
+  return isPlainObject(task?.send?.payload) ? task.send.payload : {};
 }
 
 /**
@@ -230,24 +201,17 @@ function toOwnWrites(key: Key, value: unknown, writes: readonly Write[]): Write[
   return own.map((write) => ({ key, value: write.value }));
 }
 
-/** The update stands for a pending task's result. */
-async function finishTask(
-  { run }: RerouteContext,
-  frame: Frame,
-  index: number,
-  node: Node,
-  writes: readonly Write[],
-): Promise<Frame> {
-  const result = await askRouters(run, frame, node, frame.state.apply(writes).values);
-  result.writes = [...writes];
-  const tasks = frame.tasks.map((task, at) =>
-    at === index ? { ...task, result, paused: false, work: undefined } : task,
-  );
+/** The update stands for a pending task's result. If only its routers were pending, it comes after its node's. */
+async function finishTask({ run }: SendContext, frame: Frame, task: Task, update: readonly Write[]): Promise<Frame> {
+  const writes = [...(task.result?.writes ?? []), ...update];
+  const result = await askRouters(run, frame, task.node, frame.state.apply(writes).values);
+  [result.writes, result.next] = [writes, [...(task.result?.next ?? []), ...result.next]];
+  const tasks = frame.tasks.map((one) => (one === task ? { ...task, result, paused: false, work: undefined } : one));
   return { ...frame, tasks, status: "pending" };
 }
 
 /** The run goes on after another node. Of the tasks that have not run, only those that a Command asked for stay. */
-async function skipTo({ run }: RerouteContext, frame: Frame, node: Node, writes: readonly Write[]): Promise<Frame> {
+async function skipTo({ run }: SendContext, frame: Frame, node: Node, writes: readonly Write[]): Promise<Frame> {
   const finished = frame.tasks.filter(({ result }) => result);
   const state = await fillDefaults(frame.state.apply([...listFinishedWrites(finished), ...writes]));
   const result = await askRouters(run, frame, node, state.values);
@@ -259,7 +223,7 @@ async function skipTo({ run }: RerouteContext, frame: Frame, node: Node, writes:
 }
 
 /** Ends a step whose tasks have all finished, unless their writes still conflict. */
-function tryEndStep({ run }: RerouteContext, frame: Frame): Frame | undefined {
+function tryEndStep({ run }: SendContext, frame: Frame): Frame | undefined {
   if (frame.state.applyValid(listFinishedWrites(frame.tasks)).refused.size > 0) return undefined;
   const outcomes = listOutcomes(frame);
   const state = applyWrites(frame, outcomes);
@@ -267,11 +231,7 @@ function tryEndStep({ run }: RerouteContext, frame: Frame): Frame | undefined {
 }
 
 /** Whoever edits has seen the node's result, so a breakpoint after it does not hold up the end of the run. */
-function passAfter(run: RerouteContext["run"], frame: Frame): Frame {
+function passAfter(run: Run, frame: Frame): Frame {
   if (frame.tasks.length > 0 || !frame.atBreakpoint) return frame;
   return replan(run, { ...frame, atBreakpoint: false }, { ...scheduleTasks(frame), idle: false });
-}
-
-function locateTask({ node }: Task): WorkSite {
-  return { frame: locateRoot(undefined), node: node.name, getId: () => "" };
 }

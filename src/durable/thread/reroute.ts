@@ -1,70 +1,85 @@
+// Asks routers again after an edit, so that the pending tasks are those that the edited state leads to.
 import type { Key, Write } from "../../channels/keys.js";
 import type { State } from "../../channels/state.js";
 import { groupBy } from "../../core/collections.js";
 import { GraphError } from "../../core/errors.js";
 import type { Fields } from "../../core/freeze.js";
-import { type Frame, ROUTER, type Task } from "../../engine/frame.js";
+import { type Frame, ROUTER, type Task, type TaskResult } from "../../engine/frame.js";
 import type { Node } from "../../engine/program.js";
 import { askRouters } from "../../engine/start.js";
-import { matchSends, type SendContext } from "./sends.js";
+import { isKeptSend, matchSends, type SendContext } from "./sends.js";
 
 /** An edit of the state. */
 export interface Change {
-  readonly before: State;
   readonly keys: ReadonlySet<Key>;
   readonly writes: readonly Write[];
-}
-
-/** A graph whose routers are asked again. */
-export interface RerouteContext extends SendContext {
-  /** Only what `Send`s carry may change, and not which nodes run. */
-  readonly keepsRoutes?: boolean;
+  /** The node that it counts as. Its routers are asked again whatever they read. */
+  readonly author?: Node | undefined;
 }
 
 /**
  * Asks the routers again that have had their say: those of the last step, and those of tasks that have finished since.
- * Gives the tasks that are pending or deferred after that.
+ * A node that ran several times saw each task's own writes, so its routes stand. Gives the pending and deferred tasks.
  */
-export async function reroute(
-  context: RerouteContext,
-  frame: Frame,
-  change: Change,
-  author: Node | undefined,
-): Promise<Task[]> {
-  const counts = groupBy(frame.tasks, ({ node }) => node);
+export async function reroute(context: SendContext, frame: Frame, change: Change): Promise<Task[]> {
+  const siblings = groupBy(frame.tasks, ({ node }) => node);
   let tasks: Task[] = [];
   for (const task of frame.tasks) {
     const { node, result } = task;
-    const isAsked = result && !result.rescued && !result.unrouted && counts.get(node)?.length === 1;
-    const own = result?.next.filter(({ trigger }) => trigger === ROUTER) ?? [];
-    const routed =
-      isAsked && (await askAgain(context, frame, node, own, change, frame.state.applyValid(result.writes).state));
-    tasks.push(
-      routed
-        ? {
-            ...task,
-            result: { ...result, next: [...result.next.filter(({ trigger }) => trigger !== ROUTER), ...routed] },
-          }
-        : task,
-    );
+    const hasRouted = result && !result.rescued && !result.unrouted && siblings.get(node)?.length === 1;
+    tasks.push(hasRouted ? { ...task, result: await rerouteResult(context, frame, node, result, change) } : task);
   }
-  tasks = [...tasks, ...frame.deferred];
-  for (const [node, runs] of groupBy(frame.ran, (one) => one)) {
-    const own = tasks.filter(({ trigger, routers }) => trigger === ROUTER && (routers?.includes(node.name) ?? true));
-    const routed =
-      (runs.length === 1 || node === author) &&
-      (await askAgain(context, frame, node, own, change, frame.state, node === author));
-    if (!routed) continue;
-    const sends = matchSends(context, own.filter(isSent), routed.filter(isSent), change.before, frame.state);
-    tasks = replaceRoutes(
-      tasks,
-      new Set(own),
-      node.name,
-      routed.filter((task) => !task.send),
-      sends,
-    );
-  }
+  tasks.push(...frame.deferred);
+  for (const [node, runs] of groupBy(frame.ran, (one) => one))
+    if (runs.length === 1 || node === change.author) tasks = await rerouteTasks(context, frame, node, tasks, change);
   return tasks;
+}
+
+/** Nothing that a task of the unfinished step has asked for has begun, so its routes are simply replaced. */
+async function rerouteResult(
+  context: SendContext,
+  frame: Frame,
+  node: Node,
+  result: TaskResult,
+  { keys, writes }: Change,
+): Promise<TaskResult> {
+  const seen = { ...frame, state: frame.state.applyValid(result.writes).state };
+  const routed = await askAgain(context, seen, node, result.next.filter(isRouted), { keys, writes });
+  return routed ? { ...result, next: [...result.next.filter((task) => !isRouted(task)), ...routed] } : result;
+}
+
+/** Puts the new tasks of a node's routers in the place of their old ones. */
+async function rerouteTasks(
+  context: SendContext,
+  frame: Frame,
+  node: Node,
+  tasks: Task[],
+  change: Change,
+): Promise<Task[]> {
+  const own = tasks.filter(
+    (task) => isRouted(task) && (isKeptSend(task) || (task.routers?.includes(node.name) ?? true)),
+  );
+  const routed = await askAgain(context, frame, node, own, change);
+  if (!routed) return tasks;
+  const { kept, sent } = matchSends(context, own.filter(isSent), routed.filter(isSent), frame.state);
+  const sends = [...kept, ...sent.map((task) => addRouter(task, node))];
+  const owned = new Set(own);
+  const firstSend = own.find(isSent);
+  const others = tasks.filter(isSent).flatMap((task) => (task === firstSend ? sends : owned.has(task) ? [] : [task]));
+  return [...replaceNamed(tasks, routed, owned, node), ...others, ...(firstSend ? [] : sends)];
+}
+
+/** The tasks that were started by name. One that has finished, or that something else asks for too, stays. */
+function replaceNamed(tasks: readonly Task[], routed: readonly Task[], own: ReadonlySet<Task>, router: Node): Task[] {
+  const unplaced = new Map(routed.filter((task) => !task.send).map((task) => [task.node, task]));
+  const staying = tasks.flatMap((task) => {
+    if (task.send) return [];
+    if (unplaced.delete(task.node)) return [addRouter(task, router)];
+    if (!own.has(task)) return [task];
+    const routers = task.routers?.filter((name) => name !== router.name);
+    return task.result || routers?.length ? [{ ...task, routers }] : [];
+  });
+  return [...staying, ...Array.from(unplaced.values(), (task) => addRouter(task, router))];
 }
 
 /**
@@ -72,58 +87,55 @@ export async function reroute(
  * such as a topic, an untracked value, or the state without their siblings' writes.
  */
 async function askAgain(
-  context: RerouteContext,
+  { run, isCommand }: SendContext,
   frame: Frame,
   node: Node,
   own: readonly Task[],
-  change: Change,
-  state: State,
-  always = false,
+  { keys, author }: Change,
 ): Promise<readonly Task[] | undefined> {
-  if ((!always && change.keys.size === 0) || (context.keepsRoutes && !own.some(isSent))) return undefined;
-  const names = new Set<unknown>();
-  const watch = (values: Readonly<Fields>): Fields =>
-    new Proxy(values, {
-      get: (target, name) => names.add(name) && Reflect.get(target, name),
-      has: (target, name) => names.add(name) && Reflect.has(target, name),
-      ownKeys: (target) => {
-        for (const { name } of change.keys) names.add(name);
-        return Reflect.ownKeys(target);
-      },
-    });
-  const matters = (): boolean => always || [...change.keys].some(({ name }) => names.has(name));
+  if ((node !== author && keys.size === 0) || (isCommand && !own.some(isSent))) return undefined;
+  const read = new Set<unknown>();
+  const isAffected = (): boolean => node === author || [...keys].some(({ name }) => read.has(name));
   try {
-    const { next } = await askRouters(context.run, frame, node, state.values, watch);
-    if (!matters() || (context.keepsRoutes && !next.some(isSent))) return undefined;
-    return context.keepsRoutes ? [...own.filter((task) => !task.send), ...next.filter(isSent)] : next;
+    const { next } = await askRouters(run, frame, node, frame.state.values, (values) => watchReads(values, keys, read));
+    if (!isAffected()) return undefined;
+    return isCommand ? replaceOnlySends(own, next) : next;
   } catch (error) {
     const hasAsked = error instanceof GraphError && error.code === "OUTSIDE_NODE";
-    const readWhatIsGone = state.shape.keyList.some(
-      ({ name, steady, kind }) => names.has(name) && (!steady || kind === "untracked"),
-    );
-    if (matters() || !(hasAsked || readWhatIsGone)) throw error;
+    if (isAffected() || !(hasAsked || hasReadTransient(frame.state, read))) throw error;
     return undefined;
   }
 }
 
-/** Puts a router's new tasks in the place of its old ones. A node that is pending or has finished keeps its task. */
-function replaceRoutes(
-  tasks: readonly Task[],
-  own: ReadonlySet<Task>,
-  router: string,
-  named: readonly Task[],
-  sends: readonly Task[],
-): Task[] {
-  const withRouter = (task: Task): Task => ({ ...task, routers: [...new Set([...(task.routers ?? []), router])] });
-  const unplaced = new Map(named.map((task) => [task.node, task]));
-  const firstSend = tasks.find((task) => task.send && own.has(task));
-  const replaced = tasks.flatMap((task) => {
-    if (task.send) return task === firstSend ? sends.map(withRouter) : own.has(task) ? [] : [task];
-    if (unplaced.delete(task.node)) return [withRouter(task)];
-    const routers = task.routers?.filter((name) => name !== router);
-    return !own.has(task) ? [task] : task.result || routers?.length ? [{ ...task, routers }] : [];
+/** A router that now names nodes in place of its `Send`s has taken another route, which a Command does not follow. */
+function replaceOnlySends(own: readonly Task[], next: readonly Task[]): Task[] | undefined {
+  const named = own.filter((task) => !task.send);
+  const isOtherRoute = !next.some(isSent) && next.some(({ node }) => !named.some((task) => task.node === node));
+  return isOtherRoute ? undefined : [...named, ...next.filter(isSent)];
+}
+
+/** Notes the keys that code reads. To list them, as a spread does, is to read all that were edited. */
+function watchReads(values: Readonly<Fields>, edited: ReadonlySet<Key>, read: Set<unknown>): Fields {
+  return new Proxy(values, {
+    get: (target, name) => read.add(name) && Reflect.get(target, name),
+    has: (target, name) => read.add(name) && Reflect.has(target, name),
+    ownKeys(target) {
+      for (const { name } of edited) read.add(name);
+      return Reflect.ownKeys(target);
+    },
   });
-  return [...replaced, ...[...unplaced.values(), ...(firstSend ? [] : sends)].map(withRouter)];
+}
+
+function hasReadTransient({ shape }: State, read: ReadonlySet<unknown>): boolean {
+  return shape.keyList.some(({ name, steady, kind }) => read.has(name) && (!steady || kind === "untracked"));
+}
+
+function addRouter(task: Task, { name }: Node): Task {
+  return { ...task, routers: [...new Set([...(task.routers ?? []), name])] };
+}
+
+function isRouted({ trigger }: Task): boolean {
+  return trigger === ROUTER;
 }
 
 function isSent({ send }: Task): boolean {

@@ -78,11 +78,12 @@ async function startNextTurn(
   });
   const parsing = parseInput(program, loaded.state, input);
   const { writes } = isPromise(parsing) ? await parsing : parsing;
-  const checking = checkStoredValues({ ...stored, tasks: undefined, waiting: undefined }, program, codec, writes);
-  root.put("schemas", (isPromise(checking) ? await checking : checking).schemas);
-  store.setSaved(loaded, stored);
   const kept =
     loaded.tasks.length > 0 ? (await takeFinishedWrites({ run, codec }, loaded, () => true, writes)).writes : [];
+  const { values, schemas } = stored;
+  const checking = checkStoredValues({ values, schemas }, program, codec, { parsed: writes, stored: kept });
+  root.put("schemas", (isPromise(checking) ? await checking : checking).schemas);
+  store.setSaved(loaded, stored);
   const starting = startTurn(run, loaded, loaded.state.apply(kept).apply(writes), INPUT);
   const frame = isPromise(starting) ? await starting : starting;
   accept();
@@ -102,7 +103,7 @@ export async function carryOn(start: Start, command: Command | undefined, mayPas
     parseCommand(run.program, command.update ? decoder.decodeState(stored) : State.create(run.program), command);
   const { writes = [], next = [] } = (isPromise(parsing) ? await parsing : parsing) ?? {};
   const isEdited = writes.length > 0 || next.length > 0;
-  const checking = checkStoredValues(stored, run.program, codec, writes);
+  const checking = checkStoredValues(stored, run.program, codec, { parsed: writes });
   root.put("schemas", (isPromise(checking) ? await checking : checking).schemas);
 
   const answers =

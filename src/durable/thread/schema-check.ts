@@ -1,7 +1,8 @@
 // Finds stored values that no longer fit their schemas. What is stored is a schema's output, so only a schema that gives
 // back the kind of value that it takes can tell. A frame notes which schemas it fits, and is checked when they change.
 import type { StandardSchemaV1 } from "@standard-schema/spec";
-import type { Write } from "../../channels/keys.js";
+import type { Key, Write } from "../../channels/keys.js";
+import { LastValue } from "../../channels/last-value.js";
 import { GraphError, getMessage } from "../../core/errors.js";
 import { isPlainObject } from "../../core/freeze.js";
 import { hashText } from "../../core/ids.js";
@@ -10,7 +11,7 @@ import { formatIssue, omitUnchecked, type Schema, toJsonSchema } from "../../cor
 import type { Program } from "../../engine/program.js";
 import type { ValueCodec } from "../codec/value-codec.js";
 import { decodeWrite } from "../format/decode-frame.js";
-import { type FrameRecord, isSettled } from "../format/records.js";
+import type { FrameRecord, TaskRecord } from "../format/records.js";
 
 /** The schemas of a graph that can judge stored values, by key and by node, and a hash of what they allow. */
 interface Judges {
@@ -21,55 +22,94 @@ interface Judges {
 
 const judgesByProgram = new WeakMap<Program["keys"], Judges>();
 
-/** The frame, with a note that it fits the graph's schemas. Throws if it does not, where `later` writes do not mend it. */
+/** Writes that are about to be applied to a frame's state. */
+export interface ComingWrites {
+  /** Those that have just been parsed. They mend their keys. */
+  readonly parsed?: readonly Write[];
+  /** Those that were stored. */
+  readonly stored?: readonly Write[];
+}
+
+/** A stored value, the schema that can judge it, and how a message names it. */
+type Suspect = readonly [what: string, schema: Schema | undefined, read: () => unknown];
+
+/** The frame, with a note that it fits the graph's schemas. Throws if it does not. */
 export function checkStoredValues<Frame extends FrameRecord>(
   frame: Frame,
   program: Program,
   codec: ValueCodec,
-  later: readonly Write[] = [],
+  coming: ComingWrites = {},
 ): MaybePromise<Frame> {
   const judges = judgesByProgram.get(program.keys) ?? findJudges(program);
   judgesByProgram.set(program.keys, judges);
   if (judges.hash === frame.schemas) return frame;
-  const check = async (schema: Schema | undefined, what: string, read: () => unknown): Promise<void> => {
-    const value = schema && read();
-    const { issues } = value === undefined ? { issues: undefined } : await validate(schema, value);
-    // A refinement may look at the clock or at a database, and so refuse today what it took yesterday.
-    const misfit = issues?.find(
-      (issue) => !["custom", "check", "predicate"].includes(Reflect.get(issue, "code") ?? Reflect.get(issue, "type")),
-    );
-    const problem = `Thread '${codec.threadId}' holds ${what} that no longer fits its schema`;
-    if (misfit)
-      throw new GraphError(
-        "MIGRATION_NEEDED",
-        `${problem}: ${formatIssue(misfit)}. Convert it with compile({ migrate }).`,
-      );
+  const check = async ([what, schema, read]: Suspect): Promise<void> => {
+    const misfit = schema && (await findMisfit(schema, read()));
+    if (!misfit) return;
+    const problem = `Thread '${codec.threadId}' holds ${what} that no longer fits its schema: ${formatIssue(misfit)}.`;
+    throw new GraphError("MIGRATION_NEEDED", `${problem} Convert it with compile({ migrate }).`);
   };
-  const checkKey = (name: string, read: () => unknown): Promise<void> =>
-    check(later.some(({ key }) => key.name === name) ? undefined : judges.keys.get(name), `a value of '${name}'`, read);
-  const checks = Object.entries(frame.values ?? {}).map(([name, json]) =>
-    checkKey(name, () => codec.decode(json ?? null)),
-  );
-  for (const task of [...(frame.tasks ?? []), ...(frame.waiting ?? [])]) {
-    for (const [name, ...value] of task.effects?.writes ?? [])
-      checks.push(checkKey(name, () => decodeWrite(value, codec)));
-    if (task.payload === undefined || isSettled(task)) continue;
-    const payload = codec.decode(task.payload);
-    if (program.nodes.get(task.node)?.input)
-      checks.push(check(judges.payloads.get(task.node), `a payload for '${task.node}'`, () => payload));
-  }
-  return Promise.all(checks).then(() => ({ ...frame, schemas: judges.hash }));
+  const suspects = listSuspects(frame, program, codec, judges, coming);
+  return Promise.all(suspects.map(check)).then(() => ({ ...frame, schemas: judges.hash }));
 }
 
-async function validate(
-  schema: Schema | undefined,
-  value: unknown,
-): Promise<Pick<StandardSchemaV1.Result<unknown>, "issues">> {
+function listSuspects(
+  { values = {}, tasks = [], waiting = [] }: FrameRecord,
+  program: Program,
+  codec: ValueCodec,
+  judges: Judges,
+  { parsed = [], stored = [] }: ComingWrites,
+): Suspect[] {
+  const mended = new Set(parsed.map(({ key }) => key.name));
+  const ofKey = (name: string, read: () => unknown): Suspect => [
+    `a value of '${name}'`,
+    mended.has(name) ? undefined : judges.keys.get(name),
+    () => omitDefault(read(), program.keys.get(name), codec),
+  ];
+  const ofTask = ({ node, payload, effects }: TaskRecord): Suspect[] =>
+    effects
+      ? [
+          ...effects.writes.map(([name, ...value]) => ofKey(name, () => decodeWrite(value, codec))),
+          ...effects.next.flatMap(ofTask),
+        ]
+      : [[`a payload for '${node}'`, judges.payloads.get(node), () => payload && codec.decode(payload)]];
+  return [
+    ...Object.entries(values).map(([name, json]) => ofKey(name, () => json && codec.decode(json))),
+    ...stored.map(({ key, value }) => ofKey(key.name, () => value)),
+    ...[...tasks, ...waiting].flatMap(ofTask),
+  ];
+}
+
+/** A channel's default has never had to pass its schema. */
+function omitDefault(value: unknown, key: Key | undefined, codec: ValueCodec): unknown {
+  const fallback = key?.channel instanceof LastValue ? key.channel.fallback : undefined;
+  return fallback && codec.isSame(value, fallback()) ? undefined : value;
+}
+
+async function findMisfit(schema: Schema, value: unknown): Promise<StandardSchemaV1.Issue | undefined> {
+  if (value === undefined) return undefined;
   try {
-    return (await schema?.["~standard"].validate(value)) ?? {};
+    const result = await schema["~standard"].validate(value);
+    return result.issues ? result.issues.find((issue) => !isRefinement(issue)) : findGap(value, result.value, []);
   } catch (error) {
-    return { issues: [{ message: getMessage(error) }] };
+    return { message: getMessage(error) };
   }
+}
+
+/** A refinement may look at the clock or at a database, and so refuse today what it took yesterday. */
+function isRefinement(issue: StandardSchemaV1.Issue): boolean {
+  return ["custom", "check", "predicate"].includes(Reflect.get(issue, "code") ?? Reflect.get(issue, "type"));
+}
+
+/** A field that the schema now fills with a default, and that a node would count on. */
+function findGap(stored: unknown, parsed: unknown, path: readonly string[]): StandardSchemaV1.Issue | undefined {
+  if (stored === undefined && parsed !== undefined) return { message: "A field with a default is missing", path };
+  if (stored === parsed || !(isPlainObject(parsed) || Array.isArray(parsed))) return undefined;
+  for (const [name, part] of Object.entries(parsed)) {
+    const gap = findGap(Reflect.get(Object(stored), name), part, [...path, name]);
+    if (gap) return gap;
+  }
+  return undefined;
 }
 
 function findJudges({ keyList, nodes, inputs }: Program): Judges {

@@ -1,5 +1,8 @@
-// Works out what becomes of a router's pending `Send`s when an edit makes it send others. A `Send` is known by its key,
-// or else by its payload. Work that has been done for one payload never passes for another's, unless the caller says so.
+// Works out what becomes of a router's `Send`s when an edit makes it send others. A `Send` is known by its key, or else by
+// its payload. Work that has been done for one payload never passes for another's, unless the caller says so.
+//
+//     old: ann 10 (finished), bob 5000 (waits)    new: ann 10, bob 50     ann stays finished, and bob starts anew
+//                                                 new: ann 20, bob 5000   refused, unless told to keep or redo ann
 import type { EditOptions } from "../../../types/api/run-options.js";
 import type { State } from "../../channels/state.js";
 import { groupBy } from "../../core/collections.js";
@@ -10,78 +13,160 @@ import { Digester } from "../codec/digest.js";
 import type { ValueCodec } from "../codec/value-codec.js";
 import { getWork } from "../format/decode-frame.js";
 import { FrameEncoder } from "../format/encode-frame.js";
-import { locateRoot } from "../format/visit.js";
 import { hasProgress, isOpen, isUntaken } from "../replay/questions.js";
-import type { EditContext } from "./subgraph-edit.js";
+import { type EditContext, locateTask } from "./subgraph-edit.js";
 
 /** An edit, and what its caller wants done with `Send`s that have finished. */
 export interface SendContext extends EditContext {
   readonly finishedSends?: EditOptions["finishedSends"];
+  /** The edit is a Command's update. It may change which `Send`s run, but no other route. */
+  readonly isCommand?: boolean;
 }
 
-/** The new `Send`s, each replaced by the old task that does the same piece of work, and the finished ones that stay. */
+/** Gives the same text for two `Send`s that belong together, or nothing for one that it cannot judge. */
+type Identify = (task: Task, index: number) => string | undefined;
+
+/** Whether a task is a finished `Send` that an earlier edit dropped and kept. It belongs to no router. */
+export function isKeptSend({ send, routers }: Task): boolean {
+  return send !== undefined && routers?.length === 0;
+}
+
+/** The finished `Send`s that stay although they were dropped, and the new ones, each with the work that it takes over. */
 export function matchSends(
   context: SendContext,
   old: readonly Task[],
   fresh: readonly Task[],
-  before: State,
-  after: State,
-): Task[] {
-  const { run, codec, finishedSends } = context;
-  const [encoder, digester] = [new FrameEncoder(run, codec), new Digester()];
-  const digest = ({ node }: Task, payload: unknown): string =>
-    `${node.name} ${digester.digest(encoder.encodePayload(node, payload))}`;
-  const pairs = new Map<Task, { readonly earlier: Task; readonly bond: "same" | "changed" | "replaced" }>();
-  const unpaired = new Set(old);
-  const pairBy = (
-    bond: "same" | "changed" | "replaced",
-    identify: (task: Task, state: State) => string | undefined,
-  ): void => {
-    const earlier = groupBy([...unpaired].reverse(), (task) => identify(task, before));
-    for (const task of unpaired.size > 0 ? fresh : []) {
-      const identity = pairs.has(task) ? undefined : identify(task, after);
-      const found = identity === undefined ? undefined : earlier.get(identity)?.pop();
-      if (found && unpaired.delete(found)) pairs.set(task, { earlier: found, bond });
-    }
-  };
-  const hasNoKeys = old.every(({ send }) => send?.key === undefined);
-  const isAnonymous = ({ send }: Task): boolean => hasNoKeys || send?.key === undefined;
-  pairBy("same", ({ node, send }) => (send?.key === undefined ? undefined : JSON.stringify([node.name, send.key])));
-  pairBy("same", (task) => (isAnonymous(task) ? digest(task, task.send?.payload) : undefined));
-  pairBy("changed", (task, state) =>
-    isAnonymous(task) ? digest(task, omitCopies(task.send?.payload, state, codec)) : undefined,
-  );
-  if (old.length === fresh.length)
-    pairBy(old.length === 1 ? "changed" : "replaced", (task) => (isAnonymous(task) ? task.node.name : undefined));
-
-  const decide = (task: Task, what: string): "keep" | "redo" => finishedSends ?? refuse(task, what, codec);
-  const matched = fresh.map((task) => {
-    const { earlier, bond } = pairs.get(task) ?? {};
-    if (!earlier) return task;
-    const isRedone =
-      finishedSends === "redo" && digest(task, task.send?.payload) !== digest(earlier, earlier.send?.payload);
-    if (earlier.result) return (bond === "same" ? isRedone : decide(earlier, "changes") === "redo") ? task : earlier;
-    if (bond !== "replaced" || (hasWorked(earlier) && decide(earlier, "changes") === "keep"))
-      return { ...earlier, send: task.send };
-    return takeOverQuestions(earlier, task);
-  });
-  const kept = [...unpaired].filter(
-    (task) => (task.result || hasWorked(task)) && decide(task, "drops") === "keep" && task.result,
-  );
-  return [...kept, ...matched];
+  state: State,
+): { kept: Task[]; sent: Task[] } {
+  const matcher = new SendMatcher(context, fresh, state);
+  const pairs = matcher.pair(old);
+  const sent = fresh.map((task) => matcher.takeOver(pairs.get(task), task));
+  const paired = new Set(pairs.values());
+  const kept = old.filter((task) => !paired.has(task) && matcher.staysWhenDropped(task));
+  return { kept: kept.map((task) => ({ ...task, routers: [] })), sent };
 }
 
-/** A payload without the fields that only copy the state. */
-function omitCopies(payload: unknown, { values, shape }: State, codec: ValueCodec): unknown {
-  const isCopy = (name: string, value: unknown): boolean =>
-    shape.keys.get(name)?.kind === "untracked" || (shape.keys.has(name) && codec.isSame(value, values[name]));
-  return isPlainObject(payload)
-    ? Object.fromEntries(Object.entries(payload).filter(([name, value]) => !isCopy(name, value)))
-    : payload;
+class SendMatcher {
+  private readonly encoder: FrameEncoder;
+  private readonly digester = new Digester();
+  /** For each node, the fields of its payloads that only copy the state. */
+  private readonly copies = new Map<Task["node"], ReadonlySet<string>>();
+
+  constructor(
+    private readonly context: SendContext,
+    private readonly fresh: readonly Task[],
+    state: State,
+  ) {
+    this.encoder = new FrameEncoder(context.run, context.codec);
+    for (const [node, tasks] of groupBy(fresh, (task) => task.node))
+      this.copies.set(node, findCopies(tasks, state, context.codec));
+  }
+
+  /** The old task for each new one that has one. The last resort, its place, only tells what to ask the caller. */
+  pair(old: readonly Task[]): Map<Task, Task> {
+    const hasKeys = old.some(isKeyed);
+    const unlessKeyed =
+      (identify: Identify): Identify =>
+      (task, index) =>
+        hasKeys && isKeyed(task) ? undefined : identify(task, index);
+    const pairs = new Map<Task, Task>();
+    const sent = old.filter((task) => !isKeptSend(task));
+    this.pairBy(pairs, old, (task) => (isKeyed(task) ? JSON.stringify([task.node.name, task.send?.key]) : undefined));
+    this.pairBy(
+      pairs,
+      old,
+      unlessKeyed((task) => this.digestPayload(task)),
+    );
+    this.pairBy(
+      pairs,
+      old,
+      unlessKeyed((task) => this.digestWithoutCopies(task)),
+    );
+    if (sent.length === this.fresh.length)
+      this.pairBy(
+        pairs,
+        sent,
+        unlessKeyed(({ node }, index) => `${index} ${node.name}`),
+      );
+    return pairs;
+  }
+
+  /** The task that a new `Send` comes to, given the old one that it has been paired with. */
+  takeOver(earlier: Task | undefined, task: Task): Task {
+    if (!earlier) return task;
+    const carried = { ...earlier, send: task.send };
+    if (this.digestPayload(earlier) === this.digestPayload(task)) return carried;
+    const hasSameKey = isKeyed(task) && task.send?.key === earlier.send?.key;
+    const isSameItem = this.digestWithoutCopies(earlier) === this.digestWithoutCopies(task);
+    if (earlier.result) {
+      // Like a finished node that read the state, it came before the edit.
+      const fallback = isSameItem && (hasSameKey || this.context.isCommand) ? "keep" : undefined;
+      return this.decide(earlier, task, fallback) === "keep" ? carried : task;
+    }
+    const goesOn = hasSameKey || isSameItem || (hasWorked(earlier) && this.decide(earlier, task) === "keep");
+    return goesOn ? carried : takeOverQuestions(earlier, task);
+  }
+
+  staysWhenDropped(task: Task): boolean {
+    if (!task.result && !hasWorked(task)) return false;
+    return this.decide(task, undefined, isKeptSend(task) ? "keep" : undefined) === "keep" && task.result !== undefined;
+  }
+
+  private pairBy(pairs: Map<Task, Task>, old: readonly Task[], identify: Identify): void {
+    const paired = new Set(pairs.values());
+    const unpaired = [...old.entries()].filter(([, task]) => !paired.has(task));
+    if (unpaired.length === 0) return;
+    const byIdentity = groupBy(unpaired.reverse(), ([index, task]) => identify(task, index));
+    for (const [index, task] of this.fresh.entries()) {
+      const identity = pairs.has(task) ? undefined : identify(task, index);
+      const found = identity === undefined ? undefined : byIdentity.get(identity)?.pop();
+      if (found) pairs.set(task, found[1]);
+    }
+  }
+
+  private decide(earlier: Task, replacement: Task | undefined, fallback?: "keep"): "keep" | "redo" {
+    const choice = this.context.finishedSends ?? fallback;
+    if (choice) return choice;
+    const progress = earlier.result ? "finished" : "finished work in it";
+    const name = earlier.send?.key === undefined ? `payload ${this.showPayload(earlier)}` : `key '${earlier.send.key}'`;
+    const problem = `The edit ${replacement ? "changes" : "drops"} the Send to '${earlier.node.name}' with the ${name}, which has ${progress}.`;
+    const change = replacement ? ` Its payload would be ${this.showPayload(replacement)}.` : "";
+    throw new GraphError(
+      "FINISHED_SEND",
+      `${problem}${change} Pass { finishedSends: "keep" } or "redo" to updateState.`,
+    );
+  }
+
+  private digestPayload({ node, send }: Task, payload = send?.payload): string {
+    return `${node.name} ${this.digester.digest(this.encoder.encodePayload(node, payload))}`;
+  }
+
+  private digestWithoutCopies(task: Task): string {
+    const [payload, copies] = [task.send?.payload, this.copies.get(task.node)];
+    if (!isPlainObject(payload)) return this.digestPayload(task);
+    return this.digestPayload(task, Object.fromEntries(Object.entries(payload).filter(([name]) => !copies?.has(name))));
+  }
+
+  private showPayload({ node, send }: Task): string {
+    const text = JSON.stringify(this.encoder.encodePayload(node, send?.payload));
+    return text.length > 200 ? `${text.slice(0, 200)}…` : text;
+  }
+}
+
+/** The keys whose values all these payloads have as the state does. */
+function findCopies(tasks: readonly Task[], { shape, values }: State, codec: ValueCodec): Set<string> {
+  const isCopied = (name: string): boolean =>
+    tasks.every(({ send }) => isPlainObject(send?.payload) && codec.isSame(send.payload[name], values[name]));
+  const keys = shape.keyList.filter(({ name, kind }) => kind === "untracked" || isCopied(name));
+  return new Set([...keys.map(({ name }) => name), ...shape.managed.keys()]);
+}
+
+function isKeyed({ send }: Task): boolean {
+  return send?.key !== undefined;
 }
 
 function hasWorked(task: Task): boolean {
-  return hasProgress(getWork(task), { frame: locateRoot(undefined), node: task.node.name, getId: () => "" });
+  return hasProgress(getWork(task), locateTask(task));
 }
 
 /** The open questions stay listed, so that an answer which is on its way is reported as unused, and not refused. */
@@ -91,17 +176,4 @@ function takeOverQuestions(earlier: Task, task: Task): Task {
     .filter((question) => isOpen(question) || isUntaken(question))
     .map((question) => ({ ...question, void: true }));
   return open.length > 0 ? { ...task, paused: earlier.paused, work: { state, asked: open } } : task;
-}
-
-function refuse({ node, send, result }: Task, what: string, codec: ValueCodec): never {
-  const payload = JSON.stringify(codec.encode(send?.payload, "the payload"));
-  const name =
-    send?.key === undefined
-      ? `with the payload ${payload.length > 200 ? `${payload.slice(0, 200)}…` : payload}`
-      : `with the key '${send.key}'`;
-  const problem = `The edit ${what} the Send to '${node.name}' ${name}, which has ${result ? "finished" : "finished work in it"}.`;
-  throw new GraphError(
-    "FINISHED_SEND",
-    `${problem} Pass { finishedSends: "keep" } or "redo" to updateState, or give the Send a key.`,
-  );
 }

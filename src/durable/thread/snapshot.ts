@@ -3,7 +3,7 @@ import { START } from "../../core/constants.js";
 import type { Fields } from "../../core/freeze.js";
 import { toUpdates } from "../../engine/stream/frames.js";
 import type { ValueCodec } from "../codec/value-codec.js";
-import { decodeWrite, FrameDecoder } from "../format/decode-frame.js";
+import { decodeValues, decodeWrite, FrameDecoder } from "../format/decode-frame.js";
 import { type FrameRecord, isSettled, type TaskRecord, type ThreadRecord } from "../format/records.js";
 import { type FrameSite, visitFrame } from "../format/visit.js";
 import { formatCheckpointId } from "../log/document.js";
@@ -49,10 +49,7 @@ export function getSource({ mark, ran, tasks, error }: ThreadRecord): Checkpoint
 
 /** The state, with what the finished tasks of an unfinished step wrote. Without the graph, the values as they are stored. */
 function readValues(frame: FrameRecord, { program, path }: FrameSite, codec: ValueCodec): unknown {
-  if (!program)
-    return Object.fromEntries(
-      Object.entries(frame.values ?? {}).map(([name, json]) => [name, codec.decode(json ?? null)]),
-    );
+  if (!program) return decodeValues(frame, codec);
   const writes = (frame.tasks ?? [])
     .flatMap(({ effects }) => effects?.writes ?? [])
     .flatMap(([name, ...value]) => {

@@ -5,6 +5,7 @@ import type { ValueCodec } from "../codec/value-codec.js";
 import { FrameDecoder, getWork } from "../format/decode-frame.js";
 import { FrameEncoder } from "../format/encode-frame.js";
 import { OWN_GRAPH } from "../format/records.js";
+import { locateRoot, type WorkSite } from "../format/visit.js";
 import { createIdleOwner, NO_CONTEXT } from "./idle-run.js";
 import { migrateFrame } from "./migrate.js";
 
@@ -35,10 +36,15 @@ export async function readSubgraph<Context extends EditContext>(
   const settings =
     run.settings.context === NO_CONTEXT ? run.settings : await resolveSettings(program, {}, run.settings);
   const child = new Run(program, settings, run.token, run.persistence, createIdleOwner(run, task.node, parent.state));
-  const record = migrateFrame(call.graph, program, codec);
+  const record = migrateFrame(call.graph, program, codec, "run");
   const save = (frame: Frame): Task => {
     const graph = new FrameEncoder(child, codec).encodeFrame(frame, record);
     return { ...task, work: { ...work, calls: { ...work.calls, [OWN_GRAPH]: { ...call, graph } } } };
   };
   return { context: { ...context, run: child }, frame: new FrameDecoder(child, codec).decodeFrame(record), save };
+}
+
+/** The site of a task whose id does not matter. */
+export function locateTask({ node }: Task): WorkSite {
+  return { frame: locateRoot(undefined), node: node.name, getId: () => "" };
 }

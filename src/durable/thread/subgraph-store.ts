@@ -70,7 +70,7 @@ class SubgraphStore extends FrameStore {
       ? cursor.read()
       : { values: memory?.values, version: memory?.version, schemas: memory?.schemas };
     let record = await checkStoredValues(
-      migrateFrame(stored, scope.program, thread.codec),
+      migrateFrame(stored, scope.program, thread.codec, "run"),
       scope.program,
       thread.codec,
     );

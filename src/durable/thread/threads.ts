@@ -14,7 +14,6 @@ import { DEFAULT_SETTINGS, resolveSettings } from "../../engine/settings.js";
 import { isContinuation } from "../../engine/start.js";
 import type { ErrorClass } from "../codec/errors.js";
 import { ValueCodec } from "../codec/value-codec.js";
-import { FrameDecoder } from "../format/decode-frame.js";
 import { readCallHistory, upgradeThread } from "../format/format-1.js";
 import type { ThreadRecord } from "../format/records.js";
 import { locateRoot } from "../format/visit.js";
@@ -23,15 +22,15 @@ import { DocumentCursor } from "../log/cursor.js";
 import { type LoadedDocument, toCheckpoint } from "../log/document.js";
 import type { ThreadManager } from "../log/thread-manager.js";
 import { markStale } from "../replay/questions.js";
-import { editSubgraph } from "./edit.js";
-import { findFrame, listTaskIndexes } from "./find-frame.js";
+import { findFrame } from "./find-frame.js";
 import { NO_CONTEXT } from "./idle-run.js";
-import { migrateThread } from "./migrate.js";
+import { migrateFrame, type Purpose } from "./migrate.js";
 import { OpenThread } from "./open-thread.js";
 import { addRequest, findRepeat, type Repeat } from "./requests.js";
 import { begin, carryOn, type Start } from "./resume.js";
 import { RootStore } from "./root-store.js";
 import { toSnapshot } from "./snapshot.js";
+import { saveUpdate } from "./update-state.js";
 
 /** A thread, or a subgraph in it. */
 export type Address = ThreadAddress & Partial<Pick<SubgraphAddress, "path">>;
@@ -136,23 +135,9 @@ export class Threads implements RunOpener {
       hasContext ? settings : { ...settings, context: NO_CONTEXT },
       new CancellationToken(),
       async (start, repeat) => {
-        const { run, store } = start;
-        const { root, codec } = store.thread;
-        const stored = root.read();
+        const { store } = start;
         if (repeat) store.showPast();
-        else {
-          const [frame, context] = [new FrameDecoder(run, codec).decodeFrame(stored), { run, codec, finishedSends }];
-          const found = path.length > 0 && findFrame(stored, program, path, codec);
-          const edited = await editSubgraph(
-            context,
-            frame,
-            found ? listTaskIndexes(stored, found) : path.map(() => -1),
-            { values, asNode },
-          );
-          store.setSaved(frame, stored);
-          start.accept();
-          store.saveCheckpoint(found ? { ...edited, step: frame.step + 1 } : edited, "edit");
-        }
+        else await saveUpdate(start, { path, values, asNode, finishedSends });
         const shown = store.readThread();
         await store.letGo();
         return shown;
@@ -164,13 +149,13 @@ export class Threads implements RunOpener {
   }
 
   /** A stored document in the present format, as the graph now expects it. */
-  upgrade(program: Program, threadId: string, stored: ThreadRecord): ThreadRecord {
-    return migrateThread(upgradeThread(stored), program, this.createCodec(threadId));
+  upgrade(program: Program, threadId: string, stored: ThreadRecord, purpose: Purpose = "run"): ThreadRecord {
+    return migrateFrame(upgradeThread(stored), program, this.createCodec(threadId), purpose);
   }
 
   /** What a stored document shows of the thread, or of a subgraph in it. */
   show(program: Program, threadId: string, stored: ThreadRecord, path: readonly string[] = []): Snapshot | undefined {
-    const [thread, codec] = [this.upgrade(program, threadId, stored), this.createCodec(threadId)];
+    const [thread, codec] = [this.upgrade(program, threadId, stored, "show"), this.createCodec(threadId)];
     const found = findFrame(thread, program, path, codec);
     return found && toSnapshot(found.frame, found.site, thread, codec);
   }
