@@ -25,12 +25,21 @@ one.addNode("n", (s) => new Promise((resolve) => setTimeout(resolve, s.count)));
 // @ts-expect-error returns a bare {}
 one.addNodes({ n: async (s) => (s.count ? {} : await Promise.resolve({ count: "many" })) });
 
+// @ts-expect-error returns a bare {}
+one.addNode("n", () => [{}, new Command({ goto: "pubish" })]);
+one.addNode("n", noop, { onError: () => ({}) });
+// @ts-expect-error returns a bare {}
+one.addNode("n", noop, { onError: (error) => (error ? {} : new Command({ goto: "pubish" })) });
+
 // Mistake: an update with an index signature
 declare const key: "topic" | "report";
 new StateGraph({ topic: z.string(), report: z.string() }).addNode("n", () => ({ [key]: "" }));
 // @ts-expect-error Node 'n' writes an object with an index signature, whose keys cannot be checked
 one.addNode("n", () => ({ [key]: 42 }));
 one.addNode("n", (): Record<string, any> => ({}));
+
+// @ts-expect-error writes an object with an index signature
+one.addNode("n", (): Record<`count${string}`, number> => ({}));
 
 // Mistake: an update of type unknown or object
 one.addNode("n", () => JSON.parse(""));

@@ -38,7 +38,7 @@ one.addNode("n", (_, { emit }: Runtime<unknown, number>) => emit(1));
 new StateGraph({ notes: list<string>() }).addNode("n", (s) => ({ notes: s.notes.map((note) => note) }));
 // @ts-expect-error 'notes' is a function that makes a channel. Call it, as in list<string>()
 new StateGraph({ notes: list<string> })
-  .addNode("n", () => ({ notes: [""] }))
+  .addNode("n", (s) => ({ notes: s.notes.map((note) => note) }))
   .addEdge(START, "n")
   .compile();
 // @ts-expect-error 'count' must be a channel or a schema
@@ -56,10 +56,20 @@ one.addNode("sub", one);
 // @ts-expect-error Node 'n' must be a function or a compiled graph
 one.addNode("n", write());
 
+// @ts-expect-error Node 'n' must be a function or a compiled graph
+one.addNodes({ n: {} });
+// @ts-expect-error Node 'n' writes something that is not an object of keys
+one.addNode("n", () => new Map([["count", 1]]));
+
 // Mistake: a router that returns an object
 one.addConditionalEdges("plan", () => END);
 // @ts-expect-error The router returns an object, but a router cannot write
 one.addConditionalEdges("plan", (s) => ({ next: s.topic }));
+
+// @ts-expect-error The router returns an object
+one.addConditionalEdges("plan", () => ({}));
+// @ts-expect-error The router returns a value of type unknown
+one.addConditionalEdges("plan", (): unknown => END);
 
 // Of the unreachable nodes, those are named that nothing leads to.
 // @ts-expect-error Refused<"Node 'publish' cannot be reached from START.">

@@ -8,6 +8,7 @@ import type { EdgeFacts, EdgeProblem, SourceProblem } from "../facts/edges.js";
 import type { AnyPayloadNode, DefaultHandlerOwner, HandlerName, WritesFact } from "../facts/facts.js";
 import type {
   HandlerFacts,
+  HandlerProblem,
   NameProblem,
   NodeFacts,
   NodeProblem,
@@ -16,14 +17,12 @@ import type {
   PresentKeys,
   ResultOf,
 } from "../facts/node.js";
-import type { ReturnProblem } from "../facts/returned.js";
 import type { AlsoInferred, HiddenFromInference } from "../util/inference.js";
 import type { End, NameText, Start, SuggestedName } from "../util/names.js";
 import type { Flattened } from "../util/unions.js";
 import type { Compile } from "./compile.js";
 import type {
   AnyOptionTypes,
-  AnyResult,
   InlineNode,
   InlineNodeWith,
   MergedOptions,
@@ -135,19 +134,19 @@ export interface AddNode<in out S extends AnySpec> {
     AnswerIn = never,
     Ends extends string = never,
     Defer extends boolean = never,
-    ErrorResult extends AnyResult<S> = never,
+    OnError extends Function = never,
   >(
     this: B,
     name: Guard<
       | NameProblem<Name, B["~nodes"]>
-      | NodeProblem<Name, Node, OptionTypes<Arg, ArgIn, Need, Ask, Answer, AnswerIn, Ends, Defer, ErrorResult>, S, B>,
+      | NodeProblem<Name, Node, OptionTypes<Arg, ArgIn, Need, Ask, Answer, AnswerIn, Ends, Defer, OnError>, S, B>,
       Name
     >,
     node: AlsoInferred<InlineNodeWith<S, B, Arg, Need, Ask, Answer> | {}, Node>,
     options:
-      | NodeOptions<S, B["~nodes"], Arg, ArgIn, Need, Ask, Answer, AnswerIn, Ends, Defer, ErrorResult, OwnOptions<Node>>
+      | NodeOptions<S, B["~nodes"], Arg, ArgIn, Need, Ask, Answer, AnswerIn, Ends, Defer, OnError, OwnOptions<Node>>
       | undefined,
-  ): WithNode<B, S, Name, Node, OptionTypes<Arg, ArgIn, Need, Ask, Answer, AnswerIn, Ends, Defer, ErrorResult>>;
+  ): WithNode<B, S, Name, Node, OptionTypes<Arg, ArgIn, Need, Ask, Answer, AnswerIn, Ends, Defer, OnError>>;
 }
 
 type WithNode<B extends AnyBuilder, S extends AnySpec, Name, Node, Options extends AnyOptionTypes> = B extends unknown
@@ -257,18 +256,18 @@ export type AddIf = <B extends AnyBuilder, Then extends AnyBuilder, Otherwise ex
 ) => Then | Otherwise;
 
 /** The type of `setNodeDefaults`. */
-export type SetNodeDefaults<S extends AnySpec> = <B extends AnyBuilder, ErrorResult extends AnyResult<S> = never>(
+export type SetNodeDefaults<S extends AnySpec> = <B extends AnyBuilder, OnError extends Function = never>(
   this: B,
-  defaults: GuardObject<ReturnProblem<"onError", ErrorResult, never, S, B>, NodePolicies<S, S["read"], ErrorResult>>,
+  defaults: GuardObject<HandlerProblem<"onError", OnError, never, S, B>, NodePolicies<S, S["read"], OnError>>,
 ) => B extends unknown
   ? GraphBuilder<
       S,
       B["~nodes"],
       B["~payloads"],
       | B["~facts"]
-      | ([ErrorResult] extends [never]
+      | ([OnError] extends [never]
           ? never
-          : Flattened<HandlerFacts<Start, HandlerName<DefaultHandlerOwner>, ErrorResult, S, B, "onError">>),
+          : Flattened<HandlerFacts<Start, HandlerName<DefaultHandlerOwner>, OnError, S, B, "onError">>),
       B["~present"]
     >
   : never;

@@ -72,7 +72,9 @@ export type TraitsOf<Declared> = Declared extends {
         readonly "~standard": { readonly types?: { readonly input: infer In; readonly output: infer Out } | undefined };
       }
     ? Traits<Out, In, PresenceOf<In, Out, Declared>>
-    : Traits<any, any, "default">;
+    : Declared extends () => infer Made
+      ? TraitsOf<Made>
+      : Traits<any, any, "default">;
 
 /** What may be written where a `T` is due. The run copies a list, so a read-only one will do. */
 export type WriteType<T> = T | ReadonlyCollection<T>;

@@ -8,7 +8,6 @@ import type { Channels } from "./channel.js";
 import type { GraphSchemas, StateArgument } from "./constructor.js";
 import type {
   AnyOptionTypes,
-  AnyResult,
   DefinedNode,
   InlineNodeWith,
   NeededKeys,
@@ -57,14 +56,12 @@ export type DefineNode<S extends AnySpec> = <
   AnswerIn = never,
   Ends extends string = never,
   Defer extends boolean = never,
-  ErrorResult extends AnyResult<S> = never,
+  OnError extends Function = never,
 >(
-  this: GuardThis<
-    DefinedProblem<Node, OptionTypes<Arg, ArgIn, Need, Ask, Answer, AnswerIn, Ends, Defer, ErrorResult>, S>
-  >,
+  this: GuardThis<DefinedProblem<Node, OptionTypes<Arg, ArgIn, Need, Ask, Answer, AnswerIn, Ends, Defer, OnError>, S>>,
   node: AlsoInferred<InlineNodeWith<S, EmptyBuilder, Arg, Need, Ask, Answer> | Function, Node>,
-  options?: NodeOptions<S, never, Arg, ArgIn, Need, Ask, Answer, AnswerIn, Ends, Defer, ErrorResult>,
-) => NoInfer<Defined<Node, OptionTypes<Arg, ArgIn, Need, Ask, Answer, AnswerIn, Ends, Defer, ErrorResult>, S>>;
+  options?: NodeOptions<S, never, Arg, ArgIn, Need, Ask, Answer, AnswerIn, Ends, Defer, OnError>,
+) => NoInfer<Defined<Node, OptionTypes<Arg, ArgIn, Need, Ask, Answer, AnswerIn, Ends, Defer, OnError>, S>>;
 
 type GuardThis<Problem> = [Problem] extends [never] ? unknown : ErrorMessage<Problem>;
 

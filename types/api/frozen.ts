@@ -53,11 +53,16 @@ export type DeepFrozen<T> = T extends object
     : T extends readonly (infer Item)[]
       ? Item[] extends T
         ? FrozenList<DeepFrozen<Item>>
-        : T
+        : IsTuple<T> extends true
+          ? { [Index in keyof T]: DeepFrozen<T[Index]> }
+          : T
       : IsPlainData<T> extends true
         ? { readonly [Key in keyof T]: DeepFrozen<T[Key]> }
         : FrozenCollection<T>
   : T;
+
+/** A tuple's items are frozen. The tuple itself is not, or it would fit no parameter of its own type. */
+type IsTuple<T> = "0" extends keyof T ? true : false;
 
 /** An object with methods or private members is taken for an instance, which the run does not freeze. */
 type IsPlainData<T> = T extends Function

@@ -24,7 +24,7 @@ export type MapProblems<
   B extends AnyBuilder,
   Key extends keyof Map = keyof Map,
 > = Key extends unknown
-  ? {} extends Map[Key]
+  ? [string, {}] extends [Key, Map[Key]]
     ? never
     : KeyedProblem<Key, NameProblem<NameText<Key>, B["~nodes"]> | NodeProblem<Key, Map[Key], OptionTypes, S, B>>
   : never;

@@ -2,7 +2,7 @@ import type { Guard } from "../checks/problem.js";
 import type { AnyBuilder } from "../facts/builder-types.js";
 import type { AnyPayloadNode } from "../facts/facts.js";
 import type { EagerPayloads } from "../facts/targets.js";
-import type { HiddenFromInference } from "../util/inference.js";
+import type { AlsoInferred, HiddenFromInference } from "../util/inference.js";
 import type { LiteralName } from "../util/names.js";
 import type { Suggestion } from "../util/suggestion.js";
 import type { OrElse } from "../util/unions.js";
@@ -34,7 +34,7 @@ export type RuntimeOf<S extends AnySpec, Ask = never, Answer = unknown> = [Ask, 
   : never;
 
 /** Accepts every result. Its first members are the context that keeps literals and completes keys. */
-export type AnyResult<S extends AnySpec> = S["update"] | S["update"][] | {} | null | undefined | void;
+type AnyResult<S extends AnySpec> = S["update"] | S["update"][] | {} | null | undefined | void;
 
 /** The context for a node that is written in place. It accepts every result: the checks come afterwards. */
 export type InlineNode<S extends AnySpec, Nodes, Payloads extends AnyPayloadNode> = (
@@ -59,7 +59,7 @@ export type MaybeAsync<T> = T | Promise<T>;
  * @example
  * new StateGraph({}).setNodeDefaults({ retry: { maxAttempts: 2 }, timeout: 30_000 });
  */
-export interface NodePolicies<S extends AnySpec, Input, ErrorResult> {
+export interface NodePolicies<S extends AnySpec, Input, OnError> {
   /** Tries the node again when it fails. */
   readonly retry?: RetryPolicy | undefined;
   /** Fails an attempt that takes longer than this, in milliseconds, and aborts its signal. */
@@ -68,7 +68,7 @@ export interface NodePolicies<S extends AnySpec, Input, ErrorResult> {
   readonly cache?: CachePolicy<Input> | undefined;
   /** Gives a result when the retries are spent. Only its `goto` is followed, not the node's edges. */
   readonly onError?:
-    | ((error: unknown, state: Input, runtime: RuntimeOf<S>) => ErrorResult | Promise<ErrorResult>)
+    | AlsoInferred<(error: unknown, state: Input, runtime: RuntimeOf<S>) => MaybeAsync<AnyResult<S>>, OnError>
     | undefined;
 }
 
@@ -87,9 +87,9 @@ export interface NodeOptions<
   AnswerIn,
   Ends,
   Defer,
-  ErrorResult,
+  OnError,
   Own extends AnyOptionTypes = OptionTypes,
-> extends NodePolicies<S, NodeInput<S, OrElse<Arg, Own["arg"]>, Need | Own["need"]>, ErrorResult> {
+> extends NodePolicies<S, NodeInput<S, OrElse<Arg, Own["arg"]>, Need | Own["need"]>, OnError> {
   /** The node is started by `Send`, and receives this payload in place of the state. */
   readonly input?: Schema<ArgIn, Arg> | undefined;
   /** The keys that the node reads as present. tsc proves that every path has written them, and the run checks it. */
@@ -126,7 +126,7 @@ export interface OptionTypes<
   AnswerIn = never,
   Ends = never,
   Defer = never,
-  ErrorResult = never,
+  OnError = never,
 > {
   arg: Arg;
   argIn: ArgIn;
@@ -136,7 +136,7 @@ export interface OptionTypes<
   answerIn: AnswerIn;
   ends: Ends;
   defer: Defer;
-  errorResult: ErrorResult;
+  onError: OnError;
 }
 
 /** Any {@link OptionTypes}. */
@@ -168,5 +168,5 @@ export type MergedOptions<Own extends AnyOptionTypes, Given extends AnyOptionTyp
       OrElse<Given["answerIn"], Own["answerIn"]>,
       OrElse<Given["ends"], Own["ends"]>,
       OrElse<Given["defer"], Own["defer"]>,
-      OrElse<Given["errorResult"], Own["errorResult"]>
+      OrElse<Given["onError"], Own["onError"]>
     >;

@@ -28,7 +28,7 @@ export type UpdateProblem<
   ? IsAny<Update> extends true
     ? never
     : UncheckedKeys<Subject, "a value of type unknown">
-  : Update extends string | number | boolean | readonly unknown[] | Function | { readonly "~send": true }
+  : Update extends string | number | boolean | Iterable<unknown> | Date | Function | { readonly "~send": true }
     ? `${Subject} something that is not an object of keys`
     : Update extends object
       ?
@@ -51,13 +51,20 @@ type UncheckedKeys<
 > = `${Subject} ${What}, whose keys cannot be checked. Name the keys, or parse it first`;
 
 /** An index signature may stand for any key, so every key has to accept its values. */
-type OpenKeysProblem<Subject extends string, Update, Allowed> = string extends keyof Update
-  ? Record<keyof Allowed, Update[string & keyof Update]> extends Allowed
-    ? never
-    : UncheckedKeys<Subject, "an object with an index signature">
-  : [keyof Update, IsEmptyLiteral<Update>] extends [never, false]
-    ? UncheckedKeys<Subject, "a value of type object">
-    : never;
+type OpenKeysProblem<Subject extends string, Update, Allowed> = [keyof Update, IsEmptyLiteral<Update>] extends [
+  never,
+  false,
+]
+  ? UncheckedKeys<Subject, "a value of type object">
+  : IndexSignatureProblem<Subject, Update, Allowed, keyof Update>;
+
+type IndexSignatureProblem<Subject extends string, Update, Allowed, Key extends keyof Update> = Key extends unknown
+  ? {} extends Record<Key, 0>
+    ? Record<keyof Allowed, Update[Key]> extends Allowed
+      ? never
+      : UncheckedKeys<Subject, "an object with an index signature">
+    : never
+  : never;
 
 /** Tells `{}` from `object`, which has no keys either. */
 export type IsEmptyLiteral<T> = [keyof T, ""] extends [never, T] ? true : false;

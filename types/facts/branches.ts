@@ -58,12 +58,10 @@ type FunctionProblem<From, Router, PathMap, S extends AnySpec, B extends AnyBuil
       | (string extends B["~nodes"] ? never : ResultsProblem<From, ResultOf<Router>, PathMap, S, B>)
   : "A router must be a function";
 
-type ResultsProblem<From, Result, PathMap, S extends AnySpec, B extends AnyBuilder> = string extends Result
-  ? undefined extends Result
-    ? IsAny<Result> extends true
-      ? never
-      : ReturnsUndefined
-    : never
+type ResultsProblem<From, Result, PathMap, S extends AnySpec, B extends AnyBuilder> = unknown extends Result
+  ? IsAny<Result> extends true
+    ? never
+    : "The router returns a value of type unknown. Narrow it to a name"
   : ItemProblem<From, Items<Result>, PathMap, S, B>;
 
 type ReturnsUndefined = "The router can return undefined. Return END to stop";

@@ -75,7 +75,12 @@ export type NodeProblem<Name, Node, Options extends AnyOptionTypes, S extends An
 
 type FullProblem<Name extends string, Node, O extends AnyOptionTypes, S extends AnySpec, B extends AnyBuilder> =
   | (IsAny<Node> extends true ? never : BodyProblem<Name, Node, NodeInput<S, O["arg"], O["need"]>, O, S, B>)
-  | ReturnProblem<Name, O["errorResult"], NameText<O["ends"]>, S, B>;
+  | HandlerProblem<Name, O["onError"], NameText<O["ends"]>, S, B>;
+
+/** What is wrong with what an `onError` returns. */
+export type HandlerProblem<Name, OnError, Ends, S extends AnySpec, B extends AnyBuilder> = OnError extends unknown
+  ? EmptyResultProblem<Name, OnError, ResultOf<OnError>> | ReturnProblem<Name, ResultOf<OnError>, Ends, S, B>
+  : never;
 
 type BodyProblem<
   Name extends string,
@@ -105,14 +110,16 @@ type BodyProblem<
  * parameters is taken for a stub. A result with `Completions` in it was inferred from its context, not written.
  */
 type EmptyResultProblem<Name, Node, Result> = Node extends (...args: infer Args) => unknown
-  ? Args extends []
-    ? never
-    : [Extract<Result, Completions<unknown, unknown, unknown>>, true] extends [never, HasEmptyLiteral<Result>]
-      ? `${SourceLabel<Name>} returns a bare {}, which hides its other results from tsc. Return nothing in its place`
-      : never
+  ? [Extract<Result, Completions<unknown, unknown, unknown>>, true] extends [never, HasEmptyLiteral<Result, Args>]
+    ? `${SourceLabel<Name>} returns a bare {}, which hides its other results from tsc. Return nothing in its place`
+    : never
   : never;
 
-type HasEmptyLiteral<Result> = Result extends unknown ? IsEmptyLiteral<Result> : never;
+type HasEmptyLiteral<Result, Args = unknown> = Result extends readonly (infer Item)[]
+  ? HasEmptyLiteral<Item>
+  : Args extends []
+    ? false
+    : IsEmptyLiteral<Result>;
 
 /** What is learnt from a node and its options. */
 export type NodeFacts<
@@ -149,7 +156,7 @@ type OptionFacts<Name extends string, O extends AnyOptionTypes, S extends AnySpe
       ? never
       : AskFact<Name, OrElse<O["ask"], unknown>, OrElse<O["answerIn"], unknown>>)
   | (true extends O["defer"] ? Deferred<Name> : never)
-  | ([O["errorResult"]] extends [never] ? never : HandlerFacts<Name, HandlerName<Name>, O["errorResult"], S, B>);
+  | ([O["onError"]] extends [never] ? never : HandlerFacts<Name, HandlerName<Name>, O["onError"], S, B>);
 
 type NeedsFact<Name, Key> = [Key] extends [never] ? never : Needs<Name, Key>;
 type AskFact<Name, Question, Answer> = Name extends unknown ? Asks<Name, Question, Answer> : never;
@@ -158,12 +165,12 @@ type AskFact<Name, Question, Answer> = Name extends unknown ? Asks<Name, Questio
 export type HandlerFacts<
   From,
   Source,
-  ErrorResult,
+  OnError,
   S extends AnySpec,
   B extends AnyBuilder,
   Name = From,
 > = Source extends string
-  ? Route<"handler", From, Source> | ReturnFacts<Name, ErrorResult, never, S, B, Source>
+  ? Route<"handler", From, Source> | ReturnFacts<Name, ResultOf<OnError>, never, S, B, Source>
   : never;
 
 /** The fact that only a Send can start a node. */
