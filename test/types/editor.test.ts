@@ -56,6 +56,14 @@ describe("node names complete", () => {
   });
 });
 
+test("no error is offered as a name", () => {
+  expect(editor.completions(`${PRELUDE}builder.addEdge("draft", "¦")`).toSorted()).toEqual([
+    "__end__",
+    "draft",
+    "publish",
+  ]);
+});
+
 describe("state keys complete", () => {
   test.each([
     'builder.addNode("n", () => ({ ¦ }))',

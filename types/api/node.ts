@@ -36,7 +36,7 @@ export type RuntimeOf<S extends AnySpec, Ask = never, Answer = unknown> = [Ask, 
 /** Accepts every result. Its first members are the context that keeps literals and completes keys. */
 type AnyResult<S extends AnySpec> = S["update"] | S["update"][] | {} | null | undefined | void;
 
-/** The context for a node that is written in place. It accepts every result: the checks come afterwards. */
+/** The context for a node that is written in place. */
 export type InlineNode<S extends AnySpec, Nodes, Payloads extends AnyPayloadNode> = (
   state: S["read"],
   runtime: RuntimeOf<S>,
@@ -48,7 +48,11 @@ export type InlineNodeWith<S extends AnySpec, B extends AnyBuilder, Arg, Need, A
   runtime: RuntimeOf<S, Ask, Answer>,
 ) => ResultContext<S, B["~nodes"], EagerPayloads<B["~payloads"]>>;
 
-type ResultContext<S extends AnySpec, Nodes, Payloads> = MaybeAsync<AnyResult<S> | Completions<Nodes, S, Payloads>>;
+/** For each expression in an async node, tsc tests each member of this union for a promise. `NoInfer` spares the updates that. */
+type ResultContext<S extends AnySpec, Nodes, Payloads> =
+  | NoInfer<S["update"] | S["update"][]>
+  | Completions<Nodes, S, Payloads>
+  | Promise<S["update"] | S["update"][] | Completions<Nodes, S, Payloads> | void>;
 
 /** In an async function, tsc takes the context of a result from the promise alone. */
 export type MaybeAsync<T> = T | Promise<T>;

@@ -67,6 +67,9 @@ export type MissingNodeProblem<Subject extends string, Name, Nodes, Also = never
     : ". Add a node before its edges"
 >;
 
-type UnknownNodeMessage<Subject extends string, Name, Nodes, Advice extends string> = Name extends string
-  ? `${NotANode<Subject, Name>}${Suggestion<Name, Nodes>}${Advice}`
-  : never;
+/** The name is empty while the editor completes it. That needs no suggestion, and a text would be offered as a name. */
+type UnknownNodeMessage<Subject extends string, Name, Nodes, Advice extends string> = Name extends ""
+  ? [NotANode<Subject, Name>, { known: Nodes }]
+  : Name extends string
+    ? `${NotANode<Subject, Name>}${Suggestion<Name, Nodes>}${Advice}`
+    : never;

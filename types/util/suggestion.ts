@@ -40,15 +40,24 @@ type IsWithinEdits<A extends string, B extends string, Edits extends 0[]> = A ex
 type Head<Text> = Text extends `${infer First}${string}` ? First : "";
 type Tail<Text> = Text extends `${string}${infer Rest}` ? Rest : "";
 
-type LastMember<Names> =
-  UnionToIntersection<Names extends unknown ? () => Names : never> extends () => infer Name ? Name & string : never;
+/** A union has no order to read, but overloads do. With fewer than five, tsc repeats the first. */
+type LastMembers<Names> =
+  UnionToIntersection<Names extends unknown ? () => Names : never> extends {
+    (): infer A;
+    (): infer B;
+    (): infer C;
+    (): infer D;
+    (): infer E;
+  }
+    ? [A, B, C, D, E]
+    : never;
 
-type KnownNames<Names, Text extends string = "", Count extends 0[] = []> = [Names] extends [never]
-  ? Text extends ""
-    ? ""
-    : `. Known: ${Text}`
-  : Count["length"] extends 5
-    ? `. Known: ${Text} and more`
-    : LastMember<Names> extends infer Name extends string
-      ? KnownNames<Exclude<Names, Name>, Text extends "" ? `'${Name}'` : `'${Name}', ${Text}`, [...Count, 0]>
-      : never;
+type LastMember<Names> = LastMembers<Names>[4] & string;
+
+type KnownNames<Names, Few = LastMembers<Names>[number]> = [Names] extends [never]
+  ? ""
+  : `. Known: ${QuotedNames<Few>}${[Names] extends [Few] ? "" : " and more"}`;
+
+type QuotedNames<Names, Last extends string = LastMember<Names>> = [Names] extends [Last]
+  ? `'${Last}'`
+  : `${QuotedNames<Exclude<Names, Last>>}, '${Last}'`;
