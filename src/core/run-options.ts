@@ -35,12 +35,14 @@ export const RUN_OPTIONS = [
 
 /** Refuses an option that is unknown, or whose value makes no sense. */
 export function checkRunOptions(options: AnyRunOptions): void {
-  checkOption("configurable", Reflect.get(options, "configurable"), false, "left out. Pass { threadId, context }");
+  checkOption("configurable", Object(options).configurable, false, "left out. Pass { threadId, context }");
   checkKeys("A run", options, RUN_OPTIONS);
   checkCount("recursionLimit", options.recursionLimit);
   checkCount("maxConcurrency", options.maxConcurrency);
   checkChoice("durability", options.durability, ["sync", "async", "exit"]);
   checkChoice("whenBusy", options.whenBusy, ["reject", "wait"]);
+  for (const flag of ["failFast", "discardPause"] as const)
+    checkOption(flag, options[flag], typeof options[flag] === "boolean", "true or false");
   checkOption("signal", options.signal, options.signal?.aborted !== undefined, "an AbortSignal");
   checkOption("drain", options.drain, options.drain?.aborted !== undefined, "an AbortSignal");
   checkHooks(options.hooks);

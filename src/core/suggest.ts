@@ -1,4 +1,4 @@
-import { GraphError, quoteNames } from "./errors.js";
+import { describeType, GraphError, quoteNames } from "./errors.js";
 
 /** The end of a message about an unknown name: the name that was probably meant, or else the known ones. */
 export function suggestName(typo: string, known: Iterable<string>): string {
@@ -27,6 +27,8 @@ function measureEditDistance(a: string, b: string): number {
 
 /** Refuses an option with a typo, which would otherwise do nothing, in silence. */
 export function checkKeys(owner: string, options: unknown, known: readonly string[]): void {
+  if (options && typeof options !== "object")
+    throw new GraphError("INVALID_OPTION", `${owner} takes an object of options, not ${describeType(options)}.`);
   for (const key in options as object) {
     if (!known.includes(key))
       throw new GraphError("INVALID_OPTION", `${owner} has no option '${key}'.${suggestName(key, known)}`);

@@ -16,6 +16,7 @@ import { START } from "../core/constants.js";
 import { checkOption, InvalidUpdateError } from "../core/errors.js";
 import { andThen } from "../core/promise.js";
 import { parse, type Schema } from "../core/schema.js";
+import { checkKeys } from "../core/suggest.js";
 import type { ValueMapper } from "../engine/program.js";
 import { Builder } from "../graph/builder.js";
 import { Compiled } from "../graph/compiled.js";
@@ -68,6 +69,11 @@ function createEntrypoint(options: Options, fn: (input: unknown, runtime: Runtim
     .addEdge(START, name);
   const { "~program": program } = builder.compile({ ...compile, name });
   return new Compiled({ ...program, io: PLAIN_VALUES });
+}
+
+function createFinalResult(outcome: Outcome): FinalResult {
+  checkKeys("entrypoint.final", outcome, ["value", "save"]);
+  return new FinalResult({ value: outcome.value, save: outcome.save });
 }
 
 function boxSchema(schema: Schema): Schema {
@@ -123,5 +129,5 @@ export interface EntrypointFactory {
  * });
  */
 export const entrypoint = /* @__PURE__ */ Object.assign(createEntrypoint, {
-  final: ({ value, save }: Outcome) => new FinalResult({ value, save }),
+  final: createFinalResult,
 }) as unknown as EntrypointFactory;

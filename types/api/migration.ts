@@ -16,7 +16,7 @@ export interface Migration {
   readonly renameKeys?: Readonly<Record<string, string>> | undefined;
   /** Gives the new state from the old, after `renameKeys`. A key that it leaves out is dropped. */
   readonly state?: ((values: Record<string, any>) => Record<string, unknown>) | undefined;
-  /** Gives the new payload of a pending `Send` to a node that has an `input` option. */
+  /** Gives the new payload of a `Send` to a node that has an `input` option. */
   readonly payload?: ((payload: any, node: string) => unknown) | undefined;
   /** Gives the new form of what a finished task of an unfinished step wrote, where `state` cannot tell. */
   readonly update?: ((update: Record<string, any>, node: string) => Record<string, unknown>) | undefined;
