@@ -362,6 +362,14 @@ onEachBackend((open) => {
       expect(paid).toEqual([]);
     });
 
+    test("by a Command follows no other route", async () => {
+      const sending = loose(state)
+        .addNode("pay", pay)
+        .addConditionalEdges(START, (s: any) => (s.note ? END : new Send("pay", { amount: s.amount })));
+      const run = await (await start(sending)).invoke(resume("yes", { note: "approved" }), thread);
+      expect(run.values.log).toEqual(["pay 5000 yes"]);
+    });
+
     test("does not pay again for a dropped item that was kept, and is put back", async () => {
       const { graph, paid } = await startPaying(false);
       await graph.updateState(thread, { items: items.slice(1) }, { finishedSends: "keep" });

@@ -5,7 +5,7 @@ import { groupBy } from "../../core/collections.js";
 import { GraphError } from "../../core/errors.js";
 import type { Fields } from "../../core/freeze.js";
 import { type Frame, ROUTER, type Task, type TaskResult } from "../../engine/frame.js";
-import type { Node } from "../../engine/program.js";
+import type { Node, Router } from "../../engine/program.js";
 import { askRouters } from "../../engine/start.js";
 import { isKeptSend, matchSends, type SendContext } from "./sends.js";
 
@@ -94,12 +94,18 @@ async function askAgain(
   { keys, author }: Change,
 ): Promise<readonly Task[] | undefined> {
   if ((node !== author && keys.size === 0) || (isCommand && !own.some(isSent))) return undefined;
-  const read = new Set<unknown>();
+  const [read, routes]: [Set<unknown>, unknown[]] = [new Set(), []];
   const isAffected = (): boolean => node === author || [...keys].some(({ name }) => read.has(name));
   try {
-    const { next } = await askRouters(run, frame, node, frame.state.values, (values) => watchReads(values, keys, read));
+    const watched = isCommand ? watchRoutes(node, routes) : node;
+    const { next } = await askRouters(run, frame, watched, frame.state.values, (values) =>
+      watchReads(values, keys, read),
+    );
     if (!isAffected()) return undefined;
-    return isCommand ? replaceOnlySends(own, next) : next;
+    if (!isCommand) return next;
+    // A router that now ends or names nodes has taken another route, which a Command does not follow.
+    const stillSends = next.some(isSent) || routes.some((one) => Array.isArray(one) && one.length === 0);
+    return stillSends ? [...own.filter((task) => !task.send), ...next.filter(isSent)] : undefined;
   } catch (error) {
     const hasAsked = error instanceof GraphError && error.code === "OUTSIDE_NODE";
     if (isAffected() || !(hasAsked || hasReadTransient(frame.state, read))) throw error;
@@ -107,11 +113,16 @@ async function askAgain(
   }
 }
 
-/** A router that now names nodes in place of its `Send`s has taken another route, which a Command does not follow. */
-function replaceOnlySends(own: readonly Task[], next: readonly Task[]): Task[] | undefined {
-  const named = own.filter((task) => !task.send);
-  const isOtherRoute = !next.some(isSent) && next.some(({ node }) => !named.some((task) => task.node === node));
-  return isOtherRoute ? undefined : [...named, ...next.filter(isSent)];
+/** The node, with routers that note what they return. Their tasks do not tell an empty list from `END`. */
+function watchRoutes(node: Node, routes: unknown[]): Node {
+  const watch = (router: Router): Router => ({
+    ...router,
+    async action(values, runtime) {
+      routes.push(await router.action(values, runtime));
+      return routes.at(-1);
+    },
+  });
+  return { ...node, routers: node.routers.map(watch) };
 }
 
 /** Notes the keys that code reads. To list them, as a spread does, is to read all that were edited. */
