@@ -4,6 +4,13 @@ import { defineConfig } from "vitest/config";
 
 const here = (path: string) => fileURLToPath(new URL(path, import.meta.url));
 
+/** Tests that need no build, no server and no browser. */
+const QUICK = [
+  "test/{channels,engine,exactness,functional,graph,otel,store}/**/*.test.ts",
+  "test/ai/{agent,approval-edits,chat,compose,messages,tool-output}.test.ts",
+  "test/durable/{change-tracker,model,values}.test.ts",
+];
+
 export default defineConfig({
   resolve: {
     alias: [
@@ -15,9 +22,13 @@ export default defineConfig({
   },
   // Many tests wait for other processes, so even two cores can keep three files busy.
   test: {
-    include: ["test/**/*.test.ts"],
     maxWorkers: Math.max(3, availableParallelism() - 1),
     testTimeout: 30_000,
     hookTimeout: 120_000,
+    projects: [
+      // Loading the library once for each file would take longer than most of these tests.
+      { extends: true, test: { name: "quick", include: QUICK, isolate: false } },
+      { extends: true, test: { name: "slow", include: ["test/**/*.test.ts"], exclude: QUICK } },
+    ],
   },
 });
