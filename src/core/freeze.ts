@@ -33,11 +33,16 @@ class FrozenMark extends ReturnsArgument {
   }
 }
 
-/** `undefined` for an object that is not sealed, `false` if something in it can change, else its note or `true`. */
+/** `undefined` for an object that this module did not freeze, `false` if something in it can change, else its note or `true`. */
 export const readMemo = FrozenMark.read;
 
-/** Keeps something that was worked out from a sealed object with it, provided that nothing in it can change. */
+/** Keeps something that was worked out from a frozen object with it, provided that nothing in it can change. */
 export const writeMemo = FrozenMark.write;
+
+/** Whether a value is an object of any class, whose parts can then be read by key. */
+export function hasFields(value: unknown): value is Fields {
+  return typeof value === "object" && value !== null;
+}
 
 /** Whether a value is an object literal, also one from another realm. */
 export function isPlainObject(value: unknown): value is Fields {
@@ -52,6 +57,11 @@ export function isPlainArray(value: unknown): value is unknown[] {
   return Array.isArray(value) && Array.isArray(Object.getPrototypeOf(value));
 }
 
+/** Whether a value is a plain array or a plain object. The parts of both are read and written by key. */
+export function isContainer(value: unknown): value is Fields {
+  return isPlainArray(value) || isPlainObject(value);
+}
+
 /** Whether an array has no holes, and no keys beside its items. */
 export function isDense(array: unknown[]): boolean {
   if (Object.values(array).length !== array.length) return false;
@@ -64,7 +74,7 @@ export function isConstant(value: unknown): boolean {
   return typeof value === "object" ? value === null || !!FrozenMark.read(value) : typeof value !== "function";
 }
 
-/** Freezes a new object whose parts are already sealed. */
+/** Freezes a new object whose parts are already frozen. */
 export function freezeShallow<T extends object>(object: T, constant: boolean): T {
   new FrozenMark(object, constant);
   return Object.freeze(object);
@@ -78,14 +88,14 @@ export function shallowCopy<T>(value: T): T {
   return Object.getPrototypeOf(value) ? { ...value } : Object.assign(Object.create(null), value);
 }
 
-/** Copies and freezes plain objects and arrays. Parts that are sealed already, and other objects, are shared. */
+/** Copies and freezes plain objects and arrays. Parts that are frozen already, and other objects, are shared. */
 export function deepFreeze<T>(value: T): T {
   return needsFreezing(value) ? (copyFrozen(value, undefined, 0) as T) : value;
 }
 
 function needsFreezing(value: unknown): value is object {
   if (typeof value !== "object" || value === null || FrozenMark.read(value) !== undefined) return false;
-  return isPlainArray(value) || isPlainObject(value);
+  return isContainer(value);
 }
 
 /** `copies` keeps shared parts shared, and ends a cycle. A flat value never needs it. */
@@ -94,12 +104,12 @@ function copyFrozen(value: object, copies: Map<object, object> | undefined, dept
   const isList = Array.isArray(value) && isDense(value);
   const copy = (isList ? Array.from(value) : shallowCopy(value)) as Fields;
   const keys = isList ? undefined : Object.keys(copy);
-  const count = keys ? keys.length : (value as unknown[]).length;
+  const count = keys ? keys.length : Number(copy.length);
   // An array with holes or extra keys counts as open to change, so that a constant one need not be checked again.
   let constant = isList || !Array.isArray(value);
   copies?.set(value, copy);
   for (let index = 0; index < count; index++) {
-    const key = keys ? keys[index]! : index;
+    const key = keys?.[index] ?? index;
     const part = copy[key];
     if (isConstant(part)) continue;
     if (needsFreezing(part)) {
@@ -111,23 +121,23 @@ function copyFrozen(value: object, copies: Map<object, object> | undefined, dept
   return freezeShallow(copy, constant);
 }
 
-/** Joins sealed lists, without looking at their items again. */
+/** Joins frozen lists, without looking at their items again. */
 export function concatFrozen<T>(first: readonly T[], more: readonly (readonly T[])[]): readonly T[] {
   const joined = Array.from(first);
   let constant = isConstant(first);
   for (const list of more) {
-    const sealed = deepFreeze(list);
-    constant &&= isConstant(sealed);
-    for (let index = 0; index < sealed.length; index++) joined.push(sealed[index]!);
+    const frozen = deepFreeze(list);
+    constant &&= isConstant(frozen);
+    for (const item of frozen) joined.push(item);
   }
   return freezeShallow(joined, constant);
 }
 
-/** A copy of a sealed value that can be changed. Shared parts stay shared. */
+/** A copy of a frozen value that can be changed. Shared parts stay shared. */
 export function mutableCopy(value: unknown, copies = new Map<object, Fields>()): unknown {
-  if (typeof value !== "object" || value === null || FrozenMark.read(value) === undefined) return value;
+  if (!hasFields(value) || FrozenMark.read(value) === undefined) return value;
   if (copies.has(value)) return copies.get(value);
-  const copy = shallowCopy(value) as Fields;
+  const copy = shallowCopy(value);
   copies.set(value, copy);
   for (const key of Object.keys(copy)) copy[key] = mutableCopy(copy[key], copies);
   return copy;

@@ -19,8 +19,9 @@ export class Lru<Value> {
   set(key: string, value: Value, weight: number): void {
     this.delete(key);
     this.#weight += weight;
-    while (this.#entries.size > 0 && (this.#entries.size >= this.maxEntries || this.#weight > this.maxWeight)) {
-      this.delete(this.#entries.keys().next().value!);
+    for (const oldest of this.#entries.keys()) {
+      if (this.#entries.size < this.maxEntries && this.#weight <= this.maxWeight) break;
+      this.delete(oldest);
     }
     this.#entries.set(key, { value, weight });
   }

@@ -7,7 +7,7 @@ export type { Schema };
 
 /** Marks the schema that checks nothing, in every copy of the library. */
 const UNCHECKED_MARK = Symbol.for("stepgraph.unchecked");
-const UNCHECKED: Schema & { [UNCHECKED_MARK]: true } = {
+const UNCHECKED: Schema & { [UNCHECKED_MARK]?: true } = {
   "~standard": { version: 1, vendor: "stepgraph", validate: (value) => ({ value }) },
   [UNCHECKED_MARK]: true,
 };
@@ -19,7 +19,7 @@ const UNCHECKED: Schema & { [UNCHECKED_MARK]: true } = {
  * builder.addNode("read", ({ url }) => fetchPage(url), { input: typed<{ url: string }>() });
  */
 export function typed<T>(): Schema<T> {
-  return UNCHECKED as Schema as Schema<T>;
+  return UNCHECKED as Schema<T>;
 }
 
 /** Whether a value is a Standard Schema. */
@@ -43,15 +43,15 @@ export function parse(schema: Schema, value: unknown, code: ErrorCode, culprit: 
     result.issues
       ? refuse(Array.from(result.issues).slice(0, 5).map(formatIssue).join("; "), result.issues)
       : result.value;
-  const crash = (thrown: unknown): never => refuse(getMessage(thrown), thrown);
+  const refuseThrown = (thrown: unknown): never => refuse(getMessage(thrown), thrown);
 
   let result: MaybePromise<StandardSchemaV1.Result<unknown>>;
   try {
     result = schema["~standard"].validate(value);
   } catch (thrown) {
-    return crash(thrown);
+    return refuseThrown(thrown);
   }
-  return isPromise(result) ? result.then(read, crash) : read(result);
+  return isPromise(result) ? result.then(read, refuseThrown) : read(result);
 }
 
 /** The same, where the caller cannot wait. With no schema, it gives the value. */

@@ -16,13 +16,17 @@ export function suggestName(typo: string, known: Iterable<string>): string {
 
 /** How many characters must be added, removed or replaced to turn one text into the other. */
 function measureEditDistance(a: string, b: string): number {
-  let row = Array.from({ length: b.length + 1 }, (_, column) => column);
+  // `row[j]` is the distance from the first `i` characters of `a` to the first `j + 1` of `b`.
+  let row = Array.from({ length: b.length }, (_, j) => j + 1);
   for (let i = 0; i < a.length; i++) {
-    const next = [i + 1];
-    for (let j = 0; j < b.length; j++) next.push(Math.min(next[j]! + 1, row[j + 1]! + 1, row[j]! + +(a[i] !== b[j])));
-    row = next;
+    let [diagonal, left] = [i, i + 1];
+    row = row.map((above, j) => {
+      left = Math.min(left + 1, above + 1, diagonal + Number(a[i] !== b[j]));
+      diagonal = above;
+      return left;
+    });
   }
-  return row[b.length]!;
+  return row.at(-1) ?? a.length;
 }
 
 /** Refuses an option with a typo, which would otherwise do nothing, in silence. */

@@ -1,4 +1,4 @@
-import { type Fields, freezeShallow, isConstant, isPlainArray, isPlainObject, shallowCopy } from "./freeze.js";
+import { freezeShallow, isConstant, isContainer, shallowCopy } from "./freeze.js";
 import { Overwrite } from "./overwrite.js";
 import { noop } from "./promise.js";
 
@@ -13,25 +13,25 @@ export function unshare<T>(value: T, onInstance: (instance: object) => void = no
 function copyPart(value: unknown, onInstance: (instance: object) => void, copies: Map<object, unknown>): unknown {
   if (typeof value !== "object" || value === null || isConstant(value)) return value;
   if (copies.has(value)) return copies.get(value);
-  const inner = (part: unknown): unknown => copyPart(part, onInstance, copies);
+  const copyInner = (part: unknown): unknown => copyPart(part, onInstance, copies);
   const remember = <Copy>(copy: Copy): Copy => {
     copies.set(value, copy);
     return copy;
   };
-  if (isPlainArray(value) || isPlainObject(value)) {
-    const copy = remember(shallowCopy(value as Fields));
-    for (const key of Object.keys(copy)) copy[key] = inner(copy[key]);
+  if (isContainer(value)) {
+    const copy = remember(shallowCopy(value));
+    for (const key of Object.keys(copy)) copy[key] = copyInner(copy[key]);
     return Object.isFrozen(value) ? freezeShallow(copy, false) : copy;
   }
-  if (value instanceof Overwrite) return new Overwrite(inner(value.value));
+  if (value instanceof Overwrite) return new Overwrite(copyInner(value.value));
   if (value instanceof Map && value.constructor === Map) {
     const copy = remember(new Map());
-    for (const [key, part] of value) copy.set(inner(key), inner(part));
+    for (const [key, part] of value) copy.set(copyInner(key), copyInner(part));
     return copy;
   }
   if (value instanceof Set && value.constructor === Set) {
     const copy = remember(new Set());
-    for (const item of value) copy.add(inner(item));
+    for (const item of value) copy.add(copyInner(item));
     return copy;
   }
   return remember(copyLeaf(value, onInstance));

@@ -1,5 +1,5 @@
 import { canonicalize } from "../core/canonical.js";
-import { checkChoice, checkOption } from "../core/errors.js";
+import { checkChoice, checkOption, GraphError } from "../core/errors.js";
 import { isPlainObject } from "../core/freeze.js";
 import { compareCodePoints } from "../core/order.js";
 
@@ -8,8 +8,8 @@ type Predicate = (value: unknown) => boolean;
 const OPERATORS: Record<string, (wanted: unknown) => Predicate> = {
   $eq: (wanted) => createMembershipTest([wanted]),
   $ne: (wanted) => createMembershipTest([wanted], false),
-  $in: (wanted) => createMembershipTest(wanted),
-  $nin: (wanted) => createMembershipTest(wanted, false),
+  $in: (wanted) => createMembershipTest(parseChoices(wanted)),
+  $nin: (wanted) => createMembershipTest(parseChoices(wanted), false),
   $gt: (wanted) => (value) => compare(value, wanted) > 0,
   $gte: (wanted) => (value) => compare(value, wanted) >= 0,
   $lt: (wanted) => (value) => compare(value, wanted) < 0,
@@ -34,9 +34,13 @@ export function compileFilter(filter: unknown, substrings: string[]): Predicate 
   return (value) => tests.every((test) => test(value));
 }
 
-function createMembershipTest(choices: unknown, found = true): Predicate {
-  checkOption("What $in or $nin takes", choices ?? null, Array.isArray(choices), "a list");
-  const texts = new Set((choices as unknown[]).map((choice) => canonicalize(choice)));
+function parseChoices(wanted: unknown): readonly unknown[] {
+  if (!Array.isArray(wanted)) throw new GraphError("INVALID_OPTION", "What $in or $nin takes must be a list.");
+  return wanted;
+}
+
+function createMembershipTest(choices: readonly unknown[], found = true): Predicate {
+  const texts = new Set(choices.map((choice) => canonicalize(choice)));
   return (value) => texts.has(canonicalize(value)) === found;
 }
 

@@ -73,7 +73,8 @@ export async function findNamespaces(source: SearchSource, query: NamespaceQuery
   checkKeys("listNamespaces", query, ["prefix", "maxDepth", "offset", "limit"]);
   const { prefix = [], maxDepth = Infinity, offset = 0, limit = Infinity } = query;
   checkCount("maxDepth", maxDepth);
-  const [found, wanted] = [[] as Namespace[], checkPaging(offset, limit)];
+  const wanted = checkPaging(offset, limit);
+  const found: Namespace[] = [];
   let { after, before } = toIdRange(prefix, true);
   for (let size = 16; size > 0 && found.length < wanted; ) {
     const rows = await source.scan({ after, before, containing: [], needs: "nothing", limit: size });

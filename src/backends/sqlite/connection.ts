@@ -26,7 +26,7 @@ export class Connection {
   /** The `synchronous` setting between our commits, which is the owner's for a database that was passed in. */
   private defaultLevel: number | undefined;
   /** The work that waits for a shared commit, by that commit's level. */
-  private readonly waiting = { [NORMAL]: [] as QueuedWork[], [FULL]: [] as QueuedWork[] };
+  private readonly waiting: Record<Level, QueuedWork[]> = { [NORMAL]: [], [FULL]: [] };
   private closed = false;
 
   constructor(

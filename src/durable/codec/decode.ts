@@ -1,9 +1,9 @@
 import { MAX_DEPTH } from "../../core/constants.js";
 import { GraphError, getMessage } from "../../core/errors.js";
 import { type Fields, freezeShallow, isConstant, readMemo } from "../../core/freeze.js";
+import { getChild, isJsonArray, type Json, type JsonObject } from "../../core/json.js";
 import { BUILTINS, toPairs } from "./builtins.js";
 import type { ClassCodec } from "./class-codec.js";
-import { getChild, isJsonArray, type Json } from "./json.js";
 
 /** The constant value that a tree with tags stands for. States that share a part of their trees then share its value. */
 export const decodedFrom = new WeakMap<object, unknown>();
@@ -54,10 +54,10 @@ class Decoder {
   }
 
   /** A tree without tags is frozen, and stands for itself. Loading then copies nothing, and the next diff is quick. */
-  private decodePlain(tree: object, keys: string[] | undefined, depth: number): object {
-    const copy = (keys ? { ...tree } : Array.from(tree as Json[])) as Fields;
+  private decodePlain(tree: JsonObject | readonly Json[], keys: string[] | undefined, depth: number): object {
+    const copy = (isJsonArray(tree) ? Array.from(tree) : { ...tree }) as Fields;
     let [same, constant] = [true, true];
-    for (let index = 0, count = (keys ?? (tree as Json[])).length; index < count; index++) {
+    for (let index = 0, count = keys ? keys.length : Number(copy.length); index < count; index++) {
       const key = keys?.[index] ?? index;
       const part = copy[key] as Json;
       if (typeof part !== "object") continue;

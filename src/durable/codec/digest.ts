@@ -1,6 +1,6 @@
 import { readMemo } from "../../core/freeze.js";
 import { hashText } from "../../core/ids.js";
-import { isJsonArray, type Json } from "./json.js";
+import { isJsonArray, type Json } from "../../core/json.js";
 
 /** Below this length, a part stands for itself. */
 const SHORT = 64;

@@ -1,13 +1,14 @@
 import { MAX_DEPTH } from "../../core/constants.js";
 import { describeType, GraphError, getMessage } from "../../core/errors.js";
-import { type Fields, isDense, isPlainArray, isPlainObject, readMemo, writeMemo } from "../../core/freeze.js";
+import { hasFields, isDense, isPlainArray, isPlainObject, readMemo, writeMemo } from "../../core/freeze.js";
+import { isJsonArray, type Json } from "../../core/json.js";
 import { BUILTINS } from "./builtins.js";
 import type { ClassCodec } from "./class-codec.js";
 import { decodedFrom } from "./decode.js";
-import { countSharedPrefix, isJsonArray, type Json } from "./json.js";
+import { countSharedPrefix } from "./json.js";
 
 /** The size of the largest value that is stored, in characters of JSON, roughly. */
-export const MAX_SIZE = 64 * 2 ** 20;
+const MAX_SIZE = 64 * 2 ** 20;
 
 /** What is kept with a frozen object, so that it is encoded once. */
 interface EncodingMemo {
@@ -22,9 +23,12 @@ interface EncodingMemo {
 
 let memos = 0;
 
+/** Only this file writes memos, so it knows their type. */
+const readEncodingMemo = readMemo as (value: object) => EncodingMemo | boolean | undefined;
+
 function findMemo(value: object): EncodingMemo | undefined {
-  const memo = readMemo(value);
-  return typeof memo === "object" ? (memo as EncodingMemo) : undefined;
+  const memo = readEncodingMemo(value);
+  return typeof memo === "object" ? memo : undefined;
 }
 
 /** Whether a list is known to start with all the items of another, so that they need no comparing. */
@@ -38,7 +42,7 @@ export function hasGrownFrom(list: readonly Json[], before: readonly Json[]): bo
  * only saves time: it is the tree of a list that this one may have grown from.
  */
 export function encode(value: unknown, name: string, codecs: readonly ClassCodec[], before?: Json): Json {
-  if (Number.isSafeInteger(value) && value !== 0) return value as number;
+  if (typeof value === "number" && Number.isSafeInteger(value) && value !== 0) return value;
   return new Encoder(name, codecs, before).encode(value);
 }
 
@@ -85,7 +89,7 @@ class Encoder {
 
   private encodeObject(value: object): Json {
     const depth = this.ancestors.length;
-    const memo = readMemo(value) as EncodingMemo | boolean | undefined;
+    const memo = readEncodingMemo(value);
     const reach = depth + (typeof memo === "object" ? memo.height : 1);
     if (reach > MAX_DEPTH) this.refuse(`it nests more than ${MAX_DEPTH} levels deep`);
     if (typeof memo === "object") {
@@ -108,7 +112,7 @@ class Encoder {
         id: ++memos,
         extends: depth === 0 ? this.grownFrom : undefined,
       });
-      if (tree !== value) decodedFrom.set(tree as object, value);
+      if (tree !== value && hasFields(tree)) decodedFrom.set(tree, value);
     }
     this.deepest = Math.max(this.deepest, deepest);
     return tree;
@@ -152,12 +156,13 @@ class Encoder {
     const builtin = BUILTINS.find((one) => one.prototype === prototype);
     if (!builtin)
       return this.refuse(`it is ${describeType(value)}. Pass a codec for it under 'codecs', or store plain data`);
-    if ((value as ArrayBuffer).byteLength > MAX_SIZE * 0.75) this.count(null, Infinity);
+    if ("byteLength" in value && Number(value.byteLength) > MAX_SIZE * 0.75) this.count(null, Infinity);
     const [own] = ArrayBuffer.isView(value) ? [] : Object.keys(value);
     if (own !== undefined)
       this.refuse(`it is ${describeType(value)} with a field '${own}' of its own. Store that beside it`);
     const given = builtin.split(value);
-    const [parts, isMap] = [[] as Json[], value instanceof Map];
+    const parts: Json[] = [];
+    const isMap = value instanceof Map;
     for (let index = 0; index < given.length; index++) {
       const key = isMap && given[index & ~1];
       parts.push(this.encodeField(typeof key === "string" ? key : isMap ? index >> 1 : index, given[index]));
@@ -179,7 +184,7 @@ class Encoder {
 
   private encodeFields(value: object): Json[] {
     const flat: Json[] = [];
-    for (const key of Object.keys(value)) flat.push(key, this.encodeField(key, (value as Fields)[key]));
+    for (const [key, part] of Object.entries(value)) flat.push(key, this.encodeField(key, part));
     return flat;
   }
 

@@ -1,7 +1,5 @@
 import { isJsonArray, type Json } from "../../core/json.js";
 
-export * from "../../core/json.js";
-
 /** Roughly how many characters a tree's JSON has. Counting stops once it reaches `limit`. */
 export function estimateSize(tree: Json | undefined, limit = Infinity): number {
   if (typeof tree === "string") return tree.length + 3;

@@ -1,10 +1,10 @@
 import { getMessage } from "../../core/errors.js";
+import type { Json } from "../../core/json.js";
 import type { ClassCodec } from "./class-codec.js";
 import { decode } from "./decode.js";
 import { Digester } from "./digest.js";
 import { encode } from "./encode.js";
 import { createErrorCodec, type ErrorClass } from "./errors.js";
-import type { Json } from "./json.js";
 
 /** The classes of the errors that this process has stored, by who threw them and their name. */
 const seenErrorClasses = new Map<string, WeakRef<ErrorClass>>();

@@ -1,4 +1,4 @@
-import { isJsonObject, isSameJson, type Json, type JsonObject, type JsonPath } from "../codec/json.js";
+import { isJsonObject, isSameJson, type Json, type JsonObject, type JsonPath } from "../../core/json.js";
 import { diff, type Patch } from "./diff.js";
 import { Draft } from "./draft.js";
 import { addReferences, findOriginals, isLarge, type Original } from "./references.js";

@@ -1,6 +1,4 @@
-import { hasGrownFrom } from "../codec/encode.js";
 import {
-  countSharedPrefix,
   getChild,
   isJsonArray,
   isJsonObject,
@@ -8,7 +6,9 @@ import {
   type Json,
   type JsonObject,
   type JsonPath,
-} from "../codec/json.js";
+} from "../../core/json.js";
+import { hasGrownFrom } from "../codec/encode.js";
+import { countSharedPrefix } from "../codec/json.js";
 
 // Finds the patches that turn one JSON tree into another, so that a step stores what it changed and not the whole state.
 // Trees share the parts that did not change, so most of the work is skipped by comparing identities.

@@ -1,4 +1,4 @@
-import { getChild, isJsonArray, isJsonObject, type Json, type JsonPath } from "../codec/json.js";
+import { getChild, isJsonArray, isJsonObject, type Json, type JsonPath } from "../../core/json.js";
 import type { Patch, Piece } from "./diff.js";
 
 type Editable = Record<string | number, Json | undefined>;
@@ -79,13 +79,14 @@ export class Draft {
   }
 
   private own(parent: Editable, key: string | number): Editable {
-    const part = getChild(parent, key);
+    let part = getChild(parent, key);
     if (typeof part !== "object" || part === null) throw new Error("a path leads nowhere");
-    if (this.owned.has(part)) return part as Editable;
-    const copy = isJsonArray(part) ? Array.from(part) : { ...part };
-    this.owned.add(copy);
-    parent[key] = copy;
-    return copy as Editable;
+    if (!this.owned.has(part)) {
+      part = isJsonArray(part) ? Array.from(part) : { ...part };
+      this.owned.add(part);
+      parent[key] = part;
+    }
+    return part as Editable;
   }
 
   /** An owned part lies only below other owned parts, so this visits nothing else. */
@@ -105,8 +106,11 @@ function rebuild(old: Json | undefined, pieces: readonly Piece[]): Json {
   const source = typeof old === "string" ? old : Array.from(old);
   let budget = source.length;
   const parts = pieces.map((piece) => {
-    if (piece.length === 1 && typeof piece[0] === typeof source) return piece[0];
-    const [from, count] = piece as readonly [number, number];
+    if (piece.length === 1) {
+      if (typeof piece[0] !== typeof source) throw new Error("an edit does not fit its target");
+      return piece[0];
+    }
+    const [from, count] = piece;
     budget -= count;
     // Old content is used at most once, so damaged edits cannot grow a value without bound.
     if (!(from >= 0 && count >= 0 && from + count <= source.length && budget >= 0))
@@ -115,5 +119,5 @@ function rebuild(old: Json | undefined, pieces: readonly Piece[]): Json {
   });
   if (typeof source === "string") return parts.reduce<string>((text, part) => text + part, "");
   // `flat` takes any number of parts, and is many times slower.
-  return parts.length < 1000 ? ([] as Json[]).concat(...parts) : parts.flat();
+  return parts.length < 1000 ? Array.of<Json>().concat(...parts) : parts.flat();
 }

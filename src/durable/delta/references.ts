@@ -1,5 +1,4 @@
 import {
-  estimateSize,
   getChild,
   isJsonArray,
   isJsonObject,
@@ -7,7 +6,8 @@ import {
   type Json,
   type JsonObject,
   type JsonPath,
-} from "../codec/json.js";
+} from "../../core/json.js";
+import { estimateSize } from "../codec/json.js";
 import { diff, MAX_PATCH_DEPTH, type Patch, type Piece } from "./diff.js";
 
 // Tasks, subgraphs and questions often repeat a large value of the state. Writing it out each time would make 100 Sends

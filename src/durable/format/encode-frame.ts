@@ -3,12 +3,12 @@ import { type Key, omitUntracked } from "../../channels/keys.js";
 import type { State } from "../../channels/state.js";
 import { groupBy, omitEmpty } from "../../core/collections.js";
 import { deepFreeze } from "../../core/freeze.js";
+import type { Json } from "../../core/json.js";
 import { Overwrite } from "../../core/overwrite.js";
 import { type Frame, ROUTER, type Scope, type Task, type TaskResult, type WriteChain } from "../../engine/frame.js";
 import type { Node } from "../../engine/program.js";
 import { listChain } from "../../engine/subgraph/output.js";
 import { summarizeError } from "../codec/errors.js";
-import type { Json } from "../codec/json.js";
 import type { ValueCodec } from "../codec/value-codec.js";
 import type { FrameRecord, ResultRecord, TaskRecord, ValueRecord } from "./records.js";
 

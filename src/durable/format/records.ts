@@ -1,6 +1,6 @@
 // The shapes that a run stores in its thread's document. docs/storage-format.md describes them for readers of a database.
 import type { StoredError, ThreadStatus, UnmetJoin } from "../../../types/api/results.js";
-import type { Json, JsonObject } from "../codec/json.js";
+import type { Json, JsonObject } from "../../core/json.js";
 import type { ThreadDocument } from "../log/document.js";
 
 /** An interface's fields as a type that counts as JSON. */

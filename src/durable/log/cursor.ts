@@ -1,6 +1,6 @@
+import type { Json, JsonObject, JsonPath } from "../../core/json.js";
 import type { MaybePromise } from "../../core/promise.js";
 import { encode } from "../codec/encode.js";
-import type { Json, JsonObject, JsonPath } from "../codec/json.js";
 import type { ThreadWriter } from "./writer.js";
 
 /** A place in a thread's document, where one graph or one task keeps its record. Here stored JSON gets its types. */

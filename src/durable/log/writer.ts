@@ -1,9 +1,10 @@
 import type { CheckpointSource } from "../../../types/api/results.js";
 import type { CancellationToken } from "../../core/cancellation.js";
 import { GraphError, getMessage } from "../../core/errors.js";
+import { getChild, isJsonArray, type Json, type JsonPath } from "../../core/json.js";
 import { andThen, isPromise, type MaybePromise, noop } from "../../core/promise.js";
 import type { ClassCodec } from "../codec/class-codec.js";
-import { estimateSize, isJsonArray, type Json, type JsonObject, type JsonPath } from "../codec/json.js";
+import { estimateSize } from "../codec/json.js";
 import { ChangeTracker } from "../delta/change-tracker.js";
 import type { Patch } from "../delta/diff.js";
 import type { Draft } from "../delta/draft.js";
@@ -124,7 +125,7 @@ export class ThreadWriter {
       if (this.queue.length === 0) return await this.lease.release();
       await this.commit(true);
       this.remember({
-        document: this.draft.share() as ThreadDocument,
+        document: this.shareDocument(),
         seq: this.seq,
         shows: this.shows,
         usage: this.usage,
@@ -133,6 +134,11 @@ export class ThreadWriter {
       await this.lease.release();
       throw error;
     }
+  }
+
+  /** The document as it stands, which no later edit will change. */
+  private shareDocument(): ThreadDocument {
+    return this.draft.share() as ThreadDocument;
   }
 
   private cut(shows: number): void {
@@ -149,20 +155,18 @@ export class ThreadWriter {
   private nextRecord(shows: number): LogRecord {
     const { usage, tracker } = this;
     const edits =
-      this.durability === "exit"
-        ? ChangeTracker.between(this.loaded.document, this.draft.share() as JsonObject)
-        : tracker.patches;
+      this.durability === "exit" ? ChangeTracker.between(this.loaded.document, this.shareDocument()) : tracker.patches;
     tracker.patches = [];
     const entry = { seq: ++this.seq, base: usage.base, shows, edits };
     const record = toRecord(entry);
     addUsage(usage, entry, record.text.length);
     // Once loading costs three times the document, the document is written whole. Storage and reads both stay linear.
     if (usage.load <= CHEAP_LOAD + (entry.seq === 1 ? 0 : 3 * usage.size)) return record;
-    const document = this.draft.share() as JsonObject;
+    const document = this.shareDocument();
     const whole = { ...entry, base: entry.seq, edits: ChangeTracker.whole(document) };
     const wholeRecord = entry.seq === 1 ? record : toRecord(whole);
     usage.size = wholeRecord.text.length;
-    usage.passing = Math.max(usage.size - 2 * estimateSize(document.values), 0);
+    usage.passing = Math.max(usage.size - 2 * estimateSize(getChild(document, "values")), 0);
     if (usage.load <= 2.5 * usage.size) return record;
     addUsage(usage, whole, usage.size);
     return wholeRecord;
@@ -209,9 +213,9 @@ export class ThreadWriter {
 
 /** A quick guess at whether a value has lost half its size. */
 function hasShrunk(before: Json | undefined, after: Json | undefined): boolean {
-  const lengthOf = (tree: Json | undefined): number =>
+  const getLength = (tree: Json | undefined): number =>
     typeof tree === "string" || isJsonArray(tree) ? tree.length : 0;
   return (
-    lengthOf(after) < lengthOf(before) / 2 || (estimateSize(after, 1024) < 1024 && estimateSize(before, 4096) >= 4096)
+    getLength(after) < getLength(before) / 2 || (estimateSize(after, 1024) < 1024 && estimateSize(before, 4096) >= 4096)
   );
 }

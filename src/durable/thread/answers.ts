@@ -2,9 +2,9 @@
 import { GraphError, quoteNames } from "../../core/errors.js";
 import { isPlainObject } from "../../core/freeze.js";
 import { isInterruptId } from "../../core/interrupt.js";
+import type { Json } from "../../core/json.js";
 import { andThen, awaitAll, type MaybePromise } from "../../core/promise.js";
 import { omitUnchecked, parse } from "../../core/schema.js";
-import type { Json } from "../codec/json.js";
 import type { ValueCodec } from "../codec/value-codec.js";
 import type { FrameRecord, QuestionRecord } from "../format/records.js";
 import { type FrameSite, visitFrame } from "../format/visit.js";
