@@ -109,7 +109,7 @@ function hasId(message: NewMessage): message is NewMessage & Message {
   return message.id !== undefined;
 }
 
-const append = /* @__PURE__ */ list<Message>().reduce;
+const appendMessages = /* @__PURE__ */ list<Message>().reduce;
 
 /**
  * Caches each conversation's ids, so that an append need not scan it. An append adds to the same set and shares it with
@@ -127,7 +127,7 @@ function mergeMessages(conversation: readonly Message[], update: MessagesUpdate)
     ids.add(edit.id);
     added.push(edit);
   }
-  const longer = append(conversation, added);
+  const longer = appendMessages(conversation, added);
   cachedIds.set(longer, ids);
   return longer;
 }

@@ -72,9 +72,9 @@ export class BinaryOperatorAggregate<Value, Update = Value> extends BaseChannel<
   protected fold(value: Value, updates: readonly Update[]): Value {
     // A router's preview and the step itself both fold from this value, so each gets its own Maps and Sets.
     let folded = unshare(value);
-    const fields = describeInstance(value);
+    const fields = describeInstanceFields(value);
     for (const update of updates) folded = this.reduce(folded, update);
-    if (fields === describeInstance(value)) return folded;
+    if (fields === describeInstanceFields(value)) return folded;
     throw new InvalidUpdateError(`Its reducer changed ${describeType(value)} in place. Return a new one.`);
   }
 
@@ -98,7 +98,7 @@ export class ListValue<T> extends BinaryOperatorAggregate<readonly T[], readonly
 brand(ListValue, "ListValue");
 
 /** An instance can be neither frozen nor copied, so its fields are compared. */
-function describeInstance(value: unknown): string | undefined {
+function describeInstanceFields(value: unknown): string | undefined {
   const isInstance = typeof value === "object" && !isConstant(value) && !isPlainObject(value) && !Array.isArray(value);
   return isInstance && !ArrayBuffer.isView(value) ? canonicalize({ ...value }) : undefined;
 }

@@ -30,7 +30,7 @@ export abstract class Cell<Value, Update = Value, Checkpoint = Value> extends Ba
   }
 
   /** A copy that holds another value. */
-  protected holding(value: Value | undefined): this {
+  protected copyWith(value: Value | undefined): this {
     const copy = clone(this);
     copy.value = value;
     return copy;

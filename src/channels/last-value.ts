@@ -68,7 +68,7 @@ export class LastValue<T, Kind extends Presence = "required", Input = T> extends
   }
 
   fromCheckpoint(checkpoint?: T): this {
-    return this.holding(checkpoint === undefined ? this.fallback?.() : checkpoint);
+    return this.copyWith(checkpoint === undefined ? this.fallback?.() : checkpoint);
   }
 
   private variant<Variant>(kind: Presence, fallback: unknown): Variant {

@@ -14,7 +14,7 @@ export class EphemeralValue<T> extends Cell<T> {
   }
 
   fromCheckpoint(checkpoint?: T): this {
-    return this.holding(checkpoint);
+    return this.copyWith(checkpoint);
   }
 }
 
@@ -52,7 +52,7 @@ export class LastValueAfterFinish<T> extends Cell<T, T, readonly [value: T, fini
   }
 
   fromCheckpoint(checkpoint?: readonly [value: T, finished: boolean]): this {
-    const copy = this.holding(checkpoint?.[0]);
+    const copy = this.copyWith(checkpoint?.[0]);
     copy.finished = checkpoint?.[1] ?? false;
     return copy;
   }
@@ -67,7 +67,7 @@ export class UntrackedValue<T> extends Cell<T, T, never> {
   }
 
   fromCheckpoint(): this {
-    return this.holding(undefined);
+    return this.copyWith(undefined);
   }
 }
 brand(UntrackedValue, "UntrackedValue");

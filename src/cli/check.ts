@@ -7,15 +7,15 @@ export async function run(args: string[]): Promise<number> {
   const { project, watch } = parseArgs({ args, options: { ...PROJECT_OPTION, ...WATCH_OPTION } }).values;
   if (watch) {
     const { watchCheck } = await import("../../codegen/watch.js");
-    watchCheck({ project, ...createWatchPrinter(printResult, JSON.stringify) });
+    watchCheck({ project, ...createWatchPrinter(printCheckResult, JSON.stringify) });
     return 0;
   }
   const result = check({ project });
-  printResult(result);
+  printCheckResult(result);
   return result.problems.length > 0 ? 1 : 0;
 }
 
-function printResult({ graphs, problems }: CheckResult): void {
+function printCheckResult({ graphs, problems }: CheckResult): void {
   printProblems(problems, process.stdout);
   console.log(`${pluralize(graphs, "graph")}, ${pluralize(problems.length, "problem")}.`);
 }

@@ -18,7 +18,7 @@ export async function run(args: string[]): Promise<number> {
   const { project, check, json } = values;
   if (!values.watch) {
     const result = codegen({ project, check });
-    printResult(result, check, json);
+    printCodegenResult(result, check, json);
     return result.problems.length > 0 || (check && result.changes.length > 0) ? 1 : 0;
   }
 
@@ -29,12 +29,12 @@ export async function run(args: string[]): Promise<number> {
     if (!check && changes.length > 0) writes++;
     return JSON.stringify([problems, graphs.map(({ routes }) => routes), check ? changes : writes]);
   };
-  watch({ project, check, ...createWatchPrinter((result) => printResult(result, check, json), toKey) });
+  watch({ project, check, ...createWatchPrinter((result) => printCodegenResult(result, check, json), toKey) });
   return 0;
 }
 
 /** With `--json`, all that is meant for people goes to stderr. */
-function printResult(result: CodegenResult, check: boolean, json: boolean): void {
+function printCodegenResult(result: CodegenResult, check: boolean, json: boolean): void {
   const { graphs, changes, problems } = result;
   const stream = json ? process.stderr : process.stdout;
   if (json)
@@ -52,10 +52,10 @@ function printResult(result: CodegenResult, check: boolean, json: boolean): void
   for (const graph of graphs.filter(({ dynamic }) => dynamic))
     stream.write(`${formatPlace(graph)}: '${graph.name}' is dynamic, so it has no routes.\n`);
   printProblems(problems, stream);
-  stream.write(`${summarize(result, check)}\n`);
+  stream.write(`${formatSummary(result, check)}\n`);
 }
 
-function summarize({ graphs, changes, problems }: CodegenResult, check: boolean): string {
+function formatSummary({ graphs, changes, problems }: CodegenResult, check: boolean): string {
   const facts = [pluralize(graphs.length, "graph")];
   if (changes.length > 0) facts.push(`${pluralize(changes.length, "file")} ${check ? "out of date" : "changed"}`);
   if (problems.length > 0) facts.push(pluralize(problems.length, "problem"));

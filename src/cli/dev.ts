@@ -7,7 +7,7 @@ import { Supervisor } from "../dev/server/supervisor.js";
 import { createUsageError } from "./command.js";
 import { paint } from "./paint.js";
 
-const LOOPBACK = "127.0.0.1";
+const LOOPBACK_ADDRESS = "127.0.0.1";
 const DEFAULT_PORT = "2024";
 
 /** `stepgraph dev`: serves a file's graphs and the inspector, until the process is told to end. */
@@ -33,7 +33,7 @@ export async function run(args: string[]): Promise<number> {
     : listen(values.port));
   const supervisor = new Supervisor(config);
   server.on("connection", (socket) => supervisor.serve(socket));
-  const url = `http://${LOOPBACK}:${(server.address() as AddressInfo).port}`;
+  const url = `http://${LOOPBACK_ADDRESS}:${(server.address() as AddressInfo).port}`;
   console.log(`Inspector and API: ${paint("cyan", url, process.stdout)}`);
 
   await Promise.race([once(process, "SIGINT"), once(process, "SIGTERM")]);
@@ -45,7 +45,7 @@ export async function run(args: string[]): Promise<number> {
 async function listen(port: string): Promise<Server> {
   if (!/^\d+$/.test(port) || Number(port) > 65_535) throw createUsageError(`--port takes 0 to 65535, not '${port}'.`);
   // The worker does all the reading.
-  const server = createServer({ pauseOnConnect: true }).listen(Number(port), LOOPBACK);
+  const server = createServer({ pauseOnConnect: true }).listen(Number(port), LOOPBACK_ADDRESS);
   await once(server, "listening").catch((error) => {
     throw error.code === "EADDRINUSE" ? createUsageError(`Port ${port} is in use. Choose another with --port.`) : error;
   });

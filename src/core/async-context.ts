@@ -1,10 +1,10 @@
 import type { AsyncLocalStorage } from "node:async_hooks";
 
-type Storage<T> = AsyncLocalStorage<T | undefined>;
+type LocalStorage<T> = AsyncLocalStorage<T | undefined>;
 
 /** A value that follows the code which was started with it, across `await`. A browser has no such thing, and no value. */
-export class AsyncSlot<T> {
-  private readonly storage: Storage<T> | undefined;
+export class AsyncVariable<T> {
+  private readonly storage: LocalStorage<T> | undefined;
 
   /** Every copy of the library finds the same slot under its name. */
   constructor(name: string) {

@@ -6,7 +6,7 @@ const { setImmediate: immediately, setTimeout: later, clearTimeout: clear } = gl
 export const defer: (callback: () => void) => unknown = immediately ?? ((callback) => later(callback));
 
 /** Resolves once timers and I/O have had their turn. */
-export function nextTurn(): Promise<void> {
+export function yieldToEventLoop(): Promise<void> {
   return new Promise((resolve) => defer(resolve));
 }
 
@@ -31,7 +31,7 @@ export function yieldIfDue(): Promise<void> | undefined {
   due ??= now() + SLICE_MS;
   if (!isNewTurn && now() < due) return undefined;
   const seen = due;
-  const waiting = nextTurn().then(() => {
+  const waiting = yieldToEventLoop().then(() => {
     if (due === seen) due = undefined;
   });
   return isNewTurn ? undefined : waiting;

@@ -86,14 +86,14 @@ export interface Replay {
 /** The storage of a run that is not stored. */
 export const NO_PERSISTENCE: Persistence = {
   thread: undefined,
-  load: nothing,
+  load: returnNothing,
   saveStep: noop,
   saveResult: noop,
   commit: noop,
   openTask: () => NO_LOG,
   listInterrupts: () => [],
-  listUnusedAnswers: nothing,
-  getSnapshot: nothing,
+  listUnusedAnswers: returnNothing,
+  getSnapshot: returnNothing,
   close: noop,
 };
 
@@ -115,10 +115,10 @@ export const NO_LOG: TaskLog = {
     };
   },
   openSubgraph: () => NO_PERSISTENCE,
-  loadRescue: nothing,
+  loadRescue: returnNothing,
   saveRescue: noop,
   end: noop,
   listInterrupts: () => [],
 };
 
-function nothing(): undefined {}
+function returnNothing(): undefined {}

@@ -15,7 +15,7 @@ export interface Program extends StateShape {
   readonly nodes: ReadonlyMap<string, Node>;
   /** Stands for `START`: it has edges and routers, and never runs. */
   readonly start: Node;
-  readonly joins: ReadonlyMap<string, Join>;
+  readonly joins: ReadonlyMap<string, JoinEdge>;
   /** The keys of a declared `output`, which must have a value at the end if they are required. */
   readonly declaredOutputs: readonly Key[];
   readonly context: Schema | undefined;
@@ -66,7 +66,7 @@ export interface Node {
   readonly action: Action;
   readonly subgraph: Program | undefined;
   readonly edges: Node[];
-  readonly joins: Join[];
+  readonly joins: JoinEdge[];
   readonly routers: Router[];
   /** Where its Commands may go, if that is declared. */
   readonly ends: ReadonlySet<string> | undefined;
@@ -94,7 +94,7 @@ export interface Router {
 }
 
 /** An edge that waits for several nodes. */
-export interface Join {
+export interface JoinEdge {
   readonly id: string;
   readonly from: readonly string[];
   readonly to: string;

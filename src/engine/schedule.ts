@@ -1,12 +1,12 @@
 import { groupBy } from "../core/collections.js";
 import { createTask, EDGE, type Frame, isFinished, type Outcomes, ROUTER, type Task } from "./frame.js";
-import type { Join, Node, Program } from "./program.js";
+import type { JoinEdge, Node, Program } from "./program.js";
 
 /** What a graph has yet to run. */
-export type Agenda = Pick<Frame, "tasks" | "deferred" | "joins" | "lastTaskId">;
+export type PendingWork = Pick<Frame, "tasks" | "deferred" | "joins" | "lastTaskId">;
 
 /** An agenda, and whether it was made when nothing but deferred tasks could run. */
-export type Schedule = Agenda & { readonly idle: boolean };
+export type Schedule = PendingWork & { readonly idle: boolean };
 
 /** Follows the edges, joins, routes and Commands of a finished step. `kept` are tasks that stay pending. */
 export function followEdges(
@@ -33,7 +33,7 @@ export function followEdges(
 }
 
 /** Orders an agenda's tasks and gives the new ones ids. Those of deferred nodes wait, unless nothing else can run. */
-export function scheduleTasks({ tasks, deferred, joins, lastTaskId }: Agenda): Schedule {
+export function scheduleTasks({ tasks, deferred, joins, lastTaskId }: PendingWork): Schedule {
   if (tasks.some(mustWait)) {
     deferred = orderTasks([...deferred, ...tasks.filter(mustWait)]);
     tasks = tasks.filter((task) => !mustWait(task));
@@ -61,7 +61,7 @@ function fixTrigger(task: Task): Task {
 
 /** All of a step's arrivals count before any join fires, so that none of them counts towards its next round. */
 function fillJoins(program: Program, before: Frame["joins"], ran: readonly Node[], next: Task[]): Frame["joins"] {
-  const reached = new Map<Join, Set<string>>();
+  const reached = new Map<JoinEdge, Set<string>>();
   for (const node of ran)
     for (const join of node.joins) reached.set(join, (reached.get(join) ?? new Set(before.get(join))).add(node.name));
   if (reached.size === 0) return before;

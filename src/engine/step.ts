@@ -1,7 +1,7 @@
 import { CancellationToken } from "../core/cancellation.js";
 import { AbortError } from "../core/errors.js";
 import { andThen, isPromise, type MaybePromise, noop } from "../core/promise.js";
-import { isSliceOver, nextTurn, now } from "../core/timers.js";
+import { isSliceOver, now, yieldToEventLoop } from "../core/timers.js";
 import { type Frame, getOutcome, type Outcomes, type TaskOutcome } from "./frame.js";
 import type { Run } from "./run.js";
 import { NodeJob } from "./task/node-job.js";
@@ -33,7 +33,7 @@ export function runTasks(run: Run, frame: Frame): MaybePromise<Outcomes> {
       // Tasks that do their work at once would otherwise all be lost if the process died before the last had started.
       // They still start together: an abort that comes in between finds them running.
       if (since && index > first && token.reason === lateAbort && isSliceOver(since, tasks.length))
-        return nextTurn()
+        return yieldToEventLoop()
           .then(commit)
           .then(() => startFrom(index, run.cancelled instanceof AbortError ? run.cancelled : undefined));
       const start = (excused?: unknown): MaybePromise<void> =>

@@ -23,19 +23,19 @@ import { Compiled } from "../graph/compiled.js";
 import type { AnyCompileOptions, AnyNodeOptions } from "../graph/definition.js";
 
 /** What the last turn came to. Without `save`, the next one gets `value`. */
-interface Outcome {
+interface EntrypointOutput {
   readonly value?: unknown;
   readonly save?: unknown;
 }
 
 /** An entrypoint's state. */
-interface Turn {
+interface EntrypointValues {
   readonly input?: readonly unknown[];
-  readonly outcome?: Outcome;
+  readonly outcome?: EntrypointOutput;
 }
 
 class FinalResult {
-  constructor(readonly outcome: Outcome) {}
+  constructor(readonly outcome: EntrypointOutput) {}
 }
 brand(FinalResult, "FinalResult");
 
@@ -44,13 +44,13 @@ const PLAIN_VALUES: ValueMapper = {
   showsKeys: false,
   toInput: (value) => ({ input: [value] }),
   toUpdate: (value) => ({ outcome: { value } }),
-  toOutput: ({ outcome }: Turn) => outcome?.value,
+  toOutput: ({ outcome }: EntrypointValues) => outcome?.value,
 };
 
-type Options = AnyCompileOptions &
+type AnyEntrypointOptions = AnyCompileOptions &
   AnyNodeOptions & { name: string; context?: Schema; events?: Schema; previous?: Schema };
 
-function createEntrypoint(options: Options, fn: (input: unknown, runtime: Runtime) => unknown): Compiled {
+function createEntrypoint(options: AnyEntrypointOptions, fn: (input: unknown, runtime: Runtime) => unknown): Compiled {
   const { name, input, context, events, retry, timeout, ask, answer, previous, ...compile } = options;
   checkOption(
     "An entrypoint's name",
@@ -60,7 +60,7 @@ function createEntrypoint(options: Options, fn: (input: unknown, runtime: Runtim
   );
   const state = { input: new LastValue(input && boxSchema(input)).optional(), outcome: new LastValue().optional() };
   const node = (values: unknown, runtime: Runtime): unknown => {
-    const { input: [given] = [], outcome }: Turn = Object(values);
+    const { input: [given] = [], outcome }: EntrypointValues = Object(values);
     const saved = outcome && "save" in outcome ? outcome.save : outcome?.value;
     return andThen(fn(given, Object.assign(runtime, { previous: saved })), toUpdate);
   };
@@ -71,7 +71,7 @@ function createEntrypoint(options: Options, fn: (input: unknown, runtime: Runtim
   return new Compiled({ ...program, io: PLAIN_VALUES });
 }
 
-function createFinalResult(outcome: Outcome): FinalResult {
+function createFinalResult(outcome: EntrypointOutput): FinalResult {
   checkKeys("entrypoint.final", outcome, ["value", "save"]);
   return new FinalResult({ value: outcome.value, save: outcome.save });
 }

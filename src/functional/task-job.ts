@@ -77,7 +77,7 @@ class TaskJob implements Job {
   }
 
   async execute(): Promise<unknown> {
-    const [result] = await runCached(this, this.definition, () => this.compute(), copyResult);
+    const [result] = await runCached(this, this.definition, () => this.compute(), copyReturnValue);
     return result;
   }
 
@@ -93,7 +93,7 @@ class TaskJob implements Job {
   }
 }
 
-function copyResult(boxed: [unknown]): [unknown] | undefined {
+function copyReturnValue(boxed: [unknown]): [unknown] | undefined {
   let isShared = false;
   const copy = unshare(boxed, () => (isShared = true));
   return isShared ? undefined : copy;

@@ -7,7 +7,7 @@ import { noop } from "../core/promise.js";
 import { omitUnchecked } from "../core/schema.js";
 import {
   formatJoinId,
-  type Join,
+  type JoinEdge,
   type Node,
   type Policy,
   type Program,
@@ -45,7 +45,7 @@ export function link(definition: Definition, options: AnyCompileOptions, descrip
   const start = { ...linkNode({ name: START, body: noop, options: {} }, -1, {}, breakpoints, routes), who: "START" };
   const source = (name: string): Node => nodes.get(name) ?? start;
 
-  const joins = new Map<string, Join>();
+  const joins = new Map<string, JoinEdge>();
   for (const { from, to, required = false } of definition.edges) {
     if (typeof from !== "string") {
       const id = formatJoinId(from, to);

@@ -6,18 +6,18 @@ import { noop } from "../core/promise.js";
 import { unrefTimer } from "../core/timers.js";
 import type { AnyChunk, ChunkSink } from "../engine/stream/subscription.js";
 
-type Read = IteratorResult<AnyChunk, RunResult | undefined>;
-type Ending = { readonly result: RunResult | undefined } | { readonly error: unknown };
+type StreamRead = IteratorResult<AnyChunk, RunResult | undefined>;
+type StreamEnd = { readonly result: RunResult | undefined } | { readonly error: unknown };
 
 const UNREAD_MS = 300_000;
 
 /** The reader's end of a stream. The run starts with the first read, and takes a step only when the reader wants more. */
 export class RunStream implements ChunkSink, AsyncIterableIterator<AnyChunk> {
   private chunks = new Queue<AnyChunk>();
-  private readonly reads: { resolve(read: Read): void; reject(error: unknown): void }[] = [];
+  private readonly reads: { resolve(read: StreamRead): void; reject(error: unknown): void }[] = [];
   private running: Promise<void> | undefined;
   /** How the run ended, until the reader has been told. */
-  private ending: Ending | undefined;
+  private ending: StreamEnd | undefined;
   private token: CancellationToken | undefined;
   private closed = false;
   /** Resolves when the reader asks for more. */
@@ -36,7 +36,7 @@ export class RunStream implements ChunkSink, AsyncIterableIterator<AnyChunk> {
     return this;
   }
 
-  next(): Promise<Read> {
+  next(): Promise<StreamRead> {
     const value = this.chunks.shift();
     if (value && this.demand) this.unreadSince = Date.now();
     if (value) return Promise.resolve({ done: false, value });
@@ -52,7 +52,7 @@ export class RunStream implements ChunkSink, AsyncIterableIterator<AnyChunk> {
   }
 
   /** Stops the run, and waits for it to let go of its thread. */
-  async return(): Promise<Read> {
+  async return(): Promise<StreamRead> {
     [this.closed, this.chunks] = [true, new Queue()];
     this.stop("its stream was closed");
     await this.running;
@@ -100,7 +100,7 @@ export class RunStream implements ChunkSink, AsyncIterableIterator<AnyChunk> {
     this.demand = undefined;
   }
 
-  private finish(ending: Ending): void {
+  private finish(ending: StreamEnd): void {
     clearTimeout(this.watchdog);
     this.meetDemand();
     this.ending = this.closed ? { result: undefined } : ending;

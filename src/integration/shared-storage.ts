@@ -28,7 +28,7 @@ export class SharedStorage {
 
   /** The error of a thread that has failed, if this request was its last. */
   async findFailure(threadId: string, requestId: string): Promise<Error | undefined> {
-    const error = findRequestError(await this.checkpointer["~graphs"].manager.latest(threadId), requestId);
+    const error = findRequestError(await this.checkpointer["~graphs"].manager.loadLatest(threadId), requestId);
     return error && reviveError(error);
   }
 }

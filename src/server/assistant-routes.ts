@@ -11,7 +11,7 @@ import { anyObject, flag, integer, oneOf, partialObject, text } from "./schemas.
 import { paginate, searchFields, selectFields } from "./search.js";
 import type { GraphService } from "./service.js";
 
-const searchBody = partialObject({
+const assistantSearchBody = partialObject({
   ...searchFields,
   graph_id: text,
   name: text,
@@ -49,7 +49,15 @@ export function addAssistantRoutes(app: ServerApp, service: GraphService): void 
   });
 
   app.post("/assistants/search", async (c) => {
-    const { graph_id, name = "", metadata = {}, sort_by, sort_order, select, ...page } = await readBody(c, searchBody);
+    const {
+      graph_id,
+      name = "",
+      metadata = {},
+      sort_by,
+      sort_order,
+      select,
+      ...page
+    } = await readBody(c, assistantSearchBody);
     const found = [...service.assistants.values()].filter(
       ({ id }) =>
         id === (graph_id ?? id) && id.toLowerCase().includes(name.toLowerCase()) && Object.keys(metadata).length === 0,

@@ -3,7 +3,7 @@ import { unrefTimer } from "../core/timers.js";
 /** How many characters may be queued for a client before its run has to wait. */
 const HIGH_WATER_MARK = 2 ** 16;
 /** Keeps proxies from closing a quiet stream. The SDK gives up after 30 s without it. */
-const HEARTBEAT_MS = 10_000;
+const KEEP_ALIVE_MS = 10_000;
 
 const encoder = new TextEncoder();
 
@@ -45,7 +45,7 @@ export class SseStream {
       cancel: () => this.close(true),
     };
     this.body = new ReadableStream(source, { highWaterMark: 0 });
-    this.timer = unrefTimer(setInterval(() => this.tick(), Math.min(HEARTBEAT_MS, stallMs / 2)));
+    this.timer = unrefTimer(setInterval(() => this.tick(), Math.min(KEEP_ALIVE_MS, stallMs / 2)));
   }
 
   /** Whether the run should wait for this client. */

@@ -13,7 +13,7 @@ import { parseField, resolveCheckpointId, text } from "./schemas.js";
 import type { GraphService } from "./service.js";
 
 /** How many runs may wait for one thread. */
-const MAX_QUEUED = 100;
+const MAX_QUEUED_RUNS = 100;
 
 /** A request for a run, with who sent it and how it is followed. */
 export interface ClientRunRequest {
@@ -137,8 +137,8 @@ async function enqueueRun({ runs }: GraphService, run: ServedRun, body: RunBody)
     throw new ThreadBusyError(threadId, `Wait for it, cancel it, or pass multitaskStrategy: "enqueue".`);
   if (ahead.length > 0 && !canQueue(body))
     throw new ThreadBusyError(threadId, "Only new input, or an answer that names its interrupt, can wait for it.");
-  if (ahead.length > MAX_QUEUED)
-    throw new HttpError(429, "QUEUE_FULL", `${MAX_QUEUED} runs already wait for thread '${threadId}'.`);
+  if (ahead.length > MAX_QUEUED_RUNS)
+    throw new HttpError(429, "QUEUE_FULL", `${MAX_QUEUED_RUNS} runs already wait for thread '${threadId}'.`);
   runs.add(run);
   return ahead.length > 0;
 }

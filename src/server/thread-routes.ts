@@ -26,7 +26,7 @@ const metadata = v.pipe(
 
 const createBody = partialObject({ thread_id: identifier, metadata, if_exists: oneOf("raise", "do_nothing") });
 const updateBody = partialObject({ metadata });
-const searchBody = partialObject({
+const threadSearchBody = partialObject({
   ...searchFields,
   metadata,
   ids: oneOrMany(text),
@@ -50,7 +50,7 @@ export function addThreadRoutes(app: ServerApp, service: GraphService): void {
   });
 
   app.post("/threads/search", async (c) => {
-    const query = await readBody(c, searchBody);
+    const query = await readBody(c, threadSearchBody);
     const page = paginate(await searchThreads(service, c.var.caller.owner, query), query);
     return respondWithValue(await Promise.all(page.map((thread) => describeThread(service, thread, query.select))));
   });
@@ -85,7 +85,7 @@ export function addThreadRoutes(app: ServerApp, service: GraphService): void {
 async function searchThreads(
   service: GraphService,
   owner: string,
-  query: v.InferOutput<typeof searchBody>,
+  query: v.InferOutput<typeof threadSearchBody>,
 ): Promise<OwnedThread[]> {
   const { metadata, status, sort_by = "created_at", sort_order = "desc", limit = 10, offset = 0 } = query;
   const ids = query.ids && new Set(query.ids);

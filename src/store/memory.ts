@@ -4,7 +4,7 @@ import { BaseStore, type StoreOptions } from "./base.js";
 import type { Shelf, ShelfRange, ShelfRow, ShelfWrite } from "./shelf.js";
 
 /** Up to this many new ids are put in their places one by one. More are sorted in. */
-const FEW = 64;
+const MAX_SINGLE_INSERTS = 64;
 
 /** The reference for other back ends. */
 class MemoryShelf implements Shelf {
@@ -43,7 +43,7 @@ class MemoryShelf implements Shelf {
 
   scan({ after, before, containing, limit }: ShelfRange): ShelfRow[] {
     const added = this.unsorted.splice(0);
-    if (added.length > FEW) this.sorted = this.sorted.concat(added).sort(compareCodePoints);
+    if (added.length > MAX_SINGLE_INSERTS) this.sorted = this.sorted.concat(added).sort(compareCodePoints);
     else for (const id of added) this.sorted.splice(this.indexAfter(id), 0, id);
     const page: ShelfRow[] = [];
     for (

@@ -2,7 +2,7 @@ import { ApplicationFailure, CancelledFailure, CompleteAsyncError, Context } fro
 import { ActivityCancelledError, ActivityNotFoundError } from "@temporalio/client";
 import { AbortError, GraphError, getMessage } from "../core/errors.js";
 import { Serializer } from "../integration/index.js";
-import { ActivityAttempt, isStorageFault, type WorkerContext } from "./attempt.js";
+import { ActivityAttempt, isRetryableFault, type WorkerContext } from "./attempt.js";
 import { serveRun, serveTask, serveUpdate, storeResult } from "./handlers.js";
 import { loadPayload } from "./payload.js";
 import type { ActivityResult, WorkflowInput } from "./protocol.js";
@@ -27,7 +27,7 @@ export async function serve(worker: WorkerContext, input: WorkflowInput): Promis
   } catch (error) {
     if (error instanceof CompleteAsyncError || error instanceof CancelledFailure) throw error;
     if (attempt.cancelled) throw new CancelledFailure("CANCELLED");
-    const isHandedOver = attempt.isAbandoned || error === attempt.draining.reason || isStorageFault(error);
+    const isHandedOver = attempt.isAbandoned || error === attempt.draining.reason || isRetryableFault(error);
     if (isHandedOver && error !== attempt.storedError) throw toRetryableFailure(error, activity.info.attempt);
     const parcel = graph
       ? await storeResult(attempt, graph, error, "the error")

@@ -19,7 +19,7 @@ export interface WorkerContext {
 }
 
 /** Whether an error comes from the database or a lost lease, so that another attempt may succeed. */
-export function isStorageFault(error: unknown): boolean {
+export function isRetryableFault(error: unknown): boolean {
   return hasCode(error, "LEASE_LOST", "STORAGE_FAILED");
 }
 

@@ -99,7 +99,7 @@ class RemoteGraphClient {
   };
 
   readonly updateState = async (address: StateQuery, update: unknown, given?: RemoteUpdateOptions) => {
-    config.checkNames("updateState", address, `${config.RUN_OPTIONS} path`);
+    config.checkNames("updateState", address, `${config.REMOTE_RUN_OPTIONS} path`);
     const { threadId, checkpointId, path } = address;
     const args = config.toRunArgs("updateState", update, { ...given, threadId }, `${config.UPDATE_OPTIONS} threadId`);
     const options = { ...args.options, checkpointId, path };
@@ -110,14 +110,18 @@ class RemoteGraphClient {
 
   // The options of a run may serve as its thread's address.
   readonly getState = async ({ threadId, checkpointId, path, ...rest }: StateQuery): Promise<Snapshot | undefined> => {
-    config.checkNames("getState", rest, `${config.RUN_OPTIONS} path`);
+    config.checkNames("getState", rest, `${config.REMOTE_RUN_OPTIONS} path`);
     return (await this.readStates("getState", { threadId, checkpointId, path }))[0];
   };
 
   readonly getStateHistory = (query: StateQuery): AsyncIterable<Snapshot> => this.readHistory(query);
 
   private async *readHistory({ threadId, path, limit = Infinity, before, ...rest }: StateQuery) {
-    config.checkNames("getStateHistory", rest, `limit before path ${config.RUN_OPTIONS.replace("checkpointId ", "")}`);
+    config.checkNames(
+      "getStateHistory",
+      rest,
+      `limit before path ${config.REMOTE_RUN_OPTIONS.replace("checkpointId ", "")}`,
+    );
     do {
       const page = await this.readStates("getStateHistory", { threadId, path, limit, before });
       yield* page;
@@ -146,7 +150,10 @@ class RemoteGraphClient {
     const id = createWorkflowId();
     const stream: StreamArgs = { log: `${id}/chunks`, modes: [streamMode].flat(), subgraphs };
     for (const mode of stream.modes) checkChoice("streamMode", mode, STREAM_MODES);
-    const args = { ...config.toRunArgs("stream", input, rest, `${config.RUN_OPTIONS} streamMode subgraphs`), stream };
+    const args = {
+      ...config.toRunArgs("stream", input, rest, `${config.REMOTE_RUN_OPTIONS} streamMode subgraphs`),
+      stream,
+    };
     const unlink = options.signal && linkSignal(options.signal, cancel);
     let workflow: PendingWorkflow | undefined;
     try {

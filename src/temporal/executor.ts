@@ -6,7 +6,7 @@ import { Limiter } from "../core/limiter.js";
 import { noop } from "../core/promise.js";
 import type { NodeTask, TaskExecutor, TaskReport } from "../integration/index.js";
 import { adoptReport, exportTask, fingerprintFormat1, PAUSE } from "../integration/index.js";
-import { type ActivityAttempt, isStorageFault } from "./attempt.js";
+import { type ActivityAttempt, isRetryableFault } from "./attempt.js";
 import type { ChunkWriter } from "./chunk-writer.js";
 import { loadPayload, storePayload } from "./payload.js";
 import type { ActivityResult, RunArgs, TaskArgs } from "./protocol.js";
@@ -41,7 +41,7 @@ export class QueueExecutor implements TaskExecutor {
       .catch((error) => {
         const isDrained = error === attempt.draining.reason;
         if (isDrained && task.run.draining && !args.isTrial) throw PAUSE;
-        if (isDrained || isStorageFault(error)) attempt.abandon(error);
+        if (isDrained || isRetryableFault(error)) attempt.abandon(error);
         throw error;
       });
     return adoptReport(task, args, report);
@@ -78,7 +78,7 @@ export class QueueExecutor implements TaskExecutor {
   /** Whether the run goes on elsewhere, and still needs its tasks. */
   private isHandedOver({ token }: NodeTask): boolean {
     const { isAbandoned, draining } = this.attempt;
-    return token.reason ? isAbandoned || isStorageFault(token.reason) : draining.reason !== undefined;
+    return token.reason ? isAbandoned || isRetryableFault(token.reason) : draining.reason !== undefined;
   }
 
   private awaitResult(task: NodeTask, taskQueue: string, id: string): Promise<ActivityResult> {

@@ -1,7 +1,7 @@
 // What the activity does for each kind of workflow. A request id makes a retry carry on where the last attempt stopped.
 import { CancellationToken, linkSignal } from "../core/cancellation.js";
 import type { TaskReport } from "../integration/index.js";
-import { type ActivityAttempt, isStorageFault } from "./attempt.js";
+import { type ActivityAttempt, isRetryableFault } from "./attempt.js";
 import { ChunkWriter } from "./chunk-writer.js";
 import { QueueExecutor } from "./executor.js";
 import { storePayload } from "./payload.js";
@@ -46,7 +46,7 @@ export async function serveTask(attempt: ActivityAttempt, graph: RegisteredGraph
   const extensions = createExtensions(attempt, graph, args.isTrial ? { ...args, stream: undefined } : args);
   const options = { ...args.options, context: await graph.createContext(args.seed, args.options.threadId) };
   const keep = (report: TaskReport): Promise<PayloadRef> => {
-    if (attempt.isAbandoned || isStorageFault(token.reason) || extensions.sink?.encodingError) throw token.reason;
+    if (attempt.isAbandoned || isRetryableFault(token.reason) || extensions.sink?.encodingError) throw token.reason;
     return storeResult(attempt, graph, report, "the task's report");
   };
   const scratchId = graph.storage.scratch.toThreadId(`${attempt.workflowId}/work`);

@@ -29,7 +29,7 @@ export type { GraphWorkerOptions, WorkflowBundleOptions };
 export async function createWorker<Graphs extends Record<string, AnyGraph>>(
   options: GraphWorkerOptions<Graphs>,
 ): Promise<Worker> {
-  return (await import("./worker.js")).createWorker(options as GraphWorkerOptions);
+  return (await import("./worker.js")).createGraphWorker(options as GraphWorkerOptions);
 }
 
 /**
@@ -39,5 +39,5 @@ export async function createWorker<Graphs extends Record<string, AnyGraph>>(
  * await writeFile("workflow.js", (await bundleWorkflow()).code); // createWorker({ workflowBundle: { codePath } })
  */
 export async function bundleWorkflow(options?: WorkflowBundleOptions): Promise<WorkflowBundle> {
-  return (await import("./worker.js")).bundleWorkflow(options);
+  return (await import("./worker.js")).buildWorkflowBundle(options);
 }

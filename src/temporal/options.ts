@@ -19,7 +19,7 @@ export const WORKER_OPTIONS = `${SHARED} graphs context slots keepMs proxy ident
   maxConcurrentActivityTaskPolls maxConcurrentNexusTaskPolls stickyQueueScheduleToStartTimeout maxCachedWorkflows
   payloadCache workflowThreadPoolSize maxHeartbeatThrottleInterval defaultHeartbeatThrottleInterval debugMode
   workflowFailureErrorTypes enableSDKTracing showStackTraceSources reuseV8Context bundlerOptions`;
-export const RUN_OPTIONS = `threadId checkpointId contextSeed signal recursionLimit maxConcurrency durability whenBusy
+export const REMOTE_RUN_OPTIONS = `threadId checkpointId contextSeed signal recursionLimit maxConcurrency durability whenBusy
   discardPause failFast metadata requestId`;
 export const UPDATE_OPTIONS = "asNode contextSeed metadata whenBusy requestId finishedSends";
 
@@ -35,7 +35,7 @@ export function checkTemporalOptions({ taskQueue }: Partial<TemporalOptions>, wa
 }
 
 /** Checks the options of a call, and separates those that are sent. */
-export function toRunArgs(call: string, input: unknown, given: RemoteRunOptions, known = RUN_OPTIONS): RunArgs {
+export function toRunArgs(call: string, input: unknown, given: RemoteRunOptions, known = REMOTE_RUN_OPTIONS): RunArgs {
   const { context, drain, hooks, ...remote }: RemoteRunOptions & { [name: string]: unknown } = { ...given };
   if (context !== undefined) {
     const fix = "Pass contextSeed, and make the context from it with createWorker({ context }).";

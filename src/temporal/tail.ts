@@ -6,7 +6,7 @@ import type { WorkerRpc } from "./rpc-client.js";
 import { hasCode } from "./service.js";
 
 /** The least time between the starts of two reads, so that a busy stream's chunks travel in batches. */
-const INTERVAL_MS = 100;
+const TAIL_INTERVAL_MS = 100;
 
 /** Yields the lines of a scratch log as they are written, and the rest of it once its workflow has `ended`. */
 export async function* tailLog(rpc: WorkerRpc, log: string, ended: Promise<unknown>, cancel: CancellationToken) {
@@ -15,7 +15,7 @@ export async function* tailLog(rpc: WorkerRpc, log: string, ended: Promise<unkno
   const stop = (): void => running.cancel(new AbortError(undefined));
   ended.then(stop, stop);
   for (let after = 0, partial = ""; ; ) {
-    const [isLast, due] = [running.reason !== undefined, Date.now() + INTERVAL_MS];
+    const [isLast, due] = [running.reason !== undefined, Date.now() + TAIL_INTERVAL_MS];
     const pieces = await raceCancellation(rpc.read(log, after, !isLast), isLast ? cancel : running).catch((error) => {
       // The run waits for its workers and its database to come back, and so does its reader.
       if (isLast || cancel.reason || !hasCode(error, "ABORTED", "NO_WORKER", "STORAGE_FAILED")) throw error;
@@ -28,6 +28,6 @@ export async function* tailLog(rpc: WorkerRpc, log: string, ended: Promise<unkno
     yield* lines;
     if (pieces.length === SCRATCH_PAGE) continue;
     if (isLast) return;
-    await delay(Math.max(0, Math.min(due - Date.now(), INTERVAL_MS)), running).catch(noop);
+    await delay(Math.max(0, Math.min(due - Date.now(), TAIL_INTERVAL_MS)), running).catch(noop);
   }
 }

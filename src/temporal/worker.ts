@@ -61,13 +61,13 @@ export interface GraphWorkerOptions<Graphs extends Record<string, AnyGraph> = Re
 /** What `bundleWorkflow` takes: the options of Temporal's `bundleWorkflowCode`, but for the code itself. */
 export type WorkflowBundleOptions = Omit<BundleOptions, "workflowsPath">;
 
-export function bundleWorkflow(options?: WorkflowBundleOptions): Promise<WorkflowBundle> {
+export function buildWorkflowBundle(options?: WorkflowBundleOptions): Promise<WorkflowBundle> {
   // It lies beside this file, both in the sources and in the build.
   const workflowsPath = fileURLToPath(new URL(`./workflow${extname(import.meta.filename)}`, import.meta.url));
   return bundleWorkflowCode({ logger: new DefaultLogger("ERROR"), ...options, workflowsPath });
 }
 
-export async function createWorker(options: GraphWorkerOptions): Promise<Worker> {
+export async function createGraphWorker(options: GraphWorkerOptions): Promise<Worker> {
   const { graphs: _, context, errors, address, tls, apiKey, metadata, proxy, ...rest } = options;
   const { keepMs = 7 * DAY_MS, waitForWorkerMs = WAIT_FOR_WORKER_MS, slots: __, ...temporal } = rest;
   const count = options.slots ?? options.maxConcurrentActivityTaskExecutions ?? 100;
@@ -147,7 +147,7 @@ async function createSdkWorker(shared: WorkerContext, given: WorkerOptions): Pro
     failureConverterPath: dataConverter?.failureConverterPath,
     workflowInterceptorModules: interceptors?.workflowModules,
   };
-  const workflowBundle = options.workflowBundle ?? (await bundleWorkflow(bundling));
+  const workflowBundle = options.workflowBundle ?? (await buildWorkflowBundle(bundling));
   const code = "code" in workflowBundle ? workflowBundle.code : await readFile(workflowBundle.codePath, "utf8");
   if (!code.includes("stepgraphRpc"))
     throw new Error("workflowBundle is not what this release's bundleWorkflow() gives");

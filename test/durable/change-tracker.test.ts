@@ -84,8 +84,8 @@ test("the stored edits rebuild every document exactly, and change none that was 
           handed.push([draft.share(), JSON.stringify(draft.get([]))]);
       }
       const end: any = tracker.draft.share();
-      expect(JSON.stringify(replayed(new Draft({}), ChangeTracker.whole(end)))).toBe(JSON.stringify(end));
-      expect(sorted(replayed(new Draft(start), ChangeTracker.between(start, end)))).toBe(sorted(end));
+      expect(JSON.stringify(replayed(new Draft({}), ChangeTracker.createFullPatches(end)))).toBe(JSON.stringify(end));
+      expect(sorted(replayed(new Draft(start), ChangeTracker.diffDocuments(start, end)))).toBe(sorted(end));
       for (const [document, text] of handed) expect(JSON.stringify(document)).toBe(text);
     }),
     { seed: 4, numRuns: Number(process.env.RUNS ?? 500) },

@@ -26,7 +26,7 @@ interface Thread {
   updatedAt: number;
 }
 
-type Place = Pick<Thread, "threadId" | "createdAt" | "updatedAt">;
+type ThreadSortKey = Pick<Thread, "threadId" | "createdAt" | "updatedAt">;
 
 /** The reference for other back ends. It keeps the same texts that they do. */
 export class MemoryLog implements ThreadLog {
@@ -110,11 +110,11 @@ export class MemoryLog implements ThreadLog {
 
   describe(threadId: string): ThreadInfo | undefined {
     const thread = this.threads.get(threadId);
-    return thread && toThreadInfo(thread);
+    return thread && copyThreadInfo(thread);
   }
 
   list({ status, metadata, orderBy, after, limit }: ThreadPage): ThreadInfo[] {
-    const compare = (a: Place, b: Place): number =>
+    const compare = (a: ThreadSortKey, b: ThreadSortKey): number =>
       orderBy === "threadId"
         ? compareCodePoints(a.threadId, b.threadId)
         : b[orderBy] - a[orderBy] || compareCodePoints(b.threadId, a.threadId);
@@ -127,7 +127,7 @@ export class MemoryLog implements ThreadLog {
       const thread = sorted[index];
       if (thread && (!status || thread.status === status) && hasAll(thread.metadata, metadata)) found.push(thread);
     }
-    return found.map(toThreadInfo);
+    return found.map(copyThreadInfo);
   }
 
   close(): void {}
@@ -162,7 +162,7 @@ export class MemoryLog implements ThreadLog {
   }
 }
 
-function toThreadInfo({ threadId, status, metadata, createdAt, updatedAt }: Thread): ThreadInfo {
+function copyThreadInfo({ threadId, status, metadata, createdAt, updatedAt }: Thread): ThreadInfo {
   return {
     threadId,
     status,

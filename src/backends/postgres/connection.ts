@@ -3,7 +3,7 @@ import { noop } from "../../core/promise.js";
 import { isStorableText } from "../../durable/log/checks.js";
 import { isNetworkError } from "../../durable/log/failures.js";
 import { checkFormat, createFormatSql, type Row } from "../sql.js";
-import { type PostgresPool, type SendOptions, TimedPool } from "./pool.js";
+import { type PostgresPool, type StatementOptions, TimedPool } from "./pool.js";
 import { SilenceError } from "./silence.js";
 
 /** Where the tables are, and how long to wait for them. */
@@ -35,7 +35,7 @@ const TRANSIENT_STATE = /^(08...|57P0[1235]|53300|40001|40P01)$/;
 const NO_SERVER = ["ECONNREFUSED", "ENOTFOUND", "ENOENT"];
 
 /** A pool whose tables are made on first use. No statement relies on a session, so a pooler may stand in between. */
-export class Connection {
+export class PostgresConnection {
   private readonly schema: string | undefined;
   private readonly timeoutMs: number;
   private opening: Promise<TimedPool> | undefined;
@@ -67,7 +67,7 @@ export class Connection {
   }
 
   /** Runs one statement, in a transaction of its own. It must select text only. `timeoutMs` can only lower the limit. */
-  async query(sql: string, values: unknown[], options?: Partial<SendOptions>): Promise<Row[]> {
+  async query(sql: string, values: unknown[], options?: Partial<StatementOptions>): Promise<Row[]> {
     if (this.isClosed) throw new Error("it has been closed");
     const pool = this.pool ?? (await this.prepareOnce());
     const timeoutMs = this.getTimeout(values, options?.timeoutMs);

@@ -10,18 +10,18 @@ import type {
   ThreadPage,
 } from "../../durable/log/thread-log.js";
 import { createPageSql, toLogHead, toLogRecord, toThreadInfo } from "../sql.js";
-import { Connection, NOW, type PostgresOptions } from "./connection.js";
+import { NOW, PostgresConnection, type PostgresOptions } from "./connection.js";
 import type { PostgresPool } from "./pool.js";
 import { createThreadTablesSql } from "./tables.js";
 
-const HEAD = "seq::text, writer, metadata::text";
+const SELECT_HEAD = "seq::text, writer, metadata::text";
 const INFO = "id, status, metadata::text, created_at::text, updated_at::text";
 /** A statement under a lease may take half of it, so that there is time for another try, and at least this. */
 const MIN_TIMEOUT_MS = 1_000;
 
 /** Keeps the logs of threads in PostgreSQL. Each method is one statement. */
 export class PostgresLog implements ThreadLog {
-  private readonly db: Connection;
+  private readonly db: PostgresConnection;
   private readonly threads: string;
   private readonly records: string;
   /** Picks the records of the thread whose id is `$1`. */
@@ -30,14 +30,14 @@ export class PostgresLog implements ThreadLog {
   private readonly renewing = new Set<string>();
 
   constructor(source: string | PostgresPool, options: PostgresOptions) {
-    this.db = new Connection(source, options, "threads", createThreadTablesSql);
+    this.db = new PostgresConnection(source, options, "threads", createThreadTablesSql);
     this.threads = this.db.qualify("threads");
     this.records = this.db.qualify("records");
     this.inThread = `thread = (SELECT number FROM ${this.threads} WHERE id = $1)`;
   }
 
   async acquire({ threadId, owner, ms }: Lease): Promise<LogHead | undefined> {
-    const sql = `SELECT ${HEAD} FROM ${this.db.qualify("acquire")}($1, $2, $3)`;
+    const sql = `SELECT ${SELECT_HEAD} FROM ${this.db.qualify("acquire")}($1, $2, $3)`;
     const [thread] = await this.db.query(sql, [threadId, owner, Math.ceil(ms)], { prepare: true });
     return thread && toLogHead(thread);
   }
@@ -97,9 +97,10 @@ export class PostgresLog implements ThreadLog {
   }
 
   async head(threadId: string): Promise<LogHead | undefined> {
-    const [thread] = await this.db.query(`SELECT ${HEAD} FROM ${this.threads} WHERE id = $1 AND status IS NOT NULL`, [
-      threadId,
-    ]);
+    const [thread] = await this.db.query(
+      `SELECT ${SELECT_HEAD} FROM ${this.threads} WHERE id = $1 AND status IS NOT NULL`,
+      [threadId],
+    );
     return thread && toLogHead(thread);
   }
 

@@ -32,7 +32,7 @@ interface PgClient {
 }
 
 /** How one statement is sent. */
-export interface SendOptions {
+export interface StatementOptions {
   /** How long the database may stay silent. */
   readonly timeoutMs: number;
   /** Takes a spare connection if the pool has none free, or `"always"`. */
@@ -91,7 +91,7 @@ export class TimedPool {
   }
 
   /** Runs one statement, and gives its rows. */
-  async send(text: string, given: unknown[], options: SendOptions): Promise<Row[]> {
+  async send(text: string, given: unknown[], options: StatementOptions): Promise<Row[]> {
     const { timeoutMs, spare, prepare, getLastValue } = options;
     const getValues = () => (getLastValue ? [...given, getLastValue()] : given);
     if (!this.pg) {
@@ -140,7 +140,7 @@ export class TimedPool {
     return this.pool;
   }
 
-  private choosePool(pool: PgPool, spare: SendOptions["spare"]): PgPool {
+  private choosePool(pool: PgPool, spare: StatementOptions["spare"]): PgPool {
     const { options, idleCount, totalCount, waitingCount } = pool;
     const isFull = waitingCount >= idleCount + options.max - totalCount;
     if (spare !== "always" && !(isFull && (spare || this.overdue > 0))) return pool;

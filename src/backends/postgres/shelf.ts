@@ -1,11 +1,11 @@
 import type { Shelf, ShelfRange, ShelfRow, ShelfWrite } from "../../store/shelf.js";
 import { listContentColumns, OR_REPLACE, toShelfRow } from "../items-table.js";
-import { Connection, NOW, type PostgresOptions } from "./connection.js";
+import { NOW, PostgresConnection, type PostgresOptions } from "./connection.js";
 import type { PostgresPool } from "./pool.js";
 
 /** A subquery is worked out once, and so can be looked up in an index. */
-const START = `(SELECT ${NOW})`;
-const LIVE = `(expires_at IS NULL OR expires_at > ${START})`;
+const STATEMENT_TIME = `(SELECT ${NOW})`;
+const LIVE = `(expires_at IS NULL OR expires_at > ${STATEMENT_TIME})`;
 const COLUMNS = "id, created_at::text, updated_at::text, expires_at::text";
 const VECTOR = "encode(vector, 'base64') AS vector";
 /** One statement of a sweep removes at most this many rows, so that it ends well within its time limit. */
@@ -13,11 +13,11 @@ const SWEEP_ROWS = 5_000;
 
 /** Keeps a store's items in PostgreSQL. */
 export class PostgresShelf implements Shelf {
-  private readonly db: Connection;
+  private readonly db: PostgresConnection;
   private readonly items: string;
 
   constructor(source: string | PostgresPool, options: PostgresOptions) {
-    this.db = new Connection(source, options, "store", createItemTablesSql);
+    this.db = new PostgresConnection(source, options, "store", createItemTablesSql);
     this.items = this.db.qualify("items");
   }
 
@@ -34,7 +34,7 @@ export class PostgresShelf implements Shelf {
       );
     return this.db.write(
       (isInTime) => `UPDATE ${this.items} SET updated_at = now, expires_at = now + $2, text = $3, vector = $4
-        FROM ${START} AS clock (now) WHERE id = $1 AND text = $5 AND ${LIVE} AND ${isInTime}`,
+        FROM ${STATEMENT_TIME} AS clock (now) WHERE id = $1 AND text = $5 AND ${LIVE} AND ${isInTime}`,
       [...values, expected],
     );
   }
@@ -56,7 +56,7 @@ export class PostgresShelf implements Shelf {
 
   /** Skips the rows that another process is sweeping or writing, so that none waits for another. */
   async sweep(): Promise<void> {
-    const expired = `SELECT id FROM ${this.items} WHERE expires_at <= ${START} LIMIT ${SWEEP_ROWS} FOR UPDATE SKIP LOCKED`;
+    const expired = `SELECT id FROM ${this.items} WHERE expires_at <= ${STATEMENT_TIME} LIMIT ${SWEEP_ROWS} FOR UPDATE SKIP LOCKED`;
     const sql = `DELETE FROM ${this.items} WHERE id = ANY (ARRAY(${expired})) RETURNING ''`;
     while ((await this.db.query(sql, [])).length === SWEEP_ROWS);
   }
@@ -70,7 +70,7 @@ export class PostgresShelf implements Shelf {
   }
 
   private createUpsertSql(condition: string): string {
-    return `INSERT INTO ${this.items} AS item SELECT $1, now, now, now + $2, $3, $4 FROM ${START} AS clock (now)
+    return `INSERT INTO ${this.items} AS item SELECT $1, now, now, now + $2, $3, $4 FROM ${STATEMENT_TIME} AS clock (now)
       WHERE ${condition} ${OR_REPLACE}`;
   }
 }

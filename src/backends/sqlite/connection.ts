@@ -7,7 +7,7 @@ import { openFile, type SqliteDatabase, type SqliteStatement } from "./driver.js
 const BUSY_MS = 5_000;
 /** Values of `PRAGMA synchronous`. In WAL mode, a commit under the first survives a crash, and under the second a power cut. */
 const [NORMAL, FULL] = [1, 2] as const;
-type Level = typeof NORMAL | typeof FULL;
+type SyncLevel = typeof NORMAL | typeof FULL;
 
 // Taken at load, so that a test's fake timers cannot stall a commit.
 const { nextTick } = process;
@@ -19,14 +19,14 @@ interface QueuedWork {
 }
 
 /** A database whose tables are made on first use, with its prepared statements and its two kinds of commit. */
-export class Connection {
+export class SqliteConnection {
   private readonly database: SqliteDatabase;
   private readonly owned: boolean;
   private readonly statements = new Map<string, SqliteStatement>();
   /** The `synchronous` setting between our commits, which is the owner's for a database that was passed in. */
   private defaultLevel: number | undefined;
   /** The work that waits for a shared commit, by that commit's level. */
-  private readonly waiting: Record<Level, QueuedWork[]> = { [NORMAL]: [], [FULL]: [] };
+  private readonly waiting: Record<SyncLevel, QueuedWork[]> = { [NORMAL]: [], [FULL]: [] };
   private closed = false;
 
   constructor(
@@ -57,7 +57,7 @@ export class Connection {
   }
 
   /** Commits some work, so that it survives the end of this process. */
-  commit<T>(work: () => T, level: Level = NORMAL): T {
+  commit<T>(work: () => T, level: SyncLevel = NORMAL): T {
     this.initialize();
     if (level === this.defaultLevel) return this.transaction(work);
     this.database.exec(`PRAGMA synchronous = ${level}`);
@@ -88,13 +88,13 @@ export class Connection {
     if (this.owned) this.database.close();
   }
 
-  private enqueue<T>(work: () => T, level: Level, schedule: (callback: () => void) => unknown): Promise<T> {
+  private enqueue<T>(work: () => T, level: SyncLevel, schedule: (callback: () => void) => unknown): Promise<T> {
     return new Promise((resolve, reject) => {
       if (this.waiting[level].push({ work, resolve, reject }) === 1) schedule(() => this.flush(level));
     });
   }
 
-  private flush(level: Level, group = this.waiting[level].splice(0)): void {
+  private flush(level: SyncLevel, group = this.waiting[level].splice(0)): void {
     if (group.length === 0) return;
     try {
       const results = this.commit(() => group.map(({ work }) => work()), level);

@@ -12,7 +12,7 @@ import type {
 } from "../../durable/log/thread-log.js";
 import { mergeMetadata } from "../metadata.js";
 import { createPageSql, type Row, toLogHead, toLogRecord, toThreadInfo } from "../sql.js";
-import { Connection } from "./connection.js";
+import { SqliteConnection } from "./connection.js";
 import type { SqliteDatabase } from "./driver.js";
 
 // A record's key is its thread's number and its own, in one integer. So a step writes one page, of one B-tree.
@@ -37,7 +37,7 @@ const TABLES = `
 
 const LAST_SEQ = 0xffff_ffff;
 /** A thread's row only learns of a run's first and last commit, so its log may be ahead. */
-const HEAD = `SELECT status, writer, metadata, expires_at, max(seq, coalesce((
+const SELECT_HEAD = `SELECT status, writer, metadata, expires_at, max(seq, coalesce((
     SELECT key & ${LAST_SEQ} FROM stepgraph_records WHERE key BETWEEN number << 32 AND number << 32 | ${LAST_SEQ} ORDER BY key DESC LIMIT 1
   ), 0)) AS seq FROM stepgraph_threads WHERE id = ?`;
 const OWNED = "SELECT number, status, writer FROM stepgraph_threads WHERE id = ? AND owner = ?";
@@ -46,14 +46,14 @@ const READ = `SELECT key & ${LAST_SEQ} AS seq, text FROM stepgraph_threads, step
   WHERE id = ? AND key BETWEEN number << 32 | ? AND number << 32 | ? ORDER BY key`;
 const DELETE_BELOW = "DELETE FROM stepgraph_records WHERE key >= ? << 32 AND key < (? << 32 | ?)";
 /** Up to this many threads with one tag are fetched and sorted. Among more, a page is found sooner by walking in order. */
-const FEW = 2_000;
+const MAX_SORTED_THREADS = 2_000;
 
 /** Keeps the logs of threads in SQLite. */
 export class SqliteLog implements ThreadLog {
-  private readonly db: Connection;
+  private readonly db: SqliteConnection;
 
   constructor(source: string | SqliteDatabase) {
-    this.db = new Connection(source, "threads", TABLES);
+    this.db = new SqliteConnection(source, "threads", TABLES);
   }
 
   acquire({ threadId, owner, ms }: Lease): Promise<LogHead | undefined> {
@@ -61,7 +61,7 @@ export class SqliteLog implements ThreadLog {
       const sql = `INSERT INTO stepgraph_threads (id, owner, expires_at) VALUES (?, ?, ?)
         ON CONFLICT (id) DO UPDATE SET owner = excluded.owner, expires_at = excluded.expires_at WHERE expires_at <= ?`;
       const now = Date.now();
-      const thread = this.db.run(sql, threadId, owner, now + ms, now) ? this.db.get(HEAD, threadId) : undefined;
+      const thread = this.db.run(sql, threadId, owner, now + ms, now) ? this.db.get(SELECT_HEAD, threadId) : undefined;
       return thread && toLogHead(thread);
     });
   }
@@ -100,7 +100,7 @@ export class SqliteLog implements ThreadLog {
   }
 
   head(threadId: string): LogHead | undefined {
-    const thread = this.db.get(HEAD, threadId);
+    const thread = this.db.get(SELECT_HEAD, threadId);
     return thread?.status ? toLogHead(thread) : undefined;
   }
 
@@ -139,11 +139,11 @@ export class SqliteLog implements ThreadLog {
   }
 
   list(page: ThreadPage): ThreadInfo[] {
-    const counted = `SELECT count(*) AS count FROM (SELECT 1 FROM stepgraph_tags WHERE tag = ? LIMIT ${FEW})`;
+    const counted = `SELECT count(*) AS count FROM (SELECT 1 FROM stepgraph_tags WHERE tag = ? LIMIT ${MAX_SORTED_THREADS})`;
     const tags = toTags(page.metadata)
       .map((tag) => ({ tag, count: Number(this.db.get(counted, tag)?.count) }))
       .sort((a, b) => a.count - b.count);
-    const rare = tags[0] && tags[0].count < FEW;
+    const rare = tags[0] && tags[0].count < MAX_SORTED_THREADS;
     const values: unknown[] = tags.map(({ tag }) => tag);
     const from = rare
       ? "(SELECT thread AS tagged FROM stepgraph_tags WHERE tag = ?) CROSS JOIN stepgraph_threads AS thread ON number = tagged"

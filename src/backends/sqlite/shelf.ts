@@ -1,6 +1,6 @@
 import type { Shelf, ShelfRange, ShelfRow, ShelfWrite } from "../../store/shelf.js";
 import { listContentColumns, OR_REPLACE, toShelfRow } from "../items-table.js";
-import { Connection } from "./connection.js";
+import { SqliteConnection } from "./connection.js";
 import type { SqliteDatabase } from "./driver.js";
 
 const TABLES = `
@@ -21,10 +21,10 @@ const GET = `SELECT ${COLUMNS}, text FROM stepgraph_items WHERE id = ? AND ${LIV
 
 /** Keeps a store's items in SQLite. */
 export class SqliteShelf implements Shelf {
-  private readonly db: Connection;
+  private readonly db: SqliteConnection;
 
   constructor(source: string | SqliteDatabase) {
-    this.db = new Connection(source, "store", TABLES);
+    this.db = new SqliteConnection(source, "store", TABLES);
   }
 
   put(row: ShelfWrite, ttlMs: number | undefined): Promise<void> {

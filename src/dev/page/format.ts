@@ -1,6 +1,6 @@
 import type { NodePath, StepRow } from "../protocol.js";
 
-const KINDS = { input: "Input", edit: "Edit", fork: "Fork" };
+const KIND_LABELS = { input: "Input", edit: "Edit", fork: "Fork" };
 const STOPS = {
   paused: "Paused in",
   failed: "Failed in",
@@ -10,7 +10,7 @@ const STOPS = {
 };
 
 export function formatStepTitle({ kind, status, nodes }: StepRow): string {
-  if (kind !== "step" && kind !== "stop") return KINDS[kind];
+  if (kind !== "step" && kind !== "stop") return KIND_LABELS[kind];
   const names = nodes.map(([name, count]) => (count > 1 ? `${name} ×${count}` : name)).join(", ") || "End";
   return kind === "stop" ? `${STOPS[status]} ${names}` : names;
 }

@@ -15,14 +15,14 @@ export class ChangeTracker {
   }
 
   /** The edits that turn one document into another. */
-  static between(before: JsonObject, after: JsonObject): Patch[] {
+  static diffDocuments(before: JsonObject, after: JsonObject): Patch[] {
     const tracker = new ChangeTracker(before);
     tracker.put([], after);
     return tracker.patches;
   }
 
   /** The edits that make a document out of nothing. */
-  static whole(document: JsonObject): Patch[] {
+  static createFullPatches(document: JsonObject): Patch[] {
     return addReferences(["set", [], document], document, []);
   }
 

@@ -117,11 +117,11 @@ function upgradeCalls({ calls, state }: WorkRecord, site: WorkSite, history: Cal
 
 /** The name that format 1 gave to a call's arguments, by which its stored calls are found, and its task ids made. */
 export function fingerprintFormat1(value: unknown): string {
-  return hashText(canonicalize(value, describeInstance));
+  return hashText(canonicalize(value, describeFormat1Instance));
 }
 
 /** An instance counted by its JSON, or else its fields and getters; or by its texts alone, if it held other instances. */
-function describeInstance(object: object): string | undefined {
+function describeFormat1Instance(object: object): string | undefined {
   if (typeof object === "function") return undefined;
   const { toJSON, constructor: type }: { toJSON?: unknown; constructor?: { name: string } } = object;
   const descriptors = Object.entries(Object.getOwnPropertyDescriptors(Object.getPrototypeOf(object)));

@@ -24,7 +24,7 @@ export class DocumentCursor<Shape extends JsonObject = JsonObject> {
   }
 
   /** The same place, which ignores all writes, here and below, once its owner has ended. */
-  ownedBy(owner: { readonly ended: boolean }): DocumentCursor<Shape> {
+  bindTo(owner: { readonly ended: boolean }): DocumentCursor<Shape> {
     return new DocumentCursor(this.writer, this.path, () => !owner.ended && this.isOpen());
   }
 

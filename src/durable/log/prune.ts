@@ -18,21 +18,21 @@ export async function pruneThread(
   threadId: string,
   { keepLast = 1, olderThanMs }: PruneOptions,
 ): Promise<void> {
-  const head = await threads.latest(threadId);
+  const head = await threads.loadLatest(threadId);
   if (!head) return;
-  const reader = threads.reader(threadId);
+  const reader = threads.createReader(threadId);
   const oldestTime = olderThanMs === undefined ? Infinity : Date.now() - olderThanMs;
   let [kept, oldest] = [0, 0];
-  for await (const { mark } of reader.history(head)) {
+  for await (const { mark } of reader.listCheckpoints(head)) {
     if (!mark) return;
     if (kept++ < keepLast || mark[2] > oldestTime) {
       oldest = mark[0];
       continue;
     }
-    const [entry] = await reader.entries(oldest, oldest);
+    const [entry] = await reader.readEntries(oldest, oldest);
     const { document } = (await reader.load(oldest)) ?? {};
     if (!entry || !document) return;
-    const whole = toRecord({ ...entry, base: oldest, edits: ChangeTracker.whole(document) });
+    const whole = toRecord({ ...entry, base: oldest, edits: ChangeTracker.createFullPatches(document) });
     return threads.log.truncate(threadId, entry.record, whole.text);
   }
 }

@@ -25,7 +25,7 @@ export class LogReader {
 
   /** The document as of a record, unless that has been pruned or deleted. */
   async load(seq: number): Promise<LoadedDocument | undefined> {
-    const chain = await this.chain(seq);
+    const chain = await this.readChain(seq);
     if (chain.length === 0) return undefined;
     const [draft, usage] = [new Draft({}), { ...EMPTY_DOCUMENT.usage }];
     for (const entry of chain) {
@@ -36,7 +36,7 @@ export class LogReader {
   }
 
   /** The document of a checkpoint. */
-  async checkpoint(head: LoadedDocument, checkpointId: string): Promise<ThreadDocument> {
+  async loadCheckpoint(head: LoadedDocument, checkpointId: string): Promise<ThreadDocument> {
     const id = this.parseId(head, checkpointId);
     if (id === (head.shows || head.seq)) return toCheckpoint(head);
     const loaded = await this.load(id);
@@ -46,10 +46,10 @@ export class LogReader {
   }
 
   /** The documents of the checkpoints, newest first. With `everyRecord`, also those of progress within a step. */
-  async *history(head: LoadedDocument, before?: string, everyRecord = false): AsyncGenerator<ThreadDocument> {
+  async *listCheckpoints(head: LoadedDocument, before?: string, everyRecord = false): AsyncGenerator<ThreadDocument> {
     let below = before === undefined ? head.shows || head.seq : this.parseId(head, before);
     if (before === undefined) yield toCheckpoint(head);
-    for (let chain = await this.chain(below - 1); chain[0]; chain = await this.chain(chain[0].seq - 1)) {
+    for (let chain = await this.readChain(below - 1); chain[0]; chain = await this.readChain(chain[0].seq - 1)) {
       const shown: StoredEntry[] = [];
       for (const entry of chain.toReversed()) {
         const id = entry.shows || (everyRecord ? entry.seq : Infinity);
@@ -62,8 +62,8 @@ export class LogReader {
   }
 
   /** The document as of each record, newest first. */
-  async *documents(head: LoadedDocument): AsyncGenerator<ThreadDocument> {
-    for (let chain = await this.chain(head.seq); chain[0]; chain = await this.chain(chain[0].seq - 1))
+  async *listDocuments(head: LoadedDocument): AsyncGenerator<ThreadDocument> {
+    for (let chain = await this.readChain(head.seq); chain[0]; chain = await this.readChain(chain[0].seq - 1))
       yield* this.replayPages(chain, chain.toReversed());
   }
 
@@ -71,7 +71,7 @@ export class LogReader {
   private async findLastShowing(head: LoadedDocument, id: number): Promise<number> {
     let last = id;
     for (let first = id + 1, count = 4; first <= head.seq; first += count, count = PAGE) {
-      for (const { seq, shows } of await this.entries(first, first + count - 1)) {
+      for (const { seq, shows } of await this.readEntries(first, first + count - 1)) {
         if (shows === id) last = seq;
         else if (shows !== 0) return last;
       }
@@ -80,17 +80,17 @@ export class LogReader {
   }
 
   /** The records from `first` to `last` that are still stored. */
-  async entries(first: number, last: number): Promise<StoredEntry[]> {
+  async readEntries(first: number, last: number): Promise<StoredEntry[]> {
     const records = await this.log.read(this.threadId, first, last);
     return records.map((record) => ({ ...toEntry(this.threadId, record), record }));
   }
 
   /** The records that rebuild one record's document, or none if pruning has removed it. */
-  private async chain(seq: number): Promise<StoredEntry[]> {
+  private async readChain(seq: number): Promise<StoredEntry[]> {
     if (seq < 1) return [];
-    const [last] = await this.entries(seq, seq);
+    const [last] = await this.readEntries(seq, seq);
     // The chain is read at once, so that a prune in between cannot tear it. Older records without this one are a gap.
-    const chain = last?.base === seq ? [last] : await this.entries(last?.base ?? 1, seq);
+    const chain = last?.base === seq ? [last] : await this.readEntries(last?.base ?? 1, seq);
     const [first] = chain;
     if (!first) return chain;
     if (chain.at(-1)?.seq !== seq) throw createDamageError(this.threadId, seq, "it is missing");

@@ -8,10 +8,10 @@ const RETRY_MS = 10_000;
 const MAX_BACKOFF_MS = 250;
 
 /** One try of a storage call. `isRepeat` says that an earlier try has failed, and may yet have taken effect. */
-type Attempt<T> = (isRepeat: boolean) => MaybePromise<T>;
+type StorageCall<T> = (isRepeat: boolean) => MaybePromise<T>;
 
 /** Repeats a call after each transient failure while `mayRetry` says so, which by default it does for 10 seconds. */
-export function retry<T>(attempt: Attempt<T>, mayRetry?: (error: GraphError) => boolean): MaybePromise<T> {
+export function retry<T>(attempt: StorageCall<T>, mayRetry?: (error: GraphError) => boolean): MaybePromise<T> {
   const start = mayRetry ? 0 : performance.now();
   const repeat = async (error: unknown): Promise<T> => {
     for (let count = 0; error instanceof TransientStorageError; count++) {

@@ -45,12 +45,12 @@ export class ThreadManager {
   }
 
   /** Reads a thread's older checkpoints. */
-  reader(threadId: string): LogReader {
+  createReader(threadId: string): LogReader {
     return new LogReader(this.log, threadId);
   }
 
   /** A thread's latest document, if it has one. */
-  async latest(threadId: string): Promise<LoadedDocument | undefined> {
+  async loadLatest(threadId: string): Promise<LoadedDocument | undefined> {
     for (let missed: LogHead | undefined; ; ) {
       const head = await this.log.head(checkThreadId(threadId));
       if (!head?.seq) return undefined;
@@ -68,7 +68,7 @@ export class ThreadManager {
     const held = await this.acquire(threadId, request);
     try {
       const remember = (loaded: LoadedDocument): void => this.remember(threadId, loaded, held.lease.owner);
-      const loaded = await unlessCancelled(this.load(threadId, held.head), request.cancel);
+      const loaded = await awaitUnlessCancelled(this.load(threadId, held.head), request.cancel);
       if (!loaded) throw createDamageError(threadId, held.head.seq, "it is missing");
       return new ThreadWriter(held, loaded, this.codecs, durability, request.cancel, remember);
     } catch (error) {
@@ -95,7 +95,7 @@ export class ThreadManager {
         const askedAt = performance.now();
         isAsking = true;
         claim = retry((isRepeat) => (isRepeat ? this.reclaim(lease, cancel) : this.log.acquire(lease)));
-        const head = await unlessCancelled(claim, cancel);
+        const head = await awaitUnlessCancelled(claim, cancel);
         isAsking = false;
         if (head) return new HeldLease(this.log, lease, head, askedAt, cancel, onEnd);
         if (!wait)
@@ -150,7 +150,7 @@ export class ThreadManager {
     if (seq === 0) return EMPTY_DOCUMENT;
     const cached = this.cache.get(threadId);
     if (cached?.seq === seq && cached.writer === writer) return cached;
-    return andThen(this.reader(threadId).load(seq), (loaded) => {
+    return andThen(this.createReader(threadId).load(seq), (loaded) => {
       if (loaded) this.remember(threadId, loaded, writer);
       return loaded;
     });
@@ -162,6 +162,6 @@ export class ThreadManager {
 }
 
 /** A value at hand, or a promise's result unless a stop comes first. */
-function unlessCancelled<T>(value: MaybePromise<T>, cancel: CancellationToken): MaybePromise<T> {
+function awaitUnlessCancelled<T>(value: MaybePromise<T>, cancel: CancellationToken): MaybePromise<T> {
   return isPromise(value) ? raceCancellation(value, cancel) : value;
 }

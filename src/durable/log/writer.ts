@@ -85,7 +85,7 @@ export class ThreadWriter {
     this.usage.size -= this.usage.passing;
     this.usage.passing = 0;
     this.edit(["set", ["mark"], [id, mark?.[0] ?? 0, Date.now(), source]]);
-    this.cut(id);
+    this.queueRecord(id);
   }
 
   /** Puts the document back as it was loaded, so that the thread stands at the same checkpoint as before. */
@@ -93,7 +93,7 @@ export class ThreadWriter {
     const isUnwritten = this.seq === this.loaded.seq;
     this.put([], this.loaded.document);
     if (isUnwritten) this.tracker.patches = [];
-    else this.cut(this.loaded.shows);
+    else this.queueRecord(this.loaded.shows);
   }
 
   /** The document as it stands, under the header of the last record. */
@@ -108,7 +108,7 @@ export class ThreadWriter {
 
   /** Commits the edits so far. Gives something to wait for, if the run must not go on before that is done. */
   flush(): MaybePromise<void> {
-    if (this.tracker.patches.length > 0) this.cut(0);
+    if (this.tracker.patches.length > 0) this.queueRecord(0);
     const done = this.commitInTurn();
     if (!done || this.durability === "sync" || this.queue.length > MAX_QUEUED) return done;
     done.catch(noop);
@@ -119,8 +119,8 @@ export class ThreadWriter {
     try {
       while (this.committing || this.following) await (this.following ?? this.committing);
       // The last commit is the one that is synced to disk, so there has to be one.
-      if (this.tracker.patches.length > 0) this.cut(0);
-      else if (this.queue.length === 0 && this.seq > this.loaded.seq) this.cut(this.shows);
+      if (this.tracker.patches.length > 0) this.queueRecord(0);
+      else if (this.queue.length === 0 && this.seq > this.loaded.seq) this.queueRecord(this.shows);
       if (this.failure) throw this.failure;
       if (this.queue.length === 0) return await this.lease.release();
       await this.commit(true);
@@ -141,10 +141,10 @@ export class ThreadWriter {
     return this.draft.share() as ThreadDocument;
   }
 
-  private cut(shows: number): void {
+  private queueRecord(shows: number): void {
     this.shows = shows;
     try {
-      this.queue.push(this.nextRecord(shows));
+      this.queue.push(this.buildRecord(shows));
     } catch (cause) {
       // JSON.stringify gives up at the engine's longest string.
       const message = `Cannot store a step of thread '${this.lease.lease.threadId}': ${getMessage(cause)}. Keep large values elsewhere.`;
@@ -152,10 +152,12 @@ export class ThreadWriter {
     }
   }
 
-  private nextRecord(shows: number): LogRecord {
+  private buildRecord(shows: number): LogRecord {
     const { usage, tracker } = this;
     const edits =
-      this.durability === "exit" ? ChangeTracker.between(this.loaded.document, this.shareDocument()) : tracker.patches;
+      this.durability === "exit"
+        ? ChangeTracker.diffDocuments(this.loaded.document, this.shareDocument())
+        : tracker.patches;
     tracker.patches = [];
     const entry = { seq: ++this.seq, base: usage.base, shows, edits };
     const record = toRecord(entry);
@@ -163,7 +165,7 @@ export class ThreadWriter {
     // Once loading costs three times the document, the document is written whole. Storage and reads both stay linear.
     if (usage.load <= CHEAP_LOAD + (entry.seq === 1 ? 0 : 3 * usage.size)) return record;
     const document = this.shareDocument();
-    const whole = { ...entry, base: entry.seq, edits: ChangeTracker.whole(document) };
+    const whole = { ...entry, base: entry.seq, edits: ChangeTracker.createFullPatches(document) };
     const wholeRecord = entry.seq === 1 ? record : toRecord(whole);
     usage.size = wholeRecord.text.length;
     usage.passing = Math.max(usage.size - 2 * estimateSize(getChild(document, "values")), 0);

@@ -2,7 +2,7 @@ import { GraphError } from "../../core/errors.js";
 import { identify } from "../../core/ids.js";
 import { isInterrupt } from "../../core/interrupt.js";
 import { noop } from "../../core/promise.js";
-import { nextTurn } from "../../core/timers.js";
+import { yieldToEventLoop } from "../../core/timers.js";
 import { PAUSED, type TaskOutcome } from "../../engine/frame.js";
 import type { Call, CallingAttempt, TaskLog } from "../../engine/ports.js";
 import { Digester } from "../codec/digest.js";
@@ -32,7 +32,7 @@ export interface ReplayContext {
   openLog(cursor: DocumentCursor<WorkRecord>, site: WorkSite): TaskLog;
 }
 
-type Outcome = TaskOutcome<unknown>;
+type CallOutcome = TaskOutcome<unknown>;
 
 /** The calls of one attempt: it stores their outcomes, and reads those that are stored. */
 export class CallReplay implements CallRunner {
@@ -44,11 +44,11 @@ export class CallReplay implements CallRunner {
   readonly scheduler: CallScheduler;
   private readonly stored: StoredCalls;
   private readonly digester = new Digester();
-  private readonly resolvers = new Map<PendingCall, (outcome: Outcome) => void>();
+  private readonly resolvers = new Map<PendingCall, (outcome: CallOutcome) => void>();
   /** For each label, how many of its keys are known to be taken. */
   private readonly repeats = new Map<string, number>();
   /** Once there is one, it is the outcome of every call that has yet to start. */
-  private refusal: Outcome | undefined;
+  private refusal: CallOutcome | undefined;
   private lastCommit: Promise<void> | undefined;
 
   constructor(private readonly context: ReplayContext) {
@@ -58,7 +58,7 @@ export class CallReplay implements CallRunner {
     if (this.stored.all.length > 0) context.caller.onCancel((reason) => this.scheduler.interrupt(reason));
   }
 
-  call(call: Call<unknown>): Promise<Outcome> {
+  call(call: Call<unknown>): Promise<CallOutcome> {
     const { thread, timeline, stored, caller } = this.context;
     // A `catch` has been handed a pause. Whatever it does about that is for an outcome that has yet to come.
     if (timeline.isUnwinding) return Promise.resolve(PAUSED);
@@ -101,7 +101,7 @@ export class CallReplay implements CallRunner {
       outcome.status === "done" ||
       (outcome.status === "failed" && !outcome.fatal && !caller.reason && !isInterrupt(outcome.error));
     if (!isFinal) return this.deliver(pending, outcome, undefined, inOrder);
-    order ??= timeline.next();
+    order ??= timeline.addEvent();
     try {
       if (!wasSettled) this.saveOutcome(pending, cursor, outcome);
     } catch (error) {
@@ -153,7 +153,7 @@ export class CallReplay implements CallRunner {
   }
 
   async waitForCommits(): Promise<void> {
-    await nextTurn();
+    await yieldToEventLoop();
     await this.lastCommit;
   }
 
@@ -219,7 +219,7 @@ export class CallReplay implements CallRunner {
     key: string,
     cursor: DocumentCursor<WorkRecord>,
     { result, thrown, state }: WorkRecord,
-  ): Promise<Outcome> {
+  ): Promise<CallOutcome> {
     const { thread, site, labelPrefix, openLog } = this.context;
     if (result === undefined && thrown === undefined)
       return state === "paused" ? PAUSED : call.run(openLog(cursor, locateCall(site, key)), labelPrefix + key);
@@ -235,7 +235,7 @@ export class CallReplay implements CallRunner {
   }
 
   /** A graph's frame is its result. What a task called on its way to a result is no longer needed. */
-  private saveOutcome({ call, kind }: PendingCall, cursor: DocumentCursor<WorkRecord>, outcome: Outcome): void {
+  private saveOutcome({ call, kind }: PendingCall, cursor: DocumentCursor<WorkRecord>, outcome: CallOutcome): void {
     const { codec } = this.context.thread;
     if (outcome.status === "failed") cursor.put("thrown", codec.encodeThrown(outcome.error, kind.callee));
     else if (outcome.status === "done" && !call.program) {
@@ -246,13 +246,13 @@ export class CallReplay implements CallRunner {
 
   private async deliver(
     pending: PendingCall,
-    outcome: Outcome,
+    outcome: CallOutcome,
     event: { order: number; committed: Promise<void> | undefined; handOver(): void } | undefined,
     inOrder: boolean,
   ): Promise<Handover> {
     const { timeline } = this.context;
     const handover = (): void => {
-      if (event) timeline.see(event.order);
+      if (event) timeline.observe(event.order);
       event?.handOver();
       this.paused ||= outcome.status === "paused";
       timeline.isUnwinding = outcome.status === "paused";
@@ -264,7 +264,7 @@ export class CallReplay implements CallRunner {
     return ready;
   }
 
-  private resolve(pending: PendingCall, outcome: Outcome): void {
+  private resolve(pending: PendingCall, outcome: CallOutcome): void {
     this.resolvers.get(pending)?.(outcome);
     this.resolvers.delete(pending);
   }

@@ -7,7 +7,7 @@ import type { DocumentCursor } from "../log/cursor.js";
 import type { Position } from "./timeline.js";
 
 /** A call or a question, and the event that it came to. */
-interface Action extends Position {
+interface CallOrQuestion extends Position {
   readonly claimed?: { readonly key: string } | undefined;
   readonly order?: number | undefined;
 }
@@ -16,7 +16,7 @@ interface Action extends Position {
 export class ErrorTracker {
   /** The errors in the order in which the code saw them, each with how many actions had come before. */
   private readonly errors: { key: string; order: number; error: unknown; actions: number }[] = [];
-  private readonly actions: Action[] = [];
+  private readonly actions: CallOrQuestion[] = [];
 
   constructor(private readonly cursor: DocumentCursor<WorkRecord>) {}
 
@@ -25,7 +25,7 @@ export class ErrorTracker {
   }
 
   /** Notes a call or a question when it is made. What comes before the first error cannot depend on one. */
-  noteAction(action: Action): void {
+  noteAction(action: CallOrQuestion): void {
     if (this.errors.length > 0) this.actions.push(action);
   }
 
@@ -48,8 +48,8 @@ export class ErrorTracker {
   }
 
   /** The actions that followed from an event. One that came after a timer may have followed from any. */
-  private findResponses(order: number, from: number, firstOnly: boolean): Action[] {
-    const [events, responses]: [Set<number | undefined>, Action[]] = [new Set([order]), []];
+  private findResponses(order: number, from: number, firstOnly: boolean): CallOrQuestion[] {
+    const [events, responses]: [Set<number | undefined>, CallOrQuestion[]] = [new Set([order]), []];
     for (let index = from; index < this.actions.length && !(firstOnly && responses.length > 0); index++) {
       const action = this.actions[index];
       if (!action || (action.at === undefined && !events.has(Math.abs(action.after)))) continue;

@@ -36,7 +36,7 @@ export function listAnswerable(
   visitFrame(
     frame,
     site,
-    collect(found, (question) => isOpen(question) || (failed && question.stage !== undefined), true),
+    createQuestionCollector(found, (question) => isOpen(question) || (failed && question.stage !== undefined), true),
   );
   return found;
 }
@@ -49,7 +49,7 @@ export function findQuestions(
   onlyLive: boolean,
 ): FoundQuestion[] {
   const found: FoundQuestion[] = [];
-  visitWork(work, site, collect(found, test, onlyLive));
+  visitWork(work, site, createQuestionCollector(found, test, onlyLive));
   return found;
 }
 
@@ -65,14 +65,14 @@ export function takeUnusedAnswers<Work extends WorkRecord>(
       unused.push(...record.asked.filter(isUntaken).map((question) => toUnusedRecord({ question, site: at })));
       return descend({
         ...record,
-        asked: record.asked.map((question) => (isUntaken(question) ? spend(question) : question)),
+        asked: record.asked.map((question) => (isUntaken(question) ? markAnswerUsed(question) : question)),
       });
     },
   });
 }
 
 /** A question whose answer is no longer new. One that has yet to be parsed stays raw. */
-export function spend({ stage, trial, ...question }: QuestionRecord): QuestionRecord {
+export function markAnswerUsed({ stage, trial, ...question }: QuestionRecord): QuestionRecord {
   return stage === "raw" ? { ...question, stage, reported: true } : question;
 }
 
@@ -125,7 +125,11 @@ export function toAnsweredInterrupt(
   return { ...place, value: codec.decode(value), answer: codec.decode(answer) };
 }
 
-function collect(found: FoundQuestion[], test: (question: QuestionRecord) => boolean, onlyLive: boolean): Visitor {
+function createQuestionCollector(
+  found: FoundQuestion[],
+  test: (question: QuestionRecord) => boolean,
+  onlyLive: boolean,
+): Visitor {
   return {
     onlyLive,
     work(work, site, descend) {

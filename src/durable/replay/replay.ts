@@ -17,7 +17,7 @@ import type { Call, Replay } from "../../engine/ports.js";
 import { Digester } from "../codec/digest.js";
 import type { QuestionRecord, UnusedAnswerRecord, WorkRecord } from "../format/records.js";
 import { CallReplay, type ReplayContext } from "./calls.js";
-import { isOpen, isUntaken, spend, toInterrupt, toUnusedRecord } from "./questions.js";
+import { isOpen, isUntaken, markAnswerUsed, toInterrupt, toUnusedRecord } from "./questions.js";
 
 /** Matches what one attempt asks and calls with what its earlier attempts stored. */
 export class StoredReplay implements Replay {
@@ -43,11 +43,11 @@ export class StoredReplay implements Replay {
     if (timeline.isUnwinding) return undefined;
     const asked = { value: thread.codec.encode(value, "the question"), key: options.key };
     const known = this.claim(asked);
-    const order = known?.order ?? timeline.next();
+    const order = known?.order ?? timeline.addEvent();
     this.calls?.errors.noteAction({ ...timeline.position, order });
     const answered =
       known?.answer !== undefined ? this.parseAnswer(thread.codec.decode(known.answer), options) : undefined;
-    timeline.see(answered && !known?.trial ? order : -order);
+    timeline.observe(answered && !known?.trial ? order : -order);
     if (answered && known && !known.trial) {
       caller.forbidCaching();
       this.tookNewAnswer ||= isUntaken(known);
@@ -178,11 +178,11 @@ export class StoredReplay implements Replay {
     for (const question of unclaimed) {
       if (isUntaken(question)) unused.push(toUnusedRecord({ question, site }));
       if (question.answer === undefined) this.questions.delete(question.id);
-      else this.questions.set(question.id, spend(question));
+      else this.questions.set(question.id, markAnswerUsed(question));
     }
     if (isPaused)
       for (const question of this.questions.values())
-        if (question.stage) this.questions.set(question.id, spend(question));
+        if (question.stage) this.questions.set(question.id, markAnswerUsed(question));
     if (unclaimed.length > 0 || (isPaused && stored.asked)) this.saveQuestions();
     if (stored.calls) this.openCalls().abandonUnclaimed(unused);
     thread.reportUnused(unused);

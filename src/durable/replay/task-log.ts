@@ -42,7 +42,7 @@ export class StoredTaskLog implements TaskLog {
   }
 
   openSubgraph(scope: Scope, caller: CallingAttempt): MaybePromise<Persistence> {
-    const cursor = this.cursor.ownedBy(caller);
+    const cursor = this.cursor.bindTo(caller);
     if (this.kind === "call") return this.openGraph(this.thread, cursor, this.site, scope, caller);
     return this.openGraph(
       this.thread,
@@ -87,7 +87,7 @@ export class StoredTaskLog implements TaskLog {
 
   private createReplay(place: DocumentCursor<WorkRecord>, caller: CallingAttempt, labelPrefix: string): StoredReplay {
     const { thread, site, openGraph } = this;
-    const [cursor, stored] = [place.ownedBy(caller), place.read()];
+    const [cursor, stored] = [place.bindTo(caller), place.read()];
     const openLog = (call: DocumentCursor<WorkRecord>, at: WorkSite): TaskLog =>
       new StoredTaskLog(thread, call, at, "call", openGraph);
     const replay = new StoredReplay({

@@ -26,12 +26,12 @@ export class Timeline {
   }
 
   /** The number of a new event. */
-  next(): number {
+  addEvent(): number {
     return ++this.highest;
   }
 
   /** Notes that the code is about to see an event. */
-  see(event: number): void {
+  observe(event: number): void {
     [this.last, this.isResponding] = [event, true];
   }
 

@@ -39,9 +39,9 @@ export class CheckpointReader {
 
   /** The checkpoints after one, oldest first. If the thread has no such checkpoint, it gives all, and `isComplete`. */
   async list(after = ""): Promise<{ checkpoints: CheckpointSummary[]; isComplete: boolean }> {
-    const head = await this.manager.latest(this.threadId);
+    const head = await this.manager.loadLatest(this.threadId);
     if (!head) return { checkpoints: [], isComplete: true };
-    const reader = this.manager.reader(this.threadId);
+    const reader = this.manager.createReader(this.threadId);
     const seq = Number.parseInt(after, 10);
     const start = after === formatCheckpointId(head.document, seq) ? await reader.load(seq) : undefined;
     return { checkpoints: await new LogScan(reader, head, start).run(), isComplete: !start };
@@ -49,9 +49,9 @@ export class CheckpointReader {
 
   /** A checkpoint's step and encoded values, without the writes of an unfinished step. */
   async read(checkpointId: string): Promise<{ step: number; values: JsonObject }> {
-    const head = await this.manager.latest(this.threadId);
+    const head = await this.manager.loadLatest(this.threadId);
     if (!head) throw new GraphError("UNKNOWN_THREAD", `There is no thread '${this.threadId}'.`);
-    const record: ThreadRecord = await this.manager.reader(this.threadId).checkpoint(head, checkpointId);
+    const record: ThreadRecord = await this.manager.createReader(this.threadId).loadCheckpoint(head, checkpointId);
     return { step: record.step ?? 0, values: record.values ?? {} };
   }
 }
@@ -83,7 +83,7 @@ class LogScan {
     const { reader, head, start } = this;
     const summaries: CheckpointSummary[] = [];
     for (let first = (start?.seq ?? 0) + 1; first <= head.seq; first += BATCH) {
-      for (const { seq, shows, edits } of await reader.entries(first, Math.min(first + BATCH - 1, head.seq))) {
+      for (const { seq, shows, edits } of await reader.readEntries(first, Math.min(first + BATCH - 1, head.seq))) {
         for (const patch of edits) this.apply(patch);
         const last = summaries.at(-1);
         if (shows === seq) summaries.push(await this.summarize(this.record));
@@ -113,7 +113,7 @@ class LogScan {
     const parentId = parentSeq ? formatCheckpointId(record, parentSeq) : undefined;
     // A fork's patches lead from the checkpoint before it in the log, and its changes from the one that it forks.
     const forked: ThreadRecord | undefined =
-      parentId && parentSeq !== this.previous?.seq ? await this.reader.checkpoint(this.head, parentId) : undefined;
+      parentId && parentSeq !== this.previous?.seq ? await this.reader.loadCheckpoint(this.head, parentId) : undefined;
     const parent = forked ? toOutline(forked) : this.previous;
     const changed = forked ? findChangedKeys(forked.values, record.values) : [...this.changed];
     // Format 1 stored no source. There, a checkpoint of the same step as its parent is a fork or a stop.

@@ -55,7 +55,7 @@ export class Conversion implements StepSource {
   convertOwnPayload(payload: unknown, node: string, willRun: boolean): unknown {
     if (this.step.payload) return this.step.payload(unshare(mutableCopy(payload)), node);
     // The state's own values may be ones that the step leaves alone, such as 0.
-    if (isPlainObject(payload)) attempt(() => this.convertStatePayload(payload));
+    if (isPlainObject(payload)) tryOrSkip(() => this.convertStatePayload(payload));
     if (!willRun || this.changed.size === 0) return payload;
     const fix = "Add payload: (payload, node) => newPayload to the step";
     throw new Error(`a Send to '${node}' is pending, and may hold old values. ${fix}`);
@@ -96,7 +96,7 @@ export class Conversion implements StepSource {
   }
 
   private noteChanges(old: Fields, converted: Fields): void {
-    const isSame = (name: string): unknown => attempt(() => this.codec.isSame(old[name], converted[name]));
+    const isSame = (name: string): unknown => tryOrSkip(() => this.codec.isSame(old[name], converted[name]));
     for (const name of Object.keys(old)) if (!this.changed.has(name) && !isSame(name)) this.changed.add(name);
   }
 
@@ -154,8 +154,10 @@ export class Conversion implements StepSource {
         this.fold(name, this.after[newName], write),
         convertValue(this.fold(name, this.before[name], value)),
       );
-    if (attempt(() => fits(value))) return [newName, value];
-    return attempt(() => fits(convertValue(value))) ? [newName, convertValue(value)] : refuseWrite(`'${node}'`, [name]);
+    if (tryOrSkip(() => fits(value))) return [newName, value];
+    return tryOrSkip(() => fits(convertValue(value)))
+      ? [newName, convertValue(value)]
+      : refuseWrite(`'${node}'`, [name]);
   }
 
   private fold(name: string, stored: unknown, write: unknown): unknown {
@@ -185,7 +187,7 @@ function refuseWrite(who: string, names: readonly string[]): never {
   throw new Error(`it cannot tell what to make of ${quoteNames(names)} after the finished writes of ${who}. ${fix}`);
 }
 
-function attempt<T>(work: () => T): T | undefined {
+function tryOrSkip<T>(work: () => T): T | undefined {
   try {
     return work();
   } catch {

@@ -33,7 +33,7 @@ import { findNode, getWork } from "../format/decode-frame.js";
 import { type FoundQuestion, findQuestions, isUntaken, markStale, toUnusedRecord } from "../replay/questions.js";
 import { isReplacing, takeFinishedWrites } from "./finished-writes.js";
 import type { OpenThread } from "./open-thread.js";
-import { type Change, reroute } from "./reroute.js";
+import { reroute, type StateEdit } from "./reroute.js";
 import type { SendContext } from "./sends.js";
 import { locateTask, readSubgraph } from "./subgraph-edit.js";
 
@@ -144,7 +144,7 @@ async function write(
 }
 
 /** Brings a frame's tasks in line with its state, which has changed. */
-async function propagate(context: SendContext, frame: Frame, change: Change, next: readonly Task[]): Promise<Frame> {
+async function propagate(context: SendContext, frame: Frame, change: StateEdit, next: readonly Task[]): Promise<Frame> {
   const before = new Map(frame.tasks.map((task) => [task.id, task]));
   const tasks: Task[] = [];
   for (const task of await reroute(context, frame, change)) {
@@ -164,7 +164,7 @@ async function passDown(
   parent: Frame,
   task: Task,
   old: Task | undefined,
-  change: Change,
+  change: StateEdit,
 ): Promise<Task> {
   const subgraph = await readSubgraph(parentContext, parent, task);
   if (!subgraph || subgraph.frame.status === "done") return task;

@@ -102,7 +102,7 @@ class Migrator {
     };
     const conversions = [own.map(apply)];
     for (const steps of outer) {
-      const converted = summarize(conversions.flat());
+      const converted = summarizeConversions(conversions.flat());
       conversions.push(steps.map((parent) => apply(inheritStep(program, parent, converted))));
     }
     return { frame, conversions };
@@ -116,7 +116,7 @@ class Migrator {
   }
 }
 
-function summarize(conversions: readonly Conversion[]): Converted {
+function summarizeConversions(conversions: readonly Conversion[]): Converted {
   return {
     keys: new Set(conversions.flatMap(({ changed, step }) => Array.from(changed, step.toLatestKey))),
     payloads: conversions.some(({ step }) => step.payload),

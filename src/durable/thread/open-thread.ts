@@ -27,7 +27,7 @@ export class OpenThread {
     root: DocumentCursor<ThreadRecord>,
     readonly codec: ValueCodec,
   ) {
-    this.root = root.ownedBy(this);
+    this.root = root.bindTo(this);
   }
 
   /** Random, so that no two threads share a task id. */

@@ -72,7 +72,7 @@ export interface TaskHost<Stored extends Json> extends Pick<RunExtensions, "sink
   keep(report: TaskReport): Promise<Stored>;
 }
 
-type Exchange = Pick<ThreadRecord, "nonce" | "mark" | "memories" | "format" | "unused"> & {
+type PortableRecord = Pick<ThreadRecord, "nonce" | "mark" | "memories" | "format" | "unused"> & {
   /** Absent within a subgraph that stores nothing. */
   readonly work?: WorkRecord | undefined;
   readonly effects?: ResultRecord | undefined;
@@ -92,7 +92,7 @@ export function exportTask({ run, frame, node, input, log, id }: NodeTask): Port
     turn && status !== "done" && isTurnInUse(thread.root.read(), turn, []) ? [turn] : [],
   );
   const work = log instanceof StoredTaskLog ? pickWork(log.cursor.read()) : undefined;
-  const surroundings: Exchange = {
+  const surroundings: PortableRecord = {
     nonce: thread.id,
     mark: thread.root.get("mark"),
     format: DOCUMENT_FORMAT,
@@ -153,7 +153,7 @@ export async function runPortableTask<Stored extends Json>(
     { leaseMs: program.leaseMs, wait: true, cancel: token },
     options.durability ?? "sync",
   );
-  const scratch = new DocumentCursor<{ thread?: Exchange & ThreadRecord; report?: Stored }>(writer);
+  const scratch = new DocumentCursor<{ thread?: PortableRecord & ThreadRecord; report?: Stored }>(writer);
   const thread = new OpenThread(scratch.at("thread"), threads.createCodec(options.threadId ?? ""));
   writer.beforeCommit = host.beforeCommit;
   try {
@@ -203,7 +203,7 @@ async function createJob(
     unstored,
   );
   for (const name of task.path) {
-    const node = findNode(run.program, name);
+    const node = requireNode(run.program, name);
     const inner = node.subgraph ?? run.program;
     run = new Run(
       inner,
@@ -221,7 +221,7 @@ async function createJob(
     run.owner,
     site.frame.getId,
   );
-  const node = findNode(own.program, task.node);
+  const node = requireNode(own.program, task.node);
   const values = node.input || !isPlainObject(task.input) ? undefined : task.input;
   const blank = createFrame(own.program);
   // A value that the node writes back is found in the state, and so is not parsed or reduced twice.
@@ -250,7 +250,7 @@ function toReport(job: NodeJob, thread: OpenThread, ended: TaskOutcome): TaskRep
   const stored = log instanceof StoredTaskLog ? pickWork(log.cursor.read()) : undefined;
   // The calls of a node that has finished are never replayed.
   const work = effects && stored && !stored.format1 ? { asked: stored.asked } : stored;
-  const changes: Exchange = {
+  const changes: PortableRecord = {
     format: DOCUMENT_FORMAT,
     effects,
     work,
@@ -289,7 +289,7 @@ function refuseUntracked(node: string, verb: "reads" | "writes", key: string): G
   return new GraphError("UNSTORABLE_VALUE", `${problem} Keep it in the context, or take taskQueue off the node.`);
 }
 
-function findNode({ nodes }: Program, name: string): Node {
+function requireNode({ nodes }: Program, name: string): Node {
   const node = nodes.get(name);
   if (node) return node;
   const problem = `This worker's graph has no node '${name}'.${suggestName(name, nodes.keys())}`;
@@ -314,7 +314,7 @@ function pickWork({ state, asked, calls, misses, rescue, format1 }: WorkRecord):
   return { state, asked, calls, misses, rescue, format1 };
 }
 
-function parseExchange(json: string): Exchange {
-  const exchange: Exchange = JSON.parse(json);
+function parseExchange(json: string): PortableRecord {
+  const exchange: PortableRecord = JSON.parse(json);
   return exchange.format || !exchange.work ? exchange : { ...exchange, work: upgradeWork(exchange.work) };
 }

@@ -8,7 +8,7 @@ import type { LogReader } from "../log/reader.js";
 const REMEMBERED = 100;
 
 /** A request that the thread has taken before. */
-export interface Repeat {
+export interface RepeatedRequest {
   /** The thread as that request left it, if another has come since. */
   readonly overtakenAt: ThreadRecord | undefined;
 }
@@ -33,13 +33,13 @@ export async function findRepeat(
   reader: LogReader,
   head: LoadedDocument,
   requestId: string,
-): Promise<Repeat | undefined> {
+): Promise<RepeatedRequest | undefined> {
   const thread: ThreadRecord = head.document;
   const index = thread.requests?.findIndex(([id]) => id === requestId) ?? -1;
   const later = thread.requests?.[index + 1];
   if (index < 0 || !later) return index < 0 ? undefined : { overtakenAt: undefined };
   const overtakenAt = await reader
-    .checkpoint(head, formatCheckpointId(thread, later[1]))
+    .loadCheckpoint(head, formatCheckpointId(thread, later[1]))
     .catch((error): ThreadRecord => {
       if (!(error instanceof GraphError && error.code === "UNKNOWN_CHECKPOINT")) throw error;
       // Its own result has been pruned. That it was done is still known, and the values are the thread's latest.

@@ -10,7 +10,7 @@ import { askRouters } from "../../engine/start.js";
 import { isKeptSend, matchSends, type SendContext } from "./sends.js";
 
 /** An edit of the state. */
-export interface Change {
+export interface StateEdit {
   readonly keys: ReadonlySet<Key>;
   readonly writes: readonly Write[];
   /** The node that it counts as. Its routers are asked again whatever they read. */
@@ -21,7 +21,7 @@ export interface Change {
  * Asks the routers again that have had their say: those of the last step, and those of tasks that have finished since.
  * A node that ran several times saw each task's own writes, so its routes stand. Gives the pending and deferred tasks.
  */
-export async function reroute(context: SendContext, frame: Frame, change: Change): Promise<Task[]> {
+export async function reroute(context: SendContext, frame: Frame, change: StateEdit): Promise<Task[]> {
   const siblings = groupBy(frame.tasks, ({ node }) => node);
   let tasks: Task[] = [];
   for (const task of frame.tasks) {
@@ -41,7 +41,7 @@ async function rerouteResult(
   frame: Frame,
   node: Node,
   result: TaskResult,
-  { keys, writes }: Change,
+  { keys, writes }: StateEdit,
 ): Promise<TaskResult> {
   const seen = { ...frame, state: frame.state.applyValid(result.writes).state };
   const routed = await askAgain(context, seen, node, result.next.filter(isRouted), { keys, writes });
@@ -54,7 +54,7 @@ async function rerouteTasks(
   frame: Frame,
   node: Node,
   tasks: Task[],
-  change: Change,
+  change: StateEdit,
 ): Promise<Task[]> {
   const own = tasks.filter(
     (task) => isRouted(task) && (isKeptSend(task) || (task.routers?.includes(node.name) ?? true)),
@@ -91,7 +91,7 @@ async function askAgain(
   frame: Frame,
   node: Node,
   own: readonly Task[],
-  { keys, author }: Change,
+  { keys, author }: StateEdit,
 ): Promise<readonly Task[] | undefined> {
   if ((node !== author && keys.size === 0) || (isCommand && !own.some(isSent))) return undefined;
   const [read, routes]: [Set<unknown>, unknown[]] = [new Set(), []];

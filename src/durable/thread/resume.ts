@@ -20,7 +20,7 @@ import type { RootStore } from "./root-store.js";
 import { checkStoredValues } from "./schema-check.js";
 
 /** A thread at the checkpoint where a call takes it up. */
-export interface Start {
+export interface StartingPoint {
   readonly run: Run;
   readonly store: RootStore;
   /** It is not the thread's latest checkpoint. */
@@ -34,12 +34,12 @@ export interface Start {
 type Answers = Map<string, Pick<QuestionRecord, "answer" | "stage">>;
 
 /** Gives a run its first frame, which is saved. */
-export async function begin(start: Start, input: unknown, discardPause = false): Promise<Frame> {
+export async function begin(start: StartingPoint, input: unknown, discardPause = false): Promise<Frame> {
   const { run, store } = start;
   const record = store.thread.root.read();
   if (record.status)
     return isContinuation(run.program, input)
-      ? carryOn(start, input ?? undefined, true)
+      ? resumeThread(start, input ?? undefined, true)
       : startNextTurn(start, record, input, discardPause);
   start.accept();
   const checked = checkStoredValues(record, run.program, store.thread.codec);
@@ -51,7 +51,7 @@ export async function begin(start: Start, input: unknown, discardPause = false):
 
 /** Merges new input into the state. What an unfinished step has written is kept, and all that was pending is dropped. */
 async function startNextTurn(
-  { run, store, accept }: Start,
+  { run, store, accept }: StartingPoint,
   stored: ThreadRecord,
   input: unknown,
   discardPause: boolean,
@@ -92,7 +92,11 @@ async function startNextTurn(
 }
 
 /** Carries on with what is pending, after a Command if there is one. `mayPass` says whether the call can pass a pause. */
-export async function carryOn(start: Start, command: Command | undefined, mayPass: boolean): Promise<Frame> {
+export async function resumeThread(
+  start: StartingPoint,
+  command: Command | undefined,
+  mayPass: boolean,
+): Promise<Frame> {
   const { run, store, isFork, seen } = start;
   const { codec, root } = store.thread;
   const site = locateRoot(run.program, store.thread.id);
@@ -133,7 +137,12 @@ function hasNothingToRun({ status, atBreakpoint, tasks }: Frame, passesPause: bo
 }
 
 /** Matches and parses a Command's answers. If one is refused, this throws, and nothing has run on any of them. */
-async function prepareAnswers(start: Start, site: FrameSite, resume: unknown, isEdited: boolean): Promise<Answers> {
+async function prepareAnswers(
+  start: StartingPoint,
+  site: FrameSite,
+  resume: unknown,
+  isEdited: boolean,
+): Promise<Answers> {
   const { root, codec } = start.store.thread;
   const stored = root.read();
   const open = listAnswerable(stored, site);
@@ -164,7 +173,7 @@ function countRunnable({ tasks = [] }: ThreadRecord): number {
  * where it checks the answer and pauses again. Nothing else runs meanwhile, and the streams hear nothing of it.
  */
 async function tryAnswers(
-  { run, store }: Start,
+  { run, store }: StartingPoint,
   site: FrameSite,
   late: readonly FoundQuestion[],
   answers: Answers,

@@ -49,11 +49,11 @@ export class RootStore extends FrameStore {
   override commit(): MaybePromise<void> {
     const goesOn =
       this.thread.isTrial || (!this.past && !this.isUndone && this.cursor.writer.document.status === "pending");
-    return goesOn ? super.commit() : this.letGo();
+    return goesOn ? super.commit() : this.commitAndRelease();
   }
 
   /** Commits what is left, and lets go of the thread. */
-  async letGo(): Promise<void> {
+  async commitAndRelease(): Promise<void> {
     await this.end(() => this.cursor.writer.close());
     if (this.thread.refusal) throw this.thread.refusal;
   }

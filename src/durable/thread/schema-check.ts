@@ -14,16 +14,16 @@ import { decodeWrite } from "../format/decode-frame.js";
 import type { FrameRecord, TaskRecord } from "../format/records.js";
 
 /** The schemas of a graph that can judge stored values, by key and by node, and a hash of what they allow. */
-interface Judges {
+interface SchemaSet {
   readonly keys: ReadonlyMap<string, Schema>;
   readonly payloads: ReadonlyMap<string, Schema>;
   readonly hash: string | undefined;
 }
 
-const judgesByProgram = new WeakMap<Program["keys"], Judges>();
+const judgesByProgram = new WeakMap<Program["keys"], SchemaSet>();
 
 /** Writes that are about to be applied to a frame's state. */
-export interface ComingWrites {
+export interface PendingWrites {
   /** Those that have just been parsed. They mend their keys. */
   readonly parsed?: readonly Write[];
   /** Those that were stored. */
@@ -31,19 +31,19 @@ export interface ComingWrites {
 }
 
 /** A stored value, the schema that can judge it, and how a message names it. */
-type Suspect = readonly [what: string, schema: Schema | undefined, read: () => unknown];
+type ValueToCheck = readonly [what: string, schema: Schema | undefined, read: () => unknown];
 
 /** The frame, with a note that it fits the graph's schemas. Throws if it does not. */
 export function checkStoredValues<Frame extends FrameRecord>(
   frame: Frame,
   program: Program,
   codec: ValueCodec,
-  coming: ComingWrites = {},
+  coming: PendingWrites = {},
 ): MaybePromise<Frame> {
   const judges = judgesByProgram.get(program.keys) ?? findJudges(program);
   judgesByProgram.set(program.keys, judges);
   if (judges.hash === frame.schemas) return frame;
-  const check = async ([what, schema, read]: Suspect): Promise<void> => {
+  const check = async ([what, schema, read]: ValueToCheck): Promise<void> => {
     const misfit = schema && (await findMisfit(schema, read()));
     if (!misfit) return;
     const problem = `Thread '${codec.threadId}' holds ${what} that no longer fits its schema: ${formatIssue(misfit)}.`;
@@ -57,16 +57,16 @@ function listSuspects(
   { values = {}, tasks = [], waiting = [] }: FrameRecord,
   program: Program,
   codec: ValueCodec,
-  judges: Judges,
-  { parsed = [], stored = [] }: ComingWrites,
-): Suspect[] {
+  judges: SchemaSet,
+  { parsed = [], stored = [] }: PendingWrites,
+): ValueToCheck[] {
   const mended = new Set(parsed.map(({ key }) => key.name));
-  const ofKey = (name: string, read: () => unknown): Suspect => [
+  const ofKey = (name: string, read: () => unknown): ValueToCheck => [
     `a value of '${name}'`,
     mended.has(name) ? undefined : judges.keys.get(name),
     () => omitDefault(read(), program.keys.get(name), codec),
   ];
-  const ofTask = ({ node, payload, effects }: TaskRecord): Suspect[] =>
+  const ofTask = ({ node, payload, effects }: TaskRecord): ValueToCheck[] =>
     effects
       ? [
           ...effects.writes.map(([name, ...value]) => ofKey(name, () => decodeWrite(value, codec))),
@@ -112,7 +112,7 @@ function findGap(stored: unknown, parsed: unknown, path: readonly string[]): Sta
   return undefined;
 }
 
-function findJudges({ keyList, nodes, inputs }: Program): Judges {
+function findJudges({ keyList, nodes, inputs }: Program): SchemaSet {
   const descriptions: string[] = [];
   const keepJudges = (entries: (readonly [string, Schema | undefined])[]): Map<string, Schema> =>
     new Map(

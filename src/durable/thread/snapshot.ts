@@ -27,7 +27,7 @@ export function toSnapshot(frame: FrameRecord, site: FrameSite, thread: ThreadRe
     interrupts: listAnswerable(frame, site, thread.status === "failed").map((found) => toInterrupt(found, codec)),
     unusedAnswers: (site.owner ? undefined : thread.unused)?.map((record) => toAnsweredInterrupt(record, codec)) ?? [],
     tasks: tasks.map((task) => toTaskSnapshot(task, site, codec)),
-    atBreakpoint: hasBreakpoint(frame, site),
+    atBreakpoint: isAtBreakpoint(frame, site),
     source: getSource(thread),
     error: structuredClone(frame.error),
     checkpointId: formatCheckpointId(thread, id),
@@ -79,7 +79,7 @@ function toTaskSnapshot(task: TaskRecord, frame: FrameSite, codec: ValueCodec): 
   };
 }
 
-function hasBreakpoint(frame: FrameRecord, site: FrameSite): boolean {
+function isAtBreakpoint(frame: FrameRecord, site: FrameSite): boolean {
   let found = false;
   visitFrame(frame, site, {
     onlyLive: true,

@@ -14,7 +14,7 @@ import type { OpenThread } from "./open-thread.js";
 import { checkStoredValues } from "./schema-check.js";
 
 /** A remembering subgraph's hold on its memory. */
-interface Turn {
+interface MemoryLock {
   readonly name: string;
   end(): void;
 }
@@ -57,7 +57,7 @@ class SubgraphStore extends FrameStore {
     private readonly call: DocumentCursor<WorkRecord>,
     owner: WorkSite,
     scope: Scope,
-    private readonly turn: Turn | undefined,
+    private readonly turn: MemoryLock | undefined,
   ) {
     super(thread, call.open<FrameRecord>("graph"), scope, locateGraph(owner), openSubgraph);
   }

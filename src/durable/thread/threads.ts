@@ -26,8 +26,8 @@ import { findFrame } from "./find-frame.js";
 import { NO_CONTEXT } from "./idle-run.js";
 import { migrateFrame, type Purpose } from "./migrate.js";
 import { OpenThread } from "./open-thread.js";
-import { addRequest, findRepeat, type Repeat } from "./requests.js";
-import { begin, carryOn, type Start } from "./resume.js";
+import { addRequest, findRepeat, type RepeatedRequest } from "./requests.js";
+import { begin, resumeThread, type StartingPoint } from "./resume.js";
 import { RootStore } from "./root-store.js";
 import { toSnapshot } from "./snapshot.js";
 import { saveUpdate } from "./update-state.js";
@@ -39,7 +39,7 @@ export type Address = ThreadAddress & Partial<Pick<SubgraphAddress, "path">>;
 export type AnyEditOptions = EditOptions & { readonly asNode?: string | undefined };
 
 /** The calls that this process has under way on one thread. */
-interface Calls {
+interface ActiveCalls {
   count: number;
   /** Looks at the thread by calls that have just been made. No commit of this process overtakes them. */
   looking: Promise<unknown> | undefined;
@@ -47,7 +47,7 @@ interface Calls {
 
 /** What a graph does with its checkpointer's threads: it runs, reads and edits them. */
 export class Threads implements RunOpener {
-  private readonly calls = new Map<string, Calls>();
+  private readonly calls = new Map<string, ActiveCalls>();
 
   constructor(
     readonly manager: ThreadManager,
@@ -63,7 +63,7 @@ export class Threads implements RunOpener {
       const { run, store } = start;
       if (!repeat) return { run, frame: await begin(start, request.input, request.options.discardPause) };
       const { overtakenAt } = repeat;
-      if (!overtakenAt) return { run, frame: await carryOn(start, undefined, false) };
+      if (!overtakenAt) return { run, frame: await resumeThread(start, undefined, false) };
       if (overtakenAt.status === "done" || overtakenAt.status === "paused") return { run, frame: store.showPast() };
       throw new GraphError(
         "THREAD_BUSY",
@@ -76,14 +76,14 @@ export class Threads implements RunOpener {
   async getState(program: Program, address: Address): Promise<Snapshot | undefined> {
     checkKeys("getState", address, [...RUN_OPTIONS, "path"]);
     const { threadId, checkpointId, path } = address;
-    const head = await this.manager.latest(threadId);
+    const head = await this.manager.loadLatest(threadId);
     if (!head) return undefined;
     return this.show(
       program,
       threadId,
       checkpointId === undefined
         ? toCheckpoint(head)
-        : await this.manager.reader(threadId).checkpoint(head, checkpointId),
+        : await this.manager.createReader(threadId).loadCheckpoint(head, checkpointId),
       path,
     );
   }
@@ -101,7 +101,7 @@ export class Threads implements RunOpener {
     ]);
     checkCount("limit", query.limit);
     const { threadId, before, path = [] } = query;
-    const head = await this.manager.latest(threadId);
+    const head = await this.manager.loadLatest(threadId);
     let left = query.limit ?? Infinity;
     for await (const snapshot of head ? this.listSnapshots(program, threadId, head, before, path) : []) {
       yield snapshot;
@@ -139,7 +139,7 @@ export class Threads implements RunOpener {
         if (repeat) store.showPast();
         else await saveUpdate(start, { path, values, asNode, finishedSends });
         const shown = store.readThread();
-        await store.letGo();
+        await store.commitAndRelease();
         return shown;
       },
     );
@@ -176,7 +176,7 @@ export class Threads implements RunOpener {
         snapshot?.interrupts.map(({ id }) => id),
       ]);
     let newer: Snapshot | undefined;
-    for await (const stored of this.manager.reader(threadId).history(head, before, path.length > 0)) {
+    for await (const stored of this.manager.createReader(threadId).listCheckpoints(head, before, path.length > 0)) {
       const snapshot = this.show(program, threadId, stored, path);
       if (path.length === 0 && snapshot) yield snapshot;
       else if (newer && describe(newer) !== describe(snapshot)) yield newer;
@@ -190,7 +190,7 @@ export class Threads implements RunOpener {
     request: RunRequest,
     settings: Settings,
     token: CancellationToken,
-    prepare: (start: Start, repeat: Repeat | undefined) => Promise<T>,
+    prepare: (start: StartingPoint, repeat: RepeatedRequest | undefined) => Promise<T>,
   ): Promise<T> {
     const { program, options } = request;
     const { threadId = "", checkpointId, metadata, requestId, whenBusy, durability = "sync" } = options;
@@ -215,16 +215,17 @@ export class Threads implements RunOpener {
     try {
       if (request.admit) await request.admit(writer.lease.head.metadata);
       const { loaded } = writer;
-      const [head, reader]: [ThreadRecord, ReturnType<ThreadManager["reader"]>] = [
+      const [head, reader]: [ThreadRecord, ReturnType<ThreadManager["createReader"]>] = [
         toCheckpoint(loaded),
-        this.manager.reader(threadId),
+        this.manager.createReader(threadId),
       ];
       const repeat = requestId === undefined ? undefined : await findRepeat(reader, loaded, requestId);
       const isFork = !repeat && checkpointId !== undefined && Number.parseInt(checkpointId, 10) !== head.mark?.[0];
-      const named = !repeat && checkpointId !== undefined ? await reader.checkpoint(loaded, checkpointId) : undefined;
+      const named =
+        !repeat && checkpointId !== undefined ? await reader.loadCheckpoint(loaded, checkpointId) : undefined;
       const latest = head.format
         ? loaded.document
-        : upgradeThread(loaded.document, await readCallHistory(head, reader.documents(loaded)));
+        : upgradeThread(loaded.document, await readCallHistory(head, reader.listDocuments(loaded)));
       const chosen = this.upgrade(program, threadId, repeat?.overtakenAt ?? (isFork ? named : undefined) ?? latest);
       const thread = new OpenThread(new DocumentCursor(writer), this.createCodec(threadId));
       thread.root.write(isFork ? toFork(chosen, head) : chosen);
@@ -254,7 +255,7 @@ export class Threads implements RunOpener {
   }
 
   /** The thread's last record as a call is made. A pause that comes later is one that its caller cannot have seen. */
-  private look(threadId: string, calls: Calls): Promise<number> {
+  private look(threadId: string, calls: ActiveCalls): Promise<number> {
     const looked = (async () => (await this.manager.log.head(threadId))?.seq ?? 0)();
     const looking = Promise.allSettled([calls.looking, looked]).then(() => {
       if (calls.looking === looking) calls.looking = undefined;

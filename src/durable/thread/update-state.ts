@@ -8,20 +8,20 @@ import type { ThreadRecord } from "../format/records.js";
 import { applyUpdate, parseUpdate } from "./edit.js";
 import { type FoundFrame, findFrame } from "./find-frame.js";
 import type { OpenThread } from "./open-thread.js";
-import type { Start } from "./resume.js";
+import type { StartingPoint } from "./resume.js";
 import { checkStoredValues } from "./schema-check.js";
 import type { SendContext } from "./sends.js";
 import { readSubgraph } from "./subgraph-edit.js";
 
 /** What `updateState` was given. */
-export interface Update extends Pick<SendContext, "finishedSends"> {
+export interface StateUpdateRequest extends Pick<SendContext, "finishedSends"> {
   readonly path: readonly string[];
   readonly values: unknown;
   readonly asNode: string | undefined;
 }
 
 /** Saves the checkpoint of an edit. If it throws, nothing is saved. */
-export async function saveUpdate({ run, store, accept }: Start, update: Update): Promise<void> {
+export async function saveUpdate({ run, store, accept }: StartingPoint, update: StateUpdateRequest): Promise<void> {
   const { thread } = store;
   const [stored, context] = [thread.root.read(), { run, codec: thread.codec, finishedSends: update.finishedSends }];
   const frame = new FrameDecoder(run, thread.codec).decodeFrame(stored);
@@ -33,7 +33,12 @@ export async function saveUpdate({ run, store, accept }: Start, update: Update):
   store.saveCheckpoint(edited, "edit");
 }
 
-async function editRoot(context: SendContext, frame: Frame, stored: ThreadRecord, update: Update): Promise<Frame> {
+async function editRoot(
+  context: SendContext,
+  frame: Frame,
+  stored: ThreadRecord,
+  update: StateUpdateRequest,
+): Promise<Frame> {
   const writes = await parseUpdate(frame.state, context.run.program, update.values);
   // The routers are about to read the state.
   await checkStoredValues({ values: stored.values, schemas: stored.schemas }, context.run.program, context.codec, {
@@ -42,10 +47,15 @@ async function editRoot(context: SendContext, frame: Frame, stored: ThreadRecord
   return applyUpdate(context, frame, writes, update.asNode);
 }
 
-async function editWithin(context: SendContext, frame: Frame, thread: OpenThread, update: Update): Promise<Frame> {
+async function editWithin(
+  context: SendContext,
+  frame: Frame,
+  thread: OpenThread,
+  update: StateUpdateRequest,
+): Promise<Frame> {
   const found = findFrame(thread.root.read(), context.run.program, update.path, context.codec) ?? refuseIdle();
   if (!found.site.program)
-    refuse("A graph that a node's code invokes cannot be edited. Edit what its input is made from.");
+    refuseUpdate("A graph that a node's code invokes cannot be edited. Edit what its input is made from.");
   const edited =
     found.memory === undefined
       ? await editSubgraph(context, frame, found.taskIds, update)
@@ -57,7 +67,7 @@ async function editSubgraph(
   context: SendContext,
   frame: Frame,
   taskIds: readonly number[],
-  update: Update,
+  update: StateUpdateRequest,
 ): Promise<Frame> {
   if (taskIds.length === 0)
     return applyUpdate(
@@ -77,7 +87,7 @@ async function editMemory(
   root: Frame,
   thread: OpenThread,
   found: FoundFrame,
-  { values, asNode }: Update,
+  { values, asNode }: StateUpdateRequest,
 ): Promise<Frame> {
   const { frame, site, memory = "" } = found;
   if (!site.program || asNode !== undefined) return refuseIdle();
@@ -94,9 +104,9 @@ function clearFailure(frame: Frame): Frame {
 }
 
 function refuseIdle(): never {
-  refuse("The path leads to no subgraph that is under way.");
+  refuseUpdate("The path leads to no subgraph that is under way.");
 }
 
-function refuse(message: string): never {
+function refuseUpdate(message: string): never {
   throw new GraphError("INVALID_OPTION", message);
 }

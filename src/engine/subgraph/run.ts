@@ -33,7 +33,7 @@ interface SubgraphRequest {
 }
 
 /** A run that has stopped. */
-interface Stopped {
+interface StoppedRun {
   readonly run: Run;
   readonly frame: Frame;
 }
@@ -68,9 +68,9 @@ export function invokeSubgraph(
   const calls = caller.openCalls();
   const order = calls.count++;
   // The node keeps its own place under `maxConcurrency`, so the graph's tasks must not wait for it.
-  const outer = { ...(inherits ? caller.run.settings : withholdUser(caller.run.settings)), limiter: undefined };
+  const outer = { ...(inherits ? caller.run.settings : isolateSettings(caller.run.settings)), limiter: undefined };
   const start = (run: Run, frame: Frame): Promise<Frame> => startAfresh(run, frame, input);
-  const run = (log: TaskLog, label: string): Promise<TaskOutcome<Stopped>> =>
+  const run = (log: TaskLog, label: string): Promise<TaskOutcome<StoppedRun>> =>
     runSubgraph({ program, caller, log, outer, options, sink, getId: () => caller.formatCallId(label), start });
   return calls.start({ name: program.name ?? "", input, key: options.key, program, run }, false, (stopped) => {
     if (stopped.frame.parentCommands) throw caller.handOff([{ order, frame: stopped.frame }]);
@@ -93,12 +93,12 @@ export function assignInputs(state: State, given: unknown, parent: State): State
   return state.assign(plain).replace(shared, (_, theirs) => parent.getChannel(theirs));
 }
 
-function withholdUser(settings: Settings): Settings {
+function isolateSettings(settings: Settings): Settings {
   const subscriptions = settings.subscriptions.map((one) => ({ ...one, getsTokens: false }));
   return { ...settings, context: undefined, contextSchema: undefined, visibleThreadId: undefined, subscriptions };
 }
 
-async function runSubgraph(request: SubgraphRequest): Promise<TaskOutcome<Stopped>> {
+async function runSubgraph(request: SubgraphRequest): Promise<TaskOutcome<StoppedRun>> {
   const { program, caller, log, outer, options, sink } = request;
   const token = options.signal || sink ? new CancellationToken(caller) : caller;
   const unlink = options.signal && linkSignal(options.signal, token);

@@ -1,7 +1,7 @@
 import type { TaskInfo } from "../../../types/api/hooks.js";
 import type { Interrupt } from "../../../types/api/results.js";
 import type { State } from "../../channels/state.js";
-import { AsyncSlot } from "../../core/async-context.js";
+import { AsyncVariable } from "../../core/async-context.js";
 import { CancellationToken } from "../../core/cancellation.js";
 import { hashText } from "../../core/ids.js";
 import { HANDOFF } from "../../core/interrupt.js";
@@ -10,7 +10,7 @@ import type { Frame } from "../frame.js";
 import type { CallingAttempt, TaskLog } from "../ports.js";
 import type { Node, Policy } from "../program.js";
 import type { Run, RunOwner } from "../run.js";
-import { Calls } from "./calls.js";
+import { CallTracker } from "./calls.js";
 
 /** Something that `runTask` runs, in one attempt or several: a task of a step, or a call of a `task()` within one. */
 export interface Job<Result = unknown> {
@@ -50,14 +50,14 @@ export interface Handoff {
 const NO_HANDOFFS: readonly Handoff[] = [];
 
 /** The attempt whose code is running, where the platform can tell. */
-export const currentAttempt = new AsyncSlot<Attempt>("stepgraph.attempt");
+export const currentAttempt = new AsyncVariable<Attempt>("stepgraph.attempt");
 
 /** One try at a job. Most never ask, call or listen, so all that they need for that is made late. */
 export class Attempt extends CancellationToken implements CallingAttempt, RunOwner {
   /** Once it has ended, nothing that its code still does counts. */
   ended = false;
   /** Present once it has asked or called something. */
-  calls: Calls | undefined = undefined;
+  calls: CallTracker | undefined = undefined;
   /** The graphs within it whose writes and Commands are its result. */
   handoffs: readonly Handoff[] = NO_HANDOFFS;
   /** Called on each sign of life, if it has an idle timeout. */
@@ -105,8 +105,8 @@ export class Attempt extends CancellationToken implements CallingAttempt, RunOwn
   }
 
   /** Its questions and calls. */
-  openCalls(): Calls {
-    this.calls ??= new Calls(this.ended ? undefined : this.job.log.startReplay(this, this.router));
+  openCalls(): CallTracker {
+    this.calls ??= new CallTracker(this.ended ? undefined : this.job.log.startReplay(this, this.router));
     return this.calls;
   }
 

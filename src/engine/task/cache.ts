@@ -21,7 +21,7 @@ export async function runCached<T extends object>(
   defaultCache ??= new MemoryCache();
   const { cache = defaultCache, context, threadId, store } = job.run.settings;
   const input = policy.key ? callPolicyCode(job, () => policy.key?.(job.input)) : [context, job.input];
-  const sharedKey = canonicalize([identify(owner), input], describeInstance);
+  const sharedKey = canonicalize([identify(owner), input], describeInstanceIdentity);
   const threadKey = sharedKey + JSON.stringify([threadId, job.run.persistence.thread?.id, store && identify(store)]);
   const shared = cache.get(sharedKey);
   const hit = shared ?? cache.get(threadKey);
@@ -38,6 +38,6 @@ export async function runCached<T extends object>(
 }
 
 /** An instance may hide its state, so it equals only itself, and only while its own fields stay the same. */
-function describeInstance(instance: object): string {
+function describeInstanceIdentity(instance: object): string {
   return identify(instance) + canonicalize({ ...instance }, identify);
 }

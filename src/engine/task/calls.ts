@@ -22,7 +22,7 @@ class CallPromise<T> extends Promise<T> {
 }
 
 /** What one attempt has asked and called. It records how each ended, so that no `catch` can hide a pause or a fault. */
-export class Calls {
+export class CallTracker {
   paused = false;
   /** An error that the code must not be able to catch. */
   fatal: { readonly error: unknown } | undefined = undefined;
