@@ -140,6 +140,23 @@ onEachBackend((open) => {
     expect(await approveAll(graph)).toEqual({ amount: 50, log: ["pay 1 yes"] });
   });
 
+  test("an edit beats what a subgraph has written to a key that is only its output", async () => {
+    const child = loose(state, { input: { note: state.note } })
+      .addSequence({ quote: () => ({ amount: 7000 }), pay })
+      .addEdge(START, "quote");
+    const graph = await start(chain({ child: child.compile() }, state));
+    await graph.updateState(thread, { amount: 50 });
+    expect(await approveAll(graph)).toEqual({ amount: 50, log: ["pay 50 yes"] });
+  });
+
+  test("an edit comes after a handoff that waits for its sibling", async () => {
+    const handOver = () =>
+      new Command({ graph: Command.PARENT, update: { amount: 7000, log: ["handoff"], note: "n" } });
+    const graph = await start(chain({ child: parallel({ handOver, wait }, {}).compile(), pay }, state));
+    await graph.updateState(thread, { amount: 50, log: ["edit"] });
+    expect(await approveAll(graph)).toEqual({ amount: 50, note: "n", log: ["handoff", "edit", "pay 50 yes"] });
+  });
+
   test("a graph that a node invokes gets its new input, and no old approval", async () => {
     const child = chain({ pay }, state).compile({ checkpointer: "inherit" });
     const call = async ({ amount }: any, { invoke }: any) => ({ log: (await invoke(child, { amount })).values.log });

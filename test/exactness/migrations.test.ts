@@ -120,7 +120,7 @@ onEachBackend((open) => {
           .addConditionalEdges(START, (s: any) => new Send("pay", toPayload(s) as any));
 
     test.each([
-      ["the state", (s: any) => ({ ...s }), 500],
+      ["the state", (s: any) => ({ ...s, to: "ann" }), 500],
       ["a value of its own for a key", () => ({ price: 120 }), 12_000],
     ])("that carries %s is converted", async (_, toPayload, price) => {
       expect((await finish(await upgrade(sending(toPayload), [toCents], { price: 5 }))).log).toEqual([price]);
@@ -146,6 +146,21 @@ onEachBackend((open) => {
       await failure(finish(graph), "MIGRATION_NEEDED", "'pay'", "payload");
       const migrate = [{ ...toCents, payload: (payload: any) => ({ price: payload.price * 100 }) }];
       expect((await finish(build().compile({ checkpointer: open(), migrate }))).log).toEqual([12_000]);
+    });
+
+    test("that carries an item of a changed list beside the state needs one too, for that item only", async () => {
+      const keys = { ...state, prices: lastValue() };
+      const build = () =>
+        loose(keys)
+          .addNode("pay", ({ price, item, to }: any) => wait() ?? { log: [price, item, to] })
+          .addConditionalEdges(START, (s: any) => new Send("pay", { ...s, item: s.prices[0], to: "ann" }));
+      const step = {
+        version: 1,
+        state: (s: any) => ({ ...toCents.state(s), prices: s.prices.map((n: number) => n * 100) }),
+      };
+      await failure(finish(await upgrade(build, [step], { price: 5, prices: [7] })), "MIGRATION_NEEDED", "payload");
+      const migrate = [{ ...step, payload: (rest: any) => ({ ...rest, item: rest.item * 100 }) }];
+      expect((await finish(build().compile({ checkpointer: open(), migrate }))).log).toEqual([500, 700, "ann"]);
     });
 
     test("needs none for a step that only adds a key, or to show the history", async () => {

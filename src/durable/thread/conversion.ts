@@ -8,6 +8,7 @@ import { quoteNames } from "../../core/errors.js";
 import { deepFreeze, type Fields, isPlainObject, mutableCopy } from "../../core/freeze.js";
 import { Overwrite } from "../../core/overwrite.js";
 import { unshare } from "../../core/unshare.js";
+import { Digester } from "../codec/digest.js";
 import type { ValueCodec } from "../codec/value-codec.js";
 import { type MigrationStep, pickFields, renameFields, type StepSource } from "./migration-step.js";
 
@@ -20,6 +21,7 @@ export class Conversion implements StepSource {
   readonly after: Fields;
   /** The keys of which it has changed some value so far, in the state or in a part. */
   readonly changed = new Set<string>();
+  private outdated: ReadonlySet<string> | undefined;
 
   constructor(
     readonly step: MigrationStep,
@@ -45,20 +47,26 @@ export class Conversion implements StepSource {
     );
   }
 
-  /** A payload that stands in for the state. What it holds beside the state's keys stays. */
-  convertStatePayload(payload: Fields): Fields {
+  /** A payload that stands in for the state. What it holds beside the state's keys is left to the step's `payload`. */
+  convertStatePayload(payload: Fields, node: string, willRun: boolean): Fields {
     const keys = pickFields(payload, (name) => this.isKey(name));
-    return { ...pickFields(payload, (name) => !(name in keys)), ...this.convertPart(keys, true) };
+    const rest = pickFields(payload, (name) => !(name in keys));
+    const isOld = (): boolean => willRun && Object.values(rest).some((value) => this.isOutdated(value));
+    const converted = Object.keys(rest).length > 0 ? this.applyPayloadFunction(rest, node, isOld) : rest;
+    return { ...Object(converted), ...this.convertPart(keys, true) };
   }
 
   /** Nothing says how a payload of a node's own was made from the state, so a step that changes values has to. */
   convertOwnPayload(payload: unknown, node: string, willRun: boolean): unknown {
-    if (this.step.payload) return this.step.payload(unshare(mutableCopy(payload)), node);
     // The state's own values may be ones that the step leaves alone, such as 0.
-    if (isPlainObject(payload)) tryOrSkip(() => this.convertStatePayload(payload));
-    if (!willRun || this.changed.size === 0) return payload;
-    const fix = "Add payload: (payload, node) => newPayload to the step";
-    throw new Error(`a Send to '${node}' is pending, and may hold old values. ${fix}`);
+    if (isPlainObject(payload))
+      tryOrSkip(() =>
+        this.convertPart(
+          pickFields(payload, (name) => this.isKey(name)),
+          false,
+        ),
+      );
+    return this.applyPayloadFunction(payload, node, () => willRun && this.changed.size > 0);
   }
 
   /** What one task wrote. */
@@ -79,6 +87,29 @@ export class Conversion implements StepSource {
     const together = { ...this.after, ...this.convertPart(Object.assign({}, ...parts), false) };
     const wrong = Object.keys(together).filter((name) => !this.codec.isSame(together[name], apart[name]));
     if (wrong.some((name) => this.isStable(name))) refuseWrite("several tasks", wrong);
+  }
+
+  private applyPayloadFunction(payload: unknown, node: string, isNeeded: () => boolean): unknown {
+    if (this.step.payload) return this.step.payload(unshare(mutableCopy(payload)), node);
+    if (!isNeeded()) return payload;
+    const fix = "Add payload: (payload, node) => newPayload to the step";
+    throw new Error(`a Send to '${node}' is pending, and may hold old values. ${fix}`);
+  }
+
+  /** Whether a value was a part of the state, such as an item of a list, and no longer is. */
+  private isOutdated(value: unknown): boolean {
+    if (this.changed.size === 0) return false;
+    const digester = new Digester();
+    const digest = (part: unknown): string => digester.digest(this.codec.encode(part, "a value"));
+    if (!this.outdated) {
+      const present = new Set(listParts(this.after).map(digest));
+      this.outdated = new Set(
+        listParts(this.before)
+          .map(digest)
+          .filter((one) => !present.has(one)),
+      );
+    }
+    return this.outdated.has(digest(value));
   }
 
   private convert(values: Fields): Fields {
@@ -169,6 +200,12 @@ export class Conversion implements StepSource {
       .getChannel(key)
       .checkpoint();
   }
+}
+
+/** All that lies within plain objects and arrays, at any depth. */
+function listParts(value: unknown): unknown[] {
+  const parts = isPlainObject(value) || Array.isArray(value) ? Object.values(value) : [];
+  return parts.flatMap((part) => [part, ...listParts(part)]);
 }
 
 /** Writes as objects. A key that was written more than once starts another. */

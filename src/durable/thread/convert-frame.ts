@@ -63,11 +63,11 @@ export class FrameConverter {
 
   private convertPayload({ payload, effects }: TaskRecord, node: string): TaskRecord["payload"] {
     if (payload === undefined) return undefined;
-    const old = this.codec.decode(payload);
+    const [old, willRun] = [this.codec.decode(payload), this.mayRun && !effects];
     const converted =
       isPlainObject(old) && !this.step.findNode(node)?.input
-        ? this.conversion.convertStatePayload(old)
-        : this.conversion.convertOwnPayload(old, node, this.mayRun && !effects);
+        ? this.conversion.convertStatePayload(old, node, willRun)
+        : this.conversion.convertOwnPayload(old, node, willRun);
     return this.codec.encode(deepFreeze(converted), `the payload for '${node}'`);
   }
 

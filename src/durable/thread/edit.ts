@@ -174,11 +174,16 @@ async function passDown(
     task.send
       ? kind !== "untracked" && !context.codec.isSame(values[name], readPayload(old)[name])
       : [...change.keys].some((key) => key.name === name);
-  const keys = new Set(Array.from(frame.state.shape.inputs.values(), ({ key }) => key).filter(isChanged));
+  const { inputs: bindings, keyList } = frame.state.shape;
+  // The edit has also replaced what the subgraph wrote to a last value that is only its output.
+  const isWritten = (key: Key): boolean => !task.send && key.single && key.output && key.name in frame.state.values;
+  const keys = new Set(keyList.filter((key) => (bindings.has(key.name) || isWritten(key)) && isChanged(key)));
   if (keys.size === 0) return task;
 
   const finished = await takeFinishedWrites(context, frame, (key) => keys.has(key), []);
-  const writes = [...keys].flatMap((key) => toOwnWrites(key, values[key.name], task.send ? [] : change.writes));
+  const writes = [...keys].flatMap((key) =>
+    toOwnWrites(key, bindings.has(key.name), values[key.name], task.send ? [] : change.writes),
+  );
   const assigned = [...keys].filter((key) => !writes.some((write) => write.key === key));
   const inputs = Object.fromEntries(assigned.map(({ name }) => [name, values[name]]));
   const before = frame.state.applyValid(finished.writes).state;
@@ -192,11 +197,11 @@ function readPayload(task: Task | undefined): Fields {
 }
 
 /**
- * How a subgraph's key takes its parent's edit, if not simply by its new value: an emptied key is emptied, and a reducer
+ * How a subgraph's key takes its parent's edit, if not as a new input: a last value is emptied or written, and a reducer
  * that the subgraph keeps to itself holds items that its parent's value lacks.
  */
-function toOwnWrites(key: Key, value: unknown, writes: readonly Write[]): Write[] {
-  if (key.single) return value === undefined ? [{ key, value }] : [];
+function toOwnWrites(key: Key, isInput: boolean, value: unknown, writes: readonly Write[]): Write[] {
+  if (key.single) return value === undefined || !isInput ? [{ key, value }] : [];
   const own = key.output ? [] : writes.filter((write) => write.key.name === key.name && write.key.kind === key.kind);
   return own.map((write) => ({ key, value: write.value }));
 }

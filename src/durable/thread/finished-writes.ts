@@ -1,6 +1,6 @@
-import type { Key, Write } from "../../channels/keys.js";
+import type { Key, StateShape, Write } from "../../channels/keys.js";
 import { Overwrite } from "../../core/overwrite.js";
-import type { Frame, Task } from "../../engine/frame.js";
+import type { Frame, Task, TaskResult } from "../../engine/frame.js";
 import { addOutput, addSubgraphResult } from "../../engine/subgraph/output.js";
 import { ResultBuilder } from "../../engine/task/result-builder.js";
 import { type EditContext, readSubgraph } from "./subgraph-edit.js";
@@ -23,15 +23,30 @@ export async function takeFinishedWrites(
   const replaced = new Set(later.filter(isReplacing).map(({ key }) => key));
   const [tasks, writes]: [Task[], Write[]] = [[], []];
   for (const task of frame.tasks) {
-    const { result } = task;
-    const taken = result ? result.writes.filter(({ key }) => isWanted(key, false)) : [];
-    const inner = task.node.subgraph && (await takeSubgraphOutput(context, frame, task, (key) => isWanted(key, true)));
-    for (const write of inner ? inner.writes : taken) if (!replaced.has(write.key)) writes.push(write);
-    const rest = result &&
-      taken.length > 0 && { ...result, writes: result.writes.filter(({ key }) => !isWanted(key, false)) };
-    tasks.push(inner ? inner.task : rest ? { ...task, result: rest } : task);
+    const taken = task.result
+      ? takeResult(task, task.result, (key) => isWanted(key, false))
+      : await takeSubgraphOutput(context, frame, task, (key) => isWanted(key, true));
+    tasks.push(taken.task);
+    for (const write of taken.writes) if (!replaced.has(write.key)) writes.push(write);
   }
   return { tasks, writes };
+}
+
+/** A task without some of its writes, and those writes. */
+interface Taken {
+  readonly task: Task;
+  readonly writes: readonly Write[];
+}
+
+function takeResult(task: Task, result: TaskResult, isWanted: (key: Key) => boolean): Taken {
+  return {
+    task: { ...task, result: omitWrites(result, isWanted) },
+    writes: result.writes.filter(({ key }) => isWanted(key)),
+  };
+}
+
+function omitWrites(result: TaskResult, isWanted: (key: Key) => boolean): TaskResult {
+  return { ...result, writes: result.writes.filter(({ key }) => !isWanted(key)) };
 }
 
 /** The subgraph keeps these writes in its own state, and no longer owes them to its parent. */
@@ -40,31 +55,52 @@ async function takeSubgraphOutput(
   parent: Frame,
   task: Task,
   isWanted: (key: Key) => boolean,
-): Promise<{ task: Task; writes: readonly Write[] } | undefined> {
+): Promise<Taken> {
   const subgraph = await readSubgraph(parentContext, parent, task);
-  if (!subgraph) return undefined;
-  const { context, frame } = subgraph;
+  if (!subgraph) return { task, writes: [] };
   const { shape } = parent.state;
   const isShared = ({ name }: Key): boolean => {
     const key = shape.keys.get(name);
     return key !== undefined && isWanted(key);
   };
-  const finished = await takeFinishedWrites(context, frame, isShared, []);
-  const { state, refused } = frame.state.applyValid(finished.writes);
-  const output = [
-    ...(addOutput(
-      frame.output,
-      shape,
-      finished.writes.filter(({ key }) => !refused.has(key)),
-    ) ?? []),
-  ];
+  const frame = await applyFinishedWrites(subgraph.context, subgraph.frame, shape, isShared);
+  const output = [...(frame.output ?? [])];
   const result = new ResultBuilder();
   addSubgraphResult(result, parent.state, task.node.name, {
     ...frame,
-    state,
     output: new Map(output.filter(([key]) => isShared(key))),
-    parentCommands: undefined,
+    parentCommands: collectParentWrites(frame, isWanted),
   });
-  const rest = { ...frame, state, tasks: finished.tasks, output: new Map(output.filter(([key]) => !isShared(key))) };
+  const rest = { ...omitParentWrites(frame, isWanted), output: new Map(output.filter(([key]) => !isShared(key))) };
   return { task: subgraph.save(rest), writes: (await result.settle()).writes };
+}
+
+/** A subgraph's frame, with what its unfinished step has written to some keys in its state and its output. */
+async function applyFinishedWrites(
+  context: EditContext,
+  frame: Frame,
+  parent: StateShape,
+  isWanted: (key: Key) => boolean,
+): Promise<Frame> {
+  const { tasks, writes } = await takeFinishedWrites(context, frame, isWanted, []);
+  const { state, refused } = frame.state.applyValid(writes);
+  const applied = writes.filter(({ key }) => !refused.has(key));
+  return { ...frame, state, tasks, output: addOutput(frame.output, parent, applied) };
+}
+
+/** What a subgraph's Commands for its parent write to some keys. */
+function collectParentWrites(frame: Frame, isWanted: (key: Key) => boolean): TaskResult {
+  const commands = [frame.parentCommands, ...frame.tasks.map(({ result }) => result?.parentCommands)];
+  const collected = new ResultBuilder();
+  collected.writes = commands.flatMap((command) => command?.writes.filter(({ key }) => isWanted(key)) ?? []);
+  return collected;
+}
+
+function omitParentWrites(frame: Frame, isWanted: (key: Key) => boolean): Frame {
+  const omit = <Holder extends Pick<Frame, "parentCommands">>(holder: Holder): Holder =>
+    holder.parentCommands ? { ...holder, parentCommands: omitWrites(holder.parentCommands, isWanted) } : holder;
+  return {
+    ...omit(frame),
+    tasks: frame.tasks.map((task) => (task.result ? { ...task, result: omit(task.result) } : task)),
+  };
 }
