@@ -58,7 +58,7 @@ export type WorkRecord = Optional<{
   /** It waits, and does not run again until it is woken. Format 1 also has "answered", for one that was. */
   state: "paused" | "answered";
   asked: readonly QuestionRecord[];
-  /** How many replays in a row have left a new answer unclaimed. */
+  /** How many replays in a row have left a new answer unclaimed. It is -1 after an edit. */
   misses: number;
   /** It was begun by a release that wrote format 1, and names its calls as that did. */
   format1: true;
@@ -77,6 +77,8 @@ export type WorkRecord = Optional<{
   order: number;
   /** The last event before the call was made. It is negative for a question that had no answer. */
   after: number;
+  /** If that event is a question: how many rounds of microtasks after it. */
+  hops: number;
   /** If it was not made in direct response to that event: how many milliseconds after its caller began. */
   at: number;
   /** What a call must be to claim it, if that is not what its key says. */

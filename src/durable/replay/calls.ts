@@ -1,7 +1,6 @@
 import { GraphError } from "../../core/errors.js";
 import { identify } from "../../core/ids.js";
 import { isInterrupt } from "../../core/interrupt.js";
-import { noop } from "../../core/promise.js";
 import { yieldToEventLoop } from "../../core/timers.js";
 import { PAUSED, type TaskOutcome } from "../../engine/frame.js";
 import type { Call, CallingAttempt, TaskLog } from "../../engine/ports.js";
@@ -49,7 +48,7 @@ export class CallReplay implements CallRunner {
   private readonly repeats = new Map<string, number>();
   /** Once there is one, it is the outcome of every call that has yet to start. */
   private refusal: CallOutcome | undefined;
-  private lastCommit: Promise<void> | undefined;
+  private lastCommit: Promise<unknown> | undefined;
 
   constructor(private readonly context: ReplayContext) {
     this.stored = new StoredCalls(context.stored.calls);
@@ -70,6 +69,7 @@ export class CallReplay implements CallRunner {
         const pending: PendingCall = {
           ...identifyCall(call, thread.codec, this.digester, history),
           ...timeline.position,
+          questions: timeline.listRecentQuestions(),
           call,
           objects,
         };
@@ -112,13 +112,16 @@ export class CallReplay implements CallRunner {
     const handOver = (): void => {
       if (outcome.status === "failed") this.errors.noteError(key, order, outcome.error);
     };
-    // Outcomes that settle together share a commit. One that fails stops the run, which then reports it.
+    // Outcomes that settle together share a commit. If it fails, the code must not act on what nobody will know of.
     const committed =
       wasSettled && inOrder
         ? undefined
         : Promise.resolve()
             .then(() => thread.root.flush())
-            .catch(noop);
+            .then(
+              () => undefined,
+              (error): CallOutcome => ({ status: "failed", error, fatal: true }),
+            );
     this.lastCommit = committed ?? this.lastCommit;
     return this.deliver(pending, outcome, { order, committed, handOver }, inOrder);
   }
@@ -195,6 +198,7 @@ export class CallReplay implements CallRunner {
     }
     const record = {
       after: after || undefined,
+      hops: pending.questions[0]?.hops || undefined,
       at,
       match,
       objects,
@@ -246,12 +250,12 @@ export class CallReplay implements CallRunner {
 
   private async deliver(
     pending: PendingCall,
-    outcome: CallOutcome,
-    event: { order: number; committed: Promise<void> | undefined; handOver(): void } | undefined,
+    settled: CallOutcome,
+    event: { order: number; committed: Promise<CallOutcome | undefined> | undefined; handOver(): void } | undefined,
     inOrder: boolean,
   ): Promise<Handover> {
     const { timeline } = this.context;
-    const handover = (): void => {
+    const handOver = (outcome: CallOutcome): void => {
       if (event) timeline.observe(event.order);
       event?.handOver();
       this.paused ||= outcome.status === "paused";
@@ -259,7 +263,7 @@ export class CallReplay implements CallRunner {
       if (outcome.status === "failed" && outcome.fatal) this.refusal ??= outcome;
       this.resolve(pending, outcome);
     };
-    const ready = Promise.resolve(event?.committed).then(() => handover);
+    const ready = Promise.resolve(event?.committed).then((failure) => () => handOver(failure ?? settled));
     if (!inOrder) this.scheduler.enqueue(ready);
     return ready;
   }

@@ -83,8 +83,8 @@ export function markStale<Work extends WorkRecord>(work: Work, site: WorkSite): 
       if (record.result !== undefined || (record.effects && isSettled(record))) return record;
       const inner = descend(record);
       const calls = inner.calls && Object.entries(inner.calls).map(([key, call]) => [key, { ...call, stale: true }]);
-      // A question that changes after an edit has a reason to.
-      return { ...inner, calls: calls && Object.fromEntries(calls), misses: undefined };
+      // A question that changes after an edit has a reason to, so its next miss does not count.
+      return { ...inner, calls: calls && Object.fromEntries(calls), misses: inner.asked && -1 };
     },
   });
 }

@@ -47,7 +47,7 @@ export class StoredReplay implements Replay {
     this.calls?.errors.noteAction({ ...timeline.position, order });
     const answered =
       known?.answer !== undefined ? this.parseAnswer(thread.codec.decode(known.answer), options) : undefined;
-    timeline.observe(answered && !known?.trial ? order : -order);
+    timeline.observeQuestion(answered && !known?.trial ? order : -order);
     if (answered && known && !known.trial) {
       caller.forbidCaching();
       this.tookNewAnswer ||= isUntaken(known);
@@ -110,9 +110,10 @@ export class StoredReplay implements Replay {
     const equal = this.unclaimed.get(this.identify(asked))?.shift();
     if (equal || asked.key === undefined) return equal;
     // A key that was added since may take the question with the same value, or the one that its thread is stuck on.
-    const stuck = this.context.stored.misses
-      ? this.listUnclaimed().filter((one) => one.key === undefined && (isOpen(one) || isUntaken(one)))
-      : [];
+    const stuck =
+      (this.context.stored.misses ?? 0) > 0
+        ? this.listUnclaimed().filter((one) => one.key === undefined && (isOpen(one) || isUntaken(one)))
+        : [];
     const former = this.unclaimed.get(this.identify({ value: asked.value }))?.length
       ? { value: asked.value }
       : stuck.length === 1

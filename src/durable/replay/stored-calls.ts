@@ -3,7 +3,7 @@
 import type { Call } from "../../engine/ports.js";
 import { OWN_GRAPH, type WorkRecord } from "../format/records.js";
 import { type CallIdentity, type CallKind, parseKind } from "./call-identity.js";
-import type { Position } from "./timeline.js";
+import type { Position, RecentQuestion } from "./timeline.js";
 
 /** A call that an earlier attempt made. */
 export interface StoredCall {
@@ -17,6 +17,7 @@ export interface StoredCall {
 export interface PendingCall extends CallIdentity, Position {
   readonly call: Call<unknown>;
   readonly objects: WorkRecord["objects"];
+  readonly questions: readonly RecentQuestion[];
   claimed?: StoredCall | undefined;
   /** The number of its outcome, once it has one. */
   order?: number | undefined;
@@ -51,8 +52,8 @@ export class StoredCalls {
   readonly all: readonly StoredCall[];
   private readonly byKind = new Index<StoredCall>(isUnclaimed);
   private readonly byPosition = new Index<StoredCall>(isUnclaimed);
-  /** Those made after a question that had no answer, last first. */
-  private readonly byOpenQuestion = new Index<StoredCall>(isUnclaimed);
+  /** The same whether or not a question had its answer, last first. */
+  private readonly byQuestion = new Index<StoredCall>(isUnclaimed);
   private readonly byCallee = new Index<StoredCall>(isUnclaimed);
   /** The calls that have found nothing at their own position. */
   private readonly unmatched = new Index<PendingCall>((pending) => !pending.claimed);
@@ -63,12 +64,12 @@ export class StoredCalls {
     );
     for (const stored of this.all) {
       this.byKind.add(stored.kind.text, stored);
-      this.byPosition.add(`${stored.record.after ?? 0} ${stored.kind.text}`, stored);
+      this.byPosition.add(formatPosition(stored.record.after, stored.record.hops, stored.kind), stored);
       this.byCallee.add(stored.kind.callee, stored);
     }
     for (const stored of this.all.toReversed()) {
-      const { after = 0 } = stored.record;
-      if (after < 0) this.byOpenQuestion.add(`${-after} ${stored.kind.text}`, stored);
+      const { after, hops } = stored.record;
+      if (after) this.byQuestion.add(formatPosition(Math.abs(after), hops, stored.kind), stored);
     }
   }
 
@@ -79,18 +80,13 @@ export class StoredCalls {
 
   /** Matches the calls that were made in one turn of the event loop with those stored at the same positions. */
   matchTurn(calls: readonly PendingCall[]): void {
-    const claimAtPosition = (index: Index<StoredCall>, pending: PendingCall): void =>
-      claim(
-        pending,
-        index.find(`${pending.after} ${pending.kind.text}`, (stored) => fits(pending, stored)),
-      );
-    for (const pending of calls) claimAtPosition(this.byPosition, pending);
+    for (const pending of calls) claim(pending, this.findAtPosition(pending));
     // Code that now has its answer makes calls that it did not make before, and they come ahead of other branches' calls.
-    for (const pending of calls.toReversed()) if (!pending.claimed) claimAtPosition(this.byOpenQuestion, pending);
-    for (const pending of calls.filter(({ claimed }) => !claimed)) {
+    for (const pending of calls.toReversed()) if (!pending.claimed) claim(pending, this.findAfterQuestion(pending));
+    const left = calls.filter(({ claimed }) => !claimed);
+    for (const pending of left)
       for (const kind of [pending.kind.text, ...pending.formerKinds]) this.unmatched.add(kind, pending);
-      if (!this.findEqual(pending)) claim(pending, this.findSubstitute(pending));
-    }
+    for (const pending of left) if (!this.findEqual(pending)) claim(pending, this.findSubstitute(pending, true));
   }
 
   /** Gives a stored call to a call that was made at another position, if there is one. Equal calls pair off in order. */
@@ -107,7 +103,7 @@ export class StoredCalls {
 
   /** Gives a call any stored one that is equal to it, or else takes it for new. */
   matchPending(pending: PendingCall): void {
-    if (!pending.claimed) claim(pending, this.findEqual(pending));
+    if (!pending.claimed) claim(pending, this.findEqual(pending) ?? this.findSubstitute(pending, false));
   }
 
   /** Whether another process called two graphs that look like this one, in an order that a timer may have decided. */
@@ -119,22 +115,50 @@ export class StoredCalls {
     return isTimed && new Set(twins.map((one) => one.objects?.[1])).size > 1;
   }
 
+  private findAtPosition(pending: PendingCall): StoredCall | undefined {
+    const { after, questions, kind } = pending;
+    return this.byPosition.find(formatPosition(after, questions[0]?.hops, kind), (stored) => fits(pending, stored));
+  }
+
+  /** A call that followed the same question, leaving out those that were first asked when it had settled. */
+  private findAfterQuestion(pending: PendingCall): StoredCall | undefined {
+    let [oldestPassed, oldest]: [number, StoredCall | undefined] = [Infinity, undefined];
+    for (const { event, hops } of pending.questions) {
+      const found = this.byQuestion.find(
+        formatPosition(Math.abs(event), hops, pending.kind),
+        (stored) => (stored.record.order ?? 0) < oldestPassed && fits(pending, stored),
+      );
+      oldest = found ?? oldest;
+      oldestPassed = Math.min(oldestPassed, Math.abs(event));
+    }
+    return oldest;
+  }
+
   private findEqual(pending: PendingCall): StoredCall | undefined {
     const kinds = [pending.kind.text, ...pending.formerKinds];
     return kinds.map((text) => this.byKind.find(text, (stored) => fits(pending, stored))).find(Boolean);
   }
 
-  /** A stored call that is not equal, but that this one has come to stand for. */
-  private findSubstitute(pending: PendingCall): StoredCall | undefined {
+  /** A stored call that is not equal, but that this one has come to stand for. `isEarly` says that its own may yet come. */
+  private findSubstitute(pending: PendingCall, isEarly: boolean): StoredCall | undefined {
     const { call, kind, after } = pending;
     // A repeatable task runs again in the old call's place.
     if (call.repeatable) return this.byCallee.find(kind.callee, ({ record }) => (record.after ?? 0) === after);
     // A key has been added to the call, or a node to its graph.
-    const isSame = (stored: StoredCall): boolean =>
-      kind.isKeyed ? !stored.kind.isKeyed : kind.digest === stored.kind.digest;
     if (!kind.isKeyed && !call.program) return undefined;
-    return this.byCallee.find(kind.callee, (stored) => isSame(stored) && !stored.record.stale && fits(pending, stored));
+    const isInPlace = ({ record }: StoredCall): boolean =>
+      !isEarly || !!record.format1 || Math.abs(record.after ?? 0) === Math.abs(after);
+    const isSame = (stored: StoredCall): boolean =>
+      kind.isKeyed
+        ? !stored.kind.isKeyed && !stored.record.stale && isInPlace(stored)
+        : kind.digest === stored.kind.digest;
+    const isWanted = (stored: StoredCall): boolean => !!this.unmatched.find(stored.kind.text, () => true);
+    return this.byCallee.find(kind.callee, (stored) => isSame(stored) && !isWanted(stored) && fits(pending, stored));
   }
+}
+
+function formatPosition(after: number | undefined, hops: number | undefined, { text }: CallKind): string {
+  return `${after ?? 0} ${hops ?? 0} ${text}`;
 }
 
 function claim(pending: PendingCall, stored: StoredCall | undefined): void {

@@ -4,6 +4,12 @@ import type { WorkRecord } from "../format/records.js";
 /** When a call was made or a question asked, as its record keeps it. */
 export type Position = { readonly after: number; readonly at: number | undefined };
 
+/** A question that the code has asked since its last outcome, and how many rounds of microtasks have run since. */
+export type RecentQuestion = { readonly event: number; hops: number };
+
+/** How many questions are looked back on, and how many rounds are counted after each. */
+const [MAX_RECENT, MAX_HOPS] = [8, 16];
+
 /**
  * Numbers the events that one attempt's code sees: the outcomes of its calls, and its questions. What the code does
  * before the event loop's next turn is its direct response to the last event.
@@ -13,6 +19,7 @@ export class Timeline {
   private last = 0;
   private highest = 0;
   private isResponding = true;
+  private recent: RecentQuestion[] = [];
   private readonly start = now();
   /** Whether the code is responding to a call that has paused, and so has no outcome to respond to. */
   isUnwinding = false;
@@ -25,6 +32,11 @@ export class Timeline {
     return { after: this.last, at: this.isResponding ? undefined : Math.round(now() - this.start) };
   }
 
+  /** The questions since the last outcome, latest first. */
+  listRecentQuestions(): RecentQuestion[] {
+    return this.recent.map((question) => ({ ...question }));
+  }
+
   /** The number of a new event. */
   addEvent(): number {
     return ++this.highest;
@@ -32,7 +44,20 @@ export class Timeline {
 
   /** Notes that the code is about to see an event. */
   observe(event: number): void {
-    [this.last, this.isResponding] = [event, true];
+    [this.last, this.isResponding, this.recent] = [event, true, []];
+  }
+
+  /**
+   * The same for a question. An answer comes at once, and not in a turn of its own, so the calls that respond to it mingle
+   * with those of other branches. Each of those comes as many microtasks after the question as it did before.
+   */
+  observeQuestion(event: number): void {
+    const question = { event, hops: 0 };
+    const recent = [question, ...this.recent.slice(0, MAX_RECENT - 1)];
+    const count = (): void => void (++question.hops < MAX_HOPS && Promise.resolve().then(count));
+    this.observe(event);
+    this.recent = recent;
+    void Promise.resolve().then(count);
   }
 
   /** Notes that the event loop has had a turn. */

@@ -36,13 +36,16 @@ export function openSubgraph(
   return thread.takeTurn(name, caller).then((end) => new SubgraphStore(thread, call, site, scope, { name, end }));
 }
 
-/** Whether the call that took a memory may yet carry on. One of the `siblings` whose error was caught will not. */
+/**
+ * Whether the call that took a memory may yet carry on. One of the `siblings` whose error was caught will not, and
+ * one whose input an edit may have changed must not keep the corrected call from running.
+ */
 export function isTurnInUse(thread: ThreadRecord, turn: string, siblings: readonly WorkRecord[]): boolean {
   let found = false;
   visitFrame(thread, locateRoot(undefined), {
     work(work, _, descend) {
       const isCaught = work.thrown !== undefined && siblings.includes(work);
-      const isOver = isCaught || work.abandoned || work.effects || work.rescue !== undefined;
+      const isOver = isCaught || work.stale || work.abandoned || work.effects || work.rescue !== undefined;
       found ||= !isOver && work.graph?.turn === turn;
       return isOver ? work : descend(work);
     },

@@ -43,6 +43,8 @@ interface ActiveCalls {
   count: number;
   /** Looks at the thread by calls that have just been made. No commit of this process overtakes them. */
   looking: Promise<unknown> | undefined;
+  /** The first look also serves a call that was alone when it was made, and that the second may overtake. */
+  firstLook?: Promise<number> | undefined;
 }
 
 /** What a graph does with its checkpointer's threads: it runs, reads and edits them. */
@@ -201,10 +203,9 @@ export class Threads implements RunOpener {
     this.calls.set(threadId, calls);
     const onClose = (): void => void (--calls.count === 0 && this.calls.delete(threadId));
     const mayWait = calls.count++ > 0 || whenBusy === "wait";
-    const looked =
-      mayWait && checkpointId === undefined && isContinuation(program, request.input)
-        ? this.look(threadId, calls)
-        : undefined;
+    const continues = checkpointId === undefined && isContinuation(program, request.input);
+    const looked = mayWait && (continues || !calls.firstLook) ? this.look(threadId, calls) : undefined;
+    calls.firstLook ??= looked;
     let store: RootStore | undefined;
     const writer = await this.manager
       .open(threadId, { leaseMs: program.leaseMs, wait: whenBusy === "wait", cancel: token }, durability)
@@ -241,7 +242,7 @@ export class Threads implements RunOpener {
         if (isReported && chosen.unused)
           thread.root.put("unused", omitEmpty(thread.root.get("unused")?.slice(chosen.unused.length) ?? []));
       };
-      const seenSeq = await looked;
+      const seenSeq = await (continues ? (looked ?? calls.firstLook) : undefined);
       const seen =
         seenSeq === undefined || seenSeq >= loaded.seq ? undefined : ((await reader.load(seenSeq))?.document ?? {});
       return await prepare(

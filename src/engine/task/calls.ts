@@ -3,6 +3,7 @@ import { AbortError, GraphError } from "../../core/errors.js";
 import { HANDOFF, isInterrupt, PAUSE } from "../../core/interrupt.js";
 import type { Limiter } from "../../core/limiter.js";
 import { noop } from "../../core/promise.js";
+import { yieldToEventLoop } from "../../core/timers.js";
 import type { TaskOutcome } from "../frame.js";
 import type { Call, Replay } from "../ports.js";
 
@@ -33,6 +34,7 @@ export class CallTracker {
   /** Limits its `task()` calls. They cannot share the limit of the nodes, one of which waits for them. */
   limiter: Limiter | undefined = undefined;
   count = 0;
+  private started = 0;
   /** The calls in flight, and whether code that succeeds still waits for each. */
   private readonly inFlight = new Map<Promise<void>, boolean>();
   private readonly failed: { readonly promise: CallPromise<unknown>; readonly error: unknown }[] = [];
@@ -53,6 +55,7 @@ export class CallTracker {
 
   /** Makes a call, and gives its promise. With `awaited`, the attempt waits for it even if its code does not. */
   start<Result, Value>(call: Call<Result>, awaited: boolean, toValue: (result: Result) => Value): Promise<Value> {
+    this.started++;
     const promise: CallPromise<Value> = new CallPromise<Value>((resolve, reject) => {
       const fail = (error: unknown): void => {
         if (!isInterrupt(error)) this.failed.push({ promise, error });
@@ -72,11 +75,18 @@ export class CallTracker {
   /** Waits for the calls in flight, and gives what the attempt comes to: its code's result, or `HANDOFF`. Else it throws. */
   async settle(ending: { readonly result: unknown } | { readonly error: unknown }): Promise<unknown> {
     if ("error" in ending) this.replay?.interrupt(ending.error);
-    for (const [settled, awaited] of this.inFlight)
-      if (awaited || "error" in ending || this.paused || this.handedOff) await settled;
+    const isCutOff = (): boolean => "error" in ending || this.paused || this.handedOff;
+    for (let seen = 0; seen < this.started; ) {
+      seen = this.started;
+      for (const [settled, awaited] of this.inFlight) if (awaited || isCutOff()) await settled;
+      // Other branches go on when one has thrown, and may answer the last outcome with another call.
+      if (isCutOff()) await yieldToEventLoop();
+    }
     const thrown = "error" in ending ? ending : this.failed.find(({ promise }) => !promise.observed);
     const failure = this.paused || isInterrupt(thrown?.error) ? undefined : thrown;
-    await this.replay?.end(failure);
+    const { replay } = this;
+    this.close();
+    await replay?.end(failure);
     if (this.fatal) throw this.fatal.error;
     if (this.paused) throw PAUSE;
     if (failure) throw failure.error;

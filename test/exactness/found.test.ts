@@ -1,0 +1,154 @@
+// Faults that the simulator has found, each as the small program that it shrank to.
+import {
+  Checkpointer,
+  Command,
+  entrypoint,
+  getRuntime,
+  interrupt,
+  MemoryCheckpointer,
+  type ThreadLog,
+  task,
+} from "stepgraph";
+import { describe, expect, test, vi } from "vitest";
+import { chain, failure, gate, logs, saved, single, thread } from "../helpers.js";
+
+const resume = (answer: unknown) => new Command({ resume: answer }) as any;
+const flow = (body: () => unknown, options: object = saved()): any => entrypoint({ name: "flow", ...options }, body);
+
+/** Answers each question with its own value, until the thread is done. */
+async function finish(graph: any, input: unknown = {}): Promise<any> {
+  let run = await graph.invoke(input, thread);
+  while (run.status === "paused") {
+    const [{ id, value }] = run.interrupts;
+    run = await graph.invoke(resume({ [id]: value }), thread);
+  }
+  return run.values;
+}
+
+/** Lets so many rounds of microtasks go by, as layers of async functions do. */
+async function hop(rounds: number): Promise<void> {
+  for (let round = 0; round < rounds; round++) await null;
+}
+
+function wrapLog(wrap: (log: ThreadLog) => Partial<ThreadLog>) {
+  const { log } = new MemoryCheckpointer()["~threads"];
+  return { checkpointer: new Checkpointer({ ...log, ...wrap(log) }) };
+}
+
+describe("a branch beside a question", () => {
+  test.each([0, 1, 2, 3, 4, 5, 6, 7, 8])(
+    "keeps a call that it makes %i microtasks after an outcome",
+    async (rounds) => {
+      const ship = vi.fn();
+      const work = async () => {
+        await task("pack", () => {})();
+        await hop(rounds);
+        await task("ship", async () => void ship())();
+      };
+      await finish(flow(() => Promise.all([work(), (async () => interrupt("ok?"))()])));
+      expect(ship).toHaveBeenCalledOnce();
+    },
+  );
+
+  const branches: Record<string, (draw: () => Promise<number>) => Promise<unknown>> = {
+    "asks in a helper": async (draw) => {
+      await (async () => interrupt("first"))();
+      return draw();
+    },
+    "asks twice": async (draw) => {
+      interrupt("first");
+      interrupt("second");
+      return draw();
+    },
+    "asks again beside its call": async (draw) => {
+      interrupt("first");
+      const [, id] = await Promise.all([(async () => interrupt("second"))(), draw()]);
+      return id;
+    },
+  };
+  test.each(Object.keys(branches))("keeps the id that it drew, when the other %s", async (name) => {
+    let last = 0;
+    const draw = task("draw", () => ++last);
+    expect(await finish(flow(() => Promise.all([branches[name]!(draw), draw()])))).toEqual([2, 1]);
+  });
+
+  test("keeps its results, when the other calls the same task with a key", async () => {
+    const echo = (text: string) => text;
+    const [plain, keyed] = [task("echo", echo), task("echo", echo, { key: echo })];
+    const asks = async () => keyed(interrupt("a"));
+    const works = async () => [await plain("b"), await plain("c")];
+    expect(await finish(flow(() => Promise.all([asks(), works()])))).toEqual(["a", ["b", "c"]]);
+  });
+
+  test("keeps its answer after an edit, when the other goes on to a question with a key", async () => {
+    const left = async (value: number) => [interrupt(`left ${value}`), interrupt("last", { key: "last" })];
+    const right = async (value: number) => interrupt(`right ${value}`);
+    const graph = single(async ({ value }: any) => ({
+      log: (await Promise.all([left(value), right(value)])).flat(),
+    })).compile(saved());
+    const answerAll = ({ interrupts }: any) =>
+      graph.invoke(resume(Object.fromEntries(interrupts.map(({ id, value }: any) => [id, value]))), thread);
+    const first = await graph.invoke({ value: 1 }, thread);
+    await graph.updateState(thread, { value: 2 });
+    const last = await answerAll(await answerAll(await answerAll(first)));
+    expect(last.values.log).toEqual(["left 2", "last", "right 2"]);
+  });
+});
+
+test("code is not given a result that could not be stored", async () => {
+  let isDown = false;
+  const storage = wrapLog((log) => ({
+    append: (lease, append) => (isDown ? Promise.reject(new Error("disk full")) : log.append(lease, append)),
+  }));
+  const goOn = vi.fn();
+  const run = flow(() => task("charge", () => (isDown = true))().then(goOn), storage);
+  await failure(run.invoke({}, thread), "STORAGE_FAILED");
+  expect(goOn).not.toHaveBeenCalled();
+});
+
+test("a call that a later one overtakes does not pass the breakpoint at which that one stopped", async () => {
+  let delay: Promise<void> | undefined;
+  const storage = wrapLog((log) => ({
+    async acquire(lease) {
+      const waiting = delay;
+      delay = undefined;
+      await waiting;
+      return log.acquire(lease);
+    },
+  }));
+  const graph = chain({ a: logs, b: logs }).compile({ ...storage, interruptBefore: ["a", "b"] });
+  await graph.invoke({}, thread);
+  const slow = gate();
+  delay = slow.opened;
+  const first = graph.invoke(null, thread);
+  await graph.invoke(null, thread);
+  slow.open();
+  expect(await first).toMatchObject({ status: "paused", next: ["b"], values: { log: ["a"] } });
+});
+
+describe("a graph that a node invokes", () => {
+  test("and that remembers runs with its corrected input, though its first call had paused", async () => {
+    const child = single(({ value }: any) => ({ log: [interrupt(`pay ${value}`)] })).compile({
+      checkpointer: "thread",
+    });
+    const graph = single(async ({ value }: any) => ({
+      log: (await getRuntime().invoke(child, { value })).values.log,
+    })).compile(saved());
+    await graph.invoke({ value: 5000 }, thread);
+    await graph.updateState(thread, { value: 50 });
+    expect((await finish(graph, null)).log).toEqual(["pay 50"]);
+  });
+
+  test("keeps its finished steps through a renamed node and an edit", async () => {
+    const [storage, pay] = [saved(), vi.fn(() => {})];
+    const create = (name: string, migrate?: object[]) => {
+      const child = chain({ pay, [name]: () => void interrupt("ok?") }).compile({ name: "child", migrate });
+      return single(async () => void (await getRuntime().invoke(child, {}))).compile(storage);
+    };
+    await create("ask").invoke({ value: 1 }, thread);
+    const graph = create("confirm", [{ version: 1, renameNodes: { ask: "confirm" } }]);
+    await graph.updateState(thread, { value: 2 });
+    await finish(graph, null);
+    expect(pay).toHaveBeenCalledOnce();
+  });
+});
