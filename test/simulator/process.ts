@@ -1,0 +1,99 @@
+import { Checkpointer, type Runtime } from "stepgraph";
+import { buildProgram } from "./build.js";
+import { Connection } from "./connection.js";
+import { Declined, Flaky, type Scope } from "./interpret.js";
+import type { World } from "./world.js";
+
+/** How an effect goes. */
+export interface Effect {
+  readonly instant?: true | undefined;
+  readonly abortable?: true | undefined;
+  /** It happens, and ends with an error that the program expects. */
+  readonly declined?: true | undefined;
+}
+
+/** A process of the application, with its own compiled graph, checkpointer and connection. */
+export class Process {
+  readonly connection: Connection;
+  readonly checkpointer: Checkpointer;
+  /** Its code has stopped, as far as the world can tell. */
+  isDead = false;
+  /** Resolves when it dies. */
+  readonly death: Promise<void>;
+  /** Resolves when it dies, or is cut off from storage. */
+  readonly loss: Promise<void>;
+  private die = (): void => {};
+  private lose = (): void => {};
+  private compiled: any;
+
+  /** A process that is `reliable` has a connection that is neither slow nor lossy. */
+  constructor(
+    readonly world: World,
+    readonly version: number,
+    reliable = false,
+  ) {
+    this.connection = new Connection(world.storage, world.clock, reliable ? {} : world.scenario, {
+      onPoint: (threadId) => world.getThread(threadId).reachPoint(),
+      onAcquire: (threadId) => (world.getThread(threadId).holder = this),
+      onRelease: (threadId) => world.getThread(threadId).ledger.secure(this),
+    });
+    this.checkpointer = new Checkpointer(this.connection.log, { errors: [Declined, Flaky] });
+    this.death = new Promise((resolve) => (this.die = resolve));
+    this.loss = new Promise((resolve) => (this.lose = resolve));
+  }
+
+  get graph(): any {
+    this.compiled ??= buildProgram(this);
+    return this.compiled;
+  }
+
+  /** It can store nothing more. */
+  get isLost(): boolean {
+    return this.connection.cut !== undefined;
+  }
+
+  crash(): void {
+    this.isDead = true;
+    this.cutOff("silent");
+    this.die();
+  }
+
+  cutOff(how: Connection["cut"]): void {
+    this.connection.cut = how;
+    this.lose();
+  }
+
+  /** Has a side effect, which takes a while unless it is instant. */
+  perform(scope: Scope, input: string, runtime: Runtime, effect: Effect): Promise<void> | undefined {
+    const { world } = this;
+    const { thread, address } = scope;
+    thread.reachPoint();
+    if (this.isDead) return new Promise(() => {});
+    if (thread.holder !== this) world.report("effects", `${address} began while another process held its thread`);
+    if (scope.amount !== undefined && scope.amount !== thread.ledger.amount && !this.isLost)
+      world.report("approvals", `${address} began with the amount ${scope.amount}, which is ${thread.ledger.amount}`);
+    const taskId = scope.isUnstored ? undefined : runtime.taskId;
+    const entry = thread.ledger.begin(address, input, this, taskId, !world.scenario.durability);
+    const signal = effect.abortable && runtime.signal;
+    world.trace(() => `${thread.id} ${address} begins`);
+    const finish = (): void => {
+      thread.reachPoint();
+      entry.isVoid = true;
+      if (signal?.aborted) throw signal.reason;
+      if (!scope.catchesAll) thread.failIfDue();
+      // An error that follows an abort may be the abort's doing, so the library cannot take it for final.
+      entry.isVoid = !!effect.declined && thread.mayBeCancelled;
+      entry.isDone = true;
+      world.trace(() => `${thread.id} ${address} is done`);
+      if (effect.declined) throw new Declined(address);
+    };
+    if (!effect.instant) return world.takeAWhile().then(finish);
+    world.clock.now += world.clock.random.next() / 20;
+    finish();
+  }
+
+  /** Notes that code has been given an outcome. Under the default durability, that has been stored by then. */
+  confirm({ thread, address }: Scope): void {
+    if (!this.isLost && !this.world.scenario.durability) thread.ledger.secure(this, address);
+  }
+}
