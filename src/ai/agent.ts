@@ -27,7 +27,7 @@ import { modelRetry } from "./retry.js";
 import { type CommandsOf, type ToolNodeOptions, type ToolQuestion, toolNode } from "./tool-node.js";
 import { toolRequest, toolRouter } from "./tool-router.js";
 
-type CheckpointerOption = CompileOptions["checkpointer"];
+type AgentCheckpointer = CompileOptions["checkpointer"];
 type AgentNode = "model" | "tools";
 
 /** The options of {@link createAgent}: those of the model node, the tool node and `compile`, and the nodes' policies. */
@@ -94,7 +94,7 @@ type Handoffs<Returned> = Returned extends { readonly "~command": infer Types ex
  */
 export function createAgent<
   Tools extends ToolSet = Record<never, never>,
-  Given extends CheckpointerOption = undefined,
+  Given extends AgentCheckpointer = undefined,
   Context = undefined,
   ContextIn = Context,
   Value = never,
@@ -104,7 +104,7 @@ export function createAgent<
   options: AgentOptions<Tools, Given, Context, ContextIn, Value, Ask, Answer>,
 ): NoInfer<Agent<Tools, Given, Context, ContextIn, Value, Ask, Answer>> {
   const { checkpointer, store, cache, name, migrate, leaseMs, hooks, interruptBefore, interruptAfter, ...rest } =
-    options as AgentOptions<ToolSet, CheckpointerOption, unknown, unknown, unknown, unknown, unknown>;
+    options as AgentOptions<ToolSet, AgentCheckpointer, unknown, unknown, unknown, unknown, unknown>;
   const { context, retry, timeout, toolRetry, toolTimeout, onToolError = getErrorText, ask, answer, ...model } = rest;
   const { tools = {} } = model;
   const conversation = { messages: messages() };

@@ -5,7 +5,7 @@ import { andThen, isPromise, type MaybePromise, markHandled } from "../core/prom
 import { parse, type Schema } from "../core/schema.js";
 import { Send } from "../core/send.js";
 import { suggestName } from "../core/suggest.js";
-import { managed } from "../core/wording.js";
+import { formatManagedKey } from "../core/wording.js";
 import { BinaryOperatorAggregate } from "./aggregate.js";
 import { canBeEmpty, getEmptyRule } from "./defaults.js";
 import type { Key, Write } from "./keys.js";
@@ -145,7 +145,7 @@ function freezeWrite(key: Key, who: string, value: unknown): unknown {
 }
 
 function explainUnknownKey({ shape }: State, who: string, name: string): InvalidUpdateError {
-  if (shape.managed.has(name)) return createRefusal(who, `${managed(name)}.`);
+  if (shape.managed.has(name)) return createRefusal(who, `${formatManagedKey(name)}.`);
   const [kind, known] = who === INPUT ? ["an input", shape.inputs.keys()] : ["a state", shape.keys.keys()];
   return createRefusal(who, `'${name}', which is not ${kind} key.${suggestName(String(name), known)}`);
 }

@@ -13,7 +13,7 @@ interface Port {
 
 /** An arrow with its SVG path. */
 export interface TracedArrow extends PlacedArrow {
-  readonly course: string;
+  readonly pathData: string;
 }
 
 /** Gives each arrow its path. Arrows run straight through rows of shapes and bend only between them. */
@@ -28,7 +28,7 @@ export function tracePaths({ shapes, arrows }: Layout): TracedArrow[] {
   spreadPorts(routes.flatMap(({ start, end }) => (start.shape === end.shape ? [] : [start, end])));
   return routes.map(({ arrow, waypoints, start, end }) => ({
     ...arrow,
-    course: arrow.from === arrow.to ? traceLoop(arrow) : traceCurve(start, end, waypoints, rows),
+    pathData: arrow.from === arrow.to ? traceLoop(arrow) : traceCurve(start, end, waypoints, rows),
   }));
 }
 
@@ -56,10 +56,10 @@ function spreadPorts(ports: Port[]): void {
 function traceCurve(from: Port, to: Port, waypoints: Point[], rows: Map<number, number>): string {
   const down = from.side;
   const reach = (y: number): number => down * ((rows.get(y) ?? 0) / 2 + STUB);
-  const border = ({ shape, side }: Port): number => shape.y + (side * shape.height) / 2;
+  const findBorder = ({ shape, side }: Port): number => shape.y + (side * shape.height) / 2;
   const aside = Math.max(-9, Math.min(9, (from.x - from.shape.x + to.x - to.shape.x) / 2));
   let at = { x: from.x, y: from.shape.y + reach(from.shape.y) };
-  const bend = (x: number, y: number, until: number): string => {
+  const formatBend = (x: number, y: number, until: number): string => {
     // Of two arrows side by side, the one on the inside of the bend turns first.
     const middle = (at.y + y) / 2 - down * Math.sign(x - at.x) * aside;
     const piece = `C${at.x} ${middle} ${x} ${middle} ${x} ${y}V${until}`;
@@ -67,9 +67,9 @@ function traceCurve(from: Port, to: Port, waypoints: Point[], rows: Map<number, 
     return piece;
   };
   return [
-    `M${from.x} ${border(from)}V${at.y}`,
-    ...waypoints.map(({ x, y }) => bend(x, y - reach(y), y + reach(y))),
-    bend(to.x, to.shape.y - reach(to.shape.y), border(to)),
+    `M${from.x} ${findBorder(from)}V${at.y}`,
+    ...waypoints.map(({ x, y }) => formatBend(x, y - reach(y), y + reach(y))),
+    formatBend(to.x, to.shape.y - reach(to.shape.y), findBorder(to)),
   ].join("");
 }
 

@@ -74,9 +74,9 @@ function printLayout(layout: Layout, path: readonly string[]): string {
   ].join("\n");
 }
 
-function printArrow({ arrow: { from, to, kind }, course }: TracedArrow, path: readonly string[]): string {
+function printArrow({ arrow: { from, to, kind }, pathData }: TracedArrow, path: readonly string[]): string {
   const ends = `data-from="${escapeXml(from.name)}" data-to="${escapeXml(to.name)}" ${printPathAttribute(path)}`;
-  return `<g class="sg-arrow sg-${kind}" ${ends}><path class="sg-line" d="${roundNumbers(course)}" marker-end="url(#sg-head-${kind})"/></g>`;
+  return `<g class="sg-arrow sg-${kind}" ${ends}><path class="sg-line" d="${roundNumbers(pathData)}" marker-end="url(#sg-head-${kind})"/></g>`;
 }
 
 function printLabel(placed: PlacedArrow): string {

@@ -19,7 +19,7 @@ export interface CheckpointerOptions {
 
 /** The keys of {@link CheckpointerOptions}. */
 export const CHECKPOINTER_OPTIONS = ["codecs", "errors"];
-const PAGE = 500;
+const THREADS_PER_PAGE = 500;
 /** Starts the ids of the threads that the library keeps for itself. They are not listed. */
 export const INTERNAL_PREFIX = "~stepgraph/";
 
@@ -50,7 +50,7 @@ export class Checkpointer {
     checkOffset(skip);
     checkCount("limit", left);
     for (let { after } = query; ; ) {
-      const limit = Math.min(skip + left, PAGE);
+      const limit = Math.min(skip + left, THREADS_PER_PAGE);
       const threads = await this["~threads"].log.list(toThreadPage({ ...query, after }, limit));
       for (const thread of threads) {
         if (thread.threadId.startsWith(INTERNAL_PREFIX) || skip-- > 0) continue;

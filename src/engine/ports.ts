@@ -4,7 +4,7 @@ import type { InterruptOptions } from "../../types/api/runtime.js";
 import type { CancellationToken } from "../core/cancellation.js";
 import { GraphError } from "../core/errors.js";
 import { type MaybePromise, noop } from "../core/promise.js";
-import { needsCheckpointer } from "../core/wording.js";
+import { formatNeedsCheckpointer } from "../core/wording.js";
 import type { Frame, Scope, TaskOutcome, TaskResult } from "./frame.js";
 import type { Node, Program } from "./program.js";
 
@@ -103,7 +103,7 @@ export const NO_LOG: TaskLog = {
     const counts = new Map<string, number>();
     return {
       ask() {
-        throw new GraphError("MISSING_CHECKPOINTER", `${needsCheckpointer(node.name)}. Pass one to compile().`);
+        throw new GraphError("MISSING_CHECKPOINTER", `${formatNeedsCheckpointer(node.name)}. Pass one to compile().`);
       },
       async call({ name, key, run }) {
         const kind = JSON.stringify([name, key]);

@@ -15,7 +15,7 @@ export interface Program extends StateShape {
   readonly nodes: ReadonlyMap<string, Node>;
   /** Stands for `START`: it has edges and routers, and never runs. */
   readonly start: Node;
-  readonly joins: ReadonlyMap<string, JoinEdge>;
+  readonly joins: ReadonlyMap<string, Barrier>;
   /** The keys of a declared `output`, which must have a value at the end if they are required. */
   readonly declaredOutputs: readonly Key[];
   readonly context: Schema | undefined;
@@ -33,7 +33,7 @@ export interface Program extends StateShape {
   readonly description: GraphDescription;
   readonly io: ValueMapper;
   /** Whether it was compiled inside a node, so that each replay makes another. */
-  readonly isFleeting: boolean;
+  readonly isCompiledInNode: boolean;
 }
 
 /** Maps between what callers pass and get, and the keys of the state. An entrypoint's callers deal in plain values. */
@@ -66,7 +66,7 @@ export interface Node {
   readonly action: Action;
   readonly subgraph: Program | undefined;
   readonly edges: Node[];
-  readonly joins: JoinEdge[];
+  readonly joins: Barrier[];
   readonly routers: Router[];
   /** Where its Commands may go, if that is declared. */
   readonly ends: ReadonlySet<string> | undefined;
@@ -94,7 +94,7 @@ export interface Router {
 }
 
 /** An edge that waits for several nodes. */
-export interface JoinEdge {
+export interface Barrier {
   readonly id: string;
   readonly from: readonly string[];
   readonly to: string;

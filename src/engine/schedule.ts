@@ -1,6 +1,6 @@
 import { groupBy } from "../core/collections.js";
 import { createTask, EDGE, type Frame, isFinished, type Outcomes, ROUTER, type Task } from "./frame.js";
-import type { JoinEdge, Node, Program } from "./program.js";
+import type { Barrier, Node, Program } from "./program.js";
 
 /** What a graph has yet to run. */
 export type PendingWork = Pick<Frame, "tasks" | "deferred" | "joins" | "lastTaskId">;
@@ -61,7 +61,7 @@ function fixTrigger(task: Task): Task {
 
 /** All of a step's arrivals count before any join fires, so that none of them counts towards its next round. */
 function fillJoins(program: Program, before: Frame["joins"], ran: readonly Node[], next: Task[]): Frame["joins"] {
-  const reached = new Map<JoinEdge, Set<string>>();
+  const reached = new Map<Barrier, Set<string>>();
   for (const node of ran)
     for (const join of node.joins) reached.set(join, (reached.get(join) ?? new Set(before.get(join))).add(node.name));
   if (reached.size === 0) return before;

@@ -3,7 +3,7 @@ import { Limiter } from "../core/limiter.js";
 import { andThen, type MaybePromise } from "../core/promise.js";
 import { type AnyRunOptions, STORED_OPTIONS } from "../core/run-options.js";
 import { parse } from "../core/schema.js";
-import { needsCheckpointer } from "../core/wording.js";
+import { formatNeedsCheckpointer } from "../core/wording.js";
 import type { Program } from "./program.js";
 import type { Settings } from "./run.js";
 import type { ChunkSink } from "./stream/subscription.js";
@@ -62,6 +62,6 @@ export function subscribe(settings: Settings, sink: ChunkSink | undefined, depth
 export function checkUnstored({ pausesAt }: Program, options: AnyRunOptions): void {
   const option = STORED_OPTIONS.find((name) => options[name] !== undefined);
   const problem =
-    pausesAt === undefined ? option && `The option ${option} needs a checkpointer` : needsCheckpointer(pausesAt);
+    pausesAt === undefined ? option && `The option ${option} needs a checkpointer` : formatNeedsCheckpointer(pausesAt);
   if (problem) throw new GraphError("MISSING_CHECKPOINTER", `${problem}. Pass one to compile().`);
 }

@@ -20,7 +20,7 @@ export function isContinuation({ io }: Program, input: unknown): input is Comman
 }
 
 /** The first frame of a graph that has nothing to carry on with. */
-export async function startAfresh(run: Run, frame: Frame, input: unknown): Promise<Frame> {
+export async function createFirstFrame(run: Run, frame: Frame, input: unknown): Promise<Frame> {
   if (!isContinuation(run.program, input)) {
     const parsing = parseInput(run.program, frame.state, input);
     const { writes } = parsing instanceof WriteBuffer ? parsing : await parsing;

@@ -44,8 +44,8 @@ const COMPILE_OPTIONS = [
 ];
 
 /** One call on a builder. */
-interface Call {
-  readonly previous: Call | undefined;
+interface RecordedCall {
+  readonly previous: RecordedCall | undefined;
   /** Counts the calls of its family. */
   readonly index: number;
   /** Names it in a message. */
@@ -59,14 +59,14 @@ interface Family {
   readonly schemas: Schemas;
   readonly dynamic: boolean;
   /** The calls that are in no chain that was compiled, or added as a fragment. */
-  readonly unused: Set<Call>;
+  readonly unused: Set<RecordedCall>;
   count: number;
 }
 
 /** The run-time side of `StateGraph`. It only records calls; `compile` checks them. */
 export class Builder {
   private family: Family;
-  private last: Call | undefined = undefined;
+  private last: RecordedCall | undefined = undefined;
   private phase: "building" | "compiled" | "warned" = "building";
 
   constructor(state: Fields, schemas: Schemas = {}, dynamic = false) {
@@ -175,8 +175,8 @@ export class Builder {
   }
 
   /** The calls that led to this builder, first to last. They count as used from now on. */
-  private useChain(): Call[] {
-    const chain: Call[] = [];
+  private useChain(): RecordedCall[] {
+    const chain: RecordedCall[] = [];
     for (let call = this.last; call; call = call.previous) {
       chain.push(call);
       this.family.unused.delete(call);
@@ -184,14 +184,14 @@ export class Builder {
     return chain.reverse();
   }
 
-  private replay(calls: readonly Call[]): Definition {
+  private replay(calls: readonly RecordedCall[]): Definition {
     const { state, schemas, dynamic } = this.family;
     const definition: Definition = { state, schemas, dynamic, nodes: [], edges: [], branches: [], defaults: {} };
     for (const { apply } of calls) apply(definition);
     return definition;
   }
 
-  private record(label: string, apply: Call["apply"]): Builder {
+  private record(label: string, apply: RecordedCall["apply"]): Builder {
     const { family } = this;
     if (family.dynamic && this.phase === "compiled") {
       this.phase = "warned";

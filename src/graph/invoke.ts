@@ -11,7 +11,7 @@ import { NO_PERSISTENCE } from "../engine/ports.js";
 import type { RunOpener, RunRequest } from "../engine/request.js";
 import { Run, type Settings } from "../engine/run.js";
 import { checkUnstored, DEFAULT_SETTINGS, resolveSettings, subscribe } from "../engine/settings.js";
-import { startAfresh } from "../engine/start.js";
+import { createFirstFrame } from "../engine/start.js";
 import { toRunResult } from "../engine/stream/frames.js";
 import { STREAM_MODES } from "../engine/stream/subscription.js";
 import { invokeSubgraph } from "../engine/subgraph/run.js";
@@ -119,5 +119,5 @@ async function openUnstored(
 ): Promise<{ run: Run; frame: Frame }> {
   checkUnstored(program, options);
   const run = new Run(program, settings, token, NO_PERSISTENCE);
-  return { run, frame: await startAfresh(run, createFrame(program), input) };
+  return { run, frame: await createFirstFrame(run, createFrame(program), input) };
 }

@@ -6,8 +6,8 @@ import { compareCodePoints } from "../core/order.js";
 import { noop } from "../core/promise.js";
 import { omitUnchecked } from "../core/schema.js";
 import {
+  type Barrier,
   formatJoinId,
-  type JoinEdge,
   type Node,
   type Policy,
   type Program,
@@ -43,19 +43,19 @@ export function link(definition: Definition, options: AnyCompileOptions, descrip
     sorted.map((node, rank) => [node.name, linkNode(node, rank, definition.defaults, breakpoints, routes)]),
   );
   const start = { ...linkNode({ name: START, body: noop, options: {} }, -1, {}, breakpoints, routes), who: "START" };
-  const source = (name: string): Node => nodes.get(name) ?? start;
+  const getSource = (name: string): Node => nodes.get(name) ?? start;
 
-  const joins = new Map<string, JoinEdge>();
+  const joins = new Map<string, Barrier>();
   for (const { from, to, required = false } of definition.edges) {
     if (typeof from !== "string") {
       const id = formatJoinId(from, to);
       joins.set(id, { id, from, to, required: required || (joins.get(id)?.required ?? false) });
     } else if (to !== END) {
-      source(from).edges.push(source(to));
+      getSource(from).edges.push(getSource(to));
     }
   }
-  for (const join of joins.values()) for (const name of join.from) source(name).joins.push(join);
-  for (const branch of definition.branches) source(branch.from).routers.push(linkRouter(branch, routes));
+  for (const join of joins.values()) for (const name of join.from) getSource(name).joins.push(join);
+  for (const branch of definition.branches) getSource(branch.from).routers.push(linkRouter(branch, routes));
 
   const shape = linkKeys(definition);
   for (const node of nodes.values()) checkSharedKeys(shape, node);
@@ -79,7 +79,7 @@ export function link(definition: Definition, options: AnyCompileOptions, descrip
     cache: options.cache,
     hooks: [...(options.hooks ?? [])],
     io: KEYS,
-    isFleeting: currentAttempt.get() !== undefined,
+    isCompiledInNode: currentAttempt.get() !== undefined,
     description,
   };
 }

@@ -1,6 +1,6 @@
 import type { EdgeDescription, GraphDescription, Routes } from "../../types/api/description.js";
 import { START } from "../core/constants.js";
-import { joinNeverFills, unreachable } from "../core/wording.js";
+import { formatJoinNeverFills, formatUnreachable } from "../core/wording.js";
 import { type Definition, getNodeRoutes } from "./definition.js";
 
 /**
@@ -24,7 +24,7 @@ export function findUnreachable(definition: Definition, { edges }: GraphDescript
   const orphans = unreached.filter((name) => !targets.has(name));
   return (orphans.length > 0 ? orphans : unreached).map(
     (name) =>
-      `${unreachable(name)}. Add an edge to it, or list it under the ends of the node whose Command goes there.`,
+      `${formatUnreachable(name)}. Add an edge to it, or list it under the ends of the node whose Command goes there.`,
   );
 }
 
@@ -40,7 +40,9 @@ function findUnfilledJoins(definition: Definition, edges: readonly EdgeDescripti
   }
   return joins
     .filter(({ from, to }) => !reached.has(to) && from.some((name) => reached.has(name)))
-    .flatMap(({ from, to }) => from.filter((name) => !reached.has(name)).map((name) => `${joinNeverFills(to, name)}.`));
+    .flatMap(({ from, to }) =>
+      from.filter((name) => !reached.has(name)).map((name) => `${formatJoinNeverFills(to, name)}.`),
+    );
 }
 
 /** Adds to `reached` all that the edges lead to from there. */

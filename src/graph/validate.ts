@@ -4,7 +4,15 @@ import { END, START } from "../core/constants.js";
 import { checkOption, checkTime, GraphError } from "../core/errors.js";
 import { isSchema } from "../core/schema.js";
 import { suggestName } from "../core/suggest.js";
-import { addedTwice, entersStart, leavesEnd, noEntry, notANode, reserved, takesPayload } from "../core/wording.js";
+import {
+  ENTERS_START,
+  formatAddedTwice,
+  formatNotANode,
+  formatReserved,
+  formatTakesPayload,
+  LEAVES_END,
+  NO_ENTRY,
+} from "../core/wording.js";
 import {
   type AnyCompileOptions,
   type Definition,
@@ -57,43 +65,43 @@ function* findStructureProblems(definition: Definition, options: AnyCompileOptio
   const { edges, branches } = definition;
   const nodes = new Map<string, NodeDefinition>();
   for (const node of definition.nodes) {
-    if (node.name === START || node.name === END) yield `${reserved(node.name)}.`;
-    else if (nodes.has(node.name)) yield `${addedTwice(node.name)}.`;
+    if (node.name === START || node.name === END) yield `${formatReserved(node.name)}.`;
+    else if (nodes.has(node.name)) yield `${formatAddedTwice(node.name)}.`;
     else nodes.set(node.name, node);
   }
-  function* unknown(subject: string, names: readonly string[] = [], allowed?: string): Generator<string> {
+  function* checkNames(subject: string, names: readonly string[] = [], allowed?: string): Generator<string> {
     for (const name of names) {
       if (name !== allowed && !nodes.has(name))
-        yield `${notANode(subject, name)}.${suggestName(String(name), nodes.keys())}`;
+        yield `${formatNotANode(subject, name)}.${suggestName(String(name), nodes.keys())}`;
     }
   }
-  const leaving = (from: string, allowed?: string): Iterable<string> =>
-    from === END ? [`${leavesEnd}.`] : unknown("An edge leaves", [from], allowed);
+  const checkSource = (from: string, allowed?: string): Iterable<string> =>
+    from === END ? [`${LEAVES_END}.`] : checkNames("An edge leaves", [from], allowed);
 
   for (const { from, to } of edges) {
-    if (!Array.isArray(from)) yield* leaving(from as string, START);
+    if (!Array.isArray(from)) yield* checkSource(from as string, START);
     else if (from.length === 0) yield `The join into '${to}' waits for no node.`;
-    else for (const source of from) yield* leaving(source);
-    if (to === START) yield `${entersStart}.`;
-    else if (nodes.get(to)?.options.input) yield `${takesPayload("An edge goes to", to)}.`;
-    else yield* unknown("An edge goes to", [to], END);
+    else for (const source of from) yield* checkSource(source);
+    if (to === START) yield `${ENTERS_START}.`;
+    else if (nodes.get(to)?.options.input) yield `${formatTakesPayload("An edge goes to", to)}.`;
+    else yield* checkNames("An edge goes to", [to], END);
   }
   for (const { from, targets } of branches) {
-    yield* leaving(from, START);
-    yield* unknown("The path map names", targets, END);
+    yield* checkSource(from, START);
+    yield* checkNames("The path map names", targets, END);
   }
-  if (![...edges, ...branches].some(({ from }) => from === START)) yield `${noEntry}.`;
+  if (![...edges, ...branches].some(({ from }) => from === START)) yield `${NO_ENTRY}.`;
   for (const node of nodes.values()) {
-    yield* unknown(`Node '${node.name}' goes to`, node.options.ends, END);
+    yield* checkNames(`Node '${node.name}' goes to`, node.options.ends, END);
     yield* findOptionProblems(definition, node);
   }
-  yield* unknown("Cannot interrupt at", [...(options.interruptBefore ?? []), ...(options.interruptAfter ?? [])]);
+  yield* checkNames("Cannot interrupt at", [...(options.interruptBefore ?? []), ...(options.interruptAfter ?? [])]);
   const { routes = {} } = options;
   const isRequired = (name: string): boolean => !getNodeRoutes(routes, name).optional;
   for (const [from, { branch = [], goto = [], send = [] }] of Object.entries(routes)) {
     const stale = "The routes are stale (run stepgraph codegen): they name";
-    yield* unknown(stale, [from].filter(isRequired), START);
-    yield* unknown(stale, [...branch, ...goto, ...send].filter(isRequired), END);
+    yield* checkNames(stale, [from].filter(isRequired), START);
+    yield* checkNames(stale, [...branch, ...goto, ...send].filter(isRequired), END);
   }
 }
 

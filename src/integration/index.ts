@@ -2,7 +2,7 @@
 export { PAUSE } from "../core/interrupt.js";
 export type { AnyRunOptions } from "../core/run-options.js";
 export { INTERNAL_PREFIX } from "../durable/checkpointer.js";
-export { type ErrorClass, reviveError } from "../durable/codec/errors.js";
+export type { ErrorClass } from "../durable/codec/errors.js";
 export { Serializer } from "../durable/codec/serializer.js";
 export { fingerprintFormat1 } from "../durable/format/format-1.js";
 export { isStorableText } from "../durable/log/checks.js";
@@ -10,7 +10,6 @@ export { createMissingDataError, SCRATCH_PAGE } from "../durable/log/scratch.js"
 export { isAnswerMap } from "../durable/thread/answers.js";
 export type { CheckpointSummary } from "../durable/thread/checkpoint-reader.js";
 export { adoptReport, exportTask, type PortableTask, type TaskReport } from "../durable/thread/portable-task.js";
-export type { RunExtensions } from "../engine/request.js";
 export type { NodeTask, TaskExecutor } from "../engine/run.js";
 export { type AnyChunk, type ChunkSink, STREAM_MODES } from "../engine/stream/subscription.js";
 export { listAskedValues } from "../engine/task/runtime.js";

@@ -59,26 +59,26 @@ export class ThreadStore {
 
   /** Makes a thread, unless its id is taken, by anyone. */
   async create(owner: string, id: string, assistant?: Assistant, tags?: ThreadMetadata): Promise<boolean> {
-    const home = assistant ? requireCheckpointer(assistant) : this.checkpointers[0];
-    if (!home)
+    const target = assistant ? requireCheckpointer(assistant) : this.checkpointers[0];
+    if (!target)
       throw new InvalidRequestError(
         "No graph here has a checkpointer, so there are no threads. Run with null as the thread.",
       );
     if (id.startsWith(INTERNAL_PREFIX))
       throw new InvalidRequestError(`A thread's id must not start with '${INTERNAL_PREFIX}'.`);
-    for (const other of this.checkpointers) if (other !== home && (await other.getThread(id))) return false;
-    return home.createThread(id, {
+    for (const other of this.checkpointers) if (other !== target && (await other.getThread(id))) return false;
+    return target.createThread(id, {
       metadata: { ...tags, [OWNER_KEY]: owner, ...(assistant && { [GRAPH_KEY]: assistant.id }) },
     });
   }
 
   /** Readies an owner's thread for a graph. One thread serves one graph, since another might show its private keys. */
   async claim(owner: string, id: string, assistant: Assistant, create: boolean): Promise<ThreadClaim> {
-    const home = requireCheckpointer(assistant);
-    let thread = await this.find(owner, id, home);
+    const target = requireCheckpointer(assistant);
+    let thread = await this.find(owner, id, target);
     if (!thread && create) {
       await this.create(owner, id);
-      thread = await this.find(owner, id, home);
+      thread = await this.find(owner, id, target);
     }
     const confirm = (metadata: ThreadMetadata): void => {
       if (metadata[OWNER_KEY] !== owner) throw new NotFoundError("thread", id);
@@ -88,7 +88,7 @@ export class ThreadStore {
     if (!thread) throw new NotFoundError("thread", id);
     const { checkpointer, info, assistant: tied } = thread;
     confirm(info.metadata);
-    if (checkpointer !== home && (await home.createThread(id, { metadata: info.metadata })))
+    if (checkpointer !== target && (await target.createThread(id, { metadata: info.metadata })))
       await checkpointer.deleteThread(id);
     return { metadata: tied ? undefined : { [GRAPH_KEY]: assistant.id }, confirm };
   }

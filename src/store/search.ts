@@ -21,7 +21,7 @@ export interface Match {
   readonly score: number | undefined;
 }
 
-const PAGE = 500;
+const ITEMS_PER_PAGE = 500;
 /** A few substrings rule out nearly all rows. */
 const MAX_SUBSTRINGS = 4;
 
@@ -47,7 +47,7 @@ export async function findRows(source: SearchSource, ids: IdRange, options: Sear
     before: ids.before,
     containing: substrings.slice(0, MAX_SUBSTRINGS),
     needs: vector ? "vector" : "text",
-    limit: ranked || test ? PAGE : Math.min(wanted, PAGE),
+    limit: ranked || test ? ITEMS_PER_PAGE : Math.min(wanted, ITEMS_PER_PAGE),
   };
 
   const found: Match[] = [];
@@ -86,7 +86,7 @@ export async function findNamespaces(source: SearchSource, query: NamespaceQuery
       after = toIdRange(namespace, namespace.length === maxDepth).before;
     }
     // Where namespaces are large, most of a long page would be passed over.
-    size = rows.length < size ? 0 : Math.min(8 * (found.length - known), PAGE);
+    size = rows.length < size ? 0 : Math.min(8 * (found.length - known), ITEMS_PER_PAGE);
   }
   return found.slice(offset, wanted);
 }

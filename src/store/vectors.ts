@@ -6,13 +6,13 @@ export type Embed = (texts: string[]) => Promise<readonly ArrayLike<number>[]> |
 
 /** The texts in a value, or in some of its fields, one to a line. A field may be a path, such as `author.name`. */
 export function extractText(value: unknown, fields: readonly string[] | undefined): string {
-  const texts = (part: unknown, path: string[]): string[] => {
-    if (Array.isArray(part)) return part.flatMap((item) => texts(item, path));
+  const listTexts = (part: unknown, path: string[]): string[] => {
+    if (Array.isArray(part)) return part.flatMap((item) => listTexts(item, path));
     if (!isPlainObject(part)) return typeof part === "string" && part && path.length === 0 ? [part] : [];
     const [field, ...rest] = path;
-    return texts(field === undefined ? Object.values(part) : part[field], rest);
+    return listTexts(field === undefined ? Object.values(part) : part[field], rest);
   };
-  return (fields?.map((field) => field.split(".")) ?? [[]]).flatMap((path) => texts(value, path)).join("\n");
+  return (fields?.map((field) => field.split(".")) ?? [[]]).flatMap((path) => listTexts(value, path)).join("\n");
 }
 
 /** A text's vector, scaled to length 1. */

@@ -135,12 +135,12 @@ async function createSdkWorker(shared: WorkerContext, given: WorkerOptions): Pro
   const { maxConcurrentActivityTaskExecutions, maxConcurrentLocalActivityExecutions, ...rest } = given;
   const { maxConcurrentWorkflowTaskExecutions: workflowSlots = 40, bundlerOptions, ...options } = rest;
   const { dataConverter, interceptors } = options;
-  const fixed = (numSlots: number) => ({ type: "fixed-size", numSlots }) as const;
+  const createFixedSupplier = (numSlots: number) => ({ type: "fixed-size", numSlots }) as const;
   const tuner: TunerHolder = {
     activityTaskSlotSupplier: shared.slots,
-    workflowTaskSlotSupplier: fixed(workflowSlots),
-    localActivityTaskSlotSupplier: fixed(maxConcurrentLocalActivityExecutions ?? workflowSlots),
-    nexusTaskSlotSupplier: fixed(1),
+    workflowTaskSlotSupplier: createFixedSupplier(workflowSlots),
+    localActivityTaskSlotSupplier: createFixedSupplier(maxConcurrentLocalActivityExecutions ?? workflowSlots),
+    nexusTaskSlotSupplier: createFixedSupplier(1),
   };
   const bundling = {
     ...bundlerOptions,

@@ -8,7 +8,7 @@ export interface Recipe {
   interruptAfter: string[];
 }
 
-export interface NodeRecipe {
+interface NodeRecipe {
   name: string;
   /** The source of the plain edge that makes it reachable. */
   after: string;

@@ -8,7 +8,7 @@ export const ROOT = join(import.meta.dirname, "../..");
 /** The compilers that the published declarations must agree under. */
 export const COMPILERS = { "5.9": "typescript-5", "6.0": "typescript", "7": "typescript-7" } as const;
 
-export interface Diagnostic {
+interface Diagnostic {
   file: string;
   line: number;
   text: string;

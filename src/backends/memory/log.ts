@@ -29,7 +29,7 @@ interface Thread {
 type ThreadSortKey = Pick<Thread, "threadId" | "createdAt" | "updatedAt">;
 
 /** The reference for other back ends. It keeps the same texts that they do. */
-export class MemoryLog implements ThreadLog {
+class MemoryLog implements ThreadLog {
   private readonly threads = new Map<string, Thread>();
   private readonly leases = new Map<string, { owner: string; until: number }>();
   /** The threads in each order that was asked for, until that order changes. */

@@ -44,7 +44,7 @@ export function Detail({ step, view, graph, activity, latest, input, sendAction 
       Cancel
     </button>
   );
-  const button = (label: string, onClick: () => unknown, primary = false) => (
+  const renderButton = (label: string, onClick: () => unknown, primary = false) => (
     <button type="button" class={primary ? "primary" : ""} onClick={onClick}>
       {label}
     </button>
@@ -86,7 +86,7 @@ export function Detail({ step, view, graph, activity, latest, input, sendAction 
         <>
           {activity.running ? (
             <div class="buttons">
-              {button("Stop", () => runAction(() => sendAction("stop")))}
+              {renderButton("Stop", () => runAction(() => sendAction("stop")))}
               <span class="note">
                 {activity.nodes.length > 0 && `Running ${activity.nodes.map(formatNodePath).join(", ")}`}
               </span>
@@ -94,14 +94,14 @@ export function Detail({ step, view, graph, activity, latest, input, sendAction 
           ) : (
             <div class="buttons">
               {canGoOn &&
-                button(
+                renderButton(
                   from ? "Fork from here" : view.error ? "Retry" : "Continue",
                   () => runAction(() => run({})),
                   true,
                 )}
               {graph.keys.length > 0 &&
-                button(from ? "Edit and fork" : "Edit state", () => setForm({ kind: "edit", at: step.id }))}
-              {button("New input", () => setForm({ kind: "input", at: step.id }))}
+                renderButton(from ? "Edit and fork" : "Edit state", () => setForm({ kind: "edit", at: step.id }))}
+              {renderButton("New input", () => setForm({ kind: "input", at: step.id }))}
             </div>
           )}
           <ErrorAlert text={error ?? (latest ? activity.notice : undefined)} />

@@ -2,7 +2,7 @@ import type { NodePath, StepRow, StepView } from "../protocol.js";
 
 /** How a node can be highlighted. A later one hides an earlier one. */
 export const HIGHLIGHTS = ["visited", "ran", "next", "paused", "failed", "running"] as const;
-export type Highlight = (typeof HIGHLIGHTS)[number];
+type Highlight = (typeof HIGHLIGHTS)[number];
 
 /** Each highlighted node's highlight, by the JSON of its path. */
 export type Highlights = ReadonlyMap<string, Highlight>;

@@ -7,13 +7,13 @@ import { useLive } from "./live.js";
 import { navigate } from "./location.js";
 import { Badge, ErrorAlert, useAction } from "./parts.js";
 
-const PAGE = 200;
+const THREADS_PER_PAGE = 200;
 /** Its first group is enough to tell threads apart. */
 const UUID = /^([\da-f]{8})(-[\da-f]{4}){3}-[\da-f]{12}$/;
 
 /** A graph's threads, the newest first. */
 export function ThreadsPane({ graph, thread }: { graph: string; thread: string | undefined }) {
-  const [limit, setLimit] = useState(PAGE);
+  const [limit, setLimit] = useState(THREADS_PER_PAGE);
   const { value: threads = [] } = useLive(() => fetchJson<ThreadRow[]>(toUrl("threads", { graph, limit })), [limit]);
   const { runAction, error } = useAction();
   const remove = async (): Promise<void> => {

@@ -40,7 +40,7 @@ const MIN_TEXT_LENGTH = 64;
 export const MAX_PATCH_DEPTH = 32;
 
 /** Whether it can pay to describe a tree by how it differs from another. */
-function isBulky(tree: Json | undefined): boolean {
+function isWorthDiffing(tree: Json | undefined): boolean {
   return typeof tree === "string" ? tree.length >= MIN_TEXT_LENGTH : typeof tree === "object" && tree !== null;
 }
 
@@ -54,7 +54,7 @@ export function diff(
 ): void {
   if (before === after) return;
   if (after === undefined) patches.push(["delete", path]);
-  else if (typeof before === "string" && typeof after === "string" && isBulky(after))
+  else if (typeof before === "string" && typeof after === "string" && isWorthDiffing(after))
     diffText(before, after, path, patches);
   else if (depth < MAX_PATCH_DEPTH && isJsonArray(before) && isJsonArray(after))
     diffList(before, after, path, patches, depth + 1);
@@ -103,7 +103,7 @@ function diffList(
   const unchanged = middle.length === old.length && sources.every((source, index) => source === index);
   const pieces = addEnds(toPieces(middle, sources, head), head, tail, before.length);
   // A run costs about as much as two numbers, so a list of mostly short runs is better written whole.
-  const scattered = pieces.length > 4 && pieces.length > after.length / 3 && !after.some(isBulky);
+  const scattered = pieces.length > 4 && pieces.length > after.length / 3 && !after.some(isWorthDiffing);
   if (scattered || pieces.every((piece) => piece.length === 1)) patches.push(["set", path, after]);
   else {
     if (!unchanged) patches.push(["rebuild", path, pieces]);
@@ -188,7 +188,7 @@ function findSources(before: readonly Json[], after: readonly Json[]): number[] 
   for (let index = 0, next = 0; index < after.length; index++, next++) {
     const source = sources[index] ?? -1;
     if (source >= 0) next = source;
-    else if (isBulky(after[index]) && unused.delete(next)) sources[index] = next;
+    else if (isWorthDiffing(after[index]) && unused.delete(next)) sources[index] = next;
   }
   return sources;
 }

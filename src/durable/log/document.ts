@@ -2,7 +2,7 @@ import type { CheckpointSource, ThreadStatus } from "../../../types/api/results.
 import type { LogEntry } from "./record.js";
 
 /** Which checkpoint a document is. Format 1 has a flag in place of the source, set if a run stopped there. */
-export type CheckpointHeader = readonly [id: number, parent: number, time: number, source: CheckpointSource | 0 | 1];
+type CheckpointHeader = readonly [id: number, parent: number, time: number, source: CheckpointSource | 0 | 1];
 
 /** A thread is one JSON document, and its log is the edits that made it. These are the fields that storage reads. */
 export type ThreadDocument = {

@@ -12,7 +12,7 @@ import { createDamageError, type LogEntry, readOrReportDamage, toEntry } from ".
 import type { LogRecord, ThreadLog } from "./thread-log.js";
 
 /** How many records are read, or checkpoints rebuilt, at a time. */
-const PAGE = 256;
+const RECORDS_PER_PAGE = 256;
 
 type StoredEntry = LogEntry & { readonly record: LogRecord };
 
@@ -70,7 +70,7 @@ export class LogReader {
   /** In format 1, the first stop within a step completed the checkpoint at the step's start, in a later record. */
   private async findLastShowing(head: LoadedDocument, id: number): Promise<number> {
     let last = id;
-    for (let first = id + 1, count = 4; first <= head.seq; first += count, count = PAGE) {
+    for (let first = id + 1, count = 4; first <= head.seq; first += count, count = RECORDS_PER_PAGE) {
       for (const { seq, shows } of await this.readEntries(first, first + count - 1)) {
         if (shows === id) last = seq;
         else if (shows !== 0) return last;
@@ -103,8 +103,8 @@ export class LogReader {
 
   /** Edits only run forwards, so each page is replayed from the start. That keeps memory bounded. */
   private *replayPages(chain: readonly StoredEntry[], newestFirst: readonly StoredEntry[]): Generator<ThreadDocument> {
-    for (let start = 0; start < newestFirst.length; start += PAGE)
-      yield* this.replay(chain, newestFirst.slice(start, start + PAGE));
+    for (let start = 0; start < newestFirst.length; start += RECORDS_PER_PAGE)
+      yield* this.replay(chain, newestFirst.slice(start, start + RECORDS_PER_PAGE));
   }
 
   private replay(chain: readonly StoredEntry[], newestFirst: StoredEntry[]): ThreadDocument[] {

@@ -4,7 +4,7 @@ import type { Patch } from "../delta/diff.js";
 import type { LogRecord } from "./thread-log.js";
 
 /** The version of the records that this release writes. It reads all earlier ones. */
-export const RECORD_FORMAT = 2;
+const RECORD_FORMAT = 2;
 
 /** What a record of the log says. */
 export interface LogEntry {

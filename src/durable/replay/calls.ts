@@ -65,7 +65,8 @@ export class CallReplay implements CallRunner {
       try {
         const history = { format1: stored.format1 ?? false, hasHistory: this.stored.all.length > 0 };
         const { program } = call;
-        const objects = program && ([identify(caller.node), program.isFleeting ? "" : identify(program)] as const);
+        const objects =
+          program && ([identify(caller.node), program.isCompiledInNode ? "" : identify(program)] as const);
         const pending: PendingCall = {
           ...identifyCall(call, thread.codec, this.digester, history),
           ...timeline.position,

@@ -17,7 +17,7 @@ import type { PendingCall, StoredCall, StoredCalls } from "./stored-calls.js";
 import type { Timeline } from "./timeline.js";
 
 /** How long a replay waits for a call: at least the first, and at most the second. */
-const [PATIENCE_MS, MAX_PATIENCE_MS] = [1_000, 60_000];
+const [ORDER_WAIT_MS, MAX_ORDER_WAIT_MS] = [1_000, 60_000];
 
 /** Gives a call's outcome to its caller. */
 export type Handover = () => void;
@@ -46,7 +46,7 @@ export class CallScheduler {
   /** The outcomes of the calls that were started, in the order in which they settled. */
   private readonly settled = new Queue<Promise<Handover>>();
   private isBusy = false;
-  private isPatient = true;
+  private mayWait = true;
   private needsTurn = false;
   /** What the code has thrown, or was stopped with. */
   private interruption: { readonly error: unknown } | undefined;
@@ -156,13 +156,13 @@ export class CallScheduler {
       this.waiting = new Set();
       return true;
     }
-    if (!this.isPatient) return false;
+    if (!this.mayWait) return false;
     const giveUp = (): void => {
-      this.isPatient = false;
+      this.mayWait = false;
       this.wake();
     };
     if (this.waiting.size > 0)
-      this.stopWaiting ??= setRealTimeout(giveUp, Math.min(PATIENCE_MS + 2 * at, MAX_PATIENCE_MS));
+      this.stopWaiting ??= setRealTimeout(giveUp, Math.min(ORDER_WAIT_MS + 2 * at, MAX_ORDER_WAIT_MS));
     return true;
   }
 

@@ -10,7 +10,7 @@ import { GraphError } from "../../core/errors.js";
 import { type Fields, isPlainObject } from "../../core/freeze.js";
 import { Overwrite } from "../../core/overwrite.js";
 import { suggestName } from "../../core/suggest.js";
-import { notANode } from "../../core/wording.js";
+import { formatNotANode } from "../../core/wording.js";
 import { applyWrites } from "../../engine/apply.js";
 import {
   COMMAND,
@@ -87,7 +87,7 @@ function findAuthor(program: Program, name: string): Node {
   if (node) return node;
   throw new GraphError(
     "INVALID_ROUTE",
-    `${notANode("asNode is", name)}.${suggestName(String(name), program.nodes.keys())}`,
+    `${formatNotANode("asNode is", name)}.${suggestName(String(name), program.nodes.keys())}`,
   );
 }
 

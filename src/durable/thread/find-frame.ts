@@ -1,6 +1,6 @@
 import { checkOption, GraphError, quoteNames } from "../../core/errors.js";
 import { suggestName } from "../../core/suggest.js";
-import { notANode } from "../../core/wording.js";
+import { formatNotANode } from "../../core/wording.js";
 import type { Program } from "../../engine/program.js";
 import type { ValueCodec } from "../codec/value-codec.js";
 import type { FrameRecord, ThreadRecord } from "../format/records.js";
@@ -45,7 +45,10 @@ function checkPath(path: readonly string[], root: Program, { nonce }: ThreadReco
   for (const [depth, part] of path.entries()) {
     const nodes = findSubgraph(root, path.slice(0, depth))?.nodes;
     if (nodes && !nodes.has(part) && !part.startsWith(`${nonce}.`))
-      throw new GraphError("INVALID_OPTION", `${notANode("The path has", part)}.${suggestName(part, nodes.keys())}`);
+      throw new GraphError(
+        "INVALID_OPTION",
+        `${formatNotANode("The path has", part)}.${suggestName(part, nodes.keys())}`,
+      );
   }
 }
 

@@ -10,7 +10,7 @@ const REMEMBERED = 100;
 /** A request that the thread has taken before. */
 export interface RepeatedRequest {
   /** The thread as that request left it, if another has come since. */
-  readonly overtakenAt: ThreadRecord | undefined;
+  readonly supersededAt: ThreadRecord | undefined;
 }
 
 /** The thread's requests with one more. One without an id is noted too, since it marks where the one before it ended. */
@@ -37,8 +37,8 @@ export async function findRepeat(
   const thread: ThreadRecord = head.document;
   const index = thread.requests?.findIndex(([id]) => id === requestId) ?? -1;
   const later = thread.requests?.[index + 1];
-  if (index < 0 || !later) return index < 0 ? undefined : { overtakenAt: undefined };
-  const overtakenAt = await reader
+  if (index < 0 || !later) return index < 0 ? undefined : { supersededAt: undefined };
+  const supersededAt = await reader
     .loadCheckpoint(head, formatCheckpointId(thread, later[1]))
     .catch((error): ThreadRecord => {
       if (!(error instanceof GraphError && error.code === "UNKNOWN_CHECKPOINT")) throw error;
@@ -54,5 +54,5 @@ export async function findRepeat(
         status: (later[2] ?? thread.status) === "done" ? "done" : "pending",
       };
     });
-  return { overtakenAt };
+  return { supersededAt };
 }

@@ -7,7 +7,7 @@ import { GraphError } from "../../core/errors.js";
 import { awaitAll, isPromise } from "../../core/promise.js";
 import { createFrame, type Frame, isFinished } from "../../engine/frame.js";
 import { Run } from "../../engine/run.js";
-import { isContinuation, parseCommand, parseInput, startAfresh, startTurn } from "../../engine/start.js";
+import { createFirstFrame, isContinuation, parseCommand, parseInput, startTurn } from "../../engine/start.js";
 import { runTasks } from "../../engine/step.js";
 import { FrameDecoder } from "../format/decode-frame.js";
 import { isSettled, type QuestionRecord, type ThreadRecord } from "../format/records.js";
@@ -44,7 +44,7 @@ export async function begin(start: StartingPoint, input: unknown, discardPause =
   start.accept();
   const checked = checkStoredValues(record, run.program, store.thread.codec);
   store.thread.root.put("schemas", (isPromise(checked) ? await checked : checked).schemas);
-  const frame = await startAfresh(run, createFrame(run.program), input);
+  const frame = await createFirstFrame(run, createFrame(run.program), input);
   store.saveCheckpoint(frame, "input");
   return frame;
 }

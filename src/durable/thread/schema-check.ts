@@ -13,24 +13,24 @@ import type { ValueCodec } from "../codec/value-codec.js";
 import { decodeWrite } from "../format/decode-frame.js";
 import type { FrameRecord, TaskRecord } from "../format/records.js";
 
-/** The schemas of a graph that can judge stored values, by key and by node, and a hash of what they allow. */
+/** The schemas of a graph that can check stored values, by key and by node, and a hash of what they allow. */
 interface SchemaSet {
   readonly keys: ReadonlyMap<string, Schema>;
   readonly payloads: ReadonlyMap<string, Schema>;
   readonly hash: string | undefined;
 }
 
-const judgesByProgram = new WeakMap<Program["keys"], SchemaSet>();
+const schemasByProgram = new WeakMap<Program["keys"], SchemaSet>();
 
 /** Writes that are about to be applied to a frame's state. */
 export interface PendingWrites {
-  /** Those that have just been parsed. They mend their keys. */
+  /** Those that have just been parsed. They replace their keys. */
   readonly parsed?: readonly Write[];
   /** Those that were stored. */
   readonly stored?: readonly Write[];
 }
 
-/** A stored value, the schema that can judge it, and how a message names it. */
+/** A stored value, the schema that can check it, and how a message names it. */
 type ValueToCheck = readonly [what: string, schema: Schema | undefined, read: () => unknown];
 
 /** The frame, with a note that it fits the graph's schemas. Throws if it does not. */
@@ -38,45 +38,45 @@ export function checkStoredValues<Frame extends FrameRecord>(
   frame: Frame,
   program: Program,
   codec: ValueCodec,
-  coming: PendingWrites = {},
+  pending: PendingWrites = {},
 ): MaybePromise<Frame> {
-  const judges = judgesByProgram.get(program.keys) ?? findJudges(program);
-  judgesByProgram.set(program.keys, judges);
-  if (judges.hash === frame.schemas) return frame;
+  const schemas = schemasByProgram.get(program.keys) ?? findSchemas(program);
+  schemasByProgram.set(program.keys, schemas);
+  if (schemas.hash === frame.schemas) return frame;
   const check = async ([what, schema, read]: ValueToCheck): Promise<void> => {
-    const misfit = schema && (await findMisfit(schema, read()));
-    if (!misfit) return;
-    const problem = `Thread '${codec.threadId}' holds ${what} that no longer fits its schema: ${formatIssue(misfit)}.`;
+    const issue = schema && (await findIssue(schema, read()));
+    if (!issue) return;
+    const problem = `Thread '${codec.threadId}' holds ${what} that no longer fits its schema: ${formatIssue(issue)}.`;
     throw new GraphError("MIGRATION_NEEDED", `${problem} Convert it with compile({ migrate }).`);
   };
-  const suspects = listSuspects(frame, program, codec, judges, coming);
-  return Promise.all(suspects.map(check)).then(() => ({ ...frame, schemas: judges.hash }));
+  const values = listValuesToCheck(frame, program, codec, schemas, pending);
+  return Promise.all(values.map(check)).then(() => ({ ...frame, schemas: schemas.hash }));
 }
 
-function listSuspects(
+function listValuesToCheck(
   { values = {}, tasks = [], waiting = [] }: FrameRecord,
   program: Program,
   codec: ValueCodec,
-  judges: SchemaSet,
+  schemas: SchemaSet,
   { parsed = [], stored = [] }: PendingWrites,
 ): ValueToCheck[] {
-  const mended = new Set(parsed.map(({ key }) => key.name));
-  const ofKey = (name: string, read: () => unknown): ValueToCheck => [
+  const replaced = new Set(parsed.map(({ key }) => key.name));
+  const describeKey = (name: string, read: () => unknown): ValueToCheck => [
     `a value of '${name}'`,
-    mended.has(name) ? undefined : judges.keys.get(name),
+    replaced.has(name) ? undefined : schemas.keys.get(name),
     () => omitDefault(read(), program.keys.get(name), codec),
   ];
-  const ofTask = ({ node, payload, effects }: TaskRecord): ValueToCheck[] =>
+  const describeTask = ({ node, payload, effects }: TaskRecord): ValueToCheck[] =>
     effects
       ? [
-          ...effects.writes.map(([name, ...value]) => ofKey(name, () => decodeWrite(value, codec))),
-          ...effects.next.flatMap(ofTask),
+          ...effects.writes.map(([name, ...value]) => describeKey(name, () => decodeWrite(value, codec))),
+          ...effects.next.flatMap(describeTask),
         ]
-      : [[`a payload for '${node}'`, judges.payloads.get(node), () => payload && codec.decode(payload)]];
+      : [[`a payload for '${node}'`, schemas.payloads.get(node), () => payload && codec.decode(payload)]];
   return [
-    ...Object.entries(values).map(([name, json]) => ofKey(name, () => json && codec.decode(json))),
-    ...stored.map(({ key, value }) => ofKey(key.name, () => value)),
-    ...[...tasks, ...waiting].flatMap(ofTask),
+    ...Object.entries(values).map(([name, json]) => describeKey(name, () => json && codec.decode(json))),
+    ...stored.map(({ key, value }) => describeKey(key.name, () => value)),
+    ...[...tasks, ...waiting].flatMap(describeTask),
   ];
 }
 
@@ -86,7 +86,7 @@ function omitDefault(value: unknown, key: Key | undefined, codec: ValueCodec): u
   return fallback && codec.isSame(value, fallback()) ? undefined : value;
 }
 
-async function findMisfit(schema: Schema, value: unknown): Promise<StandardSchemaV1.Issue | undefined> {
+async function findIssue(schema: Schema, value: unknown): Promise<StandardSchemaV1.Issue | undefined> {
   if (value === undefined) return undefined;
   try {
     const result = await schema["~standard"].validate(value);
@@ -112,9 +112,9 @@ function findGap(stored: unknown, parsed: unknown, path: readonly string[]): Sta
   return undefined;
 }
 
-function findJudges({ keyList, nodes, inputs }: Program): SchemaSet {
+function findSchemas({ keyList, nodes, inputs }: Program): SchemaSet {
   const descriptions: string[] = [];
-  const keepJudges = (entries: (readonly [string, Schema | undefined])[]): Map<string, Schema> =>
+  const keepPlainSchemas = (entries: (readonly [string, Schema | undefined])[]): Map<string, Schema> =>
     new Map(
       entries.flatMap(([name, schema]) => {
         const description = schema && describePlainSchema(schema);
@@ -122,10 +122,10 @@ function findJudges({ keyList, nodes, inputs }: Program): SchemaSet {
       }),
     );
   // What came in through another schema has never had to pass the key's own.
-  const keys = keepJudges(
+  const keys = keepPlainSchemas(
     keyList.map(({ name, schema }) => [name, (inputs.get(name)?.schema ?? schema) === schema ? schema : undefined]),
   );
-  const payloads = keepJudges(Array.from(nodes.values(), ({ name, input }) => [name, omitUnchecked(input)]));
+  const payloads = keepPlainSchemas(Array.from(nodes.values(), ({ name, input }) => [name, omitUnchecked(input)]));
   return { keys, payloads, hash: descriptions.length > 0 ? hashText(descriptions.join()) : undefined };
 }
 

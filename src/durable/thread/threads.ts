@@ -64,9 +64,9 @@ export class Threads implements RunOpener {
     return this.open(request, settings, token, async (start, repeat) => {
       const { run, store } = start;
       if (!repeat) return { run, frame: await begin(start, request.input, request.options.discardPause) };
-      const { overtakenAt } = repeat;
-      if (!overtakenAt) return { run, frame: await resumeThread(start, undefined, false) };
-      if (overtakenAt.status === "done" || overtakenAt.status === "paused") return { run, frame: store.showPast() };
+      const { supersededAt } = repeat;
+      if (!supersededAt) return { run, frame: await resumeThread(start, undefined, false) };
+      if (supersededAt.status === "done" || supersededAt.status === "paused") return { run, frame: store.showPast() };
       throw new GraphError(
         "THREAD_BUSY",
         `Another run moved thread '${settings.threadId}' on before request '${request.options.requestId}' ended.`,
@@ -227,7 +227,7 @@ export class Threads implements RunOpener {
       const latest = head.format
         ? loaded.document
         : upgradeThread(loaded.document, await readCallHistory(head, reader.listDocuments(loaded)));
-      const chosen = this.upgrade(program, threadId, repeat?.overtakenAt ?? (isFork ? named : undefined) ?? latest);
+      const chosen = this.upgrade(program, threadId, repeat?.supersededAt ?? (isFork ? named : undefined) ?? latest);
       const thread = new OpenThread(new DocumentCursor(writer), this.createCodec(threadId));
       thread.root.write(isFork ? toFork(chosen, head) : chosen);
       if (!head.nonce) thread.root.put("nonce", createId());

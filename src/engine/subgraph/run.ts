@@ -14,7 +14,7 @@ import { NO_PERSISTENCE, type TaskLog } from "../ports.js";
 import type { Action, Program } from "../program.js";
 import { Run, type Settings } from "../run.js";
 import { checkUnstored, resolveSettings, subscribe } from "../settings.js";
-import { startAfresh, startTurn } from "../start.js";
+import { createFirstFrame, startTurn } from "../start.js";
 import { toRunResult } from "../stream/frames.js";
 import type { ChunkSink } from "../stream/subscription.js";
 import type { Attempt } from "../task/attempt.js";
@@ -69,7 +69,7 @@ export function invokeSubgraph(
   const order = calls.count++;
   // The node keeps its own place under `maxConcurrency`, so the graph's tasks must not wait for it.
   const outer = { ...(inherits ? caller.run.settings : isolateSettings(caller.run.settings)), limiter: undefined };
-  const start = (run: Run, frame: Frame): Promise<Frame> => startAfresh(run, frame, input);
+  const start = (run: Run, frame: Frame): Promise<Frame> => createFirstFrame(run, frame, input);
   const run = (log: TaskLog, label: string): Promise<TaskOutcome<StoppedRun>> =>
     runSubgraph({ program, caller, log, outer, options, sink, getId: () => caller.formatCallId(label), start });
   return calls.start({ name: program.name ?? "", input, key: options.key, program, run }, false, (stopped) => {

@@ -9,7 +9,7 @@ import { isPromise } from "../../core/promise.js";
 import { omitUnchecked, parse } from "../../core/schema.js";
 import { Send } from "../../core/send.js";
 import { suggestName } from "../../core/suggest.js";
-import { notANode, takesPayload } from "../../core/wording.js";
+import { formatNotANode, formatTakesPayload } from "../../core/wording.js";
 import { COMMAND, createTask, ROUTER, type Scope, type Task, type TaskResult, type Trigger } from "../frame.js";
 import type { Node, Program, Router } from "../program.js";
 
@@ -89,12 +89,12 @@ export class ResultBuilder extends WriteBuffer implements TaskResult {
     const node = nodes.get(name);
     const subject = (): string => `${who} ${send ? "sends" : "goes"} to`;
     if (!node && (send || name !== END))
-      throw createRouteError(`${notANode(subject(), name)}.${suggestName(name, nodes.keys())}`);
+      throw createRouteError(`${formatNotANode(subject(), name)}.${suggestName(name, nodes.keys())}`);
     if (targets && !targets.has(name)) {
       const problem = `${subject()} '${name}', which is not among its declared targets: ${quoteNames(targets)}.`;
       throw createRouteError(`${problem} Add it to its ends, path map or routes.`);
     }
-    if (node?.input && !send) throw createRouteError(`${takesPayload(subject(), name)}.`);
+    if (node?.input && !send) throw createRouteError(`${formatTakesPayload(subject(), name)}.`);
     if (node) this.next.push(createTask(node, trigger, send && this.parseSend(who, node, send)));
   }
 
