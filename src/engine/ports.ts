@@ -4,7 +4,7 @@ import type { InterruptOptions } from "../../types/api/runtime.js";
 import type { CancellationToken } from "../core/cancellation.js";
 import { GraphError } from "../core/errors.js";
 import { type MaybePromise, noop } from "../core/promise.js";
-import { needsCheckpointer } from "../core/wording.js";
+import { formatNeedsCheckpointer } from "../core/wording.js";
 import type { Frame, Scope, TaskOutcome, TaskResult } from "./frame.js";
 import type { Node, Program } from "./program.js";
 
@@ -86,14 +86,14 @@ export interface Replay {
 /** The storage of a run that is not stored. */
 export const NO_PERSISTENCE: Persistence = {
   thread: undefined,
-  load: nothing,
+  load: returnNothing,
   saveStep: noop,
   saveResult: noop,
   commit: noop,
   openTask: () => NO_LOG,
   listInterrupts: () => [],
-  listUnusedAnswers: nothing,
-  getSnapshot: nothing,
+  listUnusedAnswers: returnNothing,
+  getSnapshot: returnNothing,
   close: noop,
 };
 
@@ -103,7 +103,7 @@ export const NO_LOG: TaskLog = {
     const counts = new Map<string, number>();
     return {
       ask() {
-        throw new GraphError("MISSING_CHECKPOINTER", `${needsCheckpointer(node.name)}. Pass one to compile().`);
+        throw new GraphError("MISSING_CHECKPOINTER", `${formatNeedsCheckpointer(node.name)}. Pass one to compile().`);
       },
       async call({ name, key, run }) {
         const kind = JSON.stringify([name, key]);
@@ -115,10 +115,10 @@ export const NO_LOG: TaskLog = {
     };
   },
   openSubgraph: () => NO_PERSISTENCE,
-  loadRescue: nothing,
+  loadRescue: returnNothing,
   saveRescue: noop,
   end: noop,
   listInterrupts: () => [],
 };
 
-function nothing(): undefined {}
+function returnNothing(): undefined {}

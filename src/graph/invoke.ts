@@ -11,7 +11,7 @@ import { NO_PERSISTENCE } from "../engine/ports.js";
 import type { RunOpener, RunRequest } from "../engine/request.js";
 import { Run, type Settings } from "../engine/run.js";
 import { checkUnstored, DEFAULT_SETTINGS, resolveSettings, subscribe } from "../engine/settings.js";
-import { startAfresh } from "../engine/start.js";
+import { createFirstFrame } from "../engine/start.js";
 import { toRunResult } from "../engine/stream/frames.js";
 import { STREAM_MODES } from "../engine/stream/subscription.js";
 import { invokeSubgraph } from "../engine/subgraph/run.js";
@@ -34,6 +34,8 @@ export function invoke(request: RunRequest, opener: RunOpener | undefined): Prom
       !!isNested && typeof options.key === "string",
       "a string, for a call within a node",
     );
+    for (const name of isNested ? (["checkpointId", "metadata", "requestId"] as const) : [])
+      checkOption(name, options[name], false, "left out of a call within a node, which has no thread of its own");
   } catch (error) {
     return Promise.reject(error);
   }
@@ -117,5 +119,5 @@ async function openUnstored(
 ): Promise<{ run: Run; frame: Frame }> {
   checkUnstored(program, options);
   const run = new Run(program, settings, token, NO_PERSISTENCE);
-  return { run, frame: await startAfresh(run, createFrame(program), input) };
+  return { run, frame: await createFirstFrame(run, createFrame(program), input) };
 }

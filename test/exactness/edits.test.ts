@@ -140,6 +140,23 @@ onEachBackend((open) => {
     expect(await approveAll(graph)).toEqual({ amount: 50, log: ["pay 1 yes"] });
   });
 
+  test("an edit beats what a subgraph has written to a key that is only its output", async () => {
+    const child = loose(state, { input: { note: state.note } })
+      .addSequence({ quote: () => ({ amount: 7000 }), pay })
+      .addEdge(START, "quote");
+    const graph = await start(chain({ child: child.compile() }, state));
+    await graph.updateState(thread, { amount: 50 });
+    expect(await approveAll(graph)).toEqual({ amount: 50, log: ["pay 50 yes"] });
+  });
+
+  test("an edit comes after a handoff that waits for its sibling", async () => {
+    const handOver = () =>
+      new Command({ graph: Command.PARENT, update: { amount: 7000, log: ["handoff"], note: "n" } });
+    const graph = await start(chain({ child: parallel({ handOver, wait }, {}).compile(), pay }, state));
+    await graph.updateState(thread, { amount: 50, log: ["edit"] });
+    expect(await approveAll(graph)).toEqual({ amount: 50, note: "n", log: ["handoff", "edit", "pay 50 yes"] });
+  });
+
   test("a graph that a node invokes gets its new input, and no old approval", async () => {
     const child = chain({ pay }, state).compile({ checkpointer: "inherit" });
     const call = async ({ amount }: any, { invoke }: any) => ({ log: (await invoke(child, { amount })).values.log });
@@ -360,6 +377,14 @@ onEachBackend((open) => {
       const run = await graph.invoke(resume("yes", { items: [] }), thread);
       expect(run).toMatchObject({ status: "done", unusedAnswers: [{ answer: "yes" }] });
       expect(paid).toEqual([]);
+    });
+
+    test("by a Command follows no other route", async () => {
+      const sending = loose(state)
+        .addNode("pay", pay)
+        .addConditionalEdges(START, (s: any) => (s.note ? END : new Send("pay", { amount: s.amount })));
+      const run = await (await start(sending)).invoke(resume("yes", { note: "approved" }), thread);
+      expect(run.values.log).toEqual(["pay 5000 yes"]);
     });
 
     test("does not pay again for a dropped item that was kept, and is put back", async () => {

@@ -1,4 +1,4 @@
-import { isJsonObject, isSameJson, type Json, type JsonObject, type JsonPath } from "../codec/json.js";
+import { isJsonObject, isSameJson, type Json, type JsonObject, type JsonPath } from "../../core/json.js";
 import { diff, type Patch } from "./diff.js";
 import { Draft } from "./draft.js";
 import { addReferences, findOriginals, isLarge, type Original } from "./references.js";
@@ -15,14 +15,14 @@ export class ChangeTracker {
   }
 
   /** The edits that turn one document into another. */
-  static between(before: JsonObject, after: JsonObject): Patch[] {
+  static diffDocuments(before: JsonObject, after: JsonObject): Patch[] {
     const tracker = new ChangeTracker(before);
     tracker.put([], after);
     return tracker.patches;
   }
 
   /** The edits that make a document out of nothing. */
-  static whole(document: JsonObject): Patch[] {
+  static createFullPatches(document: JsonObject): Patch[] {
     return addReferences(["set", [], document], document, []);
   }
 

@@ -1,6 +1,6 @@
+import type { Json, JsonObject, JsonPath } from "../../core/json.js";
 import type { MaybePromise } from "../../core/promise.js";
 import { encode } from "../codec/encode.js";
-import type { Json, JsonObject, JsonPath } from "../codec/json.js";
 import type { ThreadWriter } from "./writer.js";
 
 /** A place in a thread's document, where one graph or one task keeps its record. Here stored JSON gets its types. */
@@ -24,7 +24,7 @@ export class DocumentCursor<Shape extends JsonObject = JsonObject> {
   }
 
   /** The same place, which ignores all writes, here and below, once its owner has ended. */
-  ownedBy(owner: { readonly ended: boolean }): DocumentCursor<Shape> {
+  bindTo(owner: { readonly ended: boolean }): DocumentCursor<Shape> {
     return new DocumentCursor(this.writer, this.path, () => !owner.ended && this.isOpen());
   }
 

@@ -1,8 +1,7 @@
 import { GraphError } from "../../core/errors.js";
 import { identify } from "../../core/ids.js";
 import { isInterrupt } from "../../core/interrupt.js";
-import { noop } from "../../core/promise.js";
-import { nextTurn } from "../../core/timers.js";
+import { yieldToEventLoop } from "../../core/timers.js";
 import { PAUSED, type TaskOutcome } from "../../engine/frame.js";
 import type { Call, CallingAttempt, TaskLog } from "../../engine/ports.js";
 import { Digester } from "../codec/digest.js";
@@ -32,7 +31,7 @@ export interface ReplayContext {
   openLog(cursor: DocumentCursor<WorkRecord>, site: WorkSite): TaskLog;
 }
 
-type Outcome = TaskOutcome<unknown>;
+type CallOutcome = TaskOutcome<unknown>;
 
 /** The calls of one attempt: it stores their outcomes, and reads those that are stored. */
 export class CallReplay implements CallRunner {
@@ -44,12 +43,12 @@ export class CallReplay implements CallRunner {
   readonly scheduler: CallScheduler;
   private readonly stored: StoredCalls;
   private readonly digester = new Digester();
-  private readonly resolvers = new Map<PendingCall, (outcome: Outcome) => void>();
+  private readonly resolvers = new Map<PendingCall, (outcome: CallOutcome) => void>();
   /** For each label, how many of its keys are known to be taken. */
   private readonly repeats = new Map<string, number>();
   /** Once there is one, it is the outcome of every call that has yet to start. */
-  private refusal: Outcome | undefined;
-  private lastCommit: Promise<void> | undefined;
+  private refusal: CallOutcome | undefined;
+  private lastCommit: Promise<unknown> | undefined;
 
   constructor(private readonly context: ReplayContext) {
     this.stored = new StoredCalls(context.stored.calls);
@@ -58,7 +57,7 @@ export class CallReplay implements CallRunner {
     if (this.stored.all.length > 0) context.caller.onCancel((reason) => this.scheduler.interrupt(reason));
   }
 
-  call(call: Call<unknown>): Promise<Outcome> {
+  call(call: Call<unknown>): Promise<CallOutcome> {
     const { thread, timeline, stored, caller } = this.context;
     // A `catch` has been handed a pause. Whatever it does about that is for an outcome that has yet to come.
     if (timeline.isUnwinding) return Promise.resolve(PAUSED);
@@ -66,10 +65,12 @@ export class CallReplay implements CallRunner {
       try {
         const history = { format1: stored.format1 ?? false, hasHistory: this.stored.all.length > 0 };
         const { program } = call;
-        const objects = program && ([identify(caller.node), program.isFleeting ? "" : identify(program)] as const);
+        const objects =
+          program && ([identify(caller.node), program.isCompiledInNode ? "" : identify(program)] as const);
         const pending: PendingCall = {
           ...identifyCall(call, thread.codec, this.digester, history),
           ...timeline.position,
+          questions: timeline.listRecentQuestions(),
           call,
           objects,
         };
@@ -101,7 +102,7 @@ export class CallReplay implements CallRunner {
       outcome.status === "done" ||
       (outcome.status === "failed" && !outcome.fatal && !caller.reason && !isInterrupt(outcome.error));
     if (!isFinal) return this.deliver(pending, outcome, undefined, inOrder);
-    order ??= timeline.next();
+    order ??= timeline.addEvent();
     try {
       if (!wasSettled) this.saveOutcome(pending, cursor, outcome);
     } catch (error) {
@@ -112,13 +113,16 @@ export class CallReplay implements CallRunner {
     const handOver = (): void => {
       if (outcome.status === "failed") this.errors.noteError(key, order, outcome.error);
     };
-    // Outcomes that settle together share a commit. One that fails stops the run, which then reports it.
+    // Outcomes that settle together share a commit. If it fails, the code must not act on what nobody will know of.
     const committed =
       wasSettled && inOrder
         ? undefined
         : Promise.resolve()
             .then(() => thread.root.flush())
-            .catch(noop);
+            .then(
+              () => undefined,
+              (error): CallOutcome => ({ status: "failed", error, fatal: true }),
+            );
     this.lastCommit = committed ?? this.lastCommit;
     return this.deliver(pending, outcome, { order, committed, handOver }, inOrder);
   }
@@ -153,7 +157,7 @@ export class CallReplay implements CallRunner {
   }
 
   async waitForCommits(): Promise<void> {
-    await nextTurn();
+    await yieldToEventLoop();
     await this.lastCommit;
   }
 
@@ -195,6 +199,7 @@ export class CallReplay implements CallRunner {
     }
     const record = {
       after: after || undefined,
+      hops: pending.questions[0]?.hops || undefined,
       at,
       match,
       objects,
@@ -219,7 +224,7 @@ export class CallReplay implements CallRunner {
     key: string,
     cursor: DocumentCursor<WorkRecord>,
     { result, thrown, state }: WorkRecord,
-  ): Promise<Outcome> {
+  ): Promise<CallOutcome> {
     const { thread, site, labelPrefix, openLog } = this.context;
     if (result === undefined && thrown === undefined)
       return state === "paused" ? PAUSED : call.run(openLog(cursor, locateCall(site, key)), labelPrefix + key);
@@ -235,7 +240,7 @@ export class CallReplay implements CallRunner {
   }
 
   /** A graph's frame is its result. What a task called on its way to a result is no longer needed. */
-  private saveOutcome({ call, kind }: PendingCall, cursor: DocumentCursor<WorkRecord>, outcome: Outcome): void {
+  private saveOutcome({ call, kind }: PendingCall, cursor: DocumentCursor<WorkRecord>, outcome: CallOutcome): void {
     const { codec } = this.context.thread;
     if (outcome.status === "failed") cursor.put("thrown", codec.encodeThrown(outcome.error, kind.callee));
     else if (outcome.status === "done" && !call.program) {
@@ -246,25 +251,25 @@ export class CallReplay implements CallRunner {
 
   private async deliver(
     pending: PendingCall,
-    outcome: Outcome,
-    event: { order: number; committed: Promise<void> | undefined; handOver(): void } | undefined,
+    settled: CallOutcome,
+    event: { order: number; committed: Promise<CallOutcome | undefined> | undefined; handOver(): void } | undefined,
     inOrder: boolean,
   ): Promise<Handover> {
     const { timeline } = this.context;
-    const handover = (): void => {
-      if (event) timeline.see(event.order);
+    const handOver = (outcome: CallOutcome): void => {
+      if (event) timeline.observe(event.order);
       event?.handOver();
       this.paused ||= outcome.status === "paused";
       timeline.isUnwinding = outcome.status === "paused";
       if (outcome.status === "failed" && outcome.fatal) this.refusal ??= outcome;
       this.resolve(pending, outcome);
     };
-    const ready = Promise.resolve(event?.committed).then(() => handover);
+    const ready = Promise.resolve(event?.committed).then((failure) => () => handOver(failure ?? settled));
     if (!inOrder) this.scheduler.enqueue(ready);
     return ready;
   }
 
-  private resolve(pending: PendingCall, outcome: Outcome): void {
+  private resolve(pending: PendingCall, outcome: CallOutcome): void {
     this.resolvers.get(pending)?.(outcome);
     this.resolvers.delete(pending);
   }

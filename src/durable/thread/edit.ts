@@ -10,7 +10,7 @@ import { GraphError } from "../../core/errors.js";
 import { type Fields, isPlainObject } from "../../core/freeze.js";
 import { Overwrite } from "../../core/overwrite.js";
 import { suggestName } from "../../core/suggest.js";
-import { notANode } from "../../core/wording.js";
+import { formatNotANode } from "../../core/wording.js";
 import { applyWrites } from "../../engine/apply.js";
 import {
   COMMAND,
@@ -33,7 +33,7 @@ import { findNode, getWork } from "../format/decode-frame.js";
 import { type FoundQuestion, findQuestions, isUntaken, markStale, toUnusedRecord } from "../replay/questions.js";
 import { isReplacing, takeFinishedWrites } from "./finished-writes.js";
 import type { OpenThread } from "./open-thread.js";
-import { type Change, reroute } from "./reroute.js";
+import { reroute, type StateEdit } from "./reroute.js";
 import type { SendContext } from "./sends.js";
 import { locateTask, readSubgraph } from "./subgraph-edit.js";
 
@@ -87,7 +87,7 @@ function findAuthor(program: Program, name: string): Node {
   if (node) return node;
   throw new GraphError(
     "INVALID_ROUTE",
-    `${notANode("asNode is", name)}.${suggestName(String(name), program.nodes.keys())}`,
+    `${formatNotANode("asNode is", name)}.${suggestName(String(name), program.nodes.keys())}`,
   );
 }
 
@@ -144,7 +144,7 @@ async function write(
 }
 
 /** Brings a frame's tasks in line with its state, which has changed. */
-async function propagate(context: SendContext, frame: Frame, change: Change, next: readonly Task[]): Promise<Frame> {
+async function propagate(context: SendContext, frame: Frame, change: StateEdit, next: readonly Task[]): Promise<Frame> {
   const before = new Map(frame.tasks.map((task) => [task.id, task]));
   const tasks: Task[] = [];
   for (const task of await reroute(context, frame, change)) {
@@ -164,7 +164,7 @@ async function passDown(
   parent: Frame,
   task: Task,
   old: Task | undefined,
-  change: Change,
+  change: StateEdit,
 ): Promise<Task> {
   const subgraph = await readSubgraph(parentContext, parent, task);
   if (!subgraph || subgraph.frame.status === "done") return task;
@@ -174,11 +174,16 @@ async function passDown(
     task.send
       ? kind !== "untracked" && !context.codec.isSame(values[name], readPayload(old)[name])
       : [...change.keys].some((key) => key.name === name);
-  const keys = new Set(Array.from(frame.state.shape.inputs.values(), ({ key }) => key).filter(isChanged));
+  const { inputs: bindings, keyList } = frame.state.shape;
+  // The edit has also replaced what the subgraph wrote to a last value that is only its output.
+  const isWritten = (key: Key): boolean => !task.send && key.single && key.output && key.name in frame.state.values;
+  const keys = new Set(keyList.filter((key) => (bindings.has(key.name) || isWritten(key)) && isChanged(key)));
   if (keys.size === 0) return task;
 
   const finished = await takeFinishedWrites(context, frame, (key) => keys.has(key), []);
-  const writes = [...keys].flatMap((key) => toOwnWrites(key, values[key.name], task.send ? [] : change.writes));
+  const writes = [...keys].flatMap((key) =>
+    toOwnWrites(key, bindings.has(key.name), values[key.name], task.send ? [] : change.writes),
+  );
   const assigned = [...keys].filter((key) => !writes.some((write) => write.key === key));
   const inputs = Object.fromEntries(assigned.map(({ name }) => [name, values[name]]));
   const before = frame.state.applyValid(finished.writes).state;
@@ -192,11 +197,11 @@ function readPayload(task: Task | undefined): Fields {
 }
 
 /**
- * How a subgraph's key takes its parent's edit, if not simply by its new value: an emptied key is emptied, and a reducer
+ * How a subgraph's key takes its parent's edit, if not as a new input: a last value is emptied or written, and a reducer
  * that the subgraph keeps to itself holds items that its parent's value lacks.
  */
-function toOwnWrites(key: Key, value: unknown, writes: readonly Write[]): Write[] {
-  if (key.single) return value === undefined ? [{ key, value }] : [];
+function toOwnWrites(key: Key, isInput: boolean, value: unknown, writes: readonly Write[]): Write[] {
+  if (key.single) return value === undefined || !isInput ? [{ key, value }] : [];
   const own = key.output ? [] : writes.filter((write) => write.key.name === key.name && write.key.kind === key.kind);
   return own.map((write) => ({ key, value: write.value }));
 }

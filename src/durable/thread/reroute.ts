@@ -5,12 +5,12 @@ import { groupBy } from "../../core/collections.js";
 import { GraphError } from "../../core/errors.js";
 import type { Fields } from "../../core/freeze.js";
 import { type Frame, ROUTER, type Task, type TaskResult } from "../../engine/frame.js";
-import type { Node } from "../../engine/program.js";
+import type { Node, Router } from "../../engine/program.js";
 import { askRouters } from "../../engine/start.js";
 import { isKeptSend, matchSends, type SendContext } from "./sends.js";
 
 /** An edit of the state. */
-export interface Change {
+export interface StateEdit {
   readonly keys: ReadonlySet<Key>;
   readonly writes: readonly Write[];
   /** The node that it counts as. Its routers are asked again whatever they read. */
@@ -21,7 +21,7 @@ export interface Change {
  * Asks the routers again that have had their say: those of the last step, and those of tasks that have finished since.
  * A node that ran several times saw each task's own writes, so its routes stand. Gives the pending and deferred tasks.
  */
-export async function reroute(context: SendContext, frame: Frame, change: Change): Promise<Task[]> {
+export async function reroute(context: SendContext, frame: Frame, change: StateEdit): Promise<Task[]> {
   const siblings = groupBy(frame.tasks, ({ node }) => node);
   let tasks: Task[] = [];
   for (const task of frame.tasks) {
@@ -41,7 +41,7 @@ async function rerouteResult(
   frame: Frame,
   node: Node,
   result: TaskResult,
-  { keys, writes }: Change,
+  { keys, writes }: StateEdit,
 ): Promise<TaskResult> {
   const seen = { ...frame, state: frame.state.applyValid(result.writes).state };
   const routed = await askAgain(context, seen, node, result.next.filter(isRouted), { keys, writes });
@@ -54,7 +54,7 @@ async function rerouteTasks(
   frame: Frame,
   node: Node,
   tasks: Task[],
-  change: Change,
+  change: StateEdit,
 ): Promise<Task[]> {
   const own = tasks.filter(
     (task) => isRouted(task) && (isKeptSend(task) || (task.routers?.includes(node.name) ?? true)),
@@ -91,15 +91,21 @@ async function askAgain(
   frame: Frame,
   node: Node,
   own: readonly Task[],
-  { keys, author }: Change,
+  { keys, author }: StateEdit,
 ): Promise<readonly Task[] | undefined> {
   if ((node !== author && keys.size === 0) || (isCommand && !own.some(isSent))) return undefined;
-  const read = new Set<unknown>();
+  const [read, routes]: [Set<unknown>, unknown[]] = [new Set(), []];
   const isAffected = (): boolean => node === author || [...keys].some(({ name }) => read.has(name));
   try {
-    const { next } = await askRouters(run, frame, node, frame.state.values, (values) => watchReads(values, keys, read));
+    const watched = isCommand ? watchRoutes(node, routes) : node;
+    const { next } = await askRouters(run, frame, watched, frame.state.values, (values) =>
+      watchReads(values, keys, read),
+    );
     if (!isAffected()) return undefined;
-    return isCommand ? replaceOnlySends(own, next) : next;
+    if (!isCommand) return next;
+    // A router that now ends or names nodes has taken another route, which a Command does not follow.
+    const stillSends = next.some(isSent) || routes.some((one) => Array.isArray(one) && one.length === 0);
+    return stillSends ? [...own.filter((task) => !task.send), ...next.filter(isSent)] : undefined;
   } catch (error) {
     const hasAsked = error instanceof GraphError && error.code === "OUTSIDE_NODE";
     if (isAffected() || !(hasAsked || hasReadTransient(frame.state, read))) throw error;
@@ -107,11 +113,16 @@ async function askAgain(
   }
 }
 
-/** A router that now names nodes in place of its `Send`s has taken another route, which a Command does not follow. */
-function replaceOnlySends(own: readonly Task[], next: readonly Task[]): Task[] | undefined {
-  const named = own.filter((task) => !task.send);
-  const isOtherRoute = !next.some(isSent) && next.some(({ node }) => !named.some((task) => task.node === node));
-  return isOtherRoute ? undefined : [...named, ...next.filter(isSent)];
+/** The node, with routers that note what they return. Their tasks do not tell an empty list from `END`. */
+function watchRoutes(node: Node, routes: unknown[]): Node {
+  const watch = (router: Router): Router => ({
+    ...router,
+    async action(values, runtime) {
+      routes.push(await router.action(values, runtime));
+      return routes.at(-1);
+    },
+  });
+  return { ...node, routers: node.routers.map(watch) };
 }
 
 /** Notes the keys that code reads. To list them, as a spread does, is to read all that were edited. */
