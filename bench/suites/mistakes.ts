@@ -1,5 +1,5 @@
-// How many of the mistakes in test-d/checks each library's types refuse. A right program has to compile for its
-// mistake to count. VERBOSE=1 lists them.
+// How many of the mistakes in test-d/checks each library's types refuse, of those that are written for both. A right
+// program has to compile for its mistake to count. VERBOSE=1 lists them.
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Consumer, ROOT } from "../../test/support/consumer.js";
@@ -21,7 +21,7 @@ async function ours(): Promise<Map<string, number>> {
     for (const [index, line] of text.split("\n").entries()) {
       name = /^\/\/ Mistake: (.*)/.exec(line)?.[1] ?? name;
       const error = errors.find((one) => one.file === file && one.line === index + 2);
-      if (line.includes("@ts-expect-error")) lengths.set(name, error?.text.length ?? 0);
+      if (line.includes("@ts-expect-error")) lengths.set(name, lengths.get(name) ?? error?.text.length ?? 0);
       else if (error) throw new Error(`A right program is refused: ${error.text}`);
     }
   }
@@ -29,8 +29,6 @@ async function ours(): Promise<Map<string, number>> {
 }
 
 async function theirs(names: string[]): Promise<Map<string, number>> {
-  const unmatched = names.filter((name) => !(name in MISTAKES));
-  if (unmatched.length > 0) throw new Error(`Not yet written for LangGraph.js: ${unmatched.join("; ")}`);
   const written = names.filter((name) => MISTAKES[name]);
   const lines = written.flatMap((name) => ["$1", "$2"].map((side) => MISTAKES[name]!.replace(/«(.*?)¦(.*?)»/g, side)));
   const { errors } = await project.tsc([project.write("langgraph.ts", `${PRELUDE}${lines.join("\n")}`)]);
@@ -50,7 +48,7 @@ const peer = await theirs([...own.keys()]);
 project.remove();
 
 const verdict = (length: number | undefined): string =>
-  length === undefined ? "no such feature" : length ? "refused" : "compiles";
+  length === undefined ? "not written" : length ? "refused" : "compiles";
 if (process.env.VERBOSE) {
   printTable(
     "Each mistake",
@@ -62,7 +60,7 @@ if (process.env.VERBOSE) {
   );
 }
 printTable(
-  `The ${peer.size} mistakes that can be made in both`,
+  `The ${peer.size} mistakes that are written for both`,
   Object.entries({ stepgraph: own, "LangGraph.js": peer }).map(([library, lengths]) => {
     const caught = [...peer.keys()].map((name) => lengths.get(name)!).filter(Boolean);
     return {

@@ -19,7 +19,7 @@ const emitting = (outDir: string) => ({ noEmit: false, declaration: true, outDir
 
 test("they hold no cast", () => {
   const files = readdirSync(join(project.folder, "apps"), { recursive: true, encoding: "utf8" });
-  const sources = files.filter((file) => file.endsWith(".ts"));
+  const sources = files.filter((file) => file.endsWith(".ts") && !file.endsWith(".gen.ts"));
   const readCode = (file: string) => readFileSync(join(project.folder, "apps", file), "utf8").replace(/\/[/*].*/g, "");
   expect(sources.length).toBeGreaterThan(12);
   expect(

@@ -50,7 +50,8 @@ export type InlineNodeWith<S extends AnySpec, B extends AnyBuilder, Arg, Need, A
 
 /** For each expression in an async node, tsc tests each member of this union for a promise. `NoInfer` spares the updates that. */
 type ResultContext<S extends AnySpec, Nodes, Payloads> =
-  | NoInfer<S["update"] | S["update"][]>
+  | NoInfer<S["update"]>
+  | NoInfer<S["update"][]>
   | Completions<Nodes, S, Payloads>
   | Promise<S["update"] | S["update"][] | Completions<Nodes, S, Payloads> | void>;
 
