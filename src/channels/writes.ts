@@ -1,3 +1,4 @@
+import { append } from "../core/collections.js";
 import { describeType, type ErrorCode, getMessage, InvalidUpdateError } from "../core/errors.js";
 import { deepFreeze, type Fields, isPlainObject } from "../core/freeze.js";
 import { Overwrite } from "../core/overwrite.js";
@@ -50,7 +51,7 @@ export class WriteBuffer {
     const result = prepareWrite(key, (binding ?? key).schema, state, who, value);
     if (result === NO_WRITE) return;
     const write = { key, value: result, given: key.channel.prepare && deepFreeze(value) };
-    this.writes.push(write);
+    this.writes = append(this.writes, write);
     // Only a schema makes a promise that is meant to be awaited. Any other is somebody's value.
     if (result !== value && isPromise(result)) this.waitFor(result.then((output) => (write.value = output)));
   }

@@ -42,3 +42,10 @@ export class Queue<Item> {
     return item;
   }
 }
+
+/** Adds an item, and gives the list to go on with. A first `push` would reserve room for 17, and most lists hold one. */
+export function append<T>(list: T[], item: T): T[] {
+  if (list.length === 0) return [item];
+  list.push(item);
+  return list;
+}

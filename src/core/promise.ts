@@ -24,3 +24,19 @@ export function markHandled<T>(promise: Promise<T>): Promise<T> {
 export function awaitAll<T>(values: readonly MaybePromise<T>[]): MaybePromise<readonly T[]> {
   return values.some(isPromise) ? Promise.all(values) : (values as readonly T[]);
 }
+
+/** Waits for a number of things to end. `Promise.all` would make another promise for each. */
+export class Countdown {
+  private resolve = noop;
+
+  constructor(private left: number) {}
+
+  readonly count = (): void => {
+    if (--this.left === 0) this.resolve();
+  };
+
+  /** Something to wait for, unless all have ended. */
+  wait(): MaybePromise<void> {
+    if (this.left > 0) return new Promise((resolve) => (this.resolve = resolve));
+  }
+}

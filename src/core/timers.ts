@@ -24,12 +24,17 @@ export function setRealTimeout(callback: () => void, ms: number): () => void {
 const SLICE_MS = 4;
 /** When the event loop's present turn has lasted long enough. It is a number, so no request's promise outlives it. */
 let due: number | undefined;
+/** Reading the clock costs a thirtieth of a step, so a few reads are skipped while steps are instant. */
+let [skips, lastRead] = [0, 0];
 
 /** Something to wait for, once runs have kept the event loop to themselves for a few milliseconds. */
 export function yieldIfDue(): Promise<void> | undefined {
   const isNewTurn = due === undefined;
-  due ??= now() + SLICE_MS;
-  if (!isNewTurn && now() < due) return undefined;
+  if (!isNewTurn && skips-- > 0) return undefined;
+  const time = now();
+  due ??= time + SLICE_MS;
+  [skips, lastRead] = [time < due && time - lastRead < 0.02 ? 3 : 0, time];
+  if (!isNewTurn && time < due) return undefined;
   const seen = due;
   const waiting = yieldToEventLoop().then(() => {
     if (due === seen) due = undefined;

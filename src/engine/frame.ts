@@ -133,11 +133,6 @@ export function isFinished(task: Task): boolean {
   return task.result?.unrouted === false;
 }
 
-/** The outcomes that a frame's tasks have already. */
-export function listOutcomes({ tasks }: Frame): Outcomes {
-  return tasks.map(getOutcome);
-}
-
 /** The outcome that a task has already. */
 export function getOutcome({ result, paused }: Task): TaskOutcome | undefined {
   return result && !result.unrouted ? { status: "done", result } : paused ? PAUSED : undefined;

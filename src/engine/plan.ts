@@ -66,14 +66,13 @@ export function planStep(
 }
 
 /** The frame after its tasks were changed from outside. A node that is new to it stops at its breakpoint. */
-export function replan(scope: Scope, frame: Frame, { idle, ...pending }: Schedule): Frame {
+export function replan(scope: Scope, frame: Frame, { idle, ...work }: Schedule): Frame {
   const isHeld = ({ id, node }: Task): boolean => id > frame.lastTaskId && node.pauseBefore;
-  const wasHeld =
-    frame.atBreakpoint && (!idle || pending.tasks.length > 0 || frame.ran.some((node) => node.pauseAfter));
-  const atBreakpoint = wasHeld || pending.tasks.some(isHeld);
+  const wasHeld = frame.atBreakpoint && (!idle || work.tasks.length > 0 || frame.ran.some((node) => node.pauseAfter));
+  const atBreakpoint = wasHeld || work.tasks.some(isHeld);
   const state = idle ? frame.state.finish() : frame.state;
-  const next: Frame = { ...frame, ...pending, state, atBreakpoint, status: atBreakpoint ? "paused" : "pending" };
-  return pending.tasks.length === 0 && !atBreakpoint ? planEnd(scope, next) : next;
+  const next: Frame = { ...frame, ...work, state, atBreakpoint, status: atBreakpoint ? "paused" : "pending" };
+  return work.tasks.length === 0 && !atBreakpoint ? planEnd(scope, next) : next;
 }
 
 /** The frame of a run that an error stops. What has finished is kept, unless its own writes are refused. */

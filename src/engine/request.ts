@@ -1,11 +1,11 @@
 import type { RunOptions } from "../../types/api/run-options.js";
 import type { CancellationToken } from "../core/cancellation.js";
+import type { ChunkSink } from "../core/chunks.js";
 import type { MaybePromise } from "../core/promise.js";
 import type { AnyRunOptions } from "../core/run-options.js";
 import type { Frame } from "./frame.js";
 import type { Program } from "./program.js";
 import type { Run, Settings, TaskExecutor } from "./run.js";
-import type { ChunkSink } from "./stream/subscription.js";
 import type { Attempt } from "./task/attempt.js";
 
 /** What an integration adds to a run. */

@@ -1,39 +1,35 @@
-import { groupBy } from "../core/collections.js";
+import { append } from "../core/collections.js";
 import { createTask, EDGE, type Frame, isFinished, type Outcomes, ROUTER, type Task } from "./frame.js";
 import type { Barrier, Node, Program } from "./program.js";
 
-/** What a graph has yet to run. */
-export type PendingWork = Pick<Frame, "tasks" | "deferred" | "joins" | "lastTaskId">;
+/** What a graph has yet to run, and the nodes that led there. */
+export type PendingWork = Pick<Frame, "tasks" | "deferred" | "joins" | "lastTaskId" | "ran">;
 
-/** An agenda, and whether it was made when nothing but deferred tasks could run. */
+/** Pending work, and whether it was planned when nothing but deferred tasks could run. */
 export type Schedule = PendingWork & { readonly idle: boolean };
 
 /** Follows the edges, joins, routes and Commands of a finished step. `kept` are tasks that stay pending. */
-export function followEdges(
-  program: Program,
-  frame: Frame,
-  outcomes: Outcomes,
-  kept: readonly Task[],
-): Schedule & Pick<Frame, "ran"> {
-  const [next, ran]: [Task[], Node[]] = [kept.slice(), []];
-  const siblings = frame.tasks.length > 1 ? groupBy(frame.tasks, ({ node }) => node) : undefined;
-  frame.tasks.forEach(({ node }, index) => {
-    const outcome = outcomes[index];
-    if (outcome?.status !== "done") return;
-    for (const task of outcome.result.next) next.push(siblings ? noteRouter(task, node, siblings) : task);
-    if (outcome.result.rescued) return;
-    ran.push(node);
-    for (const to of node.edges) next.push(createTask(to, EDGE));
-  });
+export function followEdges(program: Program, frame: Frame, outcomes: Outcomes, kept: readonly Task[]): Schedule {
+  let next: Task[] = kept.length > 0 ? kept.slice() : [];
+  let ran: Node[] = [];
+  const siblings = frame.tasks.length > 1 ? countTasks(frame.tasks) : undefined;
+  let index = 0;
+  for (const { node } of frame.tasks) {
+    const outcome = outcomes[index++];
+    if (outcome?.status !== "done") continue;
+    for (const task of outcome.result.next) next = append(next, siblings ? noteRouter(task, node, siblings) : task);
+    if (outcome.result.rescued) continue;
+    ran = append(ran, node);
+    for (const to of node.edges) next = append(next, createTask(to, EDGE));
+  }
   const joins = program.joins.size > 0 ? fillJoins(program, frame.joins, ran, next) : frame.joins;
   // Only the last step's routers can be asked again, so what an earlier one deferred now stands.
   const deferred = frame.deferred.length > 0 ? frame.deferred.map(fixTrigger) : frame.deferred;
-  const plan = scheduleTasks({ tasks: next, deferred, joins, lastTaskId: frame.lastTaskId });
-  return Object.assign(plan, { ran });
+  return scheduleTasks({ tasks: next, deferred, joins, lastTaskId: frame.lastTaskId, ran });
 }
 
-/** Orders an agenda's tasks and gives the new ones ids. Those of deferred nodes wait, unless nothing else can run. */
-export function scheduleTasks({ tasks, deferred, joins, lastTaskId }: PendingWork): Schedule {
+/** Orders the pending tasks and gives the new ones ids. Those of deferred nodes wait, unless nothing else can run. */
+export function scheduleTasks({ tasks, deferred, joins, lastTaskId, ran }: PendingWork): Schedule {
   if (tasks.some(mustWait)) {
     deferred = orderTasks([...deferred, ...tasks.filter(mustWait)]);
     tasks = tasks.filter((task) => !mustWait(task));
@@ -43,16 +39,26 @@ export function scheduleTasks({ tasks, deferred, joins, lastTaskId }: PendingWor
     [tasks, deferred] = [deferred, []];
     joins = new Map([...joins].filter(([join, seen]) => seen.size < join.from.length));
   }
-  tasks = (tasks.length > 1 ? orderTasks(tasks) : tasks).map((task) =>
-    task.id ? task : { ...task, id: ++lastTaskId },
-  );
-  return { tasks, deferred, joins, lastTaskId, idle };
+  tasks = (tasks.length > 1 ? orderTasks(tasks) : tasks).map((task) => (task.id ? task : setId(task, ++lastTaskId)));
+  return { tasks, deferred, joins, lastTaskId, ran, idle };
+}
+
+/** A spread would take a tenth of a step's time. */
+function setId({ node, trigger, send, routers, result, paused, work }: Task, id: number): Task {
+  return { id, node, trigger, send, routers, result, paused, work };
+}
+
+/** How many tasks each node with a router has. */
+function countTasks(tasks: readonly Task[]): Map<Node, number> {
+  const counts = new Map<Node, number>();
+  for (const { node } of tasks) if (node.routers.length > 0) counts.set(node, (counts.get(node) ?? 0) + 1);
+  return counts;
 }
 
 /** Notes who asked for a routed task. A router that ran several times saw each task's own writes, so its tasks stand. */
-function noteRouter(task: Task, from: Node, siblings: ReadonlyMap<Node, readonly Task[]>): Task {
+function noteRouter(task: Task, from: Node, siblings: ReadonlyMap<Node, number>): Task {
   if (task.trigger !== ROUTER) return task;
-  return siblings.get(from)?.length === 1 ? { ...task, routers: [from.name] } : fixTrigger(task);
+  return siblings.get(from) === 1 ? { ...task, routers: [from.name] } : fixTrigger(task);
 }
 
 function fixTrigger(task: Task): Task {

@@ -1,3 +1,4 @@
+import type { ChunkSink } from "../core/chunks.js";
 import { GraphError } from "../core/errors.js";
 import { Limiter } from "../core/limiter.js";
 import { andThen, type MaybePromise } from "../core/promise.js";
@@ -6,7 +7,6 @@ import { parse } from "../core/schema.js";
 import { formatNeedsCheckpointer } from "../core/wording.js";
 import type { Program } from "./program.js";
 import type { Settings } from "./run.js";
-import type { ChunkSink } from "./stream/subscription.js";
 
 /** The settings that a run has unless it is given others. */
 export const DEFAULT_SETTINGS: Settings = {

@@ -1,8 +1,8 @@
-// Functions that find their node through the async context, and so can be called at any depth.
+// Functions that find their node through the async context or its runtime, and so can be called at any depth.
 import type { InterruptOptions, Runtime } from "../../types/api/runtime.js";
 import { GraphError } from "../core/errors.js";
 import { type Attempt, currentAttempt } from "../engine/task/attempt.js";
-import { ask, NodeRuntime } from "../engine/task/runtime.js";
+import { ATTEMPT, ask, NodeRuntime } from "../engine/task/runtime.js";
 
 /** The attempt whose code is running, for a function that needs one. */
 export function requireAttempt(caller: string): Attempt {
@@ -26,4 +26,10 @@ export function interrupt<Answer = unknown>(value: unknown, options?: InterruptO
 /** The runtime of the node or `task()` that this is called from, at any depth. It needs `AsyncLocalStorage`. */
 export function getRuntime<Context = unknown, Events = unknown>(): Runtime<Context, Events> {
   return new NodeRuntime(requireAttempt("getRuntime()")) as Runtime<Context, Events>;
+}
+
+/** The values that a task passed to `interrupt` before it was run again. */
+export function listAskedValues(runtime: Runtime): unknown[] {
+  const attempt: Attempt | undefined = Reflect.get(runtime, ATTEMPT);
+  return attempt?.openCalls().listAsked() ?? [];
 }

@@ -1,5 +1,6 @@
 import type { RunResult } from "../../types/api/results.js";
 import { CancellationToken, linkSignal } from "../core/cancellation.js";
+import { STREAM_MODES } from "../core/chunks.js";
 import { AbortError, checkChoice, checkOption } from "../core/errors.js";
 import { runRunHooks } from "../core/hooks.js";
 import { isPromise, noop } from "../core/promise.js";
@@ -13,7 +14,6 @@ import { Run, type Settings } from "../engine/run.js";
 import { checkUnstored, DEFAULT_SETTINGS, resolveSettings, subscribe } from "../engine/settings.js";
 import { createFirstFrame } from "../engine/start.js";
 import { toRunResult } from "../engine/stream/frames.js";
-import { STREAM_MODES } from "../engine/stream/subscription.js";
 import { invokeSubgraph } from "../engine/subgraph/run.js";
 import { currentAttempt } from "../engine/task/attempt.js";
 import { RunStream } from "./run-stream.js";

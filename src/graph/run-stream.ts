@@ -1,10 +1,10 @@
 import type { RunResult } from "../../types/api/results.js";
 import type { CancellationToken } from "../core/cancellation.js";
+import type { AnyChunk, ChunkSink } from "../core/chunks.js";
 import { Queue } from "../core/collections.js";
 import { AbortError } from "../core/errors.js";
 import { noop } from "../core/promise.js";
 import { unrefTimer } from "../core/timers.js";
-import type { AnyChunk, ChunkSink } from "../engine/stream/subscription.js";
 
 type StreamRead = IteratorResult<AnyChunk, RunResult | undefined>;
 type StreamEnd = { readonly result: RunResult | undefined } | { readonly error: unknown };

@@ -1,4 +1,6 @@
 // The one way into the library for the server, the workers and the inspector, beside the public API.
+
+export { type AnyChunk, type ChunkSink, STREAM_MODES } from "../core/chunks.js";
 export { PAUSE } from "../core/interrupt.js";
 export type { AnyRunOptions } from "../core/run-options.js";
 export { INTERNAL_PREFIX } from "../durable/checkpointer.js";
@@ -11,8 +13,7 @@ export { isAnswerMap } from "../durable/thread/answers.js";
 export type { CheckpointSummary } from "../durable/thread/checkpoint-reader.js";
 export { adoptReport, exportTask, type PortableTask, type TaskReport } from "../durable/thread/portable-task.js";
 export type { NodeTask, TaskExecutor } from "../engine/run.js";
-export { type AnyChunk, type ChunkSink, STREAM_MODES } from "../engine/stream/subscription.js";
-export { listAskedValues } from "../engine/task/runtime.js";
+export { listAskedValues } from "../functional/ambient.js";
 export type { RunStream } from "../graph/run-stream.js";
 export { HostedGraph, type KeyInfo } from "./hosted-graph.js";
 export { SharedStorage } from "./shared-storage.js";

@@ -12,14 +12,16 @@ const constantDigests = new WeakMap<object, string>();
  * own digest, which is remembered, so a conversation that grows costs only what was added.
  */
 export class Digester {
-  private readonly texts = new Map<string, string>();
+  private texts: Map<string, string> | undefined;
 
   digest(json: Json): string {
     return hashText(this.describe(json));
   }
 
-  private describe(json: Json | undefined): string {
+  /** The same without the last hash, so of no fixed length. */
+  describe(json: Json | undefined): string {
     if (typeof json === "string" && json.length >= SHORT) {
+      this.texts ??= new Map();
       const known = this.texts.get(json) ?? `$${hashText(json)}`;
       this.texts.set(json, known);
       return known;

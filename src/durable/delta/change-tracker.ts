@@ -31,8 +31,9 @@ export class ChangeTracker {
     if (before === tree) return;
     if (path.length === 0 && isJsonObject(before) && isJsonObject(tree)) {
       // The state comes first, so that the rest can refer to it.
-      const keys = new Set(["values", ...Object.keys(before), ...Object.keys(tree)]);
-      for (const key of keys) this.put([key], tree[key]);
+      this.put(["values"], tree.values);
+      for (const key in before) if (key !== "values" && tree[key] !== before[key]) this.put([key], tree[key]);
+      for (const key in tree) if (key !== "values" && !(key in before)) this.put([key], tree[key]);
       return;
     }
     this.draft.set(path, tree);
@@ -49,8 +50,12 @@ export class ChangeTracker {
 
   /** Makes one edit, without comparing. */
   edit(edit: Patch): void {
+    const [kind, path] = edit;
+    // A step's tasks are gone once it ends, so what they noted since the last record need not be stored.
+    if (kind === "set" && path.length === 1 && path[0] === "tasks")
+      this.patches = this.patches.filter((earlier) => earlier[1][0] !== "tasks");
     this.draft.apply(edit);
-    this.record(edit, edit[1]);
+    this.record(edit, path);
   }
 
   /** Records an edit that has been made. `changed` is the part that it lies in, and that nothing may refer to. */

@@ -31,7 +31,7 @@ const STRANDED_PER_THREAD = 8;
 /** What the run loop needs of a checkpointer, written once for every back end: leases, loading, and a cache. */
 export class ThreadManager {
   readonly log: ThreadLog;
-  private readonly cache = new Lru<LoadedDocument & { writer: string }>(CACHED_THREADS, CACHED_CHARACTERS);
+  private readonly cache = new Lru<{ loaded: LoadedDocument; writer: string }>(CACHED_THREADS, CACHED_CHARACTERS);
   /** For each thread, the end of the last claim in this process. Those who wait get their turns in order. */
   private readonly turns = new Map<string, Promise<unknown>>();
   /** Leases that could not be let go, because the database was away. This process need not wait for those to expire. */
@@ -149,7 +149,7 @@ export class ThreadManager {
   private load(threadId: string, { seq, writer }: LogHead): MaybePromise<LoadedDocument | undefined> {
     if (seq === 0) return EMPTY_DOCUMENT;
     const cached = this.cache.get(threadId);
-    if (cached?.seq === seq && cached.writer === writer) return cached;
+    if (cached?.loaded.seq === seq && cached.writer === writer) return cached.loaded;
     return andThen(this.createReader(threadId).load(seq), (loaded) => {
       if (loaded) this.remember(threadId, loaded, writer);
       return loaded;
@@ -157,7 +157,7 @@ export class ThreadManager {
   }
 
   private remember(threadId: string, loaded: LoadedDocument, writer: string): void {
-    this.cache.set(threadId, { ...loaded, writer }, loaded.usage.load);
+    this.cache.set(threadId, { loaded, writer }, loaded.usage.load);
   }
 }
 

@@ -58,11 +58,8 @@ export class StoredReplay implements Replay {
     }
     // The node's own schema is out of reach too, if no one knows its graph before a node invokes it.
     const isLate = omitUnchecked(options.answer) || (omitUnchecked(caller.node.answer) && !site.frame.program);
-    this.open(
-      { id: known?.id ?? INTERRUPT_ID_PREFIX + createId(), ...asked, order, late: isLate ? true : undefined },
-      value,
-      !known?.trial,
-    );
+    const id = known?.id ?? INTERRUPT_ID_PREFIX + createId();
+    this.open({ id, value: asked.value, key: asked.key, order, late: isLate ? true : undefined }, value, !known?.trial);
     return undefined;
   }
 
@@ -107,6 +104,7 @@ export class StoredReplay implements Replay {
   }
 
   private claim(asked: Pick<QuestionRecord, "key" | "value">): QuestionRecord | undefined {
+    if (this.unclaimed.size === 0) return undefined;
     const equal = this.unclaimed.get(this.identify(asked))?.shift();
     if (equal || asked.key === undefined) return equal;
     // A key that was added since may take the question with the same value, or the one that its thread is stuck on.
@@ -123,11 +121,14 @@ export class StoredReplay implements Replay {
   }
 
   private identify({ key, value }: Pick<QuestionRecord, "key" | "value">): string {
-    return key === undefined ? this.digester.digest(value) : `key ${key}`;
+    return key === undefined ? this.digester.describe(value) : `key ${key}`;
   }
 
   private listUnclaimed(): QuestionRecord[] {
-    return [...this.unclaimed.values()].flat().filter(({ id }) => this.questions.has(id));
+    const left: QuestionRecord[] = [];
+    for (const equal of this.unclaimed.values())
+      for (const one of equal) if (this.questions.has(one.id)) left.push(one);
+    return left;
   }
 
   /** Gives the answer as the question's own schema parses it. If that refuses, so will the run, once it has paused. */

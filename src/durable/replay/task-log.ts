@@ -8,7 +8,7 @@ import { OWN_GRAPH, type UnusedAnswerRecord, type WorkRecord } from "../format/r
 import { locateCall, type WorkSite } from "../format/visit.js";
 import type { DocumentCursor } from "../log/cursor.js";
 import type { OpenThread } from "../thread/open-thread.js";
-import { findQuestions, isOpen, markStale, takeUnusedAnswers, toInterrupt } from "./questions.js";
+import { findQuestions, isOpen, isUntaken, markStale, takeUnusedAnswers, toInterrupt } from "./questions.js";
 import { StoredReplay } from "./replay.js";
 import { Timeline } from "./timeline.js";
 
@@ -72,7 +72,7 @@ export class StoredTaskLog implements TaskLog {
       if (this.kind === "task" && !isStopped)
         cursor.assign({ error: summarizeError(outcome.error), rescue: undefined });
     } else if (outcome.status === "paused") cursor.assign({ state: "paused", error: undefined });
-    else if (cursor.has("asked") || cursor.has("calls") || cursor.has("routing")) {
+    else if (cursor.has("calls") || cursor.has("routing") || cursor.get("asked")?.some(isUntaken)) {
       const unused: UnusedAnswerRecord[] = [];
       cursor.write(takeUnusedAnswers(cursor.read(), site, unused));
       thread.reportUnused(unused);

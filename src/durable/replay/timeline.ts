@@ -24,8 +24,9 @@ export class Timeline {
   /** Whether the code is responding to a call that has paused, and so has no outcome to respond to. */
   isUnwinding = false;
 
-  constructor({ calls = {}, asked = [] }: WorkRecord) {
-    for (const { order = 0 } of [...Object.values(calls), ...asked]) this.highest = Math.max(this.highest, order);
+  constructor({ calls, asked = [] }: WorkRecord) {
+    const events = calls ? [...Object.values(calls), ...asked] : asked;
+    for (const { order = 0 } of events) this.highest = Math.max(this.highest, order);
   }
 
   get position(): Position {

@@ -127,7 +127,8 @@ export function wake<Frame extends FrameRecord>(
         answered++;
         // What was done on the first answer may not be done on the second.
         if (!isOpen(question)) next = markStale(next, at);
-        return { ...question, trial: undefined, reported: undefined, ...given };
+        const { id, value, key, order, late } = question;
+        return { id, value, key, order, late, answer: given.answer, stage: given.stage, trial: given.trial };
       });
       const staysPaused = work.state === "paused" && answered === before.answered && waiting > before.waiting;
       if (staysPaused || (answered === before.answered && !work.state && !work.error)) return next;

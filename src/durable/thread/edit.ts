@@ -17,9 +17,9 @@ import {
   createTask,
   EDGE,
   type Frame,
+  getOutcome,
   isFinished,
   listFinishedWrites,
-  listOutcomes,
   type Task,
 } from "../../engine/frame.js";
 import { planStep, replan } from "../../engine/plan.js";
@@ -230,7 +230,7 @@ async function skipTo({ run }: SendContext, frame: Frame, node: Node, writes: re
 /** Ends a step whose tasks have all finished, unless their writes still conflict. */
 function tryEndStep({ run }: SendContext, frame: Frame): Frame | undefined {
   if (frame.state.applyValid(listFinishedWrites(frame.tasks)).refused.size > 0) return undefined;
-  const outcomes = listOutcomes(frame);
+  const outcomes = frame.tasks.map(getOutcome);
   const state = applyWrites(frame, outcomes);
   return state && passAfter(run, planStep(run, frame, outcomes, state));
 }

@@ -67,11 +67,12 @@ export class OpenThread {
     return end;
   }
 
-  private async commitNow(): Promise<void> {
+  private commitNow(): void {
     const writes = [...this.beforeNextCommit];
     this.beforeNextCommit.clear();
+    if (this.ended) return;
     for (const write of writes) write();
     // A commit that fails stops the run, which then reports it.
-    await (async () => this.root.flush())().catch(noop);
+    (async () => this.root.flush())().catch(noop);
   }
 }

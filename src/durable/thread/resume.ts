@@ -120,7 +120,8 @@ export async function resumeThread(
   root.write(record);
   start.accept();
   store.setSaved(loaded, record);
-  const state = await fillDefaults(loaded.state, isEdited || loaded.status === "done" ? undefined : "The thread");
+  const filling = fillDefaults(loaded.state, isEdited || loaded.status === "done" ? undefined : "The thread");
+  const state = isPromise(filling) ? await filling : filling;
   const pending: Frame = { ...loaded, state, status: loaded.status === "done" ? "done" : "pending" };
   const frame = isEdited ? await applyCommand({ run, codec, thread: store.thread }, pending, writes, next) : pending;
   // An update that comes with an answer belongs to the step, as the answer does.
@@ -149,7 +150,8 @@ async function prepareAnswers(
   const seen = start.seen ? listAnswerable(start.seen, site) : open;
   const given = matchAnswers(resume, open, seen, { threadId: codec.threadId, isDone: stored.status === "done" });
   const asked = open.filter(({ question }) => given.has(question.id));
-  const prepared = await awaitAll(asked.map((found) => prepareAnswer(found, given.get(found.question.id), codec)));
+  const preparing = awaitAll(asked.map((found) => prepareAnswer(found, given.get(found.question.id), codec)));
+  const prepared = isPromise(preparing) ? await preparing : preparing;
   const answers: Answers = new Map(asked.map(({ question }, index) => [question.id, prepared[index] ?? {}]));
 
   // A lone answer needs no trial: if its code refuses it, nothing else has run, and the run just takes it back.

@@ -53,9 +53,10 @@ export class RootStore extends FrameStore {
   }
 
   /** Commits what is left, and lets go of the thread. */
-  async commitAndRelease(): Promise<void> {
-    await this.end(() => this.cursor.writer.close());
-    if (this.thread.refusal) throw this.thread.refusal;
+  commitAndRelease(): Promise<void> {
+    const closing = this.end(() => this.cursor.writer.close());
+    const { refusal } = this.thread;
+    return refusal ? closing.then(() => Promise.reject(refusal)) : closing;
   }
 
   /** If the run has not let go of the thread by now, it could not write. */

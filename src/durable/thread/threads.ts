@@ -224,9 +224,10 @@ export class Threads implements RunOpener {
       const isFork = !repeat && checkpointId !== undefined && Number.parseInt(checkpointId, 10) !== head.mark?.[0];
       const named =
         !repeat && checkpointId !== undefined ? await reader.loadCheckpoint(loaded, checkpointId) : undefined;
-      const latest = head.format
-        ? loaded.document
-        : upgradeThread(loaded.document, await readCallHistory(head, reader.listDocuments(loaded)));
+      const latest =
+        head.format || loaded.seq === 0
+          ? loaded.document
+          : upgradeThread(loaded.document, await readCallHistory(head, reader.listDocuments(loaded)));
       const chosen = this.upgrade(program, threadId, repeat?.supersededAt ?? (isFork ? named : undefined) ?? latest);
       const thread = new OpenThread(new DocumentCursor(writer), this.createCodec(threadId));
       thread.root.write(isFork ? toFork(chosen, head) : chosen);
@@ -242,7 +243,8 @@ export class Threads implements RunOpener {
         if (isReported && chosen.unused)
           thread.root.put("unused", omitEmpty(thread.root.get("unused")?.slice(chosen.unused.length) ?? []));
       };
-      const seenSeq = await (continues ? (looked ?? calls.firstLook) : undefined);
+      const looking = continues ? (looked ?? calls.firstLook) : undefined;
+      const seenSeq = looking && (await looking);
       const seen =
         seenSeq === undefined || seenSeq >= loaded.seq ? undefined : ((await reader.load(seenSeq))?.document ?? {});
       return await prepare(

@@ -3,6 +3,7 @@ import type { RunResult } from "../../../types/api/results.js";
 import type { Key } from "../../channels/keys.js";
 import type { State } from "../../channels/state.js";
 import { CancellationToken, linkSignal } from "../../core/cancellation.js";
+import type { ChunkSink } from "../../core/chunks.js";
 import { isPlainObject } from "../../core/freeze.js";
 import { runRunHooks } from "../../core/hooks.js";
 import { PAUSE } from "../../core/interrupt.js";
@@ -16,7 +17,6 @@ import { Run, type Settings } from "../run.js";
 import { checkUnstored, resolveSettings, subscribe } from "../settings.js";
 import { createFirstFrame, startTurn } from "../start.js";
 import { toRunResult } from "../stream/frames.js";
-import type { ChunkSink } from "../stream/subscription.js";
 import type { Attempt } from "../task/attempt.js";
 import { ATTEMPT } from "../task/runtime.js";
 

@@ -7,6 +7,9 @@ import { yieldToEventLoop } from "../../core/timers.js";
 import type { TaskOutcome } from "../frame.js";
 import type { Call, Replay } from "../ports.js";
 
+/** What user code returned or threw. */
+export type Exit = { readonly result: unknown } | { readonly error: unknown };
+
 /** A promise that knows whether any code has asked for its outcome. `await` calls `then` on a subclass. */
 class CallPromise<T> extends Promise<T> {
   static override readonly [Symbol.species] = Promise;
@@ -73,26 +76,27 @@ export class CallTracker {
   }
 
   /** Waits for the calls in flight, and gives what the attempt comes to: its code's result, or `HANDOFF`. Else it throws. */
-  async settle(ending: { readonly result: unknown } | { readonly error: unknown }): Promise<unknown> {
-    if ("error" in ending) this.replay?.interrupt(ending.error);
-    const isCutOff = (): boolean => "error" in ending || this.paused || this.handedOff;
+  async settle(exit: Exit): Promise<unknown> {
+    if ("error" in exit) this.replay?.interrupt(exit.error);
+    const isCutOff = (): boolean => "error" in exit || this.paused || this.handedOff;
     for (let seen = 0; seen < this.started; ) {
       seen = this.started;
       for (const [settled, awaited] of this.inFlight) if (awaited || isCutOff()) await settled;
       // Other branches go on when one has thrown, and may answer the last outcome with another call.
       if (isCutOff()) await yieldToEventLoop();
     }
-    const thrown = "error" in ending ? ending : this.failed.find(({ promise }) => !promise.observed);
+    const thrown = "error" in exit ? exit : this.failed.find(({ promise }) => !promise.observed);
     const failure = this.paused || isInterrupt(thrown?.error) ? undefined : thrown;
     const { replay } = this;
     this.close();
-    await replay?.end(failure);
+    const ended = replay?.end(failure);
+    if (ended) await ended;
     if (this.fatal) throw this.fatal.error;
     if (this.paused) throw PAUSE;
     if (failure) throw failure.error;
     if (this.handedOff) return HANDOFF;
-    if ("error" in ending) throw ending.error;
-    return ending.result;
+    if ("error" in exit) throw exit.error;
+    return exit.result;
   }
 
   /** Ends an attempt that has timed out, without waiting for its calls. */

@@ -90,8 +90,8 @@ export class NodeJob implements Job<TaskResult>, NodeTask {
   /** Runs the node alone, and hands its result to `next`. */
   runNode<T>(next: (result: ResultBuilder) => MaybePromise<T>): MaybePromise<T> {
     const { node } = this;
-    const copy = (result: ResultBuilder, isHit: boolean): ResultBuilder | undefined => copyResult(node, result, isHit);
-    if (node.policy) return runCached(this, node, () => this.runWithPolicy(), copy).then(next);
+    if (node.policy)
+      return runCached(this, node, () => this.runWithPolicy(), copyResult.bind(undefined, node)).then(next);
     const attempt = new Attempt(this, 1);
     return callUserCode(attempt, addAttemptHooks(this, node.action), this.input, (returned) =>
       andThen(this.toResult(attempt, returned), next),

@@ -1,6 +1,7 @@
 import type { UnmetJoin } from "../../../types/api/results.js";
 import { State } from "../../channels/state.js";
 import { WriteBuffer } from "../../channels/writes.js";
+import { append } from "../../core/collections.js";
 import { Command } from "../../core/command.js";
 import { END } from "../../core/constants.js";
 import { describeType, GraphError, quoteNames } from "../../core/errors.js";
@@ -87,15 +88,14 @@ export class ResultBuilder extends WriteBuffer implements TaskResult {
       throw createRouteError(`${who} goes to ${describeType(name)}. ${fix}`);
     }
     const node = nodes.get(name);
-    const subject = (): string => `${who} ${send ? "sends" : "goes"} to`;
     if (!node && (send || name !== END))
-      throw createRouteError(`${formatNotANode(subject(), name)}.${suggestName(name, nodes.keys())}`);
+      throw createRouteError(`${formatNotANode(describeMove(who, send), name)}.${suggestName(name, nodes.keys())}`);
     if (targets && !targets.has(name)) {
-      const problem = `${subject()} '${name}', which is not among its declared targets: ${quoteNames(targets)}.`;
+      const problem = `${describeMove(who, send)} '${name}', which is not among its declared targets: ${quoteNames(targets)}.`;
       throw createRouteError(`${problem} Add it to its ends, path map or routes.`);
     }
-    if (node?.input && !send) throw createRouteError(`${formatTakesPayload(subject(), name)}.`);
-    if (node) this.next.push(createTask(node, trigger, send && this.parseSend(who, node, send)));
+    if (node?.input && !send) throw createRouteError(`${formatTakesPayload(describeMove(who, send), name)}.`);
+    if (node) this.next = append(this.next, createTask(node, trigger, send && this.parseSend(who, node, send)));
   }
 
   private parseSend(who: string, node: Node, { payload, key }: Send): Task["send"] {
@@ -110,6 +110,10 @@ export class ResultBuilder extends WriteBuffer implements TaskResult {
     if (schema && isPromise(parsed)) this.waitFor(parsed.then((output) => (send.payload = deepFreeze(output))));
     return send;
   }
+}
+
+function describeMove(who: string, send: Send | undefined): string {
+  return `${who} ${send ? "sends" : "goes"} to`;
 }
 
 function createRouteError(message: string): GraphError {

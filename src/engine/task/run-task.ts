@@ -13,7 +13,7 @@ import type { Job } from "./attempt.js";
  */
 export function runTask<Result, T>(
   job: Job<Result>,
-  next: (outcome: TaskOutcome<Result>) => T,
+  next: (outcome: TaskOutcome<Result>) => MaybePromise<T>,
   lateAbort?: unknown,
 ): MaybePromise<T> {
   let result: MaybePromise<Result>;

@@ -126,12 +126,6 @@ export function ask<Answer>(attempt: Attempt, value: unknown, options: Interrupt
   }
 }
 
-/** The values that a task passed to `interrupt` before it was run again. */
-export function listAskedValues(runtime: Runtime): unknown[] {
-  const attempt: Attempt | undefined = Reflect.get(runtime, ATTEMPT);
-  return attempt?.openCalls().listAsked() ?? [];
-}
-
 function parseEvent({ run, node }: Attempt, event: unknown): unknown {
   return parseSync(run.program.events, event, "INVALID_EVENT", () => `${node.who} emits an invalid event`);
 }

@@ -4,6 +4,7 @@ import { isInterrupt } from "../../core/interrupt.js";
 import { isPromise, type MaybePromise } from "../../core/promise.js";
 import type { Action } from "../program.js";
 import { type Attempt, currentAttempt, type Job } from "./attempt.js";
+import type { Exit } from "./calls.js";
 import { describeJob } from "./run-task.js";
 import { NodeRuntime } from "./runtime.js";
 
@@ -17,20 +18,24 @@ export function callUserCode<T>(
   input: unknown,
   next: (result: unknown) => MaybePromise<T>,
 ): MaybePromise<T> {
-  const rethrow = (error: unknown): never => {
-    throw wrapError(attempt.job, error);
-  };
-  const succeed = (result: unknown): MaybePromise<T> =>
-    attempt.calls ? attempt.calls.settle({ result }).then(next, rethrow) : next(result);
-  const fail = (error: unknown): MaybePromise<T> =>
-    attempt.calls ? attempt.calls.settle({ error }).then(next, rethrow) : rethrow(error);
   let result: unknown;
   try {
     result = currentAttempt.run(attempt, action, input, new NodeRuntime(attempt));
   } catch (error) {
-    return fail(error);
+    return conclude(attempt, { error }, next);
   }
-  return isPromise(result) ? Promise.resolve(result).then(succeed, fail) : succeed(result);
+  if (!isPromise(result)) return attempt.calls ? conclude(attempt, { result }, next) : next(result);
+  return Promise.resolve(result).then(
+    (value) => (attempt.calls ? conclude(attempt, { result: value }, next) : next(value)),
+    (error) => conclude(attempt, { error }, next),
+  );
+}
+
+function conclude<T>({ calls, job }: Attempt, exit: Exit, next: (result: unknown) => MaybePromise<T>): Promise<T> {
+  const rethrow = (error: unknown): never => {
+    throw wrapError(job, error);
+  };
+  return calls ? calls.settle(exit).then(next, rethrow) : rethrow("error" in exit && exit.error);
 }
 
 /** The action as the `attempt` hooks wrap it. */
