@@ -40,7 +40,7 @@ export class LastValue<T, Kind extends Presence = "required", Input = T> extends
    */
   default<Value extends T, Later = 0>(value: Value | (() => Value)): WithDefault<T, Value, Input, Later> {
     if (value === undefined) return this.variant("optional", undefined);
-    if (typeof value === "function") return this.variant("default", value);
+    if (typeof value === "function") return this.variant("default", () => unshare(Reflect.apply(value, undefined, [])));
     const frozen = deepFreeze(value);
     // Each run gets a copy of what could change, such as a Set.
     unshare(frozen, (instance) => {

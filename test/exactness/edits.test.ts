@@ -27,6 +27,33 @@ onEachBackend((open) => {
     return builder.compile({ checkpointer: open() });
   };
 
+  describe("an edit reaches a Command's Send through the fields that copy the state:", () => {
+    const sending = (to: any, payloads = (s: any) => [{ amount: s.amount }]) =>
+      chain({ plan: (s: any) => payloads(s).map((payload) => new Send("to", payload)) }, state).addNode("to", to);
+    const ends = (builder: any) => builder.addConditionalEdges("plan", () => [], ["to"]);
+
+    test.each([
+      ["a node", pay],
+      ["a subgraph", chain({ pay }, state).compile()],
+    ])("to %s", async (_, to) => {
+      const graph = await start(ends(sending(to)));
+      await graph.updateState(thread, { amount: 50 });
+      expect((await approveAll(graph)).log).toEqual(["pay 50 yes"]);
+    });
+
+    test("also one that a finished sibling has yet to send", async () => {
+      const graph = await start(ends(sending(pay)).addNode("wait", wait).addEdge(START, "wait"));
+      await graph.updateState(thread, { amount: 50 });
+      expect((await approveAll(graph)).log).toEqual(["pay 50 yes"]);
+    });
+
+    test("but not an item's own field, which only happens to be equal", async () => {
+      const graph = await start(ends(sending(pay, () => [{ amount: 5000 }, { amount: 7 }])));
+      await graph.updateState(thread, { amount: 50 });
+      expect((await approveAll(graph)).log).toEqual(["pay 5000 yes", "pay 7 yes"]);
+    });
+  });
+
   describe.each([0, 1, 3])("an edit, %i subgraphs above a pause,", (depth) => {
     test("is what gets paid, and repeats no finished step", async () => {
       const graph = await start(nest(chain({ first: logs, pay }, state), depth));

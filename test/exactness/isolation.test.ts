@@ -41,6 +41,15 @@ describe("no two runs share", () => {
 
   test.each([
     ["a default", lastValue().default(new Set())],
+    [
+      "a default that a function gives",
+      lastValue().default(
+        (
+          (set) => () =>
+            set
+        )(new Set()),
+      ),
+    ],
     ["a schema's default", z.set(z.string()).default(new Set())],
     [
       "a reducer's first value",

@@ -7,7 +7,7 @@ import type { Key, Write } from "../../channels/keys.js";
 import type { State } from "../../channels/state.js";
 import { WriteBuffer } from "../../channels/writes.js";
 import { GraphError } from "../../core/errors.js";
-import { type Fields, isPlainObject } from "../../core/freeze.js";
+import type { Fields } from "../../core/freeze.js";
 import { Overwrite } from "../../core/overwrite.js";
 import { suggestName } from "../../core/suggest.js";
 import { formatNotANode } from "../../core/wording.js";
@@ -32,6 +32,7 @@ import { assignInputs } from "../../engine/subgraph/run.js";
 import { findNode, getWork } from "../format/decode-frame.js";
 import { type FoundQuestion, findQuestions, isUntaken, markStale, toUnusedRecord } from "../replay/questions.js";
 import { isReplacing, takeFinishedWrites } from "./finished-writes.js";
+import { readPayload, updateFixedSends } from "./fixed-sends.js";
 import type { OpenThread } from "./open-thread.js";
 import { reroute, type StateEdit } from "./reroute.js";
 import type { SendContext } from "./sends.js";
@@ -53,7 +54,7 @@ export async function applyUpdate(
 ): Promise<Frame> {
   const { program } = context.run;
   const author = asNode === undefined ? (frame.step < 0 ? program.start : undefined) : findAuthor(program, asNode);
-  const edited = await writeAs(context, await clearWay(context, frame, writes), writes, author);
+  const edited = await writeAs(context, await clearWay(context, frame, writes), createEdit(frame, writes, author));
   const ended =
     edited.step === frame.step ? (tryEndStep(context, edited) ?? { ...edited, step: frame.step + 1 }) : edited;
   const wasPaused = frame.status === "paused" || frame.atBreakpoint || frame.tasks.some(({ paused }) => paused);
@@ -70,7 +71,7 @@ export async function applyCommand(
   next: readonly Task[],
 ): Promise<Frame> {
   const context = { ...given, isCommand: true };
-  const edited = await write(context, await clearWay(context, frame, writes), writes, undefined, next);
+  const edited = await write(context, await clearWay(context, frame, writes), createEdit(frame, writes), next);
   if (frame.status !== "done" || next.length > 0) await fillDefaults(edited.state, "The thread");
   const kept = new Set(listUntakenAnswers(edited).map(({ question }) => question.id));
   const dropped = listUntakenAnswers(frame).filter(({ question }) => !kept.has(question.id));
@@ -92,18 +93,14 @@ function findAuthor(program: Program, name: string): Node {
 }
 
 /** What an update means depends on whether its author is pending, has just run, or neither. */
-function writeAs(
-  context: SendContext,
-  frame: Frame,
-  writes: readonly Write[],
-  author: Node | undefined,
-): Promise<Frame> {
+function writeAs(context: SendContext, frame: Frame, change: StateEdit): Promise<Frame> {
+  const { writes, author } = change;
   const pending = frame.tasks.filter((task) => task.node === author && !isFinished(task));
   const finishing = pending.find(({ paused }) => paused) ?? pending[0];
   if (finishing) return finishTask(context, frame, finishing, writes);
   return author && !frame.ran.includes(author)
     ? skipTo(context, frame, author, writes)
-    : write(context, frame, writes, author, []);
+    : write(context, frame, change, []);
 }
 
 /**
@@ -131,15 +128,16 @@ function addWrites({ run: { parent } }: SendContext, frame: Frame, writes: reado
   };
 }
 
-async function write(
-  context: SendContext,
-  frame: Frame,
-  writes: readonly Write[],
-  author: Node | undefined,
-  next: readonly Task[],
-): Promise<Frame> {
-  const written = addWrites(context, frame, writes);
-  const change = { keys: new Set(writes.map(({ key }) => key)), writes, author };
+function createEdit(frame: Frame, writes: readonly Write[], author?: Node): StateEdit {
+  return { keys: new Set(writes.map(({ key }) => key)), writes, previous: listValues(frame), author };
+}
+
+function listValues({ state, tasks }: Frame): Fields[] {
+  return [state.values, state.applyValid(listFinishedWrites(tasks)).state.values];
+}
+
+async function write(context: SendContext, frame: Frame, change: StateEdit, next: readonly Task[]): Promise<Frame> {
+  const written = addWrites(context, frame, change.writes);
   return propagate(context, { ...written, state: await fillDefaults(written.state) }, change, next);
 }
 
@@ -147,7 +145,8 @@ async function write(
 async function propagate(context: SendContext, frame: Frame, change: StateEdit, next: readonly Task[]): Promise<Frame> {
   const before = new Map(frame.tasks.map((task) => [task.id, task]));
   const tasks: Task[] = [];
-  for (const task of await reroute(context, frame, change)) {
+  const routed = await reroute(context, frame, change);
+  for (const task of updateFixedSends(routed, frame.state.values, change, context.codec)) {
     const isAffected = change.keys.size > 0 && task.work && !isFinished(task);
     tasks.push(isAffected ? markTaskStale(await passDown(context, frame, task, before.get(task.id), change)) : task);
   }
@@ -188,12 +187,9 @@ async function passDown(
   const inputs = Object.fromEntries(assigned.map(({ name }) => [name, values[name]]));
   const before = frame.state.applyValid(finished.writes).state;
   const state = await fillDefaults(assignInputs(before, inputs, parent.state).apply(writes));
-  const changed = await propagate(context, { ...frame, state, tasks: finished.tasks }, { keys, writes }, []);
+  const own = { keys, writes, previous: listValues(frame) };
+  const changed = await propagate(context, { ...frame, state, tasks: finished.tasks }, own, []);
   return subgraph.save(changed.status === "pending" ? { ...changed, status: frame.status } : changed);
-}
-
-function readPayload(task: Task | undefined): Fields {
-  return isPlainObject(task?.send?.payload) ? task.send.payload : {};
 }
 
 /**

@@ -13,6 +13,8 @@ import { isKeptSend, matchSends, type SendContext } from "./sends.js";
 export interface StateEdit {
   readonly keys: ReadonlySet<Key>;
   readonly writes: readonly Write[];
+  /** The values before it: at the start of the step, and with what the step has written so far. */
+  readonly previous: readonly Fields[];
   /** The node that it counts as. Its routers are asked again whatever they read. */
   readonly author?: Node | undefined;
 }
@@ -41,10 +43,10 @@ async function rerouteResult(
   frame: Frame,
   node: Node,
   result: TaskResult,
-  { keys, writes }: StateEdit,
+  change: StateEdit,
 ): Promise<TaskResult> {
   const seen = { ...frame, state: frame.state.applyValid(result.writes).state };
-  const routed = await askAgain(context, seen, node, result.next.filter(isRouted), { keys, writes });
+  const routed = await askAgain(context, seen, node, result.next.filter(isRouted), { ...change, author: undefined });
   return routed ? { ...result, next: [...result.next.filter((task) => !isRouted(task)), ...routed] } : result;
 }
 
