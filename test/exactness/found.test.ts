@@ -10,7 +10,8 @@ import {
   task,
 } from "stepgraph";
 import { describe, expect, test, vi } from "vitest";
-import { chain, failure, gate, logs, saved, single, thread } from "../helpers.js";
+import { z } from "zod";
+import { chain, failure, gate, logs, saved, single, sleep, thread } from "../helpers.js";
 
 const resume = (answer: unknown) => new Command({ resume: answer }) as any;
 const flow = (body: () => unknown, options: object = saved()): any => entrypoint({ name: "flow", ...options }, body);
@@ -95,6 +96,37 @@ describe("a branch beside a question", () => {
   });
 });
 
+test("an answer is used while another question is open, though a third branch waits for a timer", async () => {
+  const [used, timed] = [vi.fn(), task("timed", () => {})];
+  const timer = gate();
+  let wait = timer.opened;
+  const run = flow(() =>
+    Promise.all([
+      (async () => interrupt("open"))(),
+      task("asks", () => void used(interrupt("answered")))(),
+      task("slow", () => sleep(20))(),
+      wait.then(timed),
+    ]),
+  );
+  const first = run.invoke({}, thread);
+  void sleep(5).then(timer.open);
+  const { id } = (await first).interrupts.find(({ value }: any) => value === "answered");
+  wait = sleep(20);
+  await run.invoke(resume({ [id]: "yes" }), thread);
+  expect(used.mock.calls).toEqual([["yes"]]);
+});
+
+test("no new call is made while an answer is checked", async () => {
+  const pay = vi.fn((_: number) => {});
+  const asks = async () => interrupt("ok?", { answer: z.boolean() });
+  const graph = single(async ({ value }: any) => void (await Promise.all([asks(), task("pay", pay)(value)])));
+  const run = graph.compile(saved());
+  await run.invoke({ value: 1 }, thread);
+  await run.updateState(thread, { value: 2 });
+  await run.invoke(new Command({ resume: true, update: { value: 3 } }), thread);
+  expect(pay.mock.calls).toEqual([[1], [3]]);
+});
+
 test("code is not given a result that could not be stored", async () => {
   let isDown = false;
   const storage = wrapLog((log) => ({
@@ -126,7 +158,40 @@ test("a call that a later one overtakes does not pass the breakpoint at which th
   expect(await first).toMatchObject({ status: "paused", next: ["b"], values: { log: ["a"] } });
 });
 
+test("a call that is made while a pause is on its way to storage does not pass it", async () => {
+  const [sent, stored] = [gate(), gate()];
+  const storage = wrapLog((log) => ({
+    async append(lease, append) {
+      if (append.release) sent.open();
+      await sleep();
+      const isStored = await log.append(lease, append);
+      if (append.release) stored.open();
+      return isStored;
+    },
+    head: (threadId) => stored.opened.then(() => log.head(threadId)),
+  }));
+  const graph = chain({ a: logs, b: logs }).compile({ ...storage, interruptBefore: ["b"] });
+  const first = graph.invoke({}, thread);
+  await sent.opened;
+  expect(await graph.invoke(null, { ...thread, whenBusy: "wait" })).toMatchObject({ status: "paused", next: ["b"] });
+  await first;
+});
+
 describe("a graph that a node invokes", () => {
+  test.each(["", ", also after it has failed"])("and that stores nothing runs again in its place%s", async (fails) => {
+    const [work, pay] = [vi.fn(() => {}), task("pay", (whom: string) => whom)];
+    const child = single(work).compile({ checkpointer: "none" });
+    const run = flow(() =>
+      Promise.all([(async () => pay(interrupt("whom?")))(), child.invoke({}).then(() => pay("bob"))]),
+    );
+    await run.invoke({}, thread);
+    if (fails) {
+      work.mockImplementationOnce(() => expect.fail("down"));
+      await failure(run.invoke(resume("ann"), thread), "NODE_FAILED");
+    }
+    expect((await run.invoke(fails ? null : resume("ann"), thread)).values).toEqual(["ann", "bob"]);
+  });
+
   test("and that remembers runs with its corrected input, though its first call had paused", async () => {
     const child = single(({ value }: any) => ({ log: [interrupt(`pay ${value}`)] })).compile({
       checkpointer: "thread",

@@ -35,6 +35,8 @@ export class ThreadWriter {
   metadata: ThreadMetadata | undefined;
   /** Set to give something for each commit to wait for. */
   beforeCommit: (() => MaybePromise<unknown>) | undefined;
+  /** While its last commit is on its way: the record before that commit. */
+  closingAfter: number | undefined;
   readonly draft: Draft;
   private readonly usage: LogUsage;
   private seq: number;
@@ -123,7 +125,9 @@ export class ThreadWriter {
       else if (this.queue.length === 0 && this.seq > this.loaded.seq) this.queueRecord(this.shows);
       if (this.failure) throw this.failure;
       if (this.queue.length === 0) return await this.lease.release();
+      this.closingAfter = this.seq - this.queue.length;
       await this.commit(true);
+      this.closingAfter = undefined;
       this.remember({
         document: this.shareDocument(),
         seq: this.seq,

@@ -12,7 +12,7 @@ import type { DocumentCursor } from "../log/cursor.js";
 import type { OpenThread } from "../thread/open-thread.js";
 import { describeCallee, identifyCall } from "./call-identity.js";
 import { ErrorTracker } from "./error-tracker.js";
-import { hasProgress, takeUnusedAnswers } from "./questions.js";
+import { findQuestions, hasProgress, takeUnusedAnswers } from "./questions.js";
 import { type CallRunner, CallScheduler, type Handover } from "./scheduler.js";
 import { type PendingCall, type StoredCall, StoredCalls } from "./stored-calls.js";
 import type { Timeline } from "./timeline.js";
@@ -93,6 +93,7 @@ export class CallReplay implements CallRunner {
   async run(pending: PendingCall, inOrder: boolean): Promise<Handover> {
     const { thread, caller, timeline } = this.context;
     if (this.refusal || caller.ended) return this.deliver(pending, this.refusal ?? PAUSED, undefined, inOrder);
+    if (thread.isTrial && !this.leadsToTrial(pending)) return this.deliver(pending, PAUSED, undefined, inOrder);
     const { key, cursor, record } = this.openRecord(pending);
     const wasSettled = isSettled(record);
     const outcome = await this.getOutcome(pending, key, cursor, record);
@@ -111,7 +112,8 @@ export class CallReplay implements CallRunner {
     cursor.put("order", order);
     pending.order = order;
     const handOver = (): void => {
-      if (outcome.status === "failed") this.errors.noteError(key, order, outcome.error);
+      if (outcome.status === "failed")
+        this.errors.noteError(key, order, outcome.error, pending.call.program?.nesting === "none");
     };
     // Outcomes that settle together share a commit. If it fails, the code must not act on what nobody will know of.
     const committed =
@@ -181,6 +183,14 @@ export class CallReplay implements CallRunner {
       if (cursor.at("calls").has(key) && !isSettled(record))
         place.write({ ...takeUnusedAnswers(record, locateCall(site, key), unused), abandoned: true, state: undefined });
     }
+  }
+
+  /** While answers are checked, a call goes ahead only if it has had an outcome before, or holds such an answer. */
+  private leadsToTrial({ claimed }: PendingCall): boolean {
+    if (!claimed) return false;
+    const { record } = claimed;
+    const trials = findQuestions(record, this.context.site, ({ trial }) => trial === true, true);
+    return record.order !== undefined || isSettled(record) || trials.length > 0;
   }
 
   /** The record of a call: the one that it has claimed, or a new one. */

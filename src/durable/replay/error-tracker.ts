@@ -15,13 +15,14 @@ interface CallOrQuestion extends Position {
 /** Follows what one attempt does in response to the errors of its calls. */
 export class ErrorTracker {
   /** The errors in the order in which the code saw them, each with how many actions had come before. */
-  private readonly errors: { key: string; order: number; error: unknown; actions: number }[] = [];
+  private readonly errors: { key: string; order: number; error: unknown; actions: number; keepsPlace: boolean }[] = [];
   private readonly actions: CallOrQuestion[] = [];
 
   constructor(private readonly cursor: DocumentCursor<WorkRecord>) {}
 
-  noteError(key: string, order: number, error: unknown): void {
-    this.errors.push({ key, order, error, actions: this.actions.length });
+  /** A call that runs on every replay `keepsPlace` when its error is forgotten, since stored calls may follow from it. */
+  noteError(key: string, order: number, error: unknown, keepsPlace: boolean): void {
+    this.errors.push({ key, order, error, keepsPlace, actions: this.actions.length });
   }
 
   /** Notes a call or a question when it is made. What comes before the first error cannot depend on one. */
@@ -33,14 +34,14 @@ export class ErrorTracker {
   forget(failure: unknown): void {
     const causes = listCauses(failure);
     const [unseen, forgotten] = [new Set(causes), new Set<string | undefined>()];
-    for (const { key, order, error, actions } of this.errors.toReversed()) {
+    for (const { key, order, error, actions, keepsPlace } of this.errors.toReversed()) {
       // Several calls may throw the same object. The last got through. An earlier one goes if nothing rests on it.
       const isCause = unseen.delete(error);
       const responses = this.findResponses(order, actions, !causes.has(error));
       const isMoot = causes.has(error) && responses.every(({ claimed }) => forgotten.has(claimed?.key));
       if (responses.length > 0 && !isCause && !isMoot) continue;
       forgotten.add(key);
-      this.cursor.at<WorkRecord>("calls", key).assign({ thrown: undefined, order: undefined });
+      this.cursor.at<WorkRecord>("calls", key).assign({ thrown: undefined, order: keepsPlace ? order : undefined });
       // A second try may go another way, in which the calls that answered the error are not made.
       for (const { claimed } of responses)
         if (claimed) this.cursor.at<WorkRecord>("calls", claimed.key).put("stale", true);

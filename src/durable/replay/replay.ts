@@ -85,7 +85,7 @@ export class StoredReplay implements Replay {
     if (diverged) caller.fail(diverged);
     else if (failure) this.calls?.errors.forget(failure.error);
     return andThen(this.checks.length > 0 ? Promise.all(this.checks) : undefined, () => {
-      if (!failure && !caller.hasFailed) this.dropUnclaimed();
+      if (!failure && !caller.hasFailed && !this.context.thread.isTrial) this.dropUnclaimed();
     });
   }
 

@@ -11,8 +11,8 @@
 // If the next outcome's call has not been made, the code may be waiting for something that is not a task. The replay
 // then waits a while, and at last takes the call for one that the code no longer makes.
 import { Queue } from "../../core/collections.js";
+import { isInterrupt } from "../../core/interrupt.js";
 import { defer, isSliceOver, now, setRealTimeout } from "../../core/timers.js";
-import { isSettled } from "../format/records.js";
 import type { PendingCall, StoredCall, StoredCalls } from "./stored-calls.js";
 import type { Timeline } from "./timeline.js";
 
@@ -58,7 +58,8 @@ export class CallScheduler {
     private readonly timeline: Timeline,
     private readonly runner: CallRunner,
   ) {
-    const outcomes = stored.all.filter(({ record }) => record.order !== undefined && isSettled(record));
+    // A graph that stores nothing has only its place, in which it runs again.
+    const outcomes = stored.all.filter(({ record }) => record.order !== undefined);
     for (const one of outcomes.sort((a, b) => Number(a.record.order) - Number(b.record.order))) this.history.push(one);
   }
 
@@ -79,7 +80,7 @@ export class CallScheduler {
 
   /** Notes that the code has thrown or was stopped, so that no missing call is to be waited for. */
   interrupt(error: unknown): void {
-    this.interruption ??= { error };
+    if (!this.interruption || isInterrupt(this.interruption.error)) this.interruption = { error };
     if (this.stopWaiting) this.wake();
   }
 
@@ -150,7 +151,8 @@ export class CallScheduler {
 
   /** Whether to go on waiting for a call to be made. Code that has thrown makes no more, so its calls are dropped. */
   private waitFor({ record: { at = 0 } }: StoredCall): boolean {
-    if (this.interruption) {
+    // A pause leaves only one branch, and another may be on its way to the call.
+    if (this.interruption && !(this.mayWait && isInterrupt(this.interruption.error))) {
       this.endWait();
       for (const pending of this.waiting) this.runner.skip(pending, this.interruption.error);
       this.waiting = new Set();

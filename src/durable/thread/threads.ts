@@ -21,6 +21,7 @@ import { checkMetadata, checkThreadId } from "../log/checks.js";
 import { DocumentCursor } from "../log/cursor.js";
 import { type LoadedDocument, toCheckpoint } from "../log/document.js";
 import type { ThreadManager } from "../log/thread-manager.js";
+import type { ThreadWriter } from "../log/writer.js";
 import { markStale } from "../replay/questions.js";
 import { findFrame } from "./find-frame.js";
 import { NO_CONTEXT } from "./idle-run.js";
@@ -45,6 +46,8 @@ interface ActiveCalls {
   looking: Promise<unknown> | undefined;
   /** The first look also serves a call that was alone when it was made, and that the second may overtake. */
   firstLook?: Promise<number> | undefined;
+  /** That of the call which last took the thread. */
+  writer?: ThreadWriter;
 }
 
 /** What a graph does with its checkpointer's threads: it runs, reads and edits them. */
@@ -213,6 +216,7 @@ export class Threads implements RunOpener {
         onClose();
         throw error;
       });
+    calls.writer = writer;
     try {
       if (request.admit) await request.admit(writer.lease.head.metadata);
       const { loaded } = writer;
@@ -259,7 +263,9 @@ export class Threads implements RunOpener {
 
   /** The thread's last record as a call is made. A pause that comes later is one that its caller cannot have seen. */
   private look(threadId: string, calls: ActiveCalls): Promise<number> {
-    const looked = (async () => (await this.manager.log.head(threadId))?.seq ?? 0)();
+    // A commit that has been sent already may still reach storage first.
+    const limit = calls.writer?.closingAfter ?? Infinity;
+    const looked = (async () => Math.min((await this.manager.log.head(threadId))?.seq ?? 0, limit))();
     const looking = Promise.allSettled([calls.looking, looked]).then(() => {
       if (calls.looking === looking) calls.looking = undefined;
     });
