@@ -116,7 +116,7 @@ class Builder {
 
   private buildRouter({ sends = 0, keyed }: Stage, targets: readonly string[], place: Place) {
     return (state: any) => {
-      if (!place.catchesAll) this.process.world.getThread(state.owner).failIfDue();
+      if (!place.catchesAll) this.process.world.getThread(state.owner).failIfDue("router");
       return targets.flatMap((target) =>
         Array.from({ length: sends }, (_, index) => {
           const payload = { ...state, address: `${state.address}#${index}` };

@@ -50,7 +50,7 @@ export class Call {
     // A call that is made in a node's async context would be a part of that node.
     if (move.accident)
       thread.schedule(
-        move.after ?? 0,
+        move.accident === "misroute" ? 0 : (move.after ?? 0),
         AsyncResource.bind(() => this.haveAccident()),
       );
     const first = this.send(this.process, request.input, { ...request.options, signal: this.abort.signal });
@@ -83,7 +83,8 @@ export class Call {
       case "drain":
         return this.drain.abort();
       case "failure":
-        thread.isFailureDue = true;
+      case "misroute":
+        thread.nextToFail = move.accident === "failure" ? "effect" : "router";
         thread.mayBeCancelled ||= !!world.scenario.failFast;
         return;
       case "prune":

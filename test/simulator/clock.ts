@@ -13,7 +13,7 @@ interface Timer {
 
 const EPOCH = Date.UTC(2030, 0);
 /** Work that has not ended after this long, or after this many turns, never will. */
-const [MAX_MS, MAX_TURNS] = [1_000_000, 100_000];
+const [MAX_MS, MAX_TURNS] = [10_000_000, 100_000];
 
 let current: Clock | undefined;
 

@@ -37,7 +37,8 @@ export function generate(seed: number): Scenario {
 
   function createFields(kind: StatementKind, inner: Place): Omit<Statement, "do"> {
     const keyed = random.chance(0.15);
-    if (kind === "effect") return { keyed, instant: random.chance(0.25), abortable: random.chance(0.3) };
+    if (kind === "effect")
+      return { keyed, instant: random.chance(0.25), long: random.chance(0.1), abortable: random.chance(0.3) };
     if (kind === "draw") return { keyed, instant: random.chance(0.25) };
     if (kind === "ask") return { keyed, checked: random.chance(0.2) };
     if (kind === "task") return { keyed, retry: random.chance(0.2), body: createBody(inner, 1) };
@@ -86,7 +87,7 @@ export function generate(seed: number): Scenario {
     waits: random.chance(0.6),
     refused: random.chance(0.1),
     streams: random.chance(0.2),
-    accident: random.chance(0.6) && random.weigh({ ...accidents, drain: 1, prune: 0.5, click: 1 }),
+    accident: random.chance(0.6) && random.weigh({ ...accidents, misroute: sends * 6, drain: 1, prune: 0.5, click: 1 }),
     after: random.between(0, random.pick([5, 12, 30])),
   });
 
@@ -98,7 +99,7 @@ export function generate(seed: number): Scenario {
       : { graph: createGraph(root) },
     moves: random.list(0, 6, createMove),
     twoTurns: random.chance(0.2),
-    neighbour: random.chance(0.1),
+    neighbour: random.chance(0.15),
     durability: random.chance(0.2) && random.pick(["async", "exit"] as const),
     maxConcurrency: random.chance(0.15) && random.between(1, 2),
     failFast: random.chance(0.1),

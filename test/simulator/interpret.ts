@@ -141,7 +141,7 @@ export function checkOwner({ process, thread, address, isBare }: Scope, { thread
     process.world.report("isolation", `${address} of ${thread.id} ran on ${threadId}, for ${context?.user}`);
 }
 
-const whoami = task("whoami", () => getRuntime().threadId, { cache: {} });
+const whoami = task("whoami", () => getRuntime().threadId, { cache: { key: () => "everyone" } });
 
 async function callEffect(effect: Effect & Pick<Statement, "keyed">, scope: Scope, flow: Flow): Promise<Flow> {
   const { process, address } = scope;

@@ -4,9 +4,12 @@ import { Connection } from "./connection.js";
 import { Declined, Flaky, type Scope } from "./interpret.js";
 import type { World } from "./world.js";
 
+const LONG_MS = 12_000;
+
 /** How an effect goes. */
 export interface Effect {
   readonly instant?: true | undefined;
+  readonly long?: true | undefined;
   readonly abortable?: true | undefined;
   /** It happens, and ends with an error that the program expects. */
   readonly declined?: true | undefined;
@@ -78,16 +81,18 @@ export class Process {
     world.trace(() => `${thread.id} ${address} begins`);
     const finish = (): void => {
       thread.reachPoint();
+      if (thread.holder !== this && !this.isDead && !runtime.signal.aborted)
+        world.report("effects", `${address} was not told to stop, and another process has taken its thread`);
       entry.isVoid = true;
       if (signal?.aborted) throw signal.reason;
-      if (!scope.catchesAll) thread.failIfDue();
-      // An error that follows an abort may be the abort's doing, so the library cannot take it for final.
-      entry.isVoid = !!effect.declined && thread.mayBeCancelled;
-      entry.isDone = true;
+      if (!scope.catchesAll) thread.failIfDue("effect");
+      [entry.isVoid, entry.isDone] = [false, true];
+      // An error that comes with an abort may be the abort's doing, and so may the result of code that reads its signal.
+      if (effect.declined || signal) world.clock.setImmediate(() => (entry.isVoid ||= thread.mayBeCancelled));
       world.trace(() => `${thread.id} ${address} is done`);
       if (effect.declined) throw new Declined(address);
     };
-    if (!effect.instant) return world.takeAWhile().then(finish);
+    if (!effect.instant) return (effect.long ? world.clock.sleep(LONG_MS) : world.takeAWhile()).then(finish);
     world.clock.now += world.clock.random.next() / 20;
     finish();
   }

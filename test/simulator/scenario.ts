@@ -15,6 +15,8 @@ export type Statement = { readonly do: StatementKind } & Optional<{
   keyed: true;
   /** The effect does its work at once. */
   instant: true;
+  /** The effect takes longer than a lease. */
+  long: true;
   /** The effect stops when its signal aborts. */
   abortable: true;
   /** The question has a schema of its own for its answer. */
@@ -54,7 +56,7 @@ export type Stage = { readonly nodes: readonly Node[] } & Optional<{ breakpoint:
 export type Graph = { readonly stages: readonly Stage[] } & Optional<{ checkpointer: "thread" | "none" }>;
 
 /** What befalls a call while it runs. */
-export type Accident = "crash" | "partition" | "abort" | "drain" | "failure" | "prune" | "click";
+export type Accident = "crash" | "partition" | "abort" | "drain" | "failure" | "misroute" | "prune" | "click";
 
 /** What the user does for one call, beside carrying on. */
 export type Move = Optional<{

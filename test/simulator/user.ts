@@ -120,7 +120,7 @@ export class User {
     const [{ amount }, since] = [ledger, world.clock.stamp()];
     const input = new Command({ resume, update: this.correctAmount() });
     const outcome = await this.call({ input, refusals: ["FINISHED_SEND"] }, {});
-    if (!outcome.error) return this.checkAnswers(chosen, outcome, since);
+    if (outcome.error?.code !== "FINISHED_SEND") return this.checkAnswers(chosen, outcome, since);
     ledger.amount = amount;
     await this.checkIntact(before);
   }

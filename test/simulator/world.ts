@@ -16,8 +16,7 @@ export interface Violation {
 export class Thread {
   /** The process that last took its lease. */
   holder: Process | undefined;
-  /** The next effect or router fails. */
-  isFailureDue = false;
+  nextToFail: "effect" | "router" | undefined;
   /** Whether work of the present call may have been told to stop. */
   mayBeCancelled = false;
   private accident: { left: number; happen(): void } | undefined;
@@ -34,7 +33,7 @@ export class Thread {
 
   /** Takes back what has not happened yet. */
   spare(): void {
-    [this.accident, this.isFailureDue, this.mayBeCancelled] = [undefined, false, false];
+    [this.accident, this.nextToFail, this.mayBeCancelled] = [undefined, undefined, false];
   }
 
   /** Marks a point at which an accident can happen. */
@@ -45,9 +44,9 @@ export class Thread {
     accident.happen();
   }
 
-  failIfDue(): void {
-    if (!this.isFailureDue) return;
-    this.isFailureDue = false;
+  failIfDue(who: Thread["nextToFail"]): void {
+    if (this.nextToFail !== who) return;
+    this.nextToFail = undefined;
     throw new Flaky("A service is down.");
   }
 }
