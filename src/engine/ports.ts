@@ -2,6 +2,7 @@
 import type { AnsweredInterrupt, Interrupt, Snapshot } from "../../types/api/results.js";
 import type { InterruptOptions } from "../../types/api/runtime.js";
 import type { CancellationToken } from "../core/cancellation.js";
+import type { ChunkSink } from "../core/chunks.js";
 import { GraphError } from "../core/errors.js";
 import { type MaybePromise, noop } from "../core/promise.js";
 import { formatNeedsCheckpointer } from "../core/wording.js";
@@ -65,8 +66,10 @@ export interface Call<Result> {
   readonly key?: string | undefined;
   readonly repeatable?: boolean | undefined;
   readonly program?: Program | undefined;
+  /** Where a graph's chunks go, if the caller streams it. */
+  readonly sink?: ChunkSink | undefined;
   /** Makes the call. `label` is the same on every replay, and tells it from its caller's other calls. */
-  run(this: void, log: TaskLog, label: string): MaybePromise<TaskOutcome<Result>>;
+  run(this: void, log: TaskLog, label: string, sink?: ChunkSink): MaybePromise<TaskOutcome<Result>>;
 }
 
 /** One attempt's questions and calls. */
@@ -105,10 +108,10 @@ export const NO_LOG: TaskLog = {
       ask() {
         throw new GraphError("MISSING_CHECKPOINTER", `${formatNeedsCheckpointer(node.name)}. Pass one to compile().`);
       },
-      async call({ name, key, run }) {
+      async call({ name, key, sink, run }) {
         const kind = JSON.stringify([name, key]);
         counts.set(kind, (counts.get(kind) ?? 0) + 1);
-        return run(NO_LOG, kind + counts.get(kind));
+        return run(NO_LOG, kind + counts.get(kind), sink);
       },
       interrupt: noop,
       end: noop,

@@ -1,5 +1,6 @@
 import { Command, entrypoint, getRuntime, interrupt, task } from "stepgraph";
 import { describe, expect, test, vi } from "vitest";
+import { z } from "zod";
 import { chain, failure, gate, logs, noop, parallel, single, sleep, thread } from "../helpers.js";
 import { onEachBackend } from "./backends.js";
 
@@ -47,6 +48,30 @@ onEachBackend((open) => {
       expect(paid).toEqual(["b1", "a2"]);
     });
 
+    test("so a timer that beat a task before a question beats it again", async () => {
+      const slow = task("slow", () => sleep(40).then(() => "slow"));
+      const run = flow(async () => {
+        const winner = await Promise.race([slow(), sleep(5).then(() => "timer")]);
+        return interrupt("?") && winner;
+      });
+      await run.invoke({});
+      expect((await run.invoke(resume(true))).values).toBe("timer");
+    });
+
+    test.each([
+      ["reads to the end", 2, [1, 2]],
+      ["leaves early", 1, [1]],
+    ])("so code that streams a graph and %s gets the same chunks", async (_, count, values) => {
+      const child = chain({ a: () => ({ value: 1 }), b: () => ({ value: 2 }) }).compile();
+      const run = flow(async () => {
+        const seen = [];
+        for await (const { data } of child.stream({})) if (seen.push(data.value) === count && count === 1) break;
+        return interrupt("?") && seen;
+      });
+      await run.invoke({});
+      expect((await run.invoke(resume(true))).values).toEqual(values);
+    });
+
     test("and before any that is new", async () => {
       let isReplay = false;
       const [stored, live] = [task("stored", () => "stored"), task("live", () => "live")];
@@ -90,6 +115,29 @@ onEachBackend((open) => {
       ]);
       await failure(run.invoke({}), "NODE_FAILED");
       expect((await run.invoke(null)).values).toEqual(["invoice", "shipped"]);
+    });
+
+    test("keeps what can be stored of a response, and nothing of the request", async () => {
+      const config = { auth: { password: "secret" }, adapter: noop };
+      const response = { status: 404, socket: new AbortController(), config };
+      const get = task("get", () => Promise.reject(Object.assign(new Error("404"), { response, config })));
+      const parse = task("parse", () => z.string().parse(1));
+      const run = flow(async () => {
+        const [http, zod]: any[] = [await get().catch((error) => error), await parse().catch((error) => error)];
+        return interrupt("?") && [{ ...http }, zod instanceof z.ZodError, zod.issues.length];
+      });
+      await run.invoke({});
+      expect((await run.invoke(resume(true))).values).toEqual([{ response: { status: 404 } }, true, 1]);
+    });
+
+    test("can be another task's argument", async () => {
+      const report = vi.fn((error: Error) => error.message);
+      const run = flow(async () => {
+        const message = await task("bad", () => Promise.reject(new Error("boom")))().catch(task("report", report));
+        return interrupt("?") && message;
+      });
+      await run.invoke({});
+      expect([(await run.invoke(resume(true))).values, report.mock.calls.length]).toEqual(["boom", 1]);
     });
 
     test("is tried again by its caller's retry", async () => {
@@ -159,6 +207,24 @@ onEachBackend((open) => {
       await failure(run.invoke(resume(true)), "REPLAY_DIVERGED", "task 'send'", "key");
       options = { key: (to: string) => to };
       expect([(await run.invoke(null)).values, send.mock.calls.length]).toEqual([1, 1]);
+    });
+
+    test("is refused if an earlier attempt failed with those arguments", async () => {
+      const charge = vi.fn((_: number) => "paid").mockRejectedValueOnce(new Error("busy"));
+      const body = async () => (await task("charge", charge)(getRuntime().attempt)) && interrupt("?");
+      const run = flow(body, { retry: { initialMs: 0 } });
+      await run.invoke({});
+      await failure(run.invoke(resume(true)), "REPLAY_DIVERGED");
+      expect(charge).toHaveBeenCalledTimes(2);
+    });
+
+    test("is refused after a second answer to the same question", async () => {
+      const [pay, mail] = [vi.fn(), vi.fn().mockRejectedValueOnce(new Error("down"))];
+      const run = flow(() => task("pay", pay)(interrupt("How much?")).then(() => task("mail", mail)()));
+      await run.invoke({});
+      await failure(run.invoke(resume(100)), "NODE_FAILED");
+      await failure(run.invoke(resume(90)), "REPLAY_DIVERGED");
+      expect([(await run.invoke(resume(100))).status, pay.mock.calls]).toEqual(["done", [[100]]]);
     });
 
     test("runs it again if it is repeatable", async () => {
@@ -242,6 +308,35 @@ onEachBackend((open) => {
       const look = async () => void seen.push((await reader.getState(thread)).values.log);
       await parallel({ a: block, b: look }).compile({ checkpointer: open() }).invoke({}, thread);
       expect(seen).toEqual([["a"]]);
+    });
+  });
+
+  describe("a task that is called after an open question", () => {
+    const effects = () => {
+      const ledger: string[] = [];
+      return { ledger, call: (name: string) => task(name, () => void ledger.push(name))() };
+    };
+
+    test("waits, if the pause is passing through its catch or finally", async () => {
+      const { ledger, call } = effects();
+      const run = flow(async () => {
+        try {
+          await call(interrupt<string>("?"));
+        } catch (error) {
+          await call("refund");
+          throw error;
+        } finally {
+          await call("unlock");
+        }
+      });
+      expect([(await run.invoke({})).status, ledger]).toEqual(["paused", []]);
+      expect([(await run.invoke(resume("ship"))).status, ledger]).toEqual(["done", ["ship", "unlock"]]);
+    });
+
+    test("runs, if it is another branch's", async () => {
+      const { ledger, call } = effects();
+      await flow(() => Promise.all([(async () => interrupt("?"))(), call("sibling")])).invoke({});
+      expect(ledger).toEqual(["sibling"]);
     });
   });
 

@@ -16,7 +16,7 @@ export interface ErrorClasses {
 }
 
 /** The names of its classes, nearest first, and each field as JSON. */
-type EncodedError = [lineage: string[], fields: [key: string, json: string][]];
+type EncodedError = [lineage: string[], fields: [key: string, json: string, isHidden?: true][]];
 
 // Named in so many words, since a minifier or a bundler may rename a class on one side only.
 const KNOWN = new Map<string, ErrorClass>([
@@ -41,6 +41,8 @@ const KNOWN = new Map<string, ErrorClass>([
   ["stepgraph.TimeoutError", errors.TimeoutError],
 ]);
 const HIDDEN = ["message", "stack", "cause", "errors"];
+/** Where HTTP clients keep what was sent, which may hold credentials. */
+const SENT = ["config", "request", "options"];
 
 /** The classes of each decoded error whose own class was not known, so that it can be passed on as what it was. */
 const lostLineages = new WeakMap<object, string[]>();
@@ -64,7 +66,13 @@ export function createErrorCodec(others: readonly ClassCodec[], classes: ErrorCl
       if (underWay.has(error)) throw new Error("it leads back to itself");
       underWay.add(error);
       const prototypes = listPrototypes(error);
-      const keys = new Set(["name", "code", ...HIDDEN, ...Object.keys(error), ...prototypes.flatMap(listGetters)]);
+      const keys = new Set([
+        "name",
+        "code",
+        ...HIDDEN,
+        ...Object.getOwnPropertyNames(error),
+        ...prototypes.flatMap(listGetters),
+      ]);
       const fields = [...keys].filter((key) => key in error).flatMap((key) => encodeField(error, key, codecs));
       underWay.delete(error);
       for (const { constructor: type } of prototypes) classes.note?.(type);
@@ -72,8 +80,8 @@ export function createErrorCodec(others: readonly ClassCodec[], classes: ErrorCl
     },
     decode([lineage, fields]) {
       const error: Error = Reflect.construct(Error, [], lineage.map(find).find(Boolean) ?? Error);
-      for (const [key, json] of fields) {
-        const [value, enumerable] = [mutableCopy(decode(JSON.parse(json), codecs)), !HIDDEN.includes(key)];
+      for (const [key, json, isHidden] of fields) {
+        const [value, enumerable] = [mutableCopy(decode(JSON.parse(json), codecs)), !isHidden && !HIDDEN.includes(key)];
         if (key === "name" && isInherited(error, value)) continue;
         Object.defineProperty(error, key, { value, enumerable, writable: true, configurable: true });
       }
@@ -99,10 +107,29 @@ export function reviveError({ message, ...fields }: StoredError): Error {
 }
 
 function encodeField(error: Error, key: string, codecs: readonly ClassCodec[]): EncodedError[1] {
+  const json = tryEncode(() => Reflect.get(error, key), codecs) ?? encodeMembers(error, key, codecs);
+  if (json === undefined) return [];
+  const isHidden = Object.getOwnPropertyDescriptor(error, key)?.enumerable === false && !HIDDEN.includes(key);
+  return [isHidden ? [key, json, true] : [key, json]];
+}
+
+/** A response holds its socket, and code still reads its status. So the members that can be encoded are kept. */
+function encodeMembers(error: Error, key: string, codecs: readonly ClassCodec[]): string | undefined {
+  const keep = (): object => {
+    const value = Reflect.get(error, key);
+    if (typeof value !== "object" || value instanceof Error || SENT.includes(key)) throw new Error("it is left out");
+    const isKept = (name: string): boolean => !SENT.includes(name) && !!tryEncode(() => value[name], codecs);
+    const names = [...Object.keys(value), ...listPrototypes(value).flatMap(listGetters)];
+    return Object.fromEntries(names.filter(isKept).map((name) => [name, value[name]]));
+  };
+  return tryEncode(keep, codecs);
+}
+
+function tryEncode(read: () => unknown, codecs: readonly ClassCodec[]): string | undefined {
   try {
-    return [[key, JSON.stringify(encode(Reflect.get(error, key), key, codecs))]];
+    return JSON.stringify(encode(read(), "a field", codecs));
   } catch {
-    return [];
+    return undefined;
   }
 }
 

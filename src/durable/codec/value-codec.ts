@@ -9,6 +9,13 @@ import { createErrorCodec, type ErrorClass } from "./errors.js";
 /** The classes of the errors that this process has stored, by who threw them and their name. */
 const seenErrorClasses = new Map<string, WeakRef<ErrorClass>>();
 
+const ERROR_AS_TEXT: ClassCodec<Error, string> = {
+  name: "stepgraph.ErrorText",
+  test: (value) => value instanceof Error,
+  encode: ({ name, message }) => `${name}: ${message}`,
+  decode: (text) => new Error(text),
+};
+
 /** Turns the values of one thread into JSON and back, with its checkpointer's codecs. */
 export class ValueCodec {
   constructor(
@@ -20,6 +27,15 @@ export class ValueCodec {
   /** `name` starts the path in an error. */
   encode(value: unknown, name: string): Json {
     return encode(value, name, this.codecs);
+  }
+
+  /** What a call is known by. An error counts by its name and message, since its stack differs from replay to replay. */
+  encodeInput(input: unknown, name: string): Json {
+    try {
+      return this.encode(input, name);
+    } catch {
+      return encode(input, name, [...this.codecs, ERROR_AS_TEXT]);
+    }
   }
 
   decode(json: Json): unknown {

@@ -73,6 +73,8 @@ export type WorkRecord = Optional<{
   result: Json;
   thrown: Json;
   graph: FrameRecord;
+  /** What its caller has been sent, if it streams that graph. */
+  chunks: readonly Json[];
   /** Its outcome's place among its caller's events, which are the outcomes and the questions. */
   order: number;
   /** The last event before the call was made. It is negative for a question that had no answer. */
@@ -113,6 +115,8 @@ export type QuestionRecord = { readonly id: string; readonly value: Json } & Opt
   key: string;
   /** Its place among its asker's events. */
   order: number;
+  /** As for a call. */
+  at: number;
   answer: Json;
   /** The answer has yet to be parsed; or to meet its first replay; or has, but its asker has not got past it. */
   stage: "raw" | "new" | "used";

@@ -56,7 +56,7 @@ export function identifyCall(
   try {
     // A key spares the digest, unless a call may have been stored before the key was added.
     if (key === undefined || hasHistory)
-      unkeyed = `${callee} ${digester.digest(codec.encode(program ? toStorable(program, input) : input, what))}${shape}`;
+      unkeyed = `${callee} ${digester.digest(codec.encodeInput(program ? toStorable(program, input) : input, what))}${shape}`;
   } catch (error) {
     if (key === undefined) throw explainUnstorable(error, program);
   }

@@ -11,8 +11,9 @@ import { locateCall, type WorkSite } from "../format/visit.js";
 import type { DocumentCursor } from "../log/cursor.js";
 import type { OpenThread } from "../thread/open-thread.js";
 import { describeCallee, identifyCall } from "./call-identity.js";
+import { replayChunks } from "./chunks.js";
 import { ErrorTracker } from "./error-tracker.js";
-import { findQuestions, hasProgress, takeUnusedAnswers } from "./questions.js";
+import { findQuestions, hasProgress, isUntaken, takeUnusedAnswers } from "./questions.js";
 import { type CallRunner, CallScheduler, type Handover } from "./scheduler.js";
 import { type PendingCall, type StoredCall, StoredCalls } from "./stored-calls.js";
 import type { Timeline } from "./timeline.js";
@@ -42,6 +43,8 @@ export class CallReplay implements CallRunner {
   readonly errors: ErrorTracker;
   readonly scheduler: CallScheduler;
   private readonly stored: StoredCalls;
+  /** The numbers of the questions whose answers no replay has taken. */
+  private readonly newAnswers: ReadonlySet<number | undefined>;
   private readonly digester = new Digester();
   private readonly resolvers = new Map<PendingCall, (outcome: CallOutcome) => void>();
   /** For each label, how many of its keys are known to be taken. */
@@ -52,8 +55,10 @@ export class CallReplay implements CallRunner {
 
   constructor(private readonly context: ReplayContext) {
     this.stored = new StoredCalls(context.stored.calls);
+    const { asked = [], format1 } = context.stored;
+    this.newAnswers = new Set(format1 ? [] : asked.filter(isUntaken).map(({ order }) => order));
     this.errors = new ErrorTracker(context.cursor);
-    this.scheduler = new CallScheduler(this.stored, context.timeline, this);
+    this.scheduler = new CallScheduler(this.stored, context.timeline, this, asked);
     if (this.stored.all.length > 0) context.caller.onCancel((reason) => this.scheduler.interrupt(reason));
   }
 
@@ -134,20 +139,28 @@ export class CallReplay implements CallRunner {
     this.resolve(pending, this.refusal);
   }
 
-  findRival({ kind, call }: PendingCall): StoredCall | undefined {
+  postpone(pending: PendingCall): void {
+    void this.deliver(pending, PAUSED, undefined, false);
+  }
+
+  findRival({ kind, call, questions: [question] }: PendingCall): StoredCall | undefined {
     if (call.repeatable) return undefined;
+    // Code that goes on at once from a new answer has not run before, unless it is another branch's, which was there then.
+    const isElsewhere = ({ after = 0, hops }: WorkRecord): boolean =>
+      question?.hops === 0 &&
+      this.newAnswers.has(question.event) &&
+      (Math.abs(after) !== question.event || hops !== undefined);
     for (const stored of this.stored.listUnclaimed(kind))
-      if (!stored.record.stale && hasProgress(stored.record, this.context.site)) return stored;
+      if (!stored.record.stale && !isElsewhere(stored.record) && hasProgress(stored.record, this.context.site))
+        return stored;
     return undefined;
   }
 
   giveUp(missing: StoredCall, rival?: PendingCall): void {
     const { cursor, caller } = this.context;
     if (!rival && !this.lostClass) return cursor.at<WorkRecord>("calls", missing.key).put("order", undefined);
-    const fix = rival?.call.program
-      ? "Make that input in a task, or give the call a key: invoke(input, { key })."
-      : "Make them in a task, give it a key with task(name, fn, { key }), or mark it { repeatable: true }.";
-    const problem = `${caller.node.who} was replayed, and called ${describeCallee(missing.kind)} with other ${rival?.call.program ? "input" : "arguments"} than before.`;
+    const { what, fix } = describeDrift(rival);
+    const problem = `${caller.node.who} was replayed, and called ${describeCallee(missing.kind)} with ${what} than before.`;
     const error =
       this.explainLostClass() ??
       new GraphError(
@@ -172,6 +185,13 @@ export class CallReplay implements CallRunner {
       "REPLAY_DIVERGED",
       `${problem} This process does not know that error's class. Pass it to the checkpointer: { errors: [${name}] }.`,
     );
+  }
+
+  /** Drops the calls that came to nothing and were not made again. Else one would pass for known beside its successor. */
+  dropEmpty(): void {
+    for (const { key, record } of this.listUnclaimed())
+      if (!isSettled(record) && !record.asked && !record.calls && !record.graph)
+        this.context.cursor.at("calls").put(key, undefined);
   }
 
   /** Closes the questions of the calls that this attempt did not make, and collects the answers that they had. */
@@ -233,11 +253,13 @@ export class CallReplay implements CallRunner {
     { call, kind }: PendingCall,
     key: string,
     cursor: DocumentCursor<WorkRecord>,
-    { result, thrown, state }: WorkRecord,
+    { result, thrown, state, chunks }: WorkRecord,
   ): Promise<CallOutcome> {
     const { thread, site, labelPrefix, openLog } = this.context;
+    const isStored = call.program?.nesting !== "none";
+    const sink = call.sink && isStored ? replayChunks(call.sink, chunks, cursor, thread.codec) : call.sink;
     if (result === undefined && thrown === undefined)
-      return state === "paused" ? PAUSED : call.run(openLog(cursor, locateCall(site, key)), labelPrefix + key);
+      return state === "paused" ? PAUSED : call.run(openLog(cursor, locateCall(site, key)), labelPrefix + key, sink);
     try {
       if (thrown === undefined) return { status: "done", result: thread.codec.decode(result ?? null) };
       const error = thread.codec.decodeThrown(thrown, kind.callee);
@@ -283,6 +305,14 @@ export class CallReplay implements CallRunner {
     this.resolvers.get(pending)?.(outcome);
     this.resolvers.delete(pending);
   }
+}
+
+function describeDrift(pending: PendingCall | undefined): { what: string; fix: string } {
+  if (pending?.kind.isKeyed) return { what: "another key", fix: "Read what the keys are made from in a task." };
+  if (pending?.call.program)
+    return { what: "other input", fix: "Make that input in a task, or give the call a key: invoke(input, { key })." };
+  const fix = "Make them in a task, give it a key with task(name, fn, { key }), or mark it { repeatable: true }.";
+  return { what: "other arguments", fix };
 }
 
 function refuseTwins({ who }: CallingAttempt["node"]): never {

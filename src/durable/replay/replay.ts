@@ -44,7 +44,9 @@ export class StoredReplay implements Replay {
     const asked = { value: thread.codec.encode(value, "the question"), key: options.key };
     const known = this.claim(asked);
     const order = known?.order ?? timeline.addEvent();
-    this.calls?.errors.noteAction({ ...timeline.position, order });
+    const { after, at } = timeline.position;
+    this.calls?.errors.noteAction({ after, at, order });
+    this.calls?.scheduler.wake();
     const answered =
       known?.answer !== undefined ? this.parseAnswer(thread.codec.decode(known.answer), options) : undefined;
     timeline.observeQuestion(answered && !known?.trial ? order : -order);
@@ -59,7 +61,11 @@ export class StoredReplay implements Replay {
     // The node's own schema is out of reach too, if no one knows its graph before a node invokes it.
     const isLate = omitUnchecked(options.answer) || (omitUnchecked(caller.node.answer) && !site.frame.program);
     const id = known?.id ?? INTERRUPT_ID_PREFIX + createId();
-    this.open({ id, value: asked.value, key: asked.key, order, late: isLate ? true : undefined }, value, !known?.trial);
+    this.open(
+      { id, value: asked.value, key: asked.key, order, at, late: isLate ? true : undefined },
+      value,
+      !known?.trial,
+    );
     return undefined;
   }
 
@@ -84,6 +90,7 @@ export class StoredReplay implements Replay {
     const diverged = this.calls?.lostClass && !caller.reason && isIncomplete() && this.calls.explainLostClass();
     if (diverged) caller.fail(diverged);
     else if (failure) this.calls?.errors.forget(failure.error);
+    if (!caller.hasFailed) this.calls?.dropEmpty();
     return andThen(this.checks.length > 0 ? Promise.all(this.checks) : undefined, () => {
       if (!failure && !caller.hasFailed && !this.context.thread.isTrial) this.dropUnclaimed();
     });
@@ -180,7 +187,7 @@ export class StoredReplay implements Replay {
     for (const question of unclaimed) {
       if (isUntaken(question)) unused.push(toUnusedRecord({ question, site }));
       if (question.answer === undefined) this.questions.delete(question.id);
-      else this.questions.set(question.id, markAnswerUsed(question));
+      else this.questions.set(question.id, { ...markAnswerUsed(question), order: undefined });
     }
     if (isPaused)
       for (const question of this.questions.values())

@@ -13,6 +13,7 @@
 import { Queue } from "../../core/collections.js";
 import { isInterrupt } from "../../core/interrupt.js";
 import { defer, isSliceOver, now, setRealTimeout } from "../../core/timers.js";
+import type { QuestionRecord } from "../format/records.js";
 import type { PendingCall, StoredCall, StoredCalls } from "./stored-calls.js";
 import type { Timeline } from "./timeline.js";
 
@@ -28,6 +29,8 @@ export interface CallRunner {
   run(pending: PendingCall, inOrder: boolean): Promise<Handover>;
   /** Ends a call without making it. */
   skip(pending: PendingCall, error: unknown): void;
+  /** Leaves a call for the next replay. */
+  postpone(pending: PendingCall): void;
   /** A stored call that has finished work, and that this new one would do again. */
   findRival(pending: PendingCall): StoredCall | undefined;
   /** Notes that a stored call has not come. With a `rival`, the code has made that one in its place. */
@@ -40,6 +43,8 @@ export interface CallRunner {
 export class CallScheduler {
   /** The stored outcomes that have yet to be handed over, in their order. */
   private readonly history = new Queue<StoredCall>();
+  /** The stored questions that have yet to be asked again, in their order. */
+  private readonly questions = new Queue<QuestionRecord>();
   /** The calls of this turn, which have yet to be matched. */
   private arrived: PendingCall[] = [];
   private waiting = new Set<PendingCall>();
@@ -57,7 +62,10 @@ export class CallScheduler {
     private readonly stored: StoredCalls,
     private readonly timeline: Timeline,
     private readonly runner: CallRunner,
+    asked: readonly QuestionRecord[] = [],
   ) {
+    const ordered = asked.filter(({ order }) => order !== undefined);
+    for (const one of ordered.sort((a, b) => Number(a.order) - Number(b.order))) this.questions.push(one);
     // A graph that stores nothing has only its place, in which it runs again.
     const outcomes = stored.all.filter(({ record }) => record.order !== undefined);
     for (const one of outcomes.sort((a, b) => Number(a.record.order) - Number(b.record.order))) this.history.push(one);
@@ -66,7 +74,7 @@ export class CallScheduler {
   /** Takes a call that the code has just made. If nothing that is stored can bear on it, it starts at once. */
   add(pending: PendingCall): void {
     const [rival] = this.stored.listUnclaimed(pending.kind);
-    const isNext = !rival && this.history.size + this.arrived.length + this.waiting.size === 0;
+    const isNext = !rival && pending.after >= 0 && this.history.size + this.arrived.length + this.waiting.size === 0;
     if (isNext && this.mayStart()) void this.runner.run(pending, false);
     else this.arrived.push(pending);
     this.wake();
@@ -85,7 +93,7 @@ export class CallScheduler {
   }
 
   /** Has the next turn of the event loop look for something to do. */
-  private wake(): void {
+  wake(): void {
     this.needsTurn = true;
     if (this.isBusy) return;
     this.isBusy = true;
@@ -96,8 +104,9 @@ export class CallScheduler {
     this.needsTurn = false;
     this.timeline.endTurn();
     this.burst = undefined;
-    this.stored.matchTurn(this.arrived);
-    for (const pending of this.arrived.splice(0)) this.waiting.add(pending);
+    const arrived = this.arrived.splice(0).filter((pending) => !this.postponeIfHandler(pending));
+    this.stored.matchTurn(arrived);
+    for (const pending of arrived) this.waiting.add(pending);
     const stored = this.takeStored();
     const isCaughtUp = !stored && this.history.size === 0;
     if (isCaughtUp && this.waiting.size > 0) await this.startWaiting();
@@ -107,12 +116,33 @@ export class CallScheduler {
     if (handover || this.needsTurn) this.wake();
   }
 
+  /**
+   * A call that follows an open question comes from another branch, or from a `catch` or `finally` that the pause is
+   * passing through. If the pause has left the code by now, the call was not in its way. Else it has to wait.
+   */
+  private postponeIfHandler(pending: PendingCall): boolean {
+    const mayBeHandler = pending.after < 0 && !this.interruption && !this.stored.findEqual(pending);
+    if (mayBeHandler) this.runner.postpone(pending);
+    return mayBeHandler;
+  }
+
+  /** Whether a question that came before an outcome has yet to be asked. The code may be racing that call with a timer. */
+  private waitsForQuestion({ record }: StoredCall): boolean {
+    for (let next = this.questions.peek(); next; next = this.questions.peek()) {
+      if (record.stale || this.interruption || Number(next.order) > Number(record.order)) return false;
+      if (!this.timeline.hasAsked(Number(next.order)) && this.waitFor(next)) return true;
+      this.questions.shift();
+    }
+    return false;
+  }
+
   /** The next stored outcome, if its call has been made. */
   private takeStored(): Promise<Handover> | undefined {
     for (let next = this.history.peek(); next; next = this.history.peek()) {
+      if (this.waitsForQuestion(next)) return undefined;
       this.stored.matchStored(next);
       const { claimant, record } = next;
-      if (!claimant && !record.stale && this.waitFor(next)) return undefined;
+      if (!claimant && !record.stale && this.waitFor(record)) return undefined;
       this.history.shift();
       if (claimant) {
         this.endWait();
@@ -129,7 +159,7 @@ export class CallScheduler {
     const getOrder = ({ claimed }: PendingCall): number => claimed?.record.order ?? Number.MAX_SAFE_INTEGER;
     for (const pending of [...this.waiting].sort((a, b) => getOrder(a) - getOrder(b))) {
       const rival = pending.claimed ? undefined : this.runner.findRival(pending);
-      if (rival && this.waitFor(rival)) continue;
+      if (rival && this.waitFor(rival.record)) continue;
       if (!this.waiting.delete(pending)) continue;
       if (rival) this.runner.giveUp(rival, pending);
       if (!this.mayStart()) await this.endBurst();
@@ -150,7 +180,7 @@ export class CallScheduler {
   }
 
   /** Whether to go on waiting for a call to be made. Code that has thrown makes no more, so its calls are dropped. */
-  private waitFor({ record: { at = 0 } }: StoredCall): boolean {
+  private waitFor({ at = 0 }: { readonly at?: number | undefined }): boolean {
     // A pause leaves only one branch, and another may be on its way to the call.
     if (this.interruption && !(this.mayWait && isInterrupt(this.interruption.error))) {
       this.endWait();

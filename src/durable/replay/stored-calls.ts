@@ -134,7 +134,8 @@ export class StoredCalls {
     return oldest;
   }
 
-  private findEqual(pending: PendingCall): StoredCall | undefined {
+  /** An unclaimed call that is equal to this one, wherever it was made. */
+  findEqual(pending: PendingCall): StoredCall | undefined {
     const kinds = [pending.kind.text, ...pending.formerKinds];
     return kinds.map((text) => this.byKind.find(text, (stored) => fits(pending, stored))).find(Boolean);
   }

@@ -19,6 +19,7 @@ export class Timeline {
   private last = 0;
   private highest = 0;
   private isResponding = true;
+  private asked: Set<number> | undefined;
   private recent: RecentQuestion[] = [];
   private readonly start = now();
   /** Whether the code is responding to a call that has paused, and so has no outcome to respond to. */
@@ -36,6 +37,11 @@ export class Timeline {
   /** The questions since the last outcome, latest first. */
   listRecentQuestions(): RecentQuestion[] {
     return this.recent.map((question) => ({ ...question }));
+  }
+
+  /** Whether the code has asked the question with this number. */
+  hasAsked(event: number): boolean {
+    return this.asked?.has(event) ?? false;
   }
 
   /** The number of a new event. */
@@ -58,6 +64,7 @@ export class Timeline {
     const count = (): void => void (++question.hops < MAX_HOPS && Promise.resolve().then(count));
     this.observe(event);
     this.recent = recent;
+    this.asked = (this.asked ?? new Set<number>()).add(Math.abs(event));
     void Promise.resolve().then(count);
   }
 

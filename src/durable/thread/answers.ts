@@ -8,7 +8,7 @@ import { omitUnchecked, parse } from "../../core/schema.js";
 import type { ValueCodec } from "../codec/value-codec.js";
 import type { FrameRecord, QuestionRecord } from "../format/records.js";
 import { type FrameSite, visitFrame } from "../format/visit.js";
-import { type FoundQuestion, isOpen, markStale } from "../replay/questions.js";
+import { type FoundQuestion, isOpen } from "../replay/questions.js";
 
 /** What a call may lift. */
 export interface Wakeup {
@@ -117,18 +117,16 @@ export function wake<Frame extends FrameRecord>(
       if (record.breakpoint && !passesPause) waiting++;
       return descend(record.breakpoint && passesPause ? { ...record, breakpoint: undefined } : record);
     },
-    work(work, at, descend) {
+    work(work, _, descend) {
       const before = { waiting, answered };
-      let next = descend(work);
+      const next = descend(work);
       const asked = work.asked?.map((question) => {
         const given = answers?.get(question.id);
         if (!given && isOpen(question) && !passesPause && !work.effects) waiting++;
         if (!given) return question;
         answered++;
-        // What was done on the first answer may not be done on the second.
-        if (!isOpen(question)) next = markStale(next, at);
-        const { id, value, key, order, late } = question;
-        return { id, value, key, order, late, answer: given.answer, stage: given.stage, trial: given.trial };
+        const { id, value, key, order, at, late } = question;
+        return { id, value, key, order, at, late, answer: given.answer, stage: given.stage, trial: given.trial };
       });
       const staysPaused = work.state === "paused" && answered === before.answered && waiting > before.waiting;
       if (staysPaused || (answered === before.answered && !work.state && !work.error)) return next;

@@ -70,9 +70,9 @@ export function invokeSubgraph(
   // The node keeps its own place under `maxConcurrency`, so the graph's tasks must not wait for it.
   const outer = { ...(inherits ? caller.run.settings : isolateSettings(caller.run.settings)), limiter: undefined };
   const start = (run: Run, frame: Frame): Promise<Frame> => createFirstFrame(run, frame, input);
-  const run = (log: TaskLog, label: string): Promise<TaskOutcome<StoppedRun>> =>
+  const run = (log: TaskLog, label: string, sink?: ChunkSink): Promise<TaskOutcome<StoppedRun>> =>
     runSubgraph({ program, caller, log, outer, options, sink, getId: () => caller.formatCallId(label), start });
-  return calls.start({ name: program.name ?? "", input, key: options.key, program, run }, false, (stopped) => {
+  return calls.start({ name: program.name ?? "", input, key: options.key, program, sink, run }, false, (stopped) => {
     if (stopped.frame.parentCommands) throw caller.handOff([{ order, frame: stopped.frame }]);
     return toRunResult(stopped.run, stopped.frame);
   });
