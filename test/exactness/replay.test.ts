@@ -290,6 +290,20 @@ onEachBackend((open) => {
       expect(pay).toHaveBeenCalledOnce();
     });
 
+    test("a task that ends after its caller timed out, and before the retry", async () => {
+      const charge = vi.fn(() => sleep(60).then(() => "paid"));
+      const run = flow(() => task("charge", charge)(), { timeout: 30, retry: { initialMs: 300 } });
+      expect([(await run.invoke({})).values, charge.mock.calls.length]).toEqual(["paid", 1]);
+    });
+
+    test("an invoked graph's steps, when the graph gets a name", async () => {
+      const pay = vi.fn(logs);
+      const child = chain({ pay, ask: () => void interrupt("?") });
+      await flow(() => child.compile().invoke({})).invoke({});
+      await flow(() => child.compile({ name: "payment" }).invoke({})).invoke(resume(true));
+      expect(pay).toHaveBeenCalledOnce();
+    });
+
     test("a subgraph's steps, when new input follows its failure", async () => {
       const flaky = vi.fn(logs).mockRejectedValueOnce(new Error("boom"));
       const builder = single(chain({ pay: logs, flaky }).compile());

@@ -26,7 +26,7 @@ export interface CallKind {
 /** What a new call is known by. */
 export interface CallIdentity {
   readonly kind: CallKind;
-  /** The kinds under which it may have been stored before it had a key, or by format 1. */
+  /** The kinds under which it may have been stored before it had a key or a name, or by format 1. */
   readonly formerKinds: readonly string[];
   /** What its record's key starts with. */
   readonly label: string;
@@ -62,7 +62,8 @@ export function identifyCall(
   }
   const text = key === undefined && unkeyed ? unkeyed : `${callee} ${KEY_MARK}${hashText(key ?? "")}`;
   const old = format1 ? `${callee} ${fingerprintFormat1(input)}` : undefined;
-  const formerKinds = [unkeyed, old].filter((kind): kind is string => kind !== undefined && kind !== text);
+  const unnamed = program && unkeyed?.replace(callee, "graph ");
+  const formerKinds = [unkeyed, unnamed, old].filter((kind): kind is string => kind !== undefined && kind !== text);
   return { kind: parseKind(text), formerKinds, label: key === undefined && old ? old : text };
 }
 

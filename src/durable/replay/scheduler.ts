@@ -73,7 +73,7 @@ export class CallScheduler {
 
   /** Takes a call that the code has just made. If nothing that is stored can bear on it, it starts at once. */
   add(pending: PendingCall): void {
-    const [rival] = this.stored.listUnclaimed(pending.kind);
+    const [rival = this.stored.findEqual(pending)] = this.stored.listUnclaimed(pending.kind);
     const isNext = !rival && pending.after >= 0 && this.history.size + this.arrived.length + this.waiting.size === 0;
     if (isNext && this.mayStart()) void this.runner.run(pending, false);
     else this.arrived.push(pending);

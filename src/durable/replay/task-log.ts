@@ -24,6 +24,8 @@ export type OpenSubgraph = (
 /** The record of one task of a step, or of one call within it. */
 export class StoredTaskLog implements TaskLog {
   private last: { readonly place: DocumentCursor<WorkRecord>; readonly replay: StoredReplay } | undefined;
+  /** A replay can write until another takes over, so a call that ends after its attempt has timed out still counts. */
+  private span = { ended: false };
 
   constructor(
     readonly thread: OpenThread,
@@ -59,6 +61,7 @@ export class StoredTaskLog implements TaskLog {
   }
 
   saveRescue(error: unknown): void {
+    this.closeReplay();
     this.cursor.write({
       ...markStale(this.cursor.read(), this.site),
       rescue: this.thread.codec.encodeThrown(error, this.site.node),
@@ -67,6 +70,7 @@ export class StoredTaskLog implements TaskLog {
 
   end(outcome: TaskOutcome<unknown>): void {
     const { cursor, thread, site } = this;
+    this.closeReplay();
     if (outcome.status === "failed") {
       const isStopped = outcome.error instanceof AbortError;
       if (this.kind === "task" && !isStopped)
@@ -85,9 +89,15 @@ export class StoredTaskLog implements TaskLog {
     );
   }
 
+  private closeReplay(): void {
+    this.span.ended = true;
+    this.span = { ended: false };
+  }
+
   private createReplay(place: DocumentCursor<WorkRecord>, caller: CallingAttempt, labelPrefix: string): StoredReplay {
     const { thread, site, openGraph } = this;
-    const [cursor, stored] = [place.bindTo(caller), place.read()];
+    this.closeReplay();
+    const [cursor, stored] = [place.bindTo(this.span), place.read()];
     const openLog = (call: DocumentCursor<WorkRecord>, at: WorkSite): TaskLog =>
       new StoredTaskLog(thread, call, at, "call", openGraph);
     const replay = new StoredReplay({

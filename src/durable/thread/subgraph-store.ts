@@ -38,14 +38,15 @@ export function openSubgraph(
 
 /**
  * Whether the call that took a memory may yet carry on. One of the `siblings` whose error was caught will not, and
- * one whose input an edit may have changed must not keep the corrected call from running.
+ * one of a node's code whose input an edit may have changed must not keep the corrected call from running.
  */
 export function isTurnInUse(thread: ThreadRecord, turn: string, siblings: readonly WorkRecord[]): boolean {
   let found = false;
   visitFrame(thread, locateRoot(undefined), {
-    work(work, _, descend) {
+    work(work, { isOwnGraph }, descend) {
       const isCaught = work.thrown !== undefined && siblings.includes(work);
-      const isOver = isCaught || work.stale || work.abandoned || work.effects || work.rescue !== undefined;
+      const isOver =
+        isCaught || (work.stale && !isOwnGraph) || work.abandoned || work.effects || work.rescue !== undefined;
       found ||= !isOver && work.graph?.turn === turn;
       return isOver ? work : descend(work);
     },
