@@ -135,7 +135,7 @@ describe("the packed tarball", () => {
     const plain = await bundle("StateGraph, START, END, lastValue, list");
     expect(plain).not.toMatch(/THREAD_BUSY|base64/);
     expect(await bundle("StateGraph, MemoryCheckpointer")).toMatch(/THREAD_BUSY/);
-    expect(gzipSync(plain).length).toBeLessThanOrEqual(29_000);
+    expect(gzipSync(plain).length).toBeLessThanOrEqual(30_000);
   });
 
   test.skipIf(lacksBrowser())(

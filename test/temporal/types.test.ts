@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import ts from "typescript";
 import { expect, test } from "vitest";
-import { CLIENT_OPTIONS, RUN_OPTIONS, UPDATE_OPTIONS, WORKER_OPTIONS } from "../../src/temporal/options.js";
+import { CLIENT_OPTIONS, REMOTE_RUN_OPTIONS, UPDATE_OPTIONS, WORKER_OPTIONS } from "../../src/temporal/options.js";
 
 function compile(file: string) {
   const root = join(import.meta.dirname, "../..");
@@ -17,7 +17,7 @@ test("a client is typed from its graph, and a worker's contexts from theirs", { 
   expect(ts.formatDiagnostics(program.getSemanticDiagnostics(source), host)).toBe("");
 });
 
-test.each(Object.entries({ CLIENT_OPTIONS, WORKER_OPTIONS, RUN_OPTIONS, UPDATE_OPTIONS }))(
+test.each(Object.entries({ CLIENT_OPTIONS, WORKER_OPTIONS, REMOTE_RUN_OPTIONS, UPDATE_OPTIONS }))(
   "%s names the options that the type has",
   { timeout: 120_000 },
   (name, names) => {

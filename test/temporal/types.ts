@@ -5,7 +5,7 @@ import { createWorker, remoteGraph } from "stepgraph/temporal";
 
 export type CLIENT_OPTIONS = temporal.RemoteGraphOptions;
 export type WORKER_OPTIONS = temporal.GraphWorkerOptions;
-export type RUN_OPTIONS = temporal.RemoteRunOptions;
+export type REMOTE_RUN_OPTIONS = temporal.RemoteRunOptions;
 export type UPDATE_OPTIONS = temporal.RemoteUpdateOptions;
 
 const checkpointer = new MemoryCheckpointer();
