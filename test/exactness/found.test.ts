@@ -11,7 +11,7 @@ import {
 } from "stepgraph";
 import { describe, expect, test, vi } from "vitest";
 import { z } from "zod";
-import { chain, failure, gate, logs, saved, single, sleep, thread } from "../helpers.js";
+import { aborted, chain, failure, gate, logs, parallel, saved, single, sleep, thread } from "../helpers.js";
 
 const resume = (answer: unknown) => new Command({ resume: answer }) as any;
 const flow = (body: () => unknown, options: object = saved()): any => entrypoint({ name: "flow", ...options }, body);
@@ -125,6 +125,107 @@ test("no new call is made while an answer is checked", async () => {
   await run.updateState(thread, { value: 2 });
   await run.invoke(new Command({ resume: true, update: { value: 3 } }), thread);
   expect(pay.mock.calls).toEqual([[1], [3]]);
+});
+
+describe("equal calls beside an open question keep their results", () => {
+  test("when the first has failed once", async () => {
+    const next = vi.fn<() => string>();
+    next
+      .mockImplementationOnce(() => expect.fail("down"))
+      .mockReturnValueOnce("second")
+      .mockReturnValue("first");
+    const [draw, ask] = [task("draw", next), async (question: string) => interrupt(question)];
+    const run = flow(() => Promise.all([ask("a"), draw(), ask("b"), draw()]));
+    const { interrupts } = await run.invoke({}, thread);
+    const answers = Object.fromEntries(interrupts.map(({ id }: any) => [id, "yes"]));
+    await failure(run.invoke(resume(answers), thread), "NODE_FAILED");
+    expect((await run.invoke(null, thread)).values).toEqual(["yes", "first", "yes", "second"]);
+  });
+
+  test("when an edit has changed the question", async () => {
+    let last = 0;
+    const draw = task("draw", () => String(++last));
+    const asks = async (value: number) => interrupt(value) && draw();
+    const node = async ({ value }: any) => ({ log: await Promise.all([asks(value), draw()]) });
+    const graph = single(node).compile(saved());
+    await graph.invoke({ value: 1 }, thread);
+    await graph.updateState(thread, { value: 2 });
+    expect((await finish(graph, null)).log).toEqual(["2", "1"]);
+  });
+
+  test("when storage fails between their starts", async () => {
+    let [last, commits] = [0, Infinity];
+    const storage = wrapLog((log) => ({
+      append: (lease, append) => (commits-- > 0 ? log.append(lease, append) : Promise.reject(new Error("disk full"))),
+    }));
+    const draw = task("draw", () => {
+      if (last === 0) commits = 1;
+      // So much work has the next call wait for a commit.
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 3);
+      return ++last;
+    });
+    const run = flow(() => Promise.all([(async () => interrupt("ok?"))(), draw(), draw()]), storage);
+    await failure(run.invoke({}, thread), "STORAGE_FAILED");
+    commits = Infinity;
+    expect((await run.invoke(resume("yes"), thread)).values[1]).toBe(1);
+  });
+});
+
+describe("an answer that its question refuses", () => {
+  const check = async () => interrupt("ok?", { answer: z.boolean() });
+
+  test("lets no race be decided", async () => {
+    const book = vi.fn();
+    const run = flow(() =>
+      Promise.race([task("ask", check)(), task("quote", () => sleep())()]).then(task("book", book)),
+    );
+    await run.invoke({}, thread);
+    await failure(run.invoke(resume("no"), thread), "INVALID_ANSWER");
+    expect(book).not.toHaveBeenCalled();
+  });
+
+  test("lets no other node of its subgraph run", async () => {
+    const pay = vi.fn(() => {}).mockImplementationOnce(() => expect.fail("down"));
+    const graph = single(parallel({ check, pay }).compile()).compile(saved());
+    await failure(graph.invoke({}, thread), "NODE_FAILED");
+    await failure(graph.invoke(resume("no"), thread), "INVALID_ANSWER");
+    expect(pay).toHaveBeenCalledOnce();
+  });
+
+  test("does not hold up the thread, if its run ended before it could be taken back", async () => {
+    let commits = Infinity;
+    const storage = wrapLog((log) => ({
+      append: (lease, append) => (commits-- > 0 ? log.append(lease, append) : Promise.reject(new Error("disk full"))),
+    }));
+    const run = flow(check, storage);
+    await run.invoke({}, thread);
+    commits = 1;
+    await failure(run.invoke(resume("no"), thread), "STORAGE_FAILED");
+    commits = Infinity;
+    expect(await run.invoke(null, thread)).toMatchObject({ status: "paused", unusedAnswers: [{ answer: "no" }] });
+    expect((await run.invoke(resume(true), thread)).values).toBe(true);
+  });
+});
+
+test("a run whose last reply is lost succeeds, though a prune has rewritten its last record", async () => {
+  const storage = wrapLog((log) => ({
+    async append(lease, append) {
+      const isStored = await log.append(lease, append);
+      if (!append.release) return isStored;
+      await storage.checkpointer.prune({ ...thread, keepLast: 1 });
+      throw Object.assign(new Error("read ECONNRESET"), { code: "ECONNRESET" });
+    },
+  }));
+  expect((await single(logs).compile(storage).invoke({}, thread)).values.log).toEqual(["a"]);
+});
+
+test("code that has ignored its signal does not go on once its run has lost the thread", async () => {
+  const goOn = vi.fn();
+  const slow = (signal: AbortSignal) => task("slow", () => aborted(signal))();
+  const storage = wrapLog(() => ({ renew: () => Promise.reject(new Error("disk full")) }));
+  const run = flow(() => slow(getRuntime().signal).then(goOn), { ...storage, leaseMs: 100 });
+  await failure(run.invoke({}, { ...thread, durability: "exit" }), "STORAGE_FAILED");
+  expect(goOn).not.toHaveBeenCalled();
 });
 
 test("code is not given a result that could not be stored", async () => {

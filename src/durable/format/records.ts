@@ -81,6 +81,8 @@ export type WorkRecord = Optional<{
   after: number;
   /** If that event is a question: how many rounds of microtasks after it. */
   hops: number;
+  /** Likewise: how many events there had been before the attempt that first made it. */
+  era: number;
   /** If it was not made in direct response to that event: how many milliseconds after its caller began. */
   at: number;
   /** What a call must be to claim it, if that is not what its key says. */
@@ -117,6 +119,8 @@ export type QuestionRecord = { readonly id: string; readonly value: Json } & Opt
   order: number;
   /** As for a call. */
   at: number;
+  /** How many events there had been before the attempt that first asked it. */
+  era: number;
   answer: Json;
   /** The answer has yet to be parsed; or to meet its first replay; or has, but its asker has not got past it. */
   stage: "raw" | "new" | "used";

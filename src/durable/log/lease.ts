@@ -197,7 +197,10 @@ export class HeldLease {
     if (!append) return false;
     const [{ records }, last] = [append, getLastSeq(append)];
     const stored = await this.log.read(this.lease.threadId, last - records.length + 1, last);
-    return records.every(({ text }, index) => stored[index]?.text === text);
+    if (records.every(({ text }, index) => stored[index]?.text === text)) return true;
+    // A prune may have rewritten them.
+    const head = await this.log.head(this.lease.threadId);
+    return head?.seq === last && head.writer === this.lease.owner;
   }
 
   /** A run that cannot write must not keep its thread from the others. */

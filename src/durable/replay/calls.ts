@@ -13,7 +13,7 @@ import type { OpenThread } from "../thread/open-thread.js";
 import { describeCallee, identifyCall } from "./call-identity.js";
 import { replayChunks } from "./chunks.js";
 import { ErrorTracker } from "./error-tracker.js";
-import { findQuestions, hasProgress, isUntaken, takeUnusedAnswers } from "./questions.js";
+import { hasProgress, hasTrial, isUntaken, takeUnusedAnswers } from "./questions.js";
 import { type CallRunner, CallScheduler, type Handover } from "./scheduler.js";
 import { type PendingCall, type StoredCall, StoredCalls } from "./stored-calls.js";
 import type { Timeline } from "./timeline.js";
@@ -98,7 +98,8 @@ export class CallReplay implements CallRunner {
   async run(pending: PendingCall, inOrder: boolean): Promise<Handover> {
     const { thread, caller, timeline } = this.context;
     if (this.refusal || caller.ended) return this.deliver(pending, this.refusal ?? PAUSED, undefined, inOrder);
-    if (thread.isTrial && !this.leadsToTrial(pending)) return this.deliver(pending, PAUSED, undefined, inOrder);
+    if ((thread.isTrial || thread.refusal) && !this.leadsToTrial(pending))
+      return this.deliver(pending, PAUSED, undefined, inOrder);
     const { key, cursor, record } = this.openRecord(pending);
     const wasSettled = isSettled(record);
     const outcome = await this.getOutcome(pending, key, cursor, record);
@@ -108,6 +109,9 @@ export class CallReplay implements CallRunner {
       outcome.status === "done" ||
       (outcome.status === "failed" && !outcome.fatal && !caller.reason && !isInterrupt(outcome.error));
     if (!isFinal) return this.deliver(pending, outcome, undefined, inOrder);
+    // Another run may have the thread by now, so code that has ignored its signal must not go on.
+    if (caller.reason?.code === "STORAGE_FAILED" || caller.reason?.code === "LEASE_LOST")
+      return this.deliver(pending, { status: "failed", error: caller.reason, fatal: true }, undefined, inOrder);
     order ??= timeline.addEvent();
     try {
       if (!wasSettled) this.saveOutcome(pending, cursor, outcome);
@@ -132,6 +136,13 @@ export class CallReplay implements CallRunner {
             );
     this.lastCommit = committed ?? this.lastCommit;
     return this.deliver(pending, outcome, { order, committed, handOver }, inOrder);
+  }
+
+  /** The calls that follow an open question are matched from the last, so a commit must hold all of them or none. */
+  reserve(pending: PendingCall): void {
+    if (pending.after >= 0 || this.refusal || this.context.thread.isTrial) return;
+    this.openRecord(pending);
+    pending.isReserved = true;
   }
 
   skip(pending: PendingCall, error: unknown): void {
@@ -205,12 +216,11 @@ export class CallReplay implements CallRunner {
     }
   }
 
-  /** While answers are checked, a call goes ahead only if it has had an outcome before, or holds such an answer. */
+  /** While answers are checked, or once one is refused, only the calls that may lead to their questions go ahead. */
   private leadsToTrial({ claimed }: PendingCall): boolean {
     if (!claimed) return false;
     const { record } = claimed;
-    const trials = findQuestions(record, this.context.site, ({ trial }) => trial === true, true);
-    return record.order !== undefined || isSettled(record) || trials.length > 0;
+    return record.order !== undefined || isSettled(record) || hasTrial(record, this.context.site);
   }
 
   /** The record of a call: the one that it has claimed, or a new one. */
@@ -223,13 +233,16 @@ export class CallReplay implements CallRunner {
     // A repeatable task that is called with other arguments runs again in the old call's place.
     const isReplaced = claimed && call.repeatable && ![kind.text, ...formerKinds].includes(claimed.kind.text);
     if (claimed && !isReplaced) {
-      this.context.caller.forbidCaching();
+      if (!pending.isReserved) this.context.caller.forbidCaching();
+      // The question that it followed has changed, so the next replay must look for it after the new one.
+      if (pending.questions.every(({ event }) => Math.abs(event) !== Math.abs(claimed.record.after ?? 0)))
+        cursor.assign(this.locateAfterQuestion(pending));
       cursor.assign({ match, objects, stale: undefined, abandoned: undefined });
       return { key, cursor, record: claimed.record };
     }
     const record = {
       after: after || undefined,
-      hops: pending.questions[0]?.hops || undefined,
+      ...this.locateAfterQuestion(pending),
       at,
       match,
       objects,
@@ -239,6 +252,10 @@ export class CallReplay implements CallRunner {
     calls.set(key, record);
     pending.claimed ??= { key, kind, record, claimant: pending };
     return { key, cursor, record };
+  }
+
+  private locateAfterQuestion({ questions: [last] }: PendingCall): WorkRecord {
+    return last ? { after: last.event, hops: last.hops || undefined, era: this.context.timeline.era || undefined } : {};
   }
 
   private findFreeKey(calls: DocumentCursor, label: string): string {

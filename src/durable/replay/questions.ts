@@ -53,6 +53,11 @@ export function findQuestions(
   return found;
 }
 
+/** Whether some work holds an answer that is being checked. */
+export function hasTrial(work: WorkRecord, site: WorkSite): boolean {
+  return findQuestions(work, site, ({ trial }) => trial === true, true).length > 0;
+}
+
 /** Takes the answers that no replay has used out of work that will not use them now. They still fit their own questions. */
 export function takeUnusedAnswers<Work extends WorkRecord>(
   work: Work,

@@ -44,12 +44,12 @@ export class StoredReplay implements Replay {
     const asked = { value: thread.codec.encode(value, "the question"), key: options.key };
     const known = this.claim(asked);
     const order = known?.order ?? timeline.addEvent();
+    const era = known ? (known.era ?? 0) : timeline.era;
     const { after, at } = timeline.position;
     this.calls?.errors.noteAction({ after, at, order });
     this.calls?.scheduler.wake();
-    const answered =
-      known?.answer !== undefined ? this.parseAnswer(thread.codec.decode(known.answer), options) : undefined;
-    timeline.observeQuestion(answered && !known?.trial ? order : -order);
+    const answered = known?.answer !== undefined ? this.parseAnswer(known, options) : undefined;
+    timeline.observeQuestion(answered && !known?.trial ? order : -order, era);
     if (answered && known && !known.trial) {
       caller.forbidCaching();
       this.tookNewAnswer ||= isUntaken(known);
@@ -62,7 +62,7 @@ export class StoredReplay implements Replay {
     const isLate = omitUnchecked(options.answer) || (omitUnchecked(caller.node.answer) && !site.frame.program);
     const id = known?.id ?? INTERRUPT_ID_PREFIX + createId();
     this.open(
-      { id, value: asked.value, key: asked.key, order, at, late: isLate ? true : undefined },
+      { id, value: asked.value, key: asked.key, order, at, era: era || undefined, late: isLate ? true : undefined },
       value,
       !known?.trial,
     );
@@ -139,14 +139,15 @@ export class StoredReplay implements Replay {
   }
 
   /** Gives the answer as the question's own schema parses it. If that refuses, so will the run, once it has paused. */
-  private parseAnswer(answer: unknown, options: InterruptOptions): { readonly answer: unknown } | undefined {
-    const { thread, caller } = this.context;
+  private parseAnswer(question: QuestionRecord, options: InterruptOptions): { readonly answer: unknown } | undefined {
+    const { thread, caller, site } = this.context;
+    const answer = thread.codec.decode(question.answer ?? null);
     try {
       return {
         answer: parseSync(options.answer, answer, "INVALID_ANSWER", () => `${caller.node.who} cannot take this answer`),
       };
     } catch (error) {
-      if (error instanceof GraphError) thread.refusal ??= error;
+      if (error instanceof GraphError) thread.refuse({ question, site }, error);
       return undefined;
     }
   }

@@ -27,6 +27,8 @@ export type Handover = () => void;
 export interface CallRunner {
   /** Makes a call, or reads its stored outcome. With `inOrder`, that keeps its number, and is handed over at once. */
   run(pending: PendingCall, inOrder: boolean): Promise<Handover>;
+  /** Notes a new call that cannot start yet. */
+  reserve(pending: PendingCall): void;
   /** Ends a call without making it. */
   skip(pending: PendingCall, error: unknown): void;
   /** Leaves a call for the next replay. */
@@ -76,7 +78,10 @@ export class CallScheduler {
     const [rival = this.stored.findEqual(pending)] = this.stored.listUnclaimed(pending.kind);
     const isNext = !rival && pending.after >= 0 && this.history.size + this.arrived.length + this.waiting.size === 0;
     if (isNext && this.mayStart()) void this.runner.run(pending, false);
-    else this.arrived.push(pending);
+    else {
+      if (!rival && this.history.size === 0) this.runner.reserve(pending);
+      this.arrived.push(pending);
+    }
     this.wake();
   }
 
@@ -156,6 +161,8 @@ export class CallScheduler {
 
   private async startWaiting(): Promise<void> {
     for (const pending of this.waiting) this.stored.matchPending(pending);
+    for (const pending of this.waiting)
+      if (!pending.claimed && !this.runner.findRival(pending)) this.runner.reserve(pending);
     const getOrder = ({ claimed }: PendingCall): number => claimed?.record.order ?? Number.MAX_SAFE_INTEGER;
     for (const pending of [...this.waiting].sort((a, b) => getOrder(a) - getOrder(b))) {
       const rival = pending.claimed ? undefined : this.runner.findRival(pending);

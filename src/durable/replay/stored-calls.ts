@@ -19,6 +19,8 @@ export interface PendingCall extends CallIdentity, Position {
   readonly objects: WorkRecord["objects"];
   readonly questions: readonly RecentQuestion[];
   claimed?: StoredCall | undefined;
+  /** It has made its record ahead of its start. */
+  isReserved?: boolean;
   /** The number of its outcome, once it has one. */
   order?: number | undefined;
 }
@@ -120,16 +122,15 @@ export class StoredCalls {
     return this.byPosition.find(formatPosition(after, questions[0]?.hops, kind), (stored) => fits(pending, stored));
   }
 
-  /** A call that followed the same question, leaving out those that were first asked when it had settled. */
+  /** A call that followed the same question, leaving out those that only a later attempt came to ask. */
   private findAfterQuestion(pending: PendingCall): StoredCall | undefined {
-    let [oldestPassed, oldest]: [number, StoredCall | undefined] = [Infinity, undefined];
-    for (const { event, hops } of pending.questions) {
-      const found = this.byQuestion.find(
-        formatPosition(Math.abs(event), hops, pending.kind),
-        (stored) => (stored.record.order ?? 0) < oldestPassed && fits(pending, stored),
-      );
-      oldest = found ?? oldest;
-      oldestPassed = Math.min(oldestPassed, Math.abs(event));
+    const { questions, kind } = pending;
+    let oldest: StoredCall | undefined;
+    for (const [index, { event, hops }] of questions.entries()) {
+      const isOlder = ({ record: { era = 0 } }: StoredCall): boolean =>
+        questions.slice(0, index).every((later) => later.era > era);
+      const position = formatPosition(Math.abs(event), hops, kind);
+      oldest = this.byQuestion.find(position, (stored) => isOlder(stored) && fits(pending, stored)) ?? oldest;
     }
     return oldest;
   }

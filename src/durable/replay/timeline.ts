@@ -5,7 +5,7 @@ import type { WorkRecord } from "../format/records.js";
 export type Position = { readonly after: number; readonly at: number | undefined };
 
 /** A question that the code has asked since its last outcome, and how many rounds of microtasks have run since. */
-export type RecentQuestion = { readonly event: number; hops: number };
+export type RecentQuestion = { readonly event: number; readonly era: number; hops: number };
 
 /** How many questions are looked back on, and how many rounds are counted after each. */
 const [MAX_RECENT, MAX_HOPS] = [8, 16];
@@ -25,9 +25,13 @@ export class Timeline {
   /** Whether the code is responding to a call that has paused, and so has no outcome to respond to. */
   isUnwinding = false;
 
+  /** How many events the earlier attempts had. It tells which attempt first made a call or asked a question. */
+  readonly era: number;
+
   constructor({ calls, asked = [] }: WorkRecord) {
     const events = calls ? [...Object.values(calls), ...asked] : asked;
     for (const { order = 0 } of events) this.highest = Math.max(this.highest, order);
+    this.era = this.highest;
   }
 
   get position(): Position {
@@ -58,8 +62,8 @@ export class Timeline {
    * The same for a question. An answer comes at once, and not in a turn of its own, so the calls that respond to it mingle
    * with those of other branches. Each of those comes as many microtasks after the question as it did before.
    */
-  observeQuestion(event: number): void {
-    const question = { event, hops: 0 };
+  observeQuestion(event: number, era: number): void {
+    const question = { event, era, hops: 0 };
     const recent = [question, ...this.recent.slice(0, MAX_RECENT - 1)];
     const count = (): void => void (++question.hops < MAX_HOPS && Promise.resolve().then(count));
     this.observe(event);

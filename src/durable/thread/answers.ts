@@ -71,7 +71,7 @@ export async function parseAnswers(
   frame: FrameRecord,
   site: FrameSite,
   codec: ValueCodec,
-  onRefusal: (error: GraphError) => void,
+  onRefusal: (found: FoundQuestion, error: GraphError) => void,
 ): Promise<FrameRecord> {
   const parsed = new Map<string, Promise<QuestionRecord>>();
   const parseOne = async (found: FoundQuestion, raw: Json): Promise<QuestionRecord> => {
@@ -79,7 +79,7 @@ export async function parseAnswers(
       return { ...found.question, ...(await prepareAnswer(found, codec.decode(raw), codec)) };
     } catch (error) {
       if (!(error instanceof GraphError)) throw error;
-      onRefusal(error);
+      onRefusal(found, error);
       return { ...found.question, answer: undefined, stage: undefined, trial: undefined };
     }
   };
@@ -125,8 +125,9 @@ export function wake<Frame extends FrameRecord>(
         if (!given && isOpen(question) && !passesPause && !work.effects) waiting++;
         if (!given) return question;
         answered++;
-        const { id, value, key, order, at, late } = question;
-        return { id, value, key, order, at, late, answer: given.answer, stage: given.stage, trial: given.trial };
+        const { id, value, key, order, at, era, late, void: isVoid } = question;
+        const { answer, stage, trial } = given;
+        return { id, value, key, order, at, era, late, void: isVoid, answer, stage, trial };
       });
       const staysPaused = work.state === "paused" && answered === before.answered && waiting > before.waiting;
       if (staysPaused || (answered === before.answered && !work.state && !work.error)) return next;

@@ -6,11 +6,14 @@ import type { ValueCodec } from "../codec/value-codec.js";
 import type { ThreadRecord, UnusedAnswerRecord } from "../format/records.js";
 import type { DocumentCursor } from "../log/cursor.js";
 import { formatCheckpointId } from "../log/document.js";
+import { type FoundQuestion, isUntaken, toUnusedRecord } from "../replay/questions.js";
 
 /** A thread whose lease a run holds: what all the graphs and tasks of that run share. */
 export class OpenThread {
   /** Why an answer was refused, if only the code that asked for it could tell. */
   refusal: GraphError | undefined;
+  /** The questions that this call has answered. A task in another process does not know them. */
+  answered: Pick<ReadonlySet<string>, "has"> | undefined;
   private readonly beforeNextCommit = new Set<() => void>();
   /** For each remembering subgraph, the end of the last call that has asked for its turn. */
   private turns: Map<string, Promise<unknown>> | undefined;
@@ -46,6 +49,13 @@ export class OpenThread {
 
   reportUnused(answers: readonly UnusedAnswerRecord[]): void {
     if (answers.length > 0) this.root.append("unused", answers);
+  }
+
+  /** Refuses the call that gave an answer. One that an earlier call has left must not keep all later ones from running. */
+  refuse(found: FoundQuestion, error: GraphError): void {
+    if (!isUntaken(found.question)) return;
+    if (this.answered?.has(found.question.id) ?? true) this.refusal ??= error;
+    else this.reportUnused([toUnusedRecord(found)]);
   }
 
   /** Commits, together with all that ends in the same turn of the event loop. `write` is called just before. */

@@ -12,7 +12,7 @@ import { runTasks } from "../../engine/step.js";
 import { FrameDecoder } from "../format/decode-frame.js";
 import { isSettled, type QuestionRecord, type ThreadRecord } from "../format/records.js";
 import { type FrameSite, locateRoot } from "../format/visit.js";
-import { type FoundQuestion, listAnswerable } from "../replay/questions.js";
+import { type FoundQuestion, hasProgress, listAnswerable } from "../replay/questions.js";
 import { matchAnswers, prepareAnswer, wake } from "./answers.js";
 import { applyCommand } from "./edit.js";
 import { takeFinishedWrites } from "./finished-writes.js";
@@ -112,6 +112,7 @@ export async function resumeThread(
 
   const answers =
     command?.resume === undefined ? undefined : await prepareAnswers(start, site, command.resume, isEdited);
+  store.thread.answered = answers ?? new Set();
   // After a crash, an abort or a failure, no caller has seen what paused. Nor has one that waited while it arose.
   const passesPause = mayPass && !answers && stored.status === "paused" && !seen;
   const record = wake(root.read(), site, { answers, passesPause });
@@ -161,13 +162,15 @@ async function prepareAnswers(
     !isEdited &&
     !start.isFork &&
     stored.status === "paused" &&
-    countRunnable(wake(stored, site, { answers })) === 1;
+    isOnlyBranch(wake(stored, site, { answers }), site);
   if (late.length > 0 && !isAlone()) await tryAnswers(start, site, late, answers);
   return answers;
 }
 
-function countRunnable({ tasks = [] }: ThreadRecord): number {
-  return tasks.filter((task) => !isSettled(task) && task.state !== "paused").length;
+/** Whether one task is to run, and no stored outcome can lead a branch of it to a new call. */
+function isOnlyBranch({ tasks = [] }: ThreadRecord, frame: FrameSite): boolean {
+  const [task, ...others] = tasks.filter((one) => !isSettled(one) && one.state !== "paused");
+  return !!task && others.length === 0 && !hasProgress(task, { frame, node: task.node, getId: frame.getId });
 }
 
 /**
@@ -191,7 +194,7 @@ async function tryAnswers(
   };
   thread.root.write(record);
   store.setSaved(frame, record);
-  thread.isTrial = true;
+  [thread.isTrial, thread.answered] = [true, trials];
   try {
     const outcomes = await runTasks(
       new Run(run.program, { ...run.settings, subscriptions: [] }, run.token, store),

@@ -7,6 +7,7 @@ import { FrameDecoder } from "../format/decode-frame.js";
 import type { FrameRecord, ThreadRecord, WorkRecord } from "../format/records.js";
 import { locateGraph, locateRoot, visitFrame, type WorkSite } from "../format/visit.js";
 import type { DocumentCursor } from "../log/cursor.js";
+import { hasTrial } from "../replay/questions.js";
 import { parseAnswers } from "./answers.js";
 import { FrameStore } from "./frame-store.js";
 import { findMemory, migrateFrame } from "./migrate.js";
@@ -84,15 +85,13 @@ class SubgraphStore extends FrameStore {
       return memory && { ...createFrame(scope.program), state: decoder.decodeState(record) };
     }
     // Only this graph knows the schemas of its nodes, if a node's code has invoked it.
-    record = await parseAnswers(
-      record,
-      { ...this.site, program: scope.program },
-      thread.codec,
-      (error) => (thread.refusal ??= error),
+    record = await parseAnswers(record, { ...this.site, program: scope.program }, thread.codec, (found, error) =>
+      thread.refuse(found, error),
     );
     // Its call has been woken. A breakpoint that was not lifted stops it again.
     if (record.status !== "done") record = { ...record, status: "pending", error: undefined };
-    const frame = decoder.decodeFrame(record);
+    const loaded = decoder.decodeFrame(record);
+    const frame = thread.isTrial ? this.holdBack(loaded, record) : loaded;
     cursor.write(record);
     this.setSaved(frame, record);
     return frame;
@@ -107,6 +106,12 @@ class SubgraphStore extends FrameStore {
     if (!this.turn || status === "pending" || !this.cursor.isOpen()) return;
     const { values, version, schemas, turn } = this.cursor.read();
     this.openMemories().put(this.turn.name, { values, version, schemas, turn, status });
+  }
+
+  /** While answers are checked, only the tasks that hold one may run. */
+  private holdBack(frame: Frame, { tasks = [] }: FrameRecord): Frame {
+    const held = tasks.map((task) => hasTrial(task, { frame: this.site, node: task.node, getId: this.site.getId }));
+    return { ...frame, tasks: frame.tasks.map((task, index) => ({ ...task, paused: !held[index] })) };
   }
 
   /** Takes the memory for this call. One that another call has not finished with would lose that call's changes. */
