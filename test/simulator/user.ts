@@ -96,22 +96,27 @@ export class User {
     const chosen = open.filter((question) => question === first || random.chance(0.5));
     const answers = Object.fromEntries(chosen.map(({ id, value }) => [id, approve(String(value))]));
     const resume = snapshot.interrupts.length === 1 && random.chance(0.5) ? answers[first.id] : answers;
-    if (move.refused && String(first.value).endsWith("checked")) return this.sendRefused(snapshot, answers, first);
+    if (move.refused && String(first.value).endsWith("checked"))
+      return this.sendRefused(snapshot, answers, first, move);
     if (move.update && world.scenario.program.graph) return this.sendUpdate(snapshot, resume, chosen);
     const since = world.clock.stamp();
     const outcome = await this.call({ input: new Command({ resume }), isAddressed: resume === answers }, move);
-    if (!move.twice && !move.accident) this.checkAnswers(chosen, outcome, since);
+    if (!move.twice && !move.accident) await this.checkAnswers(chosen, outcome, since);
   }
 
   /** A Command with an answer that is refused changes nothing. */
-  private async sendRefused(before: Snapshot, answers: object, { id }: Interrupt): Promise<void> {
+  private async sendRefused(before: Snapshot, answers: object, { id }: Interrupt, move: Move): Promise<void> {
     const effects = this.thread.ledger.listDone().length;
     const input = new Command({ resume: { ...answers, [id]: "no" } });
-    const { error } = await this.call({ input, refusals: ["INVALID_ANSWER"] }, {});
+    const crash: Move = move.accident === "crash" ? { accident: "crash", after: move.after } : {};
+    const { error, result } = await this.call({ input, refusals: ["INVALID_ANSWER"] }, crash);
+    if (!error && !result) return;
     const hasRun = this.thread.ledger.listDone().length > effects;
-    if (!error) this.world.report("approvals", "an answer that its schema refuses was not refused");
-    else if (before.status === "paused" && !hasRun) await this.checkIntact(before);
-    else if (before.status === "paused") this.world.report("approvals", "work has run on a Command that was refused");
+    if (!error && !result?.unusedAnswers?.some((unused) => unused.id === id))
+      this.world.report("approvals", "an answer that its schema refuses was neither refused nor reported");
+    if (error?.code !== "INVALID_ANSWER" || before.status !== "paused") return;
+    if (hasRun) this.world.report("approvals", "work has run on a Command that was refused");
+    await this.checkIntact(before);
   }
 
   private async sendUpdate(before: Snapshot, resume: unknown, chosen: readonly Interrupt[]): Promise<void> {
@@ -166,20 +171,28 @@ export class User {
   }
 
   /** An answer is used or reported, and a question that has had its answer is not asked again. */
-  private checkAnswers(answered: readonly Interrupt[], { result }: Outcome, since: number): void {
+  private async checkAnswers(answered: readonly Interrupt[], { result }: Outcome, since: number): Promise<void> {
     const { ledger } = this.thread;
     const open = result?.status === "paused" ? result.interrupts : [];
     for (const { id, value } of result ? answered : []) {
-      if (!ledger.wasAnswered(String(value), since) && !result?.unusedAnswers?.some((unused) => unused.id === id))
+      const isReported = result?.unusedAnswers?.some((unused) => unused.id === id);
+      if (!ledger.wasAnswered(String(value), since) && !isReported && !(await this.isKeptAtBreakpoint(id)))
         this.world.report("approvals", `the answer to '${value}' was neither used nor reported`);
       if (open.some((question) => question.value === value))
         this.world.report("approvals", `'${value}' was answered, and is asked again`);
     }
   }
 
+  private async isKeptAtBreakpoint(id: string): Promise<boolean> {
+    const { atBreakpoint, tasks } = await this.read();
+    return atBreakpoint && tasks.some(({ answers }) => answers.some((answer) => answer.id === id));
+  }
+
   private async checkIntact(before: Snapshot): Promise<void> {
-    if (JSON.stringify(await this.read()) !== JSON.stringify(before))
-      this.world.report("result", "a call that was refused has changed its thread");
+    // What a crash has left goes by the number of the latest record. A checkpoint of its own would have another parent.
+    const [old, now] = [before, await this.read()].map((one) => JSON.stringify({ ...one, checkpointId: undefined }));
+    if (now !== old)
+      this.world.report("result", `a call that was refused has changed its thread from\n${old} to\n${now}`);
   }
 
   private call(request: Request, move: Move): Promise<Outcome> {
