@@ -4,6 +4,7 @@ import { CancellationToken } from "../../core/cancellation.js";
 import { omitEmpty } from "../../core/collections.js";
 import { checkChoice, checkCount, checkOption, GraphError } from "../../core/errors.js";
 import { createId } from "../../core/ids.js";
+import { isPromise } from "../../core/promise.js";
 import { checkRunOptions, RUN_OPTIONS } from "../../core/run-options.js";
 import { checkKeys } from "../../core/suggest.js";
 import type { Frame } from "../../engine/frame.js";
@@ -14,20 +15,21 @@ import { DEFAULT_SETTINGS, resolveSettings } from "../../engine/settings.js";
 import { isContinuation } from "../../engine/start.js";
 import type { ErrorClass } from "../codec/errors.js";
 import { ValueCodec } from "../codec/value-codec.js";
-import { readCallHistory, upgradeThread } from "../format/format-1.js";
+import { upgradeThread } from "../format/format-1.js";
 import type { ThreadRecord } from "../format/records.js";
-import { locateRoot } from "../format/visit.js";
 import { checkMetadata, checkThreadId } from "../log/checks.js";
 import { DocumentCursor } from "../log/cursor.js";
 import { type LoadedDocument, toCheckpoint } from "../log/document.js";
+import type { LogReader } from "../log/reader.js";
 import type { ThreadManager } from "../log/thread-manager.js";
 import type { ThreadWriter } from "../log/writer.js";
-import { markStale } from "../replay/questions.js";
+import { ActiveCalls } from "./active-calls.js";
+import { chooseCheckpoint, toFork } from "./choose-checkpoint.js";
 import { findFrame } from "./find-frame.js";
 import { NO_CONTEXT } from "./idle-run.js";
 import { migrateFrame, type Purpose } from "./migrate.js";
 import { OpenThread } from "./open-thread.js";
-import { addRequest, findRepeat, type RepeatedRequest } from "./requests.js";
+import { addRequest, type RepeatedRequest } from "./requests.js";
 import { begin, resumeThread, type StartingPoint } from "./resume.js";
 import { RootStore } from "./root-store.js";
 import { toSnapshot } from "./snapshot.js";
@@ -38,17 +40,6 @@ export type Address = ThreadAddress & Partial<Pick<SubgraphAddress, "path">>;
 
 /** The options of an edit. */
 export type AnyEditOptions = EditOptions & { readonly asNode?: string | undefined };
-
-/** The calls that this process has under way on one thread. */
-interface ActiveCalls {
-  count: number;
-  /** Looks at the thread by calls that have just been made. No commit of this process overtakes them. */
-  looking: Promise<unknown> | undefined;
-  /** The first look also serves a call that was alone when it was made, and that the second may overtake. */
-  firstLook?: Promise<number> | undefined;
-  /** That of the call which last took the thread. */
-  writer?: ThreadWriter;
-}
 
 /** What a graph does with its checkpointer's threads: it runs, reads and edits them. */
 export class Threads implements RunOpener {
@@ -202,85 +193,54 @@ export class Threads implements RunOpener {
     checkThreadId(threadId);
     checkMetadata(metadata);
     checkOption("requestId", requestId, typeof requestId === "string" && requestId !== "", "text that is not empty");
-    const calls = this.calls.get(threadId) ?? { count: 0, looking: undefined };
-    this.calls.set(threadId, calls);
-    const onClose = (): void => void (--calls.count === 0 && this.calls.delete(threadId));
-    const mayWait = calls.count++ > 0 || whenBusy === "wait";
-    const continues = checkpointId === undefined && isContinuation(program, request.input);
-    const looked = mayWait && (continues || !calls.firstLook) ? this.look(threadId, calls) : undefined;
-    calls.firstLook ??= looked;
+    const calls = this.openCalls(threadId);
+    const wait = whenBusy === "wait";
+    const getSeenSeq = calls.enter(wait, checkpointId === undefined && isContinuation(program, request.input));
+    let writer: ThreadWriter | undefined;
     let store: RootStore | undefined;
-    const writer = await this.manager
-      .open(threadId, { leaseMs: program.leaseMs, wait: whenBusy === "wait", cancel: token }, durability)
-      .catch((error) => {
-        onClose();
-        throw error;
-      });
-    calls.writer = writer;
     try {
+      writer = await this.manager.open(threadId, { leaseMs: program.leaseMs, wait, cancel: token }, durability);
+      calls.writer = writer;
+      writer.metadata = metadata;
+      writer.beforeCommit = () => calls.afterLooks(() => request.beforeCommit?.());
       if (request.admit) await request.admit(writer.lease.head.metadata);
-      const { loaded } = writer;
-      const [head, reader]: [ThreadRecord, ReturnType<ThreadManager["createReader"]>] = [
-        toCheckpoint(loaded),
-        this.manager.createReader(threadId),
-      ];
-      const repeat = requestId === undefined ? undefined : await findRepeat(reader, loaded, requestId);
-      const isFork = !repeat && checkpointId !== undefined && Number.parseInt(checkpointId, 10) !== head.mark?.[0];
-      const named =
-        !repeat && checkpointId !== undefined ? await reader.loadCheckpoint(loaded, checkpointId) : undefined;
-      const latest =
-        head.format || loaded.seq === 0
-          ? loaded.document
-          : upgradeThread(loaded.document, await readCallHistory(head, reader.listDocuments(loaded)));
-      const chosen = this.upgrade(program, threadId, repeat?.supersededAt ?? (isFork ? named : undefined) ?? latest);
+
+      const [{ loaded }, reader] = [writer, this.manager.createReader(threadId)];
+      const head: ThreadRecord = toCheckpoint(loaded);
+      const choosing = chooseCheckpoint(reader, loaded, options);
+      const { record, isFork, repeat } = isPromise(choosing) ? await choosing : choosing;
+      const chosen = this.upgrade(program, threadId, record);
       const thread = new OpenThread(new DocumentCursor(writer), this.createCodec(threadId));
       thread.root.write(isFork ? toFork(chosen, head) : chosen);
       if (!head.nonce) thread.root.put("nonce", createId());
-      writer.metadata = metadata;
-      writer.beforeCommit = () =>
-        calls.looking ? calls.looking.then(() => request.beforeCommit?.()) : request.beforeCommit?.();
-      store = new RootStore(thread, program, onClose);
-      const accept = (): void => {
-        // A caller has been told of the unused answers, unless their run was cut short, or is this same request.
-        const isReported = !repeat && head.status !== "pending" && head.status !== "cancelled";
-        if (!repeat) thread.root.put("requests", addRequest(head, requestId));
-        if (isReported && chosen.unused)
-          thread.root.put("unused", omitEmpty(thread.root.get("unused")?.slice(chosen.unused.length) ?? []));
-      };
-      const looking = continues ? (looked ?? calls.firstLook) : undefined;
-      const seenSeq = looking && (await looking);
-      const seen =
-        seenSeq === undefined || seenSeq >= loaded.seq ? undefined : ((await reader.load(seenSeq))?.document ?? {});
-      return await prepare(
-        { run: new Run(program, settings, token, store), store, isFork, seen: seen && upgradeThread(seen), accept },
-        repeat,
-      );
+      store = new RootStore(thread, program, calls.leave);
+
+      const looking = getSeenSeq();
+      const seen = looking && (await readEarlier(reader, loaded, await looking));
+      const accept = (): void => void (repeat || acceptRequest(thread, head, chosen, requestId));
+      return await prepare({ run: new Run(program, settings, token, store), store, isFork, seen, accept }, repeat);
     } catch (error) {
-      await (store ? store.close() : writer.lease.release().finally(onClose));
+      await (store ? store.close() : Promise.resolve(writer?.lease.release()).finally(calls.leave));
       throw error;
     }
   }
 
-  /** The thread's last record as a call is made. A pause that comes later is one that its caller cannot have seen. */
-  private look(threadId: string, calls: ActiveCalls): Promise<number> {
-    // A commit that has been sent already may still reach storage first.
-    const limit = calls.writer?.closingAfter ?? Infinity;
-    const looked = (async () => Math.min((await this.manager.log.head(threadId))?.seq ?? 0, limit))();
-    const looking = Promise.allSettled([calls.looking, looked]).then(() => {
-      if (calls.looking === looking) calls.looking = undefined;
-    });
-    calls.looking = looking;
-    return looked;
+  private openCalls(threadId: string): ActiveCalls {
+    const { calls, manager } = this;
+    const active = calls.get(threadId) ?? new ActiveCalls(manager.log, threadId, () => calls.delete(threadId));
+    calls.set(threadId, active);
+    return active;
   }
 }
 
-/** A fork does its work anew, so its tasks must not share their ids, which serve as idempotency keys. */
-function toFork(chosen: ThreadRecord, head: ThreadRecord): ThreadRecord {
-  let ids = head.ids ?? 0;
-  const site = locateRoot(undefined);
-  const tasks = chosen.tasks?.map((task) => ({
-    ...markStale(task, { frame: site, node: task.node, getId: site.getId }),
-    id: ++ids,
-  }));
-  return { ...chosen, tasks, ids, requests: head.requests };
+/** The thread as of an earlier record, if it has moved on since. */
+async function readEarlier(reader: LogReader, head: LoadedDocument, seq: number): Promise<ThreadRecord | undefined> {
+  return seq < head.seq ? upgradeThread((await reader.load(seq))?.document ?? {}) : undefined;
+}
+
+/** Notes a new request, and drops the unused answers that a caller has been told of. A run that was cut short told none. */
+function acceptRequest({ root }: OpenThread, head: ThreadRecord, { unused }: ThreadRecord, requestId?: string): void {
+  root.put("requests", addRequest(head, requestId));
+  if (unused && head.status !== "pending" && head.status !== "cancelled")
+    root.put("unused", omitEmpty(root.get("unused")?.slice(unused.length) ?? []));
 }
