@@ -13,7 +13,7 @@ import type { OutlineNode } from "../read/outline.js";
 import type { ListResult, Result } from "../read/result.js";
 
 /** A node that is started, or `END`. */
-export interface FlowTarget {
+interface FlowTarget {
   readonly name: string;
   readonly isSend: boolean;
 }

@@ -62,7 +62,7 @@ export function findNearest<T extends ts.Node>(
 }
 
 /** All the places at which a value may be made. */
-export function findOrigins(value: Value): Value[] {
+function findOrigins(value: Value): Value[] {
   const sources = stepBack(value);
   return sources?.length ? sources.flatMap(findOrigins) : [value];
 }

@@ -36,7 +36,7 @@ export interface OutlineNode extends OutlinePart {
 }
 
 /** One edge. A list as `from` makes it a join. */
-export interface OutlineEdge extends OutlinePart {
+interface OutlineEdge extends OutlinePart {
   readonly from: string | readonly string[];
   readonly to: string;
 }

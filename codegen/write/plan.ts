@@ -40,7 +40,7 @@ export interface FilePlan {
 }
 
 /** A source file before and after its edits, and its routes file. */
-export interface FileTexts {
+interface FileTexts {
   readonly before: string;
   readonly after: string;
   /** `undefined` if there should be no routes file. */

@@ -47,7 +47,7 @@ export interface AnyNodeOptions extends Policy {
 }
 
 /** One `addEdge`. A list as `from` makes it a join. */
-export interface EdgeDefinition {
+interface EdgeDefinition {
   readonly from: string | readonly string[];
   readonly to: string;
   readonly required?: boolean | undefined;

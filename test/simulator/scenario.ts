@@ -56,7 +56,7 @@ export type Stage = { readonly nodes: readonly Node[] } & Optional<{ breakpoint:
 export type Graph = { readonly stages: readonly Stage[] } & Optional<{ checkpointer: "thread" | "none" }>;
 
 /** What befalls a call while it runs. */
-export type Accident = "crash" | "partition" | "abort" | "drain" | "failure" | "misroute" | "prune" | "click";
+type Accident = "crash" | "partition" | "abort" | "drain" | "failure" | "misroute" | "prune" | "click";
 
 /** What the user does for one call, beside carrying on. */
 export type Move = Optional<{

@@ -37,7 +37,7 @@ export interface GraphDescription {
 export type Routes = Readonly<Record<string, NodeRoutes>>;
 
 /** Where one node's routers and Commands can go. */
-export interface NodeRoutes {
+interface NodeRoutes {
   readonly branch?: readonly string[];
   readonly goto?: readonly string[];
   readonly send?: readonly string[];

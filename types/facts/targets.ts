@@ -85,7 +85,7 @@ type SendProblem<
       : never;
 
 /** A node with no `input` reads its payload as the state. */
-export type StateAsPayload<S extends AnySpec> = PayloadInput<
+type StateAsPayload<S extends AnySpec> = PayloadInput<
   Omit<S["read"], (S["empty"] | S["managed"]) & string> & Partial<S["read"]>
 >;
 

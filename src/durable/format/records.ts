@@ -155,7 +155,7 @@ export type ResultRecord = {
 };
 
 /** One write. */
-export type WriteRecord = readonly [key: string, ...ValueRecord];
+type WriteRecord = readonly [key: string, ...ValueRecord];
 
 /** One written value, marked if it is an `Overwrite`. */
 export type ValueRecord = readonly [value: Json] | readonly [value: Json, overwrite: 1];
