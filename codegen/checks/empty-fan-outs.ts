@@ -68,11 +68,11 @@ function listParallelNodes(flow: Flow, from: string, fanOut: Choice, upstream: r
     });
   });
   // A join is left out, since it also waits for the workers.
-  const next = (name: string): string[] =>
+  const listNext = (name: string): string[] =>
     flow.getChoices(name).flatMap(({ outcomes }) => outcomes.flatMap(listStarted).filter((to) => !leadsOn(to)));
   return findClosure(
     starts.filter((name) => !leadsOn(name)),
-    next,
+    listNext,
   );
 }
 

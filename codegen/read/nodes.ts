@@ -58,13 +58,13 @@ export function readInvokedHandoffs({ body }: OutlineNode): CommandResult[] {
   );
 }
 
-const HANDOFF = /\bPARENT\b|\.Parent\b|\bhandoff\b|["']_*parent_*["']/;
+const HANDOFF_PATTERN = /\bPARENT\b|\.Parent\b|\bhandoff\b|["']_*parent_*["']/;
 const handoffsByProgram = new WeakMap<ts.Program, boolean>();
 
 /** To follow all that a node calls is slow, and most projects have no handoff to find. */
 function mentionsHandoffs(program: ts.Program): boolean {
   const mentions = ({ fileName, text, isDeclarationFile }: ts.SourceFile): boolean =>
-    HANDOFF.test(text) && (!isDeclarationFile || (text.includes("stepgraph") && !isStepgraphFile(fileName)));
+    HANDOFF_PATTERN.test(text) && (!isDeclarationFile || (text.includes("stepgraph") && !isStepgraphFile(fileName)));
   const found = handoffsByProgram.get(program) ?? program.getSourceFiles().some(mentions);
   handoffsByProgram.set(program, found);
   return found;

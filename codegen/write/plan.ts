@@ -88,13 +88,13 @@ function printTexts(
   imports: RoutesImport[],
   named: Map<string, NamedGraph>,
 ): FileTexts {
-  const exported = (local: string): string =>
+  const getExportName = (local: string): string =>
     imports.flatMap(listSpecifiers).find(({ name }) => name.text === local)?.propertyName?.text ?? local;
   const edits = [
-    ...importRoutes(project, file, imports, new Map([...named.keys()].map((local) => [local, exported(local)]))),
+    ...importRoutes(project, file, imports, new Map([...named.keys()].map((local) => [local, getExportName(local)]))),
     ...[...named].flatMap(([local, graph]) => passRoutes(graph, local)),
   ];
-  const exports = new Map([...named].map(([local, graph]) => [exported(local), markOptionalNodes(graph)]));
+  const exports = new Map([...named].map(([local, graph]) => [getExportName(local), markOptionalNodes(graph)]));
   return {
     before: file.text,
     after: applyEdits(file.text, edits),

@@ -20,7 +20,7 @@ export function repairConversation(messages: readonly Message[]): { prompt: Mode
     open = message.role === "tool" ? open.filter((call) => !hasResult(message, call)) : getToolCalls(message);
     const [call] = open;
     if (!call || all[index + 1]?.role === "tool") continue;
-    const result = takeResult(all, index + 1, call) ?? createMissingResult(call, `${message.id}.closed`);
+    const result = takeToolResult(all, index + 1, call) ?? createMissingResult(call, `${message.id}.closed`);
     all.splice(index + 1, 0, result);
     repairs.push({ ...result, after: message.id });
   }
@@ -34,7 +34,7 @@ function canFollow({ role, content }: ModelMessage, previous: ModelMessage | und
 }
 
 /** Takes out a call's result that comes later. Some models use an id again, so the search ends at the next such call. */
-function takeResult(all: Message[], from: number, call: ToolCallPart): Message | undefined {
+function takeToolResult(all: Message[], from: number, call: ToolCallPart): Message | undefined {
   for (const [offset, message] of all.slice(from).entries()) {
     if (hasResult(message, call)) return all.splice(from + offset, 1)[0];
     if (getToolCalls(message).some(({ toolCallId }) => toolCallId === call.toolCallId)) break;

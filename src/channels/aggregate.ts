@@ -88,7 +88,7 @@ brand(BinaryOperatorAggregate, "BinaryOperatorAggregate");
 /** Appends the items of each write. Made by {@link list}. */
 export class ListValue<T> extends BinaryOperatorAggregate<readonly T[], readonly T[]> {
   constructor() {
-    super(append, () => []);
+    super(concatItems, () => []);
   }
 
   protected override fold(items: readonly T[], updates: readonly (readonly T[])[]): readonly T[] {
@@ -103,7 +103,7 @@ function describeInstanceFields(value: unknown): string | undefined {
   return isInstance && !ArrayBuffer.isView(value) ? canonicalize({ ...value }) : undefined;
 }
 
-function append<T>(items: readonly T[], more: readonly T[]): readonly T[] {
+function concatItems<T>(items: readonly T[], more: readonly T[]): readonly T[] {
   return joinLists(items, [more]);
 }
 
