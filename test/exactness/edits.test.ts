@@ -202,6 +202,33 @@ onEachBackend((open) => {
     expect((await graph.invoke(null, { ...thread, context: {} })).values.log).toEqual(["auto"]);
   });
 
+  describe("what a subgraph's finished steps wrote is kept by an edit that", () => {
+    const child = () => chain({ charge: logs, wait }, state).compile();
+    const routing = (route: (s: any) => unknown) =>
+      loose(state).addNodes({ child: child(), other: logs }).addConditionalEdges(START, route, ["child", "other"]);
+    const byAmount = (s: any) => (s.amount > 0 ? "child" : "other");
+
+    test.each([0, 2])("routes away from it, %i subgraphs down", async (depth) => {
+      const graph = await start(nest(routing(byAmount), depth));
+      await graph.updateState(thread, { amount: 0 });
+      expect((await approveAll(graph)).log).toEqual(["charge", "other"]);
+    });
+
+    test.each(["child", "other"])("counts as the node '%s'", async (asNode) => {
+      const graph = await start(routing(byAmount));
+      expect((await graph.updateState(thread, { note: "skipped" }, { asNode })).values.log).toEqual(["charge"]);
+    });
+
+    test.each([
+      ["keep", ["charge", "other"]],
+      ["redo", ["other"]],
+    ])("drops its Send, but only under keep (%s)", async (finishedSends, log) => {
+      const graph = await start(routing((s) => (s.amount > 0 ? new Send("child", {}) : "other")));
+      await graph.updateState(thread, { amount: 0 }, { finishedSends });
+      expect((await approveAll(graph)).log).toEqual(log);
+    });
+  });
+
   describe("a subgraph's own state", () => {
     const keys = { ...state, fee: z.number().default(1) };
     const charge = (s: any) => pay({ amount: s.amount + s.fee });
@@ -397,6 +424,32 @@ onEachBackend((open) => {
         expect(run).toMatchObject({ interrupts: [{ value: "Pay bob 900?" }], unusedAnswers: [{ answer: "yes" }] });
         expect(paid).toEqual(["ann 10"]);
       });
+    });
+
+    test.each([
+      ["bob 900, eve 1", ["ann 10", "bob 900", "eve 1"]],
+      ["ann 20, bob 5000, eve 1", ["ann 10", "bob 5000", "eve 1"]],
+      ["eve 1, bob 5000", ["ann 10", "bob 5000", "eve 1"]],
+    ])("to %s keeps finished work only if keys say whose it is", async (text, expected) => {
+      const edited = text.split(", ").map((item) => [item.split(" ")[0], Number(item.split(" ")[1])]);
+      const edit = (graph: any) => graph.updateState(thread, { items: edited }, { finishedSends: "keep" });
+      const { graph } = await startPaying(false);
+      const before = await graph.getState(thread);
+      await failure(edit(graph), "FINISHED_SEND", "ann", "{ key }");
+      expect(await graph.getState(thread)).toEqual(before);
+
+      await approveAll(graph);
+      const keyed = await startPaying(true);
+      await edit(keyed.graph);
+      await approveAll(keyed.graph);
+      expect(keyed.paid.sort()).toEqual(expected);
+    });
+
+    test("of a plain value keeps finished work by its place", async () => {
+      const { graph, paid } = await startPaying(false, (s) => ({ memo: `Re: ${s.note}` }));
+      await graph.updateState(thread, { note: "rent" }, { finishedSends: "keep" });
+      await approveAll(graph);
+      expect(paid).toEqual(["ann 10", "bob 5000"]);
     });
 
     test("by a Command runs none that it has dropped", async () => {

@@ -138,6 +138,11 @@ describe("a cached result is served to no other thread if it rests on", () => {
     for (const one of [ann, bob]) expect((await graph.invoke({}, one)).values.value).toBe(one.threadId);
   });
 
+  test("a task's id", async () => {
+    const graph = single((_: unknown, { taskId }: any) => ({ value: taskId }), { cache: {} }).compile(saved());
+    expect((await graph.invoke({}, ann)).values.value).not.toBe((await graph.invoke({}, bob)).values.value);
+  });
+
   test("its id, without a checkpointer", async () => {
     const graph = single((_: unknown, { threadId }: any) => ({ value: threadId }), { cache: {} }).compile();
     for (const one of [ann, bob]) expect((await graph.invoke({}, one)).values.value).toBe(one.threadId);

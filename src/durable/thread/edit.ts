@@ -128,6 +128,13 @@ function addWrites({ run: { parent } }: SendContext, frame: Frame, writes: reado
   };
 }
 
+/** What the subgraphs of dropped tasks have written in their finished steps goes into the state, as under new input. */
+async function keepWrites(context: SendContext, frame: Frame, dropped: readonly Task[]): Promise<Frame> {
+  const tasks = dropped.filter(({ send }) => !send || context.finishedSends !== "redo");
+  const { writes } = await takeFinishedWrites(context, { ...frame, tasks }, (key) => key.steady, []);
+  return writes.length > 0 ? addWrites(context, frame, writes) : frame;
+}
+
 function createEdit(frame: Frame, writes: readonly Write[], author?: Node): StateEdit {
   return { keys: new Set(writes.map(({ key }) => key)), writes, previous: listValues(frame), author };
 }
@@ -150,7 +157,10 @@ async function propagate(context: SendContext, frame: Frame, change: StateEdit, 
     const isAffected = change.keys.size > 0 && task.work && !isFinished(task);
     tasks.push(isAffected ? markTaskStale(await passDown(context, frame, task, before.get(task.id), change)) : task);
   }
-  return replan(context.run, frame, scheduleTasks({ ...frame, tasks: [...tasks, ...next], deferred: [] }));
+  const staying = new Set(tasks.map(({ id }) => id));
+  const dropped = frame.tasks.filter(({ id, result }) => !result && !staying.has(id));
+  const kept = await keepWrites(context, frame, dropped);
+  return replan(context.run, kept, scheduleTasks({ ...kept, tasks: [...tasks, ...next], deferred: [] }));
 }
 
 function markTaskStale(task: Task): Task {
@@ -202,17 +212,20 @@ function toOwnWrites(key: Key, isInput: boolean, value: unknown, writes: readonl
   return own.map((write) => ({ key, value: write.value }));
 }
 
-/** The update stands for a pending task's result. If only its routers were pending, it comes after its node's. */
-async function finishTask({ run }: SendContext, frame: Frame, task: Task, update: readonly Write[]): Promise<Frame> {
-  const writes = [...(task.result?.writes ?? []), ...update];
-  const result = await askRouters(run, frame, task.node, frame.state.apply(writes).values);
+/** The update stands for a pending task's result. It comes after what its node, or its subgraph, has written so far. */
+async function finishTask(context: SendContext, frame: Frame, task: Task, update: readonly Write[]): Promise<Frame> {
+  const written = await takeFinishedWrites(context, { ...frame, tasks: [task] }, () => true, update);
+  const writes = [...written.writes, ...update];
+  const result = await askRouters(context.run, frame, task.node, frame.state.apply(writes).values);
   [result.writes, result.next] = [writes, [...(task.result?.next ?? []), ...result.next]];
   const tasks = frame.tasks.map((one) => (one === task ? { ...task, result, paused: false, work: undefined } : one));
   return { ...frame, tasks, status: "pending" };
 }
 
 /** The run goes on after another node. Of the tasks that have not run, only those that a Command asked for stay. */
-async function skipTo({ run }: SendContext, frame: Frame, node: Node, writes: readonly Write[]): Promise<Frame> {
+async function skipTo(context: SendContext, before: Frame, node: Node, writes: readonly Write[]): Promise<Frame> {
+  const dropped = before.tasks.filter((task) => !task.result && task.trigger !== COMMAND);
+  const [{ run }, frame] = [context, await keepWrites(context, before, dropped)];
   const finished = frame.tasks.filter(({ result }) => result);
   const state = await fillDefaults(frame.state.apply([...listFinishedWrites(finished), ...writes]));
   const result = await askRouters(run, frame, node, state.values);

@@ -63,7 +63,7 @@ async function rerouteTasks(
   );
   const routed = await askAgain(context, frame, node, own, change);
   if (!routed) return tasks;
-  const { kept, sent } = matchSends(context, own.filter(isSent), routed.filter(isSent), frame.state);
+  const { kept, sent } = matchSends(context, own.filter(isSent), routed.filter(isSent), frame.state, change.keys);
   const sends = [...kept, ...sent.map((task) => addRouter(task, node))];
   const owned = new Set(own);
   const firstSend = own.find(isSent);

@@ -4,10 +4,11 @@
 //     old: ann 10 (finished), bob 5000 (waits)    new: ann 10, bob 50     ann stays finished, and bob starts anew
 //                                                 new: ann 20, bob 5000   refused, unless told to keep or redo ann
 import type { EditOptions } from "../../../types/api/run-options.js";
+import type { Key } from "../../channels/keys.js";
 import type { State } from "../../channels/state.js";
 import { groupBy } from "../../core/collections.js";
 import { GraphError } from "../../core/errors.js";
-import { isPlainObject } from "../../core/freeze.js";
+import { isContainer, isPlainObject } from "../../core/freeze.js";
 import type { Task } from "../../engine/frame.js";
 import { Digester } from "../codec/digest.js";
 import type { ValueCodec } from "../codec/value-codec.js";
@@ -37,9 +38,11 @@ export function matchSends(
   old: readonly Task[],
   fresh: readonly Task[],
   state: State,
+  edited: ReadonlySet<Key>,
 ): { kept: Task[]; sent: Task[] } {
   const matcher = new SendMatcher(context, fresh, state);
-  const pairs = matcher.pair(old);
+  const isListEdited = [...edited].some(({ name }) => isObject(state.values[name]));
+  const pairs = matcher.pair(old, isListEdited);
   const sent = fresh.map((task) => matcher.takeOver(pairs.get(task), task));
   const paired = new Set(pairs.values());
   const kept = old.filter((task) => !paired.has(task) && matcher.staysWhenDropped(task));
@@ -62,8 +65,8 @@ class SendMatcher {
       this.copies.set(node, findCopies(tasks, state, context.codec));
   }
 
-  /** The old task for each new one that has one. The last resort, its place, only tells what to ask the caller. */
-  pair(old: readonly Task[]): Map<Task, Task> {
+  /** The old task for each new one that has one. The last resort is its place, which needs the caller's word. */
+  pair(old: readonly Task[], isListEdited: boolean): Map<Task, Task> {
     const hasKeys = old.some(isKeyed);
     const unlessKeyed =
       (identify: Identify): Identify =>
@@ -82,12 +85,14 @@ class SendMatcher {
       old,
       unlessKeyed((task) => this.digestWithoutCopies(task)),
     );
+    const known = new Map(pairs);
     if (sent.length === this.fresh.length)
       this.pairBy(
         pairs,
         sent,
         unlessKeyed(({ node }, index) => `${index} ${node.name}`),
       );
+    if (this.context.finishedSends === "keep") this.refuseGuesses(sent, known, pairs, isListEdited);
     return pairs;
   }
 
@@ -124,6 +129,42 @@ class SendMatcher {
     }
   }
 
+  /**
+   * Refuses to keep work if it is unclear which new `Send`, if any, that work is for. A place tells only if no list or
+   * object was edited, or if a node has just one changed `Send`, which differs in just one value.
+   */
+  private refuseGuesses(
+    old: readonly Task[],
+    known: ReadonlyMap<Task, Task>,
+    pairs: ReadonlyMap<Task, Task>,
+    isListEdited: boolean,
+  ): void {
+    const [found, placed] = [new Set(known.values()), new Set(pairs.values())];
+    const added = this.fresh.filter((task) => !known.has(task));
+    const lost = old.filter((task) => !found.has(task));
+    for (const [node, tasks] of groupBy(lost, (task) => task.node)) {
+      const [first, ...others] = added.filter((task) => task.node === node);
+      if (!first || [...tasks, first, ...others].every(isKeyed)) continue;
+      const isOnlyChange = (task: Task): boolean =>
+        tasks.length === 1 &&
+        others.length === 0 &&
+        this.countChanges(this.omitCopies(task), this.omitCopies(first)) <= 1;
+      const isClear = (task: Task): boolean => placed.has(task) && (!isListEdited || isOnlyChange(task));
+      const unclear = tasks.find((task) => (task.result || hasWorked(task)) && !isClear(task));
+      if (!unclear) continue;
+      const problem = `The edit cannot keep the work of the Send to '${node.name}' with the payload ${this.showPayload(unclear)}: a new one, such as ${this.showPayload(first)}, may be its changed form or another item.`;
+      const fix = "Make one change per edit, or name each Send: new Send(node, payload, { key }).";
+      throw new GraphError("FINISHED_SEND", `${problem} ${fix}`);
+    }
+  }
+
+  /** How many values differ, at any depth of plain objects and arrays. */
+  private countChanges(a: unknown, b: unknown): number {
+    if (!isContainer(a) || !isContainer(b)) return this.context.codec.isSame(a, b) ? 0 : 1;
+    const names = Object.keys({ ...a, ...b });
+    return names.reduce((sum, name) => sum + this.countChanges(Reflect.get(a, name), Reflect.get(b, name)), 0);
+  }
+
   private decide(earlier: Task, replacement: Task | undefined, fallback?: "keep"): "keep" | "redo" {
     const choice = this.context.finishedSends ?? fallback;
     if (choice) return choice;
@@ -142,9 +183,13 @@ class SendMatcher {
   }
 
   private digestWithoutCopies(task: Task): string {
-    const [payload, copies] = [task.send?.payload, this.copies.get(task.node)];
-    if (!isPlainObject(payload)) return this.digestPayload(task);
-    return this.digestPayload(task, Object.fromEntries(Object.entries(payload).filter(([name]) => !copies?.has(name))));
+    return this.digestPayload(task, this.omitCopies(task));
+  }
+
+  private omitCopies({ node, send }: Task): unknown {
+    const [payload, copies] = [send?.payload, this.copies.get(node)];
+    if (!isPlainObject(payload)) return payload;
+    return Object.fromEntries(Object.entries(payload).filter(([name]) => !copies?.has(name)));
   }
 
   private showPayload({ node, send }: Task): string {
@@ -159,6 +204,10 @@ function findCopies(tasks: readonly Task[], { shape, values }: State, codec: Val
     tasks.every(({ send }) => isPlainObject(send?.payload) && codec.isSame(send.payload[name], values[name]));
   const keys = shape.keyList.filter(({ name, kind }) => kind === "untracked" || isCopied(name));
   return new Set([...keys.map(({ name }) => name), ...shape.managed.keys()]);
+}
+
+function isObject(value: unknown): boolean {
+  return typeof value === "object" && value !== null;
 }
 
 function isKeyed({ send }: Task): boolean {

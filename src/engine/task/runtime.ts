@@ -59,6 +59,7 @@ export class NodeRuntime implements Runtime<unknown, unknown> {
   }
 
   get taskId(): string {
+    this.#attempt.restrictCaching("thread");
     return this.#attempt.job.id;
   }
 
