@@ -1,5 +1,17 @@
 import { type } from "arktype";
-import { Command, interrupt, lastValue, list, Overwrite, reducer, Send, START, topic, typed } from "stepgraph";
+import {
+  Command,
+  interrupt,
+  lastValue,
+  list,
+  Overwrite,
+  reducer,
+  Send,
+  START,
+  StateGraph,
+  topic,
+  typed,
+} from "stepgraph";
 import * as v from "valibot";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
@@ -163,6 +175,34 @@ onEachBackend((open) => {
       expect((await finish(build().compile({ checkpointer: open(), migrate }))).log).toEqual([500, 700, "ann"]);
     });
 
+    test.each([
+      ["a key that the step leaves alone", (s: any) => ({ ...s, price: s.prices[0] })],
+      ["a part of a field", (s: any) => ({ ...s, order: { price: s.prices[0] } })],
+    ])("that carries such an item in %s needs one", async (_, toPayload) => {
+      const build = () =>
+        loose({ ...state, prices: lastValue(), count: lastValue().default(7) })
+          .addNode("pay", ({ price, order }: any) => wait() ?? { log: [order?.price ?? price] })
+          .addConditionalEdges(START, (s: any) => new Send("pay", toPayload(s)));
+      const step = { version: 1, state: (s: any) => ({ ...s, prices: s.prices.map((n: number) => n * 100) }) };
+      await failure(finish(await upgrade(build, [step], { prices: [7] })), "MIGRATION_NEEDED", "payload");
+      const payload = ({ price, order }: any) =>
+        order ? { order: { price: order.price * 100 } } : { price: price * 100 };
+      const migrate = [{ ...step, payload }];
+      expect((await finish(build().compile({ checkpointer: open(), migrate }))).log).toEqual([700]);
+    });
+
+    test("that has not started follows its subgraph's own renames", async () => {
+      const build = (isNew: boolean) => {
+        const key = isNew ? "fee" : "extra";
+        const migrate = isNew ? [{ version: 1, renameKeys: { extra: "fee" } }] : [];
+        const child = chain({ read: (s: any) => ({ log: [s[key]] }) }, { ...state, [key]: lastValue().optional() });
+        return parallel({ send: noop, wait }, state)
+          .addNode("child", child.compile({ migrate }))
+          .addConditionalEdges("send", () => new Send("child", { [key]: 3 }));
+      };
+      expect((await finish(await upgrade(build, []))).log).toEqual([3]);
+    });
+
     test("needs none for a step that only adds a key, or to show the history", async () => {
       const build = sending(() => ({ price: 120 }), { input: typed() });
       const adding = { version: 1, state: (s: any) => ({ ...s, currency: "USD" }) };
@@ -234,6 +274,14 @@ onEachBackend((open) => {
       expect(await finish(graph)).toEqual({ cost: 120, log: [1, 120, 3] });
     });
 
+    test("keeps a key that it neither takes nor gives, though its parent has one of that name", async () => {
+      const passed = { log: state.log };
+      const keys = { ...state, price: lastValue().default(3) };
+      const child = new StateGraph(keys, { input: passed, output: passed }).addNode("confirm", confirm);
+      const build = () => chain({ child: child.addEdge(START, "confirm").compile() }, state);
+      expect(await finish(await upgrade(build, [toCents], { price: 1 }))).toEqual({ price: 100, log: [3] });
+    });
+
     test("hands back the items that it added, converted", async () => {
       const build = () =>
         chain(
@@ -292,6 +340,29 @@ onEachBackend((open) => {
     await failure(finish(build().compile({ checkpointer: open() })), "MIGRATION_NEEDED", "newer code");
   });
 
+  test.each([
+    ["renameKeys", { renameKeys: { name: "custmer" } }],
+    ["state", { state: ({ name }: any) => ({ custmer: name }) }],
+  ])("a misspelt key in %s is refused, but one that has been removed is not", async (_, step) => {
+    const build = (key: string) => chain({ confirm }, { ...state, [key]: lastValue().optional() });
+    const migrate = [{ version: 1, ...step }];
+    const graph = await upgrade((isNew) => build(isNew ? "customer" : "name"), migrate, { name: "ann" });
+    await failure(finish(graph), "MIGRATION_NEEDED", "'custmer'", "'customer'");
+    expect((await finish(build("note").compile({ checkpointer: open(), migrate }))).log).toEqual([0]);
+  });
+
+  test("a step carries a half-filled join over to one that has gained a source", async () => {
+    const build = (isNew: boolean) =>
+      parallel({ a: noop, first: noop }, state)
+        .addNodes({ wait, c: quote, report })
+        .addEdge("first", "wait")
+        .addEdge("wait", "c")
+        .addEdge(isNew ? ["a", "wait", "c"] : ["a", "wait"], "report");
+    await failure(finish(await upgrade(build, [])), "MIGRATION_NEEDED", "join");
+    const graph = build(true).compile({ checkpointer: open(), migrate: [{ version: 1 }] });
+    expect((await finish(graph)).log).toEqual([120]);
+  });
+
   test("a fork from before a migration is converted as well", async () => {
     const graph = await upgrade(() => chain({ quote, confirm }, state), [toCents]);
     const { checkpointId } = await graph.getState(thread);
@@ -309,6 +380,26 @@ onEachBackend((open) => {
       ["valibot", v.number(), v.string(), 5],
       ["arktype", type("number"), type("string"), 5],
       ["a new schema", lastValue(), z.date(), "2020"],
+      ["a list", lastValue(), list(), "abc"],
+      ["a coerced number", z.string(), z.coerce.number(), "5"],
+      ["a coerced date", z.string(), z.coerce.date(), "2020-01-01"],
+      ["a caught number", z.string(), z.number().catch(0), "5"],
+      ["a caught enum", z.enum(["a", "b"]), z.enum(["a"]).catch("a"), "b"],
+      ["a Map", z.map(z.string(), z.number()), z.map(z.string(), z.string()), new Map([["a", 1]])],
+      ["a bigint", z.date(), z.bigint(), new Date(0)],
+      ["the end of a pipe", z.string(), z.preprocess(Number, z.number()), "5"],
+      [
+        "a field beside a transform",
+        lastValue(),
+        z.array(z.object({ n: z.string(), size: z.string().transform(Number) })).nullable(),
+        [{ n: 1, size: 2 }],
+      ],
+      [
+        "a field beside a transform in Valibot",
+        lastValue(),
+        v.object({ n: v.string(), size: v.pipe(v.string(), v.transform(Number)) }),
+        { n: 1, size: 2 },
+      ],
       ["a new field", z.object({ n: z.number() }), z.object({ n: z.number(), unit: z.string() }), { n: 5 }],
       [
         "a new field with a default",
@@ -330,6 +421,30 @@ onEachBackend((open) => {
       const build = (isNew: boolean) =>
         chain({ confirm }, { ...keysWith(schema), ...(isNew && { more: z.string().optional() }) });
       expect((await finish(await upgrade(build, [], { price }))).log).toEqual([price ? 5 : ""]);
+    });
+
+    const size = z.string().transform(Number);
+    const valibotSize = v.pipe(v.string(), v.transform(Number));
+    const tree: any = z.object({ size, children: z.lazy(() => z.array(tree)) });
+
+    test.each([
+      ["fields that transform", z.object({ a: size, b: size.optional(), c: size.nullable() }), { a: "5", c: null }],
+      [
+        "the same in Valibot",
+        v.object({ a: valibotSize, b: v.nullish(valibotSize), c: v.exactOptional(v.string()) }),
+        { a: "5" },
+      ],
+      ["an object that is transformed", z.object({ a: z.string() }).transform(({ a }) => a), { a: "5" }],
+      ["one in Valibot", v.pipe(v.object({ a: v.string() }), v.transform(Object.keys)), { a: "5" }],
+      ["a union", z.union([z.boolean(), size]), "5"],
+      ["a Map that transforms", z.map(z.string(), size), new Map([["a", "5"]])],
+      ["a recursive schema", tree, { size: "1", children: [{ size: "2", children: [] }] }],
+      ["a coerced date", z.coerce.date(), "2020-01-01"],
+      ["fallbacks", z.object({ a: z.string().min(1).default(""), b: z.email().catch("") }), { b: 5 }],
+    ])("is not suspected for the output of %s", async (_, schema, price) => {
+      const build = (isNew: boolean) =>
+        chain({ confirm }, { ...keysWith(schema), ...(isNew && { more: z.string().optional() }) });
+      expect((await finish(await upgrade(build, [], { price }))).log).toHaveLength(1);
     });
 
     test("is not suspected for a refinement that took it then", async () => {

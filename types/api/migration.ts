@@ -16,7 +16,7 @@ export interface Migration {
   readonly renameKeys?: Readonly<Record<string, string>> | undefined;
   /** Gives the new state from the old, after `renameKeys`. A key that it leaves out is dropped. */
   readonly state?: ((values: Record<string, any>) => Record<string, unknown>) | undefined;
-  /** Gives a `Send`'s new payload. Of one that stands in for the state, it gets only the fields that are no keys. */
+  /** Gives a `Send`'s new payload. Of one that stands in for the state, it gets only the fields of its own. */
   readonly payload?: ((payload: any, node: string) => unknown) | undefined;
   /** Gives the new form of what a finished task of an unfinished step wrote, where `state` cannot tell. */
   readonly update?: ((update: Record<string, any>, node: string) => Record<string, unknown>) | undefined;

@@ -38,7 +38,7 @@ export class Conversion implements StepSource {
 
   /** The keys that a part of the state comes to: its own, those that it makes differ, and with `addsNew` all new ones. */
   convertPart(part: Fields, addsNew: boolean): Fields {
-    const converted = this.convert({ ...this.before, ...part });
+    const converted = Object.keys(part).length > 0 ? this.convert({ ...this.before, ...part }) : this.after;
     const [own, old] = [renameFields(part, this.step), renameFields(this.before, this.step)];
     const takesNew = addsNew || Object.keys(own).some((name) => !(name in converted));
     return pickFields(
@@ -47,13 +47,24 @@ export class Conversion implements StepSource {
     );
   }
 
-  /** A payload that stands in for the state. What it holds beside the state's keys is left to the step's `payload`. */
+  /**
+   * A payload that stands in for the state. Its own fields are left to the step's `payload`: those that are no keys, and
+   * those that fill a key which `state` leaves alone with something else than the state's value.
+   */
   convertStatePayload(payload: Fields, node: string, willRun: boolean): Fields {
     const keys = pickFields(payload, (name) => this.isKey(name));
-    const rest = pickFields(payload, (name) => !(name in keys));
-    const isOld = (): boolean => willRun && Object.values(rest).some((value) => this.isOutdated(value));
-    const converted = Object.keys(rest).length > 0 ? this.applyPayloadFunction(rest, node, isOld) : rest;
-    return { ...Object(converted), ...this.convertPart(keys, true) };
+    const byState = this.convertPart(keys, true);
+    // An item may happen to equal the state's value, and the function then has to see it like the other items.
+    const isCopy = (name: string): boolean =>
+      this.isSame(byState[name], this.after[name]) && !(this.step.payload && this.isOutdated(byState[name]));
+    const own = {
+      ...pickFields(payload, (name) => !(name in keys)),
+      ...pickFields(renameFields(keys, this.step), (name) => !this.changed.has(name) && !isCopy(name)),
+    };
+    if (Object.keys(own).length === 0) return byState;
+    const isOld = (): boolean => willRun && listParts(own).some((part) => this.isOutdated(part));
+    const converted: Fields = Object(this.applyPayloadFunction(own, node, isOld));
+    return { ...byState, ...pickFields(converted, (name) => name in own || !(name in byState)) };
   }
 
   /** Nothing says how a payload of a node's own was made from the state, so a step that changes values has to. */
@@ -85,7 +96,7 @@ export class Conversion implements StepSource {
     const parts = writesByTask.map((writes) => this.toPart(writes));
     const apart: Fields = Object.assign({ ...this.after }, ...parts.map((part) => this.convertPart(part, false)));
     const together = { ...this.after, ...this.convertPart(Object.assign({}, ...parts), false) };
-    const wrong = Object.keys(together).filter((name) => !this.codec.isSame(together[name], apart[name]));
+    const wrong = Object.keys(together).filter((name) => !this.isSame(together[name], apart[name]));
     if (wrong.some((name) => this.isStable(name))) refuseWrite("several tasks", wrong);
   }
 
@@ -102,12 +113,11 @@ export class Conversion implements StepSource {
     const digester = new Digester();
     const digest = (part: unknown): string => digester.digest(this.codec.encode(part, "a value"));
     if (!this.outdated) {
-      const present = new Set(listParts(this.after).map(digest));
-      this.outdated = new Set(
-        listParts(this.before)
-          .map(digest)
-          .filter((one) => !present.has(one)),
-      );
+      const old = renameFields(this.before, this.step);
+      const isChanged = (name: string): boolean => !this.isSame(old[name], this.after[name]);
+      const listDigests = (values: Fields): string[] => listParts(pickFields(values, isChanged)).map(digest);
+      const present = new Set(listDigests(this.after));
+      this.outdated = new Set(listDigests(old).filter((one) => !present.has(one)));
     }
     return this.outdated.has(digest(value));
   }
@@ -127,18 +137,29 @@ export class Conversion implements StepSource {
   }
 
   private noteChanges(old: Fields, converted: Fields): void {
-    const isSame = (name: string): unknown => tryOrSkip(() => this.codec.isSame(old[name], converted[name]));
+    const isSame = (name: string): unknown => tryOrSkip(() => this.isSame(old[name], converted[name]));
     for (const name of Object.keys(old)) if (!this.changed.has(name) && !isSame(name)) this.changed.add(name);
+  }
+
+  /** Each write has whole states compared, so plain data is walked, and only the rest is encoded. */
+  private isSame(a: unknown, b: unknown): boolean {
+    if (Object.is(a, b)) return true;
+    if (Array.isArray(a) && Array.isArray(b))
+      return a.length === b.length && a.findIndex((item, index) => !this.isSame(item, b[index])) < 0;
+    if (!isPlainObject(a) || !isPlainObject(b)) return this.codec.isSame(a, b);
+    const names = Object.keys(a);
+    const hasSameNames = names.length === Object.keys(b).length && names.every((name) => Object.hasOwn(b, name));
+    return hasSameNames ? names.every((name) => this.isSame(a[name], b[name])) : this.codec.isSame(a, b);
   }
 
   /** Whether a key has come to another value than in the state, and not by chance. */
   private isAffected(name: string, value: unknown): boolean {
-    return !this.codec.isSame(value, this.after[name]) && this.isStable(name);
+    return !this.isSame(value, this.after[name]) && this.isStable(name);
   }
 
   /** A step may give a key a fresh id, or the time. */
   private isStable(name: string): boolean {
-    return this.codec.isSame(this.convert(this.before)[name], this.after[name]);
+    return this.isSame(this.convert(this.before)[name], this.after[name]);
   }
 
   /** The key that an old name ends up as. */
@@ -180,11 +201,9 @@ export class Conversion implements StepSource {
       const { [newName]: converted, ...others } = this.convertPart({ [name]: old }, false);
       return Object.keys(others).length === 0 ? converted : refuseWrite(`'${node}'`, [name]);
     };
+    const expected = tryOrSkip(() => ({ value: convertValue(this.fold(name, this.before[name], value)) }));
     const fits = (write: unknown): boolean =>
-      this.codec.isSame(
-        this.fold(name, this.after[newName], write),
-        convertValue(this.fold(name, this.before[name], value)),
-      );
+      expected !== undefined && this.isSame(this.fold(name, this.after[newName], write), expected.value);
     if (tryOrSkip(() => fits(value))) return [newName, value];
     return tryOrSkip(() => fits(convertValue(value)))
       ? [newName, convertValue(value)]

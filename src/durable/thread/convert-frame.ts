@@ -99,7 +99,7 @@ export class FrameConverter {
   private renameJoins(joins: NonNullable<FrameRecord["joins"]>): FrameRecord["joins"] {
     const { renameNode } = this.step;
     const entries = Object.entries(joins).map(([id, seen]) => {
-      const [from, to]: [string[], string] = JSON.parse(id);
+      const [from, to] = parseJoinId(id);
       return [formatJoinId(from.map(renameNode), renameNode(to)), seen.map(renameNode)];
     });
     return Object.fromEntries(entries);
@@ -119,4 +119,9 @@ export class FrameConverter {
       ? [this.codec.encode(deepFreeze(value.value), name), 1]
       : [this.codec.encode(deepFreeze(value), name)];
   }
+}
+
+/** The sources and the target of a stored join. */
+export function parseJoinId(id: string): [from: string[], to: string] {
+  return JSON.parse(id);
 }

@@ -3,13 +3,15 @@
 // A subgraph's frame goes through its own graph's steps, then through its parent's, and so on outwards. A step of an
 // outer graph reaches the keys that the two share, unless a nearer graph's migration has changed them.
 import { GraphError, getMessage } from "../../core/errors.js";
+import { suggestName } from "../../core/suggest.js";
 import type { Scope } from "../../engine/frame.js";
 import type { Program } from "../../engine/program.js";
 import type { ValueCodec } from "../codec/value-codec.js";
 import { type FrameRecord, OWN_GRAPH, type TaskRecord, type ThreadRecord } from "../format/records.js";
 import type { Conversion } from "./conversion.js";
-import { FrameConverter } from "./convert-frame.js";
+import { FrameConverter, parseJoinId } from "./convert-frame.js";
 import { type Converted, createStep, inheritStep, type MigrationStep, renameNode } from "./migration-step.js";
+import { renameSubgraphPayloads } from "./subgraph-payloads.js";
 
 /** What a frame is read for. One that is only shown may keep a payload that could not be handed to a node. */
 export type Purpose = "run" | "show";
@@ -20,9 +22,10 @@ type Conversions = readonly (readonly Conversion[])[];
 /** A frame as its graph now expects it, with its subgraphs, and for a thread their memories. */
 export function migrateFrame(frame: ThreadRecord, program: Program, codec: ValueCodec, purpose: Purpose): ThreadRecord {
   const latest = getLatestVersion(program);
-  if ((frame.version ?? 0) === latest) return frame;
   try {
-    return new Migrator(codec, purpose).migrate(frame, program, []);
+    const isLatest = (frame.version ?? 0) === latest;
+    const migrated = isLatest ? frame : new Migrator(codec, purpose).migrate(frame, program, []);
+    return renameSubgraphPayloads(migrated, program, codec);
   } catch (cause) {
     if (cause instanceof GraphError && cause.code === "MIGRATION_NEEDED") throw cause;
     const message = `Thread '${codec.threadId}' could not be migrated to version ${latest}: ${getMessage(cause)}`;
@@ -105,7 +108,9 @@ class Migrator {
       const converted = summarizeConversions(conversions.flat());
       conversions.push(steps.map((parent) => apply(inheritStep(program, parent, converted))));
     }
-    return { frame, conversions };
+    if (own.length === 0) return { frame, conversions };
+    if (this.purpose === "run") refuseMisspeltKeys(stored, frame, program);
+    return { frame: { ...frame, joins: frame.joins && moveJoins(frame.joins, program) }, conversions };
   }
 
   private listDue({ version = 0 }: FrameRecord, program: Program): Program["migrations"] {
@@ -114,6 +119,30 @@ class Migrator {
     const problem = `was stored by version ${version} of the graph, and this is version ${latest}`;
     throw new GraphError("MIGRATION_NEEDED", `Thread '${this.codec.threadId}' ${problem}. Run the newer code.`);
   }
+}
+
+/** A step may name a key that has since been removed. But one that is nearly the name of an empty key is a typo. */
+function refuseMisspeltKeys({ values: old = {} }: FrameRecord, { values = {} }: FrameRecord, { keys }: Program): void {
+  const empty = [...keys.keys()].filter((name) => !Object.hasOwn(values, name));
+  for (const name of Object.keys(values)) {
+    // Any two short names are near each other.
+    if (Object.hasOwn(old, name) || keys.has(name) || name.length < 5) continue;
+    const suggestion = suggestName(name, empty);
+    if (suggestion.includes("Did you mean")) throw new Error(`it gives a value to '${name}', which is no key.${suggestion}`);
+  }
+}
+
+/** A join whose sources have changed takes over the arrivals of the old one, if it has them all and waits for more. */
+function moveJoins(joins: NonNullable<FrameRecord["joins"]>, program: Program): FrameRecord["joins"] {
+  const entries = Object.entries(joins).map(([id, seen]) => {
+    const [, target] = parseJoinId(id);
+    const [heir = id, ...others] = [...program.joins.keys()].filter((other) => {
+      const [from, to] = parseJoinId(other);
+      return to === target && !joins[other] && from.length > seen.length && seen.every((name) => from.includes(name));
+    });
+    return [program.joins.has(id) || others.length > 0 ? id : heir, seen];
+  });
+  return Object.fromEntries(entries);
 }
 
 function summarizeConversions(conversions: readonly Conversion[]): Converted {

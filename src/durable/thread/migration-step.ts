@@ -54,7 +54,9 @@ export function createStep(program: Program, migration: Migration): MigrationSte
 /** A parent's step for its subgraph. It reaches the keys that the two share, and renames no node. */
 export function inheritStep(program: Program, parent: StepSource, converted: Converted): MigrationStep {
   const { renameKey, toLatestKey, findKey, state, update, payload } = parent.step;
-  const isOwn = (name: string): boolean => program.keys.has(name) && !parent.step.program.keys.has(name);
+  const isPassed = (name: string): boolean => program.inputs.has(name) || program.keys.get(name)?.output === true;
+  const isOwn = (name: string): boolean =>
+    program.keys.has(name) && !(parent.step.program.keys.has(name) && isPassed(name));
   const isLeft = (name: string): boolean => isOwn(name) || converted.keys.has(toLatestKey(name));
   const isShared = (name: string): boolean => parent.isKey(name) && !isLeft(name);
   const isTaken = (name: string): boolean => !isLeft(name) && (!findKey(name) || program.keys.has(toLatestKey(name)));

@@ -1,17 +1,17 @@
-// Finds stored values that no longer fit their schemas. What is stored is a schema's output, so only a schema that gives
-// back the kind of value that it takes can tell. A frame notes which schemas it fits, and is checked when they change.
-import type { StandardSchemaV1 } from "@standard-schema/spec";
+// Finds stored values that no longer fit their keys. A frame notes which schemas it fits, and is checked when they change.
+import { ListValue } from "../../channels/aggregate.js";
 import type { Key, Write } from "../../channels/keys.js";
 import { LastValue } from "../../channels/last-value.js";
-import { GraphError, getMessage } from "../../core/errors.js";
-import { isPlainObject } from "../../core/freeze.js";
+import { describeType, GraphError } from "../../core/errors.js";
 import { hashText } from "../../core/ids.js";
+import { Overwrite } from "../../core/overwrite.js";
 import type { MaybePromise } from "../../core/promise.js";
-import { formatIssue, omitUnchecked, type Schema, toJsonSchema } from "../../core/schema.js";
+import { formatIssue, omitUnchecked, type Schema } from "../../core/schema.js";
 import type { Program } from "../../engine/program.js";
 import type { ValueCodec } from "../codec/value-codec.js";
 import { decodeWrite } from "../format/decode-frame.js";
 import type { FrameRecord, TaskRecord } from "../format/records.js";
+import { describeOutput, findOutputIssue } from "./schema-output.js";
 
 /** The schemas of a graph that can check stored values, by key and by node, and a hash of what they allow. */
 interface SchemaSet {
@@ -40,17 +40,36 @@ export function checkStoredValues<Frame extends FrameRecord>(
   codec: ValueCodec,
   pending: PendingWrites = {},
 ): MaybePromise<Frame> {
+  checkLists(frame, program, codec, pending);
   const schemas = schemasByProgram.get(program.keys) ?? findSchemas(program);
   schemasByProgram.set(program.keys, schemas);
   if (schemas.hash === frame.schemas) return frame;
   const check = async ([what, schema, read]: ValueToCheck): Promise<void> => {
-    const issue = schema && (await findIssue(schema, read()));
+    const issue = schema && (await findOutputIssue(schema, read()));
     if (!issue) return;
     const problem = `Thread '${codec.threadId}' holds ${what} that no longer fits its schema: ${formatIssue(issue)}.`;
     throw new GraphError("MIGRATION_NEEDED", `${problem} Convert it with compile({ migrate }).`);
   };
   const values = listValuesToCheck(frame, program, codec, schemas, pending);
   return Promise.all(values.map(check)).then(() => ({ ...frame, schemas: schemas.hash }));
+}
+
+/** A list has no schema, but its key may once have held something else. */
+function checkLists(
+  { values = {} }: FrameRecord,
+  program: Program,
+  codec: ValueCodec,
+  { parsed }: PendingWrites,
+): void {
+  for (const key of program.keyList) {
+    const isList = key.channel instanceof ListValue || key.kind === "topic";
+    const json = isList && Object.hasOwn(values, key.name) ? values[key.name] : undefined;
+    const value = json === undefined || Array.isArray(json) ? [] : codec.decode(json);
+    if (value === undefined || Array.isArray(value)) continue;
+    if (parsed?.some((write) => write.key === key && write.value instanceof Overwrite)) continue;
+    const problem = `Thread '${codec.threadId}' holds ${describeType(value)} in '${key.name}', which is now a list.`;
+    throw new GraphError("MIGRATION_NEEDED", `${problem} Convert it with compile({ migrate }).`);
+  }
 }
 
 function listValuesToCheck(
@@ -86,67 +105,19 @@ function omitDefault(value: unknown, key: Key | undefined, codec: ValueCodec): u
   return fallback && codec.isSame(value, fallback()) ? undefined : value;
 }
 
-async function findIssue(schema: Schema, value: unknown): Promise<StandardSchemaV1.Issue | undefined> {
-  if (value === undefined) return undefined;
-  try {
-    const result = await schema["~standard"].validate(value);
-    return result.issues ? result.issues.find((issue) => !isRefinement(issue)) : findGap(value, result.value, []);
-  } catch (error) {
-    return { message: getMessage(error) };
-  }
-}
-
-/** A refinement may look at the clock or at a database, and so refuse today what it took yesterday. */
-function isRefinement(issue: StandardSchemaV1.Issue): boolean {
-  return ["custom", "check", "predicate"].includes(Reflect.get(issue, "code") ?? Reflect.get(issue, "type"));
-}
-
-/** A field that the schema now fills with a default, and that a node would count on. */
-function findGap(stored: unknown, parsed: unknown, path: readonly string[]): StandardSchemaV1.Issue | undefined {
-  if (stored === undefined && parsed !== undefined) return { message: "A field with a default is missing", path };
-  if (stored === parsed || !(isPlainObject(parsed) || Array.isArray(parsed))) return undefined;
-  for (const [name, part] of Object.entries(parsed)) {
-    const gap = findGap(Reflect.get(Object(stored), name), part, [...path, name]);
-    if (gap) return gap;
-  }
-  return undefined;
-}
-
 function findSchemas({ keyList, nodes, inputs }: Program): SchemaSet {
   const descriptions: string[] = [];
-  const keepPlainSchemas = (entries: (readonly [string, Schema | undefined])[]): Map<string, Schema> =>
+  const keepUsableSchemas = (entries: (readonly [string, Schema | undefined])[]): Map<string, Schema> =>
     new Map(
       entries.flatMap(([name, schema]) => {
-        const description = schema && describePlainSchema(schema);
+        const description = schema && describeOutput(schema);
         return schema && description && descriptions.push(name, description) ? [[name, schema] as const] : [];
       }),
     );
   // What came in through another schema has never had to pass the key's own.
-  const keys = keepPlainSchemas(
+  const keys = keepUsableSchemas(
     keyList.map(({ name, schema }) => [name, (inputs.get(name)?.schema ?? schema) === schema ? schema : undefined]),
   );
-  const payloads = keepPlainSchemas(Array.from(nodes.values(), ({ name, input }) => [name, omitUnchecked(input)]));
+  const payloads = keepUsableSchemas(Array.from(nodes.values(), ({ name, input }) => [name, omitUnchecked(input)]));
   return { keys, payloads, hash: descriptions.length > 0 ? hashText(descriptions.join()) : undefined };
-}
-
-/** What a schema allows, as text, if it is known to give back the kind of value that it takes. */
-function describePlainSchema(schema: Schema): string | undefined {
-  if (schema["~standard"].vendor === "valibot") {
-    // Its schemas are plain data, and have no JSON Schema of their own.
-    const text = JSON.stringify(schema, (key, value) =>
-      key === "~standard" ? undefined : typeof value === "bigint" ? `${value}` : value,
-    );
-    return /"kind":"transformation"|"type":"lazy"/.test(text) ? undefined : text;
-  }
-  let transforms = false;
-  const override = ({ zodSchema }: { zodSchema: { type?: string } }): void => {
-    transforms ||= zodSchema.type === "pipe" || zodSchema.type === "transform";
-  };
-  const [input, output] = (["input", "output"] as const).map((side) => toJsonSchema(schema, side, { override }));
-  // A default makes a field optional on the way in, and stripping makes an object closed on the way out.
-  const describe = (json: unknown): string =>
-    JSON.stringify(json, (key, value) =>
-      ["required", "additionalProperties", "default"].includes(key) && !isPlainObject(value) ? undefined : value,
-    );
-  return input && !transforms && describe(input) === describe(output) ? JSON.stringify(input) : undefined;
 }
