@@ -229,6 +229,38 @@ onEachBackend((open) => {
     });
   });
 
+  test.each([1, 3])("a value that is read and written back keeps what was written %i subgraphs down", async (depth) => {
+    const charge = () => ({ note: "paid", log: ["charged"] });
+    const inner = chain({ charge, wait }, state).addNode("sibling", logs).addEdge("charge", "sibling");
+    const graph = await start(nest(inner, depth), { note: "new", log: ["typo"] });
+    const { values } = await graph.getState(thread);
+    expect(values).toEqual({ note: "paid", log: ["typo", "charged", "sibling"] });
+    await graph.updateState(thread, { note: `${values.note}!`, log: new Overwrite(values.log.slice(1)) });
+    expect(await approveAll(graph)).toEqual({ note: "paid!", log: ["charged", "sibling"] });
+  });
+
+  test.each([false, true])("an edit reaches the Sends of a node that ran twice (in this step: %s)", async (waits) => {
+    const builder = loose(state)
+      .addNodes({ check: noop, pay, wait })
+      .addConditionalEdges(START, (s: any) => [new Send("check", s), new Send("check", s), ...(waits ? ["wait"] : [])])
+      .addConditionalEdges("check", ({ amount }: any) => new Send("pay", { amount }));
+    const graph = await start(builder);
+    await graph.updateState(thread, { amount: 50 }, { finishedSends: "keep" });
+    expect((await approveAll(graph)).log).toEqual(["pay 50 yes", "pay 50 yes"]);
+  });
+
+  test("a finished Send's approval does not outlive an edit of what its question showed", async () => {
+    const send = (s: any) => ["ann", "bob"].map((key) => new Send("pay", s, { key }));
+    const graph = await start(loose(state).addNode("pay", pay).addConditionalEdges(START, send));
+    const [first] = (await graph.getState(thread)).interrupts;
+    await graph.invoke(resume({ [first.id]: "yes" }), thread);
+    await graph.updateState(thread, { note: "unseen" });
+    await failure(graph.updateState(thread, { amount: 50 }), "FINISHED_SEND", "ann");
+    await failure(graph.invoke(resume("yes", { amount: 50 }), thread), "FINISHED_SEND", "ann");
+    await graph.updateState(thread, { amount: 50 }, { finishedSends: "redo" });
+    expect((await approveAll(graph)).log).toEqual(["pay 50 yes", "pay 50 yes"]);
+  });
+
   describe("a subgraph's own state", () => {
     const keys = { ...state, fee: z.number().default(1) };
     const charge = (s: any) => pay({ amount: s.amount + s.fee });

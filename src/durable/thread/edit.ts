@@ -34,7 +34,7 @@ import { type FoundQuestion, findQuestions, isUntaken, markStale, toUnusedRecord
 import { isReplacing, takeFinishedWrites } from "./finished-writes.js";
 import { readPayload, updateFixedSends } from "./fixed-sends.js";
 import type { OpenThread } from "./open-thread.js";
-import { reroute, type StateEdit } from "./reroute.js";
+import { listReroutedNodes, reroute, type StateEdit } from "./reroute.js";
 import type { SendContext } from "./sends.js";
 import { locateTask, readSubgraph } from "./subgraph-edit.js";
 
@@ -153,7 +153,9 @@ async function propagate(context: SendContext, frame: Frame, change: StateEdit, 
   const before = new Map(frame.tasks.map((task) => [task.id, task]));
   const tasks: Task[] = [];
   const routed = await reroute(context, frame, change);
-  for (const task of updateFixedSends(routed, frame.state.values, change, context.codec)) {
+  const asked = new Set(listReroutedNodes(frame, change).map(({ name }) => name));
+  const isRouteFixed = ({ routers = [] }: Task): boolean => routers.some((name) => !asked.has(name));
+  for (const task of updateFixedSends(routed, frame.state.values, change, context.codec, isRouteFixed)) {
     const isAffected = change.keys.size > 0 && task.work && !isFinished(task);
     tasks.push(isAffected ? markTaskStale(await passDown(context, frame, task, before.get(task.id), change)) : task);
   }

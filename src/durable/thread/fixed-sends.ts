@@ -1,4 +1,5 @@
-// No router sends a Command's `Send` again, so an edit reaches it through the fields that copy the state.
+// No router sends a Command's `Send` again, nor one from a node that ran several times in its step. So an edit reaches
+// these through the fields that copy the state.
 //
 //     state { amount: 5000 }, payload { to: "ann", amount: 5000 }    edit { amount: 50 }    payload { to: "ann", amount: 50 }
 import { groupBy } from "../../core/collections.js";
@@ -8,9 +9,16 @@ import type { ValueCodec } from "../codec/value-codec.js";
 import type { StateEdit } from "./reroute.js";
 
 /** Gives the new values to those of these `Send`s that have not finished, and to the ones that finished tasks ask for. */
-export function updateFixedSends(tasks: readonly Task[], values: Fields, edit: StateEdit, codec: ValueCodec): Task[] {
+export function updateFixedSends(
+  tasks: readonly Task[],
+  values: Fields,
+  edit: StateEdit,
+  codec: ValueCodec,
+  isRouteFixed: (task: Task) => boolean,
+): Task[] {
   const changes = new Map<Task, Fields>();
-  const fixed = tasks.filter(({ send, trigger }) => send && trigger !== ROUTER);
+  const fixed = tasks.filter((task) => task.send && (task.trigger !== ROUTER || isRouteFixed(task)));
+  const siblings = groupBy(tasks, ({ node }) => node);
   for (const group of groupBy(fixed, ({ node }) => node).values()) {
     // A field that only some of a node's `Send`s have as the state did is an item's own.
     const isCopy = (name: string, old: unknown): boolean =>
@@ -23,7 +31,9 @@ export function updateFixedSends(tasks: readonly Task[], values: Fields, edit: S
   }
   return tasks.map((task) => {
     const { result, send } = task;
-    if (result) return { ...task, result: { ...result, next: updateFixedSends(result.next, values, edit, codec) } };
+    const hasSiblings = (): boolean => siblings.get(task.node)?.length !== 1;
+    if (result)
+      return { ...task, result: { ...result, next: updateFixedSends(result.next, values, edit, codec, hasSiblings) } };
     const change = changes.get(task);
     return change
       ? { ...task, send: { key: send?.key, payload: deepFreeze({ ...readPayload(task), ...change }) } }

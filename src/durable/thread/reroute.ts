@@ -32,9 +32,15 @@ export async function reroute(context: SendContext, frame: Frame, change: StateE
     tasks.push(hasRouted ? { ...task, result: await rerouteResult(context, frame, node, result, change) } : task);
   }
   tasks.push(...frame.deferred);
-  for (const [node, runs] of groupBy(frame.ran, (one) => one))
-    if (runs.length === 1 || node === change.author) tasks = await rerouteTasks(context, frame, node, tasks, change);
+  for (const node of listReroutedNodes(frame, change)) tasks = await rerouteTasks(context, frame, node, tasks, change);
   return tasks;
+}
+
+/** The nodes of the last step whose routers an edit asks again. */
+export function listReroutedNodes({ ran }: Frame, { author }: StateEdit): Node[] {
+  return [...groupBy(ran, (node) => node)].flatMap(([node, runs]) =>
+    runs.length === 1 || node === author ? [node] : [],
+  );
 }
 
 /** Nothing that a task of the unfinished step has asked for has begun, so its routes are simply replaced. */

@@ -14,7 +14,7 @@ import { Digester } from "../codec/digest.js";
 import type { ValueCodec } from "../codec/value-codec.js";
 import { getWork } from "../format/decode-frame.js";
 import { FrameEncoder } from "../format/encode-frame.js";
-import { hasProgress, isOpen, isUntaken } from "../replay/questions.js";
+import { findQuestions, hasProgress, isOpen, isUntaken } from "../replay/questions.js";
 import { type EditContext, locateTask } from "./subgraph-edit.js";
 
 /** An edit, and what its caller wants done with `Send`s that have finished. */
@@ -105,7 +105,8 @@ class SendMatcher {
     const isSameItem = this.digestWithoutCopies(earlier) === this.digestWithoutCopies(task);
     if (earlier.result) {
       // Like a finished node that read the state, it came before the edit.
-      const fallback = isSameItem && (hasSameKey || this.context.isCommand) ? "keep" : undefined;
+      const cameBefore = isSameItem && (hasSameKey || this.context.isCommand);
+      const fallback = cameBefore && !this.hasOutdatedAnswer(earlier, task) ? "keep" : undefined;
       return this.decide(earlier, task, fallback) === "keep" ? carried : task;
     }
     const goesOn = hasSameKey || isSameItem || (hasWorked(earlier) && this.decide(earlier, task) === "keep");
@@ -148,7 +149,7 @@ class SendMatcher {
       const isOnlyChange = (task: Task): boolean =>
         tasks.length === 1 &&
         others.length === 0 &&
-        this.countChanges(this.omitCopies(task), this.omitCopies(first)) <= 1;
+        this.listChanged(this.omitCopies(task), this.omitCopies(first)).length <= 1;
       const isClear = (task: Task): boolean => placed.has(task) && (!isListEdited || isOnlyChange(task));
       const unclear = tasks.find((task) => (task.result || hasWorked(task)) && !isClear(task));
       if (!unclear) continue;
@@ -158,11 +159,21 @@ class SendMatcher {
     }
   }
 
-  /** How many values differ, at any depth of plain objects and arrays. */
-  private countChanges(a: unknown, b: unknown): number {
-    if (!isContainer(a) || !isContainer(b)) return this.context.codec.isSame(a, b) ? 0 : 1;
-    const names = Object.keys({ ...a, ...b });
-    return names.reduce((sum, name) => sum + this.countChanges(Reflect.get(a, name), Reflect.get(b, name)), 0);
+  /** Whether a task took an answer to a question that showed a text or a number which the new payload has changed. */
+  private hasOutdatedAnswer(earlier: Task, task: Task): boolean {
+    const answered = findQuestions(getWork(earlier), locateTask(earlier), (question) => !isOpen(question), false);
+    if (answered.length === 0) return false;
+    const shown = toWords(answered.map(({ question }) => question.value));
+    return this.listChanged(earlier.send?.payload, task.send?.payload).some(
+      (old) => ["string", "number"].includes(typeof old) && toWords(old).trim() !== "" && shown.includes(toWords(old)),
+    );
+  }
+
+  /** The old values that differ, at any depth of plain objects and arrays. */
+  private listChanged(old: unknown, fresh: unknown): unknown[] {
+    if (old === fresh) return [];
+    if (!isContainer(old) || !isContainer(fresh)) return this.context.codec.isSame(old, fresh) ? [] : [old];
+    return Object.keys({ ...old, ...fresh }).flatMap((name) => this.listChanged(old[name], fresh[name]));
   }
 
   private decide(earlier: Task, replacement: Task | undefined, fallback?: "keep"): "keep" | "redo" {
@@ -204,6 +215,15 @@ function findCopies(tasks: readonly Task[], { shape, values }: State, codec: Val
     tasks.every(({ send }) => isPlainObject(send?.payload) && codec.isSame(send.payload[name], values[name]));
   const keys = shape.keyList.filter(({ name, kind }) => kind === "untracked" || isCopied(name));
   return new Set([...keys.map(({ name }) => name), ...shape.managed.keys()]);
+}
+
+/** The words and numbers in some JSON, each between spaces, so that a search finds only whole ones. */
+function toWords(json: unknown): string {
+  return ` ${
+    JSON.stringify(json)
+      .match(/[\p{L}\p{N}]+/gu)
+      ?.join(" ") ?? ""
+  } `;
 }
 
 function isObject(value: unknown): boolean {
