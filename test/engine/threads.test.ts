@@ -144,7 +144,10 @@ describe("updateState", () => {
     const graph = payments((amount: number) => (amount < 0 ? Promise.reject("bad") : { log: [amount] }));
     await failure(graph.invoke({ amounts: [1, -2] }, thread), "NODE_FAILED");
     await failure(graph.updateState(thread, { amounts: [2] }), "FINISHED_SEND", "drops the Send to 'pay'");
-    await graph.updateState(thread, { amounts: [2] }, { finishedSends: "keep" });
+    // 2 may correct either item, so the finished one is dropped in an edit of its own.
+    await failure(graph.updateState(thread, { amounts: [2] }, { finishedSends: "keep" }), "FINISHED_SEND", "{ key }");
+    await graph.updateState(thread, { amounts: [-2] }, { finishedSends: "keep" });
+    await graph.updateState(thread, { amounts: [2] });
     expect((await graph.invoke(null, thread)).values.log.toSorted()).toEqual([1, 2]);
   });
 
