@@ -128,7 +128,8 @@ function refuseMisspeltKeys({ values: old = {} }: FrameRecord, { values = {} }: 
     // Any two short names are near each other.
     if (Object.hasOwn(old, name) || keys.has(name) || name.length < 5) continue;
     const suggestion = suggestName(name, empty);
-    if (suggestion.includes("Did you mean")) throw new Error(`it gives a value to '${name}', which is no key.${suggestion}`);
+    if (suggestion.includes("Did you mean"))
+      throw new Error(`it gives a value to '${name}', which is no key.${suggestion}`);
   }
 }
 
