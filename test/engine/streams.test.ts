@@ -75,6 +75,13 @@ test("subgraphs give their chunks when asked, and those that a node runs as its 
   expect(await seen({ streamMode: "messages", subgraphs: true })).toEqual(["sub/deep/a", "calls/a", "bare/a"]);
 });
 
+test("a stream's options also serve to read and edit its thread", async () => {
+  const [graph, options] = [single(logs).compile(saved()), { ...thread, streamMode: "values" }];
+  await collect(graph.stream({}, options));
+  await graph.updateState(options, { value: 1 });
+  expect((await graph.getState(options)).values).toEqual({ log: ["a"], value: 1 });
+});
+
 test("a node can stream a graph, and sees paths from there", async () => {
   const inner = single(logs).compile();
   const graph = single(async () => ({ value: await collect(inner.stream({})) })).compile(saved());

@@ -35,6 +35,9 @@ import { RootStore } from "./root-store.js";
 import { toSnapshot } from "./snapshot.js";
 import { saveUpdate } from "./update-state.js";
 
+/** A run's options also serve as its thread's address. */
+const ADDRESS_OPTIONS = [...RUN_OPTIONS, "streamMode", "subgraphs", "path"];
+
 /** A thread, or a subgraph in it. */
 export type Address = ThreadAddress & Partial<Pick<SubgraphAddress, "path">>;
 
@@ -70,7 +73,7 @@ export class Threads implements RunOpener {
 
   /** A thread's latest checkpoint, or the one that is named. */
   async getState(program: Program, address: Address): Promise<Snapshot | undefined> {
-    checkKeys("getState", address, [...RUN_OPTIONS, "path"]);
+    checkKeys("getState", address, ADDRESS_OPTIONS);
     const { threadId, checkpointId, path } = address;
     const head = await this.manager.loadLatest(threadId);
     if (!head) return undefined;
@@ -90,8 +93,7 @@ export class Threads implements RunOpener {
     query: HistoryQuery & Pick<Address, "path">,
   ): AsyncGenerator<Snapshot, void> {
     checkKeys("getStateHistory", query, [
-      ...RUN_OPTIONS.filter((name) => name !== "checkpointId"),
-      "path",
+      ...ADDRESS_OPTIONS.filter((name) => name !== "checkpointId"),
       "limit",
       "before",
     ]);
@@ -113,7 +115,7 @@ export class Threads implements RunOpener {
     given: AnyEditOptions = {},
     extensions?: RunExtensions,
   ): Promise<Snapshot> {
-    checkKeys("updateState", address, [...RUN_OPTIONS, "path"]);
+    checkKeys("updateState", address, ADDRESS_OPTIONS);
     checkKeys("updateState", given, ["asNode", "finishedSends", "context", "metadata", "requestId", "whenBusy"]);
     const [{ threadId, checkpointId, path = [] }, { asNode, finishedSends, ...rest }] = [address, given];
     const options = { ...rest, threadId, checkpointId };

@@ -47,7 +47,7 @@ export function createSubgraphAction(program: Program): Action {
       startTurn(run, frame, assignInputs(frame.state, given, caller.state), `The input of subgraph '${job.name}'`);
     const request = { program, caller, log: job.log, outer: job.run.settings, options: {}, getId: () => job.id, start };
     const outcome = await runSubgraph(request);
-    if (outcome.status === "done") return caller.handOff([{ order: 0, frame: outcome.result.frame }]);
+    if (outcome.status === "done") return void caller.handOff([{ order: 0, frame: outcome.result.frame }]);
     if (outcome.status === "failed" && outcome.fatal) caller.fail(outcome.error);
     throw outcome.status === "failed" ? outcome.error : PAUSE;
   };

@@ -143,7 +143,7 @@ export class NodeJob implements Job<TaskResult>, NodeTask {
     if (attempt.isCutShort) throw attempt.reason;
     const { run, node, frame } = this;
     const result = new ResultBuilder();
-    if (returned === HANDOFF) {
+    if (returned === HANDOFF || (node.subgraph && returned === undefined)) {
       // Handoffs apply in the order of their calls, whichever ended first.
       for (const { frame: child } of attempt.handoffs.toSorted((a, b) => a.order - b.order)) {
         addSubgraphResult(result, frame.state, node.name, child);
