@@ -1,5 +1,6 @@
 import type { ToolCallPart, ToolModelMessage } from "ai";
 import type { Runtime } from "../index.js";
+import { peekTaskId } from "../integration/index.js";
 import { createToolMessage } from "./calls.js";
 import { type EventBody, pickCallFields } from "./events.js";
 import { markValid, type NewMessage } from "./messages.js";
@@ -15,7 +16,7 @@ export class ToolReply {
     private readonly call: ToolCallPart,
     private readonly runtime: Pick<Runtime, "taskId" | "emitMessage" | "isStreamed">,
   ) {
-    this.id = `${runtime.taskId}-${call.toolCallId}`;
+    this.id = `${peekTaskId(runtime)}-${call.toolCallId}`;
   }
 
   reportProgress(result: unknown): void | Promise<void> {

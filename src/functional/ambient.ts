@@ -33,3 +33,9 @@ export function listAskedValues(runtime: Runtime): unknown[] {
   const attempt: Attempt | undefined = Reflect.get(runtime, ATTEMPT);
   return attempt?.openCalls().listAsked() ?? [];
 }
+
+/** A task's id, for a use that lets its result be cached for other threads, such as in the id of a message. */
+export function peekTaskId(runtime: Pick<Runtime, "taskId">): string {
+  const attempt: Attempt | undefined = Reflect.get(runtime, ATTEMPT);
+  return attempt?.job.id ?? runtime.taskId;
+}

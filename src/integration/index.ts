@@ -13,7 +13,7 @@ export { isAnswerMap } from "../durable/thread/answers.js";
 export type { CheckpointSummary } from "../durable/thread/checkpoint-reader.js";
 export { adoptReport, exportTask, type PortableTask, type TaskReport } from "../durable/thread/portable-task.js";
 export type { NodeTask, TaskExecutor } from "../engine/run.js";
-export { listAskedValues } from "../functional/ambient.js";
+export { listAskedValues, peekTaskId } from "../functional/ambient.js";
 export type { RunStream } from "../graph/run-stream.js";
 export { HostedGraph, type KeyInfo } from "./hosted-graph.js";
 export { SharedStorage } from "./shared-storage.js";

@@ -10,21 +10,6 @@ import { fixtures, scratchFiles } from "./support.js";
 
 type Fixture = { checkpointer: Checkpointer; rows: any[] };
 
-/** The values of the newest snapshots, where the fixtures saw them without the writes of a subgraph that is under way. */
-const withSubgraphWrites: Record<string, object[]> = {
-  "two subgraphs deep": [{ amount: 3, log: ["reset", "inner.first"] }],
-  "in a subgraph that remembers, on its second turn": [{ log: ["turn1", "turn2"] }],
-  "in subgraphs that Sends started": [{ log: ["hold1", "hold2"] }],
-  "with handoffs that wait for a sibling": [{ log: ["to-y"] }],
-  "at a subgraph's breakpoint, beside a question": [{ log: ["a"] }],
-  "drained inside a subgraph": [{ log: ["a"] }],
-  "failed in a task of a subgraph": [{ log: ["a", "sibling"] }],
-  "aborted once a subgraph's question was answered": [{ log: ["child.first"] }, { log: ["child.first"] }],
-  "killed in a step": [{ log: ["a", "first"] }],
-  "pruned down to its pause": [{ log: ["a", "child.first"] }],
-  "stored only at its exit": [{ log: ["a", "child.first"] }],
-};
-
 async function answerAll(graph: any, thread: { threadId: string }) {
   for (let round = 0; round < 3; round++) {
     const { interrupts } = await graph.getState(thread);
@@ -46,7 +31,6 @@ function carriesOn(open: () => Promise<Fixture>) {
     const world = Object.assign(new World(fixture.checkpointer, name, true), outside);
     const { graph, isKilled, finish = () => answerAll(graph, world.thread), ...expected } = scenarios[name]!(world);
 
-    for (const [index, values] of (withSubgraphWrites[name] ?? []).entries()) seen[index].values = values;
     const history = await readHistory(graph, world.thread);
     if (isKilled && history.length > seen.length) {
       // Format 1 showed what a killed run had done under the id of the checkpoint before it.

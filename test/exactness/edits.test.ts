@@ -229,14 +229,15 @@ onEachBackend((open) => {
     });
   });
 
-  test.each([1, 3])("a value that is read and written back keeps what was written %i subgraphs down", async (depth) => {
-    const charge = () => ({ note: "paid", log: ["charged"] });
-    const inner = chain({ charge, wait }, state).addNode("sibling", logs).addEdge("charge", "sibling");
-    const graph = await start(nest(inner, depth), { note: "new", log: ["typo"] });
-    const { values } = await graph.getState(thread);
-    expect(values).toEqual({ note: "paid", log: ["typo", "charged", "sibling"] });
-    await graph.updateState(thread, { note: `${values.note}!`, log: new Overwrite(values.log.slice(1)) });
-    expect(await approveAll(graph)).toEqual({ note: "paid!", log: ["charged", "sibling"] });
+  test.each([1, 3])("an edit that would undo a field that was written %i subgraphs down is refused", async (depth) => {
+    const charge = (s: any) => ({ note: { ...s.note, paid: true } });
+    const graph = await start(nest(chain({ charge, wait }, state), depth), { note: { paid: false, to: "Rome" } });
+    const moved = async (path: string[]) => ({
+      note: { ...(await graph.getState({ ...thread, path })).values.note, to: "Oslo" },
+    });
+    await failure(graph.updateState(thread, await moved([])), "INVALID_UPDATE", "'note.paid'");
+    await graph.updateState(thread, await moved(Array(depth).fill("sub")));
+    expect((await approveAll(graph)).note).toEqual({ paid: true, to: "Oslo" });
   });
 
   test.each([false, true])("an edit reaches the Sends of a node that ran twice (in this step: %s)", async (waits) => {

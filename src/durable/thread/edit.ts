@@ -31,7 +31,7 @@ import { addOutput } from "../../engine/subgraph/output.js";
 import { assignInputs } from "../../engine/subgraph/run.js";
 import { findNode, getWork } from "../format/decode-frame.js";
 import { type FoundQuestion, findQuestions, isUntaken, markStale, toUnusedRecord } from "../replay/questions.js";
-import { isReplacing, takeFinishedWrites } from "./finished-writes.js";
+import { isReplacing, refuseLostUpdates, takeFinishedWrites } from "./finished-writes.js";
 import { readPayload, updateFixedSends } from "./fixed-sends.js";
 import type { OpenThread } from "./open-thread.js";
 import { listReroutedNodes, reroute, type StateEdit } from "./reroute.js";
@@ -108,6 +108,7 @@ function writeAs(context: SendContext, frame: Frame, change: StateEdit): Promise
  * update is part of that step, so it comes before its finished tasks' writes, unless one of those would beat it.
  */
 async function clearWay(context: SendContext, frame: Frame, writes: readonly Write[]): Promise<Frame> {
+  await refuseLostUpdates(context, frame, writes);
   const replaced = new Set(writes.filter(isReplacing).map(({ key }) => key));
   const overwritten = new Set(
     listFinishedWrites(frame.tasks).flatMap(({ key, value }) => (value instanceof Overwrite ? [key] : [])),

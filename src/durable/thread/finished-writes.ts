@@ -1,4 +1,6 @@
 import type { Key, StateShape, Write } from "../../channels/keys.js";
+import { InvalidUpdateError } from "../../core/errors.js";
+import { type Fields, isPlainObject } from "../../core/freeze.js";
 import { Overwrite } from "../../core/overwrite.js";
 import type { Frame, Task, TaskResult } from "../../engine/frame.js";
 import { addOutput, addSubgraphResult } from "../../engine/subgraph/output.js";
@@ -30,6 +32,22 @@ export async function takeFinishedWrites(
     for (const write of taken.writes) if (!replaced.has(write.key)) writes.push(write);
   }
   return { tasks, writes };
+}
+
+/** A snapshot lacks what a running subgraph has written, so an object that is read and written back could undo some of it. */
+export async function refuseLostUpdates(context: EditContext, frame: Frame, edits: readonly Write[]): Promise<void> {
+  for (const { key, value } of edits) {
+    const shown = frame.state.values[key.name];
+    if (!key.single || key.kind === "untracked" || !isPlainObject(shown) || !isPlainObject(value)) continue;
+    const { writes } = await takeFinishedWrites(context, frame, (one, inSubgraph) => inSubgraph && one === key, []);
+    const hidden = writes.at(-1)?.value;
+    if (!isPlainObject(hidden)) continue;
+    const isKept = (name: string, other: Fields): boolean => context.codec.isSame(other[name], shown[name]);
+    const lost = Object.keys({ ...shown, ...hidden }).find((name) => isKept(name, value) && !isKept(name, hidden));
+    if (lost === undefined) continue;
+    const problem = `The edit would undo what a subgraph that is under way has written to '${key.name}.${lost}'.`;
+    throw new InvalidUpdateError(`${problem} Read it with getState({ threadId, path }), or use updateSubgraphState.`);
+  }
 }
 
 /** A task without some of its writes, and those writes. */

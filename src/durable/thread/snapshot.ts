@@ -15,7 +15,6 @@ import {
   toInterrupt,
   toUnusedRecord,
 } from "../replay/questions.js";
-import { listShownWrites } from "./shown-writes.js";
 
 /** What `getState` shows of a frame within a thread. It reads also a thread that the graph can no longer run. */
 export function toSnapshot(frame: FrameRecord, site: FrameSite, thread: ThreadRecord, codec: ValueCodec): Snapshot {
@@ -48,12 +47,16 @@ export function getSource({ mark, ran, tasks, error }: ThreadRecord): Checkpoint
       : "step";
 }
 
-/** The state, with what an unfinished step has written so far. Without the graph, the values as they are stored. */
+/** The state, with what the finished tasks of an unfinished step wrote. Without the graph, the values as they are stored. */
 function readValues(frame: FrameRecord, { program, path }: FrameSite, codec: ValueCodec): unknown {
   if (!program) return decodeValues(frame, codec);
-  const scope = { program, path, parent: undefined };
-  const stored = new FrameDecoder(scope, codec).decodeState(frame);
-  const { state } = stored.applyValid(listShownWrites(frame, stored, scope, codec));
+  const writes = (frame.tasks ?? [])
+    .flatMap(({ effects }) => effects?.writes ?? [])
+    .flatMap(([name, ...value]) => {
+      const key = program.keys.get(name);
+      return key ? [{ key, value: decodeWrite(value, codec) }] : [];
+    });
+  const { state } = new FrameDecoder({ program, path, parent: undefined }, codec).decodeState(frame).applyValid(writes);
   const values: Fields = state.pick(({ kind }) => kind !== "untracked");
   return program.io.toOutput(values);
 }
