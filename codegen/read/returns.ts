@@ -11,7 +11,7 @@ import { excludesOtherBranches, findPush, onlyReads, setsProperties } from "./as
 import { readEntries } from "./entries.js";
 import { enterCall, findAssignments, findCallees, isFunction, isVariable, listArguments, stepBack } from "./origins.js";
 import { createEmptyResult, flatten, type ListResult, mapTargets, type Result, toResults } from "./result.js";
-import { type FunctionWithBody, findContainer, hasBody, listReturns } from "./syntax.js";
+import { type FunctionWithBody, findContainer, hasBody, listAlternatives, listReturns } from "./syntax.js";
 import { findItemType, isVague, listMembers, listResultTypes, listTypeArguments } from "./types.js";
 import type { Value } from "./value.js";
 
@@ -54,6 +54,10 @@ export function readValue(value: Value): Result[] {
     return found ? fillUnknown(narrow(value, found, typed), typed) : readThroughLibrary(value, listMembers(type));
   }
   if (value.is(ts.isIdentifier)) return readVariable(value, typed);
+  // TypeScript leaves the fallback out of the type of `table[key] ?? "b"`, since it takes every lookup to succeed.
+  const [first, fallback] = ts.isBinaryExpression(node) ? (listAlternatives(node) ?? []) : [];
+  if (first && fallback)
+    return fillUnknown([...narrow(value, readValue(value.at(first)), typed), ...readValue(value.at(fallback))], typed);
   // A property may be assigned to from anywhere. It is followed only to see into a Command.
   const isProperty = ts.isPropertyAccessExpression(node) || ts.isElementAccessExpression(node);
   const found = isProperty && !typed.some(({ kind }) => kind === "command") ? undefined : readSources(value);
@@ -217,8 +221,10 @@ function mayNarrow({ checker, node, type }: Value): boolean {
     const declaration = checker.getResolvedSignature(node)?.declaration;
     return !hasBody(declaration) || declaration.typeParameters !== undefined;
   }
-  const symbol = ts.isIdentifier(node) && checker.getSymbolAtLocation(node);
-  if (symbol) return checker.getTypeOfSymbol(symbol) !== type || ts.isShorthandPropertyAssignment(node.parent);
+  const symbol = ts.isShorthandPropertyAssignment(node.parent)
+    ? checker.getShorthandAssignmentValueSymbol(node.parent)
+    : ts.isIdentifier(node) && checker.getSymbolAtLocation(node);
+  if (symbol) return checker.getTypeOfSymbol(symbol) !== type;
   return !ts.isConditionalExpression(node) && !ts.isParenthesizedExpression(node) && !ts.isAwaitExpression(node);
 }
 

@@ -55,7 +55,7 @@ function findHiddenGotos(graph: NamedGraph, node: OutlineNode): Problem[] {
   }
   return [
     ...reportUnlisted(graph, node, readAllResults(graph, node), listed, (to) => {
-      return `Node '${node.name}' goes to ${to}, but its type does not say so: {} or void beside a Command hides it. Return undefined in place of {}, give the function a return type that has the Command, or list the target under the node's ends.`;
+      return `Node '${node.name}' goes to ${to}, but its type does not say so, as happens with {} or void beside a Command. Return undefined in place of {}, give the function a return type that has the Command, or list the target under the node's ends.`;
     }),
     ...reportUnlisted(graph, node, readInvokedHandoffs(node), listed, (to) => {
       return `Node '${node.name}' invokes a graph that hands over to ${to} with Command.PARENT, which types cannot see. List it under the node's ends, or make that graph the node.`;

@@ -183,6 +183,21 @@ test("a target that types hide is reported at its return, and ends mend it", () 
   expect(graphs.map(({ routes }) => routes)).toEqual([{}, null, null, null, { d: { goto: ["b"] } }]);
 });
 
+test("the fallback of a lookup is not left out of the routes", () => {
+  const table = `const table: Record<string, "a"> = {};`;
+  const withRouter = (fn: string) =>
+    `${HEAD}${table}\nexport const graph = ${ABC}.addConditionalEdges("c", ${fn}).compile();`;
+  const project = new Project({
+    "direct.ts": withRouter(`(s) => table[s.n] ?? "b"`),
+    "goto.ts": `${HEAD}${table}\nexport const graph = ${ABC}.addNode("d", (s) => { const goto = table[s.n] || "b"; return new Command({ goto }); }).addEdge("c", "d").compile();`,
+    "mended.ts": withRouter(`(s): "a" | "b" => table[s.n] ?? "b"`),
+    "optional.ts": withRouter(`(s) => (s.n ? "a" : undefined) ?? "b"`),
+  });
+  const { problems, graphs } = codegen({ project: project.folder });
+  expect(problems.map(({ code }) => code)).toEqual(["hidden-target", "hidden-target"]);
+  expect(graphs.map(({ routes }) => routes)).toEqual([null, null, both, both]);
+});
+
 test("the nodes that a flag may leave unreached are marked", () => {
   const project = new Project({
     "graph.ts": `${HEAD}export const graph = ${ABC}.addSequence({ d: noop, e: noop }).addEdge("c", Date.now() ? "d" : END).compile();`,
