@@ -10,7 +10,7 @@ export type {
   JoinOptions,
   SetNodeDefaults,
 } from "./api/builder.js";
-export type { ChannelKind, Channels, ChannelTypes, OverwriteOf, Presence, WriteType } from "./api/channel.js";
+export type { Channel, ChannelKind, Channels, ChannelTypes, OverwriteOf, Presence, WriteType } from "./api/channel.js";
 export type { ChildOptions, InvokeChild, StreamChild } from "./api/child.js";
 export type {
   Chunk,
@@ -22,12 +22,20 @@ export type {
   PausedChunk,
   TaskEvent,
 } from "./api/chunks.js";
-export type { AnnotatedDetails, CommandDetails, CommandTypes, Completions, SendOf } from "./api/command.js";
+export type {
+  AnnotatedDetails,
+  CommandDetails,
+  CommandTypes,
+  Completions,
+  RepeatedTargets,
+  SendOf,
+  TargetNames,
+} from "./api/command.js";
 export type { Compile } from "./api/compile.js";
 export type { CompileOptions, StorageOf } from "./api/compile-options.js";
 export type { AnyGraph, CompiledGraph, Invoke, Stream, UpdateState } from "./api/compiled.js";
 export type { GraphSchemas, StateGraphConstructor } from "./api/constructor.js";
-export type { Define, DefineNode, DefineRouter, Definers, RouterOptions } from "./api/define.js";
+export type { CheckedNode, Define, DefineNode, DefineRouter, Definers, RouterOptions } from "./api/define.js";
 export type {
   EdgeDescription,
   EdgeKind,
@@ -85,4 +93,4 @@ export type {
 } from "./facts/facts.js";
 export type { OutputOf } from "./facts/output.js";
 export type { GraphTypes } from "./facts/subgraph.js";
-export type { Flattened } from "./util/unions.js";
+export type { Flattened, Items } from "./util/unions.js";

@@ -39,6 +39,13 @@ needy
   // @ts-expect-error ... Node 'publish' needs 'report', which some path to it has not written
   .compile();
 
+// Mistake: a fragment's last value over the graph's list
+const keepsNotes = new StateGraph({ notes: lastValue<string[]>() });
+one.addFragment(keepsNotes.addNode("n", (s) => console.log(s.notes)));
+const replacesNotes = keepsNotes.addNode("n", (s) => ({ notes: [...s.notes, "more"] }));
+// @ts-expect-error ... The fragment expects no reducer for 'notes', but the graph has one
+one.addFragment(replacesNotes);
+
 // Mistake: a fragment over another state
 const review = new StateGraph({ report: state.report })
   .addNode("review", (s) => new Command({ goto: s.report ? "publish" : "fix" }))

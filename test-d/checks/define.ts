@@ -47,6 +47,18 @@ const foreign = define({ title: lastValue<string>() }).node((s) => console.log(s
 // @ts-expect-error Node 'n' reads 'title', which is not in its input
 one.addNode("n", foreign);
 
+// Mistake: a defined node that expects another channel
+const keepsNotes = define({ notes: lastValue<string[]>(), count: state.count });
+const replaces = keepsNotes.node((s) => ({ notes: [...s.notes, "more"] }));
+const appends = define({ notes: state.notes }).node(async () => new Command({ update: { notes: ["more"] } }));
+one.addNodes({ appends, reads: keepsNotes.node((s) => new Command({ update: { count: s.notes.length } })) });
+one.addNodes({ annotated: keepsNotes.node((): Command<"plan"> => new Command({ goto: "plan" })) });
+// @ts-expect-error Node 'n' expects no reducer for 'notes', but the graph has one
+one.addNode("n", replaces);
+new StateGraph({ notes: lastValue<string[]>(), count: state.count }).addNodes({ replaces });
+// @ts-expect-error Node 'appends' expects a reducer for 'notes', but the graph has none
+new StateGraph({ notes: lastValue<string[]>() }).addNodes({ appends });
+
 // Mistake: a node whose context the graph lacks
 const context = typed<{ user: string }>();
 const greet = define(state, { context }).node((_, runtime) => ({ report: runtime.context.user }));
@@ -89,3 +101,9 @@ one.addConditionalEdges("plan", yesOrNo, { true: "plan" }).compile();
 
 // A defined node is an ordinary function.
 worker({ url: "" }).notes satisfies string[];
+
+// A factory may be generic in its target.
+const goTo = <To extends string>(to: To) => node((s) => new Command({ goto: to, update: { count: s.count + 1 } }));
+one.addNode("n", goTo("plan")).addEdge("plan", "n").compile();
+// @ts-expect-error Node 'n' goes to 'paln'
+one.addNode("n", goTo("paln")).addEdge("plan", "n").compile();

@@ -55,7 +55,7 @@ const reporter: Graph<Topic, { report: string }> = new StateGraph(quiz, {
   .addNode("write", (s) => ({ report: s.topic }))
   .addEdge(START, "write")
   .compile();
-needy.addNode("sub", reporter).addEdge("plan", "sub").addEdge("sub", "publish").compile();
+export const parent = needy.addNode("sub", reporter).addEdge("plan", "sub").addEdge("sub", "publish").compile();
 one.addNode("sub", named);
 declare const titled: Graph<{ title: string }, Notes>;
 // @ts-expect-error Subgraph 'sub' requires 'title', which the parent lacks

@@ -76,8 +76,12 @@ type DefinedProblem<Node, Options extends AnyOptionTypes, S extends AnySpec> = N
 /** A node that was refused is marked, so that `addNode` does not report it again. */
 type Defined<Node, Options extends AnyOptionTypes, S extends AnySpec> = [Node] extends [never]
   ? InvalidNode<Options>
-  : IsNever<DefinedProblem<Node, Options, S>> extends true
-    ? Node & DefinedNode<Options>
+  : CheckedNode<Node, Options, S>;
+
+/** What `node` gives. In a factory whose names are generic it stays unresolved, so a declaration file has to name it. */
+export type CheckedNode<Node, Options extends AnyOptionTypes, S extends AnySpec> =
+  IsNever<DefinedProblem<Node, Options, S>> extends true
+    ? Node & DefinedNode<Options, S["reducers"]>
     : InvalidNode<Options>;
 
 type InvalidNode<Options> = ((...args: any[]) => any) & DefinedNode<Options> & InvalidCall;

@@ -147,10 +147,12 @@ export interface OptionTypes<
 /** Any {@link OptionTypes}. */
 export type AnyOptionTypes = { [Option in keyof OptionTypes]: unknown };
 
-/** Marks a function that `define`'s `node` made, and holds its options. */
-export interface DefinedNode<Options = OptionTypes> {
+/** Marks a function that `define`'s `node` made. It holds its options, and the keys of its state that have reducers. */
+export interface DefinedNode<Options = OptionTypes, Reducers = unknown> {
   /** For the builder only. */
   readonly "~node": Options;
+  /** For the compiler only. */
+  readonly "~reducers": Reducers;
 }
 
 /** The options that a node brings along. */

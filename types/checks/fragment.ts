@@ -1,8 +1,10 @@
 import type { AnySpec } from "../api/spec.js";
 import type { AnyBuilder } from "../facts/builder-types.js";
+import type { WrittenBy } from "../facts/subgraph.js";
 import type { NameText } from "../util/names.js";
 import type { Get } from "../util/unions.js";
 import type { DeepMismatch } from "./mismatch.js";
+import type { ReducerProblem } from "./reducers.js";
 import type { AddedTwice } from "./wording.js";
 
 /**
@@ -16,7 +18,7 @@ import type { AddedTwice } from "./wording.js";
  */
 export type FragmentProblem<Own extends AnySpec, Fragment extends AnyBuilder, S extends AnySpec, B extends AnyBuilder> =
   | (string extends B["~nodes"] | Fragment["~nodes"] ? never : AddedTwice<NameText<B["~nodes"] & Fragment["~nodes"]>>)
-  | FragmentKeyProblem<keyof Own["read"], Own, S>
+  | FragmentKeyProblem<keyof Own["read"], WrittenBy<Fragment["~facts"]>, Own, S>
   | (undefined extends Own["context"]
       ? never
       : [S["context"]] extends [Own["context"]]
@@ -26,10 +28,10 @@ export type FragmentProblem<Own extends AnySpec, Fragment extends AnyBuilder, S 
       ? never
       : DeepMismatch<"The fragment emits events that the graph lacks", "event", S["eventsIn"], Own["eventsIn"]>);
 
-type FragmentKeyProblem<Key, Own extends AnySpec, S extends AnySpec> = Key extends keyof S["read"] & string
+type FragmentKeyProblem<Key, Written, Own extends AnySpec, S extends AnySpec> = Key extends keyof S["read"] & string
   ? [Get<Own["update"], Key>] extends [Get<S["update"], Key>]
     ? [Get<S["read"], Key>] extends [Get<Own["read"], Key>]
-      ? never
+      ? ReducerProblem<"The fragment", Key & Written, Own["reducers"], S>
       : DeepMismatch<`The fragment reads another type for '${Key}'`, Key, Get<Own["read"], Key>, Get<S["read"], Key>>
     : `The fragment writes another type for '${Key}'. Use the same channel in both`
   : `The fragment has '${Key & string}', which is not a state key`;

@@ -1,19 +1,28 @@
 import type { IsAny, IsNever } from "type-fest";
 import type { Completions } from "../api/command.js";
-import type { AnyOptionTypes, MergedOptions, NodeInput, OptionTypes, OwnOptions, RuntimeOf } from "../api/node.js";
+import type {
+  AnyOptionTypes,
+  DefinedNode,
+  MergedOptions,
+  NodeInput,
+  OptionTypes,
+  OwnOptions,
+  RuntimeOf,
+} from "../api/node.js";
 import type { AnySpec } from "../api/spec.js";
 import type { ParameterProblem } from "../checks/parameters.js";
+import type { ReducerProblem } from "../checks/reducers.js";
 import type { SubgraphProblem } from "../checks/subgraph.js";
 import type { IsEmptyLiteral } from "../checks/update.js";
 import type { AddedTwice, Reserved } from "../checks/wording.js";
 import type { End, LiteralName, NameText, SourceLabel, Start } from "../util/names.js";
-import type { Flattened, OrElse } from "../util/unions.js";
+import type { Flattened, Items, OrElse } from "../util/unions.js";
 import type { AnyBuilder } from "./builder-types.js";
 import type { Asks, Deferred, HandlerName, InvalidCall, Needs, PayloadNode, Route, Writes } from "./facts.js";
-import type { ReturnFacts, ReturnProblem, UpdatePerReturn } from "./returned.js";
+import type { ReturnFacts, ReturnProblem, UpdatePerReturn, UpdatesIn } from "./returned.js";
 import type { TypesOfGraph } from "./subgraph.js";
 import type { NextRank, PayloadInput } from "./targets.js";
-import type { AlwaysWritten, MaybeEmptied } from "./written.js";
+import type { AlwaysWritten, MaybeEmptied, MaybeWritten } from "./written.js";
 
 // `addNode` infers its second argument as a whole, whatever it is, and the types here take it apart. Most nodes are
 // plain: a function with no options that returns valid updates. They cost one comparison, and give one fact.
@@ -92,6 +101,7 @@ type BodyProblem<
 > = Node extends (...args: never) => unknown
   ?
       | ParameterProblem<SourceLabel<Name>, Node, Input, RuntimeOf<S, O["ask"], O["answer"]>, "List it under needs">
+      | OwnReducerProblem<Name, Node, S>
       | ("other" extends ResultShape<ResultOf<Node>, S>
           ?
               | EmptyResultProblem<Name, Node, ResultOf<Node>>
@@ -104,6 +114,12 @@ type BodyProblem<
       : Node extends InvalidCall
         ? never
         : `${SourceLabel<Name>} must be a function or a compiled graph`;
+
+/** A node from `define` may join a graph with another state. Keys that an annotation hides are not looked at. */
+type OwnReducerProblem<Name, Node, S extends AnySpec> =
+  Node extends DefinedNode<unknown, infer Reducers extends string>
+    ? ReducerProblem<SourceLabel<Name>, LiteralName<MaybeWritten<UpdatesIn<Items<ResultOf<Node>>, {}>>>, Reducers, S>
+    : never;
 
 /**
  * tsc reduces `{} | X` to `{}`, so a function that returns `{}` anywhere may return anything elsewhere. One with no

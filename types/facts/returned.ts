@@ -61,7 +61,7 @@ type SendCommand<Sends extends SendOf, Many> = [Sends] extends [never]
   : CommandTypes<Sends["node"], {}, CommandDetails<"self", Sends, Many, never, never>>;
 
 /** The updates among these results. One that an annotation hides is `{}`, since there is nothing to check. */
-type UpdatesIn<Result, Hidden = {}> = Result extends AnyCommand
+export type UpdatesIn<Result, Hidden = {}> = Result extends AnyCommand
   ? UpdateIn<CommandsIn<Result, "self">, Hidden>
   : Result extends void | null | SendOf | Completions<unknown, unknown, unknown>
     ? {}

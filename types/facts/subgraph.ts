@@ -38,7 +38,7 @@ type OutputChannels<Output> = { [Key in keyof Output]-?: Channel<Output[Key], Ou
 export type ParentCommands<Facts> = Facts extends ParentCommand<infer Command extends CommandTypes> ? Command : never;
 
 /** The keys that any node of a graph may write. */
-type WrittenBy<Facts> = unknown extends Facts
+export type WrittenBy<Facts> = unknown extends Facts
   ? string
   : Facts extends Writes<unknown, infer Update>
     ? MaybeWritten<Update>
