@@ -43,9 +43,14 @@ export function callTask(
 }
 
 async function start(job: TaskJob): Promise<TaskOutcome<unknown>> {
-  const outcome = await runTask(job, (ended) => ended);
+  // What a task throws once its caller has been stopped may be only its way of stopping.
+  const outcome = await runTask(job, (ended) =>
+    ended.status === "failed" && !ended.fatal
+      ? { ...ended, error: job.token.reason ?? unwrapError(ended.error) }
+      : ended,
+  );
   job.owner.reportProgress();
-  return outcome.status === "failed" && !outcome.fatal ? { ...outcome, error: unwrapError(outcome.error) } : outcome;
+  return outcome;
 }
 
 /** One call of a `task()`, while it runs. */

@@ -105,9 +105,10 @@ export class CallReplay implements CallRunner {
     const outcome = await this.getOutcome(pending, key, cursor, record);
     let order = inOrder ? record.order : undefined;
     if (outcome.status === "paused") cursor.put("state", "paused");
+    const isStop = (error: unknown): boolean => !!caller.reason && (error === caller.reason || !!pending.call.program);
     const isFinal =
       outcome.status === "done" ||
-      (outcome.status === "failed" && !outcome.fatal && !caller.reason && !isInterrupt(outcome.error));
+      (outcome.status === "failed" && !outcome.fatal && !isStop(outcome.error) && !isInterrupt(outcome.error));
     if (!isFinal) return this.deliver(pending, outcome, undefined, inOrder);
     // Another run may have the thread by now, so code that has ignored its signal must not go on.
     if (caller.reason?.code === "STORAGE_FAILED" || caller.reason?.code === "LEASE_LOST")
