@@ -30,10 +30,14 @@ export class WriteBuffer {
       let hasReadObject = false;
       for (const name of Object.keys(update)) {
         const value = update[name];
-        const wasRead = typeof value === "object" && value !== null && who !== INPUT && value === state.values[name];
+        const isSame = who !== INPUT && value !== undefined && value === state.values[name];
+        const wasRead = isSame && typeof value === "object" && value !== null;
         hasReadObject ||= wasRead;
-        // `{ ...state, draft }` hands each reducer its own value, which a list would append to itself.
-        if (!wasRead || state.shape.keys.get(name)?.kind !== "reducer") this.addWrite(state, who, name, value);
+        // `{ ...state, draft }` hands each reducer its own value, which a list would append to itself, and each schema its
+        // own output, which a transform would change again.
+        if (wasRead && state.shape.keys.get(name)?.kind === "reducer") continue;
+        const isParsed = isSame && !!state.shape.keys.get(name)?.schema && hasEveryKey(state, update);
+        this.addWrite(state, who, name, value, isParsed);
       }
       if (hasReadObject) checkSpreadState(state, who, update);
     } else if (who !== INPUT && isPairList(update)) {
@@ -44,11 +48,11 @@ export class WriteBuffer {
   }
 
   /** Adds one write. */
-  addWrite(state: State, who: string, name: string, value: unknown): void {
+  addWrite(state: State, who: string, name: string, value: unknown, isParsed = false): void {
     const binding = who === INPUT ? state.shape.inputs.get(name) : undefined;
     const key = who === INPUT ? binding?.key : state.shape.keys.get(name);
     if (!key) throw explainUnknownKey(state, who, name);
-    const result = prepareWrite(key, (binding ?? key).schema, state, who, value);
+    const result = prepareWrite(key, isParsed ? undefined : (binding ?? key).schema, state, who, value);
     if (result === NO_WRITE) return;
     const write = { key, value: result, given: key.channel.prepare && deepFreeze(value) };
     this.writes = append(this.writes, write);
@@ -87,8 +91,9 @@ export function repeatWrite(who: string, write: Write): Write {
  * A number has no identity, so in a spread state nothing tells a sum that was read from one that is meant to be added.
  * Where the two would give different results, the update is refused.
  */
-function checkSpreadState({ shape, values }: State, who: string, update: Fields): void {
-  if (!Object.keys(values).every((name) => Object.hasOwn(update, name))) return;
+function checkSpreadState(state: State, who: string, update: Fields): void {
+  if (!hasEveryKey(state, update)) return;
+  const { shape, values } = state;
   for (const { name, channel } of shape.keyList) {
     const value = values[name];
     const isAmbiguous = typeof value !== "object" && value !== undefined && value === update[name];
@@ -97,6 +102,10 @@ function checkSpreadState({ shape, values }: State, who: string, update: Fields)
       throw createRefusal(who, `${problem} Return only the keys that change.`);
     }
   }
+}
+
+function hasEveryKey({ values }: State, update: Fields): boolean {
+  return Object.keys(values).every((name) => Object.hasOwn(update, name));
 }
 
 function isIdempotent({ reduce }: BinaryOperatorAggregate<unknown>, value: unknown): boolean {

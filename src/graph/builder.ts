@@ -168,7 +168,7 @@ export class Builder {
     if (findProblems(definition, {}).length > 0)
       return this.replay([...chain, ...this.family.unused].sort((a, b) => a.index - b.index));
     return refuse(
-      `This builder was continued in two ways, and ${stray.label} is not in the chain that is being compiled. ` +
+      `This builder was continued in two ways, and the chain that is being compiled lacks ${stray.label}. ` +
         "For two graphs, compile one before you start the other, or share their common part with addFragment. " +
         "For one graph, chain the calls, or use addIf or StateGraph.dynamic.",
     );

@@ -96,3 +96,9 @@ describe("a Send", () => {
     await failure(graph.invoke({}), "INVALID_ROUTE", "not among its declared targets");
   });
 });
+
+test("a spread state is not parsed again", async () => {
+  const state = { title: z.string().transform((text) => `${text}!`), count: z.number().default(0) };
+  const graph = single((s: any) => ({ ...s, count: 1 }), {}, state).compile();
+  expect((await graph.invoke({ title: "Hi" })).values).toEqual({ title: "Hi!", count: 1 });
+});

@@ -154,14 +154,14 @@ export class StoredReplay implements Replay {
 
   /** Stores and announces a question at once, since other work may keep its step from ending for a long time. */
   private open(question: QuestionRecord, value: unknown, announces: boolean): void {
-    const { thread, caller, site } = this.context;
+    const { thread, cursor, caller, site } = this.context;
     const schema = omitUnchecked(caller.node.ask);
     this.hasOpened = true;
     const opening = andThen(
       schema && parse(schema, value, "INVALID_INTERRUPT", () => `${caller.node.who} asks an invalid question`),
       () => {
         this.save(question);
-        thread.commitSoon();
+        if (this.calls || !thread.isOnlyTask(cursor)) thread.commitSoon();
         if (announces && !thread.refusal) caller.announce(() => toInterrupt({ question, site }, thread.codec));
       },
     );

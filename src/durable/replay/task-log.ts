@@ -106,7 +106,7 @@ export class StoredTaskLog implements TaskLog {
       stored,
       site,
       caller,
-      timeline: new Timeline(stored),
+      timeline: new Timeline(stored, caller),
       labelPrefix,
       openLog,
     });

@@ -28,7 +28,10 @@ export class Timeline {
   /** How many events the earlier attempts had. It tells which attempt first made a call or asked a question. */
   readonly era: number;
 
-  constructor({ calls, asked = [] }: WorkRecord) {
+  constructor(
+    { calls, asked = [] }: WorkRecord,
+    private readonly attempt: { readonly ended: boolean },
+  ) {
     const events = calls ? [...Object.values(calls), ...asked] : asked;
     for (const { order = 0 } of events) this.highest = Math.max(this.highest, order);
     this.era = this.highest;
@@ -65,7 +68,7 @@ export class Timeline {
   observeQuestion(event: number, era: number): void {
     const question = { event, era, hops: 0 };
     const recent = [question, ...this.recent.slice(0, MAX_RECENT - 1)];
-    const count = (): void => void (++question.hops < MAX_HOPS && Promise.resolve().then(count));
+    const count = (): void => void (++question.hops < MAX_HOPS && !this.attempt.ended && Promise.resolve().then(count));
     this.observe(event);
     this.recent = recent;
     this.asked = (this.asked ?? new Set<number>()).add(Math.abs(event));

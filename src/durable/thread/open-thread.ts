@@ -58,6 +58,11 @@ export class OpenThread {
     else this.reportUnused([toUnusedRecord(found)]);
   }
 
+  /** Whether a record is that of the step's one task, whose end is then the end of the step. */
+  isOnlyTask({ path }: Pick<DocumentCursor, "path">): boolean {
+    return path.length === 2 && path[0] === "tasks" && this.root.writer.draft.get(["tasks", 1]) === undefined;
+  }
+
   /** Commits, together with all that ends in the same turn of the event loop. `write` is called just before. */
   commitSoon(write: () => void = noop): void {
     if (this.beforeNextCommit.size === 0) defer(() => this.commitNow());
