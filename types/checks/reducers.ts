@@ -5,7 +5,7 @@ import type { AnySpec } from "../api/spec.js";
  * of a list and of a last value that holds an array agree, but one is given the new items, and the other all of them.
  *
  * @example
- * type Problem = ReducerProblem<"It", "notes", never, Spec<{ notes: ListValue<string> }>>;
+ * type Problem = ReducerProblem<"It", "notes", never, Spec<{ notes: ReturnType<typeof list<string>> }>>;
  * // "It expects no reducer for 'notes', but the graph has one. Use the same channel in both"
  */
 export type ReducerProblem<Subject extends string, Key, Reducers, S extends AnySpec> =

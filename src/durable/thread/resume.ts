@@ -11,8 +11,8 @@ import { createFirstFrame, isContinuation, parseCommand, parseInput, startTurn }
 import { runTasks } from "../../engine/step.js";
 import { FrameDecoder } from "../format/decode-frame.js";
 import { isSettled, type QuestionRecord, type ThreadRecord } from "../format/records.js";
-import { type FrameSite, locateRoot } from "../format/visit.js";
-import { type FoundQuestion, hasProgress, listAnswerable } from "../replay/questions.js";
+import { type FrameSite, locateRoot, visitFrame } from "../format/visit.js";
+import { type FoundQuestion, listAnswerable } from "../replay/questions.js";
 import { matchAnswers, prepareAnswer, wake } from "./answers.js";
 import { applyCommand } from "./edit.js";
 import { takeFinishedWrites } from "./finished-writes.js";
@@ -167,10 +167,18 @@ async function prepareAnswers(
   return answers;
 }
 
-/** Whether one task is to run, and no stored outcome can lead a branch of it to a new call. */
-function isOnlyBranch({ tasks = [] }: ThreadRecord, frame: FrameSite): boolean {
-  const [task, ...others] = tasks.filter((one) => !isSettled(one) && one.state !== "paused");
-  return !!task && others.length === 0 && !hasProgress(task, { frame, node: task.node, getId: frame.getId });
+/** Whether one task is to run, and no stored outcome of a call can lead a branch of it to a new one. */
+function isOnlyBranch(thread: ThreadRecord, site: FrameSite): boolean {
+  let hasOutcome = false;
+  visitFrame(thread, site, {
+    onlyLive: true,
+    work(work, _, descend) {
+      // Format 1 did not say which questions have a schema of their own. Few do, so its nodes are not run twice for that.
+      hasOutcome ||= !work.format1 && Object.values(work.calls ?? {}).some(({ order }) => order !== undefined);
+      return descend(work);
+    },
+  });
+  return !hasOutcome && thread.tasks?.filter((task) => !isSettled(task) && task.state !== "paused").length === 1;
 }
 
 /**
