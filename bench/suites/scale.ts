@@ -61,8 +61,10 @@ if (!process.env.ONLY) {
   const sizeOf = (names: string): number => {
     const stdin = { contents: `export ${names} from "./dist/index.js"`, resolveDir: process.cwd() };
     return (
-      gzipSync(buildSync({ stdin, bundle: true, minify: true, format: "esm", write: false }).outputFiles[0]!.contents)
-        .length / 1000
+      gzipSync(
+        buildSync({ stdin, bundle: true, minify: true, format: "esm", write: false, logLevel: "error" }).outputFiles[0]!
+          .contents,
+      ).length / 1000
     );
   };
   printTable(

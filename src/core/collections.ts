@@ -49,3 +49,31 @@ export function append<T>(list: T[], item: T): T[] {
   list.push(item);
   return list;
 }
+
+/** A set that never changes. `with` costs no copy, since a longer set shares its table with the one that it came from. */
+export class GrowingSet<T> {
+  private constructor(
+    private readonly places: Map<T, number>,
+    readonly size: number,
+  ) {}
+
+  static from<T>(items: Iterable<T>): GrowingSet<T> {
+    const places = new Map(Array.from(new Set(items), (item, index) => [item, index]));
+    return new GrowingSet(places, places.size);
+  }
+
+  has(item: T): boolean {
+    return (this.places.get(item) ?? Infinity) < this.size;
+  }
+
+  /** A set with this item too. */
+  with(item: T): GrowingSet<T> {
+    if (this.has(item)) return this;
+    const { places } = this.places.size === this.size ? this : GrowingSet.from(this);
+    return new GrowingSet(places.set(item, this.size), this.size + 1);
+  }
+
+  [Symbol.iterator](): Iterator<T> {
+    return [...this.places.keys()].slice(0, this.size).values();
+  }
+}

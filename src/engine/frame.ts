@@ -1,6 +1,7 @@
 import type { ThreadStatus, UnmetJoin } from "../../types/api/results.js";
 import type { Key, Write } from "../channels/keys.js";
 import { State } from "../channels/state.js";
+import type { GrowingSet } from "../core/collections.js";
 import type { Barrier, Node, Program } from "./program.js";
 
 /** Where one graph stands between two steps. It is a value: each step makes a new one. */
@@ -16,7 +17,7 @@ export interface Frame {
   /** The tasks that wait until nothing else can run. */
   readonly deferred: readonly Task[];
   /** For each open join, the sources that have run. */
-  readonly joins: ReadonlyMap<Barrier, ReadonlySet<string>>;
+  readonly joins: ReadonlyMap<Barrier, GrowingSet<string>>;
   readonly unmetJoins: readonly UnmetJoin[];
   /** The nodes of the last step whose edges were followed, once for each task. */
   readonly ran: readonly Node[];

@@ -1,4 +1,4 @@
-import { append } from "../core/collections.js";
+import { append, GrowingSet } from "../core/collections.js";
 import { createTask, EDGE, type Frame, isFinished, type Outcomes, ROUTER, type Task } from "./frame.js";
 import type { Barrier, Node, Program } from "./program.js";
 
@@ -67,9 +67,10 @@ function fixTrigger(task: Task): Task {
 
 /** All of a step's arrivals count before any join fires, so that none of them counts towards its next round. */
 function fillJoins(program: Program, before: Frame["joins"], ran: readonly Node[], next: Task[]): Frame["joins"] {
-  const reached = new Map<Barrier, Set<string>>();
+  const reached = new Map<Barrier, GrowingSet<string>>();
   for (const node of ran)
-    for (const join of node.joins) reached.set(join, (reached.get(join) ?? new Set(before.get(join))).add(node.name));
+    for (const join of node.joins)
+      reached.set(join, (reached.get(join) ?? before.get(join) ?? GrowingSet.from<string>([])).with(node.name));
   if (reached.size === 0) return before;
   const joins = new Map([...before, ...reached]);
   for (const [join, seen] of reached) {

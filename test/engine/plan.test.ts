@@ -75,6 +75,12 @@ describe("planning", () => {
     expect(names(plan(next, [done()]).tasks)).toEqual(["last"]);
   });
 
+  test("leaves the arrivals at a join as they were in the frame before", () => {
+    const half = { ...plan(frameOf("a"), [done()]), tasks: frameOf("b").tasks };
+    for (const _ of [1, 2]) expect(names(plan(half, [done()]).tasks)).toEqual(["joined"]);
+    expect([...half.joins.values()].map((seen) => [...seen])).toEqual([["a"]]);
+  });
+
   test("ends with the joins that are half filled", () => {
     expect(plan(frameOf("b"), [done()])).toMatchObject({ status: "done", unmetJoins: [{ missing: ["a"] }] });
   });

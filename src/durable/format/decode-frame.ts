@@ -1,5 +1,6 @@
 import type { Key } from "../../channels/keys.js";
 import { State } from "../../channels/state.js";
+import { GrowingSet } from "../../core/collections.js";
 import { GraphError } from "../../core/errors.js";
 import type { Fields } from "../../core/freeze.js";
 import { Overwrite } from "../../core/overwrite.js";
@@ -22,7 +23,7 @@ export class FrameDecoder {
     const joins =
       record.joins &&
       Object.entries(record.joins).map(
-        ([id, seen]) => [program.joins.get(id) ?? this.refuse("join", id), new Set(seen)] as const,
+        ([id, seen]) => [program.joins.get(id) ?? this.refuse("join", id), GrowingSet.from(seen)] as const,
       );
     return {
       status: record.status ?? "pending",
