@@ -21,10 +21,9 @@ export function chooseCheckpoint(
   loaded: LoadedDocument,
   options: AnyRunOptions,
 ): ChosenCheckpoint | Promise<ChosenCheckpoint> {
-  const record: ThreadRecord = loaded.document;
   const isPlain = options.requestId === undefined && options.checkpointId === undefined;
-  return isPlain && (record.format || loaded.seq === 0)
-    ? { record, isFork: false, repeat: undefined }
+  return isPlain && !isFormat1(loaded)
+    ? { record: loaded.document, isFork: false, repeat: undefined }
     : readCheckpoint(reader, loaded, options);
 }
 
@@ -40,9 +39,16 @@ async function readCheckpoint(
     const named = await reader.loadCheckpoint(loaded, checkpointId);
     if (Number.parseInt(checkpointId, 10) !== head.mark?.[0]) return { record: named, isFork: true, repeat };
   }
-  const isCurrent = head.format || loaded.seq === 0;
-  const history = isCurrent ? undefined : await readCallHistory(head, reader.listDocuments(loaded));
-  return { record: history ? upgradeThread(loaded.document, history) : loaded.document, isFork: false, repeat };
+  const record = isFormat1(loaded)
+    ? upgradeThread(loaded.document, await readCallHistory(head, reader.listDocuments(loaded)))
+    : loaded.document;
+  return { record, isFork: false, repeat };
+}
+
+/** Format 1 did not name itself. Nor does a thread that has no record yet. */
+function isFormat1({ document, seq }: LoadedDocument): boolean {
+  const { format }: ThreadRecord = document;
+  return !format && seq > 0;
 }
 
 /** A fork does its work anew, so its tasks must not share their ids, which serve as idempotency keys. */
