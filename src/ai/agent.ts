@@ -19,12 +19,13 @@ import {
   type TimeoutPolicy,
   type Writes,
 } from "../index.js";
-import { getErrorText } from "./events.js";
+import type { ToolQuestion } from "../tools/questions.js";
+import { getErrorText } from "../tools/run-call.js";
 import { type MessagesValue, messages } from "./messages.js";
 import { type MessagesState, type ModelOptions, modelNode } from "./model-node.js";
 import { ToolReply } from "./reply.js";
 import { modelRetry } from "./retry.js";
-import { type CommandsOf, type ToolNodeOptions, type ToolQuestion, toolNode } from "./tool-node.js";
+import { type CommandsOf, type ToolNodeOptions, toolNode } from "./tool-node.js";
 import { toolRequest, toolRouter } from "./tool-router.js";
 
 type AgentCheckpointer = CompileOptions["checkpointer"];

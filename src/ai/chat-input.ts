@@ -1,7 +1,7 @@
 import { convertToModelMessages, isToolUIPart, safeValidateUIMessages, type UIMessage } from "ai";
 import { Command, GraphError, type Interrupt } from "../index.js";
+import type { ToolQuestion } from "../tools/questions.js";
 import type { NewMessage } from "./messages.js";
-import type { ToolQuestion } from "./tool-node.js";
 
 /**
  * A thread's next input, from the messages that `useChat` has sent: the user's new message, or a Command with the

@@ -1,8 +1,8 @@
 import { asSchema, createUIMessageStreamResponse, type UIMessageChunk, uiMessageChunkSchema } from "ai";
 import { checkKeys } from "../core/suggest.js";
 import type { Chunk, Interrupt, PausedChunk } from "../index.js";
+import type { ToolQuestion } from "../tools/questions.js";
 import type { AgentEvent, CallFields } from "./events.js";
-import type { ToolQuestion } from "./tool-node.js";
 
 /** The options of {@link toChatResponse}, beside those of any response. */
 export interface ChatResponseOptions<Item> extends ResponseInit {

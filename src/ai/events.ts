@@ -1,4 +1,5 @@
 import type { FinishReason, LanguageModelUsage, TextStreamPart, ToolSet } from "ai";
+import { getErrorText } from "../tools/run-call.js";
 
 type StreamPart<Type> = Extract<TextStreamPart<ToolSet>, { type: Type }>;
 
@@ -46,10 +47,4 @@ export function toEventBody(part: TextStreamPart<ToolSet>): EventBody | undefine
 /** Copies the fields that name a tool call, and no others. */
 export function pickCallFields({ toolCallId, toolName, providerExecuted }: CallFields): CallFields {
   return providerExecuted ? { toolCallId, toolName, providerExecuted } : { toolCallId, toolName };
-}
-
-/** What a model is told of something that was thrown. */
-export function getErrorText(error: unknown): string {
-  const message: unknown = typeof error === "string" ? error : Object(error).message;
-  return typeof message === "string" ? message : (JSON.stringify(error) ?? "Unknown error");
 }

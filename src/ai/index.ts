@@ -1,3 +1,4 @@
+export type { Approval, ToolQuestion } from "../tools/questions.js";
 export { type Agent, type AgentOptions, type AgentState, createAgent } from "./agent.js";
 export { fromChat } from "./chat-input.js";
 export { type ChatResponseOptions, toChatResponse } from "./chat-response.js";
@@ -21,5 +22,5 @@ export {
   modelNode,
 } from "./model-node.js";
 export { modelRetry } from "./retry.js";
-export { type ToolNodeOptions, type ToolQuestion, type ToolUpdate, toolNode } from "./tool-node.js";
+export { type ToolNodeOptions, type ToolUpdate, toolNode } from "./tool-node.js";
 export { type ToolRequest, toolRequest, toolRouter } from "./tool-router.js";

@@ -12,8 +12,9 @@ import {
 } from "ai";
 import type { MaybePromise } from "../core/promise.js";
 import { GraphError, type Runtime } from "../index.js";
+import { getErrorText } from "../tools/run-call.js";
 import { createToolMessage, getToolCalls } from "./calls.js";
-import { type EventBody, getErrorText, pickCallFields, toEventBody } from "./events.js";
+import { type EventBody, pickCallFields, toEventBody } from "./events.js";
 import { createMessageId } from "./ids.js";
 import { type Message, markValid, type NewMessage } from "./messages.js";
 import { repairConversation } from "./repair.js";

@@ -36,8 +36,7 @@ export class ToolReply {
     return this.finish({ type: "tool-error", ...pickCallFields(this.call), error }, message);
   }
 
-  deny(): ReplyUpdate {
-    const reason = "The user denied this call, so it was not run.";
+  deny(reason: string): ReplyUpdate {
     const message = createToolMessage(this.call, { type: "execution-denied", reason });
     return this.finish({ type: "tool-output-denied", ...pickCallFields(this.call) }, message);
   }

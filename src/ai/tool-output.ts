@@ -1,7 +1,7 @@
 import { type JSONValue, type ToolCallPart, type ToolModelMessage, toolModelMessageSchema } from "ai";
 import { MAX_DEPTH } from "../core/constants.js";
+import { getErrorText } from "../tools/run-call.js";
 import { createToolMessage, type ToolOutput } from "./calls.js";
-import { getErrorText } from "./events.js";
 
 // Turns what a tool returned into the message for the model. The tool has had its effect by then, so nothing here
 // throws: a task that failed would run the tool again, and a model that was told of an error would call it again.

@@ -1,5 +1,6 @@
 import { asSchema, InvalidToolInputError, type ModelMessage, type Tool, type ToolCallPart, type ToolSet } from "ai";
-import { END, type Runtime, type Schema, Send, typed } from "../index.js";
+import { END, type Runtime, type Schema, type Send, typed } from "../index.js";
+import { sendToolCalls } from "../tools/route.js";
 import { getLastExchange, getToolCalls } from "./calls.js";
 import type { Message } from "./messages.js";
 import type { MessagesState } from "./model-node.js";
@@ -30,13 +31,12 @@ export function toolRouter<const To extends string, const Otherwise extends stri
   return async ({ messages }, runtime) => {
     const calls = getToolCalls(getLastExchange(messages)[0]);
     if (calls.length === 0) return otherwise;
-    const toSend = async (call: ToolCallPart) =>
-      new Send(
-        to,
-        { call, messages, needsApproval: await needsApproval(tools, call, messages, runtime) },
-        { key: call.toolCallId },
-      );
-    return (await Promise.all(calls.map(toSend))) as Send<To, ToolRequest>[];
+    const toRequest = async (call: ToolCallPart): Promise<ToolRequest> => ({
+      call,
+      messages,
+      needsApproval: await needsApproval(tools, call, messages, runtime),
+    });
+    return sendToolCalls(to, await Promise.all(calls.map(toRequest)));
   };
 }
 

@@ -277,7 +277,7 @@ describe("approval", () => {
     expect([free.inputs.length, pay.inputs.length]).toEqual([1, Number(resume)]);
   });
 
-  test.each(["no", 1, null, { approved: false }])("refuses the answer %j, and still waits", async (resume: any) => {
+  test.each(["no", 1, null, { approved: "no" }, { approved: true, input: {} }])("refuses the answer %j, and still waits", async (resume: any) => {
     const { agent, pay } = setUp("Done");
     const { interrupts } = (await agent.invoke(user("Hi"), thread)) as any;
     await expect(agent.invoke(new Command({ resume }), thread)).rejects.toMatchObject({ code: "INVALID_ANSWER" });
