@@ -1,4 +1,5 @@
 import type { ChannelKind, ChannelTypes } from "../../types/api/channel.js";
+import type { Hooks } from "../../types/api/hooks.js";
 import { brand } from "../core/brand.js";
 import { EmptyChannelError } from "../core/errors.js";
 
@@ -18,6 +19,9 @@ export abstract class BaseChannel<Value = unknown, Update = Value, Checkpoint = 
 
   /** Tells the run and the compiler which rules hold for this channel. A channel of your own leaves it alone. */
   readonly "~kind": ChannelKind = "custom";
+
+  /** For the library only: hooks that every graph with this channel gets. */
+  declare readonly "~hooks"?: Hooks;
 
   /** Takes all of one step's writes, in order: none, if the step wrote nothing. Returns whether the channel changed. */
   abstract update(writes: readonly Update[]): boolean;

@@ -8,11 +8,7 @@ export class AsyncVariable<T> {
 
   /** Every copy of the library finds the same slot under its name. */
   constructor(name: string) {
-    // Not an import, which a bundler for browsers would fail on.
-    const Class =
-      globalThis.process?.getBuiltinModule?.("node:async_hooks")?.AsyncLocalStorage ??
-      Reflect.get(globalThis, "AsyncLocalStorage");
-    this.storage = Reflect.get(globalThis, Symbol.for(name)) ?? (Class && new Class());
+    this.storage = Reflect.get(globalThis, Symbol.for(name)) ?? createLocalStorage();
     Reflect.set(globalThis, Symbol.for(name), this.storage);
   }
 
@@ -29,4 +25,13 @@ export class AsyncVariable<T> {
   enter<Result>(value: T | undefined, action: () => Result): Result {
     return this.run(value, action, undefined, undefined);
   }
+}
+
+/** A new `AsyncLocalStorage`, if the platform has the class. */
+export function createLocalStorage<T>(): LocalStorage<T> | undefined {
+  // Not an import, which a bundler for browsers would fail on.
+  const Class =
+    globalThis.process?.getBuiltinModule?.("node:async_hooks")?.AsyncLocalStorage ??
+    Reflect.get(globalThis, "AsyncLocalStorage");
+  return Class && new Class();
 }

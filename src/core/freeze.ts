@@ -133,9 +133,9 @@ export function concatFrozen<T>(first: readonly T[], more: readonly (readonly T[
   return freezeShallow(joined, constant);
 }
 
-/** A copy of a frozen value that can be changed. Shared parts stay shared. */
+/** A copy of a frozen value that can be changed. Shared parts stay shared, and so do instances. */
 export function mutableCopy(value: unknown, copies = new Map<object, Fields>()): unknown {
-  if (!hasFields(value) || FrozenMark.read(value) === undefined) return value;
+  if (!isContainer(value) || FrozenMark.read(value) === undefined) return value;
   if (copies.has(value)) return copies.get(value);
   const copy = shallowCopy(value);
   copies.set(value, copy);

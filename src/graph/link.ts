@@ -77,7 +77,7 @@ export function link(definition: Definition, options: AnyCompileOptions, descrip
     migrations: [...(options.migrate ?? [])],
     store: options.store,
     cache: options.cache,
-    hooks: [...(options.hooks ?? [])],
+    hooks: [...(options.hooks ?? []), ...shape.keyList.flatMap(({ channel }) => channel["~hooks"] ?? [])],
     io: KEYS,
     isCompiledInNode: currentAttempt.get() !== undefined,
     description,

@@ -4,6 +4,7 @@ export { type AnyChunk, type ChunkSink, STREAM_MODES } from "../core/chunks.js";
 export { PAUSE } from "../core/interrupt.js";
 export type { AnyRunOptions } from "../core/run-options.js";
 export { INTERNAL_PREFIX } from "../durable/checkpointer.js";
+export { shareCodec } from "../durable/codec/class-codec.js";
 export type { ErrorClass } from "../durable/codec/errors.js";
 export { Serializer } from "../durable/codec/serializer.js";
 export { fingerprintFormat1 } from "../durable/format/format-1.js";
@@ -15,5 +16,6 @@ export { adoptReport, exportTask, type PortableTask, type TaskReport } from "../
 export type { NodeTask, TaskExecutor } from "../engine/run.js";
 export { listAskedValues, peekTaskId } from "../functional/ambient.js";
 export type { RunStream } from "../graph/run-stream.js";
+export { type AttemptView, findAttempt, viewAttempt } from "./attempt-view.js";
 export { HostedGraph, type KeyInfo } from "./hosted-graph.js";
 export { SharedStorage } from "./shared-storage.js";

@@ -101,6 +101,7 @@ describe("the packed tarball", () => {
       "/sqlite": [],
       "/postgres": ["pg"],
       "/ai": ["ai"],
+      "/langchain": ["@langchain"],
       "/otel": ["@opentelemetry"],
       "/server": ["hono", "valibot"],
       "/testing": [],

@@ -21,6 +21,7 @@ const LAYERS = [
   "src/testing",
   "src/tools",
   "src/ai",
+  "src/langchain",
   "src/otel",
   "src/temporal",
   "src/runner",
@@ -64,7 +65,9 @@ test("a folder imports only from those above it", () => {
 test("an integration uses only the public API, the interface for integrations, and the general helpers", () => {
   const allowed = /^(types\/|src\/core\/|src\/(index|integration\/(index|sqlite)|(backends\/)?\w+\/index)\.ts$)/;
   const inner = /^src\/(channels|engine|durable|store|graph|functional|backends|integration)\//;
-  const integrations = [...imports].filter(([file]) => /^src\/(temporal|server|runner|dev|tools|ai|otel)\//.test(file));
+  const integrations = [...imports].filter(([file]) =>
+    /^src\/(temporal|server|runner|dev|tools|ai|langchain|otel)\//.test(file),
+  );
   const reaching = integrations.flatMap(([file, targets]) =>
     targets.filter((target) => inner.test(target) && !allowed.test(target)).map((target) => `${file} -> ${target}`),
   );

@@ -19,3 +19,24 @@ export interface ClassCodec<Instance = unknown, Stored = unknown> {
   /** Makes the instance again. */
   decode(stored: Stored): Instance;
 }
+
+/** Every copy of the library finds the shared codecs under this key of `globalThis`. */
+const SHARED = Symbol.for("stepgraph.codecs");
+
+/**
+ * Makes a codec known to all that stores values in this process. It is for a channel that holds instances, which also
+ * reach the store, other processes, and the checkpointer of a parent graph that has no such channel.
+ */
+export function shareCodec(codec: ClassCodec): void {
+  if (!listShared().some(({ name }) => name === codec.name)) Reflect.set(globalThis, SHARED, [...listShared(), codec]);
+}
+
+/** The first of the given codecs that fits, or else a shared one. A shared codec replaces a given one of its name. */
+export function findCodec(codecs: readonly ClassCodec[], fits: (codec: ClassCodec) => unknown): ClassCodec | undefined {
+  const given = codecs.find(fits);
+  return listShared().find(given ? ({ name }) => name === given.name : fits) ?? given;
+}
+
+function listShared(): readonly ClassCodec[] {
+  return Reflect.get(globalThis, SHARED) ?? [];
+}

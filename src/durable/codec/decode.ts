@@ -3,7 +3,7 @@ import { GraphError, getMessage } from "../../core/errors.js";
 import { type Fields, freezeShallow, isConstant, readMemo } from "../../core/freeze.js";
 import { getChild, isJsonArray, type Json, type JsonObject } from "../../core/json.js";
 import { BUILTINS, toPairs } from "./builtins.js";
-import type { ClassCodec } from "./class-codec.js";
+import { type ClassCodec, findCodec } from "./class-codec.js";
 
 /** The constant value that a tree with tags stands for. States that share a part of their trees then share its value. */
 export const decodedFrom = new WeakMap<object, unknown>();
@@ -82,7 +82,7 @@ class Decoder {
     // What a Map or an instance holds was never frozen, so it does not come back frozen.
     const inner = new Decoder(this.codecs, false);
     if (tag === "$class") {
-      const codec = this.codecs.find(({ name }) => name === body[0]);
+      const codec = findCodec(this.codecs, ({ name }) => name === body[0]);
       if (!codec) throw new Error(`it needs the codec ${JSON.stringify(body[0])}. Pass it under 'codecs'`);
       return codec.decode(inner.decode(body[1], depth));
     }

@@ -3,7 +3,7 @@ import { describeType, GraphError, getMessage } from "../../core/errors.js";
 import { hasFields, isDense, isPlainArray, isPlainObject, readMemo, writeMemo } from "../../core/freeze.js";
 import { isJsonArray, type Json } from "../../core/json.js";
 import { BUILTINS } from "./builtins.js";
-import type { ClassCodec } from "./class-codec.js";
+import { type ClassCodec, findCodec } from "./class-codec.js";
 import { decodedFrom } from "./decode.js";
 import { countSharedPrefix } from "./json.js";
 
@@ -151,7 +151,7 @@ class Encoder {
 
   private encodeInstance(value: object): Json {
     const prototype = Object.getPrototypeOf(value);
-    const codec = this.codecs.find((one) => one.type?.prototype === prototype || one.test?.(value));
+    const codec = findCodec(this.codecs, (one) => one.type?.prototype === prototype || one.test?.(value));
     if (codec) return { $class: [codec.name, this.encode(this.callCodec(() => codec.encode(value)))] };
     const builtin = BUILTINS.find((one) => one.prototype === prototype);
     if (!builtin)

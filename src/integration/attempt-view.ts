@@ -1,0 +1,30 @@
+import type { Runtime } from "../../types/api/runtime.js";
+import type { State } from "../channels/state.js";
+import { checkOption } from "../core/errors.js";
+import { type Attempt, currentAttempt } from "../engine/task/attempt.js";
+import { ATTEMPT } from "../engine/task/runtime.js";
+
+/** Where an attempt stands in its run. */
+export interface AttemptView {
+  /** Stands for the attempt. */
+  readonly attempt: object;
+  /** Stands for the run that the caller started. */
+  readonly root: object;
+  /** The state that its step began with, and then those of the graphs around it. */
+  readonly states: readonly Pick<State, "shape" | "values">[];
+}
+
+/** Describes the attempt that a runtime belongs to. */
+export function viewAttempt(runtime: Pick<Runtime, "signal">): AttemptView {
+  const attempt: Attempt = Reflect.get(Object(runtime), ATTEMPT);
+  checkOption("runtime", runtime ?? null, attempt !== undefined, "the second argument of a node");
+  const states = [attempt.state];
+  let root = attempt.run;
+  for (; root.owner; root = root.owner.run) states.push(root.owner.state);
+  return { attempt, root, states };
+}
+
+/** Stands for the attempt in whose async context this is called, if there is one. */
+export function findAttempt(): object | undefined {
+  return currentAttempt.get();
+}

@@ -1,0 +1,58 @@
+import type { RunnableToolLike } from "@langchain/core/runnables";
+import { AsyncLocalStorageProviderSingleton as provider } from "@langchain/core/singletons";
+import { DynamicStructuredTool, type StructuredToolInterface, ToolInputParsingException } from "@langchain/core/tools";
+import { Validator } from "@langchain/core/utils/json_schema";
+import { interopSafeParseAsync, isInteropZodSchema } from "@langchain/core/utils/types";
+import { mutableCopy } from "../core/freeze.js";
+import { Command, type Runtime } from "../index.js";
+import type { ToolCall } from "../tools/questions.js";
+import { Caller } from "./caller.js";
+import { fromLangGraphCommand } from "./commands.js";
+import { runWithConfig } from "./config.js";
+import { TokenHandler } from "./handler.js";
+import type { ToolRequest } from "./tool-router.js";
+import { withToolSignal } from "./tool-signal.js";
+
+/** One of LangChain's tools. */
+export type AnyTool = StructuredToolInterface | RunnableToolLike;
+
+/** Runs a tool as LangChain's agents do. It gives a `ToolMessage`, a `Command`, or what a runnable returns. */
+export async function invokeTool(tool: AnyTool, { call, messages }: ToolRequest, runtime: Runtime): Promise<unknown> {
+  // LangChain turns a result without this mark into text.
+  Object.defineProperty(Command.prototype, "lc_direct_tool_output", { value: true });
+  const { toolCallId, toolName, input } = call;
+  const toolCall = { type: "tool_call", id: toolCallId, name: toolName, args: Object(mutableCopy(input)) } as const;
+  const callbacks = [new TokenHandler(Caller.from(runtime), {})];
+  // `tool()` calls its function under a config of its own making.
+  const isToolCode = (): boolean => !isMadeByTool(tool) || provider.getRunnableConfig()?.callbacks !== callbacks;
+  const output = await withToolSignal(runtime, isToolCode, (signal) => {
+    const { context, emit: writer, threadId } = runtime;
+    const config = { signal, callbacks, context, writer, toolCallId, state: { messages } };
+    const configurable = threadId === undefined ? {} : { thread_id: threadId };
+    return runWithConfig(
+      () => ({ signal, callbacks }),
+      () => (tool as StructuredToolInterface).invoke(toolCall, { ...config, configurable }),
+    );
+  });
+  return fromLangGraphCommand(output) ?? output;
+}
+
+/** A call's arguments as its tool will get them. */
+export async function parseArguments({ schema }: AnyTool, { input }: ToolCall): Promise<{ args: unknown } | Error> {
+  const args = mutableCopy(input);
+  if (!isInteropZodSchema(schema)) {
+    const { valid, errors } = new Validator(Object(schema)).validate(args);
+    return valid ? { args } : createParsingError(errors.map(({ error }) => error).join("\n"));
+  }
+  const parsed = await interopSafeParseAsync(schema, args);
+  return parsed.success ? { args: parsed.data } : createParsingError(JSON.stringify(parsed.error.issues));
+}
+
+function createParsingError(details: string): Error {
+  return new ToolInputParsingException(`The arguments do not fit the tool's schema: ${details}`);
+}
+
+/** By name, since a program may load LangChain twice, as ESM and as CommonJS. */
+function isMadeByTool({ constructor: type }: object): boolean {
+  return Object(type).lc_name?.() === DynamicStructuredTool.lc_name();
+}

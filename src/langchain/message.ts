@@ -1,0 +1,86 @@
+// A message in the state is a frozen copy of the one that was written. So no two threads share anything that can change,
+// and the checkpointer encodes each message once.
+import {
+  AIMessageChunk,
+  BaseMessage,
+  type BaseMessageLike,
+  coerceMessageLikeToMessage,
+  type InvalidToolCall,
+} from "@langchain/core/messages";
+import { describeType } from "../core/errors.js";
+import { deepFreeze, type Fields, freezeShallow, isConstant, mutableCopy, readMemo } from "../core/freeze.js";
+import { InvalidUpdateError } from "../index.js";
+import { createMessage, readFields } from "./codec.js";
+
+/** A message in the state. */
+export type Message = BaseMessage & { readonly id: string };
+
+/** Whether a message is one that this module has made. */
+export function isFrozenMessage(value: unknown): value is Message {
+  return BaseMessage.isInstance(value) && readMemo(value) !== undefined;
+}
+
+/** Anything that LangChain takes for a message, as the state holds it. `createId` is asked if it has no id. */
+export function toMessage(like: unknown, createId: (message: BaseMessage) => string): Message {
+  if (isFrozenMessage(like)) return like;
+  const message = coerce(like);
+  const { id, content } = message;
+  if (typeof content !== "string" && !Array.isArray(content))
+    throw new InvalidUpdateError(`A message's content must be a string or a list, not ${describeType(content)}.`);
+  if (typeof (id ?? "") !== "string") throw new InvalidUpdateError("A message's id must be a string.");
+  if (!id && message.type === "remove") throw new InvalidUpdateError("A RemoveMessage needs an id.");
+  return freezeMessage(message, id || createId(message));
+}
+
+/** A frozen copy of a message, under this id. A chunk becomes a whole message. */
+export function freezeMessage(message: BaseMessage, id: string): Message {
+  const { tool_call_chunks: _, ...given } = readFields(message);
+  const fields: Fields = deepFreeze({ ...given, ...markCutCalls(message), id });
+  const { content } = fields;
+  const copy = createMessage(message.type, {
+    ...fields,
+    content: Array.isArray(content) ? lockList(content) : content,
+  });
+  Object.freeze(copy.lc_kwargs);
+  return freezeShallow(copy, isConstant(fields)) as Message;
+}
+
+function coerce(like: unknown): BaseMessage {
+  try {
+    return coerceMessageLikeToMessage(mutableCopy(like) as BaseMessageLike);
+  } catch (cause) {
+    const wanted = `It takes LangChain's messages, such as new HumanMessage("Hi") or { role: "user", content: "Hi" }`;
+    throw new InvalidUpdateError(`${wanted}, and cannot make one of ${describeType(like)}.`, { cause });
+  }
+}
+
+/** LangChain completes the arguments of a call that its stream broke off, so `{"cents":10` of 1000 would look whole. */
+function markCutCalls(message: BaseMessage): { invalid_tool_calls: InvalidToolCall[] } | undefined {
+  if (!AIMessageChunk.isInstance(message)) return undefined;
+  const { tool_calls = [], tool_call_chunks = [], invalid_tool_calls = [] } = message;
+  const cut = tool_calls.flatMap(({ id, name }): InvalidToolCall[] => {
+    const first = tool_call_chunks.find((chunk) => chunk.id === id);
+    const own = tool_call_chunks.filter((chunk) => (chunk.id ? chunk.id === id : chunk.index === first?.index));
+    const args = own.map((chunk) => chunk.args).join("");
+    // OpenAI's custom tools take any text.
+    if (!args.trim() || own.some((chunk) => "isCustomTool" in chunk) || isJson(args)) return [];
+    return [{ type: "invalid_tool_call", id, name, args, error: "The arguments were cut off." }];
+  });
+  return cut.length > 0 ? { invalid_tool_calls: [...invalid_tool_calls, ...cut] } : undefined;
+}
+
+function isJson(text: string): boolean {
+  try {
+    JSON.parse(text);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** As good as frozen, but for its `length`. To copy a message, LangChain calls `push()` with no items on its content. */
+function lockList(items: readonly unknown[]): unknown[] {
+  const list: unknown[] = [];
+  for (const [index, value] of items.entries()) Object.defineProperty(list, index, { value, enumerable: true });
+  return Object.preventExtensions(list);
+}

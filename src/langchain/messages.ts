@@ -1,0 +1,63 @@
+import type { BaseMessageLike } from "@langchain/core/messages";
+import { BinaryOperatorAggregate, type Hooks, Overwrite } from "../index.js";
+import { shareCodec } from "../integration/index.js";
+import { messageCodec } from "./codec.js";
+import { enableAsyncContext } from "./config.js";
+import { modelHooks } from "./hooks.js";
+import { mergeMessages, toConversation } from "./merge.js";
+import { type Message, toMessage } from "./message.js";
+
+/** What a node writes to {@link messages}. The items of a list take effect in order. */
+export type MessagesUpdate = BaseMessageLike | readonly BaseMessageLike[];
+
+/** Holds a conversation of LangChain's messages. Made by {@link messages}. */
+export class MessagesValue extends BinaryOperatorAggregate<Message[], MessagesUpdate> {
+  /** Marks a conversation and its format, for code that cannot import this class. */
+  readonly "~messages" = "langchain";
+  override readonly "~hooks": Hooks = modelHooks;
+
+  constructor() {
+    super(reduceMessages, () => []);
+    shareCodec(messageCodec);
+    enableAsyncContext();
+  }
+
+  /** Ids are given as a write is made, so that routers, streams, parent graphs and replays all see the same ones. */
+  override prepare(update: MessagesUpdate): Message[] {
+    return [update].flat().map((item) => toMessage(item, () => crypto.randomUUID()));
+  }
+
+  override update(writes: readonly (MessagesUpdate | Overwrite<Message[]>)[]): boolean {
+    return super.update(
+      writes.map((write) => (write instanceof Overwrite ? new Overwrite(toValue(toConversation(write.value))) : write)),
+    );
+  }
+
+  override fromCheckpoint(checkpoint?: Message[]): this {
+    return super.fromCheckpoint(checkpoint && toValue(toConversation(checkpoint)));
+  }
+
+  protected override fold(conversation: Message[], updates: readonly MessagesUpdate[]): Message[] {
+    return toValue(mergeMessages(conversation, updates));
+  }
+}
+
+/**
+ * A conversation that starts empty. A message that is written is appended, or replaces the one with its id, and a
+ * `RemoveMessage` takes one out. In a graph with this channel, LangChain's models stream and are aborted with the run.
+ *
+ * @example
+ * const state = { messages: messages() };
+ */
+export function messages(): MessagesValue {
+  return new MessagesValue();
+}
+
+function reduceMessages(conversation: Message[], update: MessagesUpdate): Message[] {
+  return toValue(mergeMessages(toConversation(conversation), [update]));
+}
+
+/** The list is frozen all the same, but LangChain's functions refuse the type of a read-only one. */
+function toValue(conversation: readonly Message[]): Message[] {
+  return conversation as Message[];
+}

@@ -1,0 +1,280 @@
+import { createRequire } from "node:module";
+import { getContextVariable, setContextVariable } from "@langchain/core/context";
+import { AIMessage, HumanMessage, SystemMessage, trimMessages } from "@langchain/core/messages";
+import { StringOutputParser } from "@langchain/core/output_parsers";
+import { ChatPromptTemplate } from "@langchain/core/prompts";
+import { RunnableLambda } from "@langchain/core/runnables";
+import { FakeListChatModel } from "@langchain/core/utils/testing";
+import { Command, task } from "stepgraph";
+import { messages, toRunnableConfig } from "stepgraph/langchain";
+import { describe, expect, test } from "vitest";
+import { z } from "zod";
+import { chain, collect, failure, gate, saved, single, sleep, thread } from "../helpers.js";
+import { chat, lastText, listen, mockModel, PROVIDERS, show } from "./support.js";
+
+const until = (read: () => unknown) => expect.poll(read, { timeout: 20_000, interval: 5 });
+const never = new Promise(() => {});
+const hi = { messages: "Hi" };
+const TOKENS = ["You ", "said ", "Hi"];
+const answerWith = (model: any) => async (s: any) => ({ messages: await model.invoke(s.messages) });
+
+describe.each(PROVIDERS)("%s", (provider) => {
+  test.each(["v0", "v1"])("streams its tokens once, under the id that the state gets (%s)", async (outputVersion) => {
+    const { model, requests } = await mockModel(provider, undefined, { outputVersion });
+    const graph = chat(answerWith(model)).compile(saved());
+    const { events, tokens, values } = await listen(graph, hi, thread);
+    expect(tokens).toEqual(TOKENS);
+    expect(events.map(({ type }) => type)).toEqual(["start-step", ...tokens.map(() => "text-delta"), "finish-step"]);
+    expect(new Set(events.map(({ messageId }) => messageId))).toEqual(new Set([values.messages[1].id]));
+    expect(values.messages[1].constructor).toBe(AIMessage);
+
+    const next = await graph.invoke({ messages: "Bye" }, thread);
+    expect(show(next.values.messages)).toEqual(["human: Hi", "ai: You said Hi", "human: Bye", "ai: You said Bye"]);
+    expect(requests.map(({ stream }) => Boolean(stream))).toEqual([true, false]);
+    expect(JSON.stringify(requests[1])).toContain("You said Hi");
+  });
+
+  test("streams its tool calls", async () => {
+    const calls = ["Oslo", "Rome"].map((city) => ({ id: city, name: "weather", args: JSON.stringify({ city }) }));
+    const { model } = await mockModel(provider, () => ({ text: "Looking", calls }));
+    const { events } = await listen(chat(answerWith(model)).compile(), hi);
+    const pick = (type: string) => events.filter((event) => event.type === type);
+    const join = (id: string) => pick("tool-input-delta").map((event) => (event.id === id ? event.delta : ""));
+    expect(
+      pick("tool-input-start").map(({ id, toolName }) => ({ id, name: toolName, args: join(id).join("") })),
+    ).toEqual(calls);
+    expect(pick("tool-call").map(({ input }) => input)).toEqual([{ city: "Oslo" }, { city: "Rome" }]);
+  });
+
+  test.each(["invoke", "stream"])("drops its request when the run's %s is aborted, and stores no part", async (how) => {
+    const { model, requests, dropped } = await mockModel(provider, (_, count) => ({
+      text: "One two",
+      hold: count === 1 ? never : undefined,
+    }));
+    const [graph, controller] = [chat(answerWith(model)).compile(saved()), new AbortController()];
+    const options = { ...thread, signal: controller.signal };
+    const run = failure(how === "invoke" ? graph.invoke(hi, options) : listen(graph, hi, options), "ABORTED");
+    await until(() => requests.length).toBe(1);
+    controller.abort();
+    await run;
+    await until(() => dropped.length).toBe(1);
+    const { values } = await graph.invoke(null, { ...thread, whenBusy: "wait" });
+    expect(show(values.messages)).toEqual(["human: Hi", "ai: One two"]);
+  });
+});
+
+test("reasoning streams apart from text, and goes back with its signature", async () => {
+  const { model, requests } = await mockModel("anthropic", () => ({ reasoning: "Hmm", text: "Yes" }));
+  const graph = chat(answerWith(model)).compile(saved());
+  const { events } = await listen(graph, hi, thread);
+  expect(events.slice(1, -1)).toMatchObject([
+    { type: "reasoning-delta", text: "Hmm" },
+    { type: "text-delta", text: "Yes" },
+  ]);
+  await graph.invoke(hi, thread);
+  expect(requests[1].messages[1].content[0]).toEqual({ type: "thinking", thinking: "Hmm", signature: "signed" });
+});
+
+const template = ChatPromptTemplate.fromMessages([
+  ["system", "Be brief."],
+  ["placeholder", "{messages}"],
+]);
+
+test.each<[string, (model: any, s: any) => Promise<unknown>]>([
+  ["with tools bound", (model, s) => model.bindTools([{ name: "f", schema: z.object({}) }]).invoke(s.messages)],
+  ["in a chain", (model, s) => template.pipe(model).pipe(new StringOutputParser()).invoke(s)],
+  ["by stream()", async (model, s) => collect(await model.stream(s.messages))],
+  ["with a string", (model) => model.invoke("Hi")],
+  ["with a string, late", (model) => sleep(5).then(() => model.invoke("Hi"))],
+  ["with a timeout", (model, s) => model.invoke(s.messages, { timeout: 60_000 })],
+  ["with a signal", (model, s) => model.invoke(s.messages, { signal: new AbortController().signal })],
+  ["with fallbacks", (model, s) => model.withRetry().withFallbacks([model]).invoke(s.messages)],
+  ["in a task", (model, s) => task("call", (list: unknown) => model.invoke(list))(s.messages)],
+])("a model streams when it is called %s", async (_, call) => {
+  const { model } = await mockModel();
+  const graph = chat(async (s: any) => void (await call(model, s))).compile(saved());
+  expect((await listen(graph, hi, thread)).tokens).toEqual(TOKENS);
+});
+
+test("a model streams in a subgraph, with or without the channel", async () => {
+  const { model } = await mockModel();
+  const plain = single(async () => void (await model.invoke("Hi"))).compile();
+  const graph = chain({ a: chat(answerWith(model)).compile(), b: plain }, { messages: messages() }).compile();
+  expect((await listen(graph, hi)).tokens).toEqual([...TOKENS, ...TOKENS]);
+});
+
+test("a model of LangChain's CommonJS build streams too", async () => {
+  const { FakeListChatModel: Required } = createRequire(import.meta.url)("@langchain/core/utils/testing");
+  expect(Required).not.toBe(FakeListChatModel);
+  const { tokens, values } = await listen(chat(answerWith(new Required({ responses: ["Yo"] }))).compile(), hi);
+  expect([tokens, show(values.messages)]).toEqual([
+    ["Y", "o"],
+    ["human: Hi", "ai: Yo"],
+  ]);
+});
+
+test("a call with the tag nostream is left out", async () => {
+  const { model } = await mockModel();
+  const graph = chat(async (s: any) => void (await model.invoke(s.messages, { tags: ["nostream"] }))).compile();
+  expect((await listen(graph, hi)).events).toEqual([]);
+});
+
+test("an answer that was not streamed comes whole, once", async () => {
+  const { model } = await mockModel("openai", undefined, { disableStreaming: true });
+  const nodes = {
+    a: answerWith(model),
+    b: async (s: any) => ({ messages: await model.invoke(s.messages.slice(0, 1), { callbacks: [] }) }),
+    c: (s: any) => ({ messages: [...s.messages, new AIMessage("Written"), "A user's"] }),
+    d: () => new Command({ update: { messages: { role: "assistant", content: "Commanded" } } }),
+  };
+  const { events, values } = await listen(chain(nodes, { messages: messages() }).compile(), hi);
+  const answers = values.messages.filter(({ type }: any) => type === "ai");
+  expect(show(answers)).toEqual(["ai: You said Hi", "ai: You said Hi", "ai: Written", "ai: Commanded"]);
+  expect(events.filter(({ type }) => type === "text-delta")).toMatchObject(
+    answers.map(({ id, text }: any) => ({ messageId: id, text })),
+  );
+});
+
+test("the timeout of a node or of a task drops the request", async () => {
+  const { model, dropped } = await mockModel("openai", () => ({ text: "One two", hold: never }));
+  const slow = task("slow", (list: unknown) => model.invoke(list), { timeout: { idleMs: 1_000 } });
+  const graphs = [chat(answerWith(model), { timeout: { idleMs: 1_000 } }), chat((s: any) => slow(s.messages))];
+  await Promise.all(graphs.map((graph) => expect(listen(graph.compile(), hi)).rejects.toThrow("timed out")));
+  await until(() => dropped.length).toBe(2);
+});
+
+test("a node that goes on after an abort makes no request", async () => {
+  const { model, requests } = await mockModel();
+  const [controller, ended] = [new AbortController(), gate()];
+  const node = async (s: any) => {
+    controller.abort();
+    await sleep();
+    return answerWith(model)(s).finally(ended.open);
+  };
+  await failure(chat(node).compile().invoke(hi, { signal: controller.signal }), "ABORTED");
+  await ended.opened;
+  expect(requests).toEqual([]);
+});
+
+test("a node that calls no model keeps its result when the run is aborted", async () => {
+  const controller = new AbortController();
+  const node = async () => {
+    controller.abort();
+    return { messages: "Done" };
+  };
+  const graph = chain({ a: node, b() {} }, { messages: messages() }).compile(saved());
+  await failure(graph.invoke(hi, { ...thread, signal: controller.signal }), "ABORTED");
+  expect((await graph.getState(thread)).next).toEqual(["b"]);
+});
+
+test("a run keeps the context variables around it, and takes no callbacks or settings from there", async () => {
+  const { model } = await mockModel();
+  const [started, seen]: unknown[][] = [[], []];
+  const peek = RunnableLambda.from((_, config) => seen.push(getContextVariable("tenant"), config.configurable?.user));
+  const graph = chat(async (s: any) => (await peek.invoke(0)) && answerWith(model)(s)).compile();
+  const outer = RunnableLambda.from(() => {
+    setContextVariable("tenant", "acme");
+    return graph.invoke(hi);
+  });
+  const callbacks = [{ awaitHandlers: true, handleChatModelStart: () => void started.push("model") }];
+  await outer.invoke(0, { callbacks, configurable: { user: "ada" } });
+  expect([started, seen]).toEqual([[], ["acme", undefined]]);
+});
+
+describe("several users at once", () => {
+  const USERS = ["Ada", "Bob", "Cy"];
+  const own = (user: string) => ["You ", "said ", user];
+
+  /** Runs one job at a time, and starts each in the async context of the one before. */
+  function createQueue() {
+    const jobs: (() => void)[] = [];
+    const finish = () => {
+      jobs.shift();
+      jobs[0]?.();
+    };
+    return (job: () => Promise<unknown>) =>
+      new Promise((resolve, reject) => {
+        if (jobs.push(() => void job().then(resolve, reject).finally(finish)) === 1) jobs[0]!();
+      });
+  }
+
+  /** All nodes stay at work until every user has an answer. The users' messages have the same id. */
+  async function runAll(call: (s: any, runtime: any) => Promise<unknown>, writes = false) {
+    const done = gate();
+    let left = USERS.length;
+    const graph = chat(async (s: any, runtime: any) => {
+      const answer = await call(s, runtime);
+      if (--left === 0) done.open();
+      await done.opened;
+      return writes ? { messages: answer } : undefined;
+    }).compile();
+    const input = (content: string) => [
+      new SystemMessage({ id: "0", content: "Be brief." }),
+      new HumanMessage({ id: "1", content }),
+    ];
+    const runs = await Promise.all(USERS.map((user) => listen(graph, { messages: input(user) })));
+    return runs.map(({ tokens }) => tokens);
+  }
+
+  test.each<[string, (model: any, s: any) => Promise<unknown>]>([
+    ["the conversation", (model, s) => sleep(5).then(() => model.invoke(s.messages))],
+    ["a string, at once", (model, s) => model.withConfig({}).invoke(s.messages[1].text)],
+    [
+      "trimmed copies",
+      async (model, s) => {
+        await sleep(5);
+        return model.invoke(await trimMessages(s.messages, { maxTokens: 1, tokenCounter: (all) => all.length }));
+      },
+    ],
+  ])("each gets their own tokens, from a model with a limit that is given %s", async (_, call) => {
+    const { model } = await mockModel("openai", undefined, { maxConcurrency: 1 });
+    expect(await runAll((s) => call(model, s))).toEqual(USERS.map(own));
+  });
+
+  test.each<[string, (s: any) => unknown]>([
+    ["the conversation", (s) => s.messages],
+    ["a string", (s) => s.messages[1].text],
+  ])("behind a shared queue, nobody gets another's tokens for %s, and each gets their answer", async (_, toPrompt) => {
+    const [{ model }, enqueue] = [await mockModel(), createQueue()];
+    const tokens = await runAll((s) => enqueue(() => model.invoke(toPrompt(s))), true);
+    expect(tokens).toEqual([own("Ada"), ["You said Bob"], ["You said Cy"]]);
+  });
+
+  test("nor from a queue whose jobs wait for nothing", async () => {
+    const enqueue = createQueue();
+    const call = (text: string) => new FakeListChatModel({ responses: [text] }).invoke(text);
+    const tokens = await runAll((s) => enqueue(() => call(s.messages[1].text)), true);
+    expect(tokens.map((list) => list.join(""))).toEqual(USERS);
+  });
+
+  test("with toRunnableConfig, each gets their own tokens through the queue", async () => {
+    const [{ model }, enqueue] = [await mockModel(), createQueue()];
+    const call = (s: any, runtime: any) => enqueue(() => model.invoke(s.messages[1].text, toRunnableConfig(runtime)));
+    expect(await runAll(call)).toEqual(USERS.map(own));
+  });
+
+  test.each(["during their own call", "during the next user's"])("one who stops %s fails no other", async (when) => {
+    const [held, enqueue, controller] = [gate(), createQueue(), new AbortController()];
+    const slow = when === "during their own call" ? "Ada" : "Bob";
+    const reply = (request: any) => ({ text: "Hello", hold: lastText(request) === slow ? held.opened : undefined });
+    const { model, requests } = await mockModel("openai", reply);
+    const graph = chat(async (s: any) => {
+      const answer = await enqueue(() => model.invoke(s.messages)).catch((error) =>
+        held.opened.then(() => Promise.reject(error)),
+      );
+      await held.opened;
+      return { messages: answer };
+    }).compile();
+    const ada = failure(graph.invoke({ messages: "Ada" }, { signal: controller.signal }), "ABORTED");
+    const others = ["Bob", "Cy"].map((user) => graph.invoke({ messages: user }));
+    await until(() => requests.map(lastText)).toContain(slow);
+    controller.abort();
+    await ada;
+    held.open();
+    for (const { values } of await Promise.all(others)) expect(values.messages[1].text).toBe("Hello");
+  });
+});
+
+test("toRunnableConfig takes only a runtime", async () => {
+  await failure(() => toRunnableConfig({} as never), "INVALID_OPTION", "the second argument of a node");
+});

@@ -1,0 +1,303 @@
+import { AIMessage, ToolMessage } from "@langchain/core/messages";
+import { RunnableLambda } from "@langchain/core/runnables";
+import { StructuredTool, tool } from "@langchain/core/tools";
+import * as langgraph from "@langchain/langgraph";
+import { ToolNode } from "@langchain/langgraph/prebuilt";
+import fc from "fast-check";
+import { Command, getRuntime, interrupt, list, START, typed } from "stepgraph";
+import { messages, toolNode, toolRequest, toolRouter } from "stepgraph/langchain";
+import { describe, expect, test } from "vitest";
+import { z } from "zod";
+import { aborted, failure, gate, loose, saved, sleep, thread } from "../helpers.js";
+import { calling, fields, listen, mockModel, PROVIDERS, show } from "./support.js";
+
+/** The loop of an agent. Its model is a real one, or gives these answers and then "Done". */
+function agent(model: any, tools: any[], options?: any, schemas?: any) {
+  const script = (list: any[]) => model[list.filter(({ type }) => type === "ai").length] ?? new AIMessage("Done");
+  return loose({ messages: messages(), log: list() }, schemas)
+    .addNode("model", async (s: any) => ({ messages: await (model.invoke?.(s.messages) ?? script(s.messages)) }))
+    .addNode("tools", toolNode(tools, options), { input: toolRequest })
+    .addEdge(START, "model")
+    .addConditionalEdges("model", toolRouter("tools"))
+    .addEdge("tools", "model");
+}
+
+const hi = { messages: "Hi" };
+const cents = z.object({ cents: z.coerce.number() });
+const define = (name: string, work: any, more: object = {}) => tool(work, { name, schema: z.object({}), ...more });
+const results = ({ values }: any) => show(values.messages.filter(({ type }: any) => type === "tool"));
+const resume = (answer: unknown) => new Command({ resume: answer as never });
+
+function payments() {
+  const paid: number[] = [];
+  return { paid, pay: define("pay", ({ cents }: any) => `Payment ${paid.push(cents)}`, { schema: cents }) };
+}
+
+test("calls give the same messages as with LangGraph.js's ToolNode", async () => {
+  class Upper extends StructuredTool {
+    name = "class";
+    description = "";
+    schema = z.object({ input: z.string() });
+    _call = async ({ input }: any) => input.toUpperCase();
+  }
+  const input = z.object({ input: z.string() });
+  const tools = [
+    define("echo", (args: any) => args.input, { schema: z.object({ input: z.any() }) }),
+    define("default", (args: any) => args, { schema: z.object({ input: z.number().default(3) }) }),
+    define("json", (args: any) => args, { schema: { type: "object", properties: { input: { type: "string" } } } }),
+    define("string", (text: string) => `${text}!`, { schema: z.string() }),
+    define("blocks", ({ input }: any) => [{ type: "text", text: input }], { schema: input }),
+    define("artifact", (args: any) => ["Made", args], { schema: input, responseFormat: "content_and_artifact" }),
+    define("message", (_: any, { toolCallId }: any) => new ToolMessage({ content: "Own", tool_call_id: toolCallId })),
+    define("state", (_: any, { state }: any) => state.messages.length),
+    define("mutates", (args: any) => args.input.push(1), { schema: z.object({ input: z.any() }) }),
+    define("throws", () => Promise.reject(new Error("No luck"))),
+    define("progress", async function* () {
+      yield "Half";
+      return "Whole";
+    }),
+    RunnableLambda.from((args: any) => ({ got: args })).asTool({ name: "runnable", schema: input }),
+    new Upper(),
+  ];
+  const name = fc.constantFrom(...tools.map(({ name }) => name), "unknown", "constructor");
+  const args = fc.oneof(fc.record({ input: fc.string() }), fc.record({ input: fc.jsonValue() }, { requiredKeys: [] }));
+  const [graph, theirs, statuses] = [agent([], tools).compile(), new ToolNode(tools), new Set()];
+  // The two word their own errors differently, and quote a tool's alike.
+  const compare = (message: any) => {
+    const { id, content, ...rest } = fields(message);
+    const unwrapped = message.text.replace(/^Error: |\n Please fix your mistakes\.$/g, "");
+    statuses.add(message.status);
+    return {
+      ...rest,
+      content: /^(unknown|constructor)$/.test(message.name) || (message.status === "error" ? unwrapped : content),
+    };
+  };
+  await fc.assert(
+    fc.asyncProperty(fc.array(fc.tuple(name, args), { minLength: 1, maxLength: 5 }), async (calls) => {
+      const answer = () => calling(...JSON.parse(JSON.stringify(calls)));
+      const expected = await theirs.invoke({ messages: [answer()] });
+      const { values } = await agent([answer()], tools).compile().invoke({});
+      expect(values.messages.slice(1, -1).map(compare)).toEqual(expected.messages.map(compare));
+    }),
+    { seed: Number(process.env.SEED ?? 1), numRuns: Number(process.env.RUNS ?? 150) },
+  );
+  expect(statuses).toEqual(new Set(["success", "error", undefined]));
+  expect(show((await graph.invoke(hi)).values.messages)).toEqual(["human: Hi", "ai: Done"]);
+});
+
+describe.each(PROVIDERS)("%s", (provider) => {
+  test("an agent streams, pauses for an approval, and sends each result back", async () => {
+    const { pay, paid } = payments();
+    const calls = [5, 500].map((cents) => ({ id: `pay${cents}`, name: "pay", args: JSON.stringify({ cents }) }));
+    const { model, requests } = await mockModel(provider, (_, count) => (count === 1 ? { calls } : { text: "Paid" }));
+    const needsApproval = { pay: ({ cents }: any) => cents > 100 };
+    const graph = agent(model.bindTools([pay]), [pay], { needsApproval }).compile(saved());
+    const first = await listen(graph, hi, thread);
+    expect(paid).toEqual([5]);
+    expect((await graph.getState(thread)).interrupts.map(({ value }: any) => value)).toEqual([
+      { type: "approval", toolCallId: "pay500", toolName: "pay", input: { cents: 500 } },
+    ]);
+    const { events, values } = await listen(graph, resume(true), thread);
+    expect(paid).toEqual([5, 500]);
+    expect(show(values.messages)).toEqual(["human: Hi", "ai: ", "tool: Payment 1", "tool: Payment 2", "ai: Paid"]);
+    expect([...first.events, ...events].filter(({ type }) => type === "tool-result")).toMatchObject(
+      values.messages.slice(2, 4).map(({ id, text }: any) => ({ messageId: id, toolName: "pay", output: text })),
+    );
+    expect(JSON.stringify(requests[1])).toMatch(/pay5".*pay500".*Payment 1.*Payment 2/);
+  });
+
+  test("a call whose arguments were cut off does not run", async () => {
+    const { pay, paid } = payments();
+    const calls = [{ id: "c", name: "pay", args: '{"cents":10' }];
+    const { model } = await mockModel(provider, (_, count) => (count === 1 ? { calls } : { text: "Sorry" }));
+    const run = await listen(agent(model, [pay]).compile(), hi);
+    expect(paid).toEqual([]);
+    expect(results(run)).toEqual(["tool: The call's arguments were cut off, so it was not run."]);
+  });
+});
+
+describe("approvals", () => {
+  const answer = calling(["pay", { cents: 500 }]);
+
+  test("a refusal and its reason reach the model and the stream", async () => {
+    const { pay, paid } = payments();
+    const graph = agent([answer], [pay], { needsApproval: { pay: true } }).compile(saved());
+    await graph.invoke(hi, thread);
+    await failure(graph.invoke(resume("no"), thread), "INVALID_ANSWER");
+    const run = await listen(graph, resume({ approved: false, reason: "Too much" }), thread);
+    expect([results(run), run.values.messages[2].status, paid]).toEqual([["tool: Too much"], "error", []]);
+    expect(run.events[0]).toMatchObject({ type: "tool-output-denied", toolCallId: "c0" });
+  });
+
+  test("a refusal holds after a deploy that no longer asks", async () => {
+    const [{ pay, paid }, stored] = [payments(), saved()];
+    await agent([answer], [pay], { needsApproval: { pay: true } })
+      .compile(stored)
+      .invoke(hi, thread);
+    await agent([answer], [pay]).compile(stored).invoke(resume(false), thread);
+    expect(paid).toEqual([]);
+  });
+
+  test("a rule sees the arguments as the tool would, and nobody is asked about bad ones", async () => {
+    const [{ pay }, seen] = [payments(), [] as unknown[]];
+    const json = define("json", () => "", { schema: { type: "object", required: ["to"] } });
+    const needsApproval = { pay: (args: any, { context }: any) => void seen.push(args, context), json: true };
+    const model = [calling(["pay", { cents: "7" }], ["pay", { cents: "many" }], ["json", {}])];
+    const graph = agent(model, [pay, json], { needsApproval }, { context: typed() }).compile(saved());
+    const run = await graph.invoke(hi, { ...thread, context: "ada" });
+    expect(seen).toEqual([{ cents: 7 }, "ada"]);
+    expect(results(run)).toEqual(["tool: Payment 1", expect.stringMatching(/cents/), expect.stringMatching(/"to"/)]);
+  });
+
+  test("edited arguments are asked about anew, and a result from an edit spares the call", async () => {
+    const { pay, paid } = payments();
+    const graph = agent([answer], [pay], { needsApproval: { pay: true } }).compile(saved());
+    const { values } = await graph.invoke(hi, thread);
+    await graph.updateState(thread, {
+      messages: Object.assign(calling(["pay", { cents: 9 }]), { id: values.messages[1].id }),
+    });
+    const asked = await graph.invoke(resume(true), thread);
+    expect([asked.interrupts[0].value.input, paid]).toEqual([{ cents: 9 }, []]);
+    await graph.updateState(thread, { messages: new ToolMessage("Paid in cash", "c0") });
+    const run = await graph.invoke(null, thread);
+    expect([run.status, results(run), paid]).toEqual(["done", ["tool: Paid in cash"], []]);
+  });
+});
+
+test("a tool may ask, and its sibling does not run again", async () => {
+  const { pay, paid } = payments();
+  const ask = define("ask", () => interrupt("Colour?"));
+  const graph = agent([calling(["ask", {}], ["pay", { cents: 1 }])], [ask, pay]).compile(saved());
+  await graph.invoke(hi, thread);
+  expect(results(await graph.invoke(resume("Red"), thread))).toEqual(["tool: Red", "tool: Payment 1"]);
+  expect(paid).toEqual([1]);
+});
+
+test("LangGraph's interrupt in a tool fails the run, and the model is not told to go on", async () => {
+  const ask = define("ask", () => langgraph.interrupt("Colour?"));
+  const graph = agent([calling(["ask", {}])], [ask]).compile(saved());
+  await failure(graph.invoke(hi, thread), "OUTSIDE_NODE", "Import it from stepgraph");
+});
+
+test("calls that share an id, or have none, each run", async () => {
+  const { pay, paid } = payments();
+  const answer = (id: string | undefined, ...amounts: number[]) =>
+    new AIMessage({ content: "", tool_calls: amounts.map((cents) => ({ id, name: "pay", args: { cents } })) });
+  const graph = agent([answer("c", 1), answer("c", 2, 3), answer(undefined, 4, 5)], [pay]).compile(saved());
+  expect(results(await graph.invoke(hi, thread))).toHaveLength(5);
+  expect(paid).toEqual([1, 2, 3, 4, 5]);
+});
+
+test("a tool's Command applies, be it ours or LangGraph's, with one result for its call", async () => {
+  const ours = define("ours", () => new Command({ update: { log: ["ours"] } }));
+  const theirs = define("theirs", (_: unknown, { toolCallId }: any) => {
+    const update = { log: ["theirs"], messages: [new ToolMessage("Noted", toolCallId)] };
+    return new langgraph.Command({ update });
+  });
+  const run = await listen(agent([calling(["ours", {}], ["theirs", {}])], [ours, theirs]).compile(), hi);
+  expect([run.values.log, results(run)]).toEqual([
+    ["ours", "theirs"],
+    ["tool: Done.", "tool: Noted"],
+  ]);
+  expect(run.events.filter(({ type }) => type === "tool-result")).toHaveLength(2);
+});
+
+test("a tool hands over to a node of the parent graph", async () => {
+  const transfer = define("transfer", () => new Command({ goto: "billing", graph: Command.PARENT }));
+  const graph = loose({ messages: messages() })
+    .addNode("triage", agent([calling(["transfer", {}])], [transfer]).compile(), { ends: ["billing"] })
+    .addNode("billing", () => ({ messages: new AIMessage("Refunded") }))
+    .addEdge(START, "triage");
+  const { values } = await graph.compile().invoke(hi);
+  expect(show(values.messages)).toEqual(["human: Hi", "ai: ", "tool: Handed over to billing.", "ai: Refunded"]);
+});
+
+test("a tool gets the context, the thread, a writer and the runtime, and its model streams", async () => {
+  const { model } = await mockModel();
+  const look = define("look", async (_: unknown, { context, configurable, writer }: any) => {
+    writer("Looking");
+    return `${(await model.invoke(context)).text} in ${configurable.thread_id} at ${getRuntime().node}`;
+  });
+  const graph = agent([calling(["look", {}])], [look], {}, { context: typed() }).compile(saved());
+  const run = await listen(graph, hi, { ...thread, context: "ada" });
+  expect(results(run)).toEqual(["tool: You said ada in t at tools"]);
+  expect(run.tokens).toEqual(["You ", "said ", "ada", "Done"]);
+});
+
+test("onToolError words the result, or fails the task", async () => {
+  const tools = [define("broken", () => Promise.reject(new Error("Key hunter2 expired")))];
+  const build = (onToolError: unknown) => agent([calling(["broken", {}])], tools, { onToolError }).compile();
+  const run = await build((_: unknown, { toolName }: any) => `${toolName} failed`).invoke(hi);
+  expect(results(run)).toEqual(["tool: broken failed"]);
+  await failure(build((error: unknown) => Promise.reject(error)).invoke(hi), "NODE_FAILED", "expired");
+});
+
+describe("an aborted run", () => {
+  async function abortDuring(one: any, started: Promise<void>, after = () => {}) {
+    const [graph, controller] = [agent([calling(["slow", {}])], [one]).compile(saved()), new AbortController()];
+    const run = failure(graph.invoke(hi, { ...thread, signal: controller.signal }), "ABORTED");
+    await started;
+    controller.abort();
+    await run;
+    after();
+    return graph.invoke(null, { ...thread, whenBusy: "wait" });
+  }
+
+  test("keeps the result of a tool that never looked at its signal", async () => {
+    const [started, finished] = [gate(), gate()];
+    let runs = 0;
+    const slow = define("slow", async () => {
+      await sleep(5);
+      started.open();
+      await finished.opened;
+      return `Run ${++runs}`;
+    });
+    expect([results(await abortDuring(slow, started.opened, finished.open)), runs]).toEqual([["tool: Run 1"], 1]);
+  });
+
+  test.each<[string, (signal: AbortSignal) => Promise<unknown>]>([
+    ["listens", aborted],
+    ["combines it", (signal) => aborted(AbortSignal.any([signal]))],
+    [
+      "polls",
+      async (signal) => {
+        while (!signal.aborted) await sleep(1);
+      },
+    ],
+  ])("stops a tool that %s, and runs it again later", async (_, wait) => {
+    const started = gate();
+    let runs = 0;
+    const slow = define("slow", async (_: unknown, { signal }: any) => {
+      started.open();
+      if (++runs === 1) await wait(signal);
+      return `Run ${runs}`;
+    });
+    expect(results(await abortDuring(slow, started.opened))).toEqual(["tool: Run 2"]);
+  });
+
+  test("drops the request of a model within a tool", async () => {
+    const started = gate();
+    const { model, dropped } = await mockModel("openai", (_, count) => {
+      started.open();
+      return { text: "Yes", hold: count === 1 ? new Promise(() => {}) : undefined };
+    });
+    const slow = define("slow", async () => (await model.invoke("Hi")).text);
+    expect(results(await abortDuring(slow, started.opened))).toEqual(["tool: Yes"]);
+    await expect.poll(() => dropped.length).toBe(1);
+  });
+});
+
+test("mistakes are refused", async () => {
+  const { pay } = payments();
+  await failure(() => toolNode({ pay } as never), "INVALID_OPTION", "a list of LangChain's tools");
+  await failure(() => toolNode([pay, payments().pay]), "INVALID_OPTION", "two tools named 'pay'");
+  await failure(() => toolNode([pay], { handleToolErrors: false } as never), "INVALID_OPTION", "handleToolErrors");
+  await failure(() => toolNode([pay], { needsApproval: { pya: true } }), "INVALID_OPTION", "pya");
+  await failure(() => toolNode([pay], { needsApproval: true as never }), "INVALID_OPTION", "needsApproval");
+  await failure(() => toolNode([pay], { needsApproval: { pay: "yes" as never } }), "INVALID_OPTION", "a boolean");
+  await failure(() => toolRouter([pay] as never, "tools"), "INVALID_OPTION", "the name of the tool node");
+  const unrouted = loose({ messages: messages() })
+    .addNode("tools", toolNode([pay]))
+    .addEdge(START, "tools");
+  await failure(unrouted.compile().invoke(hi), "INVALID_ROUTE", "toolRouter");
+});
