@@ -23,3 +23,9 @@ export const INTERRUPT_ID_PREFIX = "interrupt_";
 export function isInterruptId(text: string): boolean {
   return text.startsWith(INTERRUPT_ID_PREFIX) && /\d/.test(text) && text.length > 24;
 }
+
+/**
+ * Marks answers by id that a client may be sending again, since the run that took them did not end well. Those whose
+ * questions are no longer open are passed over.
+ */
+export const RESENT: unique symbol = Symbol.for("stepgraph.resent");

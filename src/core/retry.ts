@@ -44,8 +44,9 @@ export function getRetryDelay(policy: RetryPolicy, attempt: number, error: unkno
 function readRetryAfter(error: unknown): number {
   const failure: HttpFailure = Object(error);
   const headers: Partial<Headers> = Object(failure.responseHeaders ?? failure.headers ?? failure.response?.headers);
-  const value =
-    headers.get?.("retry-after") ?? Object.entries(headers).find(([name]) => /^retry-after$/i.test(name))?.[1];
-  // It gives seconds, or a date.
-  return Number(value) * 1000 || Date.parse(String(value)) - Date.now() || 0;
+  const read = (wanted: string): unknown =>
+    headers.get?.(wanted) ?? Object.entries(headers).find(([name]) => name.toLowerCase() === wanted)?.[1];
+  // It gives seconds, or a date. Providers of models add a more exact header.
+  const value = read("retry-after");
+  return Number(read("retry-after-ms")) || Number(value) * 1000 || Date.parse(String(value)) - Date.now() || 0;
 }

@@ -69,6 +69,8 @@ export interface TaskResult {
   readonly rescued: boolean;
   /** The node has finished, but its routers have yet to. */
   readonly unrouted: boolean;
+  /** The node was stopped, and these are the writes that it had come to. It is unrouted too, and runs again. */
+  readonly draft?: true | undefined;
   readonly parentCommands: TaskResult | undefined;
   /** The joins that its subgraph left half filled. */
   readonly unmetJoins: readonly UnmetJoin[] | undefined;
@@ -86,7 +88,7 @@ export interface Failure {
 export type TaskOutcome<Result = TaskResult> =
   | { readonly status: "done"; readonly result: Result }
   | { readonly status: "paused" }
-  | ({ readonly status: "failed" } & Failure);
+  | ({ readonly status: "failed"; readonly draft?: Result | undefined } & Failure);
 
 /** The outcome of each task of a frame, or `undefined` for one that did not start. */
 export type Outcomes = readonly (TaskOutcome | undefined)[];

@@ -142,6 +142,7 @@ function addUnmetJoins(known: readonly UnmetJoin[], outcomes: Outcomes): readonl
 function addOutcomes({ tasks }: Frame, outcomes: Outcomes): Task[] {
   return tasks.map((task, index) => {
     const outcome = outcomes[index];
+    if (outcome?.status === "failed" && outcome.draft) return { ...task, result: outcome.draft, paused: false };
     return outcome?.status === "done"
       ? { ...task, result: outcome.result }
       : { ...task, paused: outcome ? outcome.status === "paused" : task.paused };

@@ -18,4 +18,5 @@ export { listAskedValues, peekTaskId } from "../functional/ambient.js";
 export type { RunStream } from "../graph/run-stream.js";
 export { type AttemptView, findAttempt, viewAttempt } from "./attempt-view.js";
 export { HostedGraph, type KeyInfo } from "./hosted-graph.js";
+export { readState, setDraft, tellHooks, throwIfStopped } from "./node-access.js";
 export { SharedStorage } from "./shared-storage.js";

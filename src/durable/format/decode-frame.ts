@@ -53,12 +53,13 @@ export class FrameDecoder {
     return State.create(this.scope.program).restore(entries);
   }
 
-  decodeResult({ writes, next, rescued, unrouted, upward, unmet }: ResultRecord): TaskResult {
+  decodeResult({ writes, next, rescued, unrouted, draft, upward, unmet }: ResultRecord): TaskResult {
     return {
       writes: writes.map(([name, ...value]) => ({ key: this.findKey(name), value: decodeWrite(value, this.codec) })),
       next: next.map((task) => this.decodeTask(task)),
       rescued: rescued ?? false,
       unrouted: unrouted ?? false,
+      draft,
       parentCommands: upward && this.forParent().decodeResult(upward),
       unmetJoins: unmet,
       preview: undefined,

@@ -96,7 +96,7 @@ export class FrameEncoder {
     );
   }
 
-  encodeResult({ writes, next, rescued, unrouted, parentCommands, unmetJoins }: TaskResult): ResultRecord {
+  encodeResult({ writes, next, rescued, unrouted, draft, parentCommands, unmetJoins }: TaskResult): ResultRecord {
     return {
       writes: writes
         .filter(({ key }) => key.kind !== "untracked")
@@ -104,6 +104,7 @@ export class FrameEncoder {
       next: this.encodeTasks(next),
       rescued: rescued || undefined,
       unrouted: unrouted || undefined,
+      draft,
       upward: parentCommands && this.forParent().encodeResult(parentCommands),
       unmet: unmetJoins,
     };

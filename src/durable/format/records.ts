@@ -150,6 +150,8 @@ export type ResultRecord = {
   readonly rescued?: true | undefined;
   /** The node has finished, but its routers have yet to. */
   readonly unrouted?: true | undefined;
+  /** The node was stopped, and runs again. */
+  readonly draft?: true | undefined;
   readonly upward?: ResultRecord | undefined;
   readonly unmet?: readonly AsJson<UnmetJoin>[] | undefined;
 };

@@ -1,14 +1,14 @@
 // Hands a Command's answers to their questions, and wakes the work that can then go on.
 import { GraphError, quoteNames } from "../../core/errors.js";
 import { isPlainObject } from "../../core/freeze.js";
-import { isInterruptId } from "../../core/interrupt.js";
+import { isInterruptId, RESENT } from "../../core/interrupt.js";
 import type { Json } from "../../core/json.js";
 import { andThen, awaitAll, type MaybePromise } from "../../core/promise.js";
 import { omitUnchecked, parse } from "../../core/schema.js";
 import type { ValueCodec } from "../codec/value-codec.js";
 import type { FrameRecord, QuestionRecord } from "../format/records.js";
 import { type FrameSite, visitFrame } from "../format/visit.js";
-import { type FoundQuestion, isOpen } from "../replay/questions.js";
+import { type FoundQuestion, isOpen, listAnswerable } from "../replay/questions.js";
 
 /** What a call may lift. */
 export interface Wakeup {
@@ -21,6 +21,16 @@ export interface Wakeup {
 /** Whether a `resume` gives answers by id, and is not itself one. */
 export function isAnswerMap(resume: unknown): resume is Record<string, unknown> {
   return isPlainObject(resume) && Object.keys(resume).some(isInterruptId);
+}
+
+/** A `resume` without the answers that were used before, if it allows that. A broken-off run needs none to carry on. */
+export function omitResentAnswers(resume: unknown, thread: FrameRecord, site: FrameSite): unknown {
+  if (!isPlainObject(resume) || !(RESENT in resume)) return resume;
+  const ids = new Set(listAnswerable(thread, site).map(({ question }) => question.id));
+  const fresh = Object.entries(resume).filter(([id]) => ids.has(id));
+  if (fresh.length > 0) return Object.fromEntries(fresh);
+  if (thread.status !== "done" && thread.status !== "paused") return undefined;
+  throw new GraphError("INVALID_RESUME", `The thread is ${thread.status}, and no open question of it is answered.`);
 }
 
 /** Works out which question each answer in a `resume` is for. A bare one is for the question that its caller could see. */
@@ -117,7 +127,9 @@ export function wake<Frame extends FrameRecord>(
       if (record.breakpoint && !passesPause) waiting++;
       return descend(record.breakpoint && passesPause ? { ...record, breakpoint: undefined } : record);
     },
-    work(work, _, descend) {
+    work(stored, _, descend) {
+      // A node that was stopped runs again, in place of its draft.
+      const work = stored.effects?.draft ? { ...stored, effects: undefined } : stored;
       const before = { waiting, answered };
       const next = descend(work);
       const asked = work.asked?.map((question) => {

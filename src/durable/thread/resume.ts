@@ -13,7 +13,7 @@ import { FrameDecoder } from "../format/decode-frame.js";
 import { isSettled, type QuestionRecord, type ThreadRecord } from "../format/records.js";
 import { type FrameSite, locateRoot, visitFrame } from "../format/visit.js";
 import { type FoundQuestion, listAnswerable } from "../replay/questions.js";
-import { matchAnswers, prepareAnswer, wake } from "./answers.js";
+import { matchAnswers, omitResentAnswers, prepareAnswer, wake } from "./answers.js";
 import { applyCommand } from "./edit.js";
 import { takeFinishedWrites } from "./finished-writes.js";
 import type { RootStore } from "./root-store.js";
@@ -110,8 +110,8 @@ export async function resumeThread(
   const checking = checkStoredValues(stored, run.program, codec, { parsed: writes });
   root.put("schemas", (isPromise(checking) ? await checking : checking).schemas);
 
-  const answers =
-    command?.resume === undefined ? undefined : await prepareAnswers(start, site, command.resume, isEdited);
+  const resume = omitResentAnswers(command?.resume, stored, site);
+  const answers = resume === undefined ? undefined : await prepareAnswers(start, site, resume, isEdited);
   store.thread.answered = answers ?? new Set();
   // After a crash, an abort or a failure, no caller has seen what paused. Nor has one that waited while it arose.
   const passesPause = mayPass && !answers && stored.status === "paused" && !seen;

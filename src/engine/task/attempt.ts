@@ -35,6 +35,8 @@ export interface Job<Result = unknown> {
   readonly isRemote?: boolean;
   /** The latest attempt. */
   attempt: Attempt | undefined;
+  /** Gives what to keep of it, should the run be stopped while it is at work. */
+  getDraft?: (() => Result | undefined) | undefined;
   /** Does the work. It throws what failed, or `PAUSE`. */
   execute(): MaybePromise<Result>;
   /** A result as the `updates` mode gives it. */

@@ -41,10 +41,10 @@ export function describeJob({ run, frame, node, kind, name, id, input }: Job): T
 }
 
 /** The outcome of a job that threw. */
-function classify({ attempt }: Job, error: unknown): TaskOutcome<never> {
+function classify<Result>({ attempt, token, getDraft }: Job<Result>, error: unknown): TaskOutcome<Result> {
   if (error === PAUSE) return PAUSED;
   // Whatever code throws once it has seen that it was cancelled is only its way of stopping.
-  if (attempt?.isCutShort) return { status: "failed", error: attempt.job.token.reason, fatal: false };
+  if (attempt?.isCutShort) return { status: "failed", error: token.reason, fatal: false, draft: getDraft?.() };
   return { status: "failed", error, fatal: attempt?.hasFailed ?? Object(error).code === "REPLAY_DIVERGED" };
 }
 
