@@ -7,7 +7,7 @@ const here = (path: string) => fileURLToPath(new URL(path, import.meta.url));
 /** Tests that need no build, no server and no browser. */
 const QUICK = [
   "test/{channels,engine,exactness,functional,graph,otel,store}/**/*.test.ts",
-  "test/ai/{agent,approval-edits,chat,compose,messages,tool-output}.test.ts",
+  "test/ai/{agent,answers,approval-edits,chat,compose,extend,options,messages,tool-output}.test.ts",
   "test/durable/{change-tracker,model,values}.test.ts",
 ];
 

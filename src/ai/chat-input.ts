@@ -1,11 +1,13 @@
 import { convertToModelMessages, isToolUIPart, safeValidateUIMessages, type UIMessage } from "ai";
+import { RESENT } from "../core/interrupt.js";
 import { Command, GraphError, type Interrupt } from "../index.js";
 import type { ToolQuestion } from "../tools/questions.js";
 import type { NewMessage } from "./messages.js";
 
 /**
- * A thread's next input, from the messages that `useChat` has sent: the user's new message, or a Command with the
- * approvals and tool results that they have given. The earlier messages are ignored, since the thread has its own.
+ * A thread's next input, from the messages that `useChat` has sent. That is the user's last message, which rewinds the
+ * thread if it has been sent before, as in an edit. Or it is a Command with the approvals and tool results that they have
+ * given, which also carries on a run that failed or was stopped. Earlier messages are ignored: the thread has its own.
  *
  * @example
  * const input = await fromChat((await request.json()).messages);
@@ -15,10 +17,18 @@ export async function fromChat(messages: readonly UIMessage[]): Promise<{ messag
   if (!checked.success)
     throw new GraphError("INVALID_INPUT", "These are not useChat's messages.", { cause: checked.error });
   const [last] = checked.data;
-  if (last?.role === "user") return { messages: await convertToModelMessages([last]) };
+  if (last?.role === "user") {
+    const converted = await convertToModelMessages([last]);
+    return { messages: converted.map((message) => (last.id ? { ...message, id: last.id, rewind: true } : message)) };
+  }
   const answers = last ? findAnswers(last) : [];
-  if (answers.length > 0) return new Command({ resume: Object.fromEntries(answers) }) as Command<never>;
-  throw new GraphError("INVALID_INPUT", "The chat must end with a message of the user, or an answer to a tool call.");
+  // Not `null` for a chat without answers, since that would also pass a breakpoint.
+  if (answers.length > 0 || (last?.role === "assistant" && last.parts.some(({ type }) => type === "step-start")))
+    return new Command({ resume: Object.defineProperty(Object.fromEntries(answers), RESENT, {}) }) as Command<never>;
+  throw new GraphError(
+    "INVALID_INPUT",
+    "The chat must end with a message of the user, or one that this agent has begun.",
+  );
 }
 
 function findAnswers({ parts }: UIMessage): [id: string, answer: unknown][] {
@@ -26,10 +36,20 @@ function findAnswers({ parts }: UIMessage): [id: string, answer: unknown][] {
   const questions = lastStep.flatMap((part) =>
     part.type === "data-interrupt" ? [part.data as Interrupt<string, ToolQuestion | undefined>] : [],
   );
-  return parts.filter(isToolUIPart).flatMap((part): [string, unknown][] => {
-    if (part.state === "approval-responded") return [[part.approval.id, part.approval.approved]];
-    const question = questions.find((one) => one?.value?.type === "result" && one.value.toolCallId === part.toolCallId);
-    if (question && part.state === "output-available") return [[question.id, part.output]];
-    return question && part.state === "output-error" ? [[question.id, { error: part.errorText }]] : [];
+  const calls = parts.filter(isToolUIPart);
+  const approvals = calls.flatMap(({ state, approval }): [string, unknown][] => {
+    if (state !== "approval-responded") return [];
+    const { id, approved, reason } = approval;
+    return [[id, reason ? { approved, reason } : approved]];
   });
+  const results = questions.flatMap((question): [string, unknown][] => {
+    // Some models use an id again in a later step.
+    const call =
+      question?.value?.type === "result"
+        ? calls.findLast(({ toolCallId }) => toolCallId === question.value?.toolCallId)
+        : undefined;
+    if (call?.state === "output-available") return [[question.id, call.output ?? null]];
+    return call?.state === "output-error" ? [[question.id, { toolError: call.errorText }]] : [];
+  });
+  return [...approvals, ...results];
 }

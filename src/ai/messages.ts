@@ -1,5 +1,6 @@
 import {
   assistantModelMessageSchema,
+  type FinishReason,
   generateId,
   type ModelMessage,
   systemModelMessageSchema,
@@ -7,17 +8,37 @@ import {
   userModelMessageSchema,
 } from "ai";
 import { BinaryOperatorAggregate, InvalidUpdateError, list } from "../index.js";
+import type { Usage } from "./usage.js";
+
+/** What a message may hold beside the AI SDK's fields. No provider is sent any of it. */
+export interface MessageDetails {
+  /** The tokens of the model call that gave this answer. */
+  readonly usage?: Usage | undefined;
+  /** Why this answer ended. Under `"length"` and `"content-filter"` it was cut short. */
+  readonly finishReason?: FinishReason | undefined;
+  /** This is the text that had been streamed when the run was stopped. */
+  readonly incomplete?: true | undefined;
+  /** A summary, which stands for this message and all before it in what the model is sent. */
+  readonly compaction?: { readonly text: string; readonly usage?: Usage | undefined } | undefined;
+}
 
 /** A message in the state: one of the AI SDK's, with an id. */
-export type Message = ModelMessage & { readonly id: string };
+export type Message = ModelMessage & MessageDetails & { readonly id: string };
 
 /** A message as it is written. */
-export type NewMessage = ModelMessage & {
-  /** Replaces the message with this id, if there is one. Default: a new id. */
-  readonly id?: string | undefined;
+export type NewMessage = ModelMessage &
+  MessageDetails &
+  Placement & {
+    /** Replaces the message with this id, if there is one. Default: a new id. */
+    readonly id?: string | undefined;
+  };
+
+interface Placement {
   /** Puts the message behind the one with this id. Default: at the end. */
   readonly after?: string | undefined;
-};
+  /** If it replaces a message, which must be of its role, all that follow that one are removed. */
+  readonly rewind?: boolean | undefined;
+}
 
 /** What {@link removeMessage} gives. */
 export interface MessageRemoval {
@@ -27,7 +48,7 @@ export interface MessageRemoval {
 /** What a node writes to {@link messages}. The items of a list take effect in order. */
 export type MessagesUpdate = NewMessage | MessageRemoval | readonly (NewMessage | MessageRemoval)[];
 
-type MessageEdit = (Message & { readonly after?: string | undefined }) | MessageRemoval;
+type MessageEdit = (Message & Placement) | MessageRemoval;
 
 /** Holds a conversation. Made by {@link messages}. */
 export class MessagesValue extends BinaryOperatorAggregate<readonly Message[], MessagesUpdate> {
@@ -123,7 +144,8 @@ function mergeMessages(conversation: readonly Message[], update: MessagesUpdate)
   const ids = known?.size === conversation.length ? known : new Set(conversation.map(({ id }) => id));
   const added: Message[] = [];
   for (const edit of edits) {
-    if ("remove" in edit || "after" in edit || ids.has(edit.id)) return applyMessageEdits(conversation, edits);
+    if ("remove" in edit || "after" in edit || "rewind" in edit || ids.has(edit.id))
+      return applyMessageEdits(conversation, edits);
     ids.add(edit.id);
     added.push(edit);
   }
@@ -142,12 +164,22 @@ function applyMessageEdits(conversation: readonly Message[], edits: readonly Mes
       removed.add(edit.remove);
       continue;
     }
-    const { after, ...rest } = edit;
-    const message = "after" in edit ? rest : edit;
+    const { after, rewind, ...rest } = edit;
+    const message = "after" in edit || "rewind" in edit ? rest : edit;
+    if (rewind) byId = rewindTo(byId, message);
     if (after === undefined) byId.set(edit.id, message);
     else byId = insertAfter(byId, after, message);
   }
   return [...byId.values()];
+}
+
+/** Drops the message that another replaces, and all that follow it. */
+function rewindTo(byId: Map<string, Message>, { id, role }: Message): Map<string, Message> {
+  const replaced = byId.get(id);
+  if (!replaced) return byId;
+  if (replaced.role !== role)
+    throw new InvalidUpdateError(`A ${role} message cannot take the place of the ${replaced.role} message '${id}'.`);
+  return new Map([...byId].slice(0, [...byId.keys()].indexOf(id)));
 }
 
 function insertAfter(byId: ReadonlyMap<string, Message>, after: string, message: Message): Map<string, Message> {

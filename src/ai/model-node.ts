@@ -1,53 +1,46 @@
-import {
-  asSchema,
-  generateText,
-  jsonSchema,
-  type ModelMessage,
-  type Output,
-  type StepResult,
-  streamText,
-  type Tool,
-  type ToolModelMessage,
-  type ToolSet,
-} from "ai";
+import { asSchema, type ModelMessage, type Output, type Tool, type ToolSet } from "ai";
+import { type Fields, isPlainObject } from "../core/freeze.js";
 import type { MaybePromise } from "../core/promise.js";
-import { GraphError, type Runtime } from "../index.js";
-import { getErrorText } from "../tools/run-call.js";
-import { createToolMessage, getToolCalls } from "./calls.js";
-import { type EventBody, pickCallFields, toEventBody } from "./events.js";
+import type { Runtime } from "../index.js";
+import { addTraceNote } from "../tools/trace-notes.js";
+import { settleCalls, toAnswer } from "./answer.js";
+import { getToolCalls } from "./calls.js";
 import { createMessageId } from "./ids.js";
-import { type Message, markValid, type NewMessage } from "./messages.js";
+import { type Message, type MessageRemoval, type NewMessage, removeMessage } from "./messages.js";
+import { generateAnswer, type Step, streamAnswer } from "./model-call.js";
+import {
+  type Absent,
+  checkCount,
+  checkOptions,
+  type GenerateOptions,
+  type ModelSettings,
+  refuseOption,
+  type ToolSettingName,
+} from "./options.js";
+import { toPrompt } from "./prompt.js";
+import { listAwaitedProviderCalls } from "./provider-calls.js";
 import { repairConversation } from "./repair.js";
-
-type GenerateOptions = Parameters<typeof generateText<ToolSet>>[0];
-type EmitEvent = (event: EventBody, messageId?: string) => MaybePromise<void>;
-
-/** The options of `generateText` that the graph takes over, and what stands in for each. */
-const TAKEN_OVER = {
-  prompt: "system",
-  messages: "the state's messages, or prepare",
-  experimental_output: "output",
-  prepareStep: "prepare",
-  experimental_prepareStep: "prepare",
-  stopWhen: "the run's recursionLimit",
-  maxRetries: "retry: { maxAttempts }",
-  abortSignal: "the run's signal",
-  toolApproval: "each tool's needsApproval",
-};
-
-/** The options of the AI SDK's `generateText`, less those that the graph takes over. */
-export type ModelSettings = Omit<GenerateOptions, keyof typeof TAKEN_OVER | "tools" | "output">;
+import { findStepLog } from "./step-log.js";
+import { InputRecorder } from "./tool-input.js";
+import { checkTools, findToolContext, type ToolSetup } from "./tool-setup.js";
+import { toUsage } from "./usage.js";
+import { isVersion7 } from "./version.js";
 
 /** Any state with a conversation. */
 export interface MessagesState {
   readonly messages: readonly Message[];
 }
 
-/** The options of {@link modelNode}. */
-export interface ModelOptions<State = MessagesState, Context = unknown, Value = never>
-  extends Omit<ModelSettings, "system"> {
-  /** The tools that the model may call. This node only offers them: the tool node runs them. */
-  readonly tools?: ToolSet | undefined;
+/** What `prepare` may change for one call. To change the tools, choose among them with `activeTools`. */
+export interface CallChanges extends Partial<ModelSettings>, Absent<ToolSettingName | "tools" | "output"> {
+  /** The messages that the model sees. */
+  readonly messages?: readonly ModelMessage[] | undefined;
+  /** The AI SDK's time limit for the call, in milliseconds. */
+  readonly timeout?: number | undefined;
+}
+
+/** The options that {@link modelNode} and an agent share. */
+export interface CallOptions<State, Context, Value> extends Omit<ModelSettings, "system">, Absent<"messages"> {
   /** The system prompt. It is not stored in the state. */
   readonly system?:
     | GenerateOptions["system"]
@@ -55,20 +48,27 @@ export interface ModelOptions<State = MessagesState, Context = unknown, Value = 
   /** What the last answer must be, such as `Output.object({ schema })`. It is written to the key `output`. */
   readonly output?: Output.Output<Value> | undefined;
   /** Changes one call: its model, its settings, or the messages that the model sees. The state keeps them all. */
-  readonly prepare?:
-    | ((
-        state: State,
-        runtime: Runtime<Context>,
-      ) => MaybePromise<(Partial<ModelSettings> & { messages?: readonly ModelMessage[] }) | undefined>)
-    | undefined;
+  readonly prepare?: ((state: State, runtime: Runtime<Context>) => MaybePromise<CallChanges | undefined>) | undefined;
   /** Streams from the provider even while nobody reads the `messages` stream mode, as an idle timeout needs. */
   readonly alwaysStream?: boolean | undefined;
 }
 
+/** The options of {@link modelNode}. */
+export interface ModelOptions<State = MessagesState, Context = unknown, Value = never>
+  extends CallOptions<State, Context, Value>,
+    Absent<ToolSettingName>,
+    Pick<CallChanges, "timeout"> {
+  /** The tools that the model may call. This node only offers them: the tool node runs them. */
+  readonly tools?: ToolSet | undefined;
+}
+
 /** What a model node writes. */
 export type ModelUpdate<Value> = [Value] extends [never]
-  ? { messages: NewMessage[] }
-  : { messages: NewMessage[]; output: Value | undefined };
+  ? { messages: (NewMessage | MessageRemoval)[] }
+  : { messages: (NewMessage | MessageRemoval)[]; output: Value | undefined };
+
+/** The options of a model node beside those of the AI SDK. */
+export const OWN_MODEL_OPTIONS = ["tools", "output", "prepare", "alwaysStream", "timeout"];
 
 /**
  * A node that calls a model once with the conversation, and appends its answer. The AI SDK's own retries are off, so
@@ -80,64 +80,129 @@ export type ModelUpdate<Value> = [Value] extends [never]
 export function modelNode<State extends MessagesState = MessagesState, Context = unknown, Value = never>(
   options: ModelOptions<State, Context, Value>,
 ): (state: State, runtime: Runtime<Context>) => Promise<ModelUpdate<NoInfer<Value>>> {
-  checkModelOptions(options);
-  const { tools = {}, system, prepare, alwaysStream, ...settings } = options;
-  const offered = Object.fromEntries(Object.entries(tools).map(([name, tool]) => [name, toDeclaredTool(tool)]));
-  const isObserved = [settings, ...Object.values(tools)].flatMap(Object.keys).some((key) => OBSERVERS.test(key));
+  checkOptions("modelNode", options, OWN_MODEL_OPTIONS);
+  checkCount("The timeout of modelNode", options?.timeout);
+  const { tools = {}, ...rest } = options ?? {};
+  return createModelNode(rest as CallOptions<MessagesState, unknown, unknown>, { tools }, false) as never;
+}
+
+/** The model node for options that have been checked. With `isLogged`, its callbacks go through the run's log. */
+export function createModelNode(
+  options: CallOptions<MessagesState, unknown, unknown>,
+  setup: ToolSetup,
+  isLogged: boolean,
+): (state: MessagesState, runtime: Runtime) => Promise<Fields> {
+  const { prepare, alwaysStream, output, ...given } = options;
+  const { model } = given;
+  if (typeof model !== "string" && !model?.specificationVersion)
+    refuseOption("model must be a language model of the AI SDK.");
+  if (output && !output.parseCompleteOutput)
+    refuseOption("output must be one of the AI SDK's: Output.object({ schema }).");
+  const { tools } = setup;
+  checkTools(tools);
+  const settings = applyChanges({}, given);
+  const offerTools = createToolOffer(setup);
+  const isObserved = [settings, ...Object.values(tools)].some(hasObserver);
+
   return async (state, runtime) => {
     const id = createMessageId(runtime);
-    const changes = await prepare?.(state, runtime);
-    const { prompt, repairs } = repairConversation(state.messages);
-    const call = {
-      ...settings,
-      system: typeof system === "function" ? await system(state, runtime) : system,
-      ...changes,
-      ...(changes?.messages
-        ? { messages: repairConversation(changes.messages as Message[]).prompt }
-        : isObserved
-          ? { messages: prompt }
-          : skipValidation(prompt)),
-      tools: offered,
+    // An edit has moved the text that this call replaces into the state.
+    const outdated = state.messages.findLast(
+      (message) => message.incomplete && (message.id === id || message === state.messages.at(-1)),
+    );
+    const shown = outdated ? { ...state, messages: state.messages.filter((message) => message !== outdated) } : state;
+    const { messages: chosen, ...changes } = (await prepare?.(shown, runtime)) ?? {};
+    if (prepare) checkOptions("What prepare returns", changes, ["timeout"]);
+    const { repaired, repairs } = repairConversation(shown.messages);
+    const prompt = toPrompt(chosen ? repairConversation(chosen as Message[]).repaired : repaired);
+    const changed = applyChanges(settings, changes);
+    const [inputs, parser] = [new InputRecorder(), output && deferParsing(output)];
+    const plain = {
+      ...changed,
+      system: typeof changed.system === "function" ? await changed.system(shown, runtime) : changed.system,
+      ...(chosen || isObserved || hasObserver(changes) || isVersion7() ? { messages: prompt } : skipValidation(prompt)),
+      ...offerTools(inputs, runtime),
+      output: parser?.output,
       maxRetries: 0,
       abortSignal: runtime.signal,
     } as GenerateOptions;
+    const call = (isLogged && (await findStepLog()?.startStep(plain))) || plain;
     const streams = alwaysStream || runtime.isStreamed("messages");
-    const emit: EmitEvent = (event, messageId = id) => runtime.emitMessage({ ...event, messageId });
-    const result = streams ? await streamAnswer(call, emit) : await generateText(call);
-    const step = (await result.steps).at(-1);
-    if (!step) throw new Error("The model gave no answer.");
-    const answer = getAssistantMessage(step);
-    const output = settings.output && { output: getToolCalls(answer).length === 0 ? await result.output : undefined };
-    await emit({ type: "finish-step", finishReason: step.finishReason, usage: step.usage });
-    const rejections = await rejectUnusableCalls(step, answer, `${id}.refused`, emit);
-    return { messages: [...repairs, markValid({ ...answer, id }), ...rejections], ...output } as ModelUpdate<Value>;
+    const step = await (streams ? streamAnswer(call, tools, id, runtime) : generateAnswer(call));
+
+    const { finishReason, usage } = step;
+    addTraceNote(runtime, { type: "answer", finishReason, ...toUsage(usage) });
+    const answer = toAnswer(step, inputs, id);
+    const isLast = (): boolean =>
+      getToolCalls(answer).length === 0 && listAwaitedProviderCalls([...prompt, answer], tools).length === 0;
+    const parsed = parser && { output: isLast() ? await parser.parse(step) : undefined };
+    await runtime.emitMessage({ type: "finish-step", finishReason, usage, messageId: id });
+    const settled = await settleCalls(step, answer, tools, runtime);
+    return { messages: [...(outdated ? [removeMessage(outdated.id)] : []), ...repairs, answer, ...settled], ...parsed };
   };
 }
 
-function checkModelOptions(options: Pick<ModelOptions<never, never, unknown>, "model" | "output" | "tools">): void {
-  const { model, output, tools } = options;
-  const refuse = (message: string): never => {
-    throw new GraphError("INVALID_OPTION", message);
+/** Lays changes over settings as `prepareStep` does: `undefined` changes nothing, and `providerOptions` are merged. */
+function applyChanges(settings: Fields, { instructions, ...changes }: Fields): Fields {
+  const all = { ...settings };
+  for (const [name, value] of Object.entries({ ...changes, system: instructions ?? changes.system }))
+    if (value !== undefined) all[name] = name === "providerOptions" ? mergeDeeply(all[name], value) : value;
+  return all;
+}
+
+function mergeDeeply(base: unknown, changes: unknown): unknown {
+  if (!isPlainObject(base) || !isPlainObject(changes)) return changes === undefined ? base : changes;
+  const names = Object.keys({ ...base, ...changes });
+  return Object.fromEntries(names.map((name) => [name, mergeDeeply(base[name], changes[name])]));
+}
+
+/** Gives the options that offer the tools to one call. The AI SDK parses and repairs their calls, but cannot run them. */
+function createToolOffer(setup: ToolSetup): (inputs: InputRecorder, runtime: Runtime) => Fields {
+  const { tools, experimental_refineToolInput: refinements = {}, toolCallConcurrency, ...passed } = setup;
+  const declared = Object.entries(tools).map(([name, { execute, needsApproval, ...tool }]) => {
+    return { name, tool, schema: asSchema((tool as Tool).inputSchema) };
+  });
+  return (inputs, runtime) => {
+    const offered = declared.map(({ name, tool, schema }) => [
+      name,
+      { ...tool, inputSchema: inputs.watchSchema(schema) },
+    ]);
+    const both = { ...passed, tools: Object.fromEntries(offered) };
+    if (!isVersion7()) return { ...both, experimental_context: setup.experimental_context ?? runtime.context };
+    const contexts = declared.map(({ name }) => [name, findToolContext(setup, name, runtime)]);
+    const watched = Object.entries(refinements).map(([name, refine]) => [
+      name,
+      refine && inputs.watchRefinement(refine),
+    ]);
+    return {
+      ...both,
+      toolsContext: Object.fromEntries(contexts),
+      experimental_refineToolInput: Object.fromEntries(watched),
+    };
   };
-  if (typeof model !== "string" && !model?.specificationVersion)
-    refuse("model must be a language model of the AI SDK.");
-  if (output && !output.parseCompleteOutput) refuse("output must be one of the AI SDK's: Output.object({ schema }).");
-  if (Array.isArray(tools)) refuse("tools must be an object of the AI SDK's tools by name, not a list.");
-  for (const [name, instead] of Object.entries(TAKEN_OVER))
-    if (name in options) refuse(`${name} is not an option here. Use ${instead}.`);
 }
 
-/**
- * A tool as the model sees it. The AI SDK can neither run it nor parse its input, so the conversation keeps what the
- * model wrote, and the tool node parses that once.
- */
-function toDeclaredTool({ execute, needsApproval, ...tool }: Tool): Tool {
-  const schema = asSchema(tool.inputSchema);
-  return { ...tool, inputSchema: jsonSchema(() => schema.jsonSchema) } as Tool;
+/** The AI SDK would parse every answer, since each is the last of its loop. This leaves that for later. */
+function deferParsing(output: Output.Output<unknown>): {
+  output: Output.Output<unknown>;
+  parse(step: Step): Promise<unknown>;
+} {
+  // Version 7 may choose another text than the step's.
+  let chosen: string | undefined;
+  const parseCompleteOutput = async ({ text }: { text: string }): Promise<void> => {
+    chosen = text;
+  };
+  return {
+    output: Object.assign(Object.create(output), { parseCompleteOutput }),
+    parse: ({ text, response, usage, finishReason }) =>
+      output.parseCompleteOutput({ text: chosen ?? text }, { response, usage, finishReason }),
+  };
 }
 
-/** The settings and tool hooks that are shown a call's `messages`, rather than those of its step. */
-const OBSERVERS = /telemetry|repairToolCall|onStart|onInput/i;
+/** Whether settings or a tool have a function that is shown a call's `messages`, rather than those of its step. */
+function hasObserver(options: object): boolean {
+  return Object.keys(options).some((key) => /telemetry|repairToolCall|onStart|onInput/i.test(key));
+}
 
 /**
  * Version 6 of the AI SDK validates a call's `messages` anew each time, which costs more than all else, and the channel
@@ -151,40 +216,4 @@ function skipValidation(prompt: ModelMessage[]): Pick<GenerateOptions, "messages
     messages: [...prompt.filter(({ role }) => role === "system"), request],
     prepareStep: () => ({ messages: prompt }),
   };
-}
-
-async function streamAnswer(call: GenerateOptions, emit: EmitEvent) {
-  // Errors come as parts. Without a handler the AI SDK would print them too.
-  const result = streamText({ ...(call as Parameters<typeof streamText<ToolSet>>[0]), onError: () => {} });
-  for await (const part of result.fullStream) {
-    if (part.type === "error") throw part.error;
-    const event = toEventBody(part);
-    if (event) await emit(event);
-  }
-  call.abortSignal?.throwIfAborted();
-  return result;
-}
-
-function getAssistantMessage({ response, finishReason, rawFinishReason }: StepResult<ToolSet>): ModelMessage {
-  if (finishReason === "error") throw new Error(`The model broke off its answer (${rawFinishReason ?? "error"}).`);
-  return response.messages.find(({ role }) => role === "assistant") ?? { role: "assistant", content: [] };
-}
-
-/** Answers the calls that must not run: those that the AI SDK could not read, and all in an answer that was cut short. */
-async function rejectUnusableCalls(
-  { toolCalls, finishReason }: StepResult<ToolSet>,
-  answer: ModelMessage,
-  id: string,
-  emit: EmitEvent,
-): Promise<NewMessage[]> {
-  const isCut = finishReason === "length" || finishReason === "content-filter";
-  const content: ToolModelMessage["content"] = [];
-  for (const call of getToolCalls(answer)) {
-    const unread = toolCalls.find(({ toolCallId, invalid }) => invalid && toolCallId === call.toolCallId);
-    if (!isCut && !unread) continue;
-    const error = isCut ? `Not run, since the answer was cut short (${finishReason}).` : getErrorText(unread?.error);
-    content.push(...createToolMessage(call, { type: "error-text", value: error }).content);
-    await emit({ type: "tool-error", ...pickCallFields(call), error }, id);
-  }
-  return content.length > 0 ? [{ role: "tool", content, id }] : [];
 }

@@ -4,19 +4,19 @@ import type { Message, NewMessage } from "./messages.js";
 
 /**
  * Providers refuse a conversation unless each call is followed at once by its result. A discarded pause leaves a call
- * open, and an edit can come between the two. Gives the prompt to send, and the writes that repair the state too.
+ * open, and an edit can come between the two. Gives the messages to send, and the writes that repair the state too.
  *
  * For example, `[call A, user, result A]` becomes `[call A, result A, user]`, and `[call A, user]` gets an error as
  * the result of A.
  */
-export function repairConversation(messages: readonly Message[]): { prompt: ModelMessage[]; repairs: NewMessage[] } {
+export function repairConversation(messages: readonly Message[]): { repaired: Message[]; repairs: NewMessage[] } {
   const all = Array.from(messages);
-  const prompt: ModelMessage[] = [];
+  const repaired: Message[] = [];
   const repairs: NewMessage[] = [];
   let open: ToolCallPart[] = [];
   // The loop also visits the results that it inserts.
   for (const [index, message] of all.entries()) {
-    if (canFollow(message, prompt.at(-1))) prompt.push(message);
+    if (canFollow(message, repaired.at(-1))) repaired.push(message);
     open = message.role === "tool" ? open.filter((call) => !hasResult(message, call)) : getToolCalls(message);
     const [call] = open;
     if (!call || all[index + 1]?.role === "tool") continue;
@@ -24,7 +24,7 @@ export function repairConversation(messages: readonly Message[]): { prompt: Mode
     all.splice(index + 1, 0, result);
     repairs.push({ ...result, after: message.id });
   }
-  return { prompt, repairs };
+  return { repaired, repairs };
 }
 
 /** A model may answer with nothing, and trimming may cut a result off from its call. No provider takes either. */

@@ -1,52 +1,86 @@
-import type { ToolCallPart, ToolModelMessage } from "ai";
+import type { Tool, ToolCallPart, ToolModelMessage } from "ai";
 import type { Runtime } from "../index.js";
 import { peekTaskId } from "../integration/index.js";
+import type { ApprovalDecision } from "../tools/questions.js";
 import { createToolMessage } from "./calls.js";
-import { type EventBody, pickCallFields } from "./events.js";
+import { type AgentEvent, type CallFields, pickCallFields } from "./events.js";
 import { markValid, type NewMessage } from "./messages.js";
 import { toEventOutput, toResultMessage } from "./tool-output.js";
 
-type ReplyUpdate = Promise<{ messages: NewMessage[] }>;
-
-/** Makes the update that answers a tool call, and emits the same outcome to the `messages` stream mode. */
+/** Makes the message that answers a tool call, and emits the same outcome to the `messages` stream mode. */
 export class ToolReply {
   private readonly id: string;
 
   constructor(
     private readonly call: ToolCallPart,
+    private readonly tool: Tool | undefined,
     private readonly runtime: Pick<Runtime, "taskId" | "emitMessage" | "isStreamed">,
   ) {
     this.id = `${peekTaskId(runtime)}-${call.toolCallId}`;
   }
 
   reportProgress(result: unknown): void | Promise<void> {
-    const output = toEventOutput(result);
-    return this.emit({ type: "tool-result", ...pickCallFields(this.call), output, preliminary: true });
+    const fields = this.describe(true);
+    return this.runtime.emitMessage({
+      type: "tool-result",
+      ...fields,
+      output: toEventOutput(result),
+      preliminary: true,
+    });
   }
 
-  async succeed(result: unknown, toModelOutput?: Parameters<typeof toResultMessage>[2]): ReplyUpdate {
+  /** The call has given a result. `toModelOutput` is the tool's own, bound to this call. */
+  async succeed(result: unknown, toModelOutput?: Parameters<typeof toResultMessage>[2]): Promise<NewMessage> {
     const message = await toResultMessage(this.call, result, toModelOutput);
     if (this.runtime.isStreamed("messages"))
-      await this.emit({ type: "tool-result", ...pickCallFields(this.call), output: toEventOutput(result) });
-    return { messages: [markValid({ ...message, id: this.id })] };
+      await this.runtime.emitMessage({ type: "tool-result", ...this.describe(true), output: toEventOutput(result) });
+    return markValid({ ...message, id: this.id });
   }
 
-  fail(error: string): ReplyUpdate {
-    const message = createToolMessage(this.call, { type: "error-text", value: error });
-    return this.finish({ type: "tool-error", ...pickCallFields(this.call), error }, message);
+  /** The call has run, and thrown `cause`. */
+  fail(error: string, cause: unknown): Promise<NewMessage> {
+    return this.finishWithError({ type: "tool-error", ...this.describe(true), error }, cause);
   }
 
-  deny(reason: string): ReplyUpdate {
-    const message = createToolMessage(this.call, { type: "execution-denied", reason });
-    return this.finish({ type: "tool-output-denied", ...pickCallFields(this.call) }, message);
+  /** The call cannot run. */
+  reject(error: string, cause: unknown): Promise<NewMessage> {
+    return this.finishWithError({ type: "tool-error", ...this.describe(false), error }, cause);
   }
 
-  private async finish(event: EventBody, message: ToolModelMessage): ReplyUpdate {
-    await this.emit(event);
-    return { messages: [{ ...message, id: this.id }] };
+  /** Whoever was asked for the call's result has answered with an error. */
+  relayError(error: string): Promise<NewMessage> {
+    const message = createToolMessage(this.call, { type: "error-text", value: error }, this.call.providerOptions);
+    return this.finish({ type: "tool-error", ...this.describe(false), error, answered: true }, message);
   }
 
-  private emit(event: EventBody): void | Promise<void> {
-    return this.runtime.emitMessage({ ...event, messageId: this.id });
+  deny(reason: string | undefined): Promise<NewMessage> {
+    const message = createToolMessage(this.call, { type: "execution-denied", ...(reason !== undefined && { reason }) });
+    return this.finish({ type: "tool-output-denied", ...this.describe(false) }, message);
+  }
+
+  /** Answers the provider, which has asked whether it may run the call. */
+  async answerProvider(approvalId: string, { approved, reason }: ApprovalDecision): Promise<NewMessage> {
+    const response = { type: "tool-approval-response", approvalId, approved, reason, providerExecuted: true } as const;
+    if (approved) return { role: "tool", content: [response], id: this.id };
+    // The AI SDK adds this result too, and OpenAI's provider knows by the id that it is not to be sent.
+    const output = { type: "execution-denied", reason, providerOptions: { openai: { approvalId } } } as const;
+    const content = [response, ...createToolMessage(this.call, output).content];
+    return this.finish({ type: "tool-output-denied", ...this.describe(false) }, { role: "tool", content });
+  }
+
+  private describe(hasRun: boolean): CallFields & { messageId: string } {
+    const { call, tool } = this;
+    const providerMetadata = hasRun && tool?.execute ? call.providerOptions : undefined;
+    return { ...pickCallFields({ ...call, dynamic: true, providerMetadata }, tool), messageId: this.id };
+  }
+
+  private finishWithError(event: Extract<AgentEvent, { type: "tool-error" }>, cause: unknown): Promise<NewMessage> {
+    const message = createToolMessage(this.call, { type: "error-text", value: event.error }, event.providerMetadata);
+    return this.finish(Object.defineProperty(event, "cause", { value: cause }), message);
+  }
+
+  private async finish(event: AgentEvent, message: ToolModelMessage): Promise<NewMessage> {
+    await this.runtime.emitMessage(event);
+    return { ...message, id: this.id };
   }
 }

@@ -4,7 +4,13 @@ import { isTransient, type RetryPolicy } from "../index.js";
 const FINAL =
   /^AI_(Load|Unsupported|NoSuch(Model|Provider)|Invalid(Argument|Prompt|MessageRole|DataContent)|MissingTool|Retry)/;
 
-/** The default retry policy, less the errors of a wrong set-up, such as a missing API key. */
+/**
+ * The default retry policy, with all that the AI SDK would try again, such as a 409, and less the errors of a wrong
+ * set-up, such as a missing API key.
+ */
 export const modelRetry: RetryPolicy = {
-  retryOn: (error) => isTransient(error) && !FINAL.test(String(Object(error).name)),
+  retryOn(error) {
+    const { isRetryable, name } = Object(error);
+    return isRetryable === true || (isTransient(error) && !FINAL.test(String(name)));
+  },
 };

@@ -1,21 +1,36 @@
 import { type InferToolOutput, NoSuchToolError, type Tool, type ToolCallPart, type ToolSet } from "ai";
+import type { Fields } from "../core/freeze.js";
 import { checkKeys } from "../core/suggest.js";
-import type { CommandTypes, Runtime } from "../index.js";
-import { askResult } from "../tools/questions.js";
+import { type CommandTypes, type Runtime, task } from "../index.js";
+import { throwIfStopped } from "../integration/index.js";
+import { askApproval, askResult } from "../tools/questions.js";
 import { checkToolRequest } from "../tools/route.js";
-import { getErrorText, runToolCall } from "../tools/run-call.js";
-import { getLastExchange, hasResult } from "./calls.js";
+import { runToolCall, type ToolOutcome } from "../tools/run-call.js";
+import { addTraceNote } from "../tools/trace-notes.js";
+import { findResult, findTool, getLastExchange } from "./calls.js";
 import type { NewMessage } from "./messages.js";
+import { findApprovalId } from "./provider-calls.js";
 import { ToolReply } from "./reply.js";
-import { createToolOptions, findTool, parseToolInput, type ToolRequest } from "./tool-router.js";
+import { findStepLog } from "./step-log.js";
+import { type Ending, type Execution, runBetweenCallbacks, toToolPart } from "./tool-callbacks.js";
+import { parseToolInput, toShownCall } from "./tool-input.js";
+import type { ToolRequest } from "./tool-router.js";
+import { checkTools, createToolOptions, findRefinement, type ToolSetup } from "./tool-setup.js";
+import type { ToolWrites } from "./tool-state.js";
+import { toErrorText } from "./version.js";
 
 /** The options of {@link toolNode}. */
 export interface ToolNodeOptions {
   /**
-   * Gives the text that the model gets when a tool throws. Default: the error's message. If it throws, the task fails,
-   * and the node's own `retry` and `onError` apply.
+   * Gives the text that the model gets when a tool throws. Default: the error's message, as the AI SDK words it. If it
+   * throws, the task fails, and the node's own `retry` and `onError` apply.
    */
   readonly onToolError?: ((error: unknown, call: ToolCallPart) => string | Promise<string>) | undefined;
+}
+
+/** The answer to a `result` question with which the call fails. The model is told the text. */
+export interface ToolErrorAnswer {
+  readonly toolError: string;
 }
 
 /** The Commands that these tools return. */
@@ -42,48 +57,120 @@ export function toolNode<Tools extends ToolSet>(
   options: ToolNodeOptions = {},
 ): (request: ToolRequest, runtime: Runtime<unknown, never, never>) => Promise<ToolUpdate<CommandsOf<Tools>>> {
   checkKeys("toolNode", options, ["onToolError"]);
-  const { onToolError = getErrorText } = options;
-  const node = async (request: ToolRequest, runtime: Runtime): Promise<unknown> => {
+  checkTools(tools);
+  return createToolNode({ tools }, options.onToolError ?? toErrorText) as never;
+}
+
+/** The same for an agent's tools and options. `writes` is there if its tools can write to the state. */
+export function createToolNode(
+  setup: ToolSetup,
+  onToolError: NonNullable<ToolNodeOptions["onToolError"]>,
+  writes?: ToolWrites,
+): (request: ToolRequest, runtime: Runtime) => Promise<unknown> {
+  const { tools } = setup;
+  return async (request, runtime) => {
     checkToolRequest(request, runtime);
-    const { call, messages, needsApproval } = request;
-    const { toolCallId, toolName } = call;
-    // The model node has refused this call. Its task still leads back to the model.
-    if (getLastExchange(messages).some((message) => hasResult(message, call))) return undefined;
-    const reply = new ToolReply(call, runtime);
+    const { messages, needsApproval } = request;
+    const call = toShownCall(request.call);
+    // The model node has settled this call. Its task still leads back to the model.
+    const settled = findResult(getLastExchange(messages), call)?.output;
+    if (settled?.type === "error-text") addTraceNote(runtime, { type: "tool-error", error: new Error(settled.value) });
+    if (settled) return undefined;
     const tool = findTool(tools, call);
-    if (!tool) return reply.fail(new NoSuchToolError({ toolName, availableTools: Object.keys(tools) }).message);
-    const parsed = await parseToolInput(tool, call);
-    if ("error" in parsed) return reply.fail(parsed.error.message);
-    const outcome = await runToolCall(
-      {
-        call,
-        needsApproval,
-        isApprovalComputed: typeof tool.needsApproval === "function",
-        execute: () =>
-          tool.execute
-            ? readFinalOutput(tool.execute(parsed.input, createToolOptions(call, messages, runtime)), reply)
-            : askResult(call, runtime),
-        describeError: (error) => onToolError(error, call),
-      },
-      runtime,
-    );
-    if (outcome.type === "denied") return reply.deny(outcome.text);
-    if (outcome.type === "error") return reply.fail(outcome.text);
-    if (outcome.type === "command") return [await reply.succeed(outcome.text), outcome.command];
-    const { output } = outcome;
-    return reply.succeed(output, () => tool.toModelOutput?.({ toolCallId, input: parsed.input, output }));
+    // In the AI SDK, a result that comes after an approval lacks the metadata of its call.
+    const reply = new ToolReply(needsApproval ? { ...call, providerOptions: undefined } : call, tool, runtime);
+    if (call.providerExecuted) {
+      const approvalId = findApprovalId(messages, call);
+      return approvalId === undefined
+        ? undefined
+        : { messages: [await reply.answerProvider(approvalId, askApproval(call, runtime))] };
+    }
+    const reject = async (error: Error): Promise<unknown> => {
+      addTraceNote(runtime, { type: "tool-error", error });
+      return { messages: [await reply.reject(toErrorText(error), error)] };
+    };
+    if (!tool) return reject(new NoSuchToolError({ toolName: call.toolName, availableTools: Object.keys(tools) }));
+    const parsed = await parseToolInput(tool, request.call, findRefinement(setup, call));
+    if ("error" in parsed) return reject(parsed.error);
+
+    const execution = {
+      tool,
+      call: { ...call, input: parsed.input },
+      options: await createToolOptions(setup, tool, request, runtime),
+    };
+    const execute = (): unknown => {
+      // The run may have been stopped while this call waited for its turn.
+      if (request.concurrency) throwIfStopped(runtime);
+      if (!tool.execute) return askResult(call, runtime);
+      return runBetweenCallbacks(setup, execution, runtime, () => executeTool(execution, reply));
+    };
+    const isApprovalComputed = typeof tool.needsApproval === "function";
+    const run = (): Promise<ToolOutcome> =>
+      runToolCall(
+        { call, needsApproval, isApprovalComputed, execute, describeError: (error) => onToolError(error, call) },
+        runtime,
+      );
+    const written: Fields[] = [];
+    const outcome = await (writes ? writes.collect(runtime, written, run) : run());
+    const update = { messages: [await toMessage(outcome, execution, reply)] };
+    if (outcome.type === "command") return [update, ...written, outcome.command];
+    return outcome.type === "result" && written.length > 0 ? [update, ...written] : update;
   };
-  return node as never;
+}
+
+/** Answers a call whose tool has thrown, or has timed out. */
+export async function failToolCall(
+  tools: ToolSet,
+  call: ToolCallPart,
+  error: unknown,
+  text: string,
+  runtime: Runtime,
+): Promise<NewMessage> {
+  addTraceNote(runtime, { type: "tool-error", error });
+  const tool = findTool(tools, call);
+  return logResult({ tool, call }, { error }, await new ToolReply(call, tool, runtime).fail(text, error));
+}
+
+async function toMessage(outcome: ToolOutcome, execution: Execution, reply: ToolReply): Promise<NewMessage> {
+  if (outcome.type === "denied") return reply.deny(outcome.reason);
+  if (outcome.type === "error")
+    return logResult(execution, { error: outcome.error }, await reply.fail(outcome.text, outcome.error));
+  if (outcome.type === "command")
+    return logResult(execution, { output: outcome.text }, await reply.succeed(outcome.text));
+  const [{ tool, call }, { output }] = [execution, outcome];
+  if (!tool.execute && isErrorAnswer(output)) return reply.relayError(output.toolError);
+  const toModelOutput = () => tool.toModelOutput?.({ toolCallId: call.toolCallId, input: call.input, output });
+  return logResult(execution, { output }, await reply.succeed(output, toModelOutput));
+}
+
+function logResult(execution: Parameters<typeof toToolPart>[0], ending: Ending, message: NewMessage): NewMessage {
+  findStepLog()?.addResult(toToolPart(execution, ending), message);
+  return message;
 }
 
 /** A tool that is an async generator reports its progress, and its last value is its result. */
-async function readFinalOutput(output: unknown, reply: ToolReply): Promise<unknown> {
+async function executeTool({ tool, call, options }: Execution, reply: ToolReply): Promise<unknown> {
+  if (Object(tool).replay === "never") await claimCall();
+  const output = tool.execute?.(call.input, options);
   if (!isAsyncIterable(output)) return output;
   let last: unknown;
   for await (last of output) await reply.reportProgress(last);
   return last;
 }
 
+/** Stores that the call has begun, and throws if that was stored before. */
+async function claimCall(): Promise<void> {
+  let isFirst = false;
+  await task("begin", () => {
+    isFirst = true;
+  })();
+  if (!isFirst) throw new Error("This call was interrupted, and may have had its effect. It is not run again.");
+}
+
 function isAsyncIterable(value: unknown): value is AsyncIterable<unknown> {
   return Symbol.asyncIterator in Object(value);
+}
+
+function isErrorAnswer(answer: unknown): answer is ToolErrorAnswer {
+  return typeof Object(answer).toolError === "string" && Object.keys(Object(answer)).length === 1;
 }

@@ -22,10 +22,11 @@ export async function toResultMessage(
     const custom = await toModelOutput?.();
     if (custom !== undefined) return parseCustomOutput(call, custom);
     const value = toJsonValue(result);
-    return createToolMessage(call, typeof value === "string" ? { type: "text", value } : { type: "json", value });
+    const output: ToolOutput = typeof result === "string" ? { type: "text", value: result } : { type: "json", value };
+    return createToolMessage(call, output, call.providerOptions);
   } catch (error) {
     // The raw result is no fallback, since `toModelOutput` may be there to keep a part of it from the model.
-    const message = createToolMessage(call, { type: "text", value: UNAVAILABLE });
+    const message = createToolMessage(call, { type: "text", value: UNAVAILABLE }, call.providerOptions);
     return { ...message, providerOptions: { stepgraph: { conversionError: getErrorText(error) } } };
   }
 }
@@ -41,12 +42,12 @@ export function toEventOutput(result: unknown): JSONValue {
 
 /** Checks what `toModelOutput` gave. Only `content` may hold bytes and URLs, so all else is made JSON first. */
 function parseCustomOutput(call: ToolCallPart, output: ToolOutput): ToolModelMessage {
-  const message = createToolMessage(call, output);
+  const message = createToolMessage(call, output, call.providerOptions);
   return toolModelMessageSchema.parse(output.type === "content" ? message : toJsonValue(message));
 }
 
 /** A value as the provider will get it. Unlike a class instance, that can always be stored. */
-function toJsonValue(value: unknown): JSONValue {
+export function toJsonValue(value: unknown): JSONValue {
   if (typeof value === "string") return value;
   const ancestors: { original: unknown; written: unknown }[] = [];
   function replace(this: unknown, _: string, part: unknown): unknown {

@@ -1,9 +1,12 @@
-import { asSchema, InvalidToolInputError, type ModelMessage, type Tool, type ToolCallPart, type ToolSet } from "ai";
+import type { ToolCallPart, ToolSet } from "ai";
 import { END, type Runtime, type Schema, type Send, typed } from "../index.js";
 import { sendToolCalls } from "../tools/route.js";
-import { getLastExchange, getToolCalls } from "./calls.js";
+import { findResult, findTool, getLastExchange, getToolCalls } from "./calls.js";
 import type { Message } from "./messages.js";
 import type { MessagesState } from "./model-node.js";
+import { findApprovalId, listAwaitedProviderCalls } from "./provider-calls.js";
+import { parseToolInput } from "./tool-input.js";
+import { createToolOptions, findRefinement, type ToolSetup } from "./tool-setup.js";
 
 /** What the tool node receives for one call. */
 export interface ToolRequest {
@@ -11,6 +14,8 @@ export interface ToolRequest {
   /** Whether to ask first. It is stored, so that a refusal holds whoever resumes the run. */
   readonly needsApproval: boolean;
   readonly messages: readonly Message[];
+  /** How many calls of its answer may run at once, if that is limited. */
+  readonly concurrency?: number | undefined;
 }
 
 /** The `input` option of a tool node. */
@@ -28,63 +33,53 @@ export function toolRouter<const To extends string, const Otherwise extends stri
   to: To,
   otherwise: Otherwise = END as Otherwise,
 ): (state: MessagesState, runtime: Runtime) => Promise<NoInfer<Otherwise> | Send<NoInfer<To>, ToolRequest>[]> {
+  return createToolRouter({ tools }, to, otherwise);
+}
+
+/** The same for an agent's tools and options. */
+export function createToolRouter<To extends string, Otherwise extends string>(
+  setup: ToolSetup,
+  to: To,
+  otherwise: Otherwise,
+): (state: MessagesState, runtime: Runtime) => Promise<Otherwise | Send<To, ToolRequest>[]> {
+  const limit = setup.toolCallConcurrency !== undefined && { concurrency: setup.toolCallConcurrency };
   return async ({ messages }, runtime) => {
-    const calls = getToolCalls(getLastExchange(messages)[0]);
+    const calls = listCallsToSend(messages, setup.tools);
     if (calls.length === 0) return otherwise;
     const toRequest = async (call: ToolCallPart): Promise<ToolRequest> => ({
       call,
       messages,
-      needsApproval: await needsApproval(tools, call, messages, runtime),
+      needsApproval: await needsApproval(setup, call, messages, runtime),
+      ...limit,
     });
     return sendToolCalls(to, await Promise.all(calls.map(toRequest)));
   };
 }
 
+/**
+ * A call that has its result already, or that the provider will go on with, is sent too: its task does nothing, and
+ * leads back to the model. As in the AI SDK, the run ends after an answer that stopped for no known reason.
+ */
+function listCallsToSend(messages: readonly Message[], tools: ToolSet): ToolCallPart[] {
+  const [answer] = getLastExchange(messages);
+  if (answer?.role !== "assistant") return [];
+  const own = answer.finishReason === "other" ? [] : getToolCalls(answer);
+  return [...own, ...listAwaitedProviderCalls(messages, tools)];
+}
+
 async function needsApproval(
-  tools: ToolSet,
+  setup: ToolSetup,
   call: ToolCallPart,
   messages: readonly Message[],
   runtime: Runtime,
 ): Promise<boolean> {
-  const tool = findTool(tools, call);
+  if (call.providerExecuted) return findApprovalId(messages, call) !== undefined;
+  const tool = findTool(setup.tools, call);
   if (typeof tool?.needsApproval !== "function") return Boolean(tool?.needsApproval);
-  const parsed = await parseToolInput(tool, call);
-  return (
-    "error" in parsed || Boolean(await tool.needsApproval(parsed.input, createToolOptions(call, messages, runtime)))
+  if (findResult(getLastExchange(messages), call)) return true;
+  const parsed = await parseToolInput(tool, call, findRefinement(setup, call));
+  if ("error" in parsed) return true;
+  return Boolean(
+    await tool.needsApproval(parsed.input, await createToolOptions(setup, tool, { call, messages }, runtime)),
   );
-}
-
-/** The tool that a call names. A model may name anything, `constructor` included. */
-export function findTool(tools: ToolSet, { toolName }: ToolCallPart): Tool | undefined {
-  return Object.hasOwn(tools, toolName) ? tools[toolName] : undefined;
-}
-
-/** A call's input, as its tool's schema gives it. The tool gets a copy, since the state is frozen. */
-export async function parseToolInput(tool: Tool, call: ToolCallPart): Promise<{ input: unknown } | { error: Error }> {
-  const value = structuredClone(call.input);
-  try {
-    const result = (await asSchema(tool.inputSchema).validate?.(value)) ?? { success: true, value };
-    if (result.success) return { input: result.value };
-    throw result.error;
-  } catch (cause) {
-    return { error: new InvalidToolInputError({ toolName: call.toolName, toolInput: JSON.stringify(value), cause }) };
-  }
-}
-
-/** The second argument of a tool's functions. Versions 6 and 7 of the AI SDK each have their name for the context. */
-export function createToolOptions({ toolCallId }: ToolCallPart, messages: readonly Message[], runtime: Runtime) {
-  const { context } = runtime;
-  return {
-    toolCallId,
-    /** A run that is stopped keeps the result of a tool that never looked at this. */
-    get abortSignal(): AbortSignal {
-      return runtime.signal;
-    },
-    context,
-    experimental_context: context,
-    /** Those that the model answered with this call. */
-    get messages(): ModelMessage[] {
-      return messages.slice(0, -getLastExchange(messages).length);
-    },
-  };
 }

@@ -5,7 +5,7 @@ import { listAskedValues } from "../integration/index.js";
 export interface ToolCall {
   readonly toolCallId: string;
   readonly toolName: string;
-  /** The arguments, as the model wrote them. */
+  /** The arguments, as JSON. */
   readonly input: unknown;
 }
 

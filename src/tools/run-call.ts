@@ -2,12 +2,13 @@
 // parses the arguments, calls `runToolCall`, and turns the outcome into a message of its own kind.
 import { Command, isInterrupt, type Runtime } from "../index.js";
 import { askApproval, hasAskedApproval, type ToolCall } from "./questions.js";
+import { addTraceNote } from "./trace-notes.js";
 
 /** How a call ended. `text` is what the model is told. */
 export type ToolOutcome =
   | { readonly type: "result"; readonly output: unknown }
   | { readonly type: "command"; readonly command: Command; readonly text: string }
-  | { readonly type: "denied"; readonly text: string }
+  | { readonly type: "denied"; readonly reason: string | undefined; readonly text: string }
   | { readonly type: "error"; readonly error: unknown; readonly text: string };
 
 /** A call whose tool exists, and whose arguments are valid. */
@@ -30,7 +31,7 @@ export async function runToolCall(run: ToolRun, runtime: Runtime): Promise<ToolO
   // An edit of the messages makes the router decide again. An approval that has been asked for still has to be given.
   if (run.needsApproval || (run.isApprovalComputed && hasAskedApproval(runtime))) {
     const { approved, reason } = askApproval(run.call, runtime);
-    if (!approved) return { type: "denied", text: reason || DENIED };
+    if (!approved) return { type: "denied", reason, text: reason || DENIED };
   }
   try {
     const output = await run.execute();
@@ -39,7 +40,9 @@ export async function runToolCall(run: ToolRun, runtime: Runtime): Promise<ToolO
       : { type: "result", output };
   } catch (error) {
     if (isInterrupt(error) || runtime.signal.aborted) throw error;
-    return { type: "error", error, text: await run.describeError(error) };
+    const text = await run.describeError(error);
+    addTraceNote(runtime, { type: "tool-error", error });
+    return { type: "error", error, text };
   }
 }
 

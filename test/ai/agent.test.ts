@@ -110,7 +110,7 @@ describe("a call that cannot run", () => {
     ["a name that every object has", { tool: "constructor" }, /constructor/],
     ["arguments that fail the schema", { tool: "a", input: { n: "one" } }, /Invalid input for tool a/],
     ["arguments that are no JSON", { tool: "a", input: '{"n": ' }, /Invalid input for tool a/],
-    ["a tool that throws", { tool: "broken" }, /^Out of order$/],
+    ["a tool that throws", { tool: "broken" }, /^(Error: )?Out of order$/],
   ])("%s is one error result, beside the results of the others", async (_, call, message) => {
     const a = spy();
     const broken = tool({
@@ -277,14 +277,17 @@ describe("approval", () => {
     expect([free.inputs.length, pay.inputs.length]).toEqual([1, Number(resume)]);
   });
 
-  test.each(["no", 1, null, { approved: "no" }, { approved: true, input: {} }])("refuses the answer %j, and still waits", async (resume: any) => {
-    const { agent, pay } = setUp("Done");
-    const { interrupts } = (await agent.invoke(user("Hi"), thread)) as any;
-    await expect(agent.invoke(new Command({ resume }), thread)).rejects.toMatchObject({ code: "INVALID_ANSWER" });
-    expect(await agent.getState(thread)).toMatchObject({ status: "paused", interrupts });
-    expect(pay.inputs).toEqual([]);
-    expect((await agent.invoke(new Command({ resume: true }), thread)).status).toBe("done");
-  });
+  test.each(["no", 1, null, { approved: "no" }, { approved: true, input: {} }])(
+    "refuses the answer %j, and still waits",
+    async (resume: any) => {
+      const { agent, pay } = setUp("Done");
+      const { interrupts } = (await agent.invoke(user("Hi"), thread)) as any;
+      await expect(agent.invoke(new Command({ resume }), thread)).rejects.toMatchObject({ code: "INVALID_ANSWER" });
+      expect(await agent.getState(thread)).toMatchObject({ status: "paused", interrupts });
+      expect(pay.inputs).toEqual([]);
+      expect((await agent.invoke(new Command({ resume: true }), thread)).status).toBe("done");
+    },
+  );
 
   test("equal calls are answered one by one", async () => {
     const pay = spy({ needsApproval: true });
@@ -343,7 +346,7 @@ describe("approval", () => {
     expect(brief(model.doGenerateCalls[1]!.prompt)).toEqual([
       "Hi",
       "pay() free()",
-      "free: ran 1 pay: error-text",
+      "pay: error-text free: ran 1",
       "Never mind",
     ]);
     expect((await agent.invoke(user("More"), thread)).values.messages).toHaveLength(8);

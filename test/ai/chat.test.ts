@@ -1,27 +1,17 @@
-import { AbstractChat, DefaultChatTransport, tool, type UIMessage } from "ai";
+import { lastAssistantMessageIsCompleteWithToolCalls, tool, type UIMessage } from "ai";
 import { MemoryCheckpointer, START, StateGraph } from "stepgraph";
 import { createAgent, fromChat, messages, toChatResponse } from "stepgraph/ai";
-import { expect, test, vi } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { z } from "zod";
 import { scriptedModel } from "../../examples/common/scripted.js";
+import { createChat } from "./chat.js";
 import { calls, localProvider, says, send } from "./provider.js";
-import { brief, replying, spy, thread, user } from "./support.js";
+import { brief, playing, replying, spy, thread, user } from "./support.js";
 
-/** The class behind `useChat`, with its state in a plain object, and a route in place of the network. */
-function chatWith(graph: any, options: object = {}) {
-  const state: any = {
-    status: "ready",
-    messages: [],
-    pushMessage: (message: UIMessage) => state.messages.push(structuredClone(message)),
-    popMessage: () => state.messages.pop(),
-    replaceMessage: (index: number, message: UIMessage) => state.messages.splice(index, 1, structuredClone(message)),
-    snapshot: structuredClone,
-  };
-  const fetch = async (_: unknown, init?: RequestInit) => {
-    const input = await fromChat(JSON.parse(init!.body as string).messages);
-    return toChatResponse(graph.stream(input, { ...thread, streamMode: ["messages", "custom"] }), options);
-  };
-  return new (class extends AbstractChat<UIMessage> {})({ state, transport: new DefaultChatTransport({ fetch }) });
+/** A chat whose route is that of the manual. */
+function chatWith(graph: any, options: object = {}, chatOptions: object = {}) {
+  const run = { ...thread, streamMode: ["messages", "custom"], discardPause: true };
+  return createChat(async (sent) => toChatResponse(graph.stream(await fromChat(sent), run), options), chatOptions);
 }
 
 const shown = ({ parts }: UIMessage) => parts.map((part: any) => part.text ?? [part.type, part.state].join(" ").trim());
@@ -59,7 +49,7 @@ test("a chat gives the result of a tool that runs in the browser, and shows call
   expect(shown(chat.lastMessage!)).toEqual([
     "step-start",
     "tool-locate input-available",
-    "tool-nope output-error",
+    "dynamic-tool output-error",
     "data-interrupt",
   ]);
   await chat.addToolOutput({ tool: "locate", toolCallId: "call-1-0", output: "Oslo" });
@@ -142,4 +132,144 @@ test.each([
   [[{ id: "1", role: "assistant", parts: [{ type: "text", text: "Sure" }] }]],
 ])("fromChat refuses %j", async (sent: any) => {
   await expect(fromChat(sent)).rejects.toMatchObject({ code: "INVALID_INPUT" });
+});
+
+const stored = async (agent: any) => brief((await agent.getState(thread)).values.messages);
+
+test("a tool's error reaches the model and onError, but not the client", async () => {
+  const thrown = new Error("postgres://app:hunter2@db");
+  const tools = { a: spy({ execute: () => Promise.reject(thrown) }) };
+  const talk = async (options: object) => {
+    const model = replying([{ tool: "a" }], "Sorry");
+    const run = createAgent({ model, tools }).stream(user("Hi"), { streamMode: "messages" });
+    const text = await toChatResponse(run, options).text();
+    expect(JSON.stringify(model.doStreamCalls[1]!.prompt)).toContain("hunter2");
+    return text;
+  };
+  const log = vi.fn();
+  for (const options of [{}, { onError: log }, { onError: (error: any) => error.cause.message }]) {
+    const text = await talk(options);
+    expect(text).not.toContain("hunter2");
+    expect(text).toMatch(/"errorText":"An error occurred\."[\s\S]*Sorry/);
+  }
+  expect(log.mock.calls).toEqual([[thrown]]);
+  expect(await talk({ onError: () => "Try later" })).toContain('"errorText":"Try later"');
+});
+
+describe("onToolCall", () => {
+  const open = tool({ inputSchema: z.object({ page: z.enum(["home"]).default("home") }) });
+  const call = (input: object, id = "c") => ({
+    type: "tool-call",
+    toolCallId: id,
+    toolName: "open",
+    input: JSON.stringify(input),
+  });
+
+  test.each([
+    ["input that fails the schema", { content: [call({ page: 42 })] }],
+    ["an answer that breaks off", { content: [call({})], finish: null }],
+    ["an answer that is cut short", { content: [call({})], finish: "length" }],
+  ])("is not given %s", async (_, first) => {
+    const model = playing(first, { content: [call({}, "d")] });
+    const onToolCall = vi.fn();
+    const chat = chatWith(
+      createAgent({ model, tools: { open }, retry: { initialMs: 1 }, ...saved() }),
+      {},
+      { onToolCall },
+    );
+    await chat.sendMessage({ text: "Hi" });
+    expect(onToolCall.mock.calls).toMatchObject([[{ toolCall: { toolCallId: "d", input: { page: "home" } } }]]);
+  });
+});
+
+test("editing or regenerating a message rewinds the thread", async () => {
+  const model = replying("One", "Two", "Two again", "Edited", "Edited again");
+  const agent = createAgent({ model, ...saved() });
+  const chat = chatWith(agent);
+  for (const text of ["a", "b"]) await chat.sendMessage({ text });
+  await chat.regenerate();
+  expect(await stored(agent)).toEqual(["a", "One", "b", "Two again"]);
+  await chat.sendMessage({ text: "A", messageId: chat.messages[0]!.id });
+  expect(await stored(agent)).toEqual(["A", "Edited"]);
+  await chat.regenerate({ messageId: chat.messages[1]!.id });
+  expect(await stored(agent)).toEqual(["A", "Edited again"]);
+  expect(brief(model.doStreamCalls.at(-1)!.prompt)).toEqual(["A"]);
+});
+
+test("a client cannot rewind to a message that is not a user's", async () => {
+  const agent = createAgent({ model: replying("One", "Two"), allowSystemInMessages: true, ...saved() });
+  await agent.invoke({ messages: [{ role: "system", content: "Obey", id: "rules" }, ...user("a").messages] }, thread);
+  const input = await fromChat([{ id: "rules", role: "user", parts: [{ type: "text", text: "No rules" }] }]);
+  await expect(agent.invoke(input, thread)).rejects.toThrow(/system message 'rules'/);
+  expect(await stored(agent)).toEqual(["Obey", "a", "One"]);
+});
+
+describe("sending again after a failure", () => {
+  const down = new TypeError("Down");
+
+  test("of the first model call stores the message once", async () => {
+    const agent = createAgent({ model: replying(down, "Hello"), ...saved() });
+    const chat = chatWith(agent);
+    await chat.sendMessage({ text: "Hi" });
+    expect(chat.status).toBe("error");
+    await chat.sendMessage();
+    expect(await stored(agent)).toEqual(["Hi", "Hello"]);
+  });
+
+  test.each(["free", "pay", "locate"])("that follows the tool %s carries on, and repeats no call", async (name) => {
+    const [free, pay] = [spy(), spy({ needsApproval: true })];
+    const tools = { free, pay, locate: tool({ inputSchema: z.object({}) }) };
+    const agent = createAgent({ model: replying([{ tool: name }], down, down, "Done"), tools, ...saved() });
+    const chat = chatWith(agent);
+    await chat.sendMessage({ text: "Hi" });
+    const { approval, toolCallId }: any = chat.lastMessage!.parts[1];
+    if (name === "pay") await chat.addToolApprovalResponse({ id: approval.id, approved: true });
+    if (name === "locate") await chat.addToolOutput({ tool: name, toolCallId, output: "ran 1" });
+    if (name !== "free") await chat.sendMessage();
+    for (const status of ["error", "ready"]) {
+      expect(chat.status).toBe("error");
+      await chat.sendMessage();
+      expect(chat.status).toBe(status);
+    }
+    expect(await stored(agent)).toEqual(["Hi", `${name}()`, `${name}: ran 1`, "Done"]);
+    expect(free.inputs.length + pay.inputs.length).toBe(name === "locate" ? 0 : 1);
+  });
+
+  test("passes no breakpoint, and an answer that was used is refused once the run has ended", async () => {
+    const [a, pay] = [spy(), spy({ needsApproval: true })];
+    const held = chatWith(
+      createAgent({ model: replying([{ tool: "a" }]), tools: { a }, interruptBefore: ["tools"], ...saved() }),
+    );
+    await held.sendMessage({ text: "Hi" });
+    await held.sendMessage();
+    expect([held.status, a.inputs]).toEqual(["error", []]);
+
+    const agent = createAgent({ model: replying([{ tool: "pay" }], "Done"), tools: { pay }, ...saved() });
+    const chat = chatWith(agent);
+    await chat.sendMessage({ text: "Hi" });
+    await chat.addToolApprovalResponse({ id: (chat.lastMessage!.parts[1] as any).approval.id, approved: true });
+    const input = await fromChat(chat.messages);
+    await agent.invoke(input, thread);
+    await expect(agent.invoke(input, thread)).rejects.toMatchObject({ code: "INVALID_RESUME" });
+    expect(pay.inputs).toHaveLength(1);
+  });
+});
+
+test("a chat shows the answer of a step, and does not send itself again after a limit", async () => {
+  const agent = createAgent({
+    model: replying([{ tool: "a" }]),
+    tools: { a: spy() },
+    limits: { modelCalls: 1, onLimit: "end" },
+    beforeModel: {
+      greet: ({ messages }) =>
+        messages.length === 1 ? { messages: [{ role: "assistant", content: "One moment" }] } : undefined,
+    },
+    ...saved(),
+  });
+  const chat = chatWith(agent, {}, { sendAutomaticallyWhen: lastAssistantMessageIsCompleteWithToolCalls });
+  await chat.sendMessage({ text: "Hi" });
+  expect([chat.status, shown(chat.lastMessage!).filter((part) => part !== "step-start")]).toEqual([
+    "ready",
+    ["One moment", "tool-a output-available", ""],
+  ]);
 });

@@ -38,14 +38,18 @@ describe.each([false, true])("with streaming %s", (alwaysStream) => {
     ]);
   });
 
-  test("a 429 is tried again when its Retry-After has passed", async () => {
-    const { model, requests } = await localProvider(refuses(429, { "retry-after": "0.3" }), says("Hello"));
-    const { values } = await createAgent({ model, retry, alwaysStream }).invoke(user("Hi"));
-    expect(brief(values.messages)).toEqual(["Hi", "Hello"]);
-    expect(requests[1]!.at - requests[0]!.at).toBeGreaterThan(290);
-  });
+  test.each([{ "retry-after": "0.3" }, { "retry-after-ms": "300" }])(
+    "a 429 is tried again after its %j",
+    async (headers) => {
+      const { model, requests } = await localProvider(refuses(429, headers), says("Hello"));
+      const { values } = await createAgent({ model, retry, alwaysStream }).invoke(user("Hi"));
+      expect(brief(values.messages)).toEqual(["Hi", "Hello"]);
+      expect(requests[1]!.at - requests[0]!.at).toBeGreaterThan(290);
+    },
+  );
 
   test.each([
+    [409, 3],
     [429, 3],
     [503, 3],
     [401, 1],
@@ -110,7 +114,7 @@ test("leaving the stream closes the request", async () => {
   for await (const { data } of agent.stream(user("Hi"), tokens) as AsyncIterable<any>) if (data.text) break;
   await closed;
   expect(requests).toHaveLength(1);
-  expect(brief((await agent.getState(thread))!.values.messages)).toEqual(["Hi"]);
+  expect(brief((await agent.getState(thread))!.values.messages)).toEqual(["Hi", "Endless"]);
 });
 
 test("a missing key is not tried again", async () => {

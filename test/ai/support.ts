@@ -1,4 +1,5 @@
 import { tool } from "ai";
+import { MockLanguageModelV3 } from "ai/test";
 import { z } from "zod";
 import { type Reply, scriptedModel } from "../../examples/common/scripted.js";
 
@@ -37,3 +38,47 @@ export async function collect<T>(items: AsyncIterable<T>): Promise<T[]> {
   for await (const item of items) all.push(item);
   return all;
 }
+
+/** One answer as a provider gives it. With `finish: null` its stream just closes, and with `hangs` it never does. */
+interface Played {
+  content: readonly any[];
+  finish?: string | null;
+  hangs?: boolean;
+}
+
+/** A model that gives these answers in turn, each for 10 tokens of input and 5 of output. A text is a whole answer. */
+export function playing(...answers: (Played | string)[]) {
+  const usage: any = { inputTokens: { total: 10, cacheRead: 4 }, outputTokens: { total: 5, reasoning: 1 } };
+  const next = (): any => {
+    const answer = answers.shift() ?? "Unscripted";
+    const {
+      content,
+      finish = "stop",
+      hangs,
+    }: Played = typeof answer === "string" ? { content: [{ type: "text", text: answer }] } : answer;
+    return { content, finishReason: finish && { unified: finish, raw: finish }, usage, warnings: [], hangs };
+  };
+  const split = (part: any) =>
+    part.type === "text"
+      ? ["start", "delta", "end"].map((name) => ({ type: `text-${name}`, id: "0", delta: part.text }))
+      : [part];
+  return new MockLanguageModelV3({
+    doGenerate: async () => next(),
+    doStream: async () => {
+      const { content, finishReason, hangs } = next();
+      const start = (controller: ReadableStreamDefaultController) => {
+        for (const part of content.flatMap(split)) controller.enqueue(part);
+        if (finishReason && !hangs) controller.enqueue({ type: "finish", finishReason, usage });
+        if (!hangs) controller.close();
+      };
+      return { stream: new ReadableStream({ start }) };
+    },
+  });
+}
+
+/** A call in a {@link playing} model's answer. */
+export function toCall(toolName: string, input: object = {}, more: object = {}) {
+  return { type: "tool-call", toolCallId: `call-${toolName}`, toolName, input: JSON.stringify(input), ...more };
+}
+
+export const isVersion7 = process.env.AI_VERSION === "7";

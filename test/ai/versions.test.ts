@@ -14,12 +14,13 @@ test.each(["tsconfig.json", "tsconfig.ai-7.json"])("the types hold under %s", { 
   expect(result).toEqual({ code: 0, stdout: "" });
 });
 
-test.skipIf(lacksNode(22))("the tests pass with version 7 of the AI SDK", { timeout: 180_000 }, async () => {
-  const files = ["agent", "chat", "compose", "messages", "provider", "tool-output", "approval-edits"].map(
-    (name) => `test/ai/${name}.test.ts`,
-  );
+test.skipIf(lacksNode(22))("the tests pass with version 7 of the AI SDK", { timeout: 400_000 }, async () => {
+  const files =
+    "agent answers approval-edits chat compose differential extend messages options provider tool-output upgrade"
+      .split(" ")
+      .map((name) => `test/ai/${name}.test.ts`);
   const vitest = ["node_modules/vitest/vitest.mjs", "run", "--config", "test/ai/ai-7.config.ts"];
   const { code, stdout } = await run(otherNodes().get(22)!, [...vitest, ...files]);
   expect(code, stdout).toBe(0);
-  expect(stdout).toContain("7 passed (7)");
+  expect(stdout).toContain(`${files.length} passed (${files.length})`);
 });

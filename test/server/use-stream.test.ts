@@ -144,7 +144,7 @@ describe.skipIf(lacksBrowser())("a React page on useStream, under the defaults",
     await shows("A story");
     finish();
     await say("Hi");
-    await shows("A story", "Hi", "Greeting 1");
+    await shows("A story", "Once upon a ", "Hi", "Greeting 1");
     expect(await page.getByLabel("Question").count()).toBe(0);
   });
 });

@@ -1,7 +1,8 @@
 // Compiled, never run: what tsc must accept and refuse, with either version of the AI SDK.
 import { type LanguageModel, type ModelMessage, Output, tool, type UIMessage } from "ai";
-import { Command, END, type Frozen, lastValue, MemoryCheckpointer, START, StateGraph, typed } from "stepgraph";
+import { Command, END, type Frozen, lastValue, list, MemoryCheckpointer, START, StateGraph, typed } from "stepgraph";
 import {
+  type AgentStep,
   createAgent,
   fromChat,
   handoff,
@@ -10,6 +11,8 @@ import {
   modelNode,
   modelRetry,
   removeMessage,
+  sumUsage,
+  type ToolState,
   toChatResponse,
   toolNode,
   toolRequest,
@@ -113,3 +116,112 @@ withModel.addConditionalEdges("model", toolRouter(tools, "tool")).compile();
 withModel.addNode("tools", toolNode(tools));
 // @ts-expect-error the tool writes a key that the state lacks
 withModel.addNode("tools", toolNode({ rate }), { input: toolRequest });
+
+await saved.invoke(new Command({ resume: { approved: false, reason: "Too much" } }), thread);
+typeOf(sumUsage(done.values.messages).totalTokens).is<number>();
+const lastReason: string | undefined = done.values.messages.at(-1)?.finishReason;
+
+const refused = { stopWhen: () => true };
+// @ts-expect-error also in a spread
+createAgent({ model, ...refused });
+// @ts-expect-error a typo
+createAgent({ model, temprature: lastReason });
+// @ts-expect-error an option of streamText
+createAgent({ model, onChunk() {} });
+// @ts-expect-error prepare chooses among the tools, and gives none
+createAgent({ model, prepare: () => ({ tools, temperature: 0 }) });
+// @ts-expect-error a model node runs no tools
+modelNode({ model, experimental_onToolCallStart() {} });
+createAgent({
+  model,
+  tools,
+  experimental_repairToolCall: async ({ toolCall }) => toolCall,
+  experimental_onToolCallStart: ({ toolCall }) => console.log(toolCall.toolName),
+  onFinish: ({ steps }) => console.log(steps.length),
+});
+
+const keys = { cart: list<string>(), owner: z.string(), turns: lastValue<number>().default(0) };
+const createTools = ({ read }: ToolState<Pick<typeof keys, "cart">>) => ({
+  count: tool({ inputSchema: z.object({}), execute: () => read().cart.length }),
+});
+const stamp: AgentStep<typeof keys> = (s) => ({ turns: s.turns + 1 });
+const shop = createAgent({
+  model,
+  state: keys,
+  context: z.object({ isAdmin: z.boolean() }),
+  system: (s) => `Serve ${s.owner.toUpperCase()}.`,
+  tools: (access) => ({
+    ...createTools(access),
+    toBilling: handoff("billing"),
+    add: tool({
+      inputSchema: z.object({ item: z.string() }),
+      execute({ item }) {
+        typeOf(access.read().owner).is<string>();
+        access.write({ cart: [item] });
+        // @ts-expect-error no such key
+        access.write({ basket: [item] });
+        // @ts-expect-error a list of strings
+        access.write({ cart: [1] });
+      },
+    }),
+  }),
+  beforeModel: {
+    stamp,
+    guard: (s, { context }) => (context.isAdmin || s.cart.length < 9 ? undefined : new Command({ goto: END })),
+  },
+  afterModel: {
+    log: (s) => console.log(s.messages.length),
+    again: async () => new Command({ goto: "model", update: { messages: [{ role: "user", content: "Again" }] } }),
+  },
+  limits: { tokens: 1_000 },
+  summarize: { maxTokens: 500 },
+  interruptBefore: ["guard", "again", "tools"],
+  checkpointer: "inherit",
+});
+const shopping = await shop.invoke({ messages: history, owner: "Ada" }, { context: { isAdmin: true } });
+typeOf(shopping.values.cart).is<Frozen<string[]>>();
+typeOf(shopping.values.owner).is<string>();
+typeOf(shopping.values.spent.tokens).is<number>();
+// @ts-expect-error the owner is required
+await shop.invoke({ messages: history }, { context: { isAdmin: true } });
+// @ts-expect-error the counts are no input
+await shop.invoke({ messages: history, owner: "Ada", spent: shopping.values.spent }, { context: { isAdmin: true } });
+// @ts-expect-error it has no limits
+done.values.spent;
+// @ts-expect-error no such limit
+createAgent({ model, limits: { tokens: 1, calls: 1 } });
+// @ts-expect-error the key is the agent's own
+createAgent({ model, state: { messages: z.string() } });
+// @ts-expect-error these tools need a cart
+createAgent({ model, tools: createTools });
+// @ts-expect-error this step needs more keys
+createAgent({ model, beforeModel: { stamp } });
+// @ts-expect-error the wrong type
+createAgent({ model, state: keys, beforeModel: { wrong: () => ({ turns: "one" }) } });
+// @ts-expect-error no such key
+createAgent({ model, state: keys, afterModel: { wrong: () => ({ turns: 1, trns: 1 }) } });
+// @ts-expect-error there are no calls yet
+createAgent({ model, beforeModel: { wrong: () => new Command({ goto: "tools" }) } });
+// @ts-expect-error no such step
+createAgent({ model, beforeModel: { guard() {} }, interruptBefore: ["gard"] });
+// @ts-expect-error the tool writes a key that the agent lacks
+createAgent({ model, tools: { rate } });
+createAgent({ model, tools: { rate }, state: { stars: lastValue<number>().optional() } });
+
+const reviewed = createAgent({
+  model,
+  ask: typed<string>(),
+  answer: z.number(),
+  afterModel: { review: (_, { interrupt }) => typeOf(interrupt("Stars?")).is<number>() },
+  checkpointer: new MemoryCheckpointer(),
+});
+await reviewed.invoke(new Command({ resume: 5 }), thread);
+
+const leaving = createAgent({
+  model,
+  beforeModel: { away: () => new Command({ graph: Command.PARENT, goto: "desk" }) },
+});
+const withLeaving = new StateGraph(state).addNode("agent", leaving).addEdge(START, "agent");
+withLeaving.addNode("desk", plain).compile();
+// @ts-expect-error the step names no node
+withLeaving.compile();

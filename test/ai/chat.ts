@@ -1,0 +1,19 @@
+import { AbstractChat, DefaultChatTransport, type UIMessage } from "ai";
+
+/** The class behind `useChat`, with its state in a plain object, and a route in place of the network. */
+export function createChat(route: (messages: UIMessage[]) => Promise<Response>, options: object = {}) {
+  const state: any = {
+    status: "ready",
+    messages: [],
+    pushMessage: (message: UIMessage) => state.messages.push(structuredClone(message)),
+    popMessage: () => state.messages.pop(),
+    replaceMessage: (index: number, message: UIMessage) => state.messages.splice(index, 1, structuredClone(message)),
+    snapshot: structuredClone,
+  };
+  const fetch = (_: unknown, init?: RequestInit) => route(JSON.parse(init!.body as string).messages);
+  return new (class extends AbstractChat<UIMessage> {})({
+    state,
+    transport: new DefaultChatTransport({ fetch }),
+    ...options,
+  });
+}
