@@ -1,6 +1,8 @@
-import { type Attributes, type Span, SpanStatusCode, type Tracer, trace } from "@opentelemetry/api";
+import { type Attributes, context, type Span, SpanStatusCode, type Tracer, trace } from "@opentelemetry/api";
 import { checkKeys } from "../core/suggest.js";
 import { GraphError, type Hooks, isInterrupt, type RunInfo, type RunResult, type TaskInfo } from "../index.js";
+import { type NotingHooks, TAKE_NOTE } from "../tools/trace-notes.js";
+import { AgentSpan, describeToolCall } from "./gen-ai.js";
 
 /** The options of {@link tracing}. */
 export interface TracingOptions {
@@ -27,7 +29,11 @@ export function tracing(options: TracingOptions = {}): Hooks {
 /** A run takes each hooks object once, so a graph and its subgraph may both ask for the default tracing. */
 const defaultHooks = /* @__PURE__ */ createTracingHooks({});
 
-function createTracingHooks({ tracer, recordState }: TracingOptions): Hooks {
+function createTracingHooks({ tracer, recordState }: TracingOptions): NotingHooks {
+  /** Each has its own, since a run may be traced by several. */
+  const runKey = Symbol("stepgraph.run");
+  /** The span of each task that is at work, and that of its run. */
+  const tasks = new Map<string, { readonly span: Span; readonly agent: AgentSpan | undefined }>();
   /** The attempt that each task is at. One that has timed out may never return, so its task ends its span. */
   const attempts = new Map<string, Span>();
   const abandon = (taskId: string): void => {
@@ -57,22 +63,33 @@ function createTracingHooks({ tracer, recordState }: TracingOptions): Hooks {
     run: (info, next) =>
       runInSpan(`run ${info.graph ?? info.path.at(-1) ?? "graph"}`, toRunAttributes(info), async (span) => {
         record(span, "input", info.input);
-        const result = (await next()) as RunResult;
+        const within = context.active().setValue(runKey, new AgentSpan(span, info));
+        const result = (await context.with(within, next)) as RunResult;
         record(span, "output", result.values);
         if (result.status === "paused") span.setAttribute("stepgraph.paused", true);
         return result;
       }),
-    task: (info, next) =>
-      runInSpan(`task ${info.name}`, toTaskAttributes(info), async (span) => {
+    task(info, next) {
+      const tool = describeToolCall(info);
+      const attributes = { ...toTaskAttributes(info), ...tool?.attributes };
+      return runInSpan(tool?.name ?? `task ${info.name}`, attributes, async (span) => {
+        tasks.set(info.taskId, { span, agent: context.active().getValue(runKey) as AgentSpan | undefined });
         try {
           return await next();
         } catch (error) {
           if (isInterrupt(error)) span.setAttribute("stepgraph.paused", true);
           throw error;
         } finally {
+          tasks.delete(info.taskId);
           abandon(info.taskId);
         }
-      }),
+      });
+    },
+    [TAKE_NOTE](taskId, note) {
+      const task = tasks.get(taskId);
+      if (note.type !== "tool-error") task?.agent?.add(note);
+      else if (task) recordFailure(task.span, note.error);
+    },
     attempt(info, next) {
       abandon(info.taskId);
       const attributes = { ...toTaskAttributes(info), "stepgraph.attempt": info.runtime.attempt };

@@ -1,9 +1,22 @@
 import { context, SpanStatusCode, trace } from "@opentelemetry/api";
 import { AsyncLocalStorageContextManager } from "@opentelemetry/context-async-hooks";
 import { BasicTracerProvider, InMemorySpanExporter, SimpleSpanProcessor } from "@opentelemetry/sdk-trace-base";
-import { Command, entrypoint, lastValue, MemoryCheckpointer, Send, START, StateGraph, task, typed } from "stepgraph";
+import {
+  Command,
+  entrypoint,
+  getRuntime,
+  lastValue,
+  MemoryCheckpointer,
+  Send,
+  START,
+  StateGraph,
+  task,
+  typed,
+} from "stepgraph";
+import { createAgent } from "stepgraph/ai";
 import { tracing } from "stepgraph/otel";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
+import { playing, spy, thread, toCall, user } from "../ai/support.js";
 
 const exporter = new InMemorySpanExporter();
 const provider = new BasicTracerProvider({ spanProcessors: [new SimpleSpanProcessor(exporter)] });
@@ -157,4 +170,51 @@ test("with no provider, a run works and records nothing", async () => {
 
 test("an unknown option is refused", () => {
   expect(() => tracing({ recordStates: true } as any)).toThrow("Did you mean 'recordState'?");
+});
+
+test("an agent's run and its tool calls follow the conventions for generative AI", async () => {
+  const inner = createAgent({ model: playing("Found") });
+  const tools = {
+    ask: spy({ execute: async () => (await getRuntime().invoke(inner, user("Find"))).status }),
+    broken: spy({ execute: () => Promise.reject(new RangeError("No")) }),
+    pay: spy({ needsApproval: true }),
+  };
+  const model = Object.assign(
+    playing({ content: ["ask", "broken", "nope", "pay"].map((name) => toCall(name)) }, "Done"),
+    { provider: "google.generative-ai" },
+  );
+  const agent = createAgent({ model, tools, name: "support", hooks, checkpointer: new MemoryCheckpointer() });
+  await agent.invoke(user("Hi"), thread);
+  await agent.invoke(new Command({ resume: true }), thread);
+  expect(
+    tree()
+      .filter((line) => /_/.test(line))
+      .sort(),
+  ).toEqual([
+    "   invoke_agent",
+    " execute_tool ask",
+    " execute_tool broken (RangeError)",
+    " execute_tool nope (Error)",
+    " execute_tool pay",
+    " execute_tool pay (paused)",
+    "invoke_agent support",
+    "invoke_agent support (paused)",
+  ]);
+  for (const { attributes } of spans("invoke_agent support"))
+    expect(attributes).toMatchObject({
+      "gen_ai.operation.name": "invoke_agent",
+      "gen_ai.agent.name": "support",
+      "gen_ai.conversation.id": "t",
+      "gen_ai.provider.name": "gcp.gemini",
+      "gen_ai.request.model": model.modelId,
+      "gen_ai.usage.input_tokens": 10,
+      "gen_ai.usage.output_tokens": 5,
+      "gen_ai.response.finish_reasons": ["stop"],
+    });
+  expect(spans("execute_tool ask")[0]!.attributes).toMatchObject({
+    "gen_ai.operation.name": "execute_tool",
+    "gen_ai.tool.name": "ask",
+    "gen_ai.tool.call.id": "call-ask",
+    "gen_ai.tool.type": "function",
+  });
 });
