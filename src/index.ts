@@ -47,7 +47,17 @@ export type {
   ThreadPage,
   ThreadQuery,
 } from "./durable/log/thread-log.js";
-export { getRuntime, interrupt } from "./functional/ambient.js";
+export type {
+  DueQuery,
+  DueThread,
+  Message,
+  MessageChange,
+  NewMessage,
+  QueueUpdate,
+  ThreadQueue,
+  Wake,
+} from "./durable/log/thread-queue.js";
+export { getRuntime, interrupt, receive, sleep } from "./functional/ambient.js";
 export { type EntrypointFactory, entrypoint } from "./functional/entrypoint.js";
 export { task } from "./functional/task.js";
 export { define } from "./graph/define.js";

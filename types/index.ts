@@ -71,6 +71,7 @@ export type { AnySpec, Spec } from "./api/spec.js";
 export type { StateOf, UpdateOf } from "./api/state.js";
 export type * from "./api/store.js";
 export type { StreamMode, StreamOptions } from "./api/stream-mode.js";
+export type { DeliverOptions, Mail, ReceiveOptions, SleepOptions, Time, Wait, WaitAddress } from "./api/waits.js";
 export type { Refused, RefusedCall } from "./checks/problem.js";
 export type { AnyBuilder } from "./facts/builder-types.js";
 export type {

@@ -15,7 +15,7 @@ export interface AnyStreamOptions extends AnyRunOptions {
 }
 
 /** The options that need a checkpointer. */
-export const STORED_OPTIONS = ["checkpointId", "drain", "metadata", "requestId"] as const;
+export const STORED_OPTIONS = ["checkpointId", "contextSeed", "drain", "metadata", "requestId"] as const;
 
 /** The names of a run's options. */
 export const RUN_OPTIONS = [

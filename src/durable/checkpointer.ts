@@ -22,6 +22,8 @@ export const CHECKPOINTER_OPTIONS = ["codecs", "errors"];
 const THREADS_PER_PAGE = 500;
 /** Starts the ids of the threads that the library keeps for itself. They are not listed. */
 export const INTERNAL_PREFIX = "~stepgraph/";
+/** The same for those of them that are kept until they are removed. */
+export const ALARM_PREFIX = `${INTERNAL_PREFIX}alarm/`;
 
 /** Keeps threads: their state after each step, and where they paused. A back end extends it with a {@link ThreadLog}. */
 export class Checkpointer {

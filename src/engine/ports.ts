@@ -1,6 +1,5 @@
 // All that the engine knows of storage. A checkpointer supplies these, and the defaults store nothing.
-import type { AnsweredInterrupt, Interrupt, Snapshot } from "../../types/api/results.js";
-import type { InterruptOptions } from "../../types/api/runtime.js";
+import type { AnsweredInterrupt, Interrupt, Paused, Snapshot } from "../../types/api/results.js";
 import type { CancellationToken } from "../core/cancellation.js";
 import type { ChunkSink } from "../core/chunks.js";
 import { GraphError } from "../core/errors.js";
@@ -22,7 +21,7 @@ export interface Persistence {
   /** Commits what is buffered. Once a thread's own graph has stopped, this also lets go of the thread. */
   commit(): MaybePromise<void>;
   openTask(index: number | undefined): TaskLog;
-  listInterrupts(): readonly Interrupt[];
+  describePause(): Pick<Paused, "interrupts" | "waits" | "wakeAt">;
   listUnusedAnswers(): readonly AnsweredInterrupt[] | undefined;
   /** The checkpoint that the last commit made, if it made one. */
   getSnapshot(): Snapshot | undefined;
@@ -72,10 +71,13 @@ export interface Call<Result> {
   run(this: void, log: TaskLog, label: string, sink?: ChunkSink): MaybePromise<TaskOutcome<Result>>;
 }
 
+/** The ways in which code asks for something that it may have to wait for. */
+export type Verb = "interrupt" | "sleep" | "receive";
+
 /** One attempt's questions and calls. */
 export interface Replay {
   /** The answer to a question. Without one, it opens the question and gives `undefined`. */
-  ask(value: unknown, options: InterruptOptions): { readonly answer: unknown } | undefined;
+  ask(verb: Verb, value: unknown, options: object): { readonly answer: unknown } | undefined;
   /** What the task's earlier attempts asked, answered or not. */
   listAsked?(): unknown[];
   /** The stored outcome of a call, or else what running it gives. */
@@ -94,7 +96,7 @@ export const NO_PERSISTENCE: Persistence = {
   saveResult: noop,
   commit: noop,
   openTask: () => NO_LOG,
-  listInterrupts: () => [],
+  describePause: () => ({ interrupts: [] }),
   listUnusedAnswers: returnNothing,
   getSnapshot: returnNothing,
   close: noop,

@@ -20,6 +20,8 @@ export interface Program extends StateShape {
   readonly declaredOutputs: readonly Key[];
   readonly context: Schema | undefined;
   readonly events: Schema | undefined;
+  /** The schemas of its mail, and of that of its subgraphs. */
+  readonly inbox: ReadonlyMap<string, Schema>;
   /** A node, here or in a subgraph, that is declared to pause. */
   readonly pausesAt: string | undefined;
   readonly checkpointer: AnyCheckpointer | undefined;

@@ -1,5 +1,6 @@
 // Functions that find their node through the async context or its runtime, and so can be called at any depth.
 import type { InterruptOptions, Runtime } from "../../types/api/runtime.js";
+import type { Mail, ReceiveOptions, SleepOptions, Time } from "../../types/api/waits.js";
 import { GraphError } from "../core/errors.js";
 import { type Attempt, currentAttempt } from "../engine/task/attempt.js";
 import { ATTEMPT, ask, NodeRuntime } from "../engine/task/runtime.js";
@@ -20,7 +21,29 @@ export function requireAttempt(caller: string): Attempt {
  * const approved = interrupt<boolean>({ amount });
  */
 export function interrupt<Answer = unknown>(value: unknown, options?: InterruptOptions<Answer>): Answer {
-  return ask(requireAttempt("interrupt()"), value, options);
+  return ask(requireAttempt("interrupt()"), "interrupt", value, options);
+}
+
+/**
+ * Pauses the node that it is called from, at any depth, until a time has passed. It does what `runtime.sleep` does, and
+ * needs `AsyncLocalStorage`.
+ *
+ * @example
+ * const coolOff = task("coolOff", () => sleep("3d"));
+ */
+export function sleep(time: Time, options?: SleepOptions): void {
+  ask(requireAttempt("sleep()"), "sleep", time, options);
+}
+
+/**
+ * Takes the oldest unread mail with one of these names, or pauses until there is some. It does what `runtime.receive`
+ * does, but is not typed by the graph's `inbox`, and needs `AsyncLocalStorage`.
+ *
+ * @example
+ * const mail = receive(["paid", "declined"], { deadline: "1h" });
+ */
+export function receive(names: string | readonly string[], options?: ReceiveOptions): Mail | undefined {
+  return ask(requireAttempt("receive()"), "receive", names, options);
 }
 
 /** The runtime of the node or `task()` that this is called from, at any depth. It needs `AsyncLocalStorage`. */

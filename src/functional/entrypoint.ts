@@ -20,7 +20,7 @@ import { checkKeys } from "../core/suggest.js";
 import type { ValueMapper } from "../engine/program.js";
 import { Builder } from "../graph/builder.js";
 import { Compiled } from "../graph/compiled.js";
-import type { AnyCompileOptions, AnyNodeOptions } from "../graph/definition.js";
+import type { AnyCompileOptions, AnyNodeOptions, Schemas } from "../graph/definition.js";
 
 /** What the last turn came to. Without `save`, the next one gets `value`. */
 interface EntrypointOutput {
@@ -48,10 +48,11 @@ const PLAIN_VALUES: ValueMapper = {
 };
 
 type AnyEntrypointOptions = AnyCompileOptions &
-  AnyNodeOptions & { name: string; context?: Schema; events?: Schema; previous?: Schema };
+  AnyNodeOptions &
+  Pick<Schemas, "context" | "events" | "inbox"> & { name: string; previous?: Schema };
 
 function createEntrypoint(options: AnyEntrypointOptions, fn: (input: unknown, runtime: Runtime) => unknown): Compiled {
-  const { name, input, context, events, retry, timeout, ask, answer, previous, ...compile } = options;
+  const { name, input, context, events, inbox, retry, timeout, ask, answer, previous, ...compile } = options;
   checkOption(
     "An entrypoint's name",
     name ?? null,
@@ -64,7 +65,7 @@ function createEntrypoint(options: AnyEntrypointOptions, fn: (input: unknown, ru
     const saved = outcome && "save" in outcome ? outcome.save : outcome?.value;
     return andThen(fn(given, Object.assign(runtime, { previous: saved })), toUpdate);
   };
-  const builder = new Builder(state, { context, events })
+  const builder = new Builder(state, { context, events, inbox })
     .addNode(name, node, { retry, timeout, ask, answer })
     .addEdge(START, name);
   const { "~program": program } = builder.compile({ ...compile, name });

@@ -1,6 +1,7 @@
 import type { GraphDescription, JsonSchema } from "../../types/api/description.js";
 import type { RunResult, Snapshot } from "../../types/api/results.js";
 import type { HistoryQuery } from "../../types/api/run-options.js";
+import type { DeliverOptions, Mail, WaitAddress } from "../../types/api/waits.js";
 import { brand } from "../core/brand.js";
 import { GraphError } from "../core/errors.js";
 import type { AnyRunOptions, AnyStreamOptions } from "../core/run-options.js";
@@ -34,6 +35,10 @@ export class Compiled implements Joinable {
   readonly updateState = async (address: Address, update: unknown, options?: AnyEditOptions): Promise<Snapshot> =>
     requireThreads(this["~program"]).updateState(this["~program"], address, update, options);
   readonly updateSubgraphState = this.updateState;
+  readonly deliver = async (mail: Mail, options: DeliverOptions): Promise<void> =>
+    requireThreads(this["~program"]).poster.deliver(this["~program"], mail, options);
+  readonly endWait = async (address: WaitAddress): Promise<Snapshot | undefined> =>
+    requireThreads(this["~program"]).endWait(this["~program"], address);
   readonly describe = (): GraphDescription => this["~program"].description;
   readonly toMermaid = (): string => toMermaid(this.describe());
   readonly inputJsonSchema = (): JsonSchema => describeKeys(this["~program"], "input");

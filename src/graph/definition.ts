@@ -26,6 +26,7 @@ export interface Schemas {
   readonly output?: Fields | undefined;
   readonly context?: Schema | undefined;
   readonly events?: Schema | undefined;
+  readonly inbox?: Readonly<Record<string, Schema>> | undefined;
 }
 
 /** One `addNode`. */
@@ -77,7 +78,7 @@ export function checkNodeOptions(owner: string, options: AnyNodeOptions): void {
 
 /** Refuses an unknown key in the second argument of `new StateGraph` or `define`. */
 export function checkSchemas(owner: string, schemas: Schemas): void {
-  checkKeys(owner, schemas, ["input", "output", "context", "events"]);
+  checkKeys(owner, schemas, ["input", "output", "context", "events", "inbox"]);
 }
 
 /** What a routes file says of one node. */

@@ -34,7 +34,7 @@ export function invoke(request: RunRequest, opener: RunOpener | undefined): Prom
       !!isNested && typeof options.key === "string",
       "a string, for a call within a node",
     );
-    for (const name of isNested ? (["checkpointId", "metadata", "requestId"] as const) : [])
+    for (const name of isNested ? (["checkpointId", "contextSeed", "metadata", "requestId"] as const) : [])
       checkOption(name, options[name], false, "left out of a call within a node, which has no thread of its own");
   } catch (error) {
     return Promise.reject(error);

@@ -31,6 +31,9 @@ export function findKeyProblems({ state, schemas }: Definition): string[] {
   }
   for (const name of ["context", "events"] as const)
     if (schemas[name] && !isSchema(schemas[name])) problems.push(`The ${name} must be a schema.`);
+  const { inbox = {} } = schemas;
+  if (!isPlainObject(inbox) || !Object.entries(inbox).every(([name, one]) => isSchema(one) && /^[^~]/.test(name)))
+    problems.push("The inbox must be a plain object of schemas, whose names do not start with '~'.");
   return problems;
 }
 

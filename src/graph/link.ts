@@ -68,6 +68,10 @@ export function link(definition: Definition, options: AnyCompileOptions, descrip
     joins,
     context: omitUnchecked(definition.schemas.context),
     events: omitUnchecked(definition.schemas.events),
+    inbox: new Map([
+      ...[...nodes.values()].flatMap(({ subgraph }) => [...(subgraph?.inbox ?? [])]),
+      ...Object.entries(definition.schemas.inbox ?? {}),
+    ]),
     pausesAt: [...nodes.values()].find(
       (node) => node.ask || node.answer || node.pauseBefore || node.pauseAfter || node.subgraph?.pausesAt !== undefined,
     )?.name,

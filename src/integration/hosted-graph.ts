@@ -6,6 +6,7 @@ import type { HistoryQuery } from "../../types/api/run-options.js";
 import type { BaseChannel } from "../channels/base.js";
 import { omitUntracked } from "../channels/keys.js";
 import type { Json } from "../core/json.js";
+import type { MaybePromise } from "../core/promise.js";
 import type { AnyRunOptions, AnyStreamOptions } from "../core/run-options.js";
 import type { Schema } from "../core/schema.js";
 import type { Checkpointer, CheckpointerOptions } from "../durable/checkpointer.js";
@@ -14,8 +15,13 @@ import { CheckpointReader } from "../durable/thread/checkpoint-reader.js";
 import { findSubgraph } from "../durable/thread/find-subgraph.js";
 import { type PortableTask, runPortableTask, type TaskHost } from "../durable/thread/portable-task.js";
 import type { Address, AnyEditOptions } from "../durable/thread/threads.js";
+import { ThreadClaim } from "../durable/waiting/claim.js";
+import type { MessageDraft } from "../durable/waiting/post.js";
+import { checkInput, draftStart, type StartRequest, type StoredRun } from "../durable/waiting/run-requests.js";
+import { readRunResult } from "../durable/waiting/run-result.js";
 import type { Program } from "../engine/program.js";
-import type { RunExtensions } from "../engine/request.js";
+import type { RunExtensions, RunOpener } from "../engine/request.js";
+import { isContinuation } from "../engine/start.js";
 import { Compiled, findCheckpointer, requireThreads } from "../graph/compiled.js";
 import { invoke, stream } from "../graph/invoke.js";
 import { describeKeys } from "../graph/json-schema.js";
@@ -28,6 +34,12 @@ export interface KeyInfo {
   /** The channel as it was declared. */
   readonly channel: BaseChannel;
   readonly output: boolean;
+}
+
+/** What a host adds to a run. */
+export interface HostExtensions extends RunExtensions {
+  /** Opens the run on a thread that a runner has claimed. */
+  readonly claim?: RunOpener | undefined;
 }
 
 /** A compiled graph or an entrypoint, as a server, a worker or a tool sees it. Its runs never join the calling node. */
@@ -49,6 +61,10 @@ export class HostedGraph {
     return new Compiled(this.#program);
   }
 
+  get name(): string | undefined {
+    return this.#program.name;
+  }
+
   get isEntrypoint(): boolean {
     return !this.#program.io.showsKeys;
   }
@@ -65,6 +81,15 @@ export class HostedGraph {
 
   get keys(): ReadonlyMap<string, KeyInfo> {
     return this.#program.keys;
+  }
+
+  get leaseMs(): number | undefined {
+    return this.#program.leaseMs;
+  }
+
+  /** The schemas of its mail, by name. */
+  get inbox(): ReadonlyMap<string, Schema> {
+    return this.#program.inbox;
   }
 
   get contextSchema(): Schema | undefined {
@@ -95,11 +120,12 @@ export class HostedGraph {
     return this.isEntrypoint ? values : omitUntracked(this.#program, values);
   }
 
-  /** The same graph with another checkpointer or lease, or with hooks around its own. */
+  /** The same graph with another name, checkpointer or lease, or with hooks around its own. */
   with({
     hooks = [],
     ...changes
   }: {
+    name?: string;
     checkpointer?: Checkpointer;
     leaseMs?: number;
     hooks?: readonly Hooks[];
@@ -107,12 +133,48 @@ export class HostedGraph {
     return new HostedGraph({ ...this.#program, ...changes, hooks: [...hooks, ...this.#program.hooks] });
   }
 
-  invoke(input: unknown, options: AnyRunOptions, extensions?: RunExtensions): Promise<RunResult> {
-    return invoke({ ...extensions, program: this.#program, input, options }, this.checkpointer?.["~graphs"]);
+  invoke(input: unknown, options: AnyRunOptions, extensions?: HostExtensions): Promise<RunResult> {
+    return invoke(
+      { ...extensions, program: this.#program, input, options },
+      extensions?.claim ?? this.checkpointer?.["~graphs"],
+    );
   }
 
-  stream(input: unknown, options: AnyStreamOptions, extensions?: RunExtensions): RunStream {
-    return stream({ ...extensions, program: this.#program, input, options }, this.checkpointer?.["~graphs"]);
+  stream(input: unknown, options: AnyStreamOptions, extensions?: HostExtensions): RunStream {
+    return stream(
+      { ...extensions, program: this.#program, input, options },
+      extensions?.claim ?? this.checkpointer?.["~graphs"],
+    );
+  }
+
+  /** Whether an input carries on with a thread, where any other starts a turn. */
+  isContinuation(input: unknown): boolean {
+    return isContinuation(this.#program, input);
+  }
+
+  /** Refuses input that would not do for a new thread. */
+  checkInput(input: unknown): MaybePromise<void> {
+    return checkInput(this.#program, input, true);
+  }
+
+  /** Checks a run and stores it, unless its id is taken. Gives its message. */
+  async enqueue(
+    request: Omit<StartRequest, "runId"> & { readonly runId: MaybePromise<string> },
+  ): Promise<MessageDraft> {
+    const threads = requireThreads(this.#program);
+    return threads.poster.post(request.threadId, "A runner", async () =>
+      draftStart(threads, this.#program, { ...request, runId: await request.runId }),
+    );
+  }
+
+  /** Takes a thread's lease, for a runner. See {@link ThreadClaim.take}. */
+  claim(threadId: string, retry?: Parameters<typeof ThreadClaim.take>[3]): Promise<ThreadClaim> {
+    return ThreadClaim.take(requireThreads(this.#program), threadId, this.#program.leaseMs, retry);
+  }
+
+  /** The result of a queued run that is done or paused. It gives nothing if that run is due to go on. */
+  readResult(run: StoredRun): Promise<RunResult | undefined> {
+    return readRunResult(requireThreads(this.#program), this.#program, run);
   }
 
   getState(address: Address): Promise<Snapshot | undefined> {

@@ -1,13 +1,7 @@
-import { checkOption, describeType, GraphError, getMessage } from "../core/errors.js";
+import { GraphError } from "../core/errors.js";
 import { suggestName } from "../core/suggest.js";
-import { type ErrorClass, HostedGraph, SharedStorage } from "../integration/index.js";
-
-/** Makes a run's context from its caller's `contextSeed`. */
-export type ContextFactory<Context = unknown> = (
-  // biome-ignore lint/suspicious/noExplicitAny: the function's author says what its callers pass
-  seed: any,
-  run: { readonly threadId: string },
-) => Context | Promise<Context>;
+import { type ErrorClass, type HostedGraph, SharedStorage } from "../integration/index.js";
+import { createContext, type GivenGraph } from "../runner/registry.js";
 
 /** A graph that a worker serves. */
 export interface RegisteredGraph {
@@ -21,16 +15,8 @@ export interface RegisteredGraph {
 export type Registry = ReadonlyMap<string, RegisteredGraph>;
 
 /** Checks that workers can share a graph. */
-export function registerGraph(
-  name: string,
-  graph: unknown,
-  factory: ContextFactory = (seed) => seed,
-  errors?: readonly ErrorClass[],
-): RegisteredGraph {
-  const hosted = HostedGraph.from(graph);
-  const notGraph = `graphs.${name} is ${describeType(graph)}, not a compiled graph. Call compile().`;
-  if (!hosted) throw new GraphError("INVALID_GRAPH", notGraph);
-  checkOption(`context.${name}`, factory, typeof factory === "function", "a function");
+export function registerGraph(given: GivenGraph, errors?: readonly ErrorClass[]): RegisteredGraph {
+  const { key: name, hosted } = given;
   const storage = hosted.checkpointer && SharedStorage.from(hosted.checkpointer, errors);
   if (!storage) {
     const problem = hosted.checkpointer ? "keeps its threads in the memory of one process" : "has no checkpointer";
@@ -38,15 +24,7 @@ export function registerGraph(
     const message = `Graph '${name}' ${problem}, so no other worker could carry on its runs. ${fix}`;
     throw new GraphError("MISSING_CHECKPOINTER", message);
   }
-  const createContext = async (seed: unknown, threadId: string): Promise<unknown> => {
-    try {
-      return await factory(seed, { threadId });
-    } catch (cause) {
-      const message = `The worker could not make the context of graph '${name}': ${getMessage(cause)}`;
-      throw new GraphError("INVALID_CONTEXT", message, { cause });
-    }
-  };
-  return { name, hosted, storage, createContext };
+  return { name, hosted, storage, createContext: (seed, threadId) => createContext(given, seed, threadId) };
 }
 
 /** Finds a worker's graph by its name. */

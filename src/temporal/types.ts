@@ -190,18 +190,3 @@ export type RemoteGraph<Graph extends AnyGraph = AnyGraph, Seed = unknown> = Gra
       >
     ? RemoteEntrypoint<Input, Value, Events, Ask, Answer, Seed>
     : UntypedRemoteGraph<Seed>;
-
-/** The context that a graph's run takes. */
-export type GraphContext<Graph> = Graph extends { "~graph": { spec: { contextIn: infer Context } } }
-  ? Context
-  : Graph extends Entrypoint<
-        infer _Input,
-        infer _Value,
-        infer Needed,
-        infer _Events,
-        infer _Ask,
-        infer _Answer,
-        infer _Kept
-      >
-    ? Needed
-    : unknown;

@@ -14,10 +14,10 @@ import {
   type WorkflowBundle,
 } from "@temporalio/worker";
 import type { AnyGraph } from "../../types/api/compiled.js";
-import { checkCount, checkOption, GraphError, getMessage } from "../core/errors.js";
+import { checkCount, GraphError, getMessage } from "../core/errors.js";
 import { noop } from "../core/promise.js";
-import { suggestName } from "../core/suggest.js";
-import { HostedGraph } from "../integration/index.js";
+import { listGraphs } from "../runner/registry.js";
+import type { ContextFactories } from "../runner/types.js";
 import { serve } from "./activity.js";
 import { HEARTBEAT_MS, type WorkerContext } from "./attempt.js";
 import {
@@ -28,11 +28,11 @@ import {
   WORKER_OPTIONS,
 } from "./options.js";
 import type { WorkflowInput } from "./protocol.js";
-import { type ContextFactory, type Registry, registerGraph } from "./registry.js";
+import { type Registry, registerGraph } from "./registry.js";
 import { createRpcActivity } from "./rpc-server.js";
 import { createConnectionError, TemporalService } from "./service.js";
 import { ActivitySlots } from "./slots.js";
-import type { GraphContext, TemporalOptions } from "./types.js";
+import type { TemporalOptions } from "./types.js";
 
 const DAY_MS = 86_400_000;
 const SWEEP_MS = 3_600_000;
@@ -49,9 +49,7 @@ export interface GraphWorkerOptions<Graphs extends Record<string, AnyGraph> = Re
   /** The graphs to serve, by the names that clients use. Each needs a checkpointer that all workers share. */
   readonly graphs: Graphs;
   /** For each graph that has a context, how to make it from the caller's `contextSeed`. By default it is the seed. */
-  readonly context?:
-    | NoInfer<{ readonly [Name in keyof Graphs]?: ContextFactory<GraphContext<Graphs[Name]>> }>
-    | undefined;
+  readonly context?: NoInfer<ContextFactories<Graphs>> | undefined;
   /** How many runs and queued tasks it works on at once. A run that waits for queued tasks does not count. Default: 100. */
   readonly slots?: number | undefined;
   /** How long a large input or result that nobody collects stays in the database. Default: 7 days. */
@@ -116,18 +114,8 @@ export async function createGraphWorker(options: GraphWorkerOptions): Promise<Wo
   return worker;
 }
 
-function registerGraphs({ graphs, context = {}, errors }: GraphWorkerOptions): Registry {
-  const names = Object.keys(graphs ?? {});
-  const isRecord = names.length > 0 && !HostedGraph.from(graphs);
-  checkOption("graphs", graphs ?? null, isRecord, "an object such as { name: graph }");
-  checkOption("context", context, typeof context === "object", "an object with a function for each graph's name");
-  const factories = new Map(Object.entries(context));
-  for (const name of factories.keys())
-    if (!names.includes(name))
-      throw new GraphError("UNKNOWN_GRAPH", `context.${name} names no graph.${suggestName(name, names)}`);
-  return new Map(
-    Object.entries(graphs).map(([name, graph]) => [name, registerGraph(name, graph, factories.get(name), errors)]),
-  );
+function registerGraphs({ graphs, context, errors }: GraphWorkerOptions): Registry {
+  return new Map(listGraphs(graphs, context).map((given) => [given.key, registerGraph(given, errors)]));
 }
 
 async function createSdkWorker(shared: WorkerContext, given: WorkerOptions): Promise<Worker> {

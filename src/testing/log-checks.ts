@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import type { Checkpointer } from "../durable/checkpointer.js";
-import type { Append, Lease, ThreadLog } from "../durable/log/thread-log.js";
+import type { Append, Lease, LogHead, ThreadLog } from "../durable/log/thread-log.js";
 import { AWKWARD_TEXTS, type Checks, eventually } from "./check.js";
 
 const createLease = (owner: string, ms = 60_000, threadId = "t"): Lease => ({ threadId, owner, ms });
@@ -17,7 +17,7 @@ const withLog = (check: (log: ThreadLog) => Promise<void>) => (checkpointer: Che
 export const LOG_CHECKS: Checks<Checkpointer> = {
   "a log keeps texts exactly, and reads any range of them": withLog(async (log) => {
     const all = [...AWKWARD_TEXTS, "x".repeat(2 ** 21)];
-    assert.deepEqual(await log.acquire(createLease("a")), { seq: 0, writer: "", metadata: {} });
+    assert.deepEqual(omitClock(await log.acquire(createLease("a"))), { seq: 0, writer: "", metadata: {} });
     assert.equal(await log.append(createLease("a"), createAppend(1, all)), true);
     assert.equal(await log.append(createLease("a"), createAppend(all.length + 1, ["last"])), true);
     assert.deepEqual(await log.head("t"), { seq: all.length + 1, writer: "a", metadata: {} });
@@ -42,10 +42,10 @@ export const LOG_CHECKS: Checks<Checkpointer> = {
     await log.release(createLease("stranger"));
     assert.equal(await log.acquire(createLease("b")), undefined);
     await log.release(createLease("a"));
-    assert.deepEqual(await log.acquire(createLease("b")), { seq: 1, writer: "a", metadata: {} });
+    assert.deepEqual(omitClock(await log.acquire(createLease("b"))), { seq: 1, writer: "a", metadata: {} });
     await log.append(createLease("b"), createAppend(2, ["two"], { release: true }));
     assert.equal(await log.append(createLease("b"), createAppend(3, ["late"])), false);
-    assert.deepEqual(await log.acquire(createLease("c")), { seq: 2, writer: "b", metadata: {} });
+    assert.deepEqual(omitClock(await log.acquire(createLease("c"))), { seq: 2, writer: "b", metadata: {} });
   }),
 
   "an expired lease is lost only to another owner, and then fences out the old one": withLog(async (log) => {
@@ -92,3 +92,7 @@ export const LOG_CHECKS: Checks<Checkpointer> = {
     assert.deepEqual(await log.read("t", 1, 9), createAppend(2, ["whole", "three", "four"]).records);
   }),
 };
+
+function omitClock(head: LogHead | undefined): LogHead | undefined {
+  return head && { seq: head.seq, writer: head.writer, metadata: head.metadata };
+}

@@ -70,7 +70,7 @@ describe.skipIf(lacksPostgres())("PostgreSQL", () => {
       test(`a ${fault} a read, a deletion or a put costs nothing`, async (context) => {
         const { proxy, checkpointer, store, direct } = await setUp(context, 500);
         await createChain(direct, noop).graph.invoke({}, thread);
-        for (const pattern of [/FROM \S+_records/, /WITH gone/, /INSERT INTO \S+_items/, /SELECT id.*_items/])
+        for (const pattern of [/FROM \S+_records/, /_remove/, /INSERT INTO \S+_items/, /SELECT id.*_items/])
           proxy.trap(pattern, fault);
         expect((await createChain(checkpointer, noop).graph.getState(thread)).values.log).toEqual(["a", "b", "c"]);
         await checkpointer.deleteThread("t");

@@ -111,7 +111,7 @@ describe.skipIf(lacksPostgres())("PostgreSQL", () => {
     );
     const graphOn = () => single(logs).compile({ checkpointer: opened(url.replace("postgres@", "app@"), {}) });
     expect((await graphOn().invoke({}, thread)).values.log).toEqual(["a"]);
-    await runSql(url, "UPDATE stepgraph_format SET version = 2");
+    await runSql(url, "UPDATE stepgraph_format SET version = 3");
     await failure(graphOn().invoke({}, thread), "STORAGE_TOO_NEW", "thread 't'");
   });
 

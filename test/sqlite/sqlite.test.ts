@@ -171,7 +171,7 @@ test("expired items are swept out of the file", async () => {
 
 describe("names the thread and writes nothing, when it meets", () => {
   test.each([
-    ["newer tables", "UPDATE stepgraph_format SET version = 2", "STORAGE_TOO_NEW"],
+    ["newer tables", "UPDATE stepgraph_format SET version = 3", "STORAGE_TOO_NEW"],
     [
       "a newer record",
       "UPDATE stepgraph_records SET text = '3' || substr(text, 2) WHERE key & 255 = 2",

@@ -153,7 +153,7 @@ describe.skipIf(lacksServers())("a graph on a worker", { timeout: 60_000 }, () =
     expect(run.values).toEqual({ value: "ada on seeded", log: [] });
     const chunks = await all<any>(remote.stream({}, { threadId: "seeded", contextSeed: { user: "bo" } }));
     expect(chunks.map(({ data }) => data)).toEqual([{}, { value: "bo on seeded" }]);
-    await expect(remote.invoke({}, newThread())).rejects.toThrow(/could not make the context of graph 'graph'/);
+    await expect(remote.invoke({}, newThread())).rejects.toThrow(/Could not make the context of graph 'graph'/);
     await expect(remote.invoke({}, { ...newThread(), context: {} })).rejects.toThrow(/Pass contextSeed/);
   });
 

@@ -1,3 +1,5 @@
+import type { Mail, Wait } from "./waits.js";
+
 /** Where a thread stands. `"pending"` has steps left: a run is at work on it, or died. `"cancelled"` was aborted. */
 export type ThreadStatus = "done" | "paused" | "failed" | "cancelled" | "pending";
 
@@ -11,6 +13,8 @@ export interface Interrupt<Node = string, Value = unknown> {
   readonly path: readonly string[];
   /** What it passed to `interrupt`. */
   readonly value: Value;
+  /** From when an answer is refused. Absent if it has no deadline. */
+  readonly deadline?: Date;
 }
 
 /** A question, with the answer that it was given. */
@@ -39,7 +43,7 @@ export interface Done<Values = unknown> {
   readonly unusedAnswers?: readonly AnsweredInterrupt[];
 }
 
-/** A run that waits: for answers, or with no `interrupts`, for `invoke(null)`. */
+/** A run that waits: for answers, for its `waits`, or with neither, for `invoke(null)`. */
 export interface Paused<Values = unknown, Node = string, Question = Interrupt> {
   readonly status: "paused";
   /** The graph's output so far. */
@@ -48,6 +52,10 @@ export interface Paused<Values = unknown, Node = string, Question = Interrupt> {
   readonly next: readonly Node[];
   /** The open questions. */
   readonly interrupts: readonly Question[];
+  /** The sleeps, receives and deadlines. Absent if there are none. */
+  readonly waits?: readonly Wait[];
+  /** When the first of them ends. Absent if none has a time. */
+  readonly wakeAt?: Date;
   /** The answers that no question took, since it had changed or was not asked again. Absent if there are none. */
   readonly unusedAnswers?: readonly AnsweredInterrupt[];
 }
@@ -100,6 +108,12 @@ export interface Snapshot<Values = unknown, Node = string, Question = Interrupt>
   readonly next: readonly Node[];
   /** The open questions. After a failure, also those whose answer led to it, which can be answered again. */
   readonly interrupts: readonly Question[];
+  /** The open sleeps, receives and deadlines. */
+  readonly waits: readonly Wait[];
+  /** When the first of them ends, if the run is paused and one has a time. */
+  readonly wakeAt: Date | undefined;
+  /** The unread mail, oldest first. Only `getState` of a thread's latest checkpoint gives it. */
+  readonly mail: readonly Mail[];
   /** The answers of the last call that no question took. */
   readonly unusedAnswers: readonly AnsweredInterrupt[];
   /** The tasks of the step that is next, or under way. */

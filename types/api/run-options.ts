@@ -13,6 +13,8 @@ export interface RunOptions<Id = string, Context = any> {
   readonly checkpointId?: string | undefined;
   /** Values for this run that are never stored, such as a user id or a client. */
   readonly context?: Context;
+  /** Is stored with the thread. A runner makes the context from it, when it wakes or recovers this run. */
+  readonly contextSeed?: unknown;
   /** Stops the run, which then rejects with an `AbortError`. What has finished is kept. */
   readonly signal?: AbortSignal | undefined;
   /** Lets the step finish, and pauses the run. Carry on with `null`. */

@@ -3,6 +3,7 @@ import type { MessageEvent } from "./chunks.js";
 import type { Schema } from "./schema.js";
 import type { Store } from "./store.js";
 import type { StreamMode } from "./stream-mode.js";
+import type { Mail, ReceiveOptions, SleepOptions, Time } from "./waits.js";
 
 /** The second argument of `interrupt`. */
 export interface InterruptOptions<Answer = unknown> {
@@ -10,6 +11,10 @@ export interface InterruptOptions<Answer = unknown> {
   readonly key?: string | undefined;
   /** Parses the answer to this one question, synchronously. An answer that it refuses leaves the question open. */
   readonly answer?: Schema<unknown, Answer> | undefined;
+  /** When to stop waiting for an answer. A later one is refused. */
+  readonly deadline?: Time | undefined;
+  /** What the call returns once the deadline has passed. */
+  readonly otherwise?: unknown;
 }
 
 /**
@@ -25,6 +30,10 @@ export interface Runtime<Context = unknown, Events = never, Ask = unknown, Answe
   readonly signal: AbortSignal;
   /** Pauses the node with a question. When the node runs again, from its top, the call returns the answer. */
   interrupt<Own = Answer>(this: void, value: Ask, options?: InterruptOptions<Own>): NoInfer<Own>;
+  /** Pauses the node until a time has passed. When the node runs again, from its top, the call returns. */
+  sleep(this: void, time: Time, options?: SleepOptions): void;
+  /** Takes the oldest unread mail with one of these names. If there is none, the node pauses until there is. */
+  receive(this: void, names: string | readonly string[], options?: ReceiveOptions): Mail | undefined;
   /** Sends a chunk to the `custom` stream mode. A node that emits a great many can await it, to wait for a slow reader. */
   readonly emit: (event: Events) => void | Promise<void>;
   /** The same for the `messages` stream mode. */

@@ -12,7 +12,9 @@ import type {
   ThreadMetadata,
   ThreadPage,
 } from "../../durable/log/thread-log.js";
+import type { QueueUpdate } from "../../durable/log/thread-queue.js";
 import { hasAll, mergeMetadata } from "../metadata.js";
+import { MemoryQueue } from "./queue.js";
 
 interface Thread {
   readonly threadId: string;
@@ -30,6 +32,7 @@ type ThreadSortKey = Pick<Thread, "threadId" | "createdAt" | "updatedAt">;
 
 /** The reference for other back ends. It keeps the same texts that they do. */
 class MemoryLog implements ThreadLog {
+  readonly queue = new MemoryQueue((threadId) => this.isHeld(threadId));
   private readonly threads = new Map<string, Thread>();
   private readonly leases = new Map<string, { owner: string; until: number }>();
   /** The threads in each order that was asked for, until that order changes. */
@@ -38,7 +41,9 @@ class MemoryLog implements ThreadLog {
   acquire(lease: Lease): LogHead | undefined {
     if (this.isHeld(lease.threadId)) return undefined;
     this.extend(lease);
-    return this.head(lease.threadId) ?? { seq: 0, writer: "", metadata: {} };
+    const head = this.head(lease.threadId) ?? { seq: 0, writer: "", metadata: {} };
+    const backlog = this.queue.getBacklog(lease.threadId);
+    return backlog > 0 ? { ...head, backlog } : head;
   }
 
   renew(lease: Lease): boolean {
@@ -47,9 +52,11 @@ class MemoryLog implements ThreadLog {
     return true;
   }
 
-  append(lease: Lease, { records, status, metadata, release }: Append): boolean {
+  append(lease: Lease, { records, status, metadata, release, wake, changes }: Append): boolean {
     const known = this.threads.get(lease.threadId);
     if (!this.owns(lease) || records[0]?.seq !== (known?.seq ?? 0) + 1) return false;
+    const update = { wake: wake ?? (release ? {} : undefined), changes };
+    if ((update.wake || changes) && !this.queue.update(lease.threadId, update)) return false;
     const thread = known ?? this.add(lease.threadId);
     if (release || metadata || thread.writer !== lease.owner) this.tag(lease.threadId, metadata);
     for (const { text } of records) thread.texts.push(text);
@@ -60,14 +67,17 @@ class MemoryLog implements ThreadLog {
     return true;
   }
 
-  release(lease: Lease): void {
-    if (this.owns(lease)) this.leases.delete(lease.threadId);
+  release(lease: Lease, update?: QueueUpdate): void {
+    if (!this.owns(lease)) return;
+    if (update) this.queue.update(lease.threadId, update);
+    this.leases.delete(lease.threadId);
   }
 
   remove(lease: Lease): boolean {
     if (!this.owns(lease)) return false;
     this.leases.delete(lease.threadId);
     this.threads.delete(lease.threadId);
+    this.queue.remove(lease.threadId);
     this.sorted = {};
     return true;
   }

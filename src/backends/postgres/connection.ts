@@ -2,7 +2,7 @@ import { checkOption, checkTime } from "../../core/errors.js";
 import { noop } from "../../core/promise.js";
 import { isStorableText } from "../../durable/log/checks.js";
 import { isNetworkError } from "../../durable/log/failures.js";
-import { checkFormat, createFormatSql, type Row } from "../sql.js";
+import { createFormatSql, type Row, readFormat } from "../sql.js";
 import { type PostgresPool, type StatementOptions, TimedPool } from "./pool.js";
 import { SilenceError } from "./silence.js";
 
@@ -20,10 +20,12 @@ export const POSTGRES_OPTIONS = ["schema", "timeoutMs"];
 /** The database's clock, in milliseconds. */
 export const NOW = "(date_part('epoch', clock_timestamp()) * 1000)::bigint";
 /** The same, at the moment when the statement arrived. */
-const ARRIVAL = "(date_part('epoch', statement_timestamp()) * 1000)::bigint";
+export const ARRIVAL = "(date_part('epoch', statement_timestamp()) * 1000)::bigint";
 /** Any number that other programs are unlikely to lock. */
 const SETUP_LOCK = 0x73_74_65_70_67_72;
 const TIMEOUT_MS = 5_000;
+/** An upgrade may have to index every thread. */
+const UPGRADE_MS = 120_000;
 /** A statement gets a millisecond more for each this many characters, since nothing comes back while they are sent. */
 const CHARACTERS_PER_MS = 1_000;
 
@@ -34,7 +36,10 @@ const TRANSIENT_STATE = /^(08...|57P0[1235]|53300|40001|40P01)$/;
 /** Until a server has answered once, these mean that the address is wrong. */
 const NO_SERVER = ["ECONNREFUSED", "ENOTFOUND", "ENOENT"];
 
-/** A pool whose tables are made on first use. No statement relies on a session, so a pooler may stand in between. */
+/**
+ * A pool whose tables are made on first use, and upgraded by the first write that needs it. No statement relies on a
+ * session, so a pooler may stand in between.
+ */
 export class PostgresConnection {
   private readonly schema: string | undefined;
   private readonly timeoutMs: number;
@@ -45,12 +50,17 @@ export class PostgresConnection {
   /** The database's clock less `performance.now()`, as of the latest reply that told it. It errs on the low side. */
   private clockOffset = 0;
   private isClosed = false;
+  /** The statements that make the tables, for each format in turn. */
+  private readonly tables: readonly string[];
+  /** The format of the tables, as last seen. */
+  private format = 0;
+  private upgrading: Promise<void> | undefined;
 
   constructor(
     private readonly source: string | PostgresPool,
     { schema, timeoutMs = TIMEOUT_MS }: PostgresOptions,
     private readonly part: string,
-    private readonly createTablesSql: (qualify: (name: string) => string) => string,
+    listTablesSql: (qualify: (name: string) => string) => readonly string[],
   ) {
     const valid = typeof source === "string" ? source !== "" : typeof source?.query === "function";
     checkOption("The database", source ?? null, valid, "a connection URL, or a pg Pool");
@@ -59,6 +69,7 @@ export class PostgresConnection {
     checkTime("timeoutMs", timeoutMs);
     this.schema = schema && `"${schema.replaceAll('"', '""')}"`;
     this.timeoutMs = timeoutMs;
+    this.tables = listTablesSql((name) => this.qualify(name));
   }
 
   /** The quoted name of one of our tables or functions. */
@@ -103,6 +114,25 @@ export class PostgresConnection {
     throw new SilenceError(this.timeoutMs);
   }
 
+  /** Whether the tables are of the latest format. Those of an earlier one can be read. */
+  async isCurrent(): Promise<boolean> {
+    const pool = this.pool ?? (await this.prepareOnce());
+    if (this.format < this.tables.length) await this.readFormat(pool);
+    return this.format === this.tables.length;
+  }
+
+  /** Gives something to wait for, unless the tables are known to be of the latest format. */
+  upgrade(): Promise<void> | undefined {
+    if (this.format === this.tables.length) return undefined;
+    const work = async (): Promise<void> => {
+      if (!(await this.isCurrent()) && this.pool) await this.makeTables(this.pool, "", UPGRADE_MS);
+    };
+    this.upgrading ??= work().finally(() => {
+      this.upgrading = undefined;
+    });
+    return this.upgrading;
+  }
+
   /** Whether another try, on a new connection, may go better. */
   isTransient(error: unknown): boolean {
     const { code, severity } = Object(error);
@@ -144,7 +174,7 @@ export class PostgresConnection {
   /** Looks before it makes anything, so that a role that may not create, or a replica, can use tables that are there. */
   private async prepare(pool: TimedPool): Promise<TimedPool> {
     const send = (sql: string, ...values: unknown[]) => pool.send(sql, values, { timeoutMs: this.timeoutMs });
-    const [format, schema] = [this.qualify("format"), this.schema];
+    const { schema } = this;
     // A bare name would also find the tables of a later schema in the search path.
     const [found] = await send(
       `SELECT to_regclass(coalesce($1, quote_ident(current_schema())) || '.stepgraph_format')::text AS format,
@@ -154,18 +184,40 @@ export class PostgresConnection {
     if (found?.encoding !== "UTF8")
       throw new Error(`the database's encoding is ${found?.encoding}. Use one that was created with ENCODING 'UTF8'`);
     this.clockOffset = Number(found.now) - performance.now();
-    const [version] = found.format ? await send(`SELECT version::text FROM ${format} WHERE part = $1`, this.part) : [];
-    if (version) checkFormat(version);
-    else {
-      // Statements that are sent together are one transaction. The lock lets one process at a time run them.
-      const makeSchema = schema && !found.schema ? `CREATE SCHEMA IF NOT EXISTS ${schema};` : "";
-      const lock = `SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(${SETUP_LOCK});`;
-      const tables = this.createTablesSql((name) => this.qualify(name));
-      await send(lock + makeSchema + createFormatSql(format, this.part) + tables);
-    }
+    if (found.format) await this.readFormat(pool);
+    const makeSchema = schema && !found.schema ? `CREATE SCHEMA IF NOT EXISTS ${schema};` : "";
+    if (this.format === 0) await this.makeTables(pool, makeSchema, this.timeoutMs);
     this.pool = pool;
     return pool;
   }
+
+  private async readFormat(pool: TimedPool): Promise<void> {
+    const sql = `SELECT version::text FROM ${this.qualify("format")} WHERE part = $1`;
+    const [row] = await pool.send(sql, [this.part], { timeoutMs: this.timeoutMs });
+    this.format = readFormat(row, this.tables.length);
+  }
+
+  /**
+   * Statements that are sent together are one transaction. The lock lets one process at a time run them, and one that
+   * comes second does nothing, since its statements would lock tables that are in use by then.
+   */
+  private async makeTables(pool: TimedPool, before: string, timeoutMs: number): Promise<void> {
+    const { part, tables } = this;
+    const format = this.qualify("format");
+    const lock = `SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(${SETUP_LOCK});`;
+    const steps = tables.map(
+      (sql, index) =>
+        `IF NOT EXISTS (SELECT FROM ${format} WHERE part = '${part}' AND version > ${index}) THEN ${sql} END IF;`,
+    );
+    const body = `BEGIN ${createFormatSql(format, part, 0)} ${steps.join("")} ${createFormatSql(format, part, tables.length)} END`;
+    await pool.send(`${lock}${before} DO ${quoteLiteral(body)}`, [], { timeoutMs });
+    this.format = tables.length;
+  }
+}
+
+/** Dollar quotes would not do, since a schema's name may hold any. */
+export function quoteLiteral(text: string): string {
+  return `E'${text.replace(/['\\]/g, "$&$&")}'`;
 }
 
 /** The number of characters in a statement's values. */

@@ -9,10 +9,12 @@ import type {
   ThreadMetadata,
   ThreadPage,
 } from "../../durable/log/thread-log.js";
+import type { QueueUpdate } from "../../durable/log/thread-queue.js";
 import { createPageSql, toLogHead, toLogRecord, toThreadInfo } from "../sql.js";
 import { NOW, PostgresConnection, type PostgresOptions } from "./connection.js";
 import type { PostgresPool } from "./pool.js";
-import { createThreadTablesSql } from "./tables.js";
+import { PostgresQueue } from "./queue.js";
+import { listThreadTablesSql } from "./tables.js";
 
 const SELECT_HEAD = "seq::text, writer, metadata::text";
 const INFO = "id, status, metadata::text, created_at::text, updated_at::text";
@@ -21,6 +23,7 @@ const MIN_TIMEOUT_MS = 1_000;
 
 /** Keeps the logs of threads in PostgreSQL. Each method is one statement. */
 export class PostgresLog implements ThreadLog {
+  readonly queue: PostgresQueue;
   private readonly db: PostgresConnection;
   private readonly threads: string;
   private readonly records: string;
@@ -30,16 +33,18 @@ export class PostgresLog implements ThreadLog {
   private readonly renewing = new Set<string>();
 
   constructor(source: string | PostgresPool, options: PostgresOptions) {
-    this.db = new PostgresConnection(source, options, "threads", createThreadTablesSql);
+    this.db = new PostgresConnection(source, options, "threads", listThreadTablesSql);
+    this.queue = new PostgresQueue(this.db);
     this.threads = this.db.qualify("threads");
     this.records = this.db.qualify("records");
     this.inThread = `thread = (SELECT number FROM ${this.threads} WHERE id = $1)`;
   }
 
   async acquire({ threadId, owner, ms }: Lease): Promise<LogHead | undefined> {
-    const sql = `SELECT ${SELECT_HEAD} FROM ${this.db.qualify("acquire")}($1, $2, $3)`;
+    await this.db.upgrade();
+    const sql = `SELECT ${SELECT_HEAD}, backlog::text, ${NOW}::text AS now FROM ${this.db.qualify("acquire")}($1, $2, $3)`;
     const [thread] = await this.db.query(sql, [threadId, owner, Math.ceil(ms)], { prepare: true });
-    return thread && toLogHead(thread);
+    return thread && { ...toLogHead(thread), now: Number(thread.now) };
   }
 
   /** Waits for the disk, since a run counts on its lease until the time that was confirmed, also through a crash. */
@@ -57,7 +62,8 @@ export class PostgresLog implements ThreadLog {
     }
   }
 
-  async append({ threadId, owner, ms }: Lease, { records, status, metadata, release, sync }: Append): Promise<boolean> {
+  async append({ threadId, owner, ms }: Lease, append: Append): Promise<boolean> {
+    const { records, status, metadata, release, sync, wake = release ? {} : undefined, changes } = append;
     // The first text goes by itself, since an array's items have to be escaped.
     const [first, ...more] = records.map(({ text }) => text);
     const values = [
@@ -69,8 +75,10 @@ export class PostgresLog implements ThreadLog {
       status,
       JSON.stringify(metadata),
       release,
+      JSON.stringify(wake),
+      JSON.stringify(changes),
     ];
-    let sql = `SELECT ${this.db.qualify("append")}($1, $2, $3, $4, $5, $6, $7, $8)::text AS accepted`;
+    let sql = `SELECT ${this.db.qualify("append")}($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)::text AS accepted`;
     // Unless it releases, the function turns off the wait for the disk. This puts the setting back as it was.
     if (sync && !release)
       sql += ", set_config('synchronous_commit', setting, true) FROM current_setting('synchronous_commit') AS setting";
@@ -78,22 +86,14 @@ export class PostgresLog implements ThreadLog {
     return Boolean(row?.accepted);
   }
 
-  async release({ threadId, owner }: Lease): Promise<void> {
-    await this.db.query(
-      `WITH unused AS (DELETE FROM ${this.threads} WHERE id = $1 AND owner = $2 AND status IS NULL)
-      UPDATE ${this.threads} SET owner = NULL, expires_at = 0 WHERE id = $1 AND owner = $2 AND status IS NOT NULL`,
-      [threadId, owner],
-    );
+  async release({ threadId, owner }: Lease, { wake, changes }: QueueUpdate = {}): Promise<void> {
+    const values = [threadId, owner, JSON.stringify(wake), JSON.stringify(changes)];
+    await this.db.query(`SELECT ${this.db.qualify("release")}($1, $2, $3, $4)::text`, values, { prepare: true });
   }
 
   async remove({ threadId, owner }: Lease): Promise<boolean> {
-    const rows = await this.db.query(
-      `WITH gone AS (DELETE FROM ${this.threads} WHERE id = $1 AND owner = $2 RETURNING number),
-        log AS (DELETE FROM ${this.records} WHERE thread = (SELECT number FROM gone))
-      SELECT '' FROM gone`,
-      [threadId, owner],
-    );
-    return rows.length > 0;
+    const [row] = await this.db.query(`SELECT ${this.db.qualify("remove")}($1, $2)::text AS found`, [threadId, owner]);
+    return row?.found === "true";
   }
 
   async head(threadId: string): Promise<LogHead | undefined> {

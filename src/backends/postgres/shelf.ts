@@ -17,7 +17,7 @@ export class PostgresShelf implements Shelf {
   private readonly items: string;
 
   constructor(source: string | PostgresPool, options: PostgresOptions) {
-    this.db = new PostgresConnection(source, options, "store", createItemTablesSql);
+    this.db = new PostgresConnection(source, options, "store", (qualify) => [createItemTablesSql(qualify)]);
     this.items = this.db.qualify("items");
   }
 

@@ -1,6 +1,6 @@
 import { checkOption } from "../../core/errors.js";
 import { defer } from "../../core/timers.js";
-import { checkFormat, createFormatSql, type Row } from "../sql.js";
+import { createFormatSql, type Row, readFormat } from "../sql.js";
 import { openFile, type SqliteDatabase, type SqliteStatement } from "./driver.js";
 
 /** How long a write waits for another process's. */
@@ -18,7 +18,7 @@ interface QueuedWork {
   reject(error: unknown): void;
 }
 
-/** A database whose tables are made on first use, with its prepared statements and its two kinds of commit. */
+/** A database whose tables are made on first use and upgraded by the first write, with its prepared statements and its two kinds of commit. */
 export class SqliteConnection {
   private readonly database: SqliteDatabase;
   private readonly owned: boolean;
@@ -28,11 +28,14 @@ export class SqliteConnection {
   /** The work that waits for a shared commit, by that commit's level. */
   private readonly waiting: Record<SyncLevel, QueuedWork[]> = { [NORMAL]: [], [FULL]: [] };
   private closed = false;
+  /** The format of the tables, as last seen. */
+  private format = 0;
 
+  /** `tables` has the statements that make the tables, for each format in turn. */
   constructor(
     source: string | SqliteDatabase,
     private readonly part: string,
-    private readonly tables: string,
+    private readonly tables: readonly string[],
   ) {
     const valid = typeof source === "string" ? source !== "" : typeof source?.prepare === "function";
     checkOption("The database", source ?? null, valid, "a path, or an open SQLite database");
@@ -56,9 +59,16 @@ export class SqliteConnection {
     return this.getStatement(sql).all(...values) as Row[];
   }
 
+  /** Whether the tables are of the latest format. Those of an earlier one can be read. */
+  isCurrent(): boolean {
+    this.initialize();
+    if (this.format < this.tables.length) this.format = this.readFormat();
+    return this.format === this.tables.length;
+  }
+
   /** Commits some work, so that it survives the end of this process. */
   commit<T>(work: () => T, level: SyncLevel = NORMAL): T {
-    this.initialize();
+    if (!this.isCurrent()) this.upgrade();
     if (level === this.defaultLevel) return this.transaction(work);
     this.database.exec(`PRAGMA synchronous = ${level}`);
     try {
@@ -140,14 +150,13 @@ export class SqliteConnection {
       if (!Number(this.get("PRAGMA busy_timeout")?.timeout)) this.database.exec(`PRAGMA busy_timeout = ${BUSY_MS}`);
       const encoding = this.get("PRAGMA encoding")?.encoding;
       if (encoding !== "UTF-8") throw new Error(`the database's encoding is ${encoding}. Use one in UTF-8`);
-      const made = this.hasTables();
+      this.format = this.readFormat();
       this.useWal();
       // Without this, macOS leaves a synced commit in the drive's cache. Elsewhere it changes nothing.
       this.database.exec("PRAGMA fullfsync = ON");
       if (this.owned) this.database.exec(`PRAGMA synchronous = ${NORMAL}`);
       else this.defaultLevel = Number(this.get("PRAGMA synchronous")?.synchronous);
-      if (!made)
-        this.transaction(() => this.database.exec(createFormatSql("stepgraph_format", this.part) + this.tables));
+      if (this.format === 0) this.upgrade();
     } catch (error) {
       this.defaultLevel = undefined;
       this.statements.clear();
@@ -155,12 +164,22 @@ export class SqliteConnection {
     }
   }
 
-  private hasTables(): boolean {
-    const format =
+  /** The format is read again under the write lock, since another process may have come first. */
+  private upgrade(): void {
+    const { tables, part } = this;
+    this.transaction(() =>
+      this.database.exec(
+        tables.slice(this.readFormat()).join("") + createFormatSql("stepgraph_format", part, tables.length),
+      ),
+    );
+    this.format = tables.length;
+  }
+
+  private readFormat(): number {
+    const row =
       this.get("SELECT 1 FROM sqlite_master WHERE name = 'stepgraph_format'") &&
       this.get("SELECT version FROM stepgraph_format WHERE part = ?", this.part);
-    if (format) checkFormat(format);
-    return format !== undefined;
+    return readFormat(row, this.tables.length);
   }
 
   /** When two processes switch at once, SQLite refuses one without waiting. */

@@ -10,37 +10,23 @@ import type {
   ThreadMetadata,
   ThreadPage,
 } from "../../durable/log/thread-log.js";
+import type { QueueUpdate } from "../../durable/log/thread-queue.js";
 import { mergeMetadata } from "../metadata.js";
 import { createPageSql, type Row, toLogHead, toLogRecord, toThreadInfo } from "../sql.js";
 import { SqliteConnection } from "./connection.js";
 import type { SqliteDatabase } from "./driver.js";
-
-// A record's key is its thread's number and its own, in one integer. So a step writes one page, of one B-tree.
-const TABLES = `
-  CREATE TABLE IF NOT EXISTS stepgraph_threads (
-    number INTEGER PRIMARY KEY,
-    id TEXT NOT NULL UNIQUE,
-    status TEXT,
-    seq INTEGER NOT NULL DEFAULT 0,
-    writer TEXT NOT NULL DEFAULT '',
-    owner TEXT,
-    expires_at INTEGER NOT NULL DEFAULT 0,
-    created_at INTEGER,
-    updated_at INTEGER,
-    metadata TEXT NOT NULL DEFAULT '{}'
-  );
-  CREATE INDEX IF NOT EXISTS stepgraph_threads_by_status ON stepgraph_threads (status, id);
-  CREATE INDEX IF NOT EXISTS stepgraph_threads_by_created ON stepgraph_threads (created_at, id);
-  CREATE INDEX IF NOT EXISTS stepgraph_threads_by_updated ON stepgraph_threads (updated_at, id);
-  CREATE TABLE IF NOT EXISTS stepgraph_tags (tag TEXT NOT NULL, thread INTEGER NOT NULL, PRIMARY KEY (tag, thread)) WITHOUT ROWID;
-  CREATE TABLE IF NOT EXISTS stepgraph_records (key INTEGER PRIMARY KEY, text TEXT NOT NULL);`;
+import { SqliteQueue } from "./queue.js";
+import { THREAD_TABLES } from "./tables.js";
 
 const LAST_SEQ = 0xffff_ffff;
 /** A thread's row only learns of a run's first and last commit, so its log may be ahead. */
-const SELECT_HEAD = `SELECT status, writer, metadata, expires_at, max(seq, coalesce((
+const HEAD = `status, writer, metadata, max(seq, coalesce((
     SELECT key & ${LAST_SEQ} FROM stepgraph_records WHERE key BETWEEN number << 32 AND number << 32 | ${LAST_SEQ} ORDER BY key DESC LIMIT 1
   ), 0)) AS seq FROM stepgraph_threads WHERE id = ?`;
-const OWNED = "SELECT number, status, writer FROM stepgraph_threads WHERE id = ? AND owner = ?";
+const SELECT_HEAD = `SELECT ${HEAD}`;
+const SELECT_ACQUIRED = `SELECT backlog, ${HEAD}`;
+const OWNED =
+  "SELECT number, status, writer, due_at, awaits, backlog FROM stepgraph_threads WHERE id = ? AND owner = ?";
 const EXISTING = "SELECT * FROM stepgraph_threads WHERE id = ? AND status IS NOT NULL";
 const READ = `SELECT key & ${LAST_SEQ} AS seq, text FROM stepgraph_threads, stepgraph_records
   WHERE id = ? AND key BETWEEN number << 32 | ? AND number << 32 | ? ORDER BY key`;
@@ -50,10 +36,12 @@ const MAX_SORTED_THREADS = 2_000;
 
 /** Keeps the logs of threads in SQLite. */
 export class SqliteLog implements ThreadLog {
+  readonly queue: SqliteQueue;
   private readonly db: SqliteConnection;
 
   constructor(source: string | SqliteDatabase) {
-    this.db = new SqliteConnection(source, "threads", TABLES);
+    this.db = new SqliteConnection(source, "threads", THREAD_TABLES);
+    this.queue = new SqliteQueue(this.db);
   }
 
   acquire({ threadId, owner, ms }: Lease): Promise<LogHead | undefined> {
@@ -61,7 +49,9 @@ export class SqliteLog implements ThreadLog {
       const sql = `INSERT INTO stepgraph_threads (id, owner, expires_at) VALUES (?, ?, ?)
         ON CONFLICT (id) DO UPDATE SET owner = excluded.owner, expires_at = excluded.expires_at WHERE expires_at <= ?`;
       const now = Date.now();
-      const thread = this.db.run(sql, threadId, owner, now + ms, now) ? this.db.get(SELECT_HEAD, threadId) : undefined;
+      const thread = this.db.run(sql, threadId, owner, now + ms, now)
+        ? this.db.get(SELECT_ACQUIRED, threadId)
+        : undefined;
       return thread && toLogHead(thread);
     });
   }
@@ -78,9 +68,11 @@ export class SqliteLog implements ThreadLog {
     return isDurable ? this.db.commitDurably(work) : this.db.commitSoon(work);
   }
 
-  release({ threadId, owner }: Lease): void {
+  release({ threadId, owner }: Lease, update?: QueueUpdate): void {
     this.db.commit(() => {
-      this.db.run("DELETE FROM stepgraph_threads WHERE id = ? AND owner = ? AND status IS NULL", threadId, owner);
+      if (update && this.db.get(OWNED, threadId, owner)) this.queue.update(threadId, update);
+      const sql = "DELETE FROM stepgraph_threads WHERE id = ? AND owner = ? AND status IS NULL AND backlog = 0";
+      this.db.run(sql, threadId, owner);
       this.clearLease(threadId, owner);
     });
   }
@@ -94,6 +86,7 @@ export class SqliteLog implements ThreadLog {
       );
       if (!thread) return false;
       this.db.run(DELETE_BELOW, thread.number, thread.number, LAST_SEQ);
+      this.db.run("DELETE FROM stepgraph_messages WHERE thread_id = ?", threadId);
       this.retag(thread, {});
       return true;
     });
@@ -120,10 +113,9 @@ export class SqliteLog implements ThreadLog {
   create(threadId: string, metadata: ThreadMetadata): Promise<boolean> {
     return this.db.commitDurably(() => {
       const now = Date.now();
-      this.db.run("DELETE FROM stepgraph_threads WHERE id = ? AND status IS NULL AND expires_at <= ?", threadId, now);
-      const sql =
-        "INSERT INTO stepgraph_threads (id, status, created_at) VALUES (?, 'empty', ?) ON CONFLICT DO NOTHING";
-      const made = this.db.run(sql, threadId, now);
+      const sql = `INSERT INTO stepgraph_threads (id, status, created_at) VALUES (?, 'empty', ?) ON CONFLICT (id)
+        DO UPDATE SET status = 'empty', created_at = excluded.created_at, owner = NULL WHERE status IS NULL AND expires_at <= ?`;
+      const made = this.db.run(sql, threadId, now, now);
       if (made) this.merge(threadId, metadata, now);
       return made;
     });
@@ -172,9 +164,12 @@ export class SqliteLog implements ThreadLog {
     return Boolean(this.db.get("PRAGMA database_list")?.file);
   }
 
-  private write({ threadId, owner }: Lease, { records, status, metadata, release }: Append): boolean {
+  private write({ threadId, owner }: Lease, { records, status, metadata, release, wake, changes }: Append): boolean {
     const thread = this.db.get(OWNED, threadId, owner);
     if (!thread) return false;
+    const isReset = release && (thread.due_at !== null || thread.awaits !== null || Number(thread.backlog) > 0);
+    const update = { wake: wake ?? (isReset ? {} : undefined), changes };
+    if ((update.wake || changes) && !this.queue.update(threadId, update)) return false;
     for (const { seq, text } of records)
       this.db.run("INSERT INTO stepgraph_records VALUES (? << 32 | ?, ?)", thread.number, seq, text);
     if (!release && !metadata && thread.status === status && thread.writer === owner) return true;

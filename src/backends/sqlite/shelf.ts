@@ -24,7 +24,7 @@ export class SqliteShelf implements Shelf {
   private readonly db: SqliteConnection;
 
   constructor(source: string | SqliteDatabase) {
-    this.db = new SqliteConnection(source, "store", TABLES);
+    this.db = new SqliteConnection(source, "store", [TABLES]);
   }
 
   put(row: ShelfWrite, ttlMs: number | undefined): Promise<void> {

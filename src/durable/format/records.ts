@@ -48,7 +48,23 @@ export type ThreadRecord = FrameRecord &
     requests: readonly RequestRecord[];
     /** The answers of the last call that no question took. */
     unused: readonly UnusedAnswerRecord[];
+    /** Absent if its graph has no name. */
+    origin: OriginRecord;
   }>;
+
+/** What a runner needs in order to carry on with a thread's turn. */
+export type OriginRecord = { readonly graph: string } & Optional<{
+  /** The id of the run, if a runner started it. */
+  run: string;
+  /** What its context is made from. It is "missing" if the run was given a context and no seed. */
+  seed: readonly [Json] | "missing";
+  /** The options of the run that are not the defaults. */
+  options: JsonObject;
+  /** Whether a runner is to carry on, where the status does not say: after a drain, or after an edit. */
+  resumes: boolean;
+  /** How often in a row it has been recovered at one point, and that point. */
+  crashes: readonly [count: number, point: string];
+}>;
 
 /** A request's id, and the checkpoint that was the thread's latest when it came, with its status. */
 export type RequestRecord = readonly [id: string, after: number] | readonly [id: string, after: number, status: string];
@@ -112,12 +128,19 @@ export type TaskRecord = WorkRecord & {
 /** The key, among a task's calls, of the subgraph that is its node. */
 export const OWN_GRAPH = "graph";
 
-/** One call of `interrupt`. */
+/** One call of `interrupt`, `sleep` or `receive`. The `value` of a sleep is its time, and that of a receive its names. */
 export type QuestionRecord = { readonly id: string; readonly value: Json } & Optional<{
+  /** Absent for a question to a person. */
+  wait: "sleep" | "mail";
+  /** When it ends by itself. */
+  until: number;
+  /** That time has come, and its `answer` is null. */
+  expired: true;
   key: string;
   /** Its place among its asker's events. */
   order: number;
-  /** As for a call. */
+  /** As for a call. Only a sleep has an `after`. */
+  after: number;
   at: number;
   /** How many events there had been before the attempt that first asked it. */
   era: number;
@@ -134,6 +157,9 @@ export type QuestionRecord = { readonly id: string; readonly value: Json } & Opt
   reported: true;
 }>;
 
+/** What answering a question sets. */
+export type Answer = Pick<QuestionRecord, "answer" | "stage" | "trial" | "expired">;
+
 /** An answer that no question took. */
 export type UnusedAnswerRecord = {
   readonly id: string;
@@ -141,6 +167,8 @@ export type UnusedAnswerRecord = {
   readonly path: readonly string[];
   readonly value: Json;
   readonly answer: Json;
+  /** It was the clock's, and so is not reported. */
+  readonly expired?: true | undefined;
 };
 
 /** What a finished task asks for. */

@@ -20,6 +20,11 @@ export function checkThreadId(threadId: string): string {
   return threadId;
 }
 
+/** Refuses a request id that is given and is no text. */
+export function checkRequestId(requestId: string | undefined): void {
+  checkOption("requestId", requestId, typeof requestId === "string" && requestId !== "", "text that is not empty");
+}
+
 /** Refuses metadata that is given and is not flat and small. Only `changes` may hold `undefined`. */
 export function checkMetadata(metadata: unknown, changes = false): void {
   const isPlain = (value: unknown): boolean =>

@@ -1,13 +1,12 @@
 import { GraphError, getMessage } from "../../core/errors.js";
 import { isPromise } from "../../core/promise.js";
 import type { ThreadLog } from "./thread-log.js";
+import type { ThreadQueue } from "./thread-queue.js";
 
 /** A failure that may pass, such as a dead connection. The call may have taken effect, or not. */
 export class TransientStorageError extends GraphError {}
 
-type Method = Exclude<keyof ThreadLog, "isTransient">;
-
-const VERBS: Record<Method, string> = {
+const VERBS: Record<Exclude<keyof ThreadLog, "isTransient" | "queue">, string> = {
   acquire: "claim",
   renew: "keep",
   append: "write to",
@@ -21,6 +20,16 @@ const VERBS: Record<Method, string> = {
   describe: "read",
   list: "list threads",
   close: "close",
+};
+
+const QUEUE_VERBS: Record<keyof ThreadQueue, string> = {
+  post: "add to the queue of",
+  withdraw: "change a queued run",
+  listMail: "read the mail of",
+  listRequests: "list the runs of",
+  findMessages: "look up runs",
+  findNext: "read the queue of",
+  findDue: "look for due threads",
 };
 
 const NETWORK_CODE = /^(ECONN(RESET|REFUSED|ABORTED)|EPIPE|ETIMEDOUT|E(HOST|NET)(UNREACH|DOWN)|ENOTFOUND|EAI_AGAIN)$/;
@@ -46,21 +55,24 @@ export function createStorageError(what: string, cause: unknown, backend: Pick<T
 
 /** Gives a driver's errors a code, and the thread's name. */
 export function wrapDriverErrors(log: ThreadLog): ThreadLog {
+  return { ...wrapMethods(log, VERBS, log), queue: log.queue && wrapMethods(log.queue, QUEUE_VERBS, log) };
+}
+
+function wrapMethods<Target extends object>(target: Target, verbs: Record<string, string>, log: ThreadLog): Target {
   const wrap =
-    (method: Method) =>
+    (method: string) =>
     (subject?: string | { threadId?: string }, ...rest: unknown[]) => {
       const fail = (cause: unknown): never => {
         const threadId = typeof subject === "string" ? subject : subject?.threadId;
         const thread = threadId === undefined ? "" : ` thread '${threadId}'`;
-        throw createStorageError(`The checkpointer could not ${VERBS[method]}${thread}`, cause, log);
+        throw createStorageError(`The checkpointer could not ${verbs[method]}${thread}`, cause, log);
       };
       try {
-        const result: unknown = Reflect.apply(log[method], log, [subject, ...rest]);
+        const result: unknown = Reflect.apply(Object(target)[method], target, [subject, ...rest]);
         return isPromise(result) ? result.catch(fail) : result;
       } catch (cause) {
         return fail(cause);
       }
     };
-  const methods = Object.keys(VERBS) as Method[];
-  return Object.fromEntries(methods.map((method) => [method, wrap(method)])) as unknown as ThreadLog;
+  return Object.fromEntries(Object.keys(verbs).map((method) => [method, wrap(method)])) as Target;
 }

@@ -5,6 +5,7 @@ import { TransientStorageError } from "./failures.js";
 import { Renewal } from "./renewal.js";
 import { retry } from "./retry.js";
 import type { Append, Lease, LogHead, ThreadLog } from "./thread-log.js";
+import type { QueueUpdate } from "./thread-queue.js";
 
 // Gets each of a run's appends into the log exactly once, over connections that fail and a database that crashes.
 //
@@ -19,7 +20,7 @@ import type { Append, Lease, LogHead, ThreadLog } from "./thread-log.js";
 // A run's first append is synced. It holds the input and the thread's nonce, on which the ids of the tasks rest.
 
 /** The head of a thread that has no record. */
-export const EMPTY_HEAD: LogHead = { seq: 0, writer: "", metadata: {} };
+const EMPTY_HEAD: LogHead = { seq: 0, writer: "", metadata: {} };
 
 /** An append is synced once this many characters are kept for want of one. */
 const MAX_UNSYNCED = 2 ** 20;
@@ -47,7 +48,10 @@ export class HeldLease {
   private failure: GraphError | undefined;
   /** The latest error after which a write was tried again. */
   private lastError: unknown;
-  private isEnding = false;
+  /** Whether it has been let go, or is about to be. */
+  isEnding = false;
+  /** The back end's clock less `performance.now()`, if it has a clock of its own. It errs on the low side. */
+  private readonly clockOffset: number | undefined;
 
   /** `askedAt` is when the lease was asked for, by `performance.now()`. */
   constructor(
@@ -59,6 +63,7 @@ export class HeldLease {
     private readonly onEnd: (released: boolean) => void,
   ) {
     this.synced = head;
+    this.clockOffset = head.now === undefined ? undefined : head.now - performance.now();
     this.renewal = new Renewal(lease.ms, askedAt, {
       renew: () => this.renew(),
       lapse: (cause) => this.fail(this.createTimeoutError("renew the lease on", cause)),
@@ -66,13 +71,18 @@ export class HeldLease {
     });
   }
 
+  /** The time by the back end's clock. */
+  now(): number {
+    return this.clockOffset === undefined ? Date.now() : Math.round(performance.now() + this.clockOffset);
+  }
+
   /** Appends to the thread. Throws if another run has taken it, or the database stays away for longer than the lease. */
   append(given: Append): MaybePromise<void> {
     if (this.pending?.done) return this.pending.done.catch(noop).then(() => this.append(given));
     if (this.failure?.code === "LEASE_LOST") throw this.failure;
-    const { records, status, metadata, release } = given;
+    const { records, status, metadata, release, wake, changes } = given;
     const sync = release || !this.hasSynced() || this.unsyncedSize > MAX_UNSYNCED;
-    const append = { records, status, metadata, release, sync };
+    const append = { records, status, metadata, release, sync, wake, changes };
     this.isEnding = release;
     this.unsynced.push(append);
     for (const { text } of records) this.unsyncedSize += text.length;
@@ -85,13 +95,13 @@ export class HeldLease {
     return reply === true ? this.confirm(append) : this.settle(reply, append);
   }
 
-  /** Lets go without writing. If that fails, the lease expires by itself. */
-  async release(): Promise<void> {
+  /** Lets go without adding to the log. If that fails, the lease expires by itself. */
+  async release(update?: QueueUpdate): Promise<void> {
     this.isEnding = true;
     this.renewal.stop();
     let timer: ReturnType<typeof setTimeout> | undefined;
     const released = await new Promise<boolean>((resolve, reject) => {
-      const done = retry(() => this.log.release(this.lease), this.failure && (() => false));
+      const done = retry(() => this.log.release(this.lease, update), this.failure && (() => false));
       if (!isPromise(done)) return resolve(true);
       timer = setTimeout(resolve, RELEASE_MS, false);
       done.then(() => resolve(true), reject);
@@ -242,5 +252,7 @@ function mergeAppends(appends: readonly Append[], last: Append): Append {
     ...last,
     records: appends.flatMap(({ records }) => records),
     metadata: metadata.length > 0 ? Object.assign({}, ...metadata) : undefined,
+    wake: last.release ? last.wake : appends.findLast(({ wake }) => wake)?.wake,
+    changes: appends.flatMap(({ changes = [] }) => changes),
   };
 }

@@ -56,8 +56,18 @@ export function backOff(count: number): Promise<void> {
 
 /** A log whose calls without a lease are tried again. Those with one need more care, which `HeldLease` takes. */
 export function addRetries(log: ThreadLog): ThreadLog {
+  const { queue } = log;
   return {
     ...log,
+    queue: queue && {
+      post: (message, maxBacklog) => retry(() => queue.post(message, maxBacklog)),
+      withdraw: (change) => retry(() => queue.withdraw(change)),
+      listMail: (threadId, after) => retry(() => queue.listMail(threadId, after)),
+      listRequests: (threadId, limit) => retry(() => queue.listRequests(threadId, limit)),
+      findMessages: (ids) => retry(() => queue.findMessages(ids)),
+      findNext: (threadId, awaits) => retry(() => queue.findNext(threadId, awaits)),
+      findDue: (query) => retry(() => queue.findDue(query)),
+    },
     head: (threadId) => retry(() => log.head(threadId)),
     read: (threadId, first, last) => retry(() => log.read(threadId, first, last)),
     describe: (threadId) => retry(() => log.describe(threadId)),

@@ -1,6 +1,6 @@
 import { CancellationToken } from "../../core/cancellation.js";
 import { GraphError } from "../../core/errors.js";
-import { INTERNAL_PREFIX } from "../checkpointer.js";
+import { ALARM_PREFIX, INTERNAL_PREFIX } from "../checkpointer.js";
 import { toThreadPage } from "./checks.js";
 import { toEntry, toRecord } from "./record.js";
 import type { ThreadInfo } from "./thread-log.js";
@@ -57,7 +57,10 @@ export class ScratchLogs {
 
   /** Removes what nobody came to collect. */
   sweep(keepMs: number): Promise<void> {
-    return this.remove(INTERNAL_PREFIX, ({ updatedAt }) => updatedAt.getTime() < Date.now() - keepMs);
+    return this.remove(
+      INTERNAL_PREFIX,
+      ({ threadId, updatedAt }) => !threadId.startsWith(ALARM_PREFIX) && updatedAt.getTime() < Date.now() - keepMs,
+    );
   }
 
   private async remove(prefix: string, isDue: (thread: ThreadInfo) => boolean): Promise<void> {

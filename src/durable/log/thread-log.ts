@@ -1,5 +1,6 @@
 import type { ThreadStatus } from "../../../types/api/results.js";
 import type { MaybePromise } from "../../core/promise.js";
+import type { QueueUpdate, ThreadQueue } from "./thread-queue.js";
 
 /** One entry of a thread's log. To a back end the text is opaque: well-formed Unicode, with no NUL. */
 export interface LogRecord {
@@ -58,6 +59,10 @@ export interface LogHead {
   /** The `owner` of the lease under which that record was appended. With `seq`, it tells whether a cache is current. */
   readonly writer: string;
   readonly metadata: ThreadMetadata;
+  /** From `acquire`: the time by the back end's clock, unless that is this process's own. */
+  readonly now?: number | undefined;
+  /** From `acquire`: the weight of the thread's queued messages. */
+  readonly backlog?: number | undefined;
 }
 
 /** One run's claim on a thread. */
@@ -70,7 +75,7 @@ export interface Lease {
 }
 
 /** What one commit adds to a thread. */
-export interface Append {
+export interface Append extends QueueUpdate {
   /** At least one, in order, straight after the head. */
   readonly records: readonly LogRecord[];
   readonly status: ThreadStatus;
@@ -88,6 +93,8 @@ export interface Append {
  * first record on. `stepgraph/testing` checks an implementation.
  */
 export interface ThreadLog {
+  /** Needed for mail and for a runner. A log without one ignores every `QueueUpdate`. */
+  readonly queue?: ThreadQueue | undefined;
   /** Takes the lease if it is free or has expired, and gives the head. Gives `undefined` if another owner holds it. */
   acquire(lease: Lease): MaybePromise<LogHead | undefined>;
   /** Extends the lease, even after it expired. Gives `false` if another owner has taken it since. */
@@ -97,9 +104,9 @@ export interface ThreadLog {
    * twice, it must do the same if the records do not come straight after the head.
    */
   append(lease: Lease, append: Append): MaybePromise<boolean>;
-  /** Ends the lease if it is still this owner's. A thread that does not exist leaves no trace. */
-  release(lease: Lease): MaybePromise<void>;
-  /** Removes the thread with its lease and records. Gives `false` if another owner has taken the lease. */
+  /** Ends the lease, with the update, if it is still this owner's. A thread that does not exist leaves only its messages. */
+  release(lease: Lease, update?: QueueUpdate): MaybePromise<void>;
+  /** Removes the thread with its lease, records and messages. Gives `false` if another owner has taken the lease. */
   remove(lease: Lease): MaybePromise<boolean>;
   /** The head of a thread that exists. */
   head(threadId: string): MaybePromise<LogHead | undefined>;

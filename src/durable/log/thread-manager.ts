@@ -7,11 +7,12 @@ import type { ClassCodec } from "../codec/class-codec.js";
 import { checkThreadId } from "./checks.js";
 import { EMPTY_DOCUMENT, type LoadedDocument } from "./document.js";
 import { wrapDriverErrors } from "./failures.js";
-import { EMPTY_HEAD, HeldLease } from "./lease.js";
+import { HeldLease } from "./lease.js";
 import { LogReader } from "./reader.js";
 import { createDamageError } from "./record.js";
 import { addRetries, retry } from "./retry.js";
 import type { Lease, LogHead, ThreadLog } from "./thread-log.js";
+import type { QueueUpdate, ThreadQueue } from "./thread-queue.js";
 import { type Durability, ThreadWriter } from "./writer.js";
 
 /** How a run claims its thread. */
@@ -21,6 +22,14 @@ export interface LeaseRequest {
   readonly wait?: boolean;
   /** Ends every wait, and is stopped if the lease is lost or a commit fails. */
   readonly cancel: CancellationToken;
+  /** Gives what to let go of the thread with, if it cannot be loaded. */
+  getFailureUpdate?(held: HeldLease): QueueUpdate | undefined;
+}
+
+/** A thread whose lease is held. */
+export interface HeldThread {
+  readonly held: HeldLease;
+  readonly loaded: LoadedDocument;
 }
 
 const LEASE_MS = 10_000;
@@ -31,6 +40,8 @@ const STRANDED_PER_THREAD = 8;
 /** What the run loop needs of a checkpointer, written once for every back end: leases, loading, and a cache. */
 export class ThreadManager {
   readonly log: ThreadLog;
+  /** Are told when this process may have made a thread due, in so many milliseconds. */
+  readonly dueListeners = new Set<(dueInMs: number) => void>();
   private readonly cache = new Lru<{ loaded: LoadedDocument; writer: string }>(CACHED_THREADS, CACHED_CHARACTERS);
   /** For each thread, the end of the last claim in this process. Those who wait get their turns in order. */
   private readonly turns = new Map<string, Promise<unknown>>();
@@ -65,16 +76,42 @@ export class ThreadManager {
 
   /** Claims a thread, in order to write to it. */
   async open(threadId: string, request: LeaseRequest, durability: Durability): Promise<ThreadWriter> {
+    return this.createWriter(await this.hold(threadId, request), durability, request.cancel);
+  }
+
+  /** Takes a thread's lease, and loads it. */
+  async hold(threadId: string, request: LeaseRequest): Promise<HeldThread> {
     const held = await this.acquire(threadId, request);
     try {
-      const remember = (loaded: LoadedDocument): void => this.remember(threadId, loaded, held.lease.owner);
       const loaded = await awaitUnlessCancelled(this.load(threadId, held.head), request.cancel);
       if (!loaded) throw createDamageError(threadId, held.head.seq, "it is missing");
-      return new ThreadWriter(held, loaded, this.codecs, durability, request.cancel, remember);
+      return { held, loaded };
     } catch (error) {
-      await held.release();
+      await held.release(request.getFailureUpdate?.(held));
       throw error;
     }
+  }
+
+  /** `cancel` is stopped if a commit fails. */
+  createWriter({ held, loaded }: HeldThread, durability: Durability, cancel: CancellationToken): ThreadWriter {
+    const { threadId, owner } = held.lease;
+    const remember = (written: LoadedDocument): void => this.remember(threadId, written, owner);
+    return new ThreadWriter(held, loaded, this.codecs, durability, cancel, remember);
+  }
+
+  /** The queue, for something that cannot do without. */
+  requireQueue(purpose: string): ThreadQueue {
+    if (this.log.queue) return this.log.queue;
+    const problem = `${purpose} needs a checkpointer whose ThreadLog has a queue.`;
+    throw new GraphError("MISSING_CHECKPOINTER", `${problem} Those for memory, SQLite and PostgreSQL have one.`);
+  }
+
+  /** Tells the runners of this process that a thread may be due, once no call of this process holds it. */
+  announceDue(threadId: string, dueInMs: number): void {
+    if (this.dueListeners.size === 0) return;
+    void andThen(this.turns.get(threadId), () => {
+      for (const listener of this.dueListeners) listener(dueInMs);
+    });
   }
 
   /** Takes a thread's lease. */
@@ -124,7 +161,9 @@ export class ThreadManager {
     if (cancel.reason) throw cancel.reason;
     const head = await this.log.acquire(lease);
     if (head || !(await this.log.renew(lease))) return head;
-    return (await this.log.head(lease.threadId)) ?? EMPTY_HEAD;
+    // Only `acquire` tells the clock and the backlog.
+    await this.log.release(lease);
+    return this.log.acquire(lease);
   }
 
   private async releaseStranded(threadId: string): Promise<void> {

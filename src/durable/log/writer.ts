@@ -12,6 +12,7 @@ import { addUsage, type LoadedDocument, type LogUsage, type ThreadDocument, toCh
 import type { HeldLease } from "./lease.js";
 import { toRecord } from "./record.js";
 import type { LogRecord, ThreadMetadata } from "./thread-log.js";
+import type { MessageChange, QueueUpdate } from "./thread-queue.js";
 
 /** When a run stores its steps: before it goes on, while it goes on, or only when it stops. */
 export type Durability = "sync" | "async" | "exit";
@@ -35,6 +36,10 @@ export class ThreadWriter {
   metadata: ThreadMetadata | undefined;
   /** Set to give something for each commit to wait for. */
   beforeCommit: (() => MaybePromise<unknown>) | undefined;
+  /** Set to give something for each flush to wait for, which happens beside its commit. */
+  onFlush: (() => MaybePromise<void>) | undefined;
+  /** Set to add to each commit. `isWritten` is false at the end of a run that has stored nothing. */
+  getQueueUpdate: ((isLast: boolean, isWritten: boolean) => QueueUpdate | undefined) | undefined;
   /** While its last commit is on its way: the record before that commit. */
   closingAfter: number | undefined;
   readonly draft: Draft;
@@ -43,6 +48,9 @@ export class ThreadWriter {
   private shows: number;
   private readonly tracker: ChangeTracker;
   private queue: LogRecord[] = [];
+  /** The changes to messages that belong with the next record, and those that belong with the queued ones. */
+  private nextChanges: MessageChange[] | undefined;
+  private queuedChanges: MessageChange[] | undefined;
   /** The commit that is under way, and the one that will take all that is queued behind it. */
   private committing: Promise<void> | undefined;
   private following: Promise<void> | undefined;
@@ -79,6 +87,12 @@ export class ThreadWriter {
     else this.tracker.edit(edit);
   }
 
+  /** Changes a message, in the commit that holds the edits so far. */
+  changeMessage(change: MessageChange): void {
+    this.nextChanges ??= [];
+    this.nextChanges.push(change);
+  }
+
   /** Makes the document as it stands a new checkpoint. Under `"exit"`, only one at which the run stops counts. */
   checkpoint(source: CheckpointSource): void {
     const { mark, status } = this.document;
@@ -94,6 +108,7 @@ export class ThreadWriter {
   revert(): void {
     const isUnwritten = this.seq === this.loaded.seq;
     this.put([], this.loaded.document);
+    this.nextChanges = undefined;
     if (isUnwritten) this.tracker.patches = [];
     else this.queueRecord(this.loaded.shows);
   }
@@ -112,8 +127,10 @@ export class ThreadWriter {
   flush(): MaybePromise<void> {
     if (this.tracker.patches.length > 0) this.queueRecord(0);
     const done = this.commitInTurn();
-    if (!done || this.durability === "sync" || this.queue.length > MAX_QUEUED) return done;
-    done.catch(noop);
+    const mustWait = this.durability === "sync" || this.queue.length > MAX_QUEUED;
+    if (!mustWait) done?.catch(noop);
+    const beside = this.onFlush?.();
+    return beside ? Promise.all([mustWait && done, beside]).then(noop) : mustWait ? done : undefined;
   }
 
   /** Commits what is left, and lets go of the thread in the same commit. */
@@ -124,7 +141,7 @@ export class ThreadWriter {
       if (this.tracker.patches.length > 0) this.queueRecord(0);
       else if (this.queue.length === 0 && this.seq > this.loaded.seq) this.queueRecord(this.shows);
       if (this.failure) throw this.failure;
-      if (this.queue.length === 0) return await this.lease.release();
+      if (this.queue.length === 0) return await this.lease.release(this.getQueueUpdate?.(true, false));
       this.closingAfter = this.seq - this.queue.length;
       await this.commit(true);
       this.closingAfter = undefined;
@@ -147,6 +164,8 @@ export class ThreadWriter {
 
   private queueRecord(shows: number): void {
     this.shows = shows;
+    if (this.nextChanges) this.queuedChanges = [...(this.queuedChanges ?? []), ...this.nextChanges];
+    this.nextChanges = undefined;
     try {
       this.queue.push(this.buildRecord(shows));
     } catch (cause) {
@@ -178,7 +197,8 @@ export class ThreadWriter {
     return wholeRecord;
   }
 
-  private fail(error: unknown): void {
+  /** Stops the run, and all later commits. */
+  fail(error: unknown): void {
     this.failure ??= error as GraphError;
     this.cancel.cancel(this.failure);
   }
@@ -198,14 +218,17 @@ export class ThreadWriter {
     if (this.failure) throw this.failure;
     const { queue: records, metadata } = this;
     const status = this.document.status ?? "pending";
+    const { wake, changes: more } = this.getQueueUpdate?.(release, true) ?? {};
+    const changes = more ? [...(this.queuedChanges ?? []), ...more] : this.queuedChanges;
+    const append = { records, status, metadata, release, wake, changes };
     this.queue = [];
-    this.metadata = undefined;
+    this.metadata = this.queuedChanges = undefined;
     const fail = (error: unknown): never => {
       this.fail(error);
       throw error;
     };
     try {
-      const done = andThen(this.beforeCommit?.(), () => this.lease.append({ records, status, metadata, release }));
+      const done = andThen(this.beforeCommit?.(), () => this.lease.append(append));
       if (!isPromise(done)) return undefined;
       this.committing = done.then(() => {
         this.committing = undefined;

@@ -21,6 +21,11 @@ export function isOpen({ answer, trial }: QuestionRecord): boolean {
   return answer === undefined || trial === true;
 }
 
+/** Whether a question waits for a person's answer. */
+export function isOpenInterrupt(question: QuestionRecord): boolean {
+  return !question.wait && isOpen(question);
+}
+
 /** Whether a question has an answer that no replay has taken yet. */
 export function isUntaken({ stage, reported }: QuestionRecord): boolean {
   return (stage === "raw" || stage === "new") && !reported;
@@ -32,12 +37,18 @@ export function listAnswerable(
   site: FrameSite,
   failed = frame.status === "failed",
 ): FoundQuestion[] {
+  const isRetryable = ({ stage, expired }: QuestionRecord): boolean => failed && stage !== undefined && !expired;
+  return listQuestions(frame, site, (question) => !question.wait && (isOpen(question) || isRetryable(question)));
+}
+
+/** The questions of a frame's unfinished work that pass a test. */
+export function listQuestions(
+  frame: FrameRecord,
+  site: FrameSite,
+  test: (question: QuestionRecord) => boolean,
+): FoundQuestion[] {
   const found: FoundQuestion[] = [];
-  visitFrame(
-    frame,
-    site,
-    createQuestionCollector(found, (question) => isOpen(question) || (failed && question.stage !== undefined), true),
-  );
+  visitFrame(frame, site, createQuestionCollector(found, test, true));
   return found;
 }
 
@@ -99,7 +110,7 @@ export function hasProgress(work: WorkRecord, site: WorkSite): boolean {
   return countProgress((visitor) => visitWork(work, site, visitor)) > 0;
 }
 
-/** Counts the outcomes and the finished steps that a walk comes across. */
+/** Counts the outcomes, the finished steps and the mail that a walk comes across. */
 export function countProgress(walk: (visitor: Visitor) => unknown): number {
   let count = 0;
   walk({
@@ -109,6 +120,7 @@ export function countProgress(walk: (visitor: Visitor) => unknown): number {
     },
     work(work, _, descend) {
       if (isSettled(work) || work.effects) count++;
+      for (const { wait, answer } of work.asked ?? []) if (wait === "mail" && answer) count++;
       return descend(work);
     },
   });
@@ -116,18 +128,21 @@ export function countProgress(walk: (visitor: Visitor) => unknown): number {
 }
 
 export function toInterrupt({ question, site }: FoundQuestion, codec: ValueCodec): Interrupt {
-  return { id: question.id, node: site.node, path: site.frame.path, value: codec.decode(question.value) };
+  const { id, value, until } = question;
+  const interrupt = { id, node: site.node, path: site.frame.path, value: codec.decode(value) };
+  return until !== undefined && isOpen(question) ? { ...interrupt, deadline: new Date(until) } : interrupt;
 }
 
-export function toUnusedRecord({ question: { id, value, answer = null }, site }: FoundQuestion): UnusedAnswerRecord {
-  return { id, node: site.node, path: site.frame.path, value, answer };
+export function toUnusedRecord({ question, site }: FoundQuestion): UnusedAnswerRecord {
+  const { id, value, answer = null, expired } = question;
+  return { id, node: site.node, path: site.frame.path, value, answer, expired };
 }
 
 export function toAnsweredInterrupt(
-  { value, answer, ...place }: UnusedAnswerRecord,
+  { id, node, path, value, answer }: UnusedAnswerRecord,
   codec: ValueCodec,
 ): AnsweredInterrupt {
-  return { ...place, value: codec.decode(value), answer: codec.decode(answer) };
+  return { id, node, path, value: codec.decode(value), answer: codec.decode(answer) };
 }
 
 function createQuestionCollector(

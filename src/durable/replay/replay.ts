@@ -4,8 +4,8 @@
 //     const ok = interrupt({ id });          first run: opens a question         replay: the answer to that value
 //     if (ok) await pay(id);                                                     replay: runs, and is stored
 //
-// A question is known by its value or its key, and never by its place, so an answer goes only to what was shown.
-import type { InterruptOptions } from "../../../types/api/runtime.js";
+// A question is known by its value or its key, and never by its place, so an answer goes only to what was shown. A
+// sleep shows nothing, and its time may be random or changed by a deploy, so it is first looked for by its place.
 import { groupBy, omitEmpty } from "../../core/collections.js";
 import { GraphError } from "../../core/errors.js";
 import { createId } from "../../core/ids.js";
@@ -13,11 +13,15 @@ import { INTERRUPT_ID_PREFIX } from "../../core/interrupt.js";
 import { andThen, isPromise, type MaybePromise } from "../../core/promise.js";
 import { omitUnchecked, parse, parseSync } from "../../core/schema.js";
 import type { TaskOutcome } from "../../engine/frame.js";
-import type { Call, Replay } from "../../engine/ports.js";
+import type { Call, Replay, Verb } from "../../engine/ports.js";
 import { Digester } from "../codec/digest.js";
 import type { QuestionRecord, UnusedAnswerRecord, WorkRecord } from "../format/records.js";
+import { EXPIRED, listMailNames } from "../waiting/waits.js";
 import { CallReplay, type ReplayContext } from "./calls.js";
+import { parseRequest, type QuestionRequest } from "./question-request.js";
 import { isOpen, isUntaken, markAnswerUsed, toInterrupt, toUnusedRecord } from "./questions.js";
+
+type QuestionIdentity = Pick<QuestionRecord, "key" | "value" | "wait">;
 
 /** Matches what one attempt asks and calls with what its earlier attempts stored. */
 export class StoredReplay implements Replay {
@@ -25,6 +29,8 @@ export class StoredReplay implements Replay {
   private readonly questions: Map<string, QuestionRecord>;
   /** The stored questions that are not yet claimed, by what they ask. */
   private readonly unclaimed: Map<string, QuestionRecord[]>;
+  /** The stored sleeps that have no key, by the event that each followed. */
+  private readonly sleeps: Map<number, QuestionRecord[]>;
   private readonly digester = new Digester();
   /** Asynchronous `ask` schemas that are still at work. */
   private readonly checks: Promise<unknown>[] = [];
@@ -36,42 +42,54 @@ export class StoredReplay implements Replay {
     const { asked = [] } = context.stored;
     this.questions = new Map(asked.map((question) => [question.id, question]));
     this.unclaimed = groupBy(asked, (question) => (question.void ? "" : this.identify(question)));
+    const sleeps = asked.filter(({ wait, key, void: isVoid }) => wait === "sleep" && key === undefined && !isVoid);
+    this.sleeps = groupBy(sleeps, ({ after = 0 }) => after);
   }
 
-  ask(value: unknown, options: InterruptOptions): { readonly answer: unknown } | undefined {
+  ask(verb: Verb, value: unknown, options: object): { readonly answer: unknown } | undefined {
     const { thread, timeline, caller, site } = this.context;
     if (timeline.isUnwinding) return undefined;
-    const asked = { value: thread.codec.encode(value, "the question"), key: options.key };
-    const known = this.claim(asked);
+    const request = parseRequest(verb, value, options, thread);
+    const { after, at } = timeline.position;
+    const known =
+      (request.wait === "sleep" && request.key === undefined && this.claimSleep(after)) || this.claim(request);
     const order = known?.order ?? timeline.addEvent();
     const era = known ? (known.era ?? 0) : timeline.era;
-    const { after, at } = timeline.position;
     this.calls?.errors.noteAction({ after, at, order });
     this.calls?.scheduler.wake();
-    const answered = known?.answer !== undefined ? this.parseAnswer(known, options) : undefined;
-    timeline.observeQuestion(answered && !known?.trial ? order : -order, era);
-    if (answered && known && !known.trial) {
+    const { key, wait, time } = request;
+    const createRecord = (): QuestionRecord => ({
+      id: known?.id ?? INTERRUPT_ID_PREFIX + createId(),
+      value: request.value,
+      wait,
+      until: time && (known?.until ?? time.at ?? thread.now() + time.delayMs),
+      key,
+      order,
+      after: (wait === "sleep" && after) || undefined,
+      at,
+      era: era || undefined,
+    });
+    const question = known ?? this.answerAtOnce(createRecord());
+    const answered = question.answer === undefined ? undefined : this.readAnswer(question, request);
+    timeline.observeQuestion(answered && !question.trial ? order : -order, era);
+    if (answered && !question.trial) {
       caller.forbidCaching();
-      this.tookNewAnswer ||= isUntaken(known);
+      this.tookNewAnswer ||= isUntaken(question);
       // What it answers is what was shown, so the stored value stays.
-      if (isUntaken(known) || known.key !== asked.key)
-        this.save({ ...known, key: asked.key, stage: known.stage && "used" });
+      if (!known || isUntaken(known) || known.key !== key)
+        this.save({ ...question, key, stage: question.stage && "used" });
       return answered;
     }
     // The node's own schema is out of reach too, if no one knows its graph before a node invokes it.
-    const isLate = omitUnchecked(options.answer) || (omitUnchecked(caller.node.answer) && !site.frame.program);
-    const id = known?.id ?? INTERRUPT_ID_PREFIX + createId();
-    this.open(
-      { id, value: asked.value, key: asked.key, order, at, era: era || undefined, late: isLate ? true : undefined },
-      value,
-      !known?.trial,
-    );
+    const isLate =
+      !wait && (omitUnchecked(request.schema) || (omitUnchecked(caller.node.answer) && !site.frame.program));
+    this.open({ ...(known ? createRecord() : question), late: isLate ? true : undefined }, value, !question.trial);
     return undefined;
   }
 
   listAsked(): unknown[] {
     const { stored, thread } = this.context;
-    return (stored.asked ?? []).map(({ value }) => thread.codec.decode(value));
+    return (stored.asked ?? []).flatMap(({ value, wait }) => (wait ? [] : [thread.codec.decode(value)]));
   }
 
   call<Result>(call: Call<Result>): Promise<TaskOutcome<Result>> {
@@ -110,25 +128,45 @@ export class StoredReplay implements Replay {
     return this.calls;
   }
 
-  private claim(asked: Pick<QuestionRecord, "key" | "value">): QuestionRecord | undefined {
+  private claim(asked: QuestionIdentity): QuestionRecord | undefined {
     if (this.unclaimed.size === 0) return undefined;
     const equal = this.unclaimed.get(this.identify(asked))?.shift();
     if (equal || asked.key === undefined) return equal;
     // A key that was added since may take the question with the same value, or the one that its thread is stuck on.
-    const stuck =
-      (this.context.stored.misses ?? 0) > 0
-        ? this.listUnclaimed().filter((one) => one.key === undefined && (isOpen(one) || isUntaken(one)))
-        : [];
-    const former = this.unclaimed.get(this.identify({ value: asked.value }))?.length
-      ? { value: asked.value }
+    const isStuck = (one: QuestionRecord): boolean =>
+      one.key === undefined && one.wait === asked.wait && (isOpen(one) || isUntaken(one));
+    const stuck = (this.context.stored.misses ?? 0) > 0 ? this.listUnclaimed().filter(isStuck) : [];
+    const unkeyed = { value: asked.value, wait: asked.wait };
+    const former = this.unclaimed.get(this.identify(unkeyed))?.length
+      ? unkeyed
       : stuck.length === 1
         ? stuck[0]
         : undefined;
     return former && this.unclaimed.get(this.identify(former))?.shift();
   }
 
-  private identify({ key, value }: Pick<QuestionRecord, "key" | "value">): string {
-    return key === undefined ? this.digester.describe(value) : `key ${key}`;
+  /** The sleep that followed the same event before, whatever its time was. */
+  private claimSleep(after: number): QuestionRecord | undefined {
+    for (const sleep of this.sleeps.get(after) ?? []) {
+      const equal = this.unclaimed.get(this.identify(sleep)) ?? [];
+      if (equal.includes(sleep)) return equal.splice(equal.indexOf(sleep), 1)[0];
+    }
+    return undefined;
+  }
+
+  private identify({ key, value, wait }: QuestionIdentity): string {
+    return (wait ?? "") + (key === undefined ? this.digester.describe(value) : `key ${key}`);
+  }
+
+  /** A new wait need not pause if its mail is there, or its time has come. A run that may yet be undone takes no mail. */
+  private answerAtOnce(question: QuestionRecord): QuestionRecord {
+    const { thread, cursor } = this.context;
+    if (question.wait === "mail") {
+      if (!thread.mailbox || thread.isTrial || thread.refusal || !cursor.isOpen()) return question;
+      const answer = thread.mailbox.take(listMailNames(question));
+      if (answer !== undefined) return { ...question, answer };
+    }
+    return question.until !== undefined && question.until <= thread.now() ? { ...question, ...EXPIRED } : question;
   }
 
   private listUnclaimed(): QuestionRecord[] {
@@ -138,13 +176,17 @@ export class StoredReplay implements Replay {
     return left;
   }
 
-  /** Gives the answer as the question's own schema parses it. If that refuses, so will the run, once it has paused. */
-  private parseAnswer(question: QuestionRecord, options: InterruptOptions): { readonly answer: unknown } | undefined {
+  /**
+   * Gives the answer as the question's own schema parses it. If that refuses, so will the run, once it has paused. A
+   * deadline that has passed counts only while the code still has one.
+   */
+  private readAnswer(question: QuestionRecord, request: QuestionRequest): { readonly answer: unknown } | undefined {
     const { thread, caller, site } = this.context;
+    if (question.expired) return request.time && { answer: request.otherwise };
     const answer = thread.codec.decode(question.answer ?? null);
     try {
       return {
-        answer: parseSync(options.answer, answer, "INVALID_ANSWER", () => `${caller.node.who} cannot take this answer`),
+        answer: parseSync(request.schema, answer, "INVALID_ANSWER", () => `${caller.node.who} cannot take this answer`),
       };
     } catch (error) {
       if (error instanceof GraphError) thread.refuse({ question, site }, error);
@@ -155,22 +197,25 @@ export class StoredReplay implements Replay {
   /** Stores and announces a question at once, since other work may keep its step from ending for a long time. */
   private open(question: QuestionRecord, value: unknown, announces: boolean): void {
     const { thread, cursor, caller, site } = this.context;
-    const schema = omitUnchecked(caller.node.ask);
+    const schema = question.wait ? undefined : omitUnchecked(caller.node.ask);
     this.hasOpened = true;
     const opening = andThen(
       schema && parse(schema, value, "INVALID_INTERRUPT", () => `${caller.node.who} asks an invalid question`),
       () => {
         this.save(question);
         if (this.calls || !thread.isOnlyTask(cursor)) thread.commitSoon();
-        if (announces && !thread.refusal) caller.announce(() => toInterrupt({ question, site }, thread.codec));
+        if (announces && !question.wait && !thread.refusal)
+          caller.announce(() => toInterrupt({ question, site }, thread.codec));
       },
     );
     if (isPromise(opening)) this.checks.push(opening.catch((error) => caller.fail(error)));
   }
 
   private save(question: QuestionRecord): void {
+    const isNew = !this.questions.has(question.id);
     this.questions.set(question.id, question);
-    this.saveQuestions();
+    if (isNew) this.context.cursor.append("asked", [question]);
+    else this.saveQuestions();
   }
 
   private saveQuestions(): void {

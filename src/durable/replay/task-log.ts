@@ -8,7 +8,7 @@ import { OWN_GRAPH, type UnusedAnswerRecord, type WorkRecord } from "../format/r
 import { locateCall, type WorkSite } from "../format/visit.js";
 import type { DocumentCursor } from "../log/cursor.js";
 import type { OpenThread } from "../thread/open-thread.js";
-import { findQuestions, isOpen, isUntaken, markStale, takeUnusedAnswers, toInterrupt } from "./questions.js";
+import { findQuestions, isOpenInterrupt, isUntaken, markStale, takeUnusedAnswers, toInterrupt } from "./questions.js";
 import { StoredReplay } from "./replay.js";
 import { Timeline } from "./timeline.js";
 
@@ -84,7 +84,7 @@ export class StoredTaskLog implements TaskLog {
   }
 
   listInterrupts(): Interrupt[] {
-    return findQuestions(this.cursor.read(), this.site, isOpen, true).map((found) =>
+    return findQuestions(this.cursor.read(), this.site, isOpenInterrupt, true).map((found) =>
       toInterrupt(found, this.thread.codec),
     );
   }

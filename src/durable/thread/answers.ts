@@ -6,14 +6,15 @@ import type { Json } from "../../core/json.js";
 import { andThen, awaitAll, type MaybePromise } from "../../core/promise.js";
 import { omitUnchecked, parse } from "../../core/schema.js";
 import type { ValueCodec } from "../codec/value-codec.js";
-import type { FrameRecord, QuestionRecord } from "../format/records.js";
+import { type Answer, type FrameRecord, isSettled, type QuestionRecord } from "../format/records.js";
 import { type FrameSite, visitFrame } from "../format/visit.js";
 import { type FoundQuestion, isOpen, listAnswerable } from "../replay/questions.js";
+import { isWait } from "../waiting/waits.js";
 
 /** What a call may lift. */
 export interface Wakeup {
   /** The answers, by question id. */
-  readonly answers?: ReadonlyMap<string, Pick<QuestionRecord, "answer" | "stage" | "trial">> | undefined;
+  readonly answers?: ReadonlyMap<string, Answer> | undefined;
   /** The caller has seen the pause and gives no answer, so its breakpoints are lifted and its questions asked anew. */
   readonly passesPause?: boolean;
 }
@@ -38,20 +39,40 @@ export function matchAnswers(
   resume: unknown,
   open: readonly FoundQuestion[],
   seen: readonly FoundQuestion[],
-  thread: { threadId: string; isDone: boolean },
+  thread: { threadId: string; isDone: boolean; now: number },
 ): Map<string, unknown> {
   const ids = new Set(open.map(({ question }) => question.id));
   const refuse = (why: string): never => {
     throw new GraphError("INVALID_RESUME", `Cannot resume thread '${thread.threadId}': ${why}.`);
   };
   if (ids.size === 0) refuse(`it has no open question${thread.isDone ? "" : ". Pass null to carry on"}`);
-  if (isAnswerMap(resume)) {
-    if (Object.values(resume).includes(undefined)) refuse("an answer is undefined. Leave its id out, or pass null");
-    const unknown = Object.keys(resume).filter((id) => !ids.has(id));
-    return unknown.length > 0
-      ? refuse(`${quoteNames(unknown)} is no open interrupt. Open: ${quoteNames(ids)}`)
-      : new Map(Object.entries(resume));
+  const given = isAnswerMap(resume) ? matchById(resume, ids, refuse) : matchBare(resume, ids, seen, refuse);
+  for (const { question } of open) {
+    const { id, until = Infinity } = question;
+    if (given.has(id) && isOpen(question) && until <= thread.now)
+      refuse(`the deadline of its question passed at ${new Date(until).toISOString()}, so the answer is too late`);
   }
+  return given;
+}
+
+function matchById(
+  resume: Record<string, unknown>,
+  ids: Set<string>,
+  refuse: (why: string) => never,
+): Map<string, unknown> {
+  if (Object.values(resume).includes(undefined)) refuse("an answer is undefined. Leave its id out, or pass null");
+  const unknown = Object.keys(resume).filter((id) => !ids.has(id));
+  return unknown.length > 0
+    ? refuse(`${quoteNames(unknown)} is no open interrupt. Open: ${quoteNames(ids)}`)
+    : new Map(Object.entries(resume));
+}
+
+function matchBare(
+  resume: unknown,
+  ids: Set<string>,
+  seen: readonly FoundQuestion[],
+  refuse: (why: string) => never,
+): Map<string, unknown> {
   if (seen.length > 1)
     refuse(`${seen.length} questions are open, so pass resume: { [id]: answer }. Their ids: ${quoteNames(ids)}`);
   const id = seen[0]?.question.id;
@@ -61,15 +82,11 @@ export function matchAnswers(
 }
 
 /** An answer as it is stored: parsed by its node's schema, unless only a graph that some code invokes knows that. */
-export function prepareAnswer(
-  { site }: FoundQuestion,
-  value: unknown,
-  codec: ValueCodec,
-): MaybePromise<Pick<QuestionRecord, "answer" | "stage">> {
+export function prepareAnswer({ site }: FoundQuestion, value: unknown, codec: ValueCodec): MaybePromise<Answer> {
   const node = site.frame.program?.nodes.get(site.node);
   const schema = omitUnchecked(node?.answer);
   const parsed = schema ? parse(schema, value, "INVALID_ANSWER", () => `${node?.who} cannot take this answer`) : value;
-  const toRecord = (answer: unknown): Pick<QuestionRecord, "answer" | "stage"> => ({
+  const toRecord = (answer: unknown): Answer => ({
     answer: codec.encode(answer, "the answer"),
     stage: node ? "new" : "raw",
   });
@@ -113,36 +130,38 @@ export async function parseAnswers(
 
 /**
  * Hands out answers, and marks the work that is to run again. Paused work stays so if it holds an open question or a
- * breakpoint, and nothing in it was answered.
+ * breakpoint, and nothing in it was answered, lifted or drained. No call passes a wait.
  */
 export function wake<Frame extends FrameRecord>(
   frame: Frame,
   site: FrameSite,
   { answers, passesPause }: Wakeup,
 ): Frame {
-  let [waiting, answered] = [0, 0];
+  let [waiting, woken] = [0, 0];
+  const count = (isPassed: boolean | undefined): number => (isPassed ? woken++ : waiting++);
   return visitFrame(frame, site, {
     onlyLive: true,
     frame(record, _, descend) {
-      if (record.breakpoint && !passesPause) waiting++;
+      if (record.breakpoint) count(passesPause);
+      else if (record.status === "paused" && record.tasks?.some((task) => !isSettled(task) && !task.state)) woken++;
       return descend(record.breakpoint && passesPause ? { ...record, breakpoint: undefined } : record);
     },
     work(stored, _, descend) {
       // A node that was stopped runs again, in place of its draft.
       const work = stored.effects?.draft ? { ...stored, effects: undefined } : stored;
-      const before = { waiting, answered };
+      const before = { waiting, woken };
       const next = descend(work);
+      let isAnswered = false;
       const asked = work.asked?.map((question) => {
         const given = answers?.get(question.id);
-        if (!given && isOpen(question) && !passesPause && !work.effects) waiting++;
+        if (!given && isOpen(question) && !work.effects) count(passesPause && !isWait(question));
         if (!given) return question;
-        answered++;
-        const { id, value, key, order, at, era, late, void: isVoid } = question;
-        const { answer, stage, trial } = given;
-        return { id, value, key, order, at, era, late, void: isVoid, answer, stage, trial };
+        [isAnswered, woken] = [true, woken + 1];
+        const { answer: _answer, stage: _stage, trial: _trial, reported: _reported, ...rest } = question;
+        return { ...rest, ...given };
       });
-      const staysPaused = work.state === "paused" && answered === before.answered && waiting > before.waiting;
-      if (staysPaused || (answered === before.answered && !work.state && !work.error)) return next;
+      const staysPaused = work.state === "paused" && woken === before.woken && waiting > before.waiting;
+      if (staysPaused || (!isAnswered && !work.state && !work.error)) return next;
       return { ...next, asked, state: undefined, error: undefined };
     },
   });

@@ -1,4 +1,4 @@
-import type { AnsweredInterrupt, CheckpointSource, Interrupt, Snapshot } from "../../../types/api/results.js";
+import type { AnsweredInterrupt, CheckpointSource, Snapshot } from "../../../types/api/results.js";
 import type { State } from "../../channels/state.js";
 import { GraphError } from "../../core/errors.js";
 import type { MaybePromise } from "../../core/promise.js";
@@ -8,8 +8,8 @@ import { FrameEncoder } from "../format/encode-frame.js";
 import type { FrameRecord, TaskRecord, ThreadRecord, WorkRecord } from "../format/records.js";
 import type { FrameSite } from "../format/visit.js";
 import type { DocumentCursor } from "../log/cursor.js";
-import { listAnswerable, toInterrupt } from "../replay/questions.js";
 import { type OpenSubgraph, StoredTaskLog } from "../replay/task-log.js";
+import { describePause } from "../waiting/waits.js";
 import type { OpenThread } from "./open-thread.js";
 import { toSnapshot } from "./snapshot.js";
 
@@ -18,10 +18,10 @@ const ROUTER_LOG: TaskLog = {
   ...NO_LOG,
   startReplay: (caller, router) => ({
     ...NO_LOG.startReplay(caller, router),
-    ask() {
+    ask(verb) {
       throw new GraphError(
         "OUTSIDE_NODE",
-        "interrupt() was called in a router that no task stands behind. Ask in a node.",
+        `${verb}() was called in a router that no task stands behind. Ask in a node.`,
       );
     },
   }),
@@ -91,8 +91,8 @@ export abstract class FrameStore implements Persistence {
     return new StoredTaskLog(this.thread, this.cursor.at<WorkRecord>("tasks", index), site, "task", this.openSubgraph);
   }
 
-  listInterrupts(): Interrupt[] {
-    return listAnswerable(this.read().frame, this.site).map((found) => toInterrupt(found, this.thread.codec));
+  describePause(): ReturnType<Persistence["describePause"]> {
+    return describePause(this.read().frame, this.site, this.thread.codec);
   }
 
   listUnusedAnswers(): AnsweredInterrupt[] | undefined {

@@ -2,11 +2,13 @@ import { type CancellationToken, raceCancellation } from "../../core/cancellatio
 import type { GraphError } from "../../core/errors.js";
 import { noop } from "../../core/promise.js";
 import { defer } from "../../core/timers.js";
+import type { Program } from "../../engine/program.js";
 import type { ValueCodec } from "../codec/value-codec.js";
 import type { ThreadRecord, UnusedAnswerRecord } from "../format/records.js";
 import type { DocumentCursor } from "../log/cursor.js";
 import { formatCheckpointId } from "../log/document.js";
 import { type FoundQuestion, isUntaken, toUnusedRecord } from "../replay/questions.js";
+import type { Mailbox } from "../waiting/mailbox.js";
 
 /** A thread whose lease a run holds: what all the graphs and tasks of that run share. */
 export class OpenThread {
@@ -18,6 +20,8 @@ export class OpenThread {
   /** For each remembering subgraph, the end of the last call that has asked for its turn. */
   private turns: Map<string, Promise<unknown>> | undefined;
 
+  /** Absent in a task that runs in another process. A `receive` there pauses, and its run hands it the mail. */
+  mailbox: Mailbox | undefined;
   /** Answers are being checked, and the run has yet to begin. */
   isTrial = false;
   /** The turns of remembering subgraphs that tasks in other processes have not finished with. */
@@ -29,6 +33,9 @@ export class OpenThread {
   constructor(
     root: DocumentCursor<ThreadRecord>,
     readonly codec: ValueCodec,
+    /** The graph that was invoked, and the name by which runners know the thread. */
+    readonly program: Program,
+    readonly graphName: string | undefined,
   ) {
     this.root = root.bindTo(this);
   }
@@ -36,6 +43,11 @@ export class OpenThread {
   /** Random, so that no two threads share a task id. */
   get id(): string {
     return this.root.get("nonce") ?? "";
+  }
+
+  /** The time by the database's clock. */
+  now(): number {
+    return this.root.writer.lease.now();
   }
 
   get checkpointId(): string {
@@ -48,7 +60,8 @@ export class OpenThread {
   }
 
   reportUnused(answers: readonly UnusedAnswerRecord[]): void {
-    if (answers.length > 0) this.root.append("unused", answers);
+    const given = answers.filter(({ expired }) => !expired);
+    if (given.length > 0) this.root.append("unused", given);
   }
 
   /** Refuses the call that gave an answer. One that an earlier call has left must not keep all later ones from running. */

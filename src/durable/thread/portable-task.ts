@@ -154,7 +154,12 @@ export async function runPortableTask<Stored extends Json>(
     options.durability ?? "sync",
   );
   const scratch = new DocumentCursor<{ thread?: PortableRecord & ThreadRecord; report?: Stored }>(writer);
-  const thread = new OpenThread(scratch.at("thread"), threads.createCodec(options.threadId ?? ""));
+  const thread = new OpenThread(
+    scratch.at("thread"),
+    threads.createCodec(options.threadId ?? ""),
+    program,
+    program.name,
+  );
   writer.beforeCommit = host.beforeCommit;
   try {
     const kept = scratch.get("report");

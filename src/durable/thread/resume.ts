@@ -10,12 +10,14 @@ import { Run } from "../../engine/run.js";
 import { createFirstFrame, isContinuation, parseCommand, parseInput, startTurn } from "../../engine/start.js";
 import { runTasks } from "../../engine/step.js";
 import { FrameDecoder } from "../format/decode-frame.js";
-import { isSettled, type QuestionRecord, type ThreadRecord } from "../format/records.js";
+import { type Answer, isSettled, type ThreadRecord } from "../format/records.js";
 import { type FrameSite, locateRoot, visitFrame } from "../format/visit.js";
 import { type FoundQuestion, listAnswerable } from "../replay/questions.js";
+import { answerWaits, listWaits } from "../waiting/waits.js";
 import { matchAnswers, omitResentAnswers, prepareAnswer, wake } from "./answers.js";
 import { applyCommand } from "./edit.js";
 import { takeFinishedWrites } from "./finished-writes.js";
+import type { OpenThread } from "./open-thread.js";
 import type { RootStore } from "./root-store.js";
 import { checkStoredValues } from "./schema-check.js";
 
@@ -27,11 +29,13 @@ export interface StartingPoint {
   readonly isFork: boolean;
   /** The thread as it was when the call was made, if another run has moved it on since. */
   readonly seen: ThreadRecord | undefined;
+  /** When the call was made, if it has been in the thread's queue since. */
+  readonly sentAt?: number | undefined;
   /** Notes the call's request id. A call that is refused leaves none. */
   accept(): void;
 }
 
-type Answers = Map<string, Pick<QuestionRecord, "answer" | "stage">>;
+type Answers = Map<string, Answer>;
 
 /** Gives a run its first frame, which is saved. */
 export async function begin(start: StartingPoint, input: unknown, discardPause = false): Promise<Frame> {
@@ -115,9 +119,18 @@ export async function resumeThread(
   store.thread.answered = answers ?? new Set();
   // After a crash, an abort or a failure, no caller has seen what paused. Nor has one that waited while it arose.
   const passesPause = mayPass && !answers && stored.status === "paused" && !seen;
-  const record = wake(root.read(), site, { answers, passesPause });
+  const ended = answerWaits(listOtherWaits(store.thread, site, answers), store.thread);
+  const record = wake(root.read(), site, { answers: new Map([...ended, ...(answers ?? [])]), passesPause });
   const loaded = decoder.decodeFrame(record);
-  if (!isEdited && !isFork && !answers && hasNothingToRun(loaded, passesPause)) return store.showPast();
+  if (
+    !isEdited &&
+    !isFork &&
+    !answers &&
+    ended.length === 0 &&
+    hasNothingToRun(loaded) &&
+    !(passesPause && stored.breakpoint)
+  )
+    return store.showPast();
   root.write(record);
   start.accept();
   store.setSaved(loaded, record);
@@ -133,8 +146,13 @@ export async function resumeThread(
   return frame;
 }
 
-function hasNothingToRun({ status, atBreakpoint, tasks }: Frame, passesPause: boolean): boolean {
-  if (status !== "paused" || passesPause) return status === "done";
+/** The waits of a thread, but for the deadlines of the questions that are being answered. */
+function listOtherWaits({ root }: OpenThread, site: FrameSite, answers: Answers | undefined): FoundQuestion[] {
+  return root.has("origin") ? listWaits(root.read(), site).filter(({ question }) => !answers?.has(question.id)) : [];
+}
+
+function hasNothingToRun({ status, atBreakpoint, tasks }: Frame): boolean {
+  if (status !== "paused") return status === "done";
   return atBreakpoint || (tasks.some(({ paused }) => paused) && tasks.every((task) => task.paused || isFinished(task)));
 }
 
@@ -149,7 +167,8 @@ async function prepareAnswers(
   const stored = root.read();
   const open = listAnswerable(stored, site);
   const seen = start.seen ? listAnswerable(start.seen, site) : open;
-  const given = matchAnswers(resume, open, seen, { threadId: codec.threadId, isDone: stored.status === "done" });
+  const now = start.sentAt ?? start.store.thread.now();
+  const given = matchAnswers(resume, open, seen, { threadId: codec.threadId, isDone: stored.status === "done", now });
   const asked = open.filter(({ question }) => given.has(question.id));
   const preparing = awaitAll(asked.map((found) => prepareAnswer(found, given.get(found.question.id), codec)));
   const prepared = isPromise(preparing) ? await preparing : preparing;
@@ -161,6 +180,7 @@ async function prepareAnswers(
     asked.length === 1 &&
     !isEdited &&
     !start.isFork &&
+    listOtherWaits(start.store.thread, site, answers).length === 0 &&
     stored.status === "paused" &&
     isOnlyBranch(wake(stored, site, { answers }), site);
   if (late.length > 0 && !isAlone()) await tryAnswers(start, site, late, answers);

@@ -20,6 +20,7 @@ export class RootStore extends FrameStore {
     thread: OpenThread,
     program: Program,
     private readonly onClose: () => void,
+    private readonly onPause: () => void,
   ) {
     super(thread, thread.root, { program, path: [], parent: undefined }, locateRoot(program, thread.id), openSubgraph);
   }
@@ -85,7 +86,8 @@ export class RootStore extends FrameStore {
     return { frame: thread, thread };
   }
 
-  protected afterSave(_: Frame, source: CheckpointSource): void {
+  protected afterSave({ status }: Frame, source: CheckpointSource): void {
+    if (status === "paused") this.onPause();
     const isRefused = this.thread.refusal && this.thread.root.get("mark") === this.cursor.writer.loaded.document.mark;
     if (isRefused && source === "stop") this.undo();
     else this.cursor.writer.checkpoint(source);

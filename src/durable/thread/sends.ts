@@ -14,7 +14,7 @@ import { Digester } from "../codec/digest.js";
 import type { ValueCodec } from "../codec/value-codec.js";
 import { getWork } from "../format/decode-frame.js";
 import { FrameEncoder } from "../format/encode-frame.js";
-import { findQuestions, hasProgress, isOpen, isUntaken } from "../replay/questions.js";
+import { findQuestions, hasProgress, isOpen, isOpenInterrupt, isUntaken } from "../replay/questions.js";
 import { type EditContext, locateTask } from "./subgraph-edit.js";
 
 /** An edit, and what its caller wants done with `Send`s that have finished. */
@@ -161,7 +161,12 @@ class SendMatcher {
 
   /** Whether a task took an answer to a question that showed a text or a number which the new payload has changed. */
   private hasOutdatedAnswer(earlier: Task, task: Task): boolean {
-    const answered = findQuestions(getWork(earlier), locateTask(earlier), (question) => !isOpen(question), false);
+    const answered = findQuestions(
+      getWork(earlier),
+      locateTask(earlier),
+      (question) => !isOpen(question) && !question.wait,
+      false,
+    );
     if (answered.length === 0) return false;
     const shown = toWords(answered.map(({ question }) => question.value));
     return this.listChanged(earlier.send?.payload, task.send?.payload).some(
@@ -242,7 +247,7 @@ function hasWorked(task: Task): boolean {
 function takeOverQuestions(earlier: Task, task: Task): Task {
   const { asked = [], state } = getWork(earlier);
   const open = asked
-    .filter((question) => isOpen(question) || isUntaken(question))
+    .filter((question) => isOpenInterrupt(question) || isUntaken(question))
     .map((question) => ({ ...question, void: true }));
   return open.length > 0 ? { ...task, paused: earlier.paused, work: { state, asked: open } } : task;
 }

@@ -10,21 +10,28 @@ import { formatCheckpointId } from "../log/document.js";
 import {
   findQuestions,
   isOpen,
+  isOpenInterrupt,
   listAnswerable,
   toAnsweredInterrupt,
   toInterrupt,
   toUnusedRecord,
 } from "../replay/questions.js";
+import { findWakeTime, listWaits, toWait } from "../waiting/waits.js";
 
 /** What `getState` shows of a frame within a thread. It reads also a thread that the graph can no longer run. */
 export function toSnapshot(frame: FrameRecord, site: FrameSite, thread: ThreadRecord, codec: ValueCodec): Snapshot {
   const [id = 0, parent = 0, time = 0] = thread.mark ?? [];
   const tasks = frame.tasks ?? [];
+  const waits = listWaits(frame, site);
+  const wakeTime = thread.status === "paused" ? findWakeTime(waits) : undefined;
   return {
     status: frame.status ?? "pending",
     values: readValues(frame, site, codec),
     next: tasks.filter((task) => !isSettled(task)).map(({ node }) => node),
     interrupts: listAnswerable(frame, site, thread.status === "failed").map((found) => toInterrupt(found, codec)),
+    waits: waits.map(toWait),
+    wakeAt: wakeTime === undefined ? undefined : new Date(wakeTime),
+    mail: [],
     unusedAnswers: (site.owner ? undefined : thread.unused)?.map((record) => toAnsweredInterrupt(record, codec)) ?? [],
     tasks: tasks.map((task) => toTaskSnapshot(task, site, codec)),
     atBreakpoint: isAtBreakpoint(frame, site),
@@ -72,10 +79,13 @@ function toTaskSnapshot(task: TaskRecord, frame: FrameSite, codec: ValueCodec): 
     ...(payload !== undefined && { payload: codec.decode(payload) }),
     ...(writes && { result: toUpdates(writes, frame.program?.io) }),
     ...(error && { error: structuredClone(error) }),
-    interrupts: findQuestions(task, site, isOpen, true).map((found) => toInterrupt(found, codec)),
-    answers: findQuestions(task, site, (question) => !isOpen(question), false).map((found) =>
-      toAnsweredInterrupt(toUnusedRecord(found), codec),
-    ),
+    interrupts: findQuestions(task, site, isOpenInterrupt, true).map((found) => toInterrupt(found, codec)),
+    answers: findQuestions(
+      task,
+      site,
+      (question) => !isOpen(question) && !question.wait && !question.expired,
+      false,
+    ).map((found) => toAnsweredInterrupt(toUnusedRecord(found), codec)),
   };
 }
 

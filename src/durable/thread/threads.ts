@@ -1,8 +1,9 @@
 import type { Snapshot } from "../../../types/api/results.js";
 import type { EditOptions, HistoryQuery, SubgraphAddress, ThreadAddress } from "../../../types/api/run-options.js";
-import { CancellationToken } from "../../core/cancellation.js";
+import type { WaitAddress } from "../../../types/api/waits.js";
+import { CancellationToken, raceCancellation } from "../../core/cancellation.js";
 import { omitEmpty } from "../../core/collections.js";
-import { checkChoice, checkCount, checkOption, GraphError } from "../../core/errors.js";
+import { checkChoice, checkCount, GraphError } from "../../core/errors.js";
 import { createId } from "../../core/ids.js";
 import { isPromise } from "../../core/promise.js";
 import { checkRunOptions, RUN_OPTIONS } from "../../core/run-options.js";
@@ -17,12 +18,17 @@ import type { ErrorClass } from "../codec/errors.js";
 import { ValueCodec } from "../codec/value-codec.js";
 import { upgradeThread } from "../format/format-1.js";
 import type { ThreadRecord } from "../format/records.js";
-import { checkMetadata, checkThreadId } from "../log/checks.js";
+import { locateRoot } from "../format/visit.js";
+import { checkMetadata, checkRequestId, checkThreadId } from "../log/checks.js";
 import { DocumentCursor } from "../log/cursor.js";
 import { type LoadedDocument, toCheckpoint } from "../log/document.js";
 import type { LogReader } from "../log/reader.js";
-import type { ThreadManager } from "../log/thread-manager.js";
+import type { HeldThread, ThreadManager } from "../log/thread-manager.js";
 import type { ThreadWriter } from "../log/writer.js";
+import { openMailbox, toMail } from "../waiting/mailbox.js";
+import { type Assignment, type CallSite, OriginKeeper } from "../waiting/origin.js";
+import { Poster } from "../waiting/post.js";
+import { shortenWaits } from "../waiting/waits.js";
 import { ActiveCalls } from "./active-calls.js";
 import { chooseCheckpoint, toFork } from "./choose-checkpoint.js";
 import { findFrame } from "./find-frame.js";
@@ -44,21 +50,35 @@ export type Address = ThreadAddress & Partial<Pick<SubgraphAddress, "path">>;
 /** The options of an edit. */
 export type AnyEditOptions = EditOptions & { readonly asNode?: string | undefined };
 
+/** A thread that a runner holds already, and hands to the run that it starts or wakes. */
+export interface Handover extends HeldThread, Assignment {
+  /** For a run that was queued: when that was, and the thread's last record then. */
+  readonly sent?: { readonly at: number; readonly seq: number | undefined } | undefined;
+}
+
 /** What a graph does with its checkpointer's threads: it runs, reads and edits them. */
 export class Threads implements RunOpener {
+  readonly poster: Poster;
   private readonly calls = new Map<string, ActiveCalls>();
 
   constructor(
     readonly manager: ThreadManager,
     readonly errorClasses: readonly ErrorClass[],
-  ) {}
+  ) {
+    this.poster = new Poster(manager);
+  }
 
   createCodec(threadId: string): ValueCodec {
     return new ValueCodec(threadId, this.manager.codecs, this.errorClasses);
   }
 
-  openRun(request: RunRequest, settings: Settings, token: CancellationToken): Promise<{ run: Run; frame: Frame }> {
-    return this.open(request, settings, token, async (start, repeat) => {
+  openRun(
+    request: RunRequest,
+    settings: Settings,
+    token: CancellationToken,
+    handover?: Handover,
+  ): Promise<{ run: Run; frame: Frame }> {
+    return this.open(request, settings, token, handover, async (start, repeat) => {
       const { run, store } = start;
       if (!repeat) return { run, frame: await begin(start, request.input, request.options.discardPause) };
       const { supersededAt } = repeat;
@@ -77,14 +97,17 @@ export class Threads implements RunOpener {
     const { threadId, checkpointId, path } = address;
     const head = await this.manager.loadLatest(threadId);
     if (!head) return undefined;
-    return this.show(
-      program,
-      threadId,
-      checkpointId === undefined
-        ? toCheckpoint(head)
-        : await this.manager.createReader(threadId).loadCheckpoint(head, checkpointId),
-      path,
-    );
+    if (checkpointId !== undefined)
+      return this.show(
+        program,
+        threadId,
+        await this.manager.createReader(threadId).loadCheckpoint(head, checkpointId),
+        path,
+      );
+    const snapshot = this.show(program, threadId, toCheckpoint(head), path);
+    if (!snapshot || program.inbox.size === 0) return snapshot;
+    const [mail = [], codec] = [await this.manager.log.queue?.listMail(threadId, 0), this.createCodec(threadId)];
+    return { ...snapshot, mail: mail.map((piece) => toMail(piece, codec)) };
   }
 
   /** A thread's checkpoints, newest first. For a subgraph, the commits in which it took a step or stopped. */
@@ -132,6 +155,7 @@ export class Threads implements RunOpener {
       request,
       hasContext ? settings : { ...settings, context: NO_CONTEXT },
       new CancellationToken(),
+      "edit",
       async (start, repeat) => {
         const { store } = start;
         if (repeat) store.showPast();
@@ -144,6 +168,24 @@ export class Threads implements RunOpener {
     const snapshot = this.show(program, threadId, record, path);
     if (snapshot) return snapshot;
     throw new GraphError("UNKNOWN_CHECKPOINT", `The edit was made before, and the subgraph has ended since.`);
+  }
+
+  /** Makes a thread's timed waits due now, or one of them, and gives the new checkpoint. No node runs. */
+  async endWait(program: Program, address: WaitAddress): Promise<Snapshot | undefined> {
+    checkKeys("endWait", address, ["threadId", "id"]);
+    const { threadId, id } = address ?? {};
+    const request = { program, input: undefined, options: { threadId } };
+    const settings = { ...DEFAULT_SETTINGS, threadId };
+    const record = await this.open(request, settings, new CancellationToken(), "edit", async ({ store, accept }) => {
+      const { root } = store.thread;
+      if (!root.has("status")) throw new GraphError("UNKNOWN_THREAD", `There is no thread '${threadId}'.`);
+      root.write(shortenWaits(root.read(), locateRoot(program), store.thread.now(), id));
+      accept();
+      root.writer.checkpoint("edit");
+      await store.commitAndRelease();
+      return store.readThread();
+    });
+    return this.show(program, threadId, record);
   }
 
   /** A stored document in the present format, as the graph now expects it. */
@@ -183,46 +225,66 @@ export class Threads implements RunOpener {
     if (newer) yield newer;
   }
 
-  /** Takes a thread's lease, and lets `prepare` work on it at the chosen checkpoint. If that throws, it is let go as it was. */
+  /**
+   * Takes a thread's lease, and lets `prepare` work on it at the chosen checkpoint. If that throws, the thread is let go
+   * as it was, or left to the runner that handed it over.
+   */
   private async open<T>(
     request: RunRequest,
     settings: Settings,
     token: CancellationToken,
+    purpose: Handover | "edit" | undefined,
     prepare: (start: StartingPoint, repeat: RepeatedRequest | undefined) => Promise<T>,
   ): Promise<T> {
-    const { program, options } = request;
+    const [{ program, options }, { manager }] = [request, this];
     const { threadId = "", checkpointId, metadata, requestId, whenBusy, durability = "sync" } = options;
     checkThreadId(threadId);
     checkMetadata(metadata);
-    checkOption("requestId", requestId, typeof requestId === "string" && requestId !== "", "text that is not empty");
+    checkRequestId(requestId);
+    const handover = purpose === "edit" ? undefined : purpose;
     const calls = this.openCalls(threadId);
     const wait = whenBusy === "wait";
-    const getSeenSeq = calls.enter(wait, checkpointId === undefined && isContinuation(program, request.input));
+    const continues = isContinuation(program, request.input);
+    const getSeenSeq = calls.enter(wait, checkpointId === undefined && continues);
     let writer: ThreadWriter | undefined;
     let store: RootStore | undefined;
     try {
-      writer = await this.manager.open(threadId, { leaseMs: program.leaseMs, wait, cancel: token }, durability);
+      const held = handover ?? (await manager.hold(threadId, { leaseMs: program.leaseMs, wait, cancel: token }));
+      writer = manager.createWriter(held, durability, token);
       calls.writer = writer;
       writer.metadata = metadata;
       writer.beforeCommit = () => calls.afterLooks(() => request.beforeCommit?.());
       if (request.admit) await request.admit(writer.lease.head.metadata);
 
-      const [{ loaded }, reader] = [writer, this.manager.createReader(threadId)];
+      const [{ loaded }, reader] = [writer, manager.createReader(threadId)];
       const head: ThreadRecord = toCheckpoint(loaded);
       const choosing = chooseCheckpoint(reader, loaded, options);
-      const { record, isFork, repeat } = isPromise(choosing) ? await choosing : choosing;
+      const { record, isFork, ...found } = isPromise(choosing) ? await choosing : choosing;
+      // To wake a thread is to repeat the request that it is at work on.
+      const repeat = handover && handover.runId === undefined ? { supersededAt: undefined } : found.repeat;
       const chosen = this.upgrade(program, threadId, record);
-      const thread = new OpenThread(new DocumentCursor(writer), this.createCodec(threadId));
+      const kind: CallSite["kind"] = purpose === "edit" ? "edit" : continues || repeat ? "continuation" : "turn";
+      const name = program.name ?? (kind === "turn" ? undefined : chosen.origin?.graph);
+      const thread = new OpenThread(new DocumentCursor(writer), this.createCodec(threadId), program, name);
       thread.root.write(isFork ? toFork(chosen, head) : chosen);
       if (!head.nonce) thread.root.put("nonce", createId());
-      store = new RootStore(thread, program, calls.leave);
+      const announce = (dueInMs: number): void => manager.announceDue(threadId, dueInMs);
+      const keeper = new OriginKeeper(thread, request, { head, chosen, isFork, kind }, handover, announce);
+      store = new RootStore(thread, program, calls.leave, () => keeper.pause());
+      const fetching = kind !== "edit" && openMailbox(thread, writer, manager.log.queue);
+      if (fetching) await raceCancellation(fetching, token);
 
-      const looking = getSeenSeq();
-      const seen = looking && (await readEarlier(reader, loaded, await looking));
-      const accept = (): void => void (repeat || acceptRequest(thread, head, chosen, requestId));
-      return await prepare({ run: new Run(program, settings, token, store), store, isFork, seen, accept }, repeat);
+      const seenSeq = handover ? handover.sent?.seq : getSeenSeq();
+      const seen = seenSeq === undefined ? undefined : await readEarlier(reader, loaded, await seenSeq);
+      const accept = (): void => {
+        if (!repeat) acceptRequest(thread, head, chosen, requestId);
+        keeper.accept();
+      };
+      const run = new Run(program, settings, token, store);
+      return await prepare({ run, store, isFork, seen, sentAt: handover?.sent?.at, accept }, repeat);
     } catch (error) {
-      await (store ? store.close() : Promise.resolve(writer?.lease.release()).finally(calls.leave));
+      if (handover) calls.leave();
+      else await (store ? store.close() : Promise.resolve(writer?.lease.release()).finally(calls.leave));
       throw error;
     }
   }

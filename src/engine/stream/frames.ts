@@ -18,7 +18,7 @@ export function publishFrame(run: Run, frame: Frame, outcomes: Outcomes | undefi
 }
 
 /** What `invoke` returns for a run that has stopped. If it failed, this throws its error. */
-export function toRunResult({ program, persistence }: Run, frame: Frame): RunResult {
+export function toRunResult({ program, persistence }: Pick<Run, "program" | "persistence">, frame: Frame): RunResult {
   if (frame.failure) throw frame.failure.error;
   const [values, unused] = [readOutput(program, frame), persistence.listUnusedAnswers()];
   const result: RunResult =
@@ -28,7 +28,7 @@ export function toRunResult({ program, persistence }: Run, frame: Frame): RunRes
           status: "paused",
           values,
           next: frame.tasks.filter((task) => !isFinished(task)).map(({ node }) => node.name),
-          interrupts: persistence.listInterrupts(),
+          ...persistence.describePause(),
         };
   return unused ? { ...result, unusedAnswers: unused } : result;
 }

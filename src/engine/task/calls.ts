@@ -1,11 +1,10 @@
-import type { InterruptOptions } from "../../../types/api/runtime.js";
 import { AbortError, GraphError } from "../../core/errors.js";
 import { HANDOFF, isInterrupt, PAUSE } from "../../core/interrupt.js";
 import type { Limiter } from "../../core/limiter.js";
 import { noop } from "../../core/promise.js";
 import { yieldToEventLoop } from "../../core/timers.js";
 import type { TaskOutcome } from "../frame.js";
-import type { Call, Replay } from "../ports.js";
+import type { Call, Replay, Verb } from "../ports.js";
 
 /** What user code returned or threw. */
 export type Exit = { readonly result: unknown } | { readonly error: unknown };
@@ -49,8 +48,8 @@ export class CallTracker {
   }
 
   /** The answer to a question. Without one, it leaves the code. */
-  ask(value: unknown, options: InterruptOptions): unknown {
-    const answered = this.getReplay("interrupt()").ask(value, options);
+  ask(verb: Verb, value: unknown, options: object): unknown {
+    const answered = this.getReplay(`${verb}()`).ask(verb, value, options);
     if (answered) return answered.answer;
     this.paused = true;
     throw PAUSE;

@@ -1,12 +1,12 @@
 import type { MessageEvent } from "../../../types/api/chunks.js";
-import type { InterruptOptions, Runtime } from "../../../types/api/runtime.js";
+import type { Runtime } from "../../../types/api/runtime.js";
 import type { Store } from "../../../types/api/store.js";
 import type { StreamMode } from "../../../types/api/stream-mode.js";
 import { checkOption, createPlaceholder } from "../../core/errors.js";
 import { PAUSE } from "../../core/interrupt.js";
 import type { MaybePromise } from "../../core/promise.js";
 import { parseSync } from "../../core/schema.js";
-import { checkKeys } from "../../core/suggest.js";
+import type { Verb } from "../ports.js";
 import { type Attempt, currentAttempt } from "./attempt.js";
 
 /** How many unread chunks make `emit` ask its node to wait. */
@@ -45,7 +45,7 @@ export class NodeRuntime implements Runtime<unknown, unknown> {
     this.attempt = attempt.number;
     this.threadId = run.settings.visibleThreadId;
     this.store = run.settings.store ?? NO_STORE;
-    this.interrupt = (value, options) => ask(findInnermost(attempt), value, options);
+    this.interrupt = (value, options) => ask(findInnermost(attempt), "interrupt", value, options);
     this.emit = (event) => emit(attempt, "custom", parseEvent(attempt, event));
     if (attempt.isCached) for (const name of ["threadId", "store"] as const) this.#watch(name);
   }
@@ -73,6 +73,14 @@ export class NodeRuntime implements Runtime<unknown, unknown> {
 
   get heartbeat(): () => void {
     return () => this.#attempt.reportProgress();
+  }
+
+  get sleep(): Runtime["sleep"] {
+    return (time, options) => ask(findInnermost(this.#attempt), "sleep", time, options);
+  }
+
+  get receive(): Runtime["receive"] {
+    return (names, options) => ask(findInnermost(this.#attempt), "receive", names, options);
   }
 
   get invoke(): Runtime["invoke"] {
@@ -115,12 +123,10 @@ function findInnermost(attempt: Attempt): Attempt {
   return current?.run === attempt.run && current.isWithin(attempt) ? current : attempt;
 }
 
-/** What `interrupt` does. Any error of it but the pause fails the attempt. */
-export function ask<Answer>(attempt: Attempt, value: unknown, options: InterruptOptions<Answer> = {}): Answer {
+/** What `interrupt`, `sleep` and `receive` do. Any error of theirs but the pause fails the attempt. */
+export function ask<Answer>(attempt: Attempt, verb: Verb, value: unknown, options: object = {}): Answer {
   try {
-    checkKeys("interrupt", options, ["key", "answer"]);
-    checkOption("interrupt's key", options.key, typeof options.key === "string", "a string");
-    return attempt.openCalls().ask(value, options) as Answer;
+    return attempt.openCalls().ask(verb, value, options) as Answer;
   } catch (error) {
     if (error !== PAUSE) attempt.fail(error);
     throw error;

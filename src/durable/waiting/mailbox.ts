@@ -1,0 +1,90 @@
+import type { Mail } from "../../../types/api/waits.js";
+import { Queue } from "../../core/collections.js";
+import type { Json } from "../../core/json.js";
+import { andThen, isPromise, type MaybePromise } from "../../core/promise.js";
+import type { Program } from "../../engine/program.js";
+import type { ValueCodec } from "../codec/value-codec.js";
+import type { Message, ThreadQueue } from "../log/thread-queue.js";
+import type { ThreadWriter } from "../log/writer.js";
+
+/** A run's copy of its thread's unread mail. `receive` is synchronous, so the mail has to be here before it is asked for. */
+export class Mailbox {
+  private readonly unread = new Map<string, Queue<Message>>();
+  /** The number of the last piece that has been fetched. */
+  private last = 0;
+  /** The read that is under way, and the one that all who ask meanwhile will share. */
+  private reading: Promise<void> | undefined;
+  private following: Promise<void> | undefined;
+
+  constructor(
+    private readonly queue: ThreadQueue,
+    private readonly writer: ThreadWriter,
+  ) {}
+
+  /** Fetches all that has been delivered by now. */
+  refresh(): MaybePromise<void> {
+    if (!this.reading) return this.read();
+    this.following ??= this.reading.then(() => {
+      this.following = undefined;
+      return this.refresh();
+    });
+    return this.following;
+  }
+
+  /**
+   * Takes the oldest piece with one of these names, unless it came after `until`, and gives it as a stored answer. The
+   * caller must put that in the document at once, since the next record's commit marks the piece as read.
+   */
+  take(names: readonly string[], until = Infinity): Json | undefined {
+    let oldest: Message | undefined;
+    for (const name of names) {
+      const first = this.unread.get(name)?.peek();
+      if (first && first.number < (oldest?.number ?? Infinity)) oldest = first;
+    }
+    if (!oldest || oldest.at > until) return undefined;
+    this.unread.get(oldest.name)?.shift();
+    // It stays without its text, so that its id is still known.
+    this.writer.changeMessage({ id: oldest.id, state: "read" });
+    return toAnswer(oldest);
+  }
+
+  private read(): MaybePromise<void> {
+    const reading = andThen(this.queue.listMail(this.writer.lease.lease.threadId, this.last), (mail) => {
+      this.reading = undefined;
+      for (const piece of mail) {
+        if (!this.unread.has(piece.name)) this.unread.set(piece.name, new Queue());
+        this.unread.get(piece.name)?.push(piece);
+        this.last = piece.number;
+      }
+    });
+    if (!isPromise(reading)) return;
+    this.reading = reading.catch((error) => {
+      this.writer.fail(error);
+      throw error;
+    });
+    return this.reading;
+  }
+}
+
+/** Gives a run its thread's mail, and with each of its commits what has come since. */
+export function openMailbox(
+  thread: { mailbox: Mailbox | undefined; readonly program: Program },
+  writer: ThreadWriter,
+  queue: ThreadQueue | undefined,
+): MaybePromise<void> {
+  const { backlog } = writer.lease.head;
+  if (!queue || !(backlog || thread.program.inbox.size > 0)) return;
+  const mailbox = new Mailbox(queue, writer);
+  thread.mailbox = mailbox;
+  if (thread.program.inbox.size > 0) writer.onFlush = () => mailbox.refresh();
+  if (backlog) return mailbox.refresh();
+}
+
+/** A stored piece of mail, as `receive` would give it. */
+export function toMail(message: Message, codec: ValueCodec): Mail {
+  return { name: message.name, data: codec.decode(JSON.parse(message.text)) };
+}
+
+function toAnswer({ name, text }: Message): Json {
+  return { name, data: JSON.parse(text) };
+}

@@ -1,0 +1,150 @@
+// The messages that ask a runner to start a run, or to cancel one.
+import type { StoredError } from "../../../types/api/results.js";
+import { fillDefaults } from "../../channels/defaults.js";
+import { omitUntracked } from "../../channels/keys.js";
+import { State } from "../../channels/state.js";
+import { INPUT } from "../../channels/writes.js";
+import { andThen, type MaybePromise, noop } from "../../core/promise.js";
+import { type AnyRunOptions, checkRunOptions } from "../../core/run-options.js";
+import type { Program } from "../../engine/program.js";
+import { isContinuation, parseCommand, parseInput } from "../../engine/start.js";
+import { Serializer } from "../codec/serializer.js";
+import { checkMetadata } from "../log/checks.js";
+import type { Message } from "../log/thread-queue.js";
+import type { Threads } from "../thread/threads.js";
+import type { RunOutcome } from "./origin.js";
+import type { MessageDraft } from "./post.js";
+import type { ParsedTime } from "./time.js";
+import { REQUEST } from "./wake.js";
+
+/** A run that is to be queued. */
+export interface StartRequest {
+  readonly runId: string;
+  readonly threadId: string;
+  readonly input: unknown;
+  /** Only those that can be stored. */
+  readonly options: AnyRunOptions;
+  /** Its `contextSeed`, in a list, or "missing" if its context cannot be made again. */
+  readonly seed: readonly [unknown] | "missing" | undefined;
+  readonly time: ParsedTime | undefined;
+  /** JSON that is kept with the run, for whoever queued it. */
+  readonly details?: unknown;
+}
+
+/** What a queued run's message holds. */
+interface StoredStart extends Pick<StartRequest, "input" | "options" | "seed"> {
+  readonly continues: boolean;
+  /** For a call that carries on: the thread's last record when it was made. It passes no pause that arose later. */
+  readonly seq: number | undefined;
+}
+
+/** What is kept of a request. */
+interface Note {
+  readonly time: number;
+  readonly details?: unknown;
+  /** Of a request to cancel. */
+  readonly runId?: string;
+  readonly reason?: string;
+}
+
+/** A run that was queued, and how far it has got. */
+export interface StoredRun {
+  readonly runId: string;
+  readonly threadId: string;
+  /** The `name` of its graph. */
+  readonly graph: string;
+  /** A run that was drained, or whose process died, is still `"running"`. One that is paused may go on. */
+  readonly status: "queued" | "running" | "done" | "paused" | "failed" | "cancelled";
+  readonly createdAt: Date;
+  /** When it was due to start. */
+  readonly at: Date;
+  /** When, where and why it stopped, if it has. A run that never began has no checkpoint. */
+  readonly stoppedAt: Date | undefined;
+  readonly checkpointId: string | undefined;
+  readonly error: StoredError | undefined;
+  readonly details: unknown;
+}
+
+/** Refuses input that no thread could take. With `isFirst`, also input that would not do for a new thread. */
+export function checkInput(program: Program, input: unknown, isFirst: boolean): MaybePromise<void> {
+  const state = State.create(program);
+  if (isContinuation(program, input)) return input ? andThen(parseCommand(program, state, input), noop) : undefined;
+  return andThen(parseInput(program, state, input), ({ writes }) =>
+    isFirst ? andThen(fillDefaults(state.apply(writes), INPUT), noop) : undefined,
+  );
+}
+
+/** Checks a run, and gives its message. */
+export async function draftStart(threads: Threads, program: Program, request: StartRequest): Promise<MessageDraft> {
+  const { runId, threadId, options, seed, time, details } = request;
+  const { log } = threads.manager;
+  checkRunOptions(options);
+  checkMetadata(options.metadata);
+  const continues = isContinuation(program, request.input);
+  const seq = continues ? ((await log.head(threadId))?.seq ?? 0) : undefined;
+  try {
+    await checkInput(program, request.input, true);
+  } catch (error) {
+    // An earlier turn may have brought what this input lacks.
+    const isNew = !(await log.head(threadId))?.seq && !(await log.queue?.findNext(threadId, undefined));
+    if (isNew) throw error;
+    await checkInput(program, request.input, false);
+  }
+  const input = continues || !program.io.showsKeys ? request.input : omitUntracked(program, request.input);
+  const start: StoredStart = { input, options, seed, continues, seq };
+  const followsPause = continues || options.discardPause || options.checkpointId !== undefined;
+  // A time that has passed would put the run ahead of those that were started before it.
+  const at = time?.at !== undefined && time.at > Date.now() ? time.at : undefined;
+  return {
+    id: runId,
+    name: followsPause ? REQUEST.call : REQUEST.turn,
+    graph: program.name,
+    at,
+    delayMs: time?.delayMs ?? 0,
+    text: createSerializer(threads).encode(start, "the run"),
+    note: JSON.stringify({ time: Date.now(), details } satisfies Note),
+  };
+}
+
+/** The message that asks for a run to be cancelled. It is due before all others. */
+export function draftCancel({ runId, graph }: StoredRun, reason: string): MessageDraft {
+  const note = JSON.stringify({ time: Date.now(), runId, reason } satisfies Note);
+  return { id: toCancelId(runId), name: REQUEST.cancel, graph, at: 0, delayMs: 0, text: "", note };
+}
+
+/** The id of that message. */
+export function toCancelId(runId: string): string {
+  return `${runId}/cancel`;
+}
+
+export function decodeStart(threads: Threads, text: string): StoredStart {
+  return createSerializer(threads).decode(text);
+}
+
+export function readNote({ note }: Pick<Message, "note">): Note {
+  return JSON.parse(note);
+}
+
+/** Reads a message as a run. Gives nothing for one of another kind. */
+export function toStoredRun(message: Message): StoredRun | undefined {
+  const { id, threadId, name, graph, at, state } = message;
+  if (graph === undefined || name === REQUEST.cancel) return undefined;
+  const { time, details } = readNote(message);
+  const outcome: RunOutcome | undefined = message.outcome ? JSON.parse(message.outcome) : undefined;
+  return {
+    runId: id,
+    threadId,
+    graph,
+    status: state as StoredRun["status"],
+    createdAt: new Date(time),
+    at: new Date(at),
+    stoppedAt: outcome && new Date(outcome.time),
+    checkpointId: outcome?.checkpointId,
+    error: outcome?.error,
+    details,
+  };
+}
+
+function createSerializer({ manager, errorClasses }: Threads): Serializer {
+  return new Serializer(manager.codecs, errorClasses);
+}

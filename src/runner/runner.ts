@@ -1,0 +1,167 @@
+import type { RunResult } from "../../types/api/results.js";
+import { checkCount, checkOption, GraphError } from "../core/errors.js";
+import { noop } from "../core/promise.js";
+import { Alarms, isStorableText, type RunQueue, type StartRequest, type StoredRun } from "../integration/index.js";
+import { Dispatcher } from "./dispatcher.js";
+import { Executor, type Interceptor } from "./executor.js";
+import { listGraphs, Registry } from "./registry.js";
+import { Scheduler } from "./schedules.js";
+import { startRun } from "./start.js";
+import type { ErrorSite, RunnerOptions, StartedRun, StartOptions } from "./types.js";
+import { createUnknownRunError, ResultWatcher } from "./watcher.js";
+
+const SLOTS = 100;
+
+/** The run-time side of `Runner`, with the further calls that the server and the inspector use. */
+export class GraphRunner {
+  readonly registry: Registry;
+  readonly scheduler: Scheduler;
+  private readonly draining = new AbortController();
+  private readonly watcher: ResultWatcher;
+  private readonly executor: Executor;
+  private readonly dispatcher: Dispatcher;
+  private readonly onError: NonNullable<RunnerOptions["onError"]>;
+  private running: Promise<void> | undefined;
+
+  constructor(options: RunnerOptions) {
+    const { graphs, context, schedules, slots = SLOTS, onError = logError } = options ?? {};
+    checkCount("slots", slots);
+    checkOption("onError", onError, typeof onError === "function", "a function");
+    const { signal } = this.draining;
+    this.onError = onError;
+    this.registry = new Registry(listGraphs(graphs, context));
+    this.scheduler = new Scheduler(this.registry, schedules);
+    this.watcher = new ResultWatcher(this.registry);
+    this.executor = new Executor(this.registry, this.watcher, signal, this.report);
+    const sources = [...this.registry.queues].map(([queue, named]) => ({
+      queue,
+      names: [...named.keys(), ...this.scheduler.listNames(queue)],
+      work: (name: string, threadId: string) => this.work(queue, name, threadId),
+    }));
+    this.dispatcher = new Dispatcher(sources, slots, signal);
+  }
+
+  get state(): "idle" | "running" | "draining" {
+    return this.draining.signal.aborted ? "draining" : this.running ? "running" : "idle";
+  }
+
+  readonly start = async (key: string, input: unknown, options: StartOptions = {}): Promise<StartedRun> => {
+    const { runId, threadId } = await startRun(this.registry.get(key), input, options);
+    return { runId, threadId, result: () => this.result(runId), cancel: () => this.cancel(runId) };
+  };
+
+  readonly result = async (runId: string, signal?: AbortSignal): Promise<RunResult> =>
+    this.watcher.wait(checkRunId(runId), signal instanceof AbortSignal ? signal : undefined);
+
+  readonly cancel = (runId: string): Promise<void> => this.cancelBecause(runId, "it was cancelled");
+
+  readonly run = async (): Promise<void> => {
+    const shutdown = (): void => void this.shutdown();
+    process.once("SIGTERM", shutdown);
+    try {
+      await this.serve(false);
+    } finally {
+      process.off("SIGTERM", shutdown);
+    }
+  };
+
+  readonly tick = async (): Promise<void> => {
+    await this.scheduler.register();
+    await this.dispatcher.tick();
+  };
+
+  readonly shutdown = async (): Promise<void> => {
+    this.draining.abort();
+    await this.running?.catch(noop);
+    await this.dispatcher.waitForJobs();
+  };
+
+  /** `run()`, without a listener for SIGTERM. With `unref`, it does not keep the process alive while it has no work. */
+  serve(unref: boolean): Promise<void> {
+    this.running ??= this.scheduler.register().then(
+      () => this.dispatcher.run((error) => this.report(error, {}), unref),
+      (error) => {
+        this.running = undefined;
+        throw error;
+      },
+    );
+    return this.running;
+  }
+
+  /** Wraps every call that this runner makes from now on. Gives the way to stop that. */
+  intercept(interceptor: Interceptor): () => void {
+    this.executor.interceptors.add(interceptor);
+    return () => this.executor.interceptors.delete(interceptor);
+  }
+
+  /**
+   * Stores a run and begins it in this process, without a poll or a slot. It throws `THREAD_BUSY`, and stores nothing, if
+   * the thread is held or another run comes first. `intercept` wraps its first call, which is made before this resolves.
+   */
+  async startHere(key: string, request: Omit<StartRequest, "time">, intercept?: Interceptor): Promise<void> {
+    const graph = this.registry.get(key);
+    const claim = await graph.hosted.claim(request.threadId);
+    try {
+      if (await claim.isBusy())
+        throw new GraphError("THREAD_BUSY", `Thread '${request.threadId}' is busy with another run.`);
+      const run = claim.assignStart(await graph.hosted.enqueue({ ...request, time: undefined }));
+      this.dispatcher.add(this.executor.execute(graph, claim, run, intercept));
+    } catch (error) {
+      await claim.release();
+      throw error;
+    }
+  }
+
+  /** A run, in whichever checkpointer has it. */
+  async findRun(runId: string): Promise<{ run: StoredRun; queue: RunQueue } | undefined> {
+    for (const queue of this.registry.queues.keys()) {
+      const [run] = await queue.findRuns([checkRunId(runId)]);
+      if (run) return { run, queue };
+    }
+    return undefined;
+  }
+
+  /** Returns once the request is stored, and does not wait for a running node to heed its signal. */
+  async cancelBecause(runId: string, reason: string): Promise<void> {
+    let found = await this.findRun(runId);
+    if (!found) throw createUnknownRunError(runId);
+    if (found.run.status === "queued") {
+      await found.queue.withdraw(runId, reason);
+      found = (await this.findRun(runId)) ?? found;
+    }
+    const { run, queue } = found;
+    const isUnderWay = run.status === "running" || run.status === "paused";
+    if (isUnderWay) await queue.requestCancel(run, reason);
+    if (!this.executor.abort(runId, reason) && isUnderWay) await this.meetCancel(queue, run);
+    this.watcher.recheck(runId);
+  }
+
+  /** A run that nobody holds is cancelled at once, so that no runner has to be running. */
+  private async meetCancel(queue: RunQueue, { graph, threadId }: StoredRun): Promise<void> {
+    const claim = await this.registry.queues.get(queue)?.get(graph)?.hosted.claim(threadId).catch(ignoreBusy);
+    await claim?.meetCancel();
+  }
+
+  private async work(queue: RunQueue, name: string, threadId: string): Promise<void> {
+    const id = Alarms.parseId(threadId);
+    if (id === undefined) return this.executor.work(this.registry.getByName(queue, name), threadId);
+    await this.scheduler.fire(queue, id, name, (error, schedule) => this.report(error, { schedule })).catch(ignoreBusy);
+  }
+
+  /** What `onError` itself throws must not stop the runner. */
+  private readonly report = (error: unknown, where: ErrorSite): void =>
+    void (async () => this.onError(error, where))().catch((thrown) => logError(thrown, where));
+}
+
+function checkRunId(runId: string): string {
+  checkOption("runId", runId ?? null, isStorableText(runId), "the runId of a started run");
+  return runId;
+}
+
+function ignoreBusy(error: unknown): undefined {
+  if (Object(error).code !== "THREAD_BUSY") throw error;
+}
+
+function logError(error: unknown, where: ErrorSite): void {
+  console.error(error, where);
+}
