@@ -1,7 +1,7 @@
 import type { CheckpointSource, Snapshot, TaskSnapshot } from "../../../types/api/results.js";
+import { toUpdates } from "../../channels/updates.js";
 import { START } from "../../core/constants.js";
 import type { Fields } from "../../core/freeze.js";
-import { toUpdates } from "../../engine/stream/frames.js";
 import type { ValueCodec } from "../codec/value-codec.js";
 import { decodeValues, decodeWrite, FrameDecoder } from "../format/decode-frame.js";
 import { type FrameRecord, isSettled, type TaskRecord, type ThreadRecord } from "../format/records.js";

@@ -1,9 +1,8 @@
 // What callers and streams see of a frame.
 import type { RunResult } from "../../../types/api/results.js";
-import type { Fields } from "../../core/freeze.js";
 import { collectWrites } from "../apply.js";
 import { type Frame, isFinished, listFinishedWrites, type Outcomes } from "../frame.js";
-import type { Program, ValueMapper } from "../program.js";
+import type { Program } from "../program.js";
 import type { Run } from "../run.js";
 
 /** Tells the streams of a frame that has been committed. `outcomes` are those of the step that led to it. */
@@ -31,23 +30,6 @@ export function toRunResult({ program, persistence }: Pick<Run, "program" | "per
           ...persistence.describePause(),
         };
   return unused ? { ...result, unusedAnswers: unused } : result;
-}
-
-/** A task's writes as objects. A key that it wrote more than once starts another, so that no write is hidden. */
-export function toUpdates(
-  writes: readonly { key: { name: string }; value: unknown }[],
-  io: ValueMapper | undefined,
-): unknown[] {
-  let last: Fields = {};
-  const updates = [last];
-  for (const { key, value } of writes) {
-    if (Object.hasOwn(last, key.name)) {
-      last = {};
-      updates.push(last);
-    }
-    last[key.name] = value;
-  }
-  return io ? updates.map(io.toOutput) : updates;
 }
 
 /** The values that a caller gets. If the run has paused within a step, they include what its finished tasks wrote. */

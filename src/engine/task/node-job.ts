@@ -1,4 +1,5 @@
 import { completePayload } from "../../channels/defaults.js";
+import { toUpdates } from "../../channels/updates.js";
 import { repeatWrite } from "../../channels/writes.js";
 import type { CancellationToken } from "../../core/cancellation.js";
 import { EmptyChannelError } from "../../core/errors.js";
@@ -11,7 +12,6 @@ import type { Frame, Task, TaskResult } from "../frame.js";
 import type { TaskLog } from "../ports.js";
 import type { Node, Policy } from "../program.js";
 import type { NodeTask, Run, RunOwner } from "../run.js";
-import { toUpdates } from "../stream/frames.js";
 import { addSubgraphResult } from "../subgraph/output.js";
 import { Attempt, type Job } from "./attempt.js";
 import { runCached } from "./cache.js";
