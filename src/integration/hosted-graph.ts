@@ -13,8 +13,9 @@ import type { Checkpointer, CheckpointerOptions } from "../durable/checkpointer.
 import type { ValueCodec } from "../durable/codec/value-codec.js";
 import { CheckpointReader } from "../durable/thread/checkpoint-reader.js";
 import { findSubgraph } from "../durable/thread/find-subgraph.js";
+import type { ForeignFrame } from "../durable/thread/import-frame.js";
 import { type PortableTask, runPortableTask, type TaskHost } from "../durable/thread/portable-task.js";
-import type { Address, AnyEditOptions } from "../durable/thread/threads.js";
+import type { Address, AnyEditOptions, ImportTarget } from "../durable/thread/threads.js";
 import { ThreadClaim } from "../durable/waiting/claim.js";
 import type { MessageDraft } from "../durable/waiting/post.js";
 import { checkInput, draftStart, type StartRequest, type StoredRun } from "../durable/waiting/run-requests.js";
@@ -103,6 +104,11 @@ export class HostedGraph {
   /** The schema of the answers to a node's questions. */
   findAnswerSchema(node: string): Schema | undefined {
     return this.#program.nodes.get(node)?.answer;
+  }
+
+  /** The `input` option of a node. */
+  findInputSchema(node: string): Schema | undefined {
+    return this.#program.nodes.get(node)?.input;
   }
 
   /** Its subgraph at the end of these nodes. One that a node's code invokes cannot be found. */
@@ -201,6 +207,11 @@ export class HostedGraph {
     extensions?: RunExtensions,
   ): Promise<Snapshot> {
     return requireThreads(this.#program).updateState(this.#program, address, update, options, extensions);
+  }
+
+  /** Saves a frame that another engine has come to. */
+  importThread(frame: ForeignFrame, target: ImportTarget): Promise<void> {
+    return requireThreads(this.#program).importThread(this.#program, frame, target);
   }
 
   /** Runs the node of a task that `exportTask` has described in another process. */

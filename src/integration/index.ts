@@ -13,6 +13,7 @@ export { checkMetadata, checkRequestId, checkThreadId, isStorableText } from "..
 export { createMissingDataError, SCRATCH_PAGE } from "../durable/log/scratch.js";
 export { isAnswerMap } from "../durable/thread/answers.js";
 export type { CheckpointSummary } from "../durable/thread/checkpoint-reader.js";
+export type { ForeignFrame, ForeignTask } from "../durable/thread/import-frame.js";
 export { adoptReport, exportTask, type PortableTask, type TaskReport } from "../durable/thread/portable-task.js";
 export { Alarms } from "../durable/waiting/alarms.js";
 export type { DueRun, ThreadClaim } from "../durable/waiting/claim.js";

@@ -16,6 +16,7 @@ import { DEFAULT_SETTINGS, resolveSettings } from "../../engine/settings.js";
 import { isContinuation } from "../../engine/start.js";
 import type { ErrorClass } from "../codec/errors.js";
 import { ValueCodec } from "../codec/value-codec.js";
+import { FrameEncoder } from "../format/encode-frame.js";
 import { upgradeThread } from "../format/format-1.js";
 import type { ThreadRecord } from "../format/records.js";
 import { locateRoot } from "../format/visit.js";
@@ -23,6 +24,7 @@ import { checkMetadata, checkRequestId, checkThreadId } from "../log/checks.js";
 import { DocumentCursor } from "../log/cursor.js";
 import { type LoadedDocument, toCheckpoint } from "../log/document.js";
 import type { LogReader } from "../log/reader.js";
+import type { ThreadMetadata } from "../log/thread-log.js";
 import type { HeldThread, ThreadManager } from "../log/thread-manager.js";
 import type { ThreadWriter } from "../log/writer.js";
 import { openMailbox, toMail } from "../waiting/mailbox.js";
@@ -33,11 +35,13 @@ import { ActiveCalls } from "./active-calls.js";
 import { chooseCheckpoint, toFork } from "./choose-checkpoint.js";
 import { findFrame } from "./find-frame.js";
 import { NO_CONTEXT } from "./idle-run.js";
+import { type ForeignFrame, importFrame } from "./import-frame.js";
 import { migrateFrame, type Purpose } from "./migrate.js";
 import { OpenThread } from "./open-thread.js";
 import { addRequest, type RepeatedRequest } from "./requests.js";
 import { begin, resumeThread, type StartingPoint } from "./resume.js";
 import { RootStore } from "./root-store.js";
+import { checkStoredValues } from "./schema-check.js";
 import { toSnapshot } from "./snapshot.js";
 import { saveUpdate } from "./update-state.js";
 
@@ -46,6 +50,14 @@ const ADDRESS_OPTIONS = [...RUN_OPTIONS, "streamMode", "subgraphs", "path"];
 
 /** A thread, or a subgraph in it. */
 export type Address = ThreadAddress & Partial<Pick<SubgraphAddress, "path">>;
+
+/** Where an imported frame goes. */
+export interface ImportTarget {
+  readonly threadId: string;
+  readonly parentId: string | undefined;
+  /** Gives the thread's metadata, which is stored in the same commit as the new checkpoint. */
+  toMetadata(checkpointId: string): ThreadMetadata;
+}
 
 /** The options of an edit. */
 export type AnyEditOptions = EditOptions & { readonly asNode?: string | undefined };
@@ -186,6 +198,28 @@ export class Threads implements RunOpener {
       return store.readThread();
     });
     return this.show(program, threadId, record);
+  }
+
+  /** Saves a frame that another engine has come to, as the checkpoint after `parentId`, which must be the latest. */
+  async importThread(program: Program, foreign: ForeignFrame, target: ImportTarget): Promise<void> {
+    const { threadId, parentId, toMetadata } = target;
+    const [scope, codec] = [{ program, path: [], parent: undefined }, this.createCodec(threadId)];
+    const frame = await importFrame(scope, codec, foreign);
+    // What cannot be stored is refused before the thread is made.
+    await checkStoredValues(new FrameEncoder(scope, codec).encodeFrame(frame, {}), program, codec);
+    checkMetadata(toMetadata(""));
+    const request = { program, input: undefined, options: { threadId } };
+    await this.open(request, DEFAULT_SETTINGS, new CancellationToken(), "edit", async ({ store, accept }) => {
+      const { thread } = store;
+      const { status, step = -1, ids = 0 } = thread.root.read();
+      if ((status && thread.checkpointId) !== parentId)
+        throw new GraphError("THREAD_BUSY", `Another run moved thread '${threadId}' on during its import.`);
+      const tasks = frame.tasks.map((task) => ({ ...task, id: ids + task.id }));
+      accept();
+      store.saveCheckpoint({ ...frame, step: step + 1, tasks, lastTaskId: ids + frame.lastTaskId }, "edit");
+      thread.root.writer.metadata = toMetadata(thread.checkpointId);
+      await store.commitAndRelease();
+    });
   }
 
   /** A stored document in the present format, as the graph now expects it. */
