@@ -5,6 +5,7 @@ import { Validator } from "@langchain/core/utils/json_schema";
 import { interopSafeParseAsync, isInteropZodSchema } from "@langchain/core/utils/types";
 import { mutableCopy } from "../core/freeze.js";
 import { Command, type Runtime } from "../index.js";
+import { readState } from "../integration/index.js";
 import type { ToolCall } from "../tools/questions.js";
 import { Caller } from "./caller.js";
 import { fromLangGraphCommand } from "./commands.js";
@@ -27,7 +28,7 @@ export async function invokeTool(tool: AnyTool, { call, messages }: ToolRequest,
   const isToolCode = (): boolean => !isMadeByTool(tool) || provider.getRunnableConfig()?.callbacks !== callbacks;
   const output = await withToolSignal(runtime, isToolCode, (signal) => {
     const { context, emit: writer, threadId } = runtime;
-    const config = { signal, callbacks, context, writer, toolCallId, state: { messages } };
+    const config = { signal, callbacks, context, writer, toolCallId, state: { ...readState(runtime), messages } };
     const configurable = threadId === undefined ? {} : { thread_id: threadId };
     return runWithConfig(
       () => ({ signal, callbacks }),

@@ -1,17 +1,17 @@
-import type { BaseMessageLike } from "@langchain/core/messages";
+import type { BaseMessage, BaseMessageLike } from "@langchain/core/messages";
 import { BinaryOperatorAggregate, type Hooks, Overwrite } from "../index.js";
 import { shareCodec } from "../integration/index.js";
 import { messageCodec } from "./codec.js";
 import { enableAsyncContext } from "./config.js";
 import { modelHooks } from "./hooks.js";
 import { mergeMessages, toConversation } from "./merge.js";
-import { type Message, toMessage } from "./message.js";
+import { toMessage } from "./message.js";
 
 /** What a node writes to {@link messages}. The items of a list take effect in order. */
 export type MessagesUpdate = BaseMessageLike | readonly BaseMessageLike[];
 
 /** Holds a conversation of LangChain's messages. Made by {@link messages}. */
-export class MessagesValue extends BinaryOperatorAggregate<Message[], MessagesUpdate> {
+export class MessagesValue extends BinaryOperatorAggregate<BaseMessage[], MessagesUpdate> {
   /** Marks a conversation and its format, for code that cannot import this class. */
   readonly "~messages" = "langchain";
   override readonly "~hooks": Hooks = modelHooks;
@@ -23,22 +23,22 @@ export class MessagesValue extends BinaryOperatorAggregate<Message[], MessagesUp
   }
 
   /** Ids are given as a write is made, so that routers, streams, parent graphs and replays all see the same ones. */
-  override prepare(update: MessagesUpdate): Message[] {
+  override prepare(update: MessagesUpdate): BaseMessage[] {
     return [update].flat().map((item) => toMessage(item, () => crypto.randomUUID()));
   }
 
-  override update(writes: readonly (MessagesUpdate | Overwrite<Message[]>)[]): boolean {
+  override update(writes: readonly (MessagesUpdate | Overwrite<BaseMessage[]>)[]): boolean {
     return super.update(
       writes.map((write) => (write instanceof Overwrite ? new Overwrite(toValue(toConversation(write.value))) : write)),
     );
   }
 
-  override fromCheckpoint(checkpoint?: Message[]): this {
+  override fromCheckpoint(checkpoint?: BaseMessage[]): this {
     return super.fromCheckpoint(checkpoint && toValue(toConversation(checkpoint)));
   }
 
-  protected override fold(conversation: Message[], updates: readonly MessagesUpdate[]): Message[] {
-    return toValue(mergeMessages(conversation, updates));
+  protected override fold(conversation: BaseMessage[], updates: readonly MessagesUpdate[]): BaseMessage[] {
+    return toValue(mergeMessages(toConversation(conversation), updates));
   }
 }
 
@@ -53,11 +53,11 @@ export function messages(): MessagesValue {
   return new MessagesValue();
 }
 
-function reduceMessages(conversation: Message[], update: MessagesUpdate): Message[] {
+function reduceMessages(conversation: BaseMessage[], update: MessagesUpdate): BaseMessage[] {
   return toValue(mergeMessages(toConversation(conversation), [update]));
 }
 
 /** The list is frozen all the same, but LangChain's functions refuse the type of a read-only one. */
-function toValue(conversation: readonly Message[]): Message[] {
-  return conversation as Message[];
+function toValue(conversation: readonly BaseMessage[]): BaseMessage[] {
+  return conversation as BaseMessage[];
 }

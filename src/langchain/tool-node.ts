@@ -1,4 +1,10 @@
-import { AIMessage, type BaseMessage, ToolMessage, type ToolMessageFields } from "@langchain/core/messages";
+import {
+  AIMessage,
+  type BaseMessage,
+  type ToolCall as ModelToolCall,
+  ToolMessage,
+  type ToolMessageFields,
+} from "@langchain/core/messages";
 import { checkOption, quoteNames } from "../core/errors.js";
 import { checkKeys } from "../core/suggest.js";
 import { type Command, type CommandTypes, GraphError, type MessageEvent, type Runtime } from "../index.js";
@@ -19,7 +25,7 @@ export type ApprovalRule<Args> = boolean | ((args: Args, runtime: Runtime) => bo
 /** The options of {@link toolNode}. */
 export interface ToolNodeOptions<Tool extends AnyTool = AnyTool> {
   /** The tools whose calls pause for an approval, by name. */
-  readonly needsApproval?: { readonly [One in Tool as One["name"]]?: ApprovalRule<ArgsOf<One>> } | undefined;
+  readonly needsApproval?: { readonly [Name in Tool["name"]]?: ApprovalRule<ArgsOf<Tool, Name>> } | undefined;
   /**
    * Gives the text that the model gets when a tool throws. Default: the error's message. If it throws, the task fails,
    * and the node's own `retry` and `onError` apply.
@@ -27,8 +33,14 @@ export interface ToolNodeOptions<Tool extends AnyTool = AnyTool> {
   readonly onToolError?: ((error: unknown, call: ToolCall) => string | Promise<string>) | undefined;
 }
 
-// biome-ignore lint/suspicious/noExplicitAny: a tool that is a class does not show its arguments' type
-type ArgsOf<Tool> = Tool extends { func(args: infer Args, ...rest: never): unknown } ? Args : any;
+/** The arguments of the tool with this name, if the tools' types show their names and arguments. */
+type ArgsOf<Tool, Name> = string extends Name
+  ? UnknownArgs
+  : Extract<Tool, { name: Name }> extends { func(args: infer Args, ...rest: never): unknown }
+    ? Args
+    : UnknownArgs;
+
+type UnknownArgs = ModelToolCall["args"];
 
 /** The Commands that these tools return. */
 type CommandsOf<Tool> = Tool extends { func(...args: never): infer Result } ? OnlyCommands<Awaited<Result>> : never;
@@ -49,7 +61,7 @@ export type ToolUpdate<Commands> = [Commands] extends [never]
  */
 export function toolNode<Tool extends AnyTool>(
   tools: readonly Tool[],
-  options: ToolNodeOptions<NoInfer<Tool>> = {},
+  options: NoInfer<ToolNodeOptions<Tool>> = {},
 ): (request: ToolRequest, runtime: Runtime<unknown, never, never>) => Promise<ToolUpdate<CommandsOf<Tool>>> {
   checkKeys("toolNode", options, ["needsApproval", "onToolError"]);
   const { needsApproval = {}, onToolError = getErrorText } = options;
