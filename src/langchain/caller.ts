@@ -72,9 +72,10 @@ export class Caller {
 
   /** Whose call has this prompt. One that was given this caller's config `isAddressed` to it. */
   judge(prompt: readonly BaseMessage[], isAddressed: boolean): Ownership {
-    if (this.holdsLastTurn(prompt)) return "own";
+    if (this.findsLastTurn(prompt, Object.is)) return "own";
     const others = [...working.values()].filter(({ view }) => view.root !== this.view.root);
-    if (others.some((other) => other.holdsLastTurn(prompt))) return "foreign";
+    const isOurs = this.findsLastTurn(prompt, isCopy);
+    if (isOurs !== others.some((other) => other.findsLastTurn(prompt, isCopy))) return isOurs ? "own" : "foreign";
     if (isAddressed || this.isFresh) return "own";
     return others.length === 0 && !this.hasForeignMessage(prompt) ? "own" : "unknown";
   }
@@ -97,12 +98,12 @@ export class Caller {
     this.controllers?.delete(controller);
   }
 
-  /** Whether a prompt has the user's last message, or one after it. A copy counts, such as `trimMessages` makes. */
-  private holdsLastTurn(prompt: readonly BaseMessage[]): boolean {
+  /** Whether a prompt has the user's last message, or one after it. */
+  private findsLastTurn(prompt: readonly BaseMessage[], matches: typeof isCopy): boolean {
     return this.listConversations().some((conversation) => {
       const turn = conversation.slice(conversation.findLastIndex(({ type }) => type === "human"));
       const byId = new Map(turn.flatMap((message) => (message.type === "system" ? [] : [[message.id, message]])));
-      return prompt.findLast((message) => isCopy(message, byId.get(message.id ?? ""))) !== undefined;
+      return prompt.findLast((message) => matches(message, byId.get(message.id ?? ""))) !== undefined;
     });
   }
 
@@ -117,7 +118,7 @@ export function isConversation(channel: object | undefined): boolean {
   return Reflect.get(Object(channel), "~messages") === "langchain";
 }
 
-/** Clients choose ids, so an id alone may be another user's too. */
+/** Such as `trimMessages` makes. Clients choose ids, so an id alone may be another user's too. */
 function isCopy(message: BaseMessage, original: Message | undefined): boolean {
   return original !== undefined && (message === original || (message.text !== "" && message.text === original.text));
 }

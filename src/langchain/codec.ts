@@ -1,3 +1,4 @@
+import { Document } from "@langchain/core/documents";
 import {
   AIMessage,
   AIMessageChunk,
@@ -44,6 +45,15 @@ export const messageCodec: ClassCodec<BaseMessage, StoredMessage> = {
     return { type, data: readFields(message) };
   },
   decode: ({ type, data: { type: _, ...fields } }) => createMessage(type, fields),
+};
+
+/** Stores the `Document`s that retrievers give. `messages()` puts it to use as it does {@link messageCodec}. */
+export const documentCodec: ClassCodec<Document, Document> = {
+  name: "stepgraph.LangChainDocument",
+  // By name, since a program may load LangChain twice, as ESM and as CommonJS.
+  test: (value) => value instanceof Document || (value.constructor?.name === "Document" && "pageContent" in value),
+  encode: (document) => ({ ...document }),
+  decode: (fields) => Object.assign(new Document(fields), fields),
 };
 
 /** All that a message holds, but its type. Its own `toJSON` leaves out whatever was set after its constructor. */

@@ -3,7 +3,7 @@ import { Command, type Hooks } from "../index.js";
 import { Caller, isConversation } from "./caller.js";
 import { createAmbientConfig, runWithConfig } from "./config.js";
 import { toEvents } from "./events.js";
-import { type Message, toMessage } from "./message.js";
+import { type Message, makeAhead } from "./message.js";
 
 /** What a graph with LangChain's messages does around each node and task. */
 export const modelHooks: Hooks = {
@@ -16,16 +16,16 @@ export const modelHooks: Hooks = {
         }),
 };
 
-/** Sends the stream the new messages that a node writes and no model has streamed. Gives the result with their ids. */
+/** Sends the stream the new messages that a node writes and no model has streamed. Gives the result to go on with. */
 async function announceMessages(caller: Caller, result: unknown): Promise<unknown> {
   const written: Message[] = [];
   const completeWrite = ([name, write]: [string, unknown]): [string, unknown] => {
     const [state] = caller.view.states;
     if (!isConversation(state?.shape.keys.get(name)?.channel) || write === state?.values[name]) return [name, write];
     try {
-      const messages = [write].flat().map((item) => toMessage(item, () => crypto.randomUUID()));
-      written.push(...messages);
-      return [name, messages];
+      const made = makeAhead(write);
+      for (const message of made.messages) written.push(message);
+      return [name, made.write];
     } catch {
       // It is no list of messages. The channel takes it, or says what is wrong with it.
       return [name, write];

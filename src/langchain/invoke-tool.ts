@@ -1,6 +1,6 @@
 import type { RunnableToolLike } from "@langchain/core/runnables";
 import { AsyncLocalStorageProviderSingleton as provider } from "@langchain/core/singletons";
-import { DynamicStructuredTool, type StructuredToolInterface, ToolInputParsingException } from "@langchain/core/tools";
+import { type StructuredToolInterface, ToolInputParsingException } from "@langchain/core/tools";
 import { Validator } from "@langchain/core/utils/json_schema";
 import { interopSafeParseAsync, isInteropZodSchema } from "@langchain/core/utils/types";
 import { mutableCopy } from "../core/freeze.js";
@@ -53,7 +53,7 @@ function createParsingError(details: string): Error {
   return new ToolInputParsingException(`The arguments do not fit the tool's schema: ${details}`);
 }
 
-/** By name, since a program may load LangChain twice, as ESM and as CommonJS. */
-function isMadeByTool({ constructor: type }: object): boolean {
-  return Object(type).lc_name?.() === DynamicStructuredTool.lc_name();
+/** Only its function tells a tool from `tool()` from one that was made with `new`, as those of MCP servers are. */
+function isMadeByTool(tool: object): boolean {
+  return String(Reflect.get(tool, "func")).includes("runWithConfig");
 }

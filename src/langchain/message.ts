@@ -32,6 +32,21 @@ export function toMessage(like: unknown, createId: (message: BaseMessage) => str
   return freezeMessage(message, id || createId(message));
 }
 
+/** The messages that have been made for a write ahead of its channel. */
+const madeAhead = new WeakMap<object, Message[]>();
+
+/** The messages of a write, each with an id. */
+export function toMessages(write: unknown): Message[] {
+  return madeAhead.get(Object(write)) ?? [write].flat().map((item) => toMessage(item, () => crypto.randomUUID()));
+}
+
+/** Makes a write's messages now, and gives an equal write that comes to those. A cache's copy of it gets new ids. */
+export function makeAhead(given: unknown): { write: unknown[]; messages: Message[] } {
+  const [write, messages] = [[given].flat(), toMessages(given)];
+  madeAhead.set(write, messages);
+  return { write, messages };
+}
+
 /** A frozen copy of a message, under this id. A chunk becomes a whole message. */
 export function freezeMessage(message: BaseMessage, id: string): Message {
   const { tool_call_chunks: _, ...given } = readFields(message);

@@ -1,11 +1,11 @@
 import type { BaseMessage, BaseMessageLike } from "@langchain/core/messages";
 import { BinaryOperatorAggregate, type Hooks, Overwrite } from "../index.js";
 import { shareCodec } from "../integration/index.js";
-import { messageCodec } from "./codec.js";
+import { documentCodec, messageCodec } from "./codec.js";
 import { enableAsyncContext } from "./config.js";
 import { modelHooks } from "./hooks.js";
 import { mergeMessages, toConversation } from "./merge.js";
-import { toMessage } from "./message.js";
+import { toMessages } from "./message.js";
 
 /** What a node writes to {@link messages}. The items of a list take effect in order. */
 export type MessagesUpdate = BaseMessageLike | readonly BaseMessageLike[];
@@ -19,12 +19,13 @@ export class MessagesValue extends BinaryOperatorAggregate<BaseMessage[], Messag
   constructor() {
     super(reduceMessages, () => []);
     shareCodec(messageCodec);
+    shareCodec(documentCodec);
     enableAsyncContext();
   }
 
   /** Ids are given as a write is made, so that routers, streams, parent graphs and replays all see the same ones. */
   override prepare(update: MessagesUpdate): BaseMessage[] {
-    return [update].flat().map((item) => toMessage(item, () => crypto.randomUUID()));
+    return toMessages(update);
   }
 
   override update(writes: readonly (MessagesUpdate | Overwrite<BaseMessage[]>)[]): boolean {

@@ -8,7 +8,7 @@ import {
 import { checkOption, quoteNames } from "../core/errors.js";
 import { checkKeys } from "../core/suggest.js";
 import { type Command, type CommandTypes, GraphError, type MessageEvent, type Runtime } from "../index.js";
-import { peekTaskId } from "../integration/index.js";
+import { canStore, peekTaskId } from "../integration/index.js";
 import type { ToolCall } from "../tools/questions.js";
 import { checkToolRequest } from "../tools/route.js";
 import { getErrorText, runToolCall, type ToolOutcome } from "../tools/run-call.js";
@@ -16,7 +16,7 @@ import { Caller } from "./caller.js";
 import { enableAsyncContext } from "./config.js";
 import { toEvents } from "./events.js";
 import { type AnyTool, invokeTool, parseArguments } from "./invoke-tool.js";
-import { freezeMessage } from "./message.js";
+import { freezeMessage, type Message } from "./message.js";
 import { getLastExchange, type ToolRequest } from "./tool-router.js";
 
 /** Whether a call must be approved first. A function gets the arguments as the tool would. */
@@ -104,7 +104,7 @@ export function toolNode<Tool extends AnyTool>(
     const outcome = await run(request, runtime);
     const commands = outcome.type === "command" ? [outcome.command] : [];
     if (commands.some((command) => writesResult(command, call))) return commands;
-    const message = freezeMessage(toResult(outcome, call), `${peekTaskId(runtime)}-${call.toolCallId}`);
+    const message = toStorable(toResult(outcome, call), runtime, `${peekTaskId(runtime)}-${call.toolCallId}`);
     Caller.from(runtime).sentIds.add(message.id);
     for (const event of toEvents(message)) await runtime.emitMessage(describeOutcome(event, outcome));
     return commands.length > 0 ? [{ messages: [message] }, ...commands] : { messages: [message] };
@@ -143,6 +143,21 @@ function toResult(outcome: ToolOutcome, call: ToolCall): BaseMessage {
   const { output } = outcome;
   if (ToolMessage.isInstance(output)) return output;
   return create(typeof output === "string" ? output : (JSON.stringify(output) ?? ""), "success");
+}
+
+/** The tool has run, so an artifact that cannot be stored must not fail its task. It is kept as its JSON, if it has any. */
+function toStorable(result: BaseMessage, runtime: Runtime, id: string): Message {
+  const message = freezeMessage(result, id);
+  if (!ToolMessage.isInstance(message) || canStore(runtime, message.artifact)) return message;
+  return freezeMessage(new ToolMessage({ ...message, artifact: toJson(message.artifact) }), id);
+}
+
+function toJson(value: unknown): unknown {
+  try {
+    return JSON.parse(JSON.stringify(value));
+  } catch {
+    return undefined;
+  }
 }
 
 /** What was thrown goes along for a server's log, where no JSON or spread picks it up. */

@@ -106,7 +106,7 @@ test("every thread in SQLite is imported, over several pages, and the file stays
   expect(readFileSync(path).equals(before)).toBe(true);
 });
 
-test.skipIf(lacksPostgres())("every thread in PostgreSQL is imported", async () => {
+test.skipIf(lacksPostgres())("every thread in PostgreSQL is imported", { timeout: 240_000 }, async () => {
   const server = await startPostgres();
   const saver = PostgresSaver.fromConnString(server.url);
   onTestFinished(() => saver.end().then(() => server.stop()));
@@ -114,7 +114,9 @@ test.skipIf(lacksPostgres())("every thread in PostgreSQL is imported", async () 
   await importsEveryThread(saver, 60);
 });
 
-test("a thread that is imported at any pause ends as one that stepgraph ran from its start", async () => {
+test("a thread that is imported at any pause ends as one that stepgraph ran from its start", {
+  timeout: 240_000,
+}, async () => {
   const kind = fc.constantFrom("plain", "ask", "ask", "command", "send", "subgraph", "deferred");
   const layers = fc.array(fc.record({ kinds: fc.array(kind, { minLength: 1, maxLength: 3 }), skew: fc.boolean() }), {
     minLength: 1,

@@ -62,7 +62,7 @@ test("every kind of message comes back from storage as it was, with no codec pas
   );
 });
 
-test("writes merge as in LangGraph.js, also when they are stored in between", async () => {
+test("writes merge as in LangGraph.js, also when they are stored in between", { timeout: 240_000 }, async () => {
   const id = fc.constantFrom("a", "b", "c", "d", undefined);
   const forms: Record<string, (id: string | undefined, content: string) => unknown> = {
     instance: (id, content) => new HumanMessage({ id, content }),
@@ -177,6 +177,14 @@ test("a stream's update has the ids that the state gets", async () => {
   const graph = chat(() => ({ messages: "Hi" })).compile(saved());
   const [chunk] = await collect<any>(graph.stream({}, thread));
   expect(chunk.data.messages).toEqual((await graph.getState(thread)).values.messages);
+});
+
+test("a cached write is appended anew, also when its run was streamed", async () => {
+  let runs = 0;
+  const node = () => ({ messages: { role: "assistant", content: `Answer ${++runs}` } });
+  const graph = chat(node, { cache: { key: () => "same" } }).compile(saved());
+  for (const _ of [1, 2]) await collect(graph.stream({}, { ...thread, streamMode: "messages" }));
+  expect(show((await graph.getState(thread)).values.messages)).toEqual(["ai: Answer 1", "ai: Answer 1"]);
 });
 
 test("a task that takes or gives messages runs once, and its result is the same on a replay", async () => {

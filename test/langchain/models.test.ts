@@ -7,7 +7,7 @@ import { RunnableLambda } from "@langchain/core/runnables";
 import { FakeListChatModel } from "@langchain/core/utils/testing";
 import { Command, task } from "stepgraph";
 import { messages, toRunnableConfig } from "stepgraph/langchain";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { z } from "zod";
 import { chain, collect, failure, gate, saved, single, sleep, thread } from "../helpers.js";
 import { chat, lastText, listen, mockModel, PROVIDERS, show } from "./support.js";
@@ -136,10 +136,15 @@ test("an answer that was not streamed comes whole, once", async () => {
 });
 
 test("the timeout of a node or of a task drops the request", async () => {
-  const { model, dropped } = await mockModel("openai", () => ({ text: "One two", hold: never }));
-  const slow = task("slow", (list: unknown) => model.invoke(list), { timeout: { idleMs: 1_000 } });
-  const graphs = [chat(answerWith(model), { timeout: { idleMs: 1_000 } }), chat((s: any) => slow(s.messages))];
-  await Promise.all(graphs.map((graph) => expect(listen(graph.compile(), hi)).rejects.toThrow("timed out")));
+  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"], shouldAdvanceTime: true });
+  onTestFinished(() => void vi.useRealTimers());
+  const { model, requests, dropped } = await mockModel("openai", () => ({ text: "One two", hold: never }));
+  const slow = task("slow", (list: unknown) => model.invoke(list), { timeout: 60_000 });
+  const graphs = [chat(answerWith(model), { timeout: 60_000 }), chat((s: any) => slow(s.messages))];
+  const runs = Promise.all(graphs.map((graph) => graph.compile().invoke(hi).catch(String)));
+  await until(() => requests.length).toBe(2);
+  vi.advanceTimersByTime(60_000);
+  expect(await runs).toEqual(graphs.map(() => expect.stringContaining("timed out")));
   await until(() => dropped.length).toBe(2);
 });
 
@@ -238,6 +243,17 @@ describe("several users at once", () => {
     const [{ model }, enqueue] = [await mockModel(), createQueue()];
     const tokens = await runAll((s) => enqueue(() => model.invoke(toPrompt(s))), true);
     expect(tokens).toEqual([own("Ada"), ["You said Bob"], ["You said Cy"]]);
+  });
+
+  test("nor for the same question under the same id", async () => {
+    const [{ model }, enqueue, done] = [await mockModel(), createQueue(), gate()];
+    const graph = chat(async (s: any, { threadId }: any) => {
+      await enqueue(() => model.invoke([new HumanMessage({ ...s.messages[0] }), threadId]));
+      await (threadId === "Ada" ? done.opened : done.open());
+    }).compile(saved());
+    const input = { messages: { role: "user", id: "1", content: "Hi" } };
+    const runs = await Promise.all(["Ada", "Bob"].map((threadId) => listen(graph, input, { threadId })));
+    expect(runs.map(({ tokens }) => tokens)).toEqual([own("Ada"), []]);
   });
 
   test("nor from a queue whose jobs wait for nothing", async () => {

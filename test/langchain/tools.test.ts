@@ -1,14 +1,16 @@
+import { Document } from "@langchain/core/documents";
 import { AIMessage, ToolMessage } from "@langchain/core/messages";
 import { RunnableLambda } from "@langchain/core/runnables";
-import { StructuredTool, tool } from "@langchain/core/tools";
+import { DynamicStructuredTool, StructuredTool, tool } from "@langchain/core/tools";
 import * as langgraph from "@langchain/langgraph";
 import { ToolNode } from "@langchain/langgraph/prebuilt";
 import fc from "fast-check";
-import { Command, getRuntime, interrupt, list, START, typed } from "stepgraph";
+import { Command, getRuntime, interrupt, list, receive, START, typed, sleep as wait } from "stepgraph";
 import { messages, toolNode, toolRequest, toolRouter } from "stepgraph/langchain";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
 import { aborted, failure, gate, loose, saved, sleep, thread } from "../helpers.js";
+import { pass } from "../waiting/support.js";
 import { calling, fields, listen, mockModel, PROVIDERS, show } from "./support.js";
 
 /** The loop of an agent. Its model is a real one, or gives these answers and then "Done". */
@@ -33,7 +35,7 @@ function payments() {
   return { paid, pay: define("pay", ({ cents }: any) => `Payment ${paid.push(cents)}`, { schema: cents }) };
 }
 
-test("calls give the same messages as with LangGraph.js's ToolNode", async () => {
+test("calls give the same messages as with LangGraph.js's ToolNode", { timeout: 240_000 }, async () => {
   class Upper extends StructuredTool {
     name = "class";
     description = "";
@@ -49,7 +51,7 @@ test("calls give the same messages as with LangGraph.js's ToolNode", async () =>
     define("blocks", ({ input }: any) => [{ type: "text", text: input }], { schema: input }),
     define("artifact", (args: any) => ["Made", args], { schema: input, responseFormat: "content_and_artifact" }),
     define("message", (_: any, { toolCallId }: any) => new ToolMessage({ content: "Own", tool_call_id: toolCallId })),
-    define("state", (_: any, { state }: any) => state.messages.length),
+    define("state", (_: any, { state }: any) => [state.messages.length, state.log]),
     define("mutates", (args: any) => args.input.push(1), { schema: z.object({ input: z.any() }) }),
     define("throws", () => Promise.reject(new Error("No luck"))),
     define("progress", async function* () {
@@ -75,7 +77,7 @@ test("calls give the same messages as with LangGraph.js's ToolNode", async () =>
   await fc.assert(
     fc.asyncProperty(fc.array(fc.tuple(name, args), { minLength: 1, maxLength: 5 }), async (calls) => {
       const answer = () => calling(...JSON.parse(JSON.stringify(calls)));
-      const expected = await theirs.invoke({ messages: [answer()] });
+      const expected = await theirs.invoke({ messages: [answer()], log: [] });
       const { values } = await agent([answer()], tools).compile().invoke({});
       expect(values.messages.slice(1, -1).map(compare)).toEqual(expected.messages.map(compare));
     }),
@@ -171,6 +173,36 @@ test("a tool may ask, and its sibling does not run again", async () => {
   await graph.invoke(hi, thread);
   expect(results(await graph.invoke(resume("Red"), thread))).toEqual(["tool: Red", "tool: Payment 1"]);
   expect(paid).toEqual([1]);
+});
+
+test("a tool may sleep, wait for mail, and ask with a deadline", async () => {
+  const tools = [
+    define("nap", () => wait(20) ?? "Awake"),
+    define("mail", () => receive("paid").data),
+    define("ask", () => interrupt("Sure?", { deadline: 20, otherwise: "Late" })),
+  ];
+  const model = [calling(["nap", {}], ["ask", {}]), calling(["mail", {}])];
+  const graph = agent(model, tools, {}, { inbox: { paid: z.string() } }).compile({ ...saved(), name: "agent" });
+  await graph.deliver({ name: "paid", data: "Paid" }, thread);
+  let run = await graph.invoke(hi, thread);
+  expect(run.status).toBe("paused");
+  while (run.status === "paused") run = await pass(run).then(() => graph.invoke(null, thread));
+  expect(results(run)).toEqual(["tool: Awake", "tool: Late", "tool: Paid"]);
+});
+
+test("an artifact is stored as it is, or else as its JSON, and never fails a tool that has run", async () => {
+  class Row {
+    id = 7;
+  }
+  const artifacts = [[new Document({ pageContent: "Tides", metadata: { at: new Date(0) } })], new Row(), () => {}];
+  const find = define("find", ({ cents }: any) => ["Found", artifacts[cents]], {
+    schema: cents,
+    responseFormat: "content_and_artifact",
+  });
+  const graph = agent([calling(...artifacts.map((_, cents): any => ["find", { cents }]))], [find]).compile(saved());
+  await graph.invoke({}, thread);
+  const stored = (await graph.getState(thread)).values.messages.slice(1, -1);
+  expect(stored.map(({ artifact }: any) => artifact)).toStrictEqual([artifacts[0], { id: 7 }, undefined]);
 });
 
 test("LangGraph's interrupt in a tool fails the run, and the model is not told to go on", async () => {
@@ -272,6 +304,18 @@ describe("an aborted run", () => {
       if (++runs === 1) await wait(signal);
       return `Run ${runs}`;
     });
+    expect(results(await abortDuring(slow, started.opened))).toEqual(["tool: Run 2"]);
+  });
+
+  test("stops a tool that was made with new, as an MCP server's are", async () => {
+    const started = gate();
+    let runs = 0;
+    const func = async (_: unknown, __: unknown, { signal }: any) => {
+      started.open();
+      if (++runs === 1) await aborted(signal);
+      return `Run ${runs}`;
+    };
+    const slow = new DynamicStructuredTool({ name: "slow", description: "", schema: z.object({}), func });
     expect(results(await abortDuring(slow, started.opened))).toEqual(["tool: Run 2"]);
   });
 

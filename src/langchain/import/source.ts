@@ -2,7 +2,7 @@
 import type { Fields } from "../../core/freeze.js";
 
 /** Names a checkpoint, or a thread's latest. */
-export interface Address {
+interface Address {
   readonly configurable?: Fields | undefined;
 }
 
