@@ -48,8 +48,18 @@ export type { Entrypoint, EntrypointOptions, EntrypointRuntime, Final } from "./
 export type { DeepFrozen, Frozen, FrozenList, FrozenMap, FrozenSet } from "./api/frozen.js";
 export type { Graph, PersistentGraph } from "./api/graph.js";
 export type { AttemptInfo, Hooks, RunInfo, TaskInfo } from "./api/hooks.js";
+export type { Deliver, InboxData, InboxSchemas, MailOf } from "./api/inbox.js";
 export type { Migration } from "./api/migration.js";
 export type { DefinedNode, NodeOptions, NodePolicies, OptionTypes } from "./api/node.js";
+export type {
+  DeadlineOptions,
+  InterruptOptions,
+  Receive,
+  ReceiveOptions,
+  Sleep,
+  Slept,
+  WaitOptions,
+} from "./api/pauses.js";
 export type { Cache, CachePolicy, RetryPolicy, TaskOptions, TimeoutPolicy } from "./api/policies.js";
 export type {
   AnsweredInterrupt,
@@ -65,13 +75,13 @@ export type {
   UnmetJoin,
 } from "./api/results.js";
 export type { EditOptions, HistoryQuery, RunOptions, SubgraphAddress, ThreadAddress } from "./api/run-options.js";
-export type { InterruptOptions, Runtime } from "./api/runtime.js";
+export type { Runtime } from "./api/runtime.js";
 export type { Schema } from "./api/schema.js";
 export type { AnySpec, Spec } from "./api/spec.js";
 export type { StateOf, UpdateOf } from "./api/state.js";
 export type * from "./api/store.js";
 export type { StreamMode, StreamOptions } from "./api/stream-mode.js";
-export type { DeliverOptions, Mail, ReceiveOptions, SleepOptions, Time, Wait, WaitAddress } from "./api/waits.js";
+export type { DeliverOptions, Mail, Time, Wait, WaitAddress } from "./api/waits.js";
 export type { Refused, RefusedCall } from "./checks/problem.js";
 export type { AnyBuilder } from "./facts/builder-types.js";
 export type {
@@ -89,6 +99,7 @@ export type {
   Route,
   Subgraph,
   UnknownRoute,
+  Waits,
   Writes,
   WritesOnRoute,
 } from "./facts/facts.js";

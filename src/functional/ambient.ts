@@ -1,6 +1,9 @@
 // Functions that find their node through the async context or its runtime, and so can be called at any depth.
-import type { InterruptOptions, Runtime } from "../../types/api/runtime.js";
-import type { Mail, ReceiveOptions, SleepOptions, Time } from "../../types/api/waits.js";
+
+import type { CheckedQuestion, QuestionOptions, ReceiveOptions, Sleep, WaitOptions } from "../../types/api/pauses.js";
+import type { Runtime } from "../../types/api/runtime.js";
+import type { Mail, Time } from "../../types/api/waits.js";
+import type { Literal } from "../../types/util/literal.js";
 import { GraphError } from "../core/errors.js";
 import { type Attempt, currentAttempt } from "../engine/task/attempt.js";
 import { ATTEMPT, ask, NodeRuntime } from "../engine/task/runtime.js";
@@ -19,8 +22,17 @@ export function requireAttempt(caller: string): Attempt {
  *
  * @example
  * const approved = interrupt<boolean>({ amount });
+ * const verdict = interrupt<boolean, "late">({ amount }, { deadline: "2d", otherwise: "late" });
  */
-export function interrupt<Answer = unknown>(value: unknown, options?: InterruptOptions<Answer>): Answer {
+export function interrupt<
+  Answer = unknown,
+  const Otherwise extends Literal = never,
+  Deadline extends Time | string | undefined = never,
+  Keys extends PropertyKey = never,
+>(
+  value: CheckedQuestion<unknown, Keys, Answer, Otherwise>,
+  options?: QuestionOptions<Answer, Otherwise, Deadline, Keys>,
+): Answer | NoInfer<Otherwise> {
   return ask(requireAttempt("interrupt()"), "interrupt", value, options);
 }
 
@@ -31,9 +43,7 @@ export function interrupt<Answer = unknown>(value: unknown, options?: InterruptO
  * @example
  * const coolOff = task("coolOff", () => sleep("3d"));
  */
-export function sleep(time: Time, options?: SleepOptions): void {
-  ask(requireAttempt("sleep()"), "sleep", time, options);
-}
+export const sleep: Sleep = (time, options) => ask(requireAttempt("sleep()"), "sleep", time, options);
 
 /**
  * Takes the oldest unread mail with one of these names, or pauses until there is some. It does what `runtime.receive`
@@ -42,13 +52,28 @@ export function sleep(time: Time, options?: SleepOptions): void {
  * @example
  * const mail = receive(["paid", "declined"], { deadline: "1h" });
  */
+export function receive<Data = unknown, Name extends string = string>(
+  names: Name | readonly Name[],
+  options?: WaitOptions & { readonly deadline?: undefined },
+): Mail<Name, NoInfer<Data>>;
+/** The same with a deadline, after which it returns `undefined`. */
+export function receive<Data = unknown, Name extends string = string>(
+  names: Name | readonly Name[],
+  options?: ReceiveOptions,
+): Mail<Name, NoInfer<Data>> | undefined;
 export function receive(names: string | readonly string[], options?: ReceiveOptions): Mail | undefined {
   return ask(requireAttempt("receive()"), "receive", names, options);
 }
 
 /** The runtime of the node or `task()` that this is called from, at any depth. It needs `AsyncLocalStorage`. */
-export function getRuntime<Context = unknown, Events = unknown>(): Runtime<Context, Events> {
-  return new NodeRuntime(requireAttempt("getRuntime()")) as Runtime<Context, Events>;
+export function getRuntime<Context = unknown, Events = unknown, Inbox = unknown>(): Runtime<
+  Context,
+  Events,
+  unknown,
+  unknown,
+  Inbox
+> {
+  return new NodeRuntime(requireAttempt("getRuntime()")) as Runtime<Context, Events, unknown, unknown, Inbox>;
 }
 
 /** The values that a task passed to `interrupt` before it was run again. */

@@ -7,6 +7,7 @@ import type {
   EntrypointValue,
   Final,
 } from "../../types/api/entrypoint.js";
+import type { InboxData, InboxSchemas } from "../../types/api/inbox.js";
 import type { Runtime } from "../../types/api/runtime.js";
 import type { GuardObject } from "../../types/checks/problem.js";
 import { LastValue } from "../channels/last-value.js";
@@ -109,11 +110,12 @@ export interface EntrypointFactory {
     Ask = unknown,
     Answer = unknown,
     Given = Input,
+    Inbox extends InboxSchemas = Record<never, never>,
   >(
-    options: EntrypointOptions<Kept, Given, Input, Previous, Context, Events, Ask, Answer> &
+    options: EntrypointOptions<Kept, Given, Input, Previous, Context, Events, Ask, Answer, Inbox> &
       GuardObject<EntrypointProblem<Awaited<Result>, Previous>, unknown>,
-    fn: (input: Input, runtime: EntrypointRuntime<Previous, Context, Events, Ask, Answer>) => Result,
-  ): Entrypoint<Given, EntrypointValue<Awaited<Result>>, Context, Events, Ask, Answer, StorageOf<Kept>>;
+    fn: (input: Input, runtime: EntrypointRuntime<Previous, Context, Events, Ask, Answer, InboxData<Inbox>>) => Result,
+  ): Entrypoint<Given, EntrypointValue<Awaited<Result>>, Context, Events, Ask, Answer, StorageOf<Kept>, Inbox>;
 
   /** Returns `value` to the caller, and keeps `save` as the next turn's `previous`. */
   final<Value, Save>(result: { readonly value: Value; readonly save: Save }): Final<Value, Save>;

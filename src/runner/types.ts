@@ -37,7 +37,8 @@ type Signature<Graph> = Graph extends { "~graph": unknown }
         infer _Events,
         infer Ask,
         infer Answer,
-        infer _Kept
+        infer _Kept,
+        infer _Inbox
       >
     ? {
         input: Input;

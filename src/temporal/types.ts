@@ -186,7 +186,8 @@ export type RemoteGraph<Graph extends AnyGraph = AnyGraph, Seed = unknown> = Gra
         infer Events,
         infer Ask,
         infer Answer,
-        infer _Kept
+        infer _Kept,
+        infer _Inbox
       >
     ? RemoteEntrypoint<Input, Value, Events, Ask, Answer, Seed>
     : UntypedRemoteGraph<Seed>;

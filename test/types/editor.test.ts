@@ -99,6 +99,73 @@ describe("a payload's keys complete", () => {
   });
 });
 
+describe("mail", () => {
+  const mailed = `${PRELUDE}
+const inbox = { paid: z.object({
+  /** In full. */
+  cents: z.number() }), declined: z.object({}) };
+const waiting = new StateGraph(state, { inbox }).addNode("draft", () => {}).addEdge(START, "draft");
+const orders = waiting.compile({ name: "orders", checkpointer: new MemoryCheckpointer() });
+const parent = builder.addNode("sub", waiting.compile()).addEdge("publish", "sub").compile({ name: "parent", checkpointer: new MemoryCheckpointer() });
+`;
+
+  test.each([
+    'waiting.addNode("n", (_, { receive }) => void receive("¦"))',
+    'waiting.addNode("n", (_, { receive }) => void receive("pa¦", { deadline: "1h" }))',
+    'waiting.addNode("n", (_, { receive }) => void receive(["declined", "¦"]))',
+    'waiting.addNode("n", (_, { receive }) => void (receive(["declined", "paid"]).name === "¦"))',
+    'waiting.addConditionalEdges("draft", (_, { receive }) => receive("¦"))',
+    'define(state, { inbox }).node((_, { receive }) => void receive("¦"))',
+    'orders.deliver({ name: "¦" }, { threadId: "" })',
+    'orders.deliver({ name: "¦", data: {} }, { threadId: "" })',
+    'parent.deliver({ name: "¦" })',
+  ])("names complete, and no error among them: %s", (code) => {
+    expect(editor.completions(mailed + code).toSorted()).toEqual(["declined", "paid"]);
+  });
+
+  test.each([
+    ['orders.deliver({ name: "paid", data: { ¦ } }, { threadId: "" })', ["cents"]],
+    ['waiting.addNode("n", (_, { receive }) => void receive("paid", { ¦ }))', ["deadline", "key"]],
+    [
+      'waiting.addNode("n", (_, { interrupt }) => void interrupt("", { ¦ }))',
+      ["answer", "deadline", "key", "otherwise"],
+    ],
+    [
+      'waiting.addNode("n", (_, { interrupt }) => void interrupt("", { deadline: "2d", ¦ }))',
+      ["answer", "key", "otherwise"],
+    ],
+  ])("keys complete: %s", (code, keys) => {
+    expect(editor.completions(mailed + code).toSorted()).toEqual(keys);
+  });
+
+  test.each([
+    [
+      'receive(["paid", "declined"], { deadline: "1h" })',
+      'Mail<"paid", { cents: number; }> | Mail<"declined", Record<string, never>> | undefined',
+    ],
+    ['interrupt("", { deadline: "2d", otherwise: "late", answer: z.boolean() })', 'boolean | "late"'],
+  ])("a hover on the result of %s shows its cases", (call, cases) => {
+    const { type } = editor.hover(
+      `${mailed}waiting.addNode("n", (_, { receive, interrupt }) => { const ¦got = ${call}; })`,
+    );
+    expect(type.replace(/\s+/g, " ")).toBe(`const got: ${cases}`);
+  });
+
+  test("a hover on a key of the data shows its comment", () => {
+    const code = 'waiting.addNode("n", (_, { receive }) => void receive("paid").data.¦cents)';
+    expect(editor.hover(mailed + code).doc).toBe("In full.");
+  });
+
+  test.each([
+    "orders.¦deliver",
+    "orders.¦endWait",
+    "node((_, runtime) => runtime.¦sleep)",
+    "node((_, runtime) => runtime.¦receive)",
+  ])("a hover on %s explains it", (code) => {
+    expect(editor.hover(mailed + code).doc.length).toBeGreaterThan(20);
+  });
+});
+
 describe("hovers", () => {
   test.each([
     'builder.addNode("n", (s) => s.¦report)',

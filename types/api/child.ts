@@ -54,11 +54,12 @@ export interface ChildOptions<Context = unknown> {
 }
 
 /** All that the compiler knows of an entrypoint. */
-export interface EntrypointTypes<Input = any, Value = any, Events = any, Ask = any> {
+export interface EntrypointTypes<Input = any, Value = any, Events = any, Ask = any, Inbox = any> {
   input: Input;
   value: Value;
   events: Events;
   ask: Ask;
+  inbox: Inbox;
 }
 
 type AnyChild = { readonly "~program": unknown };

@@ -1,10 +1,12 @@
 import type { Simplify } from "type-fest";
 import type { Asks, DefaultHandlerOwner, FactsOfKind, NodeName, Subgraph, Writes } from "../facts/facts.js";
 import type { GraphTypes } from "../facts/subgraph.js";
+import type { UnreadMail } from "../facts/waits.js";
 import type { AlwaysWritten, MaybeWritten } from "../facts/written.js";
 import type { OrElse } from "../util/unions.js";
 import type { Interrupt, Paused, Snapshot } from "./results.js";
 import type { AnySpec } from "./spec.js";
+import type { Mail } from "./waits.js";
 
 /** One item of a stream. Test `type` first. */
 export interface Chunk<Type, Data> {
@@ -28,7 +30,7 @@ export interface MessageEvent {
 /** The last chunk of a run that pauses, whatever the modes. */
 export type PausedChunk<Node = string, Question = Interrupt> = Chunk<
   "paused",
-  Pick<Paused<unknown, Node, Question>, "next" | "interrupts" | "unusedAnswers">
+  Pick<Paused<unknown, Node, Question>, "next" | "interrupts" | "waits" | "wakeAt" | "unusedAnswers">
 >;
 
 /** A task starts or ends, as the `tasks` mode tells it. */
@@ -75,7 +77,7 @@ export type ChunkOf<Mode, S extends AnySpec, Nodes, Facts, Deep> =
         : Mode extends "custom"
           ? NodeChunk<Mode, Nodes, S["events"]>
           : Mode extends "checkpoints"
-            ? Chunk<Mode, Snapshot<S["stored"], Nodes, InterruptOf<Facts>>>
+            ? Chunk<Mode, Snapshot<S["stored"], Nodes, InterruptOf<Facts>, UnreadMail<S, Facts>>>
             : Mode extends "tasks"
               ? Chunk<Mode, TaskEvent>
               : Mode extends "interrupts"
@@ -106,12 +108,12 @@ type UpdateData<Parsed, Always, Maybe> = Simplify<
 >;
 
 /** An entrypoint's chunks of these modes. */
-export type EntrypointChunk<Mode, Value, Events, Ask> = Mode extends "values"
+export type EntrypointChunk<Mode, Value, Events, Ask, Unread = Mail> = Mode extends "values"
   ? Chunk<Mode, Value>
   : Mode extends "tasks"
     ? Chunk<Mode, TaskEvent>
     : Mode extends "checkpoints"
-      ? Chunk<Mode, Snapshot<Value | undefined, string, Interrupt<string, Ask>>>
+      ? Chunk<Mode, Snapshot<Value | undefined, string, Interrupt<string, Ask>, Unread>>
       : Mode extends "interrupts"
         ? Chunk<Mode, Interrupt<string, Ask>>
         : NodeChunk<Mode, string, Mode extends "custom" ? Events : Mode extends "messages" ? MessageEvent : unknown>;

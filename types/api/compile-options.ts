@@ -29,8 +29,13 @@ export type StorageOf<Given> = [Given] extends [undefined | "none"]
  * @example
  * const options = { checkpointer: new MemoryCheckpointer(), leaseMs: 30_000 } satisfies CompileOptions;
  */
-export interface CompileOptions<Given = CheckpointerOption, Before = string, After = string, Routes = never>
-  extends ThreadOptions<Given> {
+export interface CompileOptions<
+  Given = CheckpointerOption,
+  Before = string,
+  After = string,
+  Routes = never,
+  Name = string,
+> extends ThreadOptions<Given, Name> {
   /** Pauses before these nodes run. Carry on with `null`. */
   readonly interruptBefore?: readonly Before[] | undefined;
   /** Pauses after these nodes have run. Carry on with `null`. */
@@ -40,7 +45,7 @@ export interface CompileOptions<Given = CheckpointerOption, Before = string, Aft
 }
 
 /** The options that `compile` and `entrypoint` share. */
-export interface ThreadOptions<Given> {
+export interface ThreadOptions<Given, Name = string> {
   /**
    * Keeps the graph's threads. A subgraph uses its parent's, and says how: it starts fresh at each call (`"inherit"`,
    * the default), remembers its state across turns (`"thread"`), or stores nothing (`"none"`).
@@ -51,7 +56,7 @@ export interface ThreadOptions<Given> {
   /** Keeps results for the nodes' cache policies. Default: one bounded cache for the process. */
   readonly cache?: Cache | undefined;
   /** Names the graph in traces, and tells it from others that one node invokes. */
-  readonly name?: string | undefined;
+  readonly name?: Name | undefined;
   /** The steps that bring threads stored by an older graph up to date. */
   readonly migrate?: readonly Migration[] | undefined;
   /** How long a run's hold on its thread lasts without renewal. Default: 10,000. */

@@ -1,6 +1,7 @@
 import type { Guard, GuardObject, UnknownNodeProblem } from "../checks/problem.js";
 import type { RoutesProblem } from "../checks/routes.js";
 import type { StorageProblem } from "../checks/storable.js";
+import type { WaitOptionsProblem, WaitReason } from "../checks/waits.js";
 import type { Asks } from "../facts/facts.js";
 import type { AlsoInferred } from "../util/inference.js";
 import type { DeclaredNames, LiteralName, NameText } from "../util/names.js";
@@ -23,13 +24,19 @@ export type Compile<S extends AnySpec, Nodes extends string, Facts> = <
   After extends string = never,
   const File extends Routes = never,
   Options extends {} | undefined = undefined,
+  Name extends string | undefined = never,
 >(
   options?: AlsoInferred<
     CompileOptions<
-      Guard<[Given] extends [undefined | "none"] ? never : StorageProblem<S["stored"]>, Given>,
+      Guard<
+        | ([Given] extends [undefined | "none"] ? never : StorageProblem<S["stored"]>)
+        | WaitOptionsProblem<WaitReason<S, Facts>, Given, Name>,
+        Given
+      >,
       Breakpoint<Before, Nodes>,
       Breakpoint<After, Nodes>,
-      GuardObject<RoutesProblem<File, Facts, NameText<Nodes>>, File>
+      GuardObject<RoutesProblem<File, Facts, NameText<Nodes>>, File>,
+      Name
     >,
     Options
   >,

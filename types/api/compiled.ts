@@ -1,19 +1,21 @@
 import type { Guard, RefusedCall, UnknownNodeProblem } from "../checks/problem.js";
 import type { IsUninferred, RunProblem } from "../checks/run-input.js";
 import type { StateUpdateProblem } from "../checks/update.js";
-import type { NeedsCheckpointer } from "../checks/wording.js";
-import type { Asks, FactsOfKind } from "../facts/facts.js";
+import type { UnsavedProblem } from "../checks/waits.js";
 import type { OutputOf } from "../facts/output.js";
 import type { GraphTypes } from "../facts/subgraph.js";
+import type { GraphMail, UnreadMail } from "../facts/waits.js";
 import type { Literal } from "../util/literal.js";
 import type { NameText, Start, SuggestedName } from "../util/names.js";
 import type { ChunkOf, InterruptOf, PausedChunk } from "./chunks.js";
 import type { StorageMode } from "./compile-options.js";
 import type { GraphDescription, JsonSchema } from "./description.js";
+import type { Deliver } from "./inbox.js";
 import type { Done, Paused, Snapshot } from "./results.js";
 import type { EditOptions, HistoryQuery, RunOptions, SubgraphAddress, ThreadAddress } from "./run-options.js";
 import type { AnySpec } from "./spec.js";
 import type { StreamMode, StreamOptions } from "./stream-mode.js";
+import type { WaitAddress } from "./waits.js";
 
 /** What every compiled graph can do without being run. Any graph fits this type. */
 export interface AnyGraph {
@@ -47,15 +49,17 @@ export interface CompiledGraph<
   /** For the compiler only. */
   readonly "~graph": GraphTypes<S, Nodes, Facts>;
   /** Runs the graph until it is done or paused. The input is its values, a `Command`, or `null` to carry on. */
-  readonly invoke: RunMethod<Facts, Stored, Invoke<S, Nodes, Facts, Stored>>;
+  readonly invoke: RunMethod<S, Facts, Stored, Invoke<S, Nodes, Facts, Stored>>;
   /** Runs the graph as its chunks are read. Leaving the loop early stops the run. */
-  readonly stream: RunMethod<Facts, Stored, Stream<S, Nodes, Facts, Stored>>;
+  readonly stream: RunMethod<S, Facts, Stored, Stream<S, Nodes, Facts, Stored>>;
   /** A thread's latest checkpoint, or the one that is named. `undefined` for an unknown thread. */
   readonly getState: ThreadMethod<
     Stored,
     {
       (subgraph: SubgraphAddress): Promise<Snapshot<Record<string, unknown>> | undefined>;
-      (thread: ThreadAddress): Promise<Snapshot<S["stored"], Nodes, InterruptOf<Facts>> | undefined>;
+      (
+        thread: ThreadAddress,
+      ): Promise<Snapshot<S["stored"], Nodes, InterruptOf<Facts>, UnreadMail<S, Facts>> | undefined>;
     }
   >;
   /** A thread's checkpoints, newest first. */
@@ -63,7 +67,7 @@ export interface CompiledGraph<
     Stored,
     {
       (query: HistoryQuery & Pick<SubgraphAddress, "path">): AsyncIterable<Snapshot<Record<string, unknown>>>;
-      (query: HistoryQuery): AsyncIterable<Snapshot<S["stored"], Nodes, InterruptOf<Facts>>>;
+      (query: HistoryQuery): AsyncIterable<Snapshot<S["stored"], Nodes, InterruptOf<Facts>, UnreadMail<S, Facts>>>;
     }
   >;
   /** Writes to a thread's state, asks the routers that led to its pending tasks again, and gives the new checkpoint. */
@@ -77,16 +81,24 @@ export interface CompiledGraph<
       options?: EditOptions<S["contextIn"]> & { readonly asNode?: string | undefined },
     ) => Promise<Snapshot<Record<string, unknown>>>
   >;
+  /** Puts mail in a thread's inbox, for `receive`. It may come before the wait, during a run, or before the thread exists. */
+  readonly deliver: ThreadMethod<Stored, Deliver<GraphMail<S, Facts, "input">>>;
+  /** Ends a wait early, as if its time had come, and gives the new checkpoint. */
+  readonly endWait: ThreadMethod<
+    Stored,
+    (wait: WaitAddress) => Promise<Snapshot<S["stored"], Nodes, InterruptOf<Facts>, UnreadMail<S, Facts>>>
+  >;
 }
 
 /** A graph that pauses and has no checkpointer is a valid subgraph, so it is running it that is refused. */
-type RunMethod<Facts, Stored, Method> = Stored extends "unsaved"
-  ? FactsOfKind<Facts, "asks"> extends Asks<infer Node extends string, unknown, unknown>
-    ? [FactsOfKind<Facts, "asks">] extends [never]
-      ? Method
-      : RefusedMethod<`${NeedsCheckpointer<Node>}. Inside a node, use runtime.invoke`, Method>
-    : Method
+type RunMethod<S extends AnySpec, Facts, Stored, Method> = Stored extends "unsaved"
+  ? MethodUnless<UnsavedProblem<S, Facts>, Method>
   : Method;
+
+/** A function that is refused if its graph has this problem, which a run within a node does not have. */
+export type MethodUnless<Problem extends string, Method> = [Problem] extends [never]
+  ? Method
+  : RefusedMethod<`${Problem}. Inside a node, use runtime.invoke`, Method>;
 
 /** A function that only a graph with threads has. */
 export type ThreadMethod<Stored, Method> = Stored extends "saved" | "optional"
@@ -143,4 +155,4 @@ export type UpdateState<S extends AnySpec, Nodes, Facts> = <
       | Guard<UnknownNodeProblem<"asNode is", NameText<As>, NameText<Nodes>, Start>, As | NoInfer<Nodes>>
       | undefined;
   },
-) => Promise<Snapshot<S["stored"], Nodes, InterruptOf<Facts>>>;
+) => Promise<Snapshot<S["stored"], Nodes, InterruptOf<Facts>, UnreadMail<S, Facts>>>;

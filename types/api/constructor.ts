@@ -2,6 +2,7 @@ import type { Mismatch } from "../checks/mismatch.js";
 import type { GuardObject } from "../checks/problem.js";
 import type { GraphBuilder } from "./builder.js";
 import type { Channels, ChannelsIn, Traits, TraitsOf } from "./channel.js";
+import type { InboxSchemas } from "./inbox.js";
 import type { Schema } from "./schema.js";
 import type { Spec, WithKeysOf } from "./spec.js";
 
@@ -22,10 +23,11 @@ export interface StateGraphConstructor {
     ContextIn = undefined,
     Events = never,
     EventsIn = never,
+    Inbox extends InboxSchemas = {},
   >(
     state: StateArgument<State>,
-    schemas?: GraphSchemas<State, Input, Output, Context, ContextIn, Events, EventsIn>,
-  ): GraphBuilder<Spec<State, Input, Output, Context, ContextIn, Events, EventsIn>>;
+    schemas?: GraphSchemas<State, Input, Output, Context, ContextIn, Events, EventsIn, Inbox>,
+  ): GraphBuilder<Spec<State, Input, Output, Context, ContextIn, Events, EventsIn, Inbox>>;
 
   /**
    * The same builder for a graph that is made in a loop, from data, or statement by statement. Node names are `string`,
@@ -39,10 +41,11 @@ export interface StateGraphConstructor {
     ContextIn = undefined,
     Events = never,
     EventsIn = never,
+    Inbox extends InboxSchemas = {},
   >(
     state: StateArgument<State>,
-    schemas?: GraphSchemas<State, Input, Output, Context, ContextIn, Events, EventsIn>,
-  ): GraphBuilder<Spec<State, Input, Output, Context, ContextIn, Events, EventsIn>, string, never, unknown>;
+    schemas?: GraphSchemas<State, Input, Output, Context, ContextIn, Events, EventsIn, Inbox>,
+  ): GraphBuilder<Spec<State, Input, Output, Context, ContextIn, Events, EventsIn, Inbox>, string, never, unknown>;
 }
 
 /** The first argument of `new StateGraph`. */
@@ -61,7 +64,7 @@ type ChannelProblem<Key extends string, Declared> = [Declared] extends [Channels
     : `'${Key}' must be a channel or a schema, such as lastValue()`;
 
 /** The second argument of `new StateGraph`. */
-export interface GraphSchemas<State, Input, Output, Context, ContextIn, Events, EventsIn> {
+export interface GraphSchemas<State, Input, Output, Context, ContextIn, Events, EventsIn, Inbox = {}> {
   /** The keys that a caller passes. Default: the state. */
   readonly input?: GuardObject<InputOutputProblem<"input", Input, State>, Input>;
   /** The keys that a caller gets. Default: the state. */
@@ -70,6 +73,8 @@ export interface GraphSchemas<State, Input, Output, Context, ContextIn, Events, 
   readonly context?: Schema<ContextIn, Context>;
   /** What nodes pass to `runtime.emit`. */
   readonly events?: Schema<EventsIn, Events>;
+  /** The mail that `deliver` takes and `runtime.receive` gives: a schema for each name. */
+  readonly inbox?: Inbox;
 }
 
 /** Judges the keys of `input` or `output` against those that were declared before. */

@@ -6,6 +6,7 @@ import type { NodeProblem } from "../facts/node.js";
 import type { AlsoInferred, HiddenFromInference } from "../util/inference.js";
 import type { Channels } from "./channel.js";
 import type { GraphSchemas, StateArgument } from "./constructor.js";
+import type { InboxSchemas } from "./inbox.js";
 import type {
   AnyOptionTypes,
   DefinedNode,
@@ -32,10 +33,11 @@ export type Define = <
   ContextIn = unknown,
   Events = never,
   EventsIn = never,
+  Inbox extends InboxSchemas = {},
 >(
   state: StateArgument<State>,
-  schemas?: GraphSchemas<State, Input, Output, Context, ContextIn, Events, EventsIn>,
-) => Definers<Spec<State, Input, Output, Context, ContextIn, Events, EventsIn>>;
+  schemas?: GraphSchemas<State, Input, Output, Context, ContextIn, Events, EventsIn, Inbox>,
+) => Definers<Spec<State, Input, Output, Context, ContextIn, Events, EventsIn, Inbox>>;
 
 /** What `define` gives. */
 export interface Definers<in out S extends AnySpec> {

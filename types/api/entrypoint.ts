@@ -1,16 +1,19 @@
 import type { Guard } from "../checks/problem.js";
 import type { OptionsProblem, ResumeProblem } from "../checks/run-input.js";
+import type { OrElse } from "../util/unions.js";
 import type { EntrypointTypes } from "./child.js";
 import type { EntrypointChunk, PausedChunk } from "./chunks.js";
 import type { AnyCommand } from "./command.js";
 import type { ThreadOptions } from "./compile-options.js";
-import type { AnyGraph, IfPausing, ThreadMethod } from "./compiled.js";
+import type { AnyGraph, IfPausing, MethodUnless, ThreadMethod } from "./compiled.js";
+import type { Deliver, InboxData, NamedMail } from "./inbox.js";
 import type { RetryPolicy, TimeoutPolicy } from "./policies.js";
 import type { Done, Interrupt, Paused, Snapshot } from "./results.js";
 import type { HistoryQuery, RunOptions, ThreadAddress } from "./run-options.js";
 import type { Runtime } from "./runtime.js";
 import type { Schema } from "./schema.js";
 import type { StreamMode, StreamOptions } from "./stream-mode.js";
+import type { Mail, WaitAddress } from "./waits.js";
 
 /** What `entrypoint.final` gives. */
 export interface Final<Value, Save> {
@@ -19,7 +22,7 @@ export interface Final<Value, Save> {
 }
 
 /** The first argument of `entrypoint`. */
-export interface EntrypointOptions<Checkpointer, Given, Input, Previous, Context, Events, Ask, Answer>
+export interface EntrypointOptions<Checkpointer, Given, Input, Previous, Context, Events, Ask, Answer, Inbox = {}>
   extends ThreadOptions<Checkpointer> {
   /** Names it in chunks, questions and traces. */
   readonly name: string;
@@ -35,6 +38,8 @@ export interface EntrypointOptions<Checkpointer, Given, Input, Previous, Context
   readonly ask?: Schema<Ask, unknown>;
   /** What `interrupt` returns. */
   readonly answer?: Schema<unknown, Answer>;
+  /** The mail that `deliver` takes and `receive` gives: a schema for each name. */
+  readonly inbox?: Inbox;
   /** Runs the function again when it fails. Tasks that had finished are not repeated, if there is a checkpointer. */
   readonly retry?: RetryPolicy | undefined;
   /** Fails an attempt that takes longer than this, in milliseconds. */
@@ -48,7 +53,8 @@ export interface EntrypointRuntime<
   Events = never,
   Ask = unknown,
   Answer = unknown,
-> extends Runtime<Context, Events, Ask, Answer> {
+  Inbox = unknown,
+> extends Runtime<Context, Events, Ask, Answer, Inbox> {
   /** What the thread's last turn saved, or else returned. */
   readonly previous: Previous | undefined;
 }
@@ -95,43 +101,69 @@ export type EntrypointInput<Given, Answer, ContextIn, Stored, Id, Context> = Gua
  * const double = entrypoint({ name: "double" }, (n: number) => n * 2);
  * const four: number = (await double.invoke(2)).values;
  */
-export interface Entrypoint<Input, Value, ContextIn, Events, Ask, Answer, Stored> extends AnyGraph {
+export interface Entrypoint<Input, Value, ContextIn, Events, Ask, Answer, Stored, Inbox = {}> extends AnyGraph {
   /** For the compiler only. */
-  readonly "~entrypoint": EntrypointTypes<Input, Value, Events, Ask>;
+  readonly "~entrypoint": EntrypointTypes<Input, Value, Events, Ask, Inbox>;
   /** Runs it until it is done or paused. The input is the function's, a `Command`, or `null` to carry on. */
-  readonly invoke: <
-    Given extends Input | AnyCommand | null,
-    Id extends string | undefined = never,
-    Context extends ContextIn = never,
-  >(
-    input: EntrypointInput<Given, Answer, ContextIn, Stored, Id, Context>,
-    options?: RunOptions<Id, Context>,
-  ) => Promise<Done<Value> | IfPausing<Stored, Paused<undefined, string, Interrupt<string, Ask>>>>;
+  readonly invoke: RunMethod<
+    Inbox,
+    Stored,
+    <Given extends Input | AnyCommand | null, Id extends string | undefined = never, Context extends ContextIn = never>(
+      input: EntrypointInput<Given, Answer, ContextIn, Stored, Id, Context>,
+      options?: RunOptions<Id, Context>,
+    ) => Promise<Done<Value> | IfPausing<Stored, Paused<undefined, string, Interrupt<string, Ask>>>>
+  >;
   /** Runs it as its chunks are read. The `updates` mode gives each task's result, and then its own. */
-  readonly stream: <
-    Given extends Input | AnyCommand | null,
-    Id extends string | undefined = never,
-    Context extends ContextIn = never,
-    Mode extends StreamMode = "updates",
-  >(
-    input: EntrypointInput<Given, Answer, ContextIn, Stored, Id, Context>,
-    options?: RunOptions<Id, Context> & StreamOptions<Mode, boolean>,
-  ) => AsyncIterableIterator<
-    NoInfer<EntrypointChunk<Mode, Value, Events, Ask>> | IfPausing<Stored, PausedChunk<string, Interrupt<string, Ask>>>
+  readonly stream: RunMethod<
+    Inbox,
+    Stored,
+    <
+      Given extends Input | AnyCommand | null,
+      Id extends string | undefined = never,
+      Context extends ContextIn = never,
+      Mode extends StreamMode = "updates",
+    >(
+      input: EntrypointInput<Given, Answer, ContextIn, Stored, Id, Context>,
+      options?: RunOptions<Id, Context> & StreamOptions<Mode, boolean>,
+    ) => AsyncIterableIterator<
+      | NoInfer<EntrypointChunk<Mode, Value, Events, Ask, EntrypointMail<Inbox>>>
+      | IfPausing<Stored, PausedChunk<string, Interrupt<string, Ask>>>
+    >
   >;
   /** A thread's latest checkpoint, or the one that is named. Its `values` are the last result. */
   readonly getState: ThreadMethod<
     Stored,
-    (thread: ThreadAddress) => Promise<Snapshot<Value | undefined, string, Interrupt<string, Ask>> | undefined>
+    (thread: ThreadAddress) => Promise<EntrypointSnapshot<Value, Ask, Inbox> | undefined>
   >;
   /** A thread's checkpoints, newest first. */
   readonly getStateHistory: ThreadMethod<
     Stored,
-    (query: HistoryQuery) => AsyncIterable<Snapshot<Value | undefined, string, Interrupt<string, Ask>>>
+    (query: HistoryQuery) => AsyncIterable<EntrypointSnapshot<Value, Ask, Inbox>>
   >;
   /** Replaces a thread's last result, and with it the next turn's `previous`. */
   readonly updateState: ThreadMethod<
     Stored,
-    (thread: ThreadAddress, previous: unknown) => Promise<Snapshot<Value | undefined, string, Interrupt<string, Ask>>>
+    (thread: ThreadAddress, previous: unknown) => Promise<EntrypointSnapshot<Value, Ask, Inbox>>
   >;
+  /** Puts mail in a thread's inbox, for `receive`. It may come before the wait, during a run, or before the thread exists. */
+  readonly deliver: ThreadMethod<Stored, Deliver<NamedMail<InboxData<Inbox, "input">>>>;
+  /** Ends a wait early, as if its time had come, and gives the new checkpoint. */
+  readonly endWait: ThreadMethod<Stored, (wait: WaitAddress) => Promise<EntrypointSnapshot<Value, Ask, Inbox>>>;
 }
+
+type RunMethod<Inbox, Stored, Method> = Stored extends "unsaved"
+  ? MethodUnless<
+      [keyof Inbox] extends [never] ? never : "The entrypoint has an inbox, so it needs a checkpointer",
+      Method
+    >
+  : Method;
+
+type EntrypointMail<Inbox> = OrElse<NamedMail<InboxData<Inbox>>, Mail>;
+
+/** A thread of an entrypoint at one checkpoint. */
+export type EntrypointSnapshot<Value, Ask, Inbox> = Snapshot<
+  Value | undefined,
+  string,
+  Interrupt<string, Ask>,
+  EntrypointMail<Inbox>
+>;

@@ -5,6 +5,7 @@ import type { AnyGraph, IfOnThread } from "./compiled.js";
 import type { Done, Paused, Snapshot } from "./results.js";
 import type { HistoryQuery, RunOptions, ThreadAddress } from "./run-options.js";
 import type { StreamMode, StreamOptions } from "./stream-mode.js";
+import type { DeliverOptions, Mail, WaitAddress } from "./waits.js";
 
 /**
  * A compiled graph, known only by what goes in and what comes out. It names a graph where a type has to be written: in
@@ -31,12 +32,17 @@ export interface Graph<Input, Output, Context = undefined> extends AnyGraph {
   ) => AsyncIterableIterator<GraphChunk<Output>>;
 }
 
-/** A {@link Graph} with a checkpointer, whose threads can be read. */
-export interface PersistentGraph<Input, Output, Context = undefined> extends Graph<Input, Output, Context> {
+/** A {@link Graph} with a checkpointer, whose threads can be read. `Accepted` is the mail that it takes. */
+export interface PersistentGraph<Input, Output, Context = undefined, Accepted extends Mail = never>
+  extends Graph<Input, Output, Context> {
   /** A thread's latest checkpoint, or the one that is named. `undefined` for an unknown thread. */
   readonly getState: (thread: ThreadAddress) => Promise<Snapshot<Unfinished<Output>> | undefined>;
   /** A thread's checkpoints, newest first. */
   readonly getStateHistory: (query: HistoryQuery) => AsyncIterable<Snapshot<Unfinished<Output>>>;
+  /** Puts mail in a thread's inbox, for `receive`. */
+  readonly deliver: (mail: Accepted, options: DeliverOptions) => Promise<void>;
+  /** Ends a wait early, as if its time had come, and gives the new checkpoint. */
+  readonly endWait: (wait: WaitAddress) => Promise<Snapshot<Unfinished<Output>>>;
 }
 
 type OptionsWithContext<Options, Context> = undefined extends Context

@@ -30,7 +30,7 @@ export type RuntimeOf<S extends AnySpec, Ask = never, Answer = unknown> = [Ask, 
   infer Question,
   infer Reply,
 ]
-  ? Runtime<S["context"], S["eventsIn"], OrElse<Question, unknown>, Reply>
+  ? Runtime<S["context"], S["eventsIn"], OrElse<Question, unknown>, Reply, S["inbox"]>
   : never;
 
 /** Accepts every result. Its first members are the context that keeps literals and completes keys. */

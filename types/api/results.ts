@@ -100,7 +100,7 @@ export interface TaskSnapshot {
 }
 
 /** A thread at one checkpoint. */
-export interface Snapshot<Values = unknown, Node = string, Question = Interrupt> {
+export interface Snapshot<Values = unknown, Node = string, Question = Interrupt, Unread = Mail> {
   readonly status: ThreadStatus;
   /** The state, with what the finished tasks of an unfinished step have written. */
   readonly values: Values;
@@ -113,7 +113,7 @@ export interface Snapshot<Values = unknown, Node = string, Question = Interrupt>
   /** When the first of them ends, if the run is paused and one has a time. */
   readonly wakeAt: Date | undefined;
   /** The unread mail, oldest first. Only `getState` of a thread's latest checkpoint gives it. */
-  readonly mail: readonly Mail[];
+  readonly mail: readonly Unread[];
   /** The answers of the last call that no question took. */
   readonly unusedAnswers: readonly AnsweredInterrupt[];
   /** The tasks of the step that is next, or under way. */

@@ -1,39 +1,41 @@
+import type { Literal } from "../util/literal.js";
 import type { InvokeChild, StreamChild } from "./child.js";
 import type { MessageEvent } from "./chunks.js";
-import type { Schema } from "./schema.js";
+import type { CheckedQuestion, QuestionOptions, Receive, Sleep } from "./pauses.js";
 import type { Store } from "./store.js";
 import type { StreamMode } from "./stream-mode.js";
-import type { Mail, ReceiveOptions, SleepOptions, Time } from "./waits.js";
-
-/** The second argument of `interrupt`. */
-export interface InterruptOptions<Answer = unknown> {
-  /** Matches the question by this key when the node is replayed, so that its value may differ. */
-  readonly key?: string | undefined;
-  /** Parses the answer to this one question, synchronously. An answer that it refuses leaves the question open. */
-  readonly answer?: Schema<unknown, Answer> | undefined;
-  /** When to stop waiting for an answer. A later one is refused. */
-  readonly deadline?: Time | undefined;
-  /** What the call returns once the deadline has passed. */
-  readonly otherwise?: unknown;
-}
+import type { Time } from "./waits.js";
 
 /**
  * What a node or a router gets beside the state. Its functions can be destructured.
  *
+ * @typeParam Inbox - the data of each name of mail, as `InboxData` gives it. With `unknown`, `receive` takes any name
  * @example
  * const greet = (_: unknown, { context }: Runtime<{ user: string }>) => ({ text: `Hello, ${context.user}` });
  */
-export interface Runtime<Context = unknown, Events = never, Ask = unknown, Answer = unknown> {
+export interface Runtime<Context = unknown, Events = never, Ask = unknown, Answer = unknown, Inbox = unknown> {
   /** The run's `context` option. It is never stored. */
   readonly context: Context;
   /** Aborts when the run is stopped, or this attempt times out. Pass it to whatever the node waits for. */
   readonly signal: AbortSignal;
-  /** Pauses the node with a question. When the node runs again, from its top, the call returns the answer. */
-  interrupt<Own = Answer>(this: void, value: Ask, options?: InterruptOptions<Own>): NoInfer<Own>;
+  /**
+   * Pauses the node with a question. When the node runs again, from its top, the call returns the answer, or `otherwise`
+   * if a `deadline` has passed.
+   */
+  interrupt<
+    Own = Answer,
+    const Otherwise extends Literal = never,
+    Deadline extends Time | string | undefined = never,
+    Keys extends PropertyKey = never,
+  >(
+    this: void,
+    value: CheckedQuestion<Ask, Keys, Own, Otherwise>,
+    options?: QuestionOptions<Own, Otherwise, Deadline, Keys>,
+  ): NoInfer<Own> | NoInfer<Otherwise>;
   /** Pauses the node until a time has passed. When the node runs again, from its top, the call returns. */
-  sleep(this: void, time: Time, options?: SleepOptions): void;
+  readonly sleep: Sleep;
   /** Takes the oldest unread mail with one of these names. If there is none, the node pauses until there is. */
-  receive(this: void, names: string | readonly string[], options?: ReceiveOptions): Mail | undefined;
+  readonly receive: Receive<Inbox>;
   /** Sends a chunk to the `custom` stream mode. A node that emits a great many can await it, to wait for a slow reader. */
   readonly emit: (event: Events) => void | Promise<void>;
   /** The same for the `messages` stream mode. */

@@ -1,5 +1,6 @@
 import type { Get, OrElse } from "../util/unions.js";
 import type { ReadonlyCollection, SingleKind, Traits } from "./channel.js";
+import type { InboxData } from "./inbox.js";
 import type { EmptyKeys, KeysIgnoringUndefined, KeysOfKind, ReadValues, TraitTable, WriteValues } from "./state.js";
 
 /**
@@ -16,6 +17,7 @@ export interface Spec<
   ContextIn = Context,
   Events = never,
   EventsIn = Events,
+  Inbox = {},
 > extends StateTypes<
     TraitTable<WithKeysOf<WithKeysOf<State, Input>, Output>>,
     TraitTable<OrElse<Input, State>>,
@@ -29,6 +31,8 @@ export interface Spec<
   contextIn: ContextIn;
   events: Events;
   eventsIn: EventsIn;
+  inbox: InboxData<Inbox>;
+  inboxIn: InboxData<Inbox, "input">;
 }
 
 /** Keys of the input or the output that the state lacks are added to it. */

@@ -28,18 +28,6 @@ export interface Wait {
   readonly names?: readonly string[];
 }
 
-/** The second argument of `sleep`. */
-export interface SleepOptions {
-  /** Tells it from the node's other waits when the node is replayed. */
-  readonly key?: string | undefined;
-}
-
-/** The second argument of `receive`. */
-export interface ReceiveOptions extends SleepOptions {
-  /** When to give up, and return `undefined`. With 0, it looks and does not wait. */
-  readonly deadline?: Time | undefined;
-}
-
 /** The second argument of `deliver`. */
 export interface DeliverOptions {
   /** The thread that the mail is for. It need not exist yet. */

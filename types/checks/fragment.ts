@@ -3,6 +3,7 @@ import type { AnyBuilder } from "../facts/builder-types.js";
 import type { WrittenBy } from "../facts/subgraph.js";
 import type { NameText } from "../util/names.js";
 import type { Get } from "../util/unions.js";
+import type { InboxProblem } from "./inbox.js";
 import type { DeepMismatch } from "./mismatch.js";
 import type { ReducerProblem } from "./reducers.js";
 import type { AddedTwice } from "./wording.js";
@@ -24,6 +25,7 @@ export type FragmentProblem<Own extends AnySpec, Fragment extends AnyBuilder, S 
       : [S["context"]] extends [Own["context"]]
         ? never
         : DeepMismatch<"The fragment needs a context that the graph lacks", "context", Own["context"], S["context"]>)
+  | InboxProblem<"The fragment", Own["inbox"], S["inbox"]>
   | ([Own["eventsIn"]] extends [S["eventsIn"]]
       ? never
       : DeepMismatch<"The fragment emits events that the graph lacks", "event", S["eventsIn"], Own["eventsIn"]>);

@@ -11,6 +11,7 @@ import type { DeliveryProblem } from "../facts/targets.js";
 import type { End, NameText, SourceLabel, Start } from "../util/names.js";
 import type { Get, OrElse } from "../util/unions.js";
 import type { ConflictProblem } from "./conflicts.js";
+import type { SiblingMailProblem } from "./inbox.js";
 import type { NeedsProblem } from "./needs.js";
 import type { UnknownNodeProblem } from "./problem.js";
 import type { Adjacency, Link, Links, Lookup, Reachable, ReachableThroughJoins } from "./reach.js";
@@ -45,7 +46,10 @@ type PathsProblem<S extends AnySpec, Nodes extends string, Facts, All extends Li
 ]
   ? ("opaque" extends Get<Facts, "kind"> ? never : ReachProblem<Nodes, Facts, All>) extends infer Problem
     ? [Problem] extends [never]
-      ? NeedsProblem<Facts, Nodes | Start | End | All["to"], S> | ConflictProblem<Facts, S["single"]>
+      ?
+          | NeedsProblem<Facts, Nodes | Start | End | All["to"], S>
+          | ConflictProblem<Facts, S["single"]>
+          | SiblingMailProblem<FactsOfKind<Facts, "waits">, keyof S["inbox"]>
       : Problem
     : never
   : never;

@@ -1,4 +1,7 @@
+import type { Receive } from "../api/pauses.js";
 import type { Suggestion } from "../util/suggestion.js";
+import type { OrElse } from "../util/unions.js";
+import type { InboxProblem } from "./inbox.js";
 import type { DeepMismatch, Mismatch } from "./mismatch.js";
 
 /**
@@ -16,7 +19,7 @@ export type ParameterProblem<Subject extends string, Fn, Input, Runtime, Advice 
   ? never
   : Fn extends (input: infer WantedInput, runtime: infer WantedRuntime) => unknown
     ? [Input] extends [WantedInput]
-      ? RuntimeProblem<Subject, WantedRuntime, Runtime>
+      ? OrElse<ReceiverProblem<Subject, WantedRuntime, Runtime>, RuntimeProblem<Subject, WantedRuntime, Runtime>>
       : ReadProblem<Subject, WantedInput, Input, Advice>
     : `${Subject} takes more than the state and the runtime`;
 
@@ -47,6 +50,13 @@ type ReadKeyProblem<
       ? never
       : `${Subject} reads '${Key}', which is not in its input${Suggestion<Key, keyof Input>}`
     : never;
+
+type ReceiverProblem<Subject extends string, Wanted, Runtime> = [Wanted, Runtime] extends [
+  { readonly receive: Receive<infer WantedInbox> },
+  { readonly receive: Receive<infer Inbox> },
+]
+  ? InboxProblem<Subject, WantedInbox, Inbox>
+  : never;
 
 type RuntimeProblem<Subject extends string, Wanted, Runtime> = [Wanted, Runtime] extends [
   { readonly context: infer WantedContext },

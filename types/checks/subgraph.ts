@@ -4,8 +4,10 @@ import type { AnySpec } from "../api/spec.js";
 import type { AnyBuilder } from "../facts/builder-types.js";
 import type { CommandProblem } from "../facts/returned.js";
 import type { GraphTypes, ParentCommands, SubgraphOutputKeys } from "../facts/subgraph.js";
+import type { GraphMail } from "../facts/waits.js";
 import type { UpdateIn } from "../facts/written.js";
 import type { Get } from "../util/unions.js";
+import type { SharedMailProblem } from "./inbox.js";
 import type { DeepMismatch } from "./mismatch.js";
 import type { StateUpdateProblem } from "./update.js";
 
@@ -30,6 +32,7 @@ export type SubgraphProblem<
   | SubgraphOutputProblem<`Subgraph '${Name}'`, SubgraphOutputKeys<G, S>, G["spec"], S>
   | FoldedValueProblem<Name, keyof G["spec"]["output"] & G["spec"]["single"] & S["reducers"]>
   | ContextProblem<`Subgraph '${Name}'`, G["spec"], S>
+  | SharedMailProblem<`Subgraph '${Name}'`, GraphMail<G["spec"], G["facts"]>, S["inbox"]>
   | StateUpdateProblem<
       `Subgraph '${Name}', through Command.PARENT, writes`,
       UpdateIn<ParentCommands<G["facts"]>, {}>,

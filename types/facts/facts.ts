@@ -115,6 +115,14 @@ export interface Asks<Node, Question, Answer> {
   answer: Answer;
 }
 
+/** A node waits. If it is a subgraph, this is the mail that it receives, and the same as it is delivered. */
+export interface Waits<Node, Received = never, Delivered = never> {
+  kind: "waits";
+  node: Node;
+  output: Received;
+  input: Delivered;
+}
+
 /** A node returns this Command for the parent graph. */
 export interface ParentCommand<Command> {
   kind: "upward";

@@ -64,7 +64,9 @@ type ResultShape<Result, S extends AnySpec> = Result extends S["update"]
       : "plain"
     : "other"
   : Result extends void
-    ? "plain"
+    ? keyof Result extends never
+      ? "plain"
+      : "other"
     : "other";
 
 /** What is wrong with a node's name. */

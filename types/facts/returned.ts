@@ -1,11 +1,12 @@
 import type { IsAny } from "type-fest";
 import type { AnyCommand, CommandDetails, CommandTypes, Completions, RepeatedTargets, SendOf } from "../api/command.js";
+import type { Slept } from "../api/pauses.js";
 import type { AnySpec } from "../api/spec.js";
 import type { StateUpdateProblem } from "../checks/update.js";
 import type { End, LiteralName, NameText, SourceLabel, UnknownName } from "../util/names.js";
 import type { Items, KeysOf } from "../util/unions.js";
 import type { AnyBuilder } from "./builder-types.js";
-import type { ParentCommand, UnknownRoute, Writes, WritesFact, WritesOnRoute } from "./facts.js";
+import type { ParentCommand, UnknownRoute, Waits, Writes, WritesFact, WritesOnRoute } from "./facts.js";
 import type { GraphTypes, ParentCommands, SubgraphFacts, SubgraphUpdate } from "./subgraph.js";
 import type { CompileTimeFacts, NamedTargets, RouteFacts, SendTargets, TargetProblem } from "./targets.js";
 import type { LikelyWritten, UpdateIn } from "./written.js";
@@ -95,7 +96,8 @@ export type ReturnFacts<
       | WritesFact<Source, UpdatePerReturn<Result, S>>
       | GotoFacts<Name, OwnCommands<Result>, Ends, S, B, Source>
       | ParentCommandFacts<CommandsIn<Items<Result>, "parent">>
-      | SubgraphFacts<Name, Result, Ends>;
+      | SubgraphFacts<Name, Result, Ends>
+      | (Result extends Slept ? Waits<Name> : never);
 
 type ParentCommandFacts<Command> = Command extends unknown ? ParentCommand<Command> : never;
 

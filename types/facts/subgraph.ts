@@ -6,6 +6,7 @@ import type { Adjacency, Links, Reachable } from "../checks/reach.js";
 import type { Start } from "../util/names.js";
 import type { KeysOf } from "../util/unions.js";
 import type { FactsOfKind, ParentCommand, Subgraph, UnknownRoute, Writes } from "./facts.js";
+import type { SubgraphWaits } from "./waits.js";
 import type { AlwaysWritten, MaybeWritten, UpdateIn } from "./written.js";
 
 /**
@@ -70,5 +71,6 @@ export type SubgraphFacts<Name, G, Ends> = G extends GraphTypes
   ?
       | (unknown extends G["facts"] ? ([Ends] extends [never] ? UnknownRoute<"goto", Name> : never) : never)
       | FactsOfKind<G["facts"], "asks">
+      | SubgraphWaits<Name, G["spec"], G["facts"]>
       | Subgraph<G>
   : never;

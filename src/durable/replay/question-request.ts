@@ -1,5 +1,5 @@
 // `interrupt`, `sleep` and `receive` are all questions. A person answers the first, the clock the second, and mail the third.
-import type { InterruptOptions } from "../../../types/api/runtime.js";
+import type { InterruptOptions } from "../../../types/api/pauses.js";
 import { checkOption, GraphError } from "../../core/errors.js";
 import type { Schema } from "../../core/schema.js";
 import { checkKeys, suggestName } from "../../core/suggest.js";
