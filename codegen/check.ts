@@ -6,7 +6,9 @@ import { findEmptyFanOuts } from "./checks/empty-fan-outs.js";
 import { findEndlessCycles } from "./checks/endless-cycles.js";
 import { findHiddenWrites } from "./checks/hidden-writes.js";
 import { applyIgnoreComments, findIgnoreComments } from "./checks/ignores.js";
+import { findImpossibleWaits } from "./checks/impossible-waits.js";
 import { findReturnedState } from "./checks/returned-state.js";
+import { findUnhandledTimeouts } from "./checks/unhandled-timeouts.js";
 import { findUnusedTargets } from "./checks/unused-targets.js";
 import { findCallerWrites, findParentWrites, findUnwrittenKeys, type OutsideWrite } from "./checks/unwritten-keys.js";
 import { findWrongTargets } from "./checks/wrong-targets.js";
@@ -17,10 +19,11 @@ import { FileCache } from "./project/files.js";
 import { createWholeProgram, findSyntaxProblems } from "./project/program.js";
 import { loadProjects, type WorkspaceProject } from "./project/projects.js";
 import { findGraphs, type SourceGraph } from "./read/graphs.js";
+import { findEntrypoints, toWorkflow } from "./read/workflows.js";
 
 /** What {@link check} found. */
 export interface CheckResult {
-  /** How many graphs it looked at. */
+  /** How many graphs and entrypoints it looked at. */
   readonly graphs: number;
   readonly problems: readonly Problem[];
 }
@@ -66,7 +69,13 @@ function checkProject(project: WorkspaceProject, program: ts.Program): CheckResu
   const files = project.ownSources.flatMap(({ path }) => program.getSourceFile(path) ?? []);
   const graphs = files.flatMap((file) => findGraphs(program, file));
   const outside = [...files.flatMap((file) => findCallerWrites(program, file)), ...graphs.flatMap(findParentWrites)];
-  return { files, graphs: graphs.length, problems: graphs.flatMap((graph) => checkGraph(graph, outside)) };
+  const entrypoints = files.flatMap((file) => findEntrypoints(program, file));
+  const problems = [
+    ...graphs.flatMap((graph) => checkGraph(graph, outside)),
+    ...findImpossibleWaits([...graphs.flatMap((graph) => toWorkflow(graph) ?? []), ...entrypoints]),
+    ...files.flatMap((file) => findUnhandledTimeouts(program, file)),
+  ];
+  return { files, graphs: graphs.length + entrypoints.length, problems };
 }
 
 function checkGraph(graph: SourceGraph, outside: readonly OutsideWrite[]): Problem[] {

@@ -15,6 +15,8 @@ export const CHECK_CODES = [
   "empty-fan-out",
   "double-start",
   "blocking-wait",
+  "cannot-wait",
+  "unhandled-timeout",
 ] as const;
 
 /** What kind of problem was found, as a name that stays the same across releases. */

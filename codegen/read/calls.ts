@@ -29,16 +29,20 @@ export function findFunctions(value: Value): Value<FunctionWithBody>[] {
   });
 }
 
-/** The graphs that a function runs, as `child.invoke(input)` or as `runtime.invoke(child, input)`, each with its call. */
+/** The graphs that a function runs, each with its call. */
 export function findInvokedGraphs(fn: Value): { call: ts.Node; graph: Value }[] {
   return findCalls(fn).flatMap((call) => {
-    const { node } = call;
-    const receiver = isMethodCall(node, ["invoke", "stream"]) ? [call.at(node.expression.expression)] : [];
-    const isRun = receiver.length > 0 || ["invoke", "stream"].includes(findCalleeName(call) ?? "");
-    const candidates = isRun ? [...receiver, ...listArguments(call).slice(0, 1)] : [];
-    const graph = candidates.flatMap((one) => [...walkBack(one)]).find((one) => readGraphTypes(one));
-    return graph ? [{ call: node, graph }] : [];
+    const graph = listInvoked(call).find((one) => readGraphTypes(one));
+    return graph ? [{ call: call.node, graph }] : [];
   });
+}
+
+/** What a call may run, as `child.invoke(input)` or as `runtime.invoke(child, input)`, and each place that this comes through. */
+export function listInvoked(call: Value<ts.CallExpression>): Value[] {
+  const { node } = call;
+  const receiver = isMethodCall(node, ["invoke", "stream"]) ? [call.at(node.expression.expression)] : [];
+  const isRun = receiver.length > 0 || ["invoke", "stream"].includes(findCalleeName(call) ?? "");
+  return isRun ? [...receiver, ...listArguments(call).slice(0, 1)].flatMap((one) => [...walkBack(one)]) : [];
 }
 
 /** The name of the function that a call runs, as it was before an import or a destructuring renamed it. */

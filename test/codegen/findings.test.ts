@@ -3,10 +3,11 @@ import { check, type Problem } from "stepgraph/codegen";
 import { beforeAll, describe, expect, test } from "vitest";
 import { HEAD, Project } from "./project.js";
 
-const PRELUDE = `${HEAD.replace("typed }", "typed, reducer, interrupt, type Graph }")}
+const PRELUDE = `${HEAD.replace("typed }", "typed, reducer, entrypoint, interrupt, MemoryCheckpointer, receive, sleep as rest, task, type Graph }")}
 import { retry, traced, schema } from "library";
 const shop = { ...state, items: lastValue<string[]>().default([]), notes: list<string>() }; type Shop = StateOf<typeof shop>;
 const logged = <A extends unknown[], R>(fn: (...args: A) => R | Promise<R>) => async (...args: A) => { const result = await fn(...args); return result; };
+const checkpointer = new MemoryCheckpointer();
 const toWork = (item: string) => new Send("work", { item });
 `;
 const LIBRARY = `export function traced<F extends (...args: any[]) => any>(fn: F, options?: { name: string }): F;
@@ -32,6 +33,16 @@ const MAP = `(s) => s.items.map(toWork)`;
 const ASK = `(_, { interrupt }) => void interrupt("ok?")`;
 const DEFER = `noop, { defer: true }`;
 const node = (fn: string) => graph({ a: fn, b: "noop" }, "START a");
+const NAP = `(_, { sleep }) => { sleep("3d"); }`;
+const SAVED = `{ name: "g", checkpointer }`;
+const compiled = (source: string, options = SAVED) => source.replace(/compile\(\);$/, `compile(${options});`);
+const alone = (fn: string) => graph({ a: fn }, "START a");
+const timed = (otherwise: string, use: string) =>
+  compiled(
+    alone(
+      `(_, { interrupt }) => { const ok = interrupt("ok?", { deadline: "2d", otherwise: ${otherwise} }); ${use} }, { answer: typed<boolean>() }`,
+    ),
+  );
 const typo = `new Command({ goto: "b", update: { m: 1 } })`;
 
 type Cases = Record<
@@ -230,8 +241,16 @@ const CASES: Cases = {
         `const sleep = async (ms: number) => void ms; ${graph({ a: "() => sleep(1)" }, "START a; a a")}`,
         /through 'a'/,
       ],
+      "a cycle that only looks for mail": [
+        compiled(graph({ a: `() => void receive("stop", { deadline: 0 })` }, "START a; a a")),
+        /through 'a'/,
+      ],
     },
-    right: { "an edge that a flag chooses": graph({}, "START a", `.addEdge("a", Date.now() ? "a" : END)`) },
+    right: {
+      "an edge that a flag chooses": graph({}, "START a", `.addEdge("a", Date.now() ? "a" : END)`),
+      "a cycle that sleeps": compiled(graph({ a: NAP }, "START a; a a")),
+      "a cycle that waits for mail": compiled(graph({ a: `() => void receive("tick")` }, "START a; a a")),
+    },
   },
 
   "empty-fan-out": {
@@ -426,6 +445,7 @@ const CASES: Cases = {
         graph({ ask: ASK }, "START ask; START a; a b; ask,b last"),
         /'ask' waits in the same step as 'a', so 'b' cannot start/,
       ],
+      "a sleep": [compiled(graph({ nap: NAP }, "START nap; START a; a b")), /'nap' waits in the same step as 'a'/],
       "the free interrupt in a helper": [
         `const confirm = () => interrupt("ok?"); ${graph({ ask: "logged(() => void confirm())" }, "START p; p ask; p a; a b")}`,
         /'b' cannot start/,
@@ -443,6 +463,83 @@ const CASES: Cases = {
       "two waits": graph({ ask: ASK, a: ASK }, "START ask; START a; a b; ask c"),
       "ways of which one is taken": graph({ ask: ASK }, "START p; a b", route("p", `(s) => (s.n ? "ask" : "a")`)),
       "a timer": `const sleep = async (ms: number) => void ms; ${graph({ x: "() => sleep(1)" }, "START x; START a; a b")}`,
+    },
+  },
+
+  "cannot-wait": {
+    wrong: {
+      "a sleep": [alone(NAP), /^Node 'a' calls sleep, so the graph needs a checkpointer and a name\./],
+      "a sleep with no name": [
+        compiled(alone(NAP), "{ checkpointer }"),
+        /calls sleep, so the graph needs a name beside/,
+      ],
+      "a sleep with only a name": [compiled(alone(NAP), `{ name: "g" }`), /needs a checkpointer\./],
+      "a sleep that nothing stores": [compiled(alone(NAP), `{ checkpointer: "none" }`), /cannot be "none"/],
+      "a deadline": [
+        compiled(alone(`() => void interrupt("ok?", { deadline: "2d", otherwise: null })`), "{ checkpointer }"),
+        /'a' calls interrupt with a deadline, so the graph needs a name/,
+      ],
+      "options in a constant": [`const options = { checkpointer }; ${compiled(alone(NAP), "options")}`, /needs a name/],
+      "a router that looks for mail": [
+        graph({}, "START a", route("a", `() => (receive("stop", { deadline: 0 }) ? END : "a")`)),
+        /The router of 'a' calls receive/,
+      ],
+      "an error handler": [alone(`noop, { onError: () => { rest(1); } }`), /'a' calls sleep/],
+      "the free sleep in a task": [
+        `const pause = task("pause", () => { rest("1h"); }); ${alone("async () => { await pause(); }")}`,
+        /'a' calls sleep/,
+      ],
+      "a subgraph, at its parent": [
+        `const sub = ${graph({ u: NAP }, "START u")} ${compiled(alone("sub"), "{ checkpointer }")}`,
+        /'a' calls sleep, so the graph needs a name/,
+      ],
+      "a graph that a node invokes": [
+        `const sub = ${graph({ u: NAP }, "START u")} ${alone("async (_, { invoke }) => void (await invoke(sub, {}))")}`,
+        /'a' calls sleep/,
+      ],
+      "an entrypoint": [`entrypoint({ name: "e" }, (_: null, { sleep }) => sleep(5));`, /The entrypoint calls sleep/],
+    },
+    right: {
+      "a checkpointer and a name": compiled(alone(NAP)),
+      "a checkpointer that a flag chooses": compiled(
+        alone(NAP),
+        `{ name: "g", checkpointer: Date.now() ? checkpointer : undefined }`,
+      ),
+      "options of unknown type": `declare const options: any; ${compiled(alone(NAP), "options")}`,
+      "a question with no deadline": compiled(alone(ASK), "{ checkpointer }"),
+      "a timer of its own": `const sleep = async (ms: number) => void ms; ${alone("() => sleep(1)")}`,
+      "a graph that says it is a subgraph": compiled(alone(NAP), `{ checkpointer: "inherit" }`),
+      "a subgraph of a graph that can wait": `const sub = ${graph({ u: NAP }, "START u")} ${compiled(alone("sub"))}`,
+      "a graph that waits on a thread of its own": `const other = ${compiled(graph({ u: NAP }, "START u"))} ${alone(`async () => void (await other.invoke({}, { threadId: "t" }))`)}`,
+      "an entrypoint that a node invokes": `const sub = entrypoint({ name: "e" }, (n: number) => { rest(n); }); ${compiled(alone("async () => void (await sub.invoke(1))"))}`,
+    },
+  },
+
+  "unhandled-timeout": {
+    wrong: {
+      "a test of the result's truth": [
+        timed(`"late"`, "if (ok) return { n: 1 };"),
+        /returns "late", which counts as true/,
+      ],
+      "a negation": [timed(`"late"`, "if (!ok) throw new Error();"), /counts as true/],
+      "a choice": [timed("{ late: true }", "return { n: ok ? 1 : 0 };"), /counts as true/],
+      "the call as a condition": [
+        compiled(
+          alone(`() => { if (Date.now() && (interrupt("ok?", { deadline: 5, otherwise: "late" }))) return { n: 1 }; }`),
+        ),
+        /counts as true/,
+      ],
+    },
+    right: {
+      "a comparison first": timed(`"late"`, `if (ok === "late") return; if (ok) return { n: 1 };`),
+      "a test of its type": timed(`"late"`, `if (typeof ok === "boolean" && ok) return { n: 1 };`),
+      "a helper that tells": timed(
+        `"late"`,
+        `const isLate = (v: unknown) => v === "late"; if (!isLate(ok) && ok) return { n: 1 };`,
+      ),
+      "a timeout that says no": timed("false", "if (ok) return { n: 1 };"),
+      "a timeout that says yes": timed("true", "if (ok) return { n: 1 };"),
+      "a timeout of null": timed("null", "if (ok) return { n: 1 };"),
     },
   },
 };
