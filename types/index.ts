@@ -36,6 +36,7 @@ export type { CompileOptions, StorageOf } from "./api/compile-options.js";
 export type { AnyGraph, CompiledGraph, Invoke, Stream, UpdateState } from "./api/compiled.js";
 export type { GraphSchemas, StateGraphConstructor } from "./api/constructor.js";
 export type { CheckedNode, Define, DefineNode, DefineRouter, Definers, RouterOptions } from "./api/define.js";
+export type { Deliver, MailOf } from "./api/deliver.js";
 export type {
   EdgeDescription,
   EdgeKind,
@@ -44,11 +45,11 @@ export type {
   NodeDescription,
   Routes,
 } from "./api/description.js";
-export type { Entrypoint, EntrypointOptions, EntrypointRuntime, Final } from "./api/entrypoint.js";
+export type { Entrypoint, EntrypointOptions, EntrypointRuntime, EntrypointSnapshot, Final } from "./api/entrypoint.js";
 export type { DeepFrozen, Frozen, FrozenList, FrozenMap, FrozenSet } from "./api/frozen.js";
 export type { Graph, PersistentGraph } from "./api/graph.js";
 export type { AttemptInfo, Hooks, RunInfo, TaskInfo } from "./api/hooks.js";
-export type { Deliver, InboxData, InboxSchemas, MailOf } from "./api/inbox.js";
+export type { InboxData, InboxSchemas, NamedMail } from "./api/inbox.js";
 export type { Migration } from "./api/migration.js";
 export type { DefinedNode, NodeOptions, NodePolicies, OptionTypes } from "./api/node.js";
 export type {
@@ -105,4 +106,5 @@ export type {
 } from "./facts/facts.js";
 export type { OutputOf } from "./facts/output.js";
 export type { GraphTypes } from "./facts/subgraph.js";
+export type { GraphMail, UnreadMail } from "./facts/waits.js";
 export type { Flattened, Items } from "./util/unions.js";

@@ -16,7 +16,7 @@ export interface Workflow {
 }
 
 /** A node, a router, an error handler or an entrypoint's function. */
-export interface WorkflowPart {
+interface WorkflowPart {
   /** How a message names it. */
   readonly label: string;
   readonly body: Value;

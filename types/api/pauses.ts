@@ -1,6 +1,6 @@
 import type { UnknownMailProblem } from "../checks/inbox.js";
 import type { Guard, GuardObject } from "../checks/problem.js";
-import type { DeadlineProblem, TimeProblem } from "../checks/waits.js";
+import type { DeadlineProblem, TimeProblem } from "../checks/times.js";
 import type { AlsoInferred } from "../util/inference.js";
 import type { NamedMail } from "./inbox.js";
 import type { Schema } from "./schema.js";

@@ -1,7 +1,7 @@
 import type { NamedMail } from "../api/inbox.js";
 import type { AnySpec } from "../api/spec.js";
 import type { Mail } from "../api/waits.js";
-import type { Get, OrElse } from "../util/unions.js";
+import type { Flattened, Get, OrElse } from "../util/unions.js";
 import type { FactsOfKind, Waits } from "./facts.js";
 
 // tsc sees what a node returns, but not what it calls. So a graph is known to wait if it has an inbox, if a node returns
@@ -25,6 +25,6 @@ export type SubgraphWaits<Name, S extends AnySpec, Facts> = [keyof S["inbox"] | 
   never,
 ]
   ? never
-  : WaitsFact<Name, GraphMail<S, Facts>, GraphMail<S, Facts, "input">>;
+  : WaitsFact<Name, Flattened<GraphMail<S, Facts>>, Flattened<GraphMail<S, Facts, "input">>>;
 
 type WaitsFact<Name, Received, Delivered> = Name extends unknown ? Waits<Name, Received, Delivered> : never;
