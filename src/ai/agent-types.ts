@@ -157,6 +157,8 @@ interface OwnOptions<
   readonly summarize?: SummaryOptions | undefined;
   /** Per-run values, which `system`, `prepare`, the steps and the tools receive. */
   readonly context?: Schema<ContextIn, Context> | undefined;
+  /** The mail that steps and tools can `receive`: a schema for each name. */
+  readonly inbox?: Readonly<Record<string, Schema>> | undefined;
   /** When a model call is tried again. Default: three attempts. */
   readonly retry?: RetryPolicy | undefined;
   /** How long one attempt at a model call may take. Default: no limit. */

@@ -24,7 +24,7 @@ export async function fromChat(messages: readonly UIMessage[]): Promise<{ messag
   const answers = last ? findAnswers(last) : [];
   // Not `null` for a chat without answers, since that would also pass a breakpoint.
   if (answers.length > 0 || (last?.role === "assistant" && last.parts.some(({ type }) => type === "step-start")))
-    return new Command({ resume: Object.defineProperty(Object.fromEntries(answers), RESENT, {}) }) as Command<never>;
+    return new Command({ resume: { ...Object.fromEntries(answers), [RESENT]: true } }) as Command<never>;
   throw new GraphError(
     "INVALID_INPUT",
     "The chat must end with a message of the user, or one that this agent has begun.",

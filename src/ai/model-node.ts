@@ -1,4 +1,4 @@
-import { asSchema, type ModelMessage, type Output, type Tool, type ToolSet } from "ai";
+import { asSchema, type ModelMessage, type Output, type ToolSet } from "ai";
 import { type Fields, isPlainObject } from "../core/freeze.js";
 import type { MaybePromise } from "../core/promise.js";
 import type { Runtime } from "../index.js";
@@ -67,9 +67,6 @@ export type ModelUpdate<Value> = [Value] extends [never]
   ? { messages: (NewMessage | MessageRemoval)[] }
   : { messages: (NewMessage | MessageRemoval)[]; output: Value | undefined };
 
-/** The options of a model node beside those of the AI SDK. */
-export const OWN_MODEL_OPTIONS = ["tools", "output", "prepare", "alwaysStream", "timeout"];
-
 /**
  * A node that calls a model once with the conversation, and appends its answer. The AI SDK's own retries are off, so
  * give the node a policy: `{ retry: modelRetry }`.
@@ -80,7 +77,7 @@ export const OWN_MODEL_OPTIONS = ["tools", "output", "prepare", "alwaysStream", 
 export function modelNode<State extends MessagesState = MessagesState, Context = unknown, Value = never>(
   options: ModelOptions<State, Context, Value>,
 ): (state: State, runtime: Runtime<Context>) => Promise<ModelUpdate<NoInfer<Value>>> {
-  checkOptions("modelNode", options, OWN_MODEL_OPTIONS);
+  checkOptions("modelNode", options, ["tools", "output", "prepare", "alwaysStream", "timeout"]);
   checkCount("The timeout of modelNode", options?.timeout);
   const { tools = {}, ...rest } = options ?? {};
   return createModelNode(rest as CallOptions<MessagesState, unknown, unknown>, { tools }, false) as never;
@@ -106,10 +103,7 @@ export function createModelNode(
 
   return async (state, runtime) => {
     const id = createMessageId(runtime);
-    // An edit has moved the text that this call replaces into the state.
-    const outdated = state.messages.findLast(
-      (message) => message.incomplete && (message.id === id || message === state.messages.at(-1)),
-    );
+    const outdated = findOutdatedAnswer(state.messages, id);
     const shown = outdated ? { ...state, messages: state.messages.filter((message) => message !== outdated) } : state;
     const { messages: chosen, ...changes } = (await prepare?.(shown, runtime)) ?? {};
     if (prepare) checkOptions("What prepare returns", changes, ["timeout"]);
@@ -142,6 +136,12 @@ export function createModelNode(
   };
 }
 
+/** The stopped answer that this call replaces, if an edit has moved it into the state. New input keeps it. */
+function findOutdatedAnswer(messages: readonly Message[], id: string): Message | undefined {
+  const answer = messages.findLast(({ role }) => role === "assistant");
+  return answer?.incomplete && (answer.id === id || answer === messages.at(-1)) ? answer : undefined;
+}
+
 /** Lays changes over settings as `prepareStep` does: `undefined` changes nothing, and `providerOptions` are merged. */
 function applyChanges(settings: Fields, { instructions, ...changes }: Fields): Fields {
   const all = { ...settings };
@@ -159,8 +159,11 @@ function mergeDeeply(base: unknown, changes: unknown): unknown {
 /** Gives the options that offer the tools to one call. The AI SDK parses and repairs their calls, but cannot run them. */
 function createToolOffer(setup: ToolSetup): (inputs: InputRecorder, runtime: Runtime) => Fields {
   const { tools, experimental_refineToolInput: refinements = {}, toolCallConcurrency, ...passed } = setup;
-  const declared = Object.entries(tools).map(([name, { execute, needsApproval, ...tool }]) => {
-    return { name, tool, schema: asSchema((tool as Tool).inputSchema) };
+  const declared = Object.entries(tools).map(([name, given]) => {
+    const { execute, needsApproval, ...tool } = given;
+    // For a tool that the provider runs, the AI SDK puts the question into the answer, as a provider would.
+    const isHosted = given.type === "provider" && !execute && Object(given).isProviderExecuted !== false;
+    return { name, tool: isHosted ? given : tool, schema: asSchema(given.inputSchema) };
   });
   return (inputs, runtime) => {
     const offered = declared.map(({ name, tool, schema }) => [

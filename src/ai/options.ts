@@ -134,15 +134,8 @@ export function checkOptions(owner: string, options: object, own: readonly strin
   checkKeys(owner, options, known);
 }
 
-/** Parts the options for running tools from the rest. */
-export function splitToolSettings<Options extends object>(
-  options: Options,
-): [tools: object, rest: Omit<Options, ToolSettingName>] {
-  const names: readonly string[] = Object.values(TOOL_OPTIONS).flat();
-  const pick = (isWanted: boolean) =>
-    Object.fromEntries(Object.entries(options).filter(([name]) => names.includes(name) === isWanted));
-  return [pick(true), pick(false) as Omit<Options, ToolSettingName>];
-}
+/** The names of the options for running tools, in both versions. */
+export const TOOL_SETTINGS: readonly string[] = [...TOOL_OPTIONS.both, ...TOOL_OPTIONS[6], ...TOOL_OPTIONS[7]];
 
 /** Throws the error for a bad option. */
 export function refuseOption(message: string): never {

@@ -2,8 +2,8 @@
 //
 //     [call s1]                      the provider has paused its turn, and goes on when the answer is sent back
 //     [call m1, approval request]    it waits for a person's word, which is sent back as a tool message
-import type { ModelMessage, ToolCallPart, ToolSet } from "ai";
-import { type AnswerPart, findTool, getAnswerParts } from "./calls.js";
+import type { ModelMessage, Tool, ToolCallPart, ToolSet } from "ai";
+import { type AnswerPart, findTool, getAnswerParts, getLastExchange } from "./calls.js";
 
 /** The provider's calls in these messages that have neither a result nor an answered approval. */
 export function listOpenProviderCalls(messages: readonly ModelMessage[]): ToolCallPart[] {
@@ -24,9 +24,11 @@ export function listOpenProviderCalls(messages: readonly ModelMessage[]): ToolCa
 
 /** The open calls of the last turn for which the run goes on: those that ask, and those whose result comes later. */
 export function listAwaitedProviderCalls(messages: readonly ModelMessage[], tools: ToolSet): ToolCallPart[] {
-  const turn = messages.slice(findTurnStart(messages));
+  // Without a tool whose result may come later, only the last answer can have one, and a long turn need not be read.
+  const mayDefer = Object.values(tools).some(defersResults);
+  const turn = mayDefer ? messages.slice(findTurnStart(messages)) : getLastExchange(messages);
   return listOpenProviderCalls(turn).filter(
-    (call) => findApprovalId(turn, call) !== undefined || Object(findTool(tools, call)).supportsDeferredResults,
+    (call) => findApprovalId(turn, call) !== undefined || defersResults(findTool(tools, call)),
   );
 }
 
@@ -62,4 +64,8 @@ function findTurnStart(messages: readonly ModelMessage[]): number {
   let start = messages.length;
   while (messages[start - 1]?.role === "assistant" || messages[start - 1]?.role === "tool") start--;
   return start;
+}
+
+function defersResults(tool: Tool | undefined): boolean {
+  return tool?.type === "provider" && tool.supportsDeferredResults === true;
 }

@@ -7,7 +7,7 @@ import type { LanguageModelUsage } from "ai";
 import { type Fields, isPlainObject } from "../core/freeze.js";
 import type { MaybePromise } from "../core/promise.js";
 import { Command, END, GraphError, type Runtime } from "../index.js";
-import { createMessageId } from "./ids.js";
+import { peekTaskId } from "../integration/index.js";
 import { type Message, textOf } from "./messages.js";
 import type { MessagesState } from "./model-node.js";
 
@@ -21,7 +21,7 @@ export interface StepRoutes {
   /** The node behind each name that its Command may go to. */
   readonly targets: Readonly<Record<string, string>>;
   /** What is written when it goes to `END`, unless it writes those keys itself. */
-  readonly atEnd: Fields;
+  readonly atEnd?: Fields | undefined;
 }
 
 /** The node that runs a step. */
@@ -65,8 +65,8 @@ async function announceAnswers(update: unknown, known: readonly Message[], runti
     message?.role === "assistant" && !known.some(({ id }) => id === message.id);
   const written = [update.messages].flat() as Message[];
   if (!written.some(isNew)) return update;
-  const messages = written.map((message) =>
-    isNew(message) ? { ...message, id: message.id ?? createMessageId(runtime) } : message,
+  const messages = written.map((message, index) =>
+    isNew(message) ? { ...message, id: message.id ?? `${peekTaskId(runtime)}-${index}` } : message,
   );
   for (const message of messages.filter(isNew)) await emitAnswer(textOf(message), message.id, runtime);
   return { ...update, messages };

@@ -8,9 +8,10 @@
 import { generateText, type LanguageModel, type ModelMessage } from "ai";
 import { checkKeys } from "../core/suggest.js";
 import type { Runtime } from "../index.js";
-import type { Message } from "./messages.js";
+import type { Message, NewMessage } from "./messages.js";
 import { checkCount, refuseOption } from "./options.js";
 import { listOpenProviderCalls } from "./provider-calls.js";
+import { repairConversation } from "./repair.js";
 import { sumUsage, toUsage, type Usage } from "./usage.js";
 
 /** When and how a conversation is summarised. */
@@ -34,11 +35,11 @@ const SYSTEM =
 
 const FILE = "[a file]";
 
-/** Gives a function that makes the next summary, if one is due: the message that holds it, and the tokens that it took. */
+/** Gives a function that makes the next summary, if one is due: the writes that store it, and the tokens that it took. */
 export function createSummarizer(
   options: SummaryOptions,
   agentModel: LanguageModel,
-): (messages: readonly Message[], runtime: Runtime) => Promise<{ message: Message; usage: Usage } | undefined> {
+): (messages: readonly Message[], runtime: Runtime) => Promise<{ messages: NewMessage[]; usage: Usage } | undefined> {
   checkKeys("summarize", options, ["maxTokens", "keepTokens", "model", "system", "countTokens"]);
   const {
     maxTokens,
@@ -57,7 +58,9 @@ export function createSummarizer(
     return tokens;
   };
 
-  return async (messages, runtime) => {
+  return async (stored, runtime) => {
+    // Each result has to stand behind its call, or a summary could cover one without the other.
+    const { repaired: messages, repairs } = repairConversation(stored);
     const covered = messages.findLastIndex(({ compaction }) => compaction);
     let text = messages[covered]?.compaction?.text;
     const recent = messages.slice(covered + 1).filter(({ role }) => role !== "system");
@@ -84,7 +87,7 @@ export function createSummarizer(
       usages.push({ usage: toUsage(result.usage) });
     }
     const usage = sumUsage(usages);
-    return { message: { ...last, compaction: { text: text ?? "", usage } }, usage };
+    return { messages: [...repairs, { ...last, compaction: { text: text ?? "", usage } }], usage };
   };
 }
 

@@ -25,7 +25,7 @@ export function isInterruptId(text: string): boolean {
 }
 
 /**
- * Marks answers by id that a client may be sending again, since the run that took them did not end well. Those whose
- * questions are no longer open are passed over.
+ * A key among answers by id, which says that a client may be sending them again, since the run that took them did not end
+ * well. Those whose questions are no longer open are passed over. It has the form of an id, so it is never an answer.
  */
-export const RESENT: unique symbol = Symbol.for("stepgraph.resent");
+export const RESENT = "interrupt_0_may_be_resent";

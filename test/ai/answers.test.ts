@@ -65,6 +65,19 @@ describe("a call that the provider leaves open", () => {
     expect(model.doGenerateCalls).toHaveLength(3);
   });
 
+  test.each([true, false])("that needs an approval pauses the run, and the provider is told %s", async (approved) => {
+    const model = playing({ content: [open] }, approved ? { content: [found, text("Done")] } : "Done");
+    const agent = createAgent({ model, tools: { search: { ...search, needsApproval: true } }, ...saved() });
+    expect(await agent.invoke(user("Hi"), thread)).toMatchObject({
+      interrupts: [{ value: { type: "approval", toolName: "search" } }],
+    });
+    expect((await agent.invoke(new Command({ resume: approved }), thread)).status).toBe("done");
+    expect(model.doGenerateCalls.map(({ prompt }) => prompt.at(-1)!.content[0])).toMatchObject([
+      {},
+      { type: "tool-approval-response", approved },
+    ]);
+  });
+
   test("is left out after new input, also as the caller of our own calls", async () => {
     const called = toCall("pay", {}, { providerMetadata: { anthropic: { caller: { toolId: "call-search" } } } });
     const model = playing({ content: [open, called] }, "Fine");

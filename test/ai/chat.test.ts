@@ -1,5 +1,5 @@
 import { lastAssistantMessageIsCompleteWithToolCalls, tool, type UIMessage } from "ai";
-import { MemoryCheckpointer, START, StateGraph } from "stepgraph";
+import { Command, MemoryCheckpointer, START, StateGraph } from "stepgraph";
 import { createAgent, fromChat, messages, toChatResponse } from "stepgraph/ai";
 import { describe, expect, test, vi } from "vitest";
 import { z } from "zod";
@@ -233,6 +233,19 @@ describe("sending again after a failure", () => {
     }
     expect(await stored(agent)).toEqual(["Hi", `${name}()`, `${name}: ran 1`, "Done"]);
     expect(free.inputs.length + pay.inputs.length).toBe(name === "locate" ? 0 : 1);
+  });
+
+  test("answers no open question, also if the input has been through JSON", async () => {
+    const agent = createAgent({
+      model: replying([{ tool: "locate" }]),
+      tools: { locate: tool({ inputSchema: z.object({}) }) },
+      ...saved(),
+    });
+    const chat = chatWith(agent);
+    await chat.sendMessage({ text: "Hi" });
+    const sent = new Command(JSON.parse(JSON.stringify(await fromChat(chat.messages))));
+    await expect(agent.invoke(sent, thread)).rejects.toMatchObject({ code: "INVALID_RESUME" });
+    expect((await agent.getState(thread))!.interrupts).toHaveLength(1);
   });
 
   test("passes no breakpoint, and an answer that was used is refused once the run has ended", async () => {

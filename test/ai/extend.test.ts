@@ -1,5 +1,18 @@
 import { Output, tool } from "ai";
-import { Command, END, lastValue, list, MemoryCheckpointer, Send, START, StateGraph, typed } from "stepgraph";
+import {
+  Command,
+  END,
+  interrupt,
+  lastValue,
+  list,
+  MemoryCheckpointer,
+  receive,
+  Send,
+  START,
+  StateGraph,
+  sleep,
+  typed,
+} from "stepgraph";
 import { createAgent, messages, removeMessage, sumUsage, textOf } from "stepgraph/ai";
 import { describe, expect, test, vi } from "vitest";
 import { z } from "zod";
@@ -345,5 +358,61 @@ describe("summaries", () => {
     });
     await agent.invoke({ messages: [...user("a").messages, ...user("b").messages] });
     expect(brief(model.doGenerateCalls[0]!.prompt)).toEqual([expect.stringMatching(/Whole$/), "b"]);
+  });
+});
+
+test("a summary covers a call that a discarded pause left open together with its result", async () => {
+  const [model, writer] = [playing(calling("pay"), "Fine"), playing("First half", "Summary")];
+  const summarize = { model: writer, maxTokens: 25, keepTokens: 10, countTokens: () => 10 };
+  const agent = createAgent({ model, tools: { pay: spy({ needsApproval: true }) }, summarize, ...saved() });
+  await agent.invoke(user("Hi"), thread);
+  await agent.invoke(user("No"), { ...thread, discardPause: true });
+  expect(brief(model.doGenerateCalls[1]!.prompt)).toEqual([expect.stringMatching(/Summary$/), "No"]);
+  expect(brief(writer.doGenerateCalls[1]!.prompt)[1]).toContain("interrupted");
+});
+
+describe("waits", () => {
+  const waiting = (options: object): any =>
+    createAgent({ name: "agent", inbox: { note: z.string() }, ...saved(), ...options } as never);
+
+  test("a tool may sleep, receive mail and ask with a deadline, and is not retried or blamed for it", async () => {
+    const onToolError = vi.fn();
+    const tools = {
+      nap: spy({ execute: () => sleep("1h") ?? "Awake" }),
+      wait: spy({ execute: () => receive("note")?.data }),
+      ask: spy({ execute: () => interrupt("Sure?", { deadline: "1h", otherwise: "Late" }) }),
+    };
+    const agent = waiting({
+      model: playing(calling("nap", "wait", "ask"), "Done"),
+      tools,
+      toolRetry: { initialMs: 1 },
+      onToolError,
+    });
+    expect(await agent.invoke(user("Hi"), thread)).toMatchObject({
+      status: "paused",
+      interrupts: [{ value: "Sure?" }],
+    });
+    await agent.deliver({ name: "note", data: "Post" }, thread);
+    vi.useFakeTimers({ toFake: ["Date"], now: Date.now() + 7_200_000 });
+    const { values } = await agent.invoke(null, thread).finally(() => vi.useRealTimers());
+    expect(brief(values.messages).slice(2)).toEqual(["nap: Awake", "wait: Post", "ask: Late", "Done"]);
+    expect(onToolError).not.toHaveBeenCalled();
+  });
+
+  test("mail steers an agent between its steps", async () => {
+    const model = playing(calling("a"), "Done");
+    const steer = (_: unknown, runtime: any) => {
+      const mail = runtime.receive("note", { deadline: 0 });
+      return mail && user(mail.data);
+    };
+    const a = spy({ execute: () => agent.deliver({ name: "note", data: "Be quick" }, thread).then(() => "ok") });
+    const agent = waiting({ model, tools: { a }, beforeModel: { steer } });
+    expect(brief((await agent.invoke(user("Hi"), thread)).values.messages)).toEqual([
+      "Hi",
+      "a()",
+      "a: ok",
+      "Be quick",
+      "Done",
+    ]);
   });
 });

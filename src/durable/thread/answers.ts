@@ -26,7 +26,7 @@ export function isAnswerMap(resume: unknown): resume is Record<string, unknown> 
 
 /** A `resume` without the answers that were used before, if it allows that. A broken-off run needs none to carry on. */
 export function omitResentAnswers(resume: unknown, thread: FrameRecord, site: FrameSite): unknown {
-  if (!isPlainObject(resume) || !(RESENT in resume)) return resume;
+  if (!isPlainObject(resume) || !Object.hasOwn(resume, RESENT)) return resume;
   const ids = new Set(listAnswerable(thread, site).map(({ question }) => question.id));
   const fresh = Object.entries(resume).filter(([id]) => ids.has(id));
   if (fresh.length > 0) return Object.fromEntries(fresh);
