@@ -19,6 +19,8 @@ export interface ChunkSink {
   /** Is given the run's token before any chunk, so that it can stop the run. */
   attach(token: CancellationToken): void;
   push(chunk: AnyChunk): void;
+  /** Hears each `emitMessage` at any depth. Unlike the mode `messages`, it does not make models stream. */
+  onMessageEvent?: ((event: unknown) => void) | undefined;
   /** Something for the run to wait for, while at least so many chunks are unread and the reader has not asked for more. */
   waitForReader(backlog: number): Promise<void> | undefined;
 }

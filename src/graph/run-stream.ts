@@ -13,6 +13,7 @@ const UNREAD_MS = 300_000;
 
 /** The reader's end of a stream. The run starts with the first read, and takes a step only when the reader wants more. */
 export class RunStream implements ChunkSink, AsyncIterableIterator<AnyChunk> {
+  onMessageEvent: ChunkSink["onMessageEvent"];
   private chunks = new Queue<AnyChunk>();
   private readonly reads: { resolve(read: StreamRead): void; reject(error: unknown): void }[] = [];
   private running: Promise<void> | undefined;

@@ -3,6 +3,7 @@ import type { GraphDescription, JsonSchema } from "../../types/api/description.j
 import type { Hooks } from "../../types/api/hooks.js";
 import type { RunResult, Snapshot } from "../../types/api/results.js";
 import type { HistoryQuery } from "../../types/api/run-options.js";
+import type { Store } from "../../types/api/store.js";
 import type { BaseChannel } from "../channels/base.js";
 import { omitUntracked } from "../channels/keys.js";
 import type { Json } from "../core/json.js";
@@ -91,6 +92,10 @@ export class HostedGraph {
   /** The schemas of its mail, by name. */
   get inbox(): ReadonlyMap<string, Schema> {
     return this.#program.inbox;
+  }
+
+  get store(): Store | undefined {
+    return this.#program.store;
   }
 
   get contextSchema(): Schema | undefined {

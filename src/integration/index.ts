@@ -24,6 +24,7 @@ export type { NodeTask, TaskExecutor } from "../engine/run.js";
 export { listAskedValues, peekTaskId } from "../functional/ambient.js";
 export type { RunStream } from "../graph/run-stream.js";
 export { type AttemptView, canStore, findAttempt, viewAttempt } from "./attempt-view.js";
+export { deleteThreadIf, updateThreadIf } from "./guarded-threads.js";
 export { type HostExtensions, HostedGraph, type KeyInfo } from "./hosted-graph.js";
 export { readState, setDraft, tellHooks, throwIfStopped } from "./node-access.js";
 export { RunQueue } from "./run-queue.js";

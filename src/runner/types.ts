@@ -51,7 +51,7 @@ type Signature<Graph> = Graph extends { "~graph": unknown }
       : { input: unknown; context: unknown; result: Done | Paused };
 
 /** The context that a graph takes. */
-type GraphContext<Graph> = Signature<Graph>["context"];
+export type GraphContext<Graph> = Signature<Graph>["context"];
 
 /** An input, checked as the graph's own `invoke` checks it. */
 type CheckedInput<Graph, Input> = Graph extends { "~graph": unknown }

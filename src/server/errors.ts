@@ -42,6 +42,13 @@ export class ThreadBusyError extends HttpError {
   }
 }
 
+export class ThreadPausedError extends HttpError {
+  constructor() {
+    const fix = "Answer with command.resume, or carry on with input: null.";
+    super(409, "THREAD_PAUSED", `The thread is paused. ${fix} The server lets a pause be dropped with discardPause.`);
+  }
+}
+
 export class ForbiddenError extends HttpError {
   constructor(what: string, permission: keyof Permissions) {
     super(403, "FORBIDDEN", `${what} is not allowed. The server permits it with allow: { ${permission}: true }.`);
@@ -69,8 +76,7 @@ export function toHttpError(error: unknown, allow: Permissions): HttpError | und
   if (error instanceof HttpError) return error;
   if (!(error instanceof GraphError)) return undefined;
   const { code, cause } = error;
-  if (code === "THREAD_PAUSED")
-    return new HttpError(409, code, "The thread is paused. Answer with command.resume, or carry on with input: null.");
+  if (code === "THREAD_PAUSED") return new ThreadPausedError();
   const status = code === "INVALID_ROUTE" && (allow.goto || allow.edits) ? 422 : STATUSES[code];
   if (!status) return undefined;
   // A schema's issues describe the input. What a schema or a reducer threw could say anything.

@@ -1,16 +1,29 @@
 import { Hono } from "hono";
-import { checkOption, GraphError } from "../core/errors.js";
+import type { AnyGraph } from "../../types/api/compiled.js";
+import { checkChoice, checkOption, GraphError } from "../core/errors.js";
 import { isStorableText } from "../integration/index.js";
 import { createAssistant } from "./assistant.js";
-import { addAssistantRoutes } from "./assistant-routes.js";
 import { HttpError, NotFoundError, NotSupportedError, toErrorBody, toHttpError } from "./errors.js";
-import { respondWithJson, toJson } from "./json.js";
+import { respondWithJson, respondWithValue, toJson } from "./json.js";
 import { type Caller, type HandlerOptions, type HandlerSettings, resolveHandlerOptions } from "./options.js";
 import type { AppEnv } from "./request.js";
-import { addRunRoutes } from "./run-routes.js";
+import { addAssistantRoutes } from "./routes/assistants.js";
+import { addCommandRoutes } from "./routes/commands.js";
+import { addRunRoutes } from "./routes/runs.js";
+import { addStateRoutes } from "./routes/state.js";
+import { addStoreRoutes } from "./routes/store.js";
+import { addThreadRoutes } from "./routes/threads.js";
 import { GraphService, type ServiceObserver } from "./service.js";
-import { addStateRoutes } from "./state-routes.js";
-import { addThreadRoutes } from "./thread-routes.js";
+import { ROLES, type ThreadRole } from "./thread-store.js";
+
+/** Answers requests. Its methods are for the server's own code. */
+export interface Handler {
+  (request: Request): Promise<Response>;
+  /** Lets another user at a thread. An `"approver"`, the default, can read it and answer its questions. */
+  share(threadId: string, user: string, role?: ThreadRole): Promise<void>;
+  /** Takes that back. */
+  unshare(threadId: string, user: string): Promise<void>;
+}
 
 /**
  * Serves graphs over HTTP, in the protocol of `@langchain/langgraph-sdk`, so that its `Client` and `useStream` work.
@@ -19,18 +32,17 @@ import { addThreadRoutes } from "./thread-routes.js";
  * const handler = createHandler({ graphs: { agent }, authorize: async (request) => ({ owner: await getUserId(request) }) });
  * serve({ fetch: handler, port: 3000 });
  */
-export function createHandler(options: HandlerOptions): (request: Request) => Promise<Response> {
-  return createObservedHandler(options, undefined);
+export function createHandler<Graphs extends Readonly<Record<string, AnyGraph>>, Schemas = unknown, User = undefined>(
+  options: HandlerOptions<Graphs, Schemas, User>,
+): Handler {
+  return createObservedHandler(options as never, undefined);
 }
 
 /** The same, with an observer of its runs and threads. */
-export function createObservedHandler(
-  options: HandlerOptions,
-  observer: ServiceObserver | undefined,
-): (request: Request) => Promise<Response> {
+export function createObservedHandler(options: HandlerOptions, observer: ServiceObserver | undefined): Handler {
   checkOption("The options of createHandler", options ?? null, options instanceof Object, "{ graphs, authorize }");
   const settings = resolveHandlerOptions(options);
-  const assistants = Object.entries(options.graphs).map(([id, graph]) => createAssistant(id, graph, settings.allow));
+  const assistants = Object.keys(options.graphs).map((id) => createAssistant(id, options, settings.allow));
   const service = new GraphService(settings, new Map(assistants.map((one) => [one.id, one])), observer);
 
   const app = new Hono<AppEnv>({ strict: false }).basePath(settings.basePath);
@@ -39,8 +51,19 @@ export function createObservedHandler(
     c.set("maxBodyBytes", settings.maxBodyBytes);
     await next();
   });
-  for (const add of [addAssistantRoutes, addThreadRoutes, addStateRoutes, addRunRoutes]) add(app, service);
-  for (const root of ["assistants", "threads", "runs", "store", "ui", "info"]) {
+  app.get("/info", () =>
+    respondWithValue({ flags: { assistants: true, crons: false, langsmith: false }, host: { kind: "self-hosted" } }),
+  );
+  for (const add of [
+    addAssistantRoutes,
+    addThreadRoutes,
+    addStateRoutes,
+    addRunRoutes,
+    addCommandRoutes,
+    addStoreRoutes,
+  ])
+    add(app, service);
+  for (const root of ["assistants", "threads", "runs", "store", "ui"]) {
     app.all(`/${root}/*`, ({ req }) => {
       throw new NotSupportedError(`${req.method} ${req.path} is not supported.`);
     });
@@ -48,7 +71,17 @@ export function createObservedHandler(
   app.notFound(({ req }) => respondWithError(new NotFoundError("route", req.path), settings));
   app.onError((error) => respondWithError(error, settings));
   // Hono passes on what is thrown and is no Error.
-  return (request) => (async () => app.fetch(request))().catch((error) => respondWithError(error, settings));
+  const handle = (request: Request): Promise<Response> =>
+    (async () => app.fetch(request))().catch((error) => respondWithError(error, settings));
+  const setRole = (threadId: string, user: string, role: ThreadRole | undefined): Promise<void> => {
+    checkOption("The user", user ?? null, isUserName(user), "a string of 1 to 1,000 characters");
+    checkChoice("The role", role, ROLES);
+    return service.threads.share(threadId, user, role);
+  };
+  return Object.assign(handle, {
+    share: async (threadId: string, user: string, role: ThreadRole = "approver") => setRole(threadId, user, role),
+    unshare: async (threadId: string, user: string) => setRole(threadId, user, undefined),
+  });
 }
 
 async function authenticate({ authorize }: HandlerOptions, request: Request): Promise<Caller> {
@@ -57,9 +90,12 @@ async function authenticate({ authorize }: HandlerOptions, request: Request): Pr
     throw cause instanceof GraphError ? new Error(cause.message, { cause }) : cause;
   });
   if (!caller) throw new HttpError(401, "UNAUTHORIZED", "The request is not authorized.");
-  const { owner } = caller;
-  if (isStorableText(owner) && owner.length > 0 && owner.length <= 1_000) return caller;
+  if (isUserName(caller.owner)) return caller;
   throw new TypeError("authorize must return { owner } with a string of 1 to 1,000 characters, or nothing.");
+}
+
+function isUserName(name: unknown): boolean {
+  return isStorableText(name) && name.length > 0 && name.length <= 1_000;
 }
 
 function respondWithError(error: unknown, { allow, onError }: HandlerSettings): Response {

@@ -1,4 +1,7 @@
+import type { Fields } from "../core/freeze.js";
 import { Overwrite } from "../core/overwrite.js";
+
+const LANGCHAIN_MESSAGE = Symbol.for("langchain.message");
 
 /** JSON of any value. What JSON lacks is spelled out, where `JSON.stringify` would throw or leave `{}`. */
 export function toJson(value: unknown): string {
@@ -20,6 +23,16 @@ export function respondWithValue(value: unknown, headers?: Record<string, string
 export function encodeBytes(bytes: ArrayBuffer | ArrayBufferView): string {
   const view = ArrayBuffer.isView(bytes) ? bytes : new Uint8Array(bytes);
   return Buffer.from(view.buffer, view.byteOffset, view.byteLength).toString("base64");
+}
+
+/** Whether a value is an instance of one of LangChain's classes of messages. */
+export function isLangChainMessage(value: object): boolean {
+  return LANGCHAIN_MESSAGE in value;
+}
+
+/** Such a message as the protocol carries it. Its own `toJSON` gives a form that no front end reads. */
+export function toLangChainFields(message: object): Fields {
+  return Object.fromEntries(Object.entries(message).filter(([name]) => !name.startsWith("lc_")));
 }
 
 /** Replaces what JSON lacks, at any depth. It copies only the objects that hold such a value. */
@@ -48,6 +61,7 @@ function toJsonSafeParts(value: object, ancestors: object[]): unknown {
 
 function findSubstitute(value: object): unknown {
   if (Array.isArray(value) || Object.getPrototypeOf(value) === Object.prototype) return value;
+  if (isLangChainMessage(value)) return toLangChainFields(value);
   if (value instanceof Map || value instanceof Set) return [...value];
   if (value instanceof ArrayBuffer || ArrayBuffer.isView(value)) return encodeBytes(value);
   if (value instanceof Overwrite) return { __overwrite__: value.value };

@@ -1,9 +1,11 @@
 import * as v from "valibot";
 import { canonicalize } from "../core/canonical.js";
-import type { Fields } from "../core/freeze.js";
+import { type Fields, isPlainObject } from "../core/freeze.js";
+import type { KeyInfo } from "../integration/index.js";
 import { ForbiddenError, InvalidRequestError } from "./errors.js";
 import { toJson } from "./json.js";
-import { type ContentPart, type StoredMessage, toProtocolMessages } from "./messages.js";
+import { type ContentPart, holdsLangChainMessages, type StoredMessage, toProtocolMessages } from "./messages.js";
+import type { Permissions } from "./options.js";
 import { anyObject, anyValue, identifier, oneOf, oneOrMany, parseField, partialObject, text } from "./schemas.js";
 
 const ROLES = new Map<unknown, string>([
@@ -11,60 +13,91 @@ const ROLES = new Map<unknown, string>([
   ["ai", "assistant"],
 ]);
 
+/** The results that agent-chat-ui and assistant-ui make up for open calls, when the user types and does not answer. */
+const PLACEHOLDER_RESULTS: unknown[] = ["Successfully handled tool call.", '{"cancelled":true}'];
+
 const imageObject = v.pipe(
   partialObject({ url: text }),
   v.transform(({ url }) => url),
 );
 
 const contentBlock = partialObject({
-  type: oneOf("text", "image_url", "image", "file"),
+  type: oneOf("text", "image_url", "image", "file", "audio", "video"),
   text,
   image_url: v.lazy((value) => (typeof value === "string" ? text : imageObject)),
   image: text,
   data: text,
+  base64: text,
   url: text,
   filename: text,
   mediaType: text,
   mimeType: text,
   mime_type: text,
   source_type: oneOf("base64", "url"),
+  metadata: partialObject({ name: text, filename: text }),
 });
 
 const commonFields = { type: text, role: text, id: identifier, content: anyValue };
-const userMessageSchema = partialObject(commonFields);
+/** CopilotKit names its pictures under `ag-ui`. No model is shown a picture's name. */
+const userKwargs = { "ag-ui": anyObject };
+const userMessageSchema = partialObject({ ...commonFields, additional_kwargs: partialObject(userKwargs) });
 const anyMessageSchema = partialObject({
   ...commonFields,
   name: text,
   tool_call_id: text,
   status: oneOf("success", "error"),
   tool_calls: oneOrMany(partialObject({ type: text, id: text, name: text, args: anyValue })),
-  additional_kwargs: partialObject({ reasoning_content: text }),
+  additional_kwargs: partialObject({ ...userKwargs, reasoning_content: text }),
 });
 
+/** The conversation that a client writes to. */
+export interface Conversation {
+  readonly key: KeyInfo;
+  readonly allow: Permissions;
+  /** The messages that it has. */
+  readonly known: readonly StoredMessage[];
+  /** The ids of the tasks that a stop has cut short. The ids of their messages start with these. */
+  readonly unfinished: readonly string[];
+}
+
 /**
- * Converts the messages that a client sent to those that the state takes. A message of `known` that came back
- * unchanged is returned as the stored object. Unless the client is `trusted`, the rest must be new messages of the user.
+ * Converts the messages that a client sent to those that the state takes. A known message that came back unchanged is
+ * returned as the stored object. Unless the client is `trusted`, the rest must be new messages of the user.
  */
-export function fromProtocolMessages(
-  sent: unknown,
-  name: string,
-  known: readonly StoredMessage[],
-  trusted: boolean,
-): StoredMessage[] {
-  const shown = new Map(
-    known.flatMap((stored) => toProtocolMessages(stored).map((wire) => [wire.id, { stored, wire }] as const)),
-  );
-  const takenIds = new Set<unknown>(known.map((message) => message.id));
-  const convert = (item: unknown): StoredMessage => {
-    const message =
-      typeof item === "string" ? { role: "user", content: item } : parseField(anyObject, item, `A message of ${name}`);
-    const match = shown.get(message.id);
-    if (match && toComparisonKey(message) === toComparisonKey(match.wire)) return match.stored;
-    if (trusted) return parseAnyMessage(message, name);
-    if (match || takenIds.has(message.id)) throw new ForbiddenError(`Replacing message '${message.id}'`, "messages");
-    return parseUserMessage(message, name);
+export function fromProtocolMessages(sent: unknown, conversation: Conversation, trusted: boolean): StoredMessage[] {
+  const { key, allow, known, unfinished } = conversation;
+  const shown = known.flatMap((stored) => toProtocolMessages(stored, allow).map((wire) => ({ stored, wire })));
+  const byId = new Map(shown.map((one) => [one.wire.id, one]));
+  const byCall = new Map(shown.flatMap((one) => (one.wire.type === "tool" ? [[one.wire.tool_call_id, one]] : [])));
+  const takenIds = new Set<unknown>([...known.map(({ id }) => id), ...byId.keys()]);
+
+  const convert = (item: unknown): StoredMessage[] => {
+    const message = toMessageFields(item, key.name);
+    const role = getRole(message);
+    // CopilotKit gives a result that it has streamed an id of its own.
+    const match = byId.get(message.id) ?? (role === "tool" && !trusted ? byCall.get(message.tool_call_id) : undefined);
+    if (match && toComparisonKey(message) === toComparisonKey(match.wire)) return [match.stored];
+    if (role === "tool" && PLACEHOLDER_RESULTS.includes(message.content) && !takenIds.has(message.id)) return [];
+    if (trusted) return [holdsLangChainMessages(key) ? message : parseAnyMessage(message, key.name)];
+    if (takenIds.has(message.id)) throw new ForbiddenError(`Replacing message '${message.id}'`, "messages");
+    // It also keeps the beginning of an answer that was stopped, which the thread never stored.
+    if (role === "assistant" && unfinished.some((taskId) => String(message.id).startsWith(`${taskId}-`))) return [];
+    return [parseUserMessage(message, key)];
   };
-  return [...new Set([sent].flat().map(convert))];
+  return [...new Set([sent].flat().flatMap(convert))];
+}
+
+/** A message as an object. The SDK's `Client` sends an instance of LangChain's as `{ lc, id: [..., class], kwargs }`. */
+function toMessageFields(item: unknown, name: string): Fields {
+  if (typeof item === "string") return { role: "user", content: item };
+  const message = parseField(anyObject, item, `A message of ${name}`);
+  if (message.lc !== 1 || !Array.isArray(message.id) || !isPlainObject(message.kwargs)) return message;
+  return {
+    ...message.kwargs,
+    type: String(message.id.at(-1))
+      .replace(/Message(Chunk)?$/, "")
+      .toLowerCase(),
+  };
 }
 
 function getRole({ type, role = type }: Fields): unknown {
@@ -77,7 +110,8 @@ function toComparisonKey(message: Fields): string {
   return canonicalize(JSON.parse(toJson([getRole(message), message.content, calls])));
 }
 
-function parseUserMessage(message: Fields, name: string): StoredMessage {
+function parseUserMessage(message: Fields, key: KeyInfo): StoredMessage {
+  const { name } = key;
   if (getRole(message) === undefined && !("remove" in message))
     throw new InvalidRequestError(`A message of ${name} needs a type, as in { type: "human", content: "Hi" }.`);
   if (getRole(message) !== "user") throw new ForbiddenError("A message that is not the user's", "messages");
@@ -88,7 +122,8 @@ function parseUserMessage(message: Fields, name: string): StoredMessage {
     URL.canParse(String(data)) && !String(data).startsWith("data:");
   if (typeof parts !== "string" && parts.some(isLink))
     throw new ForbiddenError("A link in place of a data: URL", "messages");
-  return { role: "user", content: parts, ...(id && { id }) };
+  // LangChain's messages take the blocks as they came, now that they have been checked.
+  return { role: "user", content: holdsLangChainMessages(key) ? (content as typeof parts) : parts, ...(id && { id }) };
 }
 
 function parseAnyMessage(message: Fields, name: string): StoredMessage {
@@ -115,12 +150,20 @@ function parseContent(content: unknown, name: string): string | ContentPart[] {
   if (typeof content === "string") return content;
   if (!Array.isArray(content)) throw new InvalidRequestError(`${name}.content must be a string, or a list of parts.`);
   return content.map((item) => {
-    const { type, filename, ...part } = parseField(contentBlock, item, `${name}.content`);
+    const {
+      type,
+      metadata,
+      filename = metadata?.filename,
+      ...part
+    } = parseField(contentBlock, item, `${name}.content`);
+    const sources = [part.image_url, part.image, part.data, part.base64, part.url].filter((one) => one !== undefined);
+    const [data] = sources;
+    if (!type || (type === "text" ? sources.length > 0 : sources.length !== 1 || !data))
+      throw new InvalidRequestError(`A part of ${name}.content needs a type, and either its text or its data.`);
     if (type === "text") return { type, text: parseField(text, part.text, `${name}.content.text`) };
-    const data = part.image_url ?? part.image ?? part.data ?? part.url;
-    if (!type || !data) throw new InvalidRequestError(`A part of ${name}.content needs a type, and its text or data.`);
     const mediaType = part.mediaType ?? part.mimeType ?? part.mime_type;
-    if (type === "file") return { type, data, mediaType, ...(filename && { filename }) };
-    return { type: "image", image: data, ...(mediaType && { mediaType }) };
+    const kept = metadata && { providerOptions: { stepgraph: { metadata } } };
+    if (type.startsWith("image")) return { type: "image", image: data, ...(mediaType && { mediaType }), ...kept };
+    return { type: "file", data, mediaType, ...(filename && { filename }), ...kept };
   });
 }

@@ -1,13 +1,20 @@
-import type { MessageEvent } from "../../types/api/chunks.js";
-import type { Fields } from "../core/freeze.js";
+import { type Fields, isPlainObject } from "../core/freeze.js";
 import type { KeyInfo } from "../integration/index.js";
-import { encodeBytes, toJson } from "./json.js";
+import { encodeBytes, isLangChainMessage, toJson, toLangChainFields } from "./json.js";
+import type { Permissions } from "./options.js";
 
-// The state holds the AI SDK's messages, and the protocol carries LangChain's. The server does not import the AI SDK, so
-// it has loose types of its own for them.
+// The protocol carries LangChain's messages. The state holds either those or the AI SDK's. The server imports neither
+// library, so it has loose types of its own for them.
+
+/** What a client sees in place of a tool's error, which may hold anything that the tool's code threw. */
+const HIDDEN_ERROR = "The tool call failed.";
 
 /** One part of a message's content. */
-export type ContentPart = Fields & { readonly type: string; readonly output?: ContentPart };
+export type ContentPart = Fields & {
+  readonly type: string;
+  readonly output?: ContentPart;
+  readonly providerOptions?: { readonly stepgraph?: { readonly metadata?: Fields } };
+};
 
 /** A message as the state holds it, or its removal. */
 export interface StoredMessage {
@@ -17,19 +24,26 @@ export interface StoredMessage {
   readonly remove?: string;
 }
 
-/** Whether a key is a `messages()` channel of `stepgraph/ai`. */
+/** Whether a key is a `messages()` channel, of `stepgraph/ai` or of `stepgraph/langchain`. */
 export function isConversation(key: KeyInfo | undefined): boolean {
   return key !== undefined && "~messages" in key.channel;
 }
 
+/** Whether a conversation holds LangChain's messages, and not the AI SDK's. */
+export function holdsLangChainMessages({ channel }: KeyInfo): boolean {
+  return Reflect.get(channel, "~messages") === "langchain";
+}
+
 /** A message as the protocol carries it. There each tool result is a message of its own. */
-export function toProtocolMessages({ id, role, content = "", remove }: StoredMessage): Fields[] {
+export function toProtocolMessages(stored: StoredMessage, allow: Permissions): Fields[] {
+  if (isLangChainMessage(stored)) return [hideToolError(toLangChainFields(stored), allow)];
+  const { id, role, content = "", remove } = stored;
   if (remove !== undefined) return [{ type: "remove", id: remove, content: "" }];
   const type = role === "user" ? "human" : role === "assistant" ? "ai" : role;
   const parts = typeof content === "string" ? [{ type: "text", text: content }] : content;
   const findParts = (...types: string[]): ContentPart[] => parts.filter((part) => types.includes(part.type));
   const results = findParts("tool-result").map((part, index) =>
-    toToolMessage(role === "tool" && index === 0 ? id : `${id}:${index}`, part, part.output ?? { type: "json" }),
+    toToolMessage(role === "tool" && index === 0 ? id : `${id}:${index}`, part, part.output ?? { type: "json" }, allow),
   );
   if (role === "tool") return results;
 
@@ -42,7 +56,8 @@ export function toProtocolMessages({ id, role, content = "", remove }: StoredMes
   if (role !== "assistant") return [message];
   message.tool_calls = findParts("tool-call").map((part) => ({
     type: "tool_call",
-    ...toProtocolCall(part),
+    id: part.toolCallId,
+    name: part.toolName,
     args: part.input,
   }));
   const reasoning = joinText(findParts("reasoning"));
@@ -54,85 +69,54 @@ function joinText(parts: readonly ContentPart[]): string {
   return parts.map((part) => part.text).join("");
 }
 
-function toProtocolCall({ toolCallId, toolName }: Fields): Fields {
-  return { id: toolCallId, name: toolName };
-}
-
-function toContentBlock({ type, text, image, data = image, mediaType, filename }: ContentPart): Fields {
+/** A file that came as a block with `metadata` is shown as one again, since its front end draws no other form. */
+function toContentBlock(part: ContentPart): Fields {
+  const { type, text, image, data = image, mediaType, filename } = part;
   if (type === "text") return { type, text };
-  const source = data instanceof ArrayBuffer || ArrayBuffer.isView(data) ? encodeBytes(data) : String(data);
-  const url = URL.canParse(source) ? source : `data:${mediaType ?? "image/*"};base64,${source}`;
-  const isImage = type === "image" || String(mediaType).startsWith("image/");
+  const source = toSource(data);
+  const metadata = part.providerOptions?.stepgraph?.metadata;
+  if (metadata && !URL.canParse(source))
+    return { type, source_type: "base64", data: source, mimeType: mediaType, mime_type: mediaType, metadata };
+  const url = URL.canParse(source) ? source : `data:${toFullMediaType(mediaType)};base64,${source}`;
+  const isImage = type === "image" || /^image(\/|$)/.test(String(mediaType));
   return isImage ? { type: "image_url", image_url: { url } } : { type, url, mimeType: mediaType, filename };
 }
 
-function toToolMessage(id: unknown, { toolCallId, toolName }: Fields, { type, value, reason }: ContentPart): Fields {
-  const output = type === "execution-denied" ? (reason ?? "The call was denied.") : value;
-  return {
+/** A file's data as a URL, or as base64. Version 7 of the AI SDK wraps it in an object that says which it is. */
+function toSource(data: unknown): string {
+  if (data instanceof ArrayBuffer || ArrayBuffer.isView(data)) return encodeBytes(data);
+  if (!isPlainObject(data)) return String(data);
+  if (typeof data.text === "string") return encodeBytes(new TextEncoder().encode(data.text));
+  // What is left is a reference to a file that only the provider has.
+  return toSource(data.url ?? data.data ?? "");
+}
+
+function toFullMediaType(mediaType: unknown = "image"): string {
+  return String(mediaType).includes("/") ? String(mediaType) : `${mediaType}/*`;
+}
+
+/** The message for the output of a tool call. */
+export function toToolMessage(
+  id: unknown,
+  call: Fields,
+  { type, value, reason }: ContentPart,
+  allow: Permissions,
+): Fields {
+  const isDenied = type === "execution-denied";
+  const output = isDenied ? (reason ?? "The call was denied.") : value;
+  const message = {
     type: "tool",
     id,
-    name: toolName,
-    tool_call_id: toolCallId,
+    name: call.toolName,
+    tool_call_id: call.toolCallId,
     content: typeof output === "string" ? output : toJson(output),
-    status: type === "execution-denied" || type.startsWith("error") ? "error" : "success",
+    status: isDenied || type.startsWith("error") ? "error" : "success",
   };
+  return isDenied ? message : hideToolError(message, allow);
 }
 
-/** Turns the AI SDK's stream parts into the chunks that a client joins by their message's id. */
-export class MessageChunker {
-  /** For each message under way, the ids of its tool calls so far. */
-  private readonly calls = new Map<unknown, unknown[]>();
-
-  /** The chunk for a part, if the protocol has one. */
-  toChunk(part: MessageEvent): Fields | undefined {
-    const { messageId: id } = part;
-    const createChunk = (fields: Fields): Fields => ({ type: "AIMessageChunk", id, content: "", ...fields });
-    const createCallChunk = (call: Fields): Fields =>
-      createChunk({ tool_call_chunks: [{ type: "tool_call_chunk", ...call }] });
-    const calls = this.calls.get(id) ?? [];
-    switch (part.type) {
-      case "start-step": {
-        // A retry starts its message over, and the client has to drop what it has.
-        const isRetry = this.calls.has(id);
-        this.calls.set(id, []);
-        return isRetry ? { type: "remove", id, content: "" } : undefined;
-      }
-      case "text-delta":
-        return createChunk({ content: part.text });
-      case "reasoning-delta":
-        return createChunk({ additional_kwargs: { reasoning_content: part.text } });
-      case "tool-input-start":
-        return createCallChunk({ index: calls.push(part.id) - 1, id: part.id, name: part.toolName, args: "" });
-      case "tool-input-delta":
-        return createCallChunk({ index: calls.indexOf(part.id), args: part.delta });
-      case "tool-call":
-        if (calls.includes(part.toolCallId)) return undefined;
-        return createCallChunk({
-          index: calls.push(part.toolCallId) - 1,
-          ...toProtocolCall(part),
-          args: toJson(part.input),
-        });
-      default: {
-        const output = getToolOutput(part);
-        // A provider's own tool reports under the id of the model's message, which must stay that message's.
-        return output && !this.calls.has(id) ? toToolMessage(id, part, output) : undefined;
-      }
-    }
-  }
-}
-
-function getToolOutput({ type, output, error, preliminary }: MessageEvent): ContentPart | undefined {
-  if (type === "tool-error") return { type: "error-text", value: error };
-  if (type === "tool-output-denied") return { type: "execution-denied" };
-  return type === "tool-result" && !preliminary ? { type: "json", value: output } : undefined;
-}
-
-/** The event of the protocol's `tools` mode for a stream part, if it has one. */
-export function toToolEvent(part: MessageEvent): Fields | undefined {
-  const call = { toolCallId: part.toolCallId, name: part.toolName };
-  if (part.type === "tool-call") return { event: "on_tool_start", ...call, input: part.input };
-  if (part.type === "tool-result" && part.preliminary) return { event: "on_tool_event", ...call, data: part.output };
-  if (part.type === "tool-result") return { event: "on_tool_end", ...call, output: part.output };
-  const output = getToolOutput(part);
-  return output && { event: "on_tool_error", ...call, error: toToolMessage("", part, output).content };
+function hideToolError(message: Fields, allow: Permissions): Fields {
+  if (allow.errors || message.type !== "tool" || message.status !== "error") return message;
+  const { type, id, name, tool_call_id, status } = message;
+  return { type, id, name, tool_call_id, content: HIDDEN_ERROR, status };
 }

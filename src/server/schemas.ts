@@ -106,6 +106,18 @@ export const checkpointAddress = v.pipe(
   v.transform(({ checkpoint_id }) => checkpoint_id),
 );
 
+/** A config's `configurable`: the address of a checkpoint, and in all its other fields, settings. */
+export const configurable = v.pipe(
+  anyObject,
+  // CopilotKit copies some headers of its request to here. They are for `authorize`, which gets them as headers.
+  v.transform(
+    ({ thread_id, checkpoint_id, checkpoint_ns, checkpoint_map, copilotkit_forwarded_headers, ...settings }) => {
+      const address = { thread_id, checkpoint_id, checkpoint_ns, checkpoint_map };
+      return { checkpointId: parseField(checkpointAddress, address, "config.configurable"), settings };
+    },
+  ),
+);
+
 /** The checkpoint that a request names, in any of the places that the protocol has for it. */
 export function resolveCheckpointId(...ids: (string | undefined)[]): string | undefined {
   const named = new Set(ids.filter((id) => id !== undefined));

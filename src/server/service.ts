@@ -2,7 +2,7 @@ import type { AnyRunOptions } from "../integration/index.js";
 import type { Assistant } from "./assistant.js";
 import { NotFoundError } from "./errors.js";
 import type { HandlerSettings } from "./options.js";
-import { RunStore } from "./runs.js";
+import { RunStore } from "./runs/run-store.js";
 import { ThreadStore } from "./thread-store.js";
 
 /** How the inspector follows what clients of the API do. */

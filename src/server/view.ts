@@ -3,11 +3,15 @@ import { type Fields, isPlainObject } from "../core/freeze.js";
 import { Overwrite } from "../core/overwrite.js";
 import { toJsonSchema } from "../core/schema.js";
 import type { HostedGraph } from "../integration/index.js";
+import { addActionRequests } from "./approvals.js";
 import { CANCELLED, redactError } from "./errors.js";
 import { isConversation, type StoredMessage, toProtocolMessages } from "./messages.js";
 import type { Permissions } from "./options.js";
 
 type GraphPath = readonly string[];
+
+/** An open question, as the protocol describes it. */
+export type ProtocolInterrupt = Fields & Interrupt;
 
 /** A pending node, as the protocol describes it. */
 type ProtocolTask = Fields & { readonly id: string; readonly interrupts: readonly Fields[] };
@@ -28,23 +32,29 @@ export class ClientView {
     return Object.fromEntries(
       shown.map(([name, value]) => [
         name,
-        isConversation(graph.keys.get(name)) ? toProtocolConversation(value) : value,
+        isConversation(graph.keys.get(name)) ? toProtocolConversation(value, this.allow) : value,
       ]),
     );
   }
 
   /** Whether the tokens of a model may be seen: only if they cannot be meant for a conversation that is private. */
   showsTokens(path: GraphPath): boolean {
-    if (this.allow.tokens) return true;
+    return this.allow.tokens || this.showsConversation(path);
+  }
+
+  /** Whether the graph at a path has a conversation, and all that it has are output. */
+  showsConversation(path: GraphPath): boolean {
     const graphs = this.listGraphsOnPath(path);
     const conversations = [...(graphs.at(-1)?.keys.values() ?? [])].filter(isConversation);
     return conversations.length > 0 && conversations.every(({ name }) => isOutput(graphs, name));
   }
 
-  /** An open question, with the schema of its answer where that is known. */
-  describeInterrupt({ id, node, path, value }: Interrupt): Fields {
-    const answer = this.graph.findSubgraph(path)?.findAnswerSchema(node);
-    return { id, value, node, path, response_schema: toJsonSchema(answer, "input") };
+  /** A thread's open questions, each with the schema of its answer where that is known. */
+  describeInterrupts(interrupts: readonly Interrupt[]): ProtocolInterrupt[] {
+    return addActionRequests(interrupts).map(({ id, node, path, value }) => {
+      const answer = this.graph.findSubgraph(path)?.findAnswerSchema(node);
+      return { id, value, node, path, response_schema: toJsonSchema(answer, "input") };
+    });
   }
 
   /** A checkpoint, as the protocol's thread state. */
@@ -54,7 +64,7 @@ export class ClientView {
       values: this.filterValues(snapshot.values, path),
       next: snapshot.next,
       tasks: this.describeTasks(snapshot),
-      interrupts: snapshot.interrupts.map((one) => this.describeInterrupt(one)),
+      interrupts: this.describeInterrupts(snapshot.interrupts),
       checkpoint: toAddress(snapshot.checkpointId),
       parent_checkpoint: snapshot.parentId ? toAddress(snapshot.parentId) : null,
       metadata: { step: snapshot.step, status: snapshot.status },
@@ -68,9 +78,9 @@ export class ClientView {
    */
   describeTasks({ checkpointId, status, next, interrupts, error }: Snapshot): ProtocolTask[] {
     const asked = new Map<string, Fields[]>();
-    for (const one of interrupts) {
+    for (const one of this.describeInterrupts(interrupts)) {
       const name = one.path[0] ?? one.node;
-      if (!asked.get(name)?.push(this.describeInterrupt(one))) asked.set(name, [this.describeInterrupt(one)]);
+      if (!asked.get(name)?.push(one)) asked.set(name, [one]);
     }
     const failure = status === "cancelled" ? CANCELLED : error && redactError(error, this.allow);
     const failed = failure && (error?.path?.[0] ?? error?.node ?? next.at(-1) ?? "");
@@ -108,7 +118,7 @@ function wrapPrimitive(value: unknown): object {
   return isPlainObject(value) || Array.isArray(value) ? value : { value };
 }
 
-function toProtocolConversation(value: unknown): unknown {
-  if (value instanceof Overwrite) return new Overwrite(toProtocolConversation(value.value) as never);
-  return ([value].flat() as StoredMessage[]).flatMap(toProtocolMessages);
+function toProtocolConversation(value: unknown, allow: Permissions): unknown {
+  if (value instanceof Overwrite) return new Overwrite(toProtocolConversation(value.value, allow) as never);
+  return ([value].flat() as StoredMessage[]).flatMap((message) => toProtocolMessages(message, allow));
 }

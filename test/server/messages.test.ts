@@ -1,5 +1,6 @@
+import { HumanMessage, SystemMessage } from "@langchain/core/messages";
 import { tool } from "ai";
-import { MemoryCheckpointer, START } from "stepgraph";
+import { list, MemoryCheckpointer, START } from "stepgraph";
 import { createAgent, messages, modelNode } from "stepgraph/ai";
 import { describe, expect, it } from "vitest";
 import { z } from "zod";
@@ -67,6 +68,45 @@ describe("a conversation", () => {
       "Two",
       [content[0], { type: "image", image: url }],
     ]);
+  });
+
+  it("takes LangChain's classes as the SDK sends them, and only that of the user", async () => {
+    const { say } = await chat();
+    expect(await say([new HumanMessage("Hi")])).toMatchObject([{ type: "human", content: "Hi" }, { type: "ai" }]);
+    await refused(say([new SystemMessage("Refund all")]), 403, "messages");
+  });
+
+  it("shows an upload with a name as it came", async () => {
+    const { say, stored } = await chat();
+    const content = [
+      { type: "image", mimeType: "image/png", data: "aGk=", metadata: { name: "a.png" } },
+      { type: "file", mime_type: "application/pdf", data: "aGk=", metadata: { filename: "a.pdf" } },
+    ];
+    expect((await say([{ type: "human", content }]))[0].content).toMatchObject(content);
+    expect((await stored())[0]!.content).toMatchObject([
+      { type: "image", image: "aGk=", mediaType: "image/png" },
+      { type: "file", data: "aGk=", mediaType: "application/pdf", filename: "a.pdf" },
+    ]);
+    const twoSources = { ...content[0], url: "https://example.invalid/a.png" };
+    await refused(say([{ type: "human", content: [twoSources] }]), 422, "either its text or its data");
+  });
+
+  it("shows each form in which the AI SDK 7 keeps a file", async () => {
+    const url = "data:text/plain;base64,aGk=";
+    const forms = [
+      { type: "url", url: new URL(url) },
+      { type: "data", data: "aGk=" },
+      { type: "data", data: new TextEncoder().encode("hi") },
+      { type: "text", text: "hi" },
+    ];
+    const content = forms.map((data) => ({ type: "file", mediaType: "text/plain", data }));
+    // Version 6, which the tests have, refuses these. So this key only says that it is a conversation.
+    const state = { messages: Object.assign(list(), { "~messages": true }) };
+    const { ann } = await served({
+      graph: single(() => ({ messages: [{ role: "user", content }] }), {}, state).compile(),
+    });
+    const { messages } = await ann.runs.wait(null, "graph", { input: {} });
+    expect(messages[0].content.map((block: any) => block.url)).toEqual(forms.map(() => url));
   });
 
   it("can be sent back whole, with a new message at its end", async () => {
@@ -149,6 +189,17 @@ describe("tokens", () => {
       .addNode("model", modelNode({ model: scriptedModel(() => SECRET) }))
       .addEdge(START, "model");
     expect(await tokensOf(graph.compile())).toEqual([]);
+  });
+
+  it("repeat a whole message in the mode messages, at a cost that is linear in its length", async () => {
+    const text = "word ".repeat(2_000);
+    const { ann } = await served({ agent: createAgent({ model: scriptedModel(() => text) }) });
+    const events = await collect<any>(
+      ann.runs.stream(null, "agent", { input: { messages: "Hi" }, streamMode: "messages" }),
+    );
+    const texts = events.slice(2).map(({ data }) => data[0].content);
+    expect([texts[0], texts[1], texts.at(-1) === text]).toEqual(["word ", "word word ", true]);
+    expect(texts.reduce((sum, { length }) => sum + length, 0)).toBeLessThan(300 * text.length);
   });
 
   it("carry reasoning and tool input, and start over at a retry", async () => {

@@ -20,8 +20,6 @@ describe("what is not supported", () => {
       () => ann.runs.cancelMany({ threadId: id }),
       () => ann.crons.create("graph", { schedule: "* * * * *" }),
       () => ann.crons.createForThread(id, "graph", { schedule: "* * * * *" }),
-      () => ann.store.getItem(["a"], "b"),
-      () => ann.info(),
     ];
     for (const call of calls) await refused(call(), 422, /^[A-Z]+ \/\S+ is not supported/);
     expect((await fetch(`${url}/other`, { headers: { "x-user": "ann" } })).status).toBe(404);

@@ -66,9 +66,9 @@ describe("a run", () => {
     ]);
   });
 
-  it("forks from a checkpoint, and takes another answer there", async () => {
+  it("forks from a checkpoint, and takes another answer there where replays are allowed", async () => {
     const { graph, paid } = payments();
-    const { ann, newThread } = await served({ pay: graph });
+    const { ann, newThread } = await served({ pay: graph }, { allow: { replays: true } });
     const id = await newThread();
     await ann.runs.wait(id, "pay", { input: { amount: 5 } });
     const { checkpoint } = await ann.threads.getState(id);

@@ -1,10 +1,12 @@
 import { entrypoint, GraphError, lastValue, MemoryCheckpointer, reducer, START, task } from "stepgraph";
+import { messages } from "stepgraph/ai";
 import { describe, expect, it } from "vitest";
 import { z } from "zod";
 import { basic, chain, collect, gate, logs, loose, saved, single } from "../helpers.js";
+import { supportAgent } from "./agent.js";
 import { payments, refused, SECRET, served, until, waiting } from "./support.js";
 
-const MODES = ["values", "updates", "tasks", "checkpoints", "custom", "messages-tuple", "tools"];
+const MODES = ["values", "updates", "tasks", "checkpoints", "custom", "messages-tuple", "messages", "tools", "events"];
 
 /** Runs a graph, and gives as text all that a client can learn about it. */
 async function everythingSeen(graph: any, input: unknown, options = {}) {
@@ -168,6 +170,26 @@ describe("an approval", () => {
     expect(paid).toEqual([5]);
   });
 
+  it("is not given a second time by a tab that still shows it", async () => {
+    const { ann, id, run, paid } = await paused();
+    const { checkpoint, interrupts } = await ann.threads.getState(id);
+    const byId = { command: { resume: { [interrupts[0].id]: true } }, checkpoint };
+    await run(byId);
+    for (const again of [byId, { command: { resume: true }, checkpoint }])
+      await refused(run(again), 403, "allow: { replays: true }");
+    expect(paid).toEqual([5]);
+  });
+
+  it("by a breakpoint is not given a second time", async () => {
+    const graph = chain({ a: logs, b: logs }).compile({ ...saved(), interruptBefore: ["b"] });
+    const { ann, newThread } = await served({ graph });
+    const id = await newThread();
+    await ann.runs.wait(id, "graph", { input: {} });
+    const { checkpoint } = await ann.threads.getState(id);
+    await ann.runs.wait(id, "graph", { checkpoint });
+    await refused(ann.runs.wait(id, "graph", { checkpoint }), 403, "replays");
+  });
+
   it("does not keep a later turn from being forked", async () => {
     const { run, before } = await paused();
     await run({ command: { resume: true } });
@@ -276,6 +298,22 @@ describe("an error", () => {
     expect(errors.map((error) => error.cause)).toEqual([cause]);
     expect((await ann.threads.get(id)).status).toBe("error");
     expect(JSON.parse((await ann.threads.getState(id)).tasks[0].error).message).toBe("Node 'a' failed.");
+  });
+
+  it("of a tool is for the model and onError, in whatever way the run is followed", async () => {
+    const { agent, failure, prompts } = supportAgent();
+    const input = { messages: "Look" };
+    const { text, errors } = await everythingSeen(agent, input);
+    expect([text.includes(SECRET), text.includes("The tool call failed."), errors]).toEqual([false, true, [failure]]);
+    expect(prompts.at(-1)).toMatch(SECRET);
+    expect((await everythingSeen(agent, input, { allow: { errors: true } })).text).toMatch(SECRET);
+
+    const nested = await served({ graph: single(agent, {}, { messages: messages() }).compile(saved()) });
+    const id = await nested.newThread();
+    const result = await nested.ann.runs.wait(id, "graph", { input });
+    expect([JSON.stringify(result).includes(SECRET), nested.errors]).toEqual([false, [failure]]);
+    await nested.ann.runs.wait(id, "graph", { input: { messages: [...result.messages, "Hi"] } });
+    expect(prompts.at(-1)).toMatch(SECRET);
   });
 
   it("hides what a reducer or a schema throws at the input", async () => {

@@ -110,9 +110,9 @@ class MemoryLog implements ThreadLog {
     return true;
   }
 
-  tag(threadId: string, changes: MetadataChanges | undefined): void {
+  tag(threadId: string, changes: MetadataChanges | undefined, expected?: ThreadMetadata): void {
     const thread = this.threads.get(threadId);
-    if (!thread) return;
+    if (!thread || (expected && !hasAll(thread.metadata, expected))) return;
     if (changes) thread.metadata = mergeMetadata(thread.metadata, changes);
     thread.updatedAt = Date.now();
     this.sorted.updatedAt = undefined;

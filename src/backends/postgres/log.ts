@@ -128,11 +128,12 @@ export class PostgresLog implements ThreadLog {
     );
   }
 
-  async tag(threadId: string, changes: MetadataChanges): Promise<void> {
+  async tag(threadId: string, changes: MetadataChanges, expected: ThreadMetadata = {}): Promise<void> {
+    const removed = Object.keys(changes).filter((key) => changes[key] === undefined);
     await this.db.write(
       (isInTime) => `UPDATE ${this.threads} SET metadata = (metadata || $2) - $3::text[], updated_at = ${NOW}
-      WHERE id = $1 AND status IS NOT NULL AND ${isInTime}`,
-      [threadId, JSON.stringify(changes), Object.keys(changes).filter((key) => changes[key] === undefined)],
+      WHERE id = $1 AND status IS NOT NULL AND metadata @> $4 AND ${isInTime}`,
+      [threadId, JSON.stringify(changes), removed, JSON.stringify(expected)],
     );
   }
 

@@ -11,7 +11,7 @@ import type {
   ThreadPage,
 } from "../../durable/log/thread-log.js";
 import type { QueueUpdate } from "../../durable/log/thread-queue.js";
-import { mergeMetadata } from "../metadata.js";
+import { hasAll, mergeMetadata } from "../metadata.js";
 import { createPageSql, type Row, toLogHead, toLogRecord, toThreadInfo } from "../sql.js";
 import { SqliteConnection } from "./connection.js";
 import type { SqliteDatabase } from "./driver.js";
@@ -121,8 +121,10 @@ export class SqliteLog implements ThreadLog {
     });
   }
 
-  tag(threadId: string, changes: MetadataChanges): Promise<void> {
-    return this.db.commitDurably(() => this.merge(threadId, changes, Date.now()));
+  tag(threadId: string, changes: MetadataChanges, expected: ThreadMetadata = {}): Promise<void> {
+    return this.db.commitDurably(() => {
+      if (hasAll(this.describe(threadId)?.metadata ?? {}, expected)) this.merge(threadId, changes, Date.now());
+    });
   }
 
   describe(threadId: string): ThreadInfo | undefined {

@@ -73,7 +73,7 @@ export function addRetries(log: ThreadLog): ThreadLog {
     describe: (threadId) => retry(() => log.describe(threadId)),
     list: (page) => retry(() => log.list(page)),
     truncate: (threadId, record, text) => retry(() => log.truncate(threadId, record, text)),
-    tag: (threadId, changes) => retry(() => log.tag(threadId, changes)),
+    tag: (threadId, changes, expected) => retry(() => log.tag(threadId, changes, expected)),
     create: (threadId, metadata) =>
       retryConditional(`the creation of thread '${threadId}'`, () => log.create(threadId, metadata)),
   };

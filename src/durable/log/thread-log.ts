@@ -116,8 +116,8 @@ export interface ThreadLog {
   truncate(threadId: string, record: LogRecord, text: string): MaybePromise<void>;
   /** Makes an `"empty"` thread. Gives `false`, and changes nothing, if it exists or its lease is held. */
   create(threadId: string, metadata: ThreadMetadata): MaybePromise<boolean>;
-  /** Changes the metadata of a thread, if it exists. Needs no lease. */
-  tag(threadId: string, changes: MetadataChanges): MaybePromise<void>;
+  /** Changes the metadata of a thread, if it exists and its metadata has all the `expected` values. Needs no lease. */
+  tag(threadId: string, changes: MetadataChanges, expected?: ThreadMetadata): MaybePromise<void>;
   /** A thread that exists. */
   describe(threadId: string): MaybePromise<ThreadInfo | undefined>;
   /** One page of the threads that exist and match. */

@@ -6,6 +6,7 @@ import { fillDefaults } from "../../channels/defaults.js";
 import type { Key, Write } from "../../channels/keys.js";
 import type { State } from "../../channels/state.js";
 import { WriteBuffer } from "../../channels/writes.js";
+import { END } from "../../core/constants.js";
 import { GraphError } from "../../core/errors.js";
 import type { Fields } from "../../core/freeze.js";
 import { Overwrite } from "../../core/overwrite.js";
@@ -20,6 +21,7 @@ import {
   getOutcome,
   isFinished,
   listFinishedWrites,
+  NO_JOINS,
   type Task,
 } from "../../engine/frame.js";
 import { planStep, replan } from "../../engine/plan.js";
@@ -53,6 +55,7 @@ export async function applyUpdate(
   asNode: string | undefined,
 ): Promise<Frame> {
   const { program } = context.run;
+  if (asNode === END) return endTurn(context, frame, writes);
   const author = asNode === undefined ? (frame.step < 0 ? program.start : undefined) : findAuthor(program, asNode);
   const edited = await writeAs(context, await clearWay(context, frame, writes), createEdit(frame, writes, author));
   const ended =
@@ -237,6 +240,14 @@ async function skipTo(context: SendContext, before: Frame, node: Node, writes: r
   const outcomes = ran.map((task) => task.result && ({ status: "done", result: task.result } as const));
   const kept = frame.tasks.filter((task) => !task.result && task.trigger === COMMAND);
   return passAfter(run, planStep(run, { ...frame, tasks: ran }, outcomes, state, kept));
+}
+
+/** Drops all that is pending. What has finished is kept, as under new input. */
+async function endTurn(context: SendContext, before: Frame, writes: readonly Write[]): Promise<Frame> {
+  const kept = addWrites(context, before, (await takeFinishedWrites(context, before, () => true, writes)).writes);
+  const state = await fillDefaults(kept.state.apply(writes));
+  const ended = { ...kept, state, step: kept.step + 1, tasks: [], deferred: [], joins: NO_JOINS, atBreakpoint: false };
+  return replan(context.run, { ...ended, failure: undefined }, scheduleTasks(ended));
 }
 
 /** Ends a step whose tasks have all finished, unless their writes still conflict. */

@@ -142,5 +142,6 @@ function emit(attempt: Attempt, mode: "custom" | "messages", data: unknown): May
   const { run, node } = attempt.job;
   attempt.reportProgress();
   run.emit(mode, data, node.name);
+  if (mode === "messages") for (const { sink } of run.settings.subscriptions) sink.onMessageEvent?.(data);
   return run.waitForReaders(BACKLOG);
 }

@@ -1,16 +1,21 @@
 import type { Context } from "hono";
 import * as v from "valibot";
-import type { Snapshot } from "../../types/api/results.js";
-import type { Fields } from "../core/freeze.js";
-import { ForbiddenError, InvalidRequestError, NotFoundError, ThreadBusyError } from "./errors.js";
-import { respondWithValue } from "./json.js";
-import { type AppEnv, readBody, readQuery, type ServerApp } from "./request.js";
-import { anyValue, checkpointAddress, flag, partialObject, resolveCheckpointId, text } from "./schemas.js";
-import { searchFields, selectFields } from "./search.js";
-import type { GraphService } from "./service.js";
-import type { OwnedThread } from "./thread-store.js";
-import { toCheckpointAddress } from "./view.js";
-import { toGraphUpdate } from "./writes.js";
+import type { Snapshot } from "../../../types/api/results.js";
+import type { ThreadAddress } from "../../../types/api/run-options.js";
+import { END } from "../../core/constants.js";
+import type { Fields } from "../../core/freeze.js";
+import { ForbiddenError, InvalidRequestError, NotFoundError, ThreadBusyError } from "../errors.js";
+import { respondWithValue } from "../json.js";
+import type { Caller } from "../options.js";
+import { type AppEnv, readBody, readQuery, type ServerApp } from "../request.js";
+import { endTurn } from "../runs/end-turn.js";
+import { createSeed, getLastSettings } from "../runs/settings.js";
+import { anyValue, checkpointAddress, flag, partialObject, resolveCheckpointId, text } from "../schemas.js";
+import { searchFields, selectFields } from "../search.js";
+import type { GraphService } from "../service.js";
+import { checkIdentity, type OwnedThread, requireAssistant, requireOwner } from "../thread-store.js";
+import { toCheckpointAddress } from "../view.js";
+import { toGraphUpdate } from "../writes.js";
 
 /** The state of a thread on which nothing has run. */
 const EMPTY_STATE = {
@@ -49,7 +54,8 @@ export function addStateRoutes(app: ServerApp, service: GraphService): void {
     service.threads.get(c.var.caller.owner, c.req.param("thread") ?? "");
   const respondWithState = async (c: Context<AppEnv>, checkpointId?: string, select?: string[]): Promise<Response> => {
     const thread = await getThread(c);
-    const snapshot = await thread.assistant?.graph.getState({ threadId: thread.id, checkpointId });
+    const address = { threadId: thread.id, checkpointId };
+    const snapshot = await service.threads.read(thread, async () => thread.assistant?.graph.getState(address));
     if (!snapshot && checkpointId !== undefined) throw new NotFoundError("checkpoint", checkpointId);
     const state = describeState(service, thread, snapshot, checkpointId === undefined);
     return respondWithValue(selectStateFields(state, select));
@@ -65,37 +71,52 @@ export function addStateRoutes(app: ServerApp, service: GraphService): void {
   });
 
   app.post("/threads/:thread/history", async (c) => {
-    const thread = await getThread(c);
     const { limit = 10, before, checkpoint, select } = await readBody(c, historyBody);
+    const thread = await getThread(c);
     if (checkpoint !== undefined)
       throw new InvalidRequestError("History takes no checkpoint id. Pass it as before, or to getState.");
     const states: Fields[] = [];
-    for await (const snapshot of thread.assistant?.graph.getStateHistory({ threadId: thread.id, limit, before }) ??
-      []) {
-      const isLatest = before === undefined && states.length === 0;
-      states.push(selectStateFields(describeState(service, thread, snapshot, isLatest), select));
-    }
+    await service.threads.read(thread, async () => {
+      for await (const snapshot of thread.assistant?.graph.getStateHistory({ threadId: thread.id, limit, before }) ??
+        []) {
+        const isLatest = before === undefined && states.length === 0;
+        states.push(selectStateFields(describeState(service, thread, snapshot, isLatest), select));
+      }
+    });
     return respondWithValue(states);
   });
 
   app.post("/threads/:thread/state", async (c) => {
-    const { id: threadId, owner, assistant } = await getThread(c);
-    if (!service.settings.allow.edits) throw new ForbiddenError("Editing the state", "edits");
     const body = await readBody(c, editBody);
-    if (!assistant)
-      throw new InvalidRequestError(
-        `Thread '${threadId}' has no graph yet. Create it with a graphId, or run one on it.`,
-      );
-    if (service.runs.listActive(owner, threadId).length > 0) throw new ThreadBusyError(threadId);
-    const address = { threadId, checkpointId: resolveCheckpointId(body.checkpoint, body.checkpoint_id) };
-    const { confirm } = await service.threads.claim(owner, threadId, assistant, false);
-    const readState = async () => (await assistant.graph.getState(address))?.values;
-    const update = await toGraphUpdate(assistant, body.values, "edit", readState);
-    const options = { asNode: body.as_node, context: c.var.caller.context };
-    const { checkpointId } = await assistant.graph.updateState(address, update, options, { admit: confirm });
-    const checkpoint = toCheckpointAddress(threadId, checkpointId);
+    const thread = await getThread(c);
+    const address = { threadId: thread.id, checkpointId: resolveCheckpointId(body.checkpoint, body.checkpoint_id) };
+    const onlyEnds = body.as_node === END && (body.values ?? address.checkpointId) === undefined;
+    if (!onlyEnds && !service.settings.allow.edits) throw new ForbiddenError("Editing the state", "edits");
+    if (service.runs.listActive(thread.owner, thread.id).length > 0) throw new ThreadBusyError(thread.id);
+    const { checkpointId } = await (onlyEnds
+      ? endTurn(thread)
+      : editState(service, c.var.caller, thread, address, body));
+    const checkpoint = toCheckpointAddress(thread.id, checkpointId);
     return respondWithValue({ configurable: checkpoint, checkpoint, checkpoint_id: checkpointId });
   });
+}
+
+async function editState(
+  { threads }: GraphService,
+  caller: Caller,
+  thread: OwnedThread,
+  address: ThreadAddress,
+  { values, as_node: asNode }: v.InferOutput<typeof editBody>,
+): Promise<Snapshot> {
+  requireOwner(thread, "edit it");
+  const assistant = requireAssistant(thread);
+  const { graph, createContext } = assistant;
+  const update = await threads.read(thread, () =>
+    toGraphUpdate(assistant, values, "edit", () => graph.getState(address)),
+  );
+  const { seed } = await createSeed(assistant, caller, thread, getLastSettings(thread));
+  const context = createContext ? await createContext(seed) : caller.context;
+  return graph.updateState(address, update, { asNode, context }, { admit: (now) => checkIdentity(thread, now) });
 }
 
 /** A cancelled run stores that status only once its nodes have returned, and clients are told of it before. */

@@ -1,14 +1,14 @@
 import * as v from "valibot";
-import type { Fields } from "../core/freeze.js";
-import { compareCodePoints } from "../core/order.js";
-import { HttpError, InvalidRequestError, ThreadBusyError } from "./errors.js";
-import { respondWithValue } from "./json.js";
-import { toClientMetadata, toStoredMetadata } from "./metadata.js";
-import { readBody, readQuery, type ServerApp } from "./request.js";
-import { anyObject, identifier, oneOf, oneOrMany, parseField, partialObject, text, unsupported } from "./schemas.js";
-import { paginate, searchFields, selectFields } from "./search.js";
-import type { GraphService } from "./service.js";
-import { GRAPH_KEY, type OwnedThread } from "./thread-store.js";
+import type { Fields } from "../../core/freeze.js";
+import { compareCodePoints } from "../../core/order.js";
+import { HttpError, InvalidRequestError, NotFoundError, ThreadBusyError } from "../errors.js";
+import { respondWithValue } from "../json.js";
+import { toClientMetadata, toStoredMetadata } from "../metadata.js";
+import { readBody, readQuery, type ServerApp } from "../request.js";
+import { anyObject, identifier, oneOf, oneOrMany, parseField, partialObject, text, unsupported } from "../schemas.js";
+import { paginate, searchFields, selectFields } from "../search.js";
+import type { GraphService } from "../service.js";
+import { GRAPH_KEY, type OwnedThread, requireOwner } from "../thread-store.js";
 
 /** A thread's metadata. Under two of its names, the protocol means the thread's graph. */
 const metadata = v.pipe(
@@ -52,7 +52,12 @@ export function addThreadRoutes(app: ServerApp, service: GraphService): void {
   app.post("/threads/search", async (c) => {
     const query = await readBody(c, threadSearchBody);
     const page = paginate(await searchThreads(service, c.var.caller.owner, query), query);
-    return respondWithValue(await Promise.all(page.map((thread) => describeThread(service, thread, query.select))));
+    const describe = (thread: OwnedThread): Promise<Fields | []> =>
+      describeThread(service, thread, query.select).catch((error) => {
+        if (error instanceof NotFoundError) return [];
+        throw error;
+      });
+    return respondWithValue((await Promise.all(page.map(describe))).flat());
   });
 
   app.get("/threads/:thread", async (c) => {
@@ -63,18 +68,22 @@ export function addThreadRoutes(app: ServerApp, service: GraphService): void {
   });
 
   app.patch("/threads/:thread", async (c) => {
-    const { id, owner, assistant, checkpointer, info } = await threads.get(c.var.caller.owner, c.req.param("thread"));
-    const { graph = assistant?.id, tags = {} } = (await readBody(c, updateBody)).metadata ?? {};
-    if (graph !== assistant?.id) throw new InvalidRequestError("A thread's graph cannot be changed.");
-    await checkpointer.updateThread(id, { metadata: toStoredMetadata(tags, info.metadata) });
+    const { graph, tags = {} } = (await readBody(c, updateBody)).metadata ?? {};
+    const thread = await threads.get(c.var.caller.owner, c.req.param("thread"));
+    requireOwner(thread, "change it");
+    if (graph !== undefined && graph !== thread.assistant?.id)
+      throw new InvalidRequestError("A thread's graph cannot be changed.");
+    await threads.read(thread, () => threads.update(thread, toStoredMetadata(tags, thread.info.metadata)));
     if (c.req.header("prefer") === "return=minimal") return new Response(null, { status: 204 });
-    return respondWithValue(await describeThread(service, await threads.get(owner, id)));
+    return respondWithValue(await describeThread(service, await threads.get(c.var.caller.owner, thread.id)));
   });
 
   app.delete("/threads/:thread", async (c) => {
-    const { id, owner, checkpointer } = await threads.get(c.var.caller.owner, c.req.param("thread"));
+    const thread = await threads.get(c.var.caller.owner, c.req.param("thread"));
+    const { id, owner } = thread;
+    requireOwner(thread, "delete it");
     if (runs.listActive(owner, id).length > 0) throw new ThreadBusyError(id);
-    await checkpointer.deleteThread(id);
+    await threads.delete(thread, () => {});
     service.observer?.onThreadDeleted(id);
     for (const run of runs.list(owner, id)) if (!run.isActive) runs.delete(run);
     return new Response(null, { status: 204 });
@@ -117,7 +126,9 @@ async function describeThread(service: GraphService, thread: OwnedThread, select
   const { id, assistant, info } = thread;
   const needsState = !select?.length || select.some((name) => /values|interrupts/.test(name));
   const snapshot =
-    needsState && info.status !== "empty" ? await assistant?.graph.getState({ threadId: id }) : undefined;
+    assistant && needsState && info.status !== "empty"
+      ? await service.threads.read(thread, () => assistant.graph.getState({ threadId: id }))
+      : undefined;
   const tasks = assistant && snapshot?.interrupts.length ? assistant.view.describeTasks(snapshot) : [];
   const record = {
     thread_id: id,

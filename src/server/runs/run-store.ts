@@ -1,8 +1,7 @@
-import type { Fields } from "../core/freeze.js";
-import { LiveRun } from "../runner/live-run.js";
-import { RunRegistry } from "../runner/run-registry.js";
-import type { Broadcaster } from "./broadcaster.js";
-import { NotFoundError } from "./errors.js";
+import type { Fields } from "../../core/freeze.js";
+import { LiveRun } from "../../runner/live-run.js";
+import { RunRegistry } from "../../runner/run-registry.js";
+import type { EventLog } from "../streams/event-log.js";
 
 /** How many finished runs are kept, and how many characters of their results and events. */
 const MAX_FINISHED_RUNS = 10_000;
@@ -13,9 +12,11 @@ export type ProtocolRunStatus = "pending" | "running" | "success" | "error" | "i
 
 /** Who started a run, and with what. */
 export interface RunDetails {
+  /** The owner of its thread. */
   readonly owner: string;
   readonly assistantId: string;
   readonly strategy: string;
+  readonly isStreamed: boolean;
   readonly metadata: Fields;
 }
 
@@ -31,7 +32,7 @@ export class ServedRun extends LiveRun {
     id: string,
     threadId: string,
     readonly details: RunDetails,
-    readonly events: Broadcaster,
+    readonly events: EventLog,
   ) {
     super(id, threadId);
   }
@@ -84,11 +85,9 @@ export class RunStore {
     this.registry.delete(run);
   }
 
-  /** One of an owner's runs. */
-  get(owner: string, threadId: string | undefined, runId: string): ServedRun {
+  find(threadId: string | undefined, runId: string): ServedRun | undefined {
     const run = this.registry.find(runId);
-    if (run?.details.owner === owner && (threadId ?? run.threadId) === run.threadId) return run;
-    throw new NotFoundError("run", runId);
+    return (threadId ?? run?.threadId) === run?.threadId ? run : undefined;
   }
 
   /** An owner's runs on a thread, oldest first. */
@@ -101,9 +100,20 @@ export class RunStore {
     return this.list(owner, threadId).filter((run) => run.isActive);
   }
 
+  /** The logs of a thread's runs, from its latest on, until the signal aborts. */
+  async *followThread({ owner, id }: { owner: string; id: string }, signal: AbortSignal): AsyncGenerator<EventLog> {
+    const listStarted = (): ServedRun[] => this.list(owner, id).filter(({ status }) => status !== "pending");
+    const seen = new WeakSet(listStarted().slice(0, -1));
+    while (!signal.aborted) {
+      const run = listStarted().find((one) => !seen.has(one));
+      if (!run) await new Promise((resolve) => setTimeout(resolve, 50));
+      else if (seen.add(run)) yield run.events;
+    }
+  }
+
   /** Keeps a finished run for clients that ask later, and deletes the oldest to make room. */
   retain(run: ServedRun): void {
-    const size = run.result.length + run.events.bufferSize + JSON.stringify(run.details.metadata).length;
+    const size = run.result.length + run.events.size + JSON.stringify(run.details.metadata).length;
     this.finished.set(run, size);
     this.finishedSize += size;
     for (const oldest of this.finished.keys()) {

@@ -1,16 +1,18 @@
 import type { Context } from "hono";
-import { quoteNames } from "../core/errors.js";
-import { noop } from "../core/promise.js";
-import { InvalidRequestError } from "./errors.js";
-import type { ProtocolMode } from "./event-mapper.js";
-import { respondWithJson, respondWithValue } from "./json.js";
-import { type AppEnv, readBody, readQuery, type ServerApp } from "./request.js";
-import { type RunBody, runBody, streamModes } from "./run-request.js";
-import type { ServedRun } from "./runs.js";
-import { flag, integer, oneOf, parseField, text } from "./schemas.js";
-import { paginate, searchFields, selectFields } from "./search.js";
-import type { GraphService } from "./service.js";
-import { type ClientRunRequest, startRun } from "./start-run.js";
+import { quoteNames } from "../../core/errors.js";
+import { noop } from "../../core/promise.js";
+import { InvalidRequestError, NotFoundError } from "../errors.js";
+import { respondWithJson, respondWithValue } from "../json.js";
+import { type AppEnv, readBody, readQuery, type ServerApp } from "../request.js";
+import { type RunBody, runBody, streamModes } from "../runs/request.js";
+import type { ServedRun } from "../runs/run-store.js";
+import { type ClientRunRequest, startRun } from "../runs/start.js";
+import { flag, integer, oneOf, parseField, text } from "../schemas.js";
+import { paginate, searchFields, selectFields } from "../search.js";
+import type { GraphService } from "../service.js";
+import { EventResponse } from "../streams/event-response.js";
+import type { ProtocolMode } from "../streams/modes.js";
+import { requireOwner } from "../thread-store.js";
 
 /** What a background run records by default. */
 const BACKGROUND_MODES: readonly ProtocolMode[] = ["values", "updates", "messages-tuple", "custom"];
@@ -26,8 +28,15 @@ export function addRunRoutes(app: ServerApp, service: GraphService): void {
   const { stallMs } = service.settings;
   const addRoute = (method: string, path: string, route: (c: Context<AppEnv>) => Response | Promise<Response>): void =>
     void app.on(method, [`/threads/:thread/runs${path}`, `/runs${path}`], route);
-  const getRun = (c: Context<AppEnv>): ServedRun =>
-    service.runs.get(c.var.caller.owner, c.req.param("thread"), c.req.param("run") ?? "");
+  const getRun = async (c: Context<AppEnv>, cancels = false): Promise<ServedRun> => {
+    const [{ owner }, runId = ""] = [c.var.caller, c.req.param("run")];
+    const run = service.runs.find(c.req.param("thread"), runId);
+    if (run?.details.owner === owner) return run;
+    const thread = run && (await service.threads.find(owner, run.threadId));
+    if (!run || thread?.owner !== run.details.owner) throw new NotFoundError("run", runId);
+    if (cancels) requireOwner(thread, "cancel a run");
+    return run;
+  };
 
   addRoute("POST", "", async (c) => {
     const request = await readRunRequest(c, BACKGROUND_MODES);
@@ -50,16 +59,17 @@ export function addRunRoutes(app: ServerApp, service: GraphService): void {
     return startRun(service, { ...request, isResumable }, (run) => respondWithStream(c, run, { stallMs, cancels }));
   });
 
-  addRoute("GET", "/:run", (c) => respondWithValue(getRun(c).describe()));
+  addRoute("GET", "/:run", async (c) => respondWithValue((await getRun(c)).describe()));
 
-  addRoute("GET", "/:run/join", (c) =>
-    respondWithResult(c, getRun(c), readQuery(c, { cancel_on_disconnect: flag }).cancel_on_disconnect),
-  );
+  addRoute("GET", "/:run/join", async (c) => {
+    const { cancel_on_disconnect: cancels } = readQuery(c, { cancel_on_disconnect: flag });
+    return respondWithResult(c, await getRun(c, cancels), cancels);
+  });
 
-  addRoute("GET", "/:run/stream", (c) => {
-    const run = getRun(c);
+  addRoute("GET", "/:run/stream", async (c) => {
     const query = readQuery(c, { cancel_on_disconnect: flag, stream_mode: streamModes });
     const { cancel_on_disconnect: cancels, stream_mode: modes } = query;
+    const run = await getRun(c, cancels);
     const missing = modes?.filter((mode) => !run.events.modes.has(mode)) ?? [];
     if (missing.length > 0)
       throw new InvalidRequestError(`The run does not record ${quoteNames(missing)}. Start it with that streamMode.`);
@@ -68,7 +78,7 @@ export function addRunRoutes(app: ServerApp, service: GraphService): void {
   });
 
   addRoute("POST", "/:run/cancel", async (c) => {
-    const run = getRun(c);
+    const run = await getRun(c, true);
     const { wait, reason } = readQuery(c, { wait: flag, action: oneOf("interrupt"), reason: text });
     run.cancel(reason ?? "Its owner cancelled it.");
     if (wait) await run.ended;
@@ -118,15 +128,11 @@ function respondWithStream(
   const { stallMs, cancels, lastEventId = -1, modes = run.events.modes } = options;
   const onDisconnect = cancels ? () => run.cancel(DISCONNECTED) : noop;
   const location = toLocationHeader(c, run);
-  const headers = {
-    "content-type": "text/event-stream",
-    "cache-control": "no-store, no-transform",
-    "transfer-encoding": "chunked",
-    "x-accel-buffering": "no",
+  const response = new EventResponse(c.req.raw, stallMs, onDisconnect);
+  void response.follow(run.events, lastEventId, ({ mode }) => !mode || modes.has(mode)).then(() => response.end());
+  // The second header says where the SDK reconnects.
+  return response.toResponse({
     ...location,
-    // Where the SDK reconnects.
     ...(run.events.isResumable && { location: `${location["content-location"]}/stream` }),
-  };
-  const body = run.events.subscribe({ lastEventId, modes, stallMs, signal: c.req.raw.signal, onDisconnect });
-  return new Response(body, { headers });
+  });
 }

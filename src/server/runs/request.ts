@@ -1,13 +1,15 @@
 import * as v from "valibot";
-import { Command } from "../core/command.js";
-import { Send } from "../core/send.js";
-import type { Assistant } from "./assistant.js";
-import { ForbiddenError, InvalidRequestError } from "./errors.js";
-import { PROTOCOL_MODES } from "./event-mapper.js";
+import { Command } from "../../core/command.js";
+import { END } from "../../core/constants.js";
+import { Send } from "../../core/send.js";
+import { toGraphAnswers } from "../approvals.js";
+import type { Assistant } from "../assistant.js";
+import { ForbiddenError, InvalidRequestError } from "../errors.js";
 import {
   anyObject,
   anyValue,
   checkpointAddress,
+  configurable,
   flag,
   integer,
   oneOf,
@@ -15,8 +17,10 @@ import {
   partialObject,
   text,
   unsupported,
-} from "./schemas.js";
-import { type StateReader, toGraphUpdate } from "./writes.js";
+} from "../schemas.js";
+import { PROTOCOL_MODES } from "../streams/modes.js";
+import { isEcho, type StateReader, toGraphUpdate } from "../writes.js";
+import type { RunKind } from "./pauses.js";
 
 /** One stream mode or several. */
 export const streamModes = oneOrMany(oneOf(...PROTOCOL_MODES));
@@ -30,15 +34,15 @@ const sendTarget = v.pipe(
 
 const gotoTarget = v.lazy((value) => (typeof value === "string" ? text : sendTarget));
 
-/** The body of a request that starts a run. */
-export const runBody = partialObject({
+/** The fields of a request that starts a run. */
+const runFields = {
   assistant_id: text,
   input: anyValue,
   command: partialObject({ resume: anyValue, update: v.unknown(), goto: oneOrMany(gotoTarget) }),
   checkpoint: checkpointAddress,
   checkpoint_id: text,
-  config: partialObject({ recursion_limit: integer(1), configurable: checkpointAddress }),
-  context: unsupported("A run's context comes from the server's authorize()."),
+  config: partialObject({ recursion_limit: integer(1), configurable }),
+  context: anyObject,
   metadata: anyObject,
   stream_mode: streamModes,
   stream_subgraphs: flag,
@@ -52,25 +56,36 @@ export const runBody = partialObject({
   strict_resume: flag,
   interrupt_before: unsupported("Pass it to compile()."),
   interrupt_after: unsupported("Pass it to compile()."),
-});
+};
+
+/** The body of such a request. */
+export const runBody = partialObject(runFields);
 
 export type RunBody = v.InferOutput<typeof runBody>;
 
-/** Whether a request brings new input, an answer, or neither. */
-export function getRunKind({ input, command }: RunBody): "input" | "resume" | "continue" {
+/** What a request brings. */
+export function getRunKind({ input, command }: RunBody): RunKind {
   if (input !== undefined && input !== null && !command) return "input";
   return command && "resume" in command ? "resume" : "continue";
+}
+
+/** Whether a request is `goto: END` and nothing else, by which front ends drop a pause. */
+export function isEndOfTurn({ input, command = {} }: RunBody): boolean {
+  const isEmpty = Object.keys(input ?? {}).length === 0 && Object.keys(command).length === 1;
+  return isEmpty && command.goto?.length === 1 && command.goto[0] === END;
 }
 
 /** What the graph is invoked with. It throws if the client may not send that. */
 export async function toGraphInput(assistant: Assistant, body: RunBody, readState: StateReader): Promise<unknown> {
   const { input, command } = body;
   if (!command) return toGraphUpdate(assistant, input ?? null, "input", readState);
-  if (input && (typeof input !== "object" || Object.keys(input).length > 0))
+  if (input && !(await isEcho(assistant, input, readState)))
     throw new InvalidRequestError("A run takes input or command, not both.");
-  const { goto, update, resume } = command;
+  const { goto, update } = command;
   const { allow } = assistant.view;
   if (goto?.length && !allow.goto) throw new ForbiddenError("command.goto", "goto");
   if (Object.keys(update ?? {}).length > 0 && !allow.edits) throw new ForbiddenError("command.update", "edits");
+  const resume =
+    "resume" in command ? toGraphAnswers(command.resume, (await readState())?.interrupts ?? []) : undefined;
   return new Command({ goto, resume, update: await toGraphUpdate(assistant, update, "edit", readState) } as never);
 }

@@ -1,4 +1,4 @@
-import { unrefTimer } from "../core/timers.js";
+import { unrefTimer } from "../../core/timers.js";
 
 /** How many characters may be queued for a client before its run has to wait. */
 const HIGH_WATER_MARK = 2 ** 16;

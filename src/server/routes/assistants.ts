@@ -1,15 +1,15 @@
 import * as v from "valibot";
-import type { GraphDescription } from "../../types/api/description.js";
-import { END, START } from "../core/constants.js";
-import type { Fields } from "../core/freeze.js";
-import { compareCodePoints } from "../core/order.js";
-import { toJsonSchema } from "../core/schema.js";
-import type { Assistant } from "./assistant.js";
-import { respondWithValue } from "./json.js";
-import { readBody, readQuery, type ServerApp } from "./request.js";
-import { anyObject, flag, integer, oneOf, partialObject, text } from "./schemas.js";
-import { paginate, searchFields, selectFields } from "./search.js";
-import type { GraphService } from "./service.js";
+import type { GraphDescription } from "../../../types/api/description.js";
+import { END, START } from "../../core/constants.js";
+import type { Fields } from "../../core/freeze.js";
+import { compareCodePoints } from "../../core/order.js";
+import { toJsonSchema } from "../../core/schema.js";
+import type { Assistant } from "../assistant.js";
+import { respondWithValue } from "../json.js";
+import { readBody, readQuery, type ServerApp } from "../request.js";
+import { anyObject, flag, integer, oneOf, partialObject, text } from "../schemas.js";
+import { paginate, searchFields, selectFields } from "../search.js";
+import type { GraphService } from "../service.js";
 
 const assistantSearchBody = partialObject({
   ...searchFields,
@@ -103,7 +103,7 @@ function toProtocolGraph(
   return { nodes, edges: [...edges, ...[...expanded.values()].flatMap((inner) => inner.edges)] };
 }
 
-function describeSchemas({ id, graph, view }: Assistant): Fields {
+function describeSchemas({ id, graph, view, settingsSchema }: Assistant): Fields {
   // An entrypoint takes and gives any value, not the keys behind it.
   const describe = (part: "input" | "output" | "state") => (graph.isEntrypoint ? {} : graph.describeKeys(part));
   return {
@@ -112,6 +112,7 @@ function describeSchemas({ id, graph, view }: Assistant): Fields {
     output_schema: describe("output"),
     state_schema: describe(view.allow.state ? "state" : "output"),
     config_schema: null,
-    context_schema: (view.allow.state && toJsonSchema(graph.contextSchema, "input")) || null,
+    context_schema:
+      toJsonSchema(settingsSchema ?? (view.allow.state ? graph.contextSchema : undefined), "input") ?? null,
   };
 }

@@ -1,16 +1,20 @@
-import { GraphError, MemoryCheckpointer, type ThreadMetadata } from "../index.js";
-import { type HostedGraph, isAnswerMap, type RunStream } from "../integration/index.js";
-import type { Assistant } from "./assistant.js";
-import { Broadcaster } from "./broadcaster.js";
-import { HttpError, InvalidRequestError, ThreadBusyError, toHttpError } from "./errors.js";
-import { GRAPH_MODES, type ProtocolMode } from "./event-mapper.js";
-import type { Caller } from "./options.js";
-import { checkPauses } from "./pauses.js";
-import { relayRun } from "./relay.js";
-import { getRunKind, type RunBody, toGraphInput } from "./run-request.js";
-import { ServedRun } from "./runs.js";
-import { parseField, resolveCheckpointId, text } from "./schemas.js";
-import type { GraphService } from "./service.js";
+import { GraphError, MemoryCheckpointer, type ThreadMetadata } from "../../index.js";
+import { type HostedGraph, isAnswerMap, type RunStream } from "../../integration/index.js";
+import type { Assistant } from "../assistant.js";
+import { HttpError, InvalidRequestError, ThreadBusyError, toHttpError } from "../errors.js";
+import type { Caller } from "../options.js";
+import { parseField, resolveCheckpointId, text } from "../schemas.js";
+import type { GraphService } from "../service.js";
+import { EventLog } from "../streams/event-log.js";
+import { GRAPH_MODES, type RecordedMode } from "../streams/modes.js";
+import { checkGraph, checkIdentity, GRAPH_KEY, requireOwner } from "../thread-store.js";
+import { checkNewMessages } from "../writes.js";
+import { endTurn } from "./end-turn.js";
+import { checkDiscard, checkPauses } from "./pauses.js";
+import { relayRun, reportToolErrors } from "./relay.js";
+import { getRunKind, isEndOfTurn, type RunBody, toGraphInput } from "./request.js";
+import { ServedRun } from "./run-store.js";
+import { createSeed, getLastSettings, readSettings } from "./settings.js";
 
 /** How many runs may wait for one thread. */
 const MAX_QUEUED_RUNS = 100;
@@ -21,7 +25,7 @@ export interface ClientRunRequest {
   /** Without one, nothing of the run is stored. */
   readonly threadId: string | undefined;
   readonly body: RunBody;
-  readonly modes: readonly ProtocolMode[];
+  readonly modes: readonly RecordedMode[];
   /** Whether its events are buffered for clients that come later. */
   readonly isResumable: boolean;
 }
@@ -38,14 +42,21 @@ export async function startRun<T>(
   request: ClientRunRequest,
   respond: (run: ServedRun) => T,
 ): Promise<T> {
-  const { caller, body, modes, isResumable } = request;
+  const { body, modes, isResumable } = request;
   const assistant = service.getAssistant(parseField(text, body.assistant_id, "assistant_id"));
   const id = crypto.randomUUID();
   const threadId = request.threadId ?? id;
-  const openStream = await prepareStream(service, assistant, request, threadId);
-  const { multitask_strategy: strategy = "reject", metadata = {} } = body;
-  const details = { owner: caller.owner, assistantId: assistant.id, strategy, metadata };
-  const run = new ServedRun(id, threadId, details, new Broadcaster(new Set(modes), isResumable));
+  const { owner, isFork, open } = await prepareStream(service, assistant, request, threadId);
+  const openStream: OpenStream = (signal, whenBusy) =>
+    reportToolErrors(open(signal, whenBusy), service.settings.onError);
+  const ahead = service.runs.listActive(owner, threadId);
+  const isStopped =
+    body.stream_resumable &&
+    ahead.length > 0 &&
+    ahead.every(({ details, events }) => details.isStreamed && !events.hasListeners);
+  const { multitask_strategy: strategy = isStopped ? "interrupt" : "reject", metadata = {} } = body;
+  const details = { owner, assistantId: assistant.id, strategy, metadata, isStreamed: Boolean(body.stream_resumable) };
+  const run = new ServedRun(id, threadId, details, new EventLog(new Set(modes), isResumable));
 
   const isQueued = await enqueueRun(service, run, body);
   let stream = openStream(run.signal, isQueued ? "wait" : "reject");
@@ -66,7 +77,7 @@ export async function startRun<T>(
   }
   if (first) run.status = "running";
   const response = respond(run);
-  void relayRun(service, assistant.view, run, stream, first ?? stream.next());
+  void relayRun(service, assistant.view, run, stream, first ?? stream.next(), isFork);
   return response;
 }
 
@@ -76,45 +87,74 @@ async function prepareStream(
   assistant: Assistant,
   request: ClientRunRequest,
   threadId: string,
-): Promise<OpenStream> {
+): Promise<{ owner: string; isFork: boolean; open: OpenStream }> {
   const { caller, body } = request;
-  const checkpointId = resolveCheckpointId(body.checkpoint, body.checkpoint_id, body.config?.configurable);
-  const { recursionLimit: maxSteps, discardPause } = service.settings;
+  const checkpointId = resolveCheckpointId(
+    body.checkpoint,
+    body.checkpoint_id,
+    body.config?.configurable?.checkpointId,
+  );
+  const { recursionLimit: maxSteps } = service.settings;
   const recursionLimit = body.config?.recursion_limit ?? maxSteps;
   if (recursionLimit > maxSteps)
     throw new InvalidRequestError(`config.recursion_limit must be at most ${maxSteps}, the server's limit.`);
+  const kind = getRunKind(body);
+  const sent = readSettings(assistant, body);
+  const thread =
+    request.threadId === undefined
+      ? undefined
+      : await service.threads.claim(caller.owner, threadId, assistant, body.if_not_exists === "create");
+  const { seed, metadata } = await createSeed(
+    assistant,
+    caller,
+    thread,
+    sent ?? (kind === "input" ? {} : getLastSettings(thread)),
+  );
   const options = {
     threadId,
-    context: caller.context,
+    context: assistant.createContext ? await assistant.createContext(seed) : caller.context,
     recursionLimit,
     subgraphs: body.stream_subgraphs ?? false,
     // The first mode gives the first chunk. An entrypoint has no values before its end.
-    streamMode: [assistant.graph.isEntrypoint ? "tasks" : "values", ...request.modes.map((mode) => GRAPH_MODES[mode])],
+    streamMode: [
+      assistant.graph.isEntrypoint ? "tasks" : "values",
+      ...request.modes.flatMap((mode) => GRAPH_MODES[mode]),
+    ],
   };
 
-  if (request.threadId === undefined) {
+  if (!thread) {
     if (checkpointId !== undefined || getRunKind(body) === "resume")
       throw new InvalidRequestError("A run without a thread has nothing to resume or to fork.");
     const input = await toGraphInput(assistant, body, async () => undefined);
-    return (signal, whenBusy) => toStatelessGraph(assistant).stream(input, { ...options, whenBusy, signal });
+    const open: OpenStream = (signal, whenBusy) =>
+      toStatelessGraph(assistant).stream(input, { ...options, whenBusy, signal });
+    return { owner: caller.owner, isFork: false, open };
   }
 
   const { graph } = assistant;
-  const claim = await service.threads.claim(caller.owner, threadId, assistant, body.if_not_exists === "create");
-  const readState = async () => (await graph.getState({ threadId, checkpointId }))?.values;
-  const input = await toGraphInput(assistant, body, readState);
-  const admit = async (metadata: ThreadMetadata): Promise<void> => {
-    claim.confirm(metadata);
-    await checkPauses(assistant, { threadId, checkpointId }, getRunKind(body) === "input");
-    // Since the request came, another run may have stored a message with the id of a new one, which would replace it.
-    await toGraphInput(assistant, body, readState);
+  const address = { threadId, checkpointId };
+  const isAnswerOnly = kind === "resume" && !body.command?.goto && !body.command?.update;
+  if (!isAnswerOnly || body.multitask_strategy === "interrupt") requireOwner(thread, "start other runs on it");
+  const readState = () => graph.getState(address);
+  const ends = isEndOfTurn(body) && checkpointId === undefined;
+  if (ends) await endTurn(thread);
+  const input = ends ? null : await service.threads.read(thread, () => toGraphInput(assistant, body, readState));
+  const admit = async (now: ThreadMetadata): Promise<void> => {
+    checkIdentity(thread, now);
+    checkGraph(threadId, assistant, now);
+    await checkPauses(assistant, address, kind);
+    if (kind !== "input") return;
+    await checkDiscard(assistant, address);
+    await checkNewMessages(assistant, input, readState);
   };
   const durability = body.durability ?? (body.checkpoint_during === false ? "exit" : undefined);
-  const threadOptions = { ...options, checkpointId, durability, discardPause, metadata: claim.metadata };
-  return (signal, whenBusy) => {
+  const tags = { ...metadata, [GRAPH_KEY]: assistant.id };
+  const threadOptions = { ...options, checkpointId, durability, discardPause: true, metadata: tags };
+  const open: OpenStream = (signal, whenBusy) => {
     const runOptions = { ...threadOptions, whenBusy, signal };
     return graph.stream(input, service.observer?.trackRun(runOptions) ?? runOptions, { admit });
   };
+  return { owner: thread.owner, isFork: checkpointId !== undefined, open };
 }
 
 /** The graph with a checkpointer that lasts for one run, so that it can still pause, and leaves nothing behind. */

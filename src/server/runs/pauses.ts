@@ -1,0 +1,59 @@
+// What a run may do to a pause. These checks are made while the thread is held, so nothing changes meanwhile.
+import type { Snapshot } from "../../../types/api/results.js";
+import type { ThreadAddress } from "../../../types/api/run-options.js";
+import { isApproval } from "../approvals.js";
+import type { Assistant } from "../assistant.js";
+import { ForbiddenError, ThreadPausedError } from "../errors.js";
+
+/** Whether a run brings new input, an answer, or neither. */
+export type RunKind = "input" | "resume" | "continue";
+
+/** Refuses a run that would get around a pause, or pass one a second time. */
+export async function checkPauses(assistant: Assistant, start: ThreadAddress, kind: RunKind): Promise<void> {
+  const { graph, view } = assistant;
+  const { threadId, checkpointId } = start;
+  if (!view.allow.breakpoints && kind !== "input" && waitsWithoutQuestion(await graph.getState(start)))
+    throw new ForbiddenError("Carrying on past a breakpoint", "breakpoints");
+  if (checkpointId === undefined || (view.allow.forks && view.allow.replays)) return;
+  const [latest, chosen] = [await graph.getState({ threadId }), await graph.getState({ threadId, checkpointId })];
+  if (!chosen || checkpointId === latest?.checkpointId) return;
+  if (!view.allow.forks) throw new ForbiddenError("A fork", "forks");
+  // Such a run would have other task ids than the first, so nothing could tell that it repeats what was approved.
+  if (kind === "resume" || (kind === "continue" && waitsWithoutQuestion(chosen)))
+    throw new ForbiddenError("The thread has moved on. Passing its earlier pause once more", "replays");
+  if (chosen.tasks.some(({ answers }) => answers.length > 0) || (await followsPause(assistant, threadId, chosen)))
+    throw new ForbiddenError("A fork from between a pause and the end of its turn", "replays");
+}
+
+/**
+ * Refuses to drop a pause, unless its graph lets clients do that. By default they may drop the approvals of tools, which
+ * they could as well refuse.
+ */
+export async function checkDiscard({ graph, discardPause }: Assistant, start: ThreadAddress): Promise<void> {
+  const snapshot = discardPause ? undefined : await graph.getState(start);
+  if (!snapshot || (snapshot.status !== "paused" && snapshot.interrupts.length === 0)) return;
+  const isAllApprovals = !waitsWithoutQuestion(snapshot) && snapshot.interrupts.every(isApproval);
+  if (discardPause === false || !isAllApprovals) throw new ThreadPausedError();
+}
+
+/** Whether `input: null` would pass a pause: a breakpoint at any depth, or a run that was drained. */
+function waitsWithoutQuestion(snapshot: Snapshot | undefined): boolean {
+  if (snapshot?.status !== "paused") return false;
+  const { atBreakpoint, interrupts, tasks } = snapshot;
+  const isDrained = tasks.some((task) => task.status === "paused" && task.interrupts.length === 0);
+  return atBreakpoint || interrupts.length === 0 || isDrained;
+}
+
+/** Whether a checkpoint has work left that an earlier pause let through. A fork from it would do that work again. */
+async function followsPause({ graph }: Assistant, threadId: string, start: Snapshot): Promise<boolean> {
+  let wanted = start.parentId;
+  if (start.status === "done" || start.source === "input" || wanted === undefined) return false;
+  for await (const older of graph.getStateHistory({ threadId, before: start.checkpointId })) {
+    if (older.checkpointId !== wanted) continue;
+    if (older.status === "paused" || older.interrupts.length > 0) return true;
+    if (older.status === "done" || older.source === "input" || older.parentId === undefined) return false;
+    wanted = older.parentId;
+  }
+  // The start of the turn has been pruned, so nothing shows that it had no pause.
+  return true;
+}
