@@ -1,10 +1,10 @@
-import type { InterruptOf } from "../../types/api/chunks.js";
+import type { InterruptOf, Unfinished } from "../../types/api/chunks.js";
 import type { AnyCommand } from "../../types/api/command.js";
 import type { AnyGraph, CompiledGraph } from "../../types/api/compiled.js";
 import type { Entrypoint, EntrypointInput } from "../../types/api/entrypoint.js";
-import type { Graph as NamedGraph } from "../../types/api/graph.js";
+import type { Graph } from "../../types/api/graph.js";
 import type { Done, Interrupt, Paused } from "../../types/api/results.js";
-import type { RunOptions } from "../../types/api/run-options.js";
+import type { RunOptions, ThreadAddress } from "../../types/api/run-options.js";
 import type { Time } from "../../types/api/waits.js";
 import type { Guard } from "../../types/checks/problem.js";
 import type { InputProblem } from "../../types/checks/run-input.js";
@@ -12,7 +12,12 @@ import type { OutputOf } from "../../types/facts/output.js";
 import type { Literal } from "../../types/util/literal.js";
 
 /** Graphs, by the keys that `start` and the schedules use. */
-export type GraphMap = Readonly<Record<string, AnyGraph>>;
+export type GraphMap = Readonly<Record<string, ServableGraph>>;
+
+/** Any graph but one that is known to have no checkpointer. */
+interface ServableGraph extends AnyGraph {
+  readonly getState?: (thread: ThreadAddress) => unknown;
+}
 
 /** Makes a run's context from its `contextSeed`. */
 export type ContextFactory<Context = unknown> = (
@@ -22,15 +27,15 @@ export type ContextFactory<Context = unknown> = (
 ) => Context | Promise<Context>;
 
 /** What a graph takes and gives. */
-type Signature<Graph> = Graph extends { "~graph": unknown }
-  ? Graph extends CompiledGraph<infer S, infer Nodes, infer Facts, infer _Kept>
+type Signature<G> = G extends { "~graph": unknown }
+  ? G extends CompiledGraph<infer S, infer Nodes, infer Facts, infer _Kept>
     ? {
         input: S["input"];
         context: S["contextIn"];
         result: Done<OutputOf<S, Facts>> | Paused<S["output"], Nodes, InterruptOf<Facts>>;
       }
     : never
-  : Graph extends Entrypoint<
+  : G extends Entrypoint<
         infer Input,
         infer Value,
         infer Context,
@@ -46,23 +51,32 @@ type Signature<Graph> = Graph extends { "~graph": unknown }
         context: Context;
         result: Done<Value> | Paused<undefined, string, Interrupt<string, Ask>>;
       }
-    : Graph extends NamedGraph<infer Input, infer Output, infer Context>
-      ? { input: Input; context: Context; result: Done<Output> | Paused<Partial<Output>> }
+    : G extends Graph<infer Input, infer Output, infer Context>
+      ? { input: Input; context: Context; result: Done<Output> | Paused<Unfinished<Output>> }
       : { input: unknown; context: unknown; result: Done | Paused };
 
 /** The context that a graph takes. */
-export type GraphContext<Graph> = Signature<Graph>["context"];
+export type GraphContext<G> = Signature<G>["context"];
 
-/** An input, checked as the graph's own `invoke` checks it. */
-type CheckedInput<Graph, Input> = Graph extends { "~graph": unknown }
-  ? Graph extends CompiledGraph<infer S, infer Nodes, infer Facts, infer _Kept>
-    ? Guard<InputProblem<Input, S, Nodes, Facts, "saved">, Input>
+/** An input, checked as the graph's own `invoke` checks it. With no `threadId`, no earlier turn can have stored a key. */
+type CheckedInput<G, Input, Id> = G extends { "~graph": unknown }
+  ? G extends CompiledGraph<infer S, infer Nodes, infer Facts, infer _Kept>
+    ? Guard<
+        InputProblem<
+          Input,
+          S,
+          Nodes,
+          Facts,
+          string extends Id ? "saved" : [Id] extends [undefined] ? "nested" : "saved"
+        >,
+        Input
+      >
     : never
-  : Signature<Graph> extends { answer: infer Answer }
+  : Signature<G> extends { answer: infer Answer }
     ? EntrypointInput<Input, Answer, undefined, "saved", string, never>
     : Input;
 
-type AnyInput<Graph> = Signature<Graph>["input"] | (Graph extends { "~graph": unknown } ? Literal : AnyCommand | null);
+type AnyInput<G> = Signature<G>["input"] | (G extends { "~graph": unknown } ? Literal : AnyCommand | null);
 
 /** The options of a run that are stored with it. */
 export type StoredRunOptions = Pick<
@@ -71,9 +85,9 @@ export type StoredRunOptions = Pick<
 >;
 
 /** The third argument of `start`. */
-export interface StartOptions extends StoredRunOptions {
+export interface StartOptions<Id = string> extends StoredRunOptions {
   /** The thread to run on. By default, a new one. */
-  readonly threadId?: string | undefined;
+  readonly threadId?: Id | undefined;
   /** Makes the call safe to repeat: one id starts one run, and a repeat gives that same run. */
   readonly requestId?: string | undefined;
   /** Is stored. The runner's `context` function makes the run's context from it, each time the run starts or wakes. */
@@ -98,9 +112,17 @@ export interface Schedule<Key = string, Input = unknown>
   readonly threadId?: string | undefined;
 }
 
+/** A schedule without a `threadId` starts each run on a new thread, so its input needs every required key. */
+type FirstInput<G> = G extends { "~graph": { spec: { required: infer Key extends string } } }
+  ? { readonly threadId: string } | { readonly input: { readonly [Required in Key]: unknown } }
+  : unknown;
+
 /** Schedules for these graphs, by name. */
 type Schedules<Graphs extends GraphMap> = Readonly<
-  Record<string, { [Key in keyof Graphs]: Schedule<Key, Signature<Graphs[Key]>["input"]> }[keyof Graphs]>
+  Record<
+    string,
+    { [Key in keyof Graphs]: Schedule<Key, Signature<Graphs[Key]>["input"]> & FirstInput<Graphs[Key]> }[keyof Graphs]
+  >
 >;
 
 /** For each graph that has a context, how to make it from a `contextSeed`. */
@@ -145,10 +167,14 @@ export interface StartedRun<Result = Done | Paused> {
 /** Starts, wakes and recovers the runs of some graphs. Any number of runners can share a database. */
 export interface Runner<Graphs extends GraphMap = GraphMap> {
   /** Stores a run, for this runner or another to carry out. The runs of one thread go in order. */
-  start<Key extends keyof Graphs & string, const Input extends AnyInput<Graphs[Key]>>(
+  start<
+    Key extends keyof Graphs & string,
+    const Input extends AnyInput<Graphs[Key]>,
+    Id extends string | undefined = never,
+  >(
     graph: Key,
-    input: CheckedInput<Graphs[Key], Input>,
-    options?: StartOptions,
+    input: CheckedInput<Graphs[Key], Input, Id>,
+    options?: StartOptions<Id>,
   ): Promise<StartedRun<Signature<Graphs[Key]>["result"]>>;
   /** The same as a started run's `result()`. */
   result(runId: string): Promise<Done | Paused>;

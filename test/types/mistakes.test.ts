@@ -57,7 +57,7 @@ describe.each(Object.keys(COMPILERS) as (keyof typeof COMPILERS)[])("TypeScript 
     const exportAll = (text: string) => text.replace(/^(enum|class|type|const) /gm, "export $1 ");
     const files = [
       project.write("exports.ts", exportAll(exported)),
-      ...["define", "choices", "hidden", "named", "waits"].map((name) =>
+      ...["define", "choices", "hidden", "named", "waits", "runner"].map((name) =>
         project.write(`exports-${name}.ts`, exportAll(readFileSync(join(CHECKS, `${name}.ts`), "utf8"))),
       ),
     ];
