@@ -77,15 +77,20 @@ export function describeFile(file: string, options: DescribeOptions = {}): Descr
   return { name, description: describeGraph(graph), others: outermost.filter((other) => other !== name) };
 }
 
-/** The graphs that a file compiles, or else the graphs and builders that it exports. */
-function loadGraphs(path: string, options: DescribeOptions): Map<string, SourceGraph> {
+/** Parses a file, with what it imports, under the settings of its project. */
+export function loadSource(path: string, options: DescribeOptions = {}): { program: ts.Program; file: ts.SourceFile } {
   if (!ts.sys.fileExists(path)) throwInvalidProject(`There is no file ${formatPath(path)}.`);
   const program = createPartialProgram(findOwningProject(path, options), [path]);
   const file = program.getSourceFile(path) ?? throwInvalidProject(`${formatPath(path)} is not a TypeScript file.`);
   const syntax = findSyntaxProblems(program);
   if (syntax.length > 0)
     throwInvalidProject(["Cannot draw with a syntax error.", ...syntax.map(formatProblem)].join("\n"));
+  return { program, file };
+}
 
+/** The graphs that a file compiles, or else the graphs and builders that it exports. */
+function loadGraphs(path: string, options: DescribeOptions): Map<string, SourceGraph> {
+  const { program, file } = loadSource(path, options);
   const checker = getChecker(program);
   const compiled = findGraphs(program, file);
   if (compiled.length > 0) return new Map(compiled.map((graph) => [graph.name, graph]));

@@ -1,8 +1,14 @@
 import type { AttemptInfo, Hooks, RunInfo, TaskInfo } from "../../types/api/hooks.js";
+import type { ChunkSink } from "./chunks.js";
 import { GraphError } from "./errors.js";
 import { type MaybePromise, markHandled } from "./promise.js";
 
 type Hook<Info> = (info: Info, next: () => Promise<unknown>) => Promise<unknown>;
+
+/** The hooks of a tool that also reads the chunks of each run, whoever starts it. */
+export interface WatchingHooks extends Hooks {
+  "~watch"?(threadId: string | undefined): ChunkSink;
+}
 
 /** Runs `work` within the `run` hooks. */
 export function runRunHooks<T>(hooks: readonly Hooks[], info: RunInfo, work: () => MaybePromise<T>): Promise<T> {

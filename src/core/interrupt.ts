@@ -1,4 +1,5 @@
 import { brand } from "./brand.js";
+import type { Schema } from "./schema.js";
 
 /** Thrown through a node's code to leave it early. Catching it changes nothing, since the run has already taken note. */
 class InterruptSignal extends Error {
@@ -29,3 +30,15 @@ export function isInterruptId(text: string): boolean {
  * well. Those whose questions are no longer open are passed over. It has the form of an id, so it is never an answer.
  */
 export const RESENT = "interrupt_0_may_be_resent";
+
+const ANSWER_SCHEMA = Symbol.for("stepgraph.answerSchema");
+
+/** Attaches the schema of its answer to a question that is being asked. Only the asking code knows it, and it is not stored. */
+export function withAnswerSchema<Question extends object>(question: Question, schema: Schema | undefined): Question {
+  return Object.defineProperty(question, ANSWER_SCHEMA, { value: schema });
+}
+
+/** The schema of the answer to a question that the `interrupts` stream mode gave. */
+export function getAnswerSchema(question: object): Schema | undefined {
+  return Reflect.get(question, ANSWER_SCHEMA);
+}

@@ -78,13 +78,13 @@ function createFinalResult(outcome: EntrypointOutput): FinalResult {
   return new FinalResult({ value: outcome.value, save: outcome.save });
 }
 
-function boxSchema(schema: Schema): Schema {
+function boxSchema(schema: Schema): Schema & { readonly inner: Schema } {
   const validate = (box: unknown) =>
     andThen(
       parse(schema, Object(box)[0], "INVALID_INPUT", () => "it fails its schema"),
       (value) => ({ value: [value] }),
     );
-  return { "~standard": { version: 1, vendor: "stepgraph", validate } };
+  return { "~standard": { version: 1, vendor: "stepgraph", validate }, inner: schema };
 }
 
 function toUpdate(result: unknown): unknown {

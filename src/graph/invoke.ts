@@ -2,7 +2,7 @@ import type { RunResult } from "../../types/api/results.js";
 import { CancellationToken, linkSignal } from "../core/cancellation.js";
 import { STREAM_MODES } from "../core/chunks.js";
 import { AbortError, checkChoice, checkOption } from "../core/errors.js";
-import { runRunHooks } from "../core/hooks.js";
+import { runRunHooks, type WatchingHooks } from "../core/hooks.js";
 import { isPromise, noop } from "../core/promise.js";
 import { type AnyStreamOptions, checkRunOptions } from "../core/run-options.js";
 import { setRealTimeout } from "../core/timers.js";
@@ -87,7 +87,8 @@ async function runRoot(
         ? { ...DEFAULT_SETTINGS, executor, context: inherited?.context, contextSchema: inherited?.contextSchema }
         : DEFAULT_SETTINGS;
     const resolving = resolveSettings(program, options, outer);
-    const settings = subscribe(isPromise(resolving) ? await resolving : resolving, sink, 0);
+    const resolved = subscribe(isPromise(resolving) ? await resolving : resolving, sink, 0);
+    const settings = program.hooks.reduce(addWatcher, resolved);
     const work = async (): Promise<RunResult> => {
       if (token.reason) throw token.reason;
       const { run, frame } = await (opener
@@ -110,6 +111,10 @@ async function runRoot(
     unlink?.();
     token.release();
   }
+}
+
+function addWatcher(settings: Settings, hooks: WatchingHooks): Settings {
+  return subscribe(settings, hooks["~watch"]?.(settings.threadId), 0);
 }
 
 async function openUnstored(

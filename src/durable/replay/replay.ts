@@ -9,9 +9,9 @@
 import { groupBy, omitEmpty } from "../../core/collections.js";
 import { GraphError } from "../../core/errors.js";
 import { createId } from "../../core/ids.js";
-import { INTERRUPT_ID_PREFIX } from "../../core/interrupt.js";
+import { INTERRUPT_ID_PREFIX, withAnswerSchema } from "../../core/interrupt.js";
 import { andThen, isPromise, type MaybePromise } from "../../core/promise.js";
-import { omitUnchecked, parse, parseSync } from "../../core/schema.js";
+import { omitUnchecked, parse, parseSync, type Schema } from "../../core/schema.js";
 import type { TaskOutcome } from "../../engine/frame.js";
 import type { Call, Replay, Verb } from "../../engine/ports.js";
 import { Digester } from "../codec/digest.js";
@@ -83,7 +83,12 @@ export class StoredReplay implements Replay {
     // The node's own schema is out of reach too, if no one knows its graph before a node invokes it.
     const isLate =
       !wait && (omitUnchecked(request.schema) || (omitUnchecked(caller.node.answer) && !site.frame.program));
-    this.open({ ...(known ? createRecord() : question), late: isLate ? true : undefined }, value, !question.trial);
+    this.open(
+      { ...(known ? createRecord() : question), late: isLate ? true : undefined },
+      value,
+      !question.trial,
+      request.schema ?? caller.node.answer,
+    );
     return undefined;
   }
 
@@ -195,7 +200,7 @@ export class StoredReplay implements Replay {
   }
 
   /** Stores and announces a question at once, since other work may keep its step from ending for a long time. */
-  private open(question: QuestionRecord, value: unknown, announces: boolean): void {
+  private open(question: QuestionRecord, value: unknown, announces: boolean, answer: Schema | undefined): void {
     const { thread, cursor, caller, site } = this.context;
     const schema = question.wait ? undefined : omitUnchecked(caller.node.ask);
     this.hasOpened = true;
@@ -205,7 +210,7 @@ export class StoredReplay implements Replay {
         this.save(question);
         if (this.calls || !thread.isOnlyTask(cursor)) thread.commitSoon();
         if (announces && !question.wait && !thread.refusal)
-          caller.announce(() => toInterrupt({ question, site }, thread.codec));
+          caller.announce(() => withAnswerSchema(toInterrupt({ question, site }, thread.codec), answer));
       },
     );
     if (isPromise(opening)) this.checks.push(opening.catch((error) => caller.fail(error)));

@@ -3,8 +3,7 @@
 // state costs what its changes cost. For example, a record with the patches `set values.n` and `append values.log`
 // gives a summary with `changed: ["n", "log"]`.
 import type { CheckpointSource, ThreadStatus } from "../../../types/api/results.js";
-import { GraphError } from "../../core/errors.js";
-import { findChangedKeys, type JsonObject } from "../../core/json.js";
+import { findChangedKeys } from "../../core/json.js";
 import { defer } from "../../core/timers.js";
 import type { Patch } from "../delta/diff.js";
 import { Draft } from "../delta/draft.js";
@@ -38,23 +37,31 @@ export class CheckpointReader {
   ) {}
 
   /** The checkpoints after one, oldest first. If the thread has no such checkpoint, it gives all, and `isComplete`. */
-  async list(after = ""): Promise<{ checkpoints: CheckpointSummary[]; isComplete: boolean }> {
+  async list(after = "", visit?: RecordVisitor): Promise<{ checkpoints: CheckpointSummary[]; isComplete: boolean }> {
     const head = await this.manager.loadLatest(this.threadId);
     if (!head) return { checkpoints: [], isComplete: true };
     const reader = this.manager.createReader(this.threadId);
     const seq = Number.parseInt(after, 10);
     const start = after === formatCheckpointId(head.document, seq) ? await reader.load(seq) : undefined;
-    return { checkpoints: await new LogScan(reader, head, start).run(), isComplete: !start };
+    return { checkpoints: await new LogScan(reader, head, start).run(visit), isComplete: !start };
   }
 
-  /** A checkpoint's step and encoded values, without the writes of an unfinished step. */
-  async read(checkpointId: string): Promise<{ step: number; values: JsonObject }> {
-    const head = await this.manager.loadLatest(this.threadId);
-    if (!head) throw new GraphError("UNKNOWN_THREAD", `There is no thread '${this.threadId}'.`);
-    const record: ThreadRecord = await this.manager.createReader(this.threadId).loadCheckpoint(head, checkpointId);
-    return { step: record.step ?? 0, values: record.values ?? {} };
+  /** The thread as of a checkpoint and of each record since, up to a later checkpoint. It begins at the oldest that is kept. */
+  async *listRecords(firstId: string, lastId: string): AsyncGenerator<ThreadRecord> {
+    const [first, last] = [Number.parseInt(firstId, 10), Number.parseInt(lastId, 10)];
+    const reader = this.manager.createReader(this.threadId);
+    const start = await reader.load(first);
+    const draft = new Draft(start?.document ?? {});
+    if (start) yield start.document;
+    for (const { edits } of await reader.readEntries(first + 1, last)) {
+      for (const patch of edits) draft.apply(patch);
+      yield draft.share() as ThreadRecord;
+    }
   }
 }
+
+/** Is shown each record, with its summary if it is a checkpoint. The record changes afterwards, so no part of it may be kept. */
+export type RecordVisitor = (record: ThreadRecord, summary: CheckpointSummary | undefined) => void;
 
 /** What a summary needs to know of its parent. */
 interface ParentOutline {
@@ -79,7 +86,7 @@ class LogScan {
     this.previous = start && toOutline(start.document);
   }
 
-  async run(): Promise<CheckpointSummary[]> {
+  async run(visit: RecordVisitor | undefined): Promise<CheckpointSummary[]> {
     const { reader, head, start } = this;
     const summaries: CheckpointSummary[] = [];
     for (let first = (start?.seq ?? 0) + 1; first <= head.seq; first += BATCH) {
@@ -90,6 +97,7 @@ class LogScan {
         // In format 1, the first stop within a step completed the checkpoint at the step's start.
         else if (shows !== 0 && last) last.status = this.record.status ?? "pending";
         else if (shows === 0 && seq === head.seq) summaries.push(await this.summarize(toCheckpoint(head)));
+        visit?.(this.record, summaries.at(-1) === last ? undefined : summaries.at(-1));
       }
       await new Promise<void>((resolve) => defer(resolve));
     }
@@ -108,12 +116,20 @@ class LogScan {
     else if (part === "values") this.changed.add(String(key));
   }
 
+  /** The parent of the oldest checkpoint, or of a fork, may have been pruned. */
+  private loadIfKept(checkpointId: string): Promise<ThreadRecord | undefined> {
+    return this.reader.loadCheckpoint(this.head, checkpointId).catch((error) => {
+      if (error.code === "UNKNOWN_CHECKPOINT") return undefined;
+      throw error;
+    });
+  }
+
   private async summarize(record: ThreadRecord): Promise<CheckpointSummary> {
     const { mark: [seq = 0, parentSeq = 0] = [], step = 0, status = "pending" } = record;
     const parentId = parentSeq ? formatCheckpointId(record, parentSeq) : undefined;
     // A fork's patches lead from the checkpoint before it in the log, and its changes from the one that it forks.
     const forked: ThreadRecord | undefined =
-      parentId && parentSeq !== this.previous?.seq ? await this.reader.loadCheckpoint(this.head, parentId) : undefined;
+      parentId && parentSeq !== this.previous?.seq ? await this.loadIfKept(parentId) : undefined;
     const parent = forked ? toOutline(forked) : this.previous;
     const changed = forked ? findChangedKeys(forked.values, record.values) : [...this.changed];
     // Format 1 stored no source. There, a checkpoint of the same step as its parent is a fork or a stop.

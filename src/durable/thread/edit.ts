@@ -40,10 +40,17 @@ import { listReroutedNodes, reroute, type StateEdit } from "./reroute.js";
 import type { SendContext } from "./sends.js";
 import { locateTask, readSubgraph } from "./subgraph-edit.js";
 
+/** An update whose values are their schemas' output already, so that no transform changes them again. */
+export class ParsedUpdate {
+  constructor(readonly values: ReadonlyMap<string, unknown>) {}
+}
+
 /** The writes of what `updateState` was given. */
 export async function parseUpdate(state: State, { io }: Program, values: unknown): Promise<readonly Write[]> {
   const [buffer, update] = [new WriteBuffer(), io.toUpdate(values)];
-  if (update !== null && update !== undefined) buffer.addUpdate(state, "updateState", update);
+  if (update instanceof ParsedUpdate)
+    for (const [name, value] of update.values) buffer.addWrite(state, "updateState", name, value, true);
+  else if (update !== null && update !== undefined) buffer.addUpdate(state, "updateState", update);
   return (await buffer.settle()).writes;
 }
 
