@@ -49,6 +49,7 @@ export const COMMANDS: Readonly<Record<string, Subcommand>> = {
       "--port <number>": "The port on 127.0.0.1. With 0, any free one. Default: 2024 if it is free, or else any",
       "--origin <address>": "Let a page of yours, such as http://localhost:5173, call the API",
       "--recursion-limit <steps>": "How many steps a run may take. Default: 1000",
+      "--read-only": "Show the threads in each graph's own checkpointer, and run nothing",
     },
     load: () => import("./dev.js"),
   },

@@ -35,6 +35,7 @@ export interface KeyInfo {
   readonly kind: ChannelKind;
   /** The channel as it was declared. */
   readonly channel: BaseChannel;
+  readonly schema: Schema | undefined;
   readonly output: boolean;
 }
 
@@ -104,6 +105,13 @@ export class HostedGraph {
 
   get description(): GraphDescription {
     return this.#program.description;
+  }
+
+  /** The schema that parses each key of the input, if it has one. An entrypoint's input is the one key `input`. */
+  get inputSchemas(): ReadonlyMap<string, Schema | undefined> {
+    const { inputs } = this.#program;
+    if (this.isEntrypoint) return new Map([["input", Object(inputs.get("input")?.schema).inner]]);
+    return new Map(Array.from(inputs, ([name, { schema }]) => [name, schema]));
   }
 
   /** The schema of the answers to a node's questions. */

@@ -35,7 +35,7 @@ test("a step that is under way has a row of its own, which gives way to the row 
   await call("run?", { input: { value: {} } });
   await expect.poll(rows, { timeout: 20_000 }).toEqual(["stop pending", "input pending"]);
   const [{ id }] = (await call("steps?")).steps;
-  expect(await call(`step?checkpoint=${id}`)).toMatchObject({ values: { log: ["quick"] }, next: ["slow"] });
+  expect(await call(`step?checkpoint=${id}`)).toMatchObject({ values: { log: ["quick"] }, next: [["slow"]] });
   await call("stop?", {});
   await expect.poll(rows, { timeout: 20_000 }).toEqual(["stop cancelled", "input pending"]);
 });
@@ -59,7 +59,7 @@ test("after any runs, edits and forks, the list of steps agrees with the stored 
       const checkpointId = from === null ? undefined : steps[from % steps.length].id;
       if (kind === "edit") await call("edit?", { checkpointId, values: { n, log: ["edited"] }, emptied: [] });
       else await call("run?", { checkpointId, input: kind === "input" ? { value: { n } } : undefined });
-      await vi.waitUntil(async () => !(await call("activity?")).running, { interval: 1, timeout: 20_000 });
+      await vi.waitUntil(async () => !(await call("steps?")).running, { interval: 1, timeout: 20_000 });
       const news = (await call(`steps?after=${steps[1]?.id}`)).steps;
       if (kind !== "continue") expect(news.at(steps.length > 0 ? -2 : -1).kind).toBe(kind);
       steps = [...news, ...steps.slice(1)];

@@ -6,7 +6,7 @@ import { dirname, join } from "node:path";
 
 export const ROOT = join(import.meta.dirname, "../..");
 
-/** A project in a temporary folder with a space in its name. It can import zod and ai. */
+/** A project in a temporary folder with a space in its name. It can import zod, ai and a provider. */
 export function createProject(files: Record<string, string>) {
   const folder = realpathSync(mkdtempSync(join(tmpdir(), "my project ")));
   const write = (name: string, text: string) => {
@@ -15,8 +15,11 @@ export function createProject(files: Record<string, string>) {
   };
   for (const [name, text] of Object.entries({ "package.json": '{ "type": "module" }', ...files })) write(name, text);
   mkdirSync(join(folder, "node_modules"), { recursive: true });
-  for (const name of ["zod", "ai"]) symlinkSync(join(ROOT, "node_modules", name), join(folder, "node_modules", name));
-  return { folder, write, remove: () => rmSync(folder, { recursive: true, force: true }) };
+  for (const name of ["zod", "ai", "@ai-sdk"])
+    symlinkSync(join(ROOT, "node_modules", name), join(folder, "node_modules", name));
+  /** The command brings its own copy to run on, but reading the source needs the package's types. */
+  const install = () => symlinkSync(ROOT, join(folder, "node_modules/stepgraph"));
+  return { folder, write, install, remove: () => rmSync(folder, { recursive: true, force: true }) };
 }
 
 /** Starts the built `stepgraph dev` on a free port. */

@@ -1,13 +1,39 @@
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import type { GraphView } from "../protocol.js";
 import { HIGHLIGHTS, type Highlights } from "./highlights.js";
+import { Notice } from "./parts.js";
 
 const MARGIN = 48;
 /** A drawing starts no smaller than its names can be read at, and is never blown up much. */
 const [READABLE, LARGEST_FIT] = [0.7, 1.3];
 const ZOOM_STEP = 1.25;
 
-/** The graph's drawing, which can be moved and zoomed, with its nodes highlighted. */
-export function Canvas({ svg, highlights }: { svg: string; highlights: Highlights }) {
+/** The graph's drawing, or why there is none. */
+export function Canvas({ graph: { drawing, isPartial }, highlights }: { graph: GraphView; highlights: Highlights }) {
+  if ("problem" in drawing)
+    return (
+      <section aria-label="Graph">
+        <Notice text={`The graph cannot be drawn, but it can be run. ${drawing.problem}`} />
+      </section>
+    );
+  return (
+    <section
+      class={`canvas ${isPartial && drawing.hasGaps ? "unrouted" : ""}`}
+      aria-label="Graph"
+      aria-busy={isPartial}
+    >
+      <Drawing svg={drawing.svg} highlights={highlights} />
+      <output class="note routes">
+        {isPartial
+          ? "Reading routes from the source…"
+          : drawing.hasGaps && "Some routes are known only when it runs, and are not drawn."}
+      </output>
+    </section>
+  );
+}
+
+/** A drawing that can be moved and zoomed, with its nodes highlighted. */
+function Drawing({ svg, highlights }: { svg: string; highlights: Highlights }) {
   const box = useRef<HTMLDivElement>(null);
   const { image, width, height, nodes } = useMemo(() => parseDrawing(svg), [svg]);
   const [scale, setScale] = useState(1);
@@ -51,7 +77,7 @@ export function Canvas({ svg, highlights }: { svg: string; highlights: Highlight
     if (wanted && !ctrlKey && !metaKey) zoom(wanted);
   };
   return (
-    <section class="canvas" aria-label="Graph">
+    <>
       <div
         ref={box}
         class="drawing"
@@ -87,7 +113,7 @@ export function Canvas({ svg, highlights }: { svg: string; highlights: Highlight
           Fit
         </button>
       </footer>
-    </section>
+    </>
   );
 }
 

@@ -1,124 +1,149 @@
+import type { ComponentChildren } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import type { EditAction, GraphView, RunAction, StepRow, StepView, ThreadActivity } from "../protocol.js";
+import type { FailureView } from "../protocol.js";
+import { type EditDraft, EditForm } from "./edit-form.js";
 import { formatDuration, formatNodePath, formatStepTitle, formatTime } from "./format.js";
-import { type DraftState, EditForm, InputForm, QuestionForm } from "./forms.js";
-import { Badge, ErrorAlert, TruncatedList, useAction } from "./parts.js";
+import { ActionButton, useAction } from "./gate.js";
+import { InputForm } from "./input-form.js";
+import type { ShownStep } from "./loading.js";
+import { toOrigin, useDraft, useOpenThread } from "./open-thread.js";
+import { Badge, ErrorAlert, Notice, TruncatedList } from "./parts.js";
+import { Question } from "./question.js";
 import { StepRecord } from "./record.js";
+import type { ThreadTimeline } from "./timeline.js";
 
 interface DetailProps {
-  readonly step: StepRow;
-  readonly view: StepView;
-  readonly graph: GraphView;
-  readonly activity: ThreadActivity;
-  readonly latest: boolean;
-  readonly input: DraftState;
-  /** Sends an action for this thread. With a checkpoint, it forks there. */
-  sendAction(route: "run" | "edit" | "stop", body?: RunAction | EditAction, checkpointId?: string): Promise<unknown>;
+  readonly shown: ShownStep;
+  readonly timeline: ThreadTimeline;
+  /** Stands in place of the buttons, while the thread has a run. */
+  readonly runBar: ComponentChildren;
 }
 
 /** One step, and all that can be done from it. */
-export function Detail({ step, view, graph, activity, latest, input, sendAction }: DetailProps) {
+export function Detail({ shown, timeline, runBar }: DetailProps) {
+  const { step, view, latest } = shown;
+  const { graph, readOnly, send, showStep } = useOpenThread();
   const [form, setForm] = useState<{ kind: "input" | "edit"; at: string }>();
-  const { runAction, error } = useAction();
+  const [unsaved, setUnsaved] = useDraft<EditDraft>("edit");
+  const { runAction, error, clearError } = useAction();
   const body = useRef<HTMLDivElement>(null);
-  const open = form?.at === step.id && !activity.running ? form.kind : undefined;
-  const from = latest ? undefined : step.id;
-  const run = (start: RunAction): Promise<unknown> => sendAction("run", start, from).then(() => setForm(undefined));
-  const save = async (edit: EditAction, thenRun: boolean): Promise<void> => {
-    await sendAction("edit", edit, from);
-    setForm(undefined);
-    if (thenRun) runAction(() => sendAction("run"));
-  };
+  const open = form?.at === step.id ? form.kind : undefined;
+  const origin = toOrigin(shown);
   const close = (): void => {
-    body.current?.focus();
     setForm(undefined);
+    if (latest) showStep(undefined);
+  };
+  // The step is pinned, so that a run of someone else's does not take the form away.
+  const openForm = (kind: "input" | "edit", at = step.id): void => {
+    setForm({ kind, at });
+    showStep(at);
   };
   useEffect(() => {
-    if (open) body.current?.querySelector<HTMLElement>("textarea, input, select, button")?.focus();
+    if (open) body.current?.querySelector<HTMLElement>("form :is(textarea, input, select, button)")?.focus();
   }, [open]);
+  useEffect(() => {
+    if (!latest || runBar) clearError();
+  }, [step.id, !!runBar]);
 
-  const status = latest && activity.running ? "running" : latest || step.status !== "pending" ? step.status : undefined;
   const canGoOn = step.status !== "done" && (view.questions.length === 0 || step.status !== "paused");
-  const cancel = (
-    <button type="button" onClick={close}>
-      Cancel
-    </button>
-  );
-  const renderButton = (label: string, onClick: () => unknown, primary = false) => (
-    <button type="button" class={primary ? "primary" : ""} onClick={onClick}>
-      {label}
-    </button>
-  );
   return (
     // biome-ignore lint/a11y/noStaticElementInteractions: the keys come from the form within
-    <div ref={body} class="body" tabIndex={-1} onKeyDown={({ key }) => key === "Escape" && close()}>
-      <div class="heading">
-        <h2>{formatStepTitle(step)}</h2>
-        {status && (
-          <Badge
-            status={status}
-            lead={step.kind !== "stop" && (status === "paused" || status === "failed") ? "then " : ""}
-          />
-        )}
-      </div>
-      <p class="note facts">
-        {[
-          `Step ${step.step}`,
-          step.ms !== undefined && formatDuration(step.ms),
-          formatTime(view.createdAt),
-          view.next.length > 0 && `next: ${[...new Set(view.next)].join(", ")}`,
-        ]
-          .filter(Boolean)
-          .join(" · ")}
-      </p>
+    <div ref={body} class="body" tabIndex={-1} onKeyDown={({ key }) => key === "Escape" && open && close()}>
+      <StepHeading shown={shown} isRunning={!!runBar} />
+      {runBar}
+      {!runBar && !open && !readOnly && (
+        <div class="buttons">
+          {canGoOn && (
+            <ActionButton primary onClick={() => runAction(() => send({ route: "run", body: origin }))}>
+              {!latest ? "Fork from here" : step.status === "failed" ? "Retry" : "Continue"}
+            </ActionButton>
+          )}
+          {graph.keys.length > 0 && !unsaved && (
+            <ActionButton onClick={() => openForm("edit")}>{latest ? "Edit state" : "Edit and fork"}</ActionButton>
+          )}
+          <ActionButton onClick={() => openForm("input")}>New input</ActionButton>
+        </div>
+      )}
+      {unsaved && open !== "edit" && (
+        <Notice text={`Your edit of step ${unsaved.step.step} has not been saved.`}>
+          <button type="button" onClick={() => openForm("edit", unsaved.step.id)}>
+            Return to the edit
+          </button>
+          <button type="button" onClick={() => setUnsaved(undefined)}>
+            Discard it
+          </button>
+        </Notice>
+      )}
       {open === "edit" && (
-        <EditForm graph={graph} values={view.values} save={save}>
-          {cancel}
-        </EditForm>
+        <EditForm
+          step={step}
+          values={view.values}
+          origin={origin}
+          close={close}
+          // The edit is an action too, and has to end first.
+          run={() => setTimeout(() => runAction(() => send({ route: "run", body: {} })))}
+        />
       )}
       {open === "input" && (
-        <InputForm schema={graph.input} kept={input} run={run}>
-          {cancel}
-          {step.status === "paused" && latest && <span class="note">This drops the pause.</span>}
+        <InputForm origin={origin} onSent={close}>
+          <button type="button" onClick={close}>
+            Cancel
+          </button>
+          {!latest ? (
+            <span class="note">This forks the thread at step {step.step}.</span>
+          ) : (
+            step.status === "paused" && <span class="note">This drops the pause.</span>
+          )}
         </InputForm>
       )}
       {!open && (
         <>
-          {activity.running ? (
-            <div class="buttons">
-              {renderButton("Stop", () => runAction(() => sendAction("stop")))}
-              <span class="note">
-                {activity.nodes.length > 0 && `Running ${activity.nodes.map(formatNodePath).join(", ")}`}
-              </span>
-            </div>
-          ) : (
-            <div class="buttons">
-              {canGoOn &&
-                renderButton(
-                  from ? "Fork from here" : view.error ? "Retry" : "Continue",
-                  () => runAction(() => run({})),
-                  true,
-                )}
-              {graph.keys.length > 0 &&
-                renderButton(from ? "Edit and fork" : "Edit state", () => setForm({ kind: "edit", at: step.id }))}
-              {renderButton("New input", () => setForm({ kind: "input", at: step.id }))}
-            </div>
-          )}
-          <ErrorAlert text={error ?? (latest ? activity.notice : undefined)} />
-          {view.error && <StepError {...view.error} />}
-          {!activity.running && (
+          <ErrorAlert error={error ?? (latest && timeline.notice ? { message: timeline.notice } : undefined)} />
+          <TruncatedList of={view.failures} first={5}>
+            {(failure) => <Failure key={failure.message} {...failure} />}
+          </TruncatedList>
+          <div>
             <TruncatedList of={view.questions} first={10}>
-              {(question) => <QuestionForm key={question.id} question={question} run={run} forks={!latest} />}
+              {(question) => <Question key={question.id} question={question} forkAt={origin.checkpointId} />}
             </TruncatedList>
-          )}
-          <StepRecord view={view} />
+          </div>
+          <StepRecord shown={shown} metadata={timeline.metadata} />
         </>
       )}
     </div>
   );
 }
 
-function StepError({ message, stack }: NonNullable<StepView["error"]>) {
+function StepHeading({ shown: { step, view, latest }, isRunning }: { shown: ShownStep; isRunning: boolean }) {
+  const status = latest && isRunning ? "running" : latest || step.status !== "pending" ? step.status : undefined;
+  const next = view.next.filter((path) => path.length === 1);
+  const facts = [
+    `Step ${step.step}`,
+    step.ms !== undefined && formatDuration(step.ms),
+    formatTime(view.createdAt),
+    next.length > 0 && `next: ${next.map(formatNodePath).join(", ")}`,
+  ];
+  return (
+    <>
+      <div class="heading">
+        <h2>{formatStepTitle(step)}</h2>
+        {status && (
+          <Badge
+            status={status}
+            lead={
+              step.kind !== "stop" && (status === "paused" || status === "failed" || status === "running")
+                ? "then "
+                : ""
+            }
+          />
+        )}
+      </div>
+      <p class="note facts">{facts.filter(Boolean).join(" · ")}</p>
+    </>
+  );
+}
+
+function Failure({ message, stack }: FailureView) {
   return (
     <div class="card failed" role="alert">
       <h3>{message}</h3>

@@ -1,3 +1,5 @@
+import type { JsonPath } from "../../core/json.js";
+import type { TokenUsage } from "../chat.js";
 import type { NodePath, StepRow } from "../protocol.js";
 
 const KIND_LABELS = { input: "Input", edit: "Edit", fork: "Fork" };
@@ -17,6 +19,14 @@ export function formatStepTitle({ kind, status, nodes }: StepRow): string {
 
 export function formatNodePath(path: NodePath): string {
   return path.join(" › ");
+}
+
+export function formatJsonPath(path: JsonPath): string {
+  return path.map((key, index) => (typeof key === "number" ? `[${key}]` : index > 0 ? `.${key}` : key)).join("");
+}
+
+export function formatUsage({ input, output }: TokenUsage): string {
+  return `${formatCount(input, "token")} in, ${output.toLocaleString()} out`;
 }
 
 export function formatDuration(ms: number): string {

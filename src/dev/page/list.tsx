@@ -10,8 +10,11 @@ interface VirtualListProps<T> {
   readonly items: readonly T[];
   /** The chosen item's index, or -1. */
   readonly chosen: number;
-  choose(item: T, index: number): void;
-  children(item: T, index: number): ComponentChildren;
+  /** The chosen item is scrolled into view when this changes, and not whenever it moves. */
+  readonly choice: string | undefined;
+  choose(item: T): void;
+  onNearEnd?(): void;
+  children(item: T): ComponentChildren;
 }
 
 /** A list box for mouse and keyboard. Only the rows in view exist, so its length does not matter. */
@@ -19,7 +22,9 @@ export function VirtualList<T extends { readonly id: string }>({
   label,
   items,
   chosen,
+  choice,
   choose,
+  onNearEnd,
   children,
 }: VirtualListProps<T>) {
   const [box, id] = [useRef<HTMLDivElement>(null), useId()];
@@ -27,13 +32,28 @@ export function VirtualList<T extends { readonly id: string }>({
   const first = Math.max(0, Math.floor(top / ROW) - SPARE_ROWS);
   const rows = items.slice(first, first + Math.ceil(screen.height / ROW) + 2 * SPARE_ROWS);
 
+  // New items must not push away those that the user has scrolled to.
+  const before = useRef(items);
+  useLayoutEffect(() => {
+    const list = box.current;
+    if (list && list.scrollTop > 0) {
+      list.scrollTop += ROW * findShift(before.current, items, Math.floor(list.scrollTop / ROW));
+      setTop(list.scrollTop);
+    }
+    before.current = items;
+  }, [items]);
+
+  useLayoutEffect(() => {
+    if (first + rows.length >= items.length) onNearEnd?.();
+  });
+
   useLayoutEffect(() => {
     const list = box.current;
     if (!list) return;
     const { scrollTop, clientHeight } = list;
     if (chosen >= 0) list.scrollTop = Math.min(chosen * ROW, Math.max(scrollTop, (chosen + 1) * ROW - clientHeight));
     setTop(list.scrollTop);
-  }, [chosen]);
+  }, [choice, chosen >= 0]);
 
   const move = (event: KeyboardEvent): void => {
     const page = Math.floor((box.current?.clientHeight ?? 0) / ROW);
@@ -42,7 +62,7 @@ export function VirtualList<T extends { readonly id: string }>({
     event.preventDefault();
     const index = Math.max(0, Math.min(items.length - 1, chosen + by));
     const item = items[index];
-    if (item) choose(item, index);
+    if (item) choose(item);
   };
   return (
     <div
@@ -66,12 +86,22 @@ export function VirtualList<T extends { readonly id: string }>({
             aria-selected={first + offset === chosen}
             aria-posinset={first + offset + 1}
             aria-setsize={items.length}
-            onClick={() => choose(item, first + offset)}
+            onClick={() => choose(item)}
           >
-            {children(item, first + offset)}
+            {children(item)}
           </div>
         ))}
       </div>
     </div>
   );
+}
+
+/** By how many places the items from `first` on have moved. One of them may have gone to the top, so the median counts. */
+function findShift(before: readonly { id: string }[], after: readonly { id: string }[], first: number): number {
+  const shifts = before
+    .slice(first, first + 5)
+    .map(({ id }, offset) => [after.findIndex((item) => item.id === id), first + offset] as const)
+    .flatMap(([now, then]) => (now < 0 ? [] : [now - then]))
+    .sort((a, b) => a - b);
+  return shifts[Math.floor(shifts.length / 2)] ?? 0;
 }

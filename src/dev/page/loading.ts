@@ -1,37 +1,35 @@
-import type { GraphView, StepView } from "../protocol.js";
+import type { GraphView, StepRow, StepView } from "../protocol.js";
 import { fetchJson, toUrl } from "./api.js";
 import { useLatest, useLive } from "./live.js";
-import { loadTimeline, type ThreadTimeline } from "./timeline.js";
+import { findBase, isMadeByTasks, loadTimeline, type ThreadTimeline } from "./timeline.js";
 
-/** The graph's drawing, and a fuller one once the server has read the source. That one stays across a reload if it can. */
-export function useDrawing(name: string, graph: GraphView): string {
-  const { value } = useLatest(true, [graph], async () => ({
-    quick: graph.svg,
-    full: await fetchJson<string | null>(toUrl("drawing", { graph: name })),
-  }));
-  return (value?.quick === graph.svg && value.full) || graph.svg;
+/** A step with its details. What is shown changes all at once, so that no button stands beside another step's details. */
+export interface ShownStep {
+  readonly step: StepRow;
+  readonly view: StepView;
+  readonly latest: boolean;
+  /** Whether the thread had a run when the step was read. */
+  readonly running: boolean;
+  /** Names the step to the server. */
+  readonly query: Parameters<typeof toUrl>[1] & { readonly thread: string | undefined };
 }
 
 /** A thread's steps, and the details of the one that is pinned, or else of the latest. */
 export function useThread(graph: string, thread: string | undefined, pinned: string | undefined, version: GraphView) {
-  const loaded = useLive<ThreadTimeline | undefined>(
-    (last) => (thread ? loadTimeline(graph, thread, last) : Promise.resolve(undefined)),
-    [thread],
-  );
-  const timeline = loaded.value?.thread === thread ? loaded.value : undefined;
+  const loaded = useLive<ThreadTimeline>(thread, (last, signal) => loadTimeline({ graph, thread }, last, signal));
+  // A thread that has been deleted, or is another graph's, has nothing to show any more.
+  const timeline = loaded.error?.isMissing || loaded.error?.graph ? undefined : loaded.value;
   const steps = timeline?.steps ?? [];
-  const found = pinned === undefined ? -1 : steps.findIndex(({ id }) => id === pinned);
-  const chosen = found < 0 && steps.length > 0 ? 0 : found;
-  const [step, latest, running] = [steps[chosen], chosen === 0, timeline?.activity.running ?? false];
+  const found = steps.find(({ id }) => id === pinned);
+  const step = found ?? steps[0];
+  const [latest, running] = [step === steps[0], timeline?.running ?? false];
 
-  // What is shown changes all at once, so that no button stands beside another step's details.
-  const fetched = useLatest(step !== undefined, [step, running, version], async () => {
+  const fetched = useLatest([step, latest, running, version], async (): Promise<ShownStep | undefined> => {
     if (!step) return undefined;
-    const view = await fetchJson<StepView>(
-      toUrl("step", { graph, thread, checkpoint: step.id, ran: step.ms !== undefined }),
-    );
-    return { thread, step, view, latest, running };
+    const query = { graph, thread, checkpoint: step.id, base: findBase(steps, step)?.id, ran: isMadeByTasks(step) };
+    return { step, latest, running, query, view: await fetchJson<StepView>(toUrl("step", query)) };
   });
-  const shown = step && fetched.value?.thread === thread ? fetched.value : undefined;
-  return { timeline, chosen, shown, error: loaded.error ?? (step && fetched.error) };
+  const shown = step && fetched.value?.query.thread === thread ? fetched.value : undefined;
+  const isPinLost = pinned !== undefined && timeline !== undefined && !found;
+  return { timeline, chosen: step, shown, isPinLost, error: loaded.error ?? (step && fetched.error) };
 }

@@ -1,23 +1,33 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
-import { getMessage } from "../../core/errors.js";
-import type { ThreadRowStatus } from "../protocol.js";
+import type { RefusalView, ThreadRowStatus } from "../protocol.js";
 
 export function Badge({ status, lead = "" }: { status: ThreadRowStatus; lead?: string }) {
   return <span class={`badge ${status}`}>{lead + status}</span>;
 }
 
-export function ErrorAlert({ text }: { text: string | undefined }) {
-  return text ? (
-    <p class="problem" role="alert">
-      {text}
-    </p>
+export function ErrorAlert({ error }: { error: Pick<RefusalView, "message" | "stack"> | undefined }) {
+  return error ? (
+    <div class="problem" role="alert">
+      {error.message}
+      {error.stack && <pre class="well">{error.stack}</pre>}
+    </div>
   ) : null;
+}
+
+/** Says that the page cannot show or do what was expected, with the ways on. */
+export function Notice({ text, children }: { text: string; children?: ComponentChildren }) {
+  return (
+    <div class="card paused notice" role="alert">
+      <p>{text}</p>
+      {children && <div class="buttons">{children}</div>}
+    </div>
+  );
 }
 
 export function Section({ title, children }: { title: string; children: ComponentChildren }) {
   return (
-    <section class="section" aria-label={title}>
+    <section class="section" aria-label={title} tabIndex={-1}>
       <h3>{title}</h3>
       {children}
     </section>
@@ -41,49 +51,5 @@ export function TruncatedList<T>(props: {
         </button>
       )}
     </>
-  );
-}
-
-/** Runs what a button or a form asks for, one at a time, and keeps the reason if it is refused. */
-export function useAction() {
-  const [{ busy, error }, setState] = useState<{ busy?: boolean; error?: string }>({});
-  const runAction = async (work: () => unknown): Promise<void> => {
-    if (busy) return;
-    setState({ busy: true });
-    try {
-      await work();
-      setState({});
-    } catch (thrown) {
-      setState({ error: getMessage(thrown) });
-    }
-  };
-  return { runAction, error };
-}
-
-/** A form that is also sent by Ctrl+Enter, and shows why it was refused. */
-export function Form(props: {
-  label: string;
-  send(button?: string): unknown;
-  buttons: ComponentChildren;
-  children: ComponentChildren;
-}) {
-  const { runAction, error } = useAction();
-  return (
-    <form
-      aria-label={props.label}
-      onSubmit={(event) => {
-        event.preventDefault();
-        runAction(() => props.send(event.submitter?.getAttribute("value") ?? undefined));
-      }}
-      onKeyDown={({ key, ctrlKey, metaKey, currentTarget }) => {
-        if (key === "Enter" && (ctrlKey || metaKey)) currentTarget.querySelector<HTMLElement>("[data-usual]")?.click();
-      }}
-    >
-      {props.children}
-      <div class="ending">
-        <div class="buttons">{props.buttons}</div>
-        <ErrorAlert text={error} />
-      </div>
-    </form>
   );
 }

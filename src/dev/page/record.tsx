@@ -1,49 +1,75 @@
-import type { StateChange, StepView, TaskRow } from "../protocol.js";
+import { isJsonObject, type JsonObject } from "../../core/json.js";
+import type { AnswerView, TaskRow } from "../protocol.js";
+import { Changes } from "./changes.js";
 import { formatDuration, formatNodePath } from "./format.js";
+import type { ShownStep } from "./loading.js";
+import { useOpenThread } from "./open-thread.js";
 import { Section, TruncatedList } from "./parts.js";
-import { JsonContents, JsonTree } from "./value.js";
+import { Subgraphs } from "./subgraphs.js";
+import { JsonTree } from "./value.js";
 
-/** What a step did: its changes, its tasks, and the state after it. */
-export function StepRecord({ view }: { view: StepView }) {
+/** What a step did: the answers that it took, its changes, its tasks and subgraphs, and the state after it. */
+export function StepRecord({ shown, metadata }: { shown: ShownStep; metadata: JsonObject }) {
+  const { thread, showHistory } = useOpenThread();
+  const { answers, changes, tasks, subgraphs, values } = shown.view;
   return (
     <>
+      {answers.length > 0 && (
+        <Section title="Answers">
+          <TruncatedList of={answers} first={10}>
+            {(answer) => <Answer key={answer.id} {...answer} />}
+          </TruncatedList>
+        </Section>
+      )}
       <Section title="Changes">
-        {view.changes.length === 0 && <p class="note">This step left the state as it was.</p>}
-        <TruncatedList of={view.changes} first={20}>
-          {(change) => <Difference key={JSON.stringify(change.path)} change={change} />}
-        </TruncatedList>
+        {changes?.length ? <Changes changes={changes} /> : <p class="note">{explainNoChanges(shown)}</p>}
       </Section>
-      {view.tasks.length > 0 && (
+      {tasks.length > 0 && (
         <Section title="Tasks">
-          <Tasks tasks={view.tasks} />
+          <Tasks tasks={tasks} />
+        </Section>
+      )}
+      {subgraphs.length > 0 && (
+        <Section title="Subgraphs">
+          <Subgraphs shown={shown} />
         </Section>
       )}
       <Section title="State">
-        <JsonContents tree={view.values} open={0} />
+        <TruncatedList of={Object.entries(isJsonObject(values) ? values : {})} first={50}>
+          {([key, value]) => (
+            <div key={key} class="entry">
+              <JsonTree name={key} tree={value} open={0} />
+              <button type="button" class="history" aria-label={`History of ${key}`} onClick={() => showHistory(key)} />
+            </div>
+          )}
+        </TruncatedList>
+      </Section>
+      <Section title="Thread">
+        <JsonTree name="id" tree={thread} />
+        {Object.keys(metadata).length > 0 && <JsonTree name="metadata" tree={metadata} />}
       </Section>
     </>
   );
 }
 
-function Difference({ change: { path, before, after, appended } }: { change: StateChange }) {
-  const name = path.map((key, index) => (typeof key === "number" ? `[${key}]` : index > 0 ? `.${key}` : key)).join("");
-  const verb = appended ? "appended" : before === undefined ? "set" : after === undefined ? "removed" : "replaced";
+function explainNoChanges({ step, view }: ShownStep): string {
+  if (!view.changes) return "The step before this one has been pruned, so its changes are not known.";
+  if (step.kind !== "stop") return "This step left the state as it was.";
+  const inner = view.subgraphs.length > 0 ? " What a subgraph writes arrives here when it ends." : "";
+  return `This step has not changed the state so far.${inner}`;
+}
+
+function Answer({ path, value, answer, isUnused }: AnswerView) {
   return (
     <div class="change">
       <div class="caption">
-        <code>{name}</code>
-        <span class="note">{verb}</span>
+        <code>{formatNodePath(path)}</code>
+        {isUnused && <span class="wrong">not used: the question had changed</span>}
       </div>
-      {before !== undefined && (
-        <del>
-          <JsonTree tree={before} open={0} />
-        </del>
-      )}
-      {after !== undefined && (
-        <ins>
-          <JsonTree tree={after} open={2} />
-        </ins>
-      )}
+      <div class="well">
+        <JsonTree name="question" tree={value} open={0} />
+        <JsonTree name="answer" tree={answer} open={2} />
+      </div>
     </div>
   );
 }

@@ -1,63 +1,112 @@
-import { useState } from "preact/hooks";
-import type { ThreadRow } from "../protocol.js";
+import { useEffect, useState } from "preact/hooks";
+import type { ThreadList, ThreadRowStatus } from "../protocol.js";
 import { fetchJson, post, toUrl } from "./api.js";
 import { formatTime } from "./format.js";
+import { useAction } from "./gate.js";
 import { VirtualList } from "./list.js";
 import { useLive } from "./live.js";
 import { navigate } from "./location.js";
-import { Badge, ErrorAlert, useAction } from "./parts.js";
+import { useOpenThread } from "./open-thread.js";
+import { Badge, ErrorAlert } from "./parts.js";
+import { getSaved, useStore } from "./store.js";
 
-const THREADS_PER_PAGE = 200;
+const THREADS_PER_PAGE = 100;
+const STATUSES: readonly ThreadRowStatus[] = ["running", "paused", "failed", "cancelled", "pending", "done", "empty"];
 /** Its first group is enough to tell threads apart. */
 const UUID = /^([\da-f]{8})(-[\da-f]{4}){3}-[\da-f]{12}$/;
 
-/** A graph's threads, the newest first. */
-export function ThreadsPane({ graph, thread }: { graph: string; thread: string | undefined }) {
+/** A graph's threads, the latest to be active first. `isShown` says that the address names one of them. */
+export function ThreadsPane({ isShown, isRunning }: { isShown: boolean; isRunning: boolean }) {
+  const { name: graph, thread, readOnly } = useOpenThread();
+  const search = getSaved<{ text: string; status: string }>([graph, "search"]);
+  const { text = "", status = "" } = useStore(search) ?? {};
   const [limit, setLimit] = useState(THREADS_PER_PAGE);
-  const { value: threads = [] } = useLive(() => fetchJson<ThreadRow[]>(toUrl("threads", { graph, limit })), [limit]);
-  const { runAction, error } = useAction();
+  const url = toUrl("threads", { graph, text, status: status || undefined, limit });
+  const loaded = useLive<ThreadList>(url, (_, signal) => fetchJson(url, { signal }));
+  const { threads = [], hasMore, searched } = loaded.value ?? loaded.stale ?? {};
+  const setSearch = (change: object): void => {
+    search.set({ text, status, ...change });
+    setLimit(THREADS_PER_PAGE);
+  };
+
+  const { runAction, error, clearError } = useAction();
+  useEffect(clearError, [thread, isRunning]);
   const remove = async (): Promise<void> => {
-    if (!confirm("Delete this thread, with all its steps?")) return;
     await post(toUrl("delete", { graph, thread }));
     navigate({ graph });
   };
   return (
-    <section class="pane threads" aria-label="Threads">
+    <section class="pane threads" aria-label="Threads" aria-busy={!loaded.value && !loaded.error} tabIndex={-1}>
       <header>
         <h2>Threads</h2>
-        {thread && (
-          <button type="button" class="quiet" aria-label="Delete thread" onClick={() => runAction(remove)}>
+        {isShown && !readOnly && (
+          <button
+            type="button"
+            class="quiet"
+            aria-label="Delete thread"
+            onClick={() => confirm("Delete this thread, with all its steps?") && runAction(remove)}
+          >
             Delete
           </button>
         )}
-        <button type="button" onClick={() => navigate({ graph })}>
-          New thread
-        </button>
+        {!readOnly && (
+          <button type="button" onClick={() => navigate({ graph })}>
+            New thread
+          </button>
+        )}
       </header>
-      <ErrorAlert text={error} />
-      {threads.length === 0 && <p class="nothing">Each run that you start is kept here.</p>}
+      <search class="filters">
+        <input
+          type="search"
+          aria-label="Search threads"
+          placeholder="Input, id or key=value"
+          value={text}
+          onInput={({ currentTarget }) => setSearch({ text: currentTarget.value })}
+        />
+        <select
+          aria-label="Filter threads by status"
+          value={status}
+          onChange={({ currentTarget }) => setSearch({ status: currentTarget.value })}
+        >
+          <option value="">All</option>
+          {STATUSES.map((one) => (
+            <option key={one}>{one}</option>
+          ))}
+        </select>
+      </search>
+      <ErrorAlert error={error ?? loaded.error} />
+      {loaded.value?.threads.length === 0 && (
+        <p class="nothing">
+          {text || status
+            ? "No thread matches."
+            : readOnly
+              ? "There is no thread."
+              : "Each run that you start is kept here."}
+        </p>
+      )}
       <VirtualList
+        key={`${text} ${status}`}
         label="Threads"
         items={threads}
         chosen={threads.findIndex(({ id }) => id === thread)}
+        choice={thread}
         choose={({ id }) => navigate({ graph, thread: id })}
+        onNearEnd={() => hasMore && threads.length === limit && setLimit(limit * 2)}
       >
-        {({ id, status, updatedAt }) => (
+        {({ id, status, updatedAt, glimpse }) => (
           <>
-            <div class="lines">
-              <span class="title" title={id}>
-                {id.replace(UUID, "$1")}
+            <div class="lines" title={`${glimpse}\n${id}`.trim()}>
+              <span class={glimpse ? "" : "note"}>{glimpse || "No input"}</span>
+              <span class="note">
+                {formatTime(updatedAt)} · <code>{id.replace(UUID, "$1")}</code>
               </span>
-              <span class="note">{formatTime(updatedAt)}</span>
             </div>
             <Badge status={status} />
           </>
         )}
       </VirtualList>
-      {threads.length === limit && (
-        <button type="button" class="link" onClick={() => setLimit(limit * 2)}>
-          Show older threads
-        </button>
+      {searched && (
+        <p class="nothing">Only the latest {searched.toLocaleString()} were searched. A whole id finds any.</p>
       )}
     </section>
   );

@@ -1,5 +1,7 @@
 import { useState } from "preact/hooks";
 import { isJsonArray, isJsonObject, type Json } from "../../core/json.js";
+import { toChatMessage } from "../chat.js";
+import { formatLiteral, getTypeTag, toGlimpse } from "../glimpse.js";
 import { formatCount } from "./format.js";
 import { TruncatedList } from "./parts.js";
 
@@ -28,9 +30,7 @@ export function JsonTree({ tree, name, open = 1 }: { tree: Json | undefined; nam
     <div class="value">
       <button type="button" class="twist" aria-expanded={shown} onClick={() => setChosen(!shown)}>
         {key}
-        <span class="note">
-          {shown || isJsonArray(tree) || getTypeTag(tree) ? shape.text : formatPreview(shape.entries)}
-        </span>
+        <span class="note">{shown ? shape.text : formatClosed(tree, shape.text, shape.entries)}</span>
       </button>
       {shown && (
         <div class="inner">
@@ -59,8 +59,9 @@ function Entries({ entries, open }: { entries: readonly TreeEntry[]; open: numbe
   );
 }
 
-function Text({ kind, text }: { kind: string; text: string }) {
-  const [limit, setLimit] = useState(LONG_TEXT);
+/** A text, of which a long one shows its `first` characters. */
+export function Text({ kind, text, first = LONG_TEXT }: { kind: string; text: string; first?: number }) {
+  const [limit, setLimit] = useState(first);
   return (
     <span class={`${kind} ${text.length > 60 || text.includes("\n") ? "long" : ""}`}>
       {text.slice(0, limit)}
@@ -73,38 +74,26 @@ function Text({ kind, text }: { kind: string; text: string }) {
   );
 }
 
-function formatPreview(entries: readonly TreeEntry[]): string {
+function formatClosed(tree: Json | undefined, summary: string, entries: readonly TreeEntry[]): string {
+  const message = toChatMessage(tree);
+  if (message) return `${message.role}: ${toGlimpse(tree)}`;
+  if (isJsonArray(tree) || getTypeTag(tree)) return summary;
   const parts = entries.slice(0, 6).map(([key, tree]) => `${key}: ${toShape(tree).text.slice(0, PREVIEW)}`);
   return `{ ${parts.join(", ")}${entries.length > parts.length ? ", …" : ""} }`;
-}
-
-function getTypeTag(tree: Json | undefined): string | undefined {
-  const [key, ...others] = isJsonObject(tree) ? Object.keys(tree) : [];
-  return key?.startsWith("$") && others.length === 0 ? key.slice(1) : undefined;
 }
 
 function toShape(tree: Json | undefined): TreeShape {
   if (isJsonArray(tree)) return { text: formatCount(tree.length, "item"), entries: numberItems(tree) };
   if (!isJsonObject(tree)) return { kind: typeof tree === "string" ? "string" : "literal", text: String(tree) };
-  const tag = getTypeTag(tree);
+  const [tag, literal] = [getTypeTag(tree), formatLiteral(tree)];
+  if (literal !== undefined) return { kind: "literal", text: literal };
   return tag === undefined ? toRecordShape(Object.entries(tree)) : toTaggedShape(tag, tree[`$${tag}`]);
 }
 
 /** What JSON lacks is stored as `{ $Type: parts }`. */
 function toTaggedShape(tag: string, body: Json | undefined): TreeShape {
   const parts = isJsonArray(body) ? body : [];
-  const toLiteral = (text: unknown): TreeShape => ({ kind: "literal", text: String(text) });
   switch (tag) {
-    case "undefined":
-      return toLiteral(undefined);
-    case "number":
-      return toLiteral(body);
-    case "bigint":
-      return toLiteral(`${body}n`);
-    case "Date":
-      return toLiteral(new Date(typeof parts[0] === "number" ? parts[0] : NaN).toJSON() ?? "Invalid Date");
-    case "URL":
-      return toLiteral(parts[0]);
     case "object":
     case "bare":
       return toRecordShape(pairItems(parts));

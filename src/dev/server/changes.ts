@@ -7,6 +7,7 @@ import {
   type Json,
   type JsonPath,
 } from "../../core/json.js";
+import { getTypeTag } from "../glimpse.js";
 import type { StateChange } from "../protocol.js";
 
 /** How two values differ, each difference at the deepest place that holds all of it. */
@@ -27,7 +28,5 @@ export function findChanges(before: Json | undefined, after: Json | undefined, p
 
 /** Below the state's own keys, an object with one key that starts with `$` stands for a Date, a Map or the like. */
 function isRecord(tree: Json | undefined, path: JsonPath): boolean {
-  if (!isJsonObject(tree)) return false;
-  const keys = Object.keys(tree);
-  return path.length === 0 || keys.length !== 1 || !keys[0]?.startsWith("$");
+  return isJsonObject(tree) && (path.length === 0 || getTypeTag(tree) === undefined);
 }

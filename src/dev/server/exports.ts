@@ -7,6 +7,8 @@ import { HostedGraph } from "../../integration/index.js";
 /** What a file offers to `stepgraph dev`. */
 export interface GraphExports {
   readonly graphs: ReadonlyMap<string, HostedGraph>;
+  /** By graph, the export that holds it, followed by its key if that is an object. */
+  readonly paths: ReadonlyMap<string, readonly string[]>;
   /** Its `devContext`: the part of the context that nobody can type into a form. */
   readonly context: unknown;
 }
@@ -15,21 +17,32 @@ export interface GraphExports {
 export async function loadExports(file: string): Promise<GraphExports> {
   const namespace = await import(pathToFileURL(file).href);
   const { default: main, devContext, ...named } = namespace.default?.__esModule ? namespace.default : namespace;
-  const direct: [string, unknown][] = [...Object.entries(named), [main?.name || parse(file).name, main]];
-  const all = [...direct, ...direct.flatMap(([, value]) => (isPlainObject(value) ? Object.entries(value) : []))];
+  const direct = [
+    ...Object.entries(named).map(([name, value]) => ({ name, value, path: [name] })),
+    { name: String(main?.name || parse(file).name), value: main, path: ["default"] },
+  ];
+  const nested = direct.flatMap(({ value: object, path }) =>
+    Object.entries(isPlainObject(object) ? object : {}).map(([name, value]) => ({
+      name,
+      value,
+      path: [...path, name],
+    })),
+  );
+  const all = [...direct, ...nested];
 
-  const graphs = new Map<string, HostedGraph>();
+  const [graphs, paths] = [new Map<string, HostedGraph>(), new Map<string, readonly string[]>()];
   const seen = new Set<unknown>();
-  for (const [name, value] of all) {
+  for (const { name, value, path } of all) {
     const graph = HostedGraph.from(value);
     // Node also gives a CommonJS file's exports as a whole, under this name.
     if (name === "module.exports" || !graph || seen.has(value)) continue;
     seen.add(value);
     if (graphs.has(name)) throw new GraphError("INVALID_GRAPH", `Two graphs are exported as '${name}'. Rename one.`);
     graphs.set(name, graph);
+    paths.set(name, path);
   }
-  if (graphs.size > 0) return { graphs, context: devContext };
-  const [builder] = all.find(([, value]) => typeof Object(value).addNode === "function") ?? [];
+  if (graphs.size > 0) return { graphs, paths, context: devContext };
+  const builder = all.find(({ value }) => typeof Object(value).addNode === "function")?.name;
   const fix = builder
     ? `'${builder}' is a builder: export what its compile() returns`
     : "Add: export const graph = builder.compile()";

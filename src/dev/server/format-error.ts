@@ -1,6 +1,8 @@
 import { sep } from "node:path";
 import { pathToFileURL } from "node:url";
 import { inspect } from "node:util";
+import { AbortError, GraphError } from "../../core/errors.js";
+import { isInterrupt } from "../../core/interrupt.js";
 
 /** Frames of Node, of the compiler and of this package tell the user nothing. */
 const NOISE = ["node:", "(<anonymous>)", "/node_modules/tsx/", "/node_modules/esbuild/"].concat(
@@ -19,4 +21,14 @@ export function formatError(thrown: unknown, seen = new Set<unknown>()): string 
   if (thrown.cause !== undefined && !seen.add(thrown).has(thrown.cause))
     text.push(`Caused by ${formatError(thrown.cause, seen)}`);
   return text.join("\n");
+}
+
+/** What the user's code threw, from within the library's error: in a node, a router, a reducer or a schema. */
+export function formatCause(error: unknown): string | undefined {
+  if (isInterrupt(error) || error instanceof AbortError) return undefined;
+  if (!(error instanceof GraphError)) return formatError(error);
+  if (error.cause instanceof Error || error.code === "NODE_FAILED") return formatCause(error.cause);
+  // An error of the library's own has a stack worth showing only if the user's code made the call.
+  const text = formatError(error);
+  return error.cause === undefined && /^\s+at /m.test(text) ? text : undefined;
 }

@@ -2,6 +2,8 @@ import { Hono } from "hono";
 import { cors } from "hono/cors";
 import { secureHeaders } from "hono/secure-headers";
 
+/** The only address that the server listens on. */
+export const LOOPBACK_ADDRESS = "127.0.0.1";
 const LOOPBACK = /^(localhost|127\.0\.0\.1|\[::1\])(:\d+)?$/i;
 const [NONE, SELF] = [["'none'"], ["'self'"]];
 

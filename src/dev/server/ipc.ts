@@ -1,3 +1,4 @@
+import type { NodePath, PageEvents } from "../protocol.js";
 import type { DevProject } from "./project.js";
 
 /** What a worker is started with. */
@@ -6,16 +7,24 @@ export interface WorkerConfig {
   readonly recursionLimit: number;
   /** The origins of other pages that may call the server. */
   readonly origins: readonly string[];
-  /** Why the last worker ended. This one then loads nothing, and only shows that. */
+  /** It shows the threads of the graphs' own checkpointers, and runs nothing. */
+  readonly readOnly: boolean;
+  /** Why the last worker ended. This one then loads nothing, and only says that. */
   readonly problem?: string | undefined;
 }
 
 /** What a worker sends to its supervisor. The key `stepgraph` sets these apart from messages of the user's code. */
 export type WorkerMessage =
+  | { readonly stepgraph: "listening"; readonly port: number }
   | { readonly stepgraph: "imported"; readonly file: string }
   | { readonly stepgraph: "loaded"; readonly graphs: readonly string[] }
   | { readonly stepgraph: "failed"; readonly problem: string; readonly missing: boolean }
-  | { readonly stepgraph: "reload" };
+  /** Without `nodes`, the thread has no run any more. */
+  | { readonly stepgraph: "activity"; readonly thread: string; readonly nodes: readonly NodePath[] | undefined }
+  | { readonly stepgraph: "changed" | "source" }
+  | ({ readonly stepgraph: "tokens" } & PageEvents["tokens"]);
 
-/** Comes with each socket that a worker is to serve. */
-export const CONNECTION = "stepgraph:connection";
+/** The message is written before this returns, so it arrives even if the user's code then keeps the worker busy. */
+export function sendToSupervisor(message: WorkerMessage): void {
+  if (process.connected) process.send?.(message);
+}

@@ -1,23 +1,41 @@
+import { inspect } from "node:util";
 import type { Hooks, TaskInfo } from "../../../types/api/hooks.js";
 import type { RunOptions } from "../../../types/api/run-options.js";
-import { GraphError, isInterrupt, NodeError } from "../../index.js";
+import { getMessage } from "../../core/errors.js";
+import type { WatchingHooks } from "../../core/hooks.js";
+import { getAnswerSchema } from "../../core/interrupt.js";
+import type { Json } from "../../core/json.js";
+import { Lru } from "../../core/lru.js";
+import { noop } from "../../core/promise.js";
+import { omitUnchecked, type Schema } from "../../core/schema.js";
+import { GraphError, isInterrupt } from "../../index.js";
+import type { AnyChunk, ChunkSink } from "../../integration/index.js";
 import { LiveRun } from "../../runner/live-run.js";
 import { RunRegistry } from "../../runner/run-registry.js";
-import type { NodePath, TaskRow, ThreadActivity } from "../protocol.js";
-import { formatError } from "./format-error.js";
+import type { TaskRow } from "../protocol.js";
+import { Activity } from "./activity.js";
+import { formatCause } from "./format-error.js";
+import { sendToSupervisor } from "./ipc.js";
+import { LiveMessages } from "./live-messages.js";
+import { toFormSchema } from "./schemas.js";
 import type { TraceStore } from "./trace-store.js";
+
+const WATCHED_MODES = new Set(["messages", "interrupts"]);
+const KEPT_SCHEMAS = 1_000;
 
 class MonitoredRun extends LiveRun {
   /** Whether it has started a task. Any other run on its thread is queued, or about to be refused. */
   holdsThread = false;
 }
 
-/** Tracks the runs and tasks that are under way, whether the inspector started them or a client of the API. */
-export class Monitor implements Hooks {
-  private readonly runs = new RunRegistry<MonitoredRun>();
-  private readonly runningTasks = new Set<{ readonly threadId: string; readonly path: NodePath }>();
+/** Records what runs do, whether the inspector started them or a client of the API. */
+export class Monitor implements WatchingHooks {
+  readonly activity = new Activity();
+  /** By question, the schema that its `interrupt` was given. */
+  readonly answerSchemas = new Lru<Schema>(KEPT_SCHEMAS, Infinity);
   /** By thread, why its last run was refused. */
-  private readonly notices = new Map<string, string>();
+  readonly notices = new Map<string, string>();
+  private readonly runs = new RunRegistry<MonitoredRun>();
 
   constructor(
     private readonly traces: TraceStore,
@@ -38,40 +56,39 @@ export class Monitor implements Hooks {
     return { ...options, signal, hooks: [hooks, ...(options.hooks ?? [])] };
   }
 
-  /** The hook that records each task of a tracked run. */
+  /** The hook that records each task. */
   async task(info: TaskInfo, next: () => Promise<unknown>): Promise<unknown> {
     const { threadId = "", checkpointId, kind, node, name } = info;
-    if (checkpointId === undefined || !this.isRunning(threadId)) return next();
+    if (checkpointId === undefined || !this.activity.isRunning(threadId)) return next();
     const path = kind === "task" ? [...info.path, node, name] : [...info.path, name];
+    const end = this.activity.addTask(threadId, path);
     const start = readClock();
-    const record = (status: TaskRow["status"], stack?: string): void =>
-      this.traces.addTask(threadId, checkpointId, { path, status, start, ms: readClock() - start }, stack);
-    const task = { threadId, path };
-    this.runningTasks.add(task);
+    const record = (status: TaskRow["status"]): void =>
+      this.traces.addTask(threadId, checkpointId, { path, status, start, ms: readClock() - start });
     this.onChange();
     try {
       const result = await next();
       record("done");
       return result;
     } catch (error) {
-      if (isInterrupt(error)) record("paused");
-      else record("failed", formatError(error instanceof NodeError ? error.cause : error));
+      record(isInterrupt(error) ? "paused" : "failed");
+      this.recordError(threadId, error);
       throw error;
     } finally {
-      this.runningTasks.delete(task);
+      end();
       this.onChange();
     }
   }
 
-  isRunning(threadId: string): boolean {
-    return this.runs.list(threadId).length > 0;
-  }
-
-  getActivity(threadId: string): ThreadActivity {
-    const running = this.isRunning(threadId);
-    const tasks = [...this.runningTasks].filter((task) => running && task.threadId === threadId);
-    const distinct = new Map(tasks.map(({ path }) => [JSON.stringify(path), path]));
-    return { running, nodes: [...distinct.values()], notice: this.notices.get(threadId) };
+  /** Reads a run's tokens, and its questions as they are asked. */
+  "~watch"(thread = ""): ChunkSink {
+    const messages = new LiveMessages((message) => sendToSupervisor({ stepgraph: "tokens", thread, message }), toJson);
+    const push = ({ type, data, path, node }: AnyChunk): void => {
+      if (!this.activity.isRunning(thread)) return;
+      if (type === "messages") messages.add(Object(data), [...path, node].join(" "));
+      else this.recordQuestion(thread, Object(data));
+    };
+    return { modes: WATCHED_MODES, subgraphs: true, attach: noop, push, waitForReader: () => undefined };
   }
 
   /** Cancels the run that holds a thread. Those that are queued go on. */
@@ -81,6 +98,7 @@ export class Monitor implements Hooks {
   }
 
   private async register(run: MonitoredRun, next: () => Promise<unknown>): Promise<unknown> {
+    const end = this.activity.addRun(run.threadId);
     this.runs.add(run);
     this.notices.delete(run.threadId);
     try {
@@ -89,12 +107,35 @@ export class Monitor implements Hooks {
       // Some answers are checked only when their node runs again. The thread then stays paused, and stores no error.
       if (run.holdsThread && error instanceof GraphError && error.code === "INVALID_ANSWER")
         this.notices.set(run.threadId, error.message);
+      else if (run.holdsThread) this.recordError(run.threadId, error);
       throw error;
     } finally {
       run.end();
       this.runs.delete(run);
+      end();
       this.onChange();
     }
+  }
+
+  private recordError(thread: string, error: unknown): void {
+    const stack = formatCause(error);
+    if (stack) this.traces.addError(thread, getMessage(error), stack);
+  }
+
+  private recordQuestion(thread: string, question: { id: string }): void {
+    const schema = omitUnchecked(getAnswerSchema(question));
+    if (!schema) return;
+    this.answerSchemas.set(question.id, schema, 0);
+    this.traces.setAnswerSchema(thread, question.id, toFormSchema(schema));
+  }
+}
+
+/** A streamed value, which is only there to be looked at. */
+function toJson(value: unknown): Json {
+  try {
+    return JSON.parse(JSON.stringify(value));
+  } catch {
+    return inspect(value);
   }
 }
 

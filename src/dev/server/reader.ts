@@ -1,7 +1,6 @@
 import { parentPort, workerData } from "node:worker_threads";
-import { describeFile } from "../../../codegen/draw.js";
+import { readSource } from "./source.js";
 
-// A thread that describes a file's graphs from their source, since the compiler would hold up every run meanwhile.
+// A thread that reads a file's graphs from their source, since the compiler would hold up every run meanwhile.
 
-const { description, others } = describeFile(workerData);
-parentPort?.postMessage([description, ...others.map((graph) => describeFile(workerData, { graph }).description)]);
+parentPort?.postMessage(readSource(workerData.file, workerData.paths));

@@ -1,58 +1,125 @@
 import type { SqliteDatabase, SqliteStatement } from "../../backends/sqlite/index.js";
-import type { NodePath, TaskRow } from "../protocol.js";
+import type { Json } from "../../core/json.js";
+import type { FormSchema, TaskRow } from "../protocol.js";
 
-const TABLES = `
-  CREATE TABLE IF NOT EXISTS stepgraph_dev_tasks (
-    thread TEXT NOT NULL, checkpoint TEXT NOT NULL, path TEXT NOT NULL, status TEXT NOT NULL,
-    start REAL NOT NULL, ms REAL NOT NULL, stack TEXT
-  );
-  CREATE INDEX IF NOT EXISTS stepgraph_dev_tasks_by_checkpoint ON stepgraph_dev_tasks (thread, checkpoint);
-  CREATE TABLE IF NOT EXISTS stepgraph_dev_edits (thread TEXT, seq INTEGER, PRIMARY KEY (thread, seq));`;
+const TABLES = {
+  tasks: "checkpoint TEXT NOT NULL, path TEXT NOT NULL, status TEXT NOT NULL, start REAL NOT NULL, ms REAL NOT NULL",
+  edits: "seq INTEGER, PRIMARY KEY (thread, seq)",
+  errors: "message TEXT NOT NULL, time REAL NOT NULL, stack TEXT NOT NULL, PRIMARY KEY (thread, message, time)",
+  questions: "id TEXT NOT NULL, answer TEXT NOT NULL, PRIMARY KEY (thread, id)",
+  contexts: "context TEXT NOT NULL, PRIMARY KEY (thread)",
+  inputs: "created REAL NOT NULL, glimpse TEXT NOT NULL, words TEXT NOT NULL, PRIMARY KEY (thread)",
+};
 
-type StoredTask = Omit<TaskRow, "path"> & { readonly path: string; readonly stack: string | null };
+/** A thread's first input, as the list of threads shows it and as a search reads it. */
+export interface InputSummary {
+  readonly glimpse: string;
+  /** In lower case. */
+  readonly words: string;
+}
 
-/** What checkpoints do not record: how long each task took, and where it threw. */
+/** What checkpoints do not record, such as how long each task took and where it threw. */
 export class TraceStore {
-  private readonly insertTask: SqliteStatement;
-  private readonly selectTasks: SqliteStatement;
-  private readonly selectEdit: SqliteStatement;
+  private readonly statements = new Map<string, SqliteStatement>();
 
   constructor(private readonly database: SqliteDatabase) {
-    database.exec(TABLES);
-    this.insertTask = database.prepare("INSERT INTO stepgraph_dev_tasks VALUES (?, ?, ?, ?, ?, ?, ?)");
-    this.selectTasks = database.prepare(
-      "SELECT path, status, start, ms, stack FROM stepgraph_dev_tasks WHERE thread = ? AND checkpoint = ? ORDER BY start",
+    for (const [name, columns] of Object.entries(TABLES))
+      database.exec(`CREATE TABLE IF NOT EXISTS stepgraph_dev_${name} (thread TEXT NOT NULL, ${columns})`);
+    database.exec(
+      "CREATE INDEX IF NOT EXISTS stepgraph_dev_tasks_by_checkpoint ON stepgraph_dev_tasks (thread, checkpoint)",
     );
-    this.selectEdit = database.prepare("SELECT 1 FROM stepgraph_dev_edits WHERE thread = ? AND seq = ?");
   }
 
   /** Records a task under the checkpoint that it started from. */
-  addTask(thread: string, checkpoint: string, { path, status, start, ms }: TaskRow, stack?: string): void {
-    this.insertTask.run(thread, checkpoint, JSON.stringify(path), status, start, ms, stack ?? null);
+  addTask(thread: string, checkpoint: string, { path, status, start, ms }: TaskRow): void {
+    const sql =
+      "INSERT INTO stepgraph_dev_tasks (thread, checkpoint, path, status, start, ms) VALUES (?, ?, ?, ?, ?, ?)";
+    this.prepare(sql).run(thread, checkpoint, JSON.stringify(path), status, start, ms);
   }
 
   /** The tasks that started from a checkpoint, in the order in which they did. */
   listTasks(thread: string, checkpoint: string): TaskRow[] {
-    return this.readTasks(thread, checkpoint).map(({ stack, ...task }) => ({ ...task, path: JSON.parse(task.path) }));
+    const sql =
+      "SELECT path, status, start, ms FROM stepgraph_dev_tasks WHERE thread = ? AND checkpoint = ? ORDER BY start";
+    const rows = this.select<Omit<TaskRow, "path"> & { path: string }>(sql, thread, checkpoint);
+    return rows.map((task) => ({ ...task, path: JSON.parse(task.path) }));
   }
 
-  /** Where a node first threw, in the step after one checkpoint. */
-  findStack(thread: string, checkpoint: string, path: NodePath): string | undefined {
-    const wanted = JSON.stringify(path);
-    return this.readTasks(thread, checkpoint).find((task) => task.path === wanted && task.stack)?.stack ?? undefined;
+  addError(thread: string, message: string, stack: string): void {
+    this.put("errors", thread, message, Date.now(), stack);
+  }
+
+  /** Where an error was thrown. Of several with one message, it is the one nearest to the time of its checkpoint. */
+  findStack(thread: string, message: string, time: number): string | undefined {
+    const sql =
+      "SELECT stack FROM stepgraph_dev_errors WHERE thread = ? AND message = ? ORDER BY abs(time - ?) LIMIT 1";
+    return this.select<{ stack: string }>(sql, thread, message, time)[0]?.stack;
+  }
+
+  setAnswerSchema(thread: string, question: string, schema: FormSchema): void {
+    this.put("questions", thread, question, JSON.stringify(schema));
+  }
+
+  findAnswerSchema(thread: string, question: string): FormSchema | undefined {
+    return this.selectJson(
+      "SELECT answer AS json FROM stepgraph_dev_questions WHERE thread = ? AND id = ?",
+      thread,
+      question,
+    );
+  }
+
+  /** Keeps what was entered as a run's context. What the file exports is no part of it. */
+  setContext(thread: string, context: Json): void {
+    this.put("contexts", thread, JSON.stringify(context));
+  }
+
+  findContext(thread: string): Json | undefined {
+    return this.selectJson("SELECT context AS json FROM stepgraph_dev_contexts WHERE thread = ?", thread);
+  }
+
+  /** `created` tells a thread from an earlier one with the same id. */
+  setInputs(inputs: Iterable<readonly [thread: string, created: number, input: InputSummary]>): void {
+    // Each commit costs more than many rows do.
+    this.database.exec("SAVEPOINT inputs");
+    try {
+      for (const [thread, created, { glimpse, words }] of inputs) this.put("inputs", thread, created, glimpse, words);
+    } finally {
+      this.database.exec("RELEASE inputs");
+    }
+  }
+
+  findInput(thread: string, created: number): InputSummary | undefined {
+    const sql = "SELECT glimpse, words FROM stepgraph_dev_inputs WHERE thread = ? AND created = ?";
+    return this.select<InputSummary>(sql, thread, created)[0];
   }
 
   /** Checkpoints of format 1 do not say whether they are edits. The inspector listed those in a table, by record. */
   isFormat1Edit(thread: string, checkpoint: string): boolean {
-    return Boolean(this.selectEdit.get(thread, Number.parseInt(checkpoint, 10)));
+    const sql = "SELECT 1 FROM stepgraph_dev_edits WHERE thread = ? AND seq = ?";
+    return this.select(sql, thread, Number.parseInt(checkpoint, 10)).length > 0;
   }
 
   deleteThread(thread: string): void {
-    for (const table of ["tasks", "edits"])
-      this.database.prepare(`DELETE FROM stepgraph_dev_${table} WHERE thread = ?`).run(thread);
+    for (const table of Object.keys(TABLES))
+      this.prepare(`DELETE FROM stepgraph_dev_${table} WHERE thread = ?`).run(thread);
   }
 
-  private readTasks(thread: string, checkpoint: string): StoredTask[] {
-    return this.selectTasks.all(thread, checkpoint) as StoredTask[];
+  private put(table: keyof typeof TABLES, ...values: (string | number)[]): void {
+    this.prepare(`INSERT OR REPLACE INTO stepgraph_dev_${table} VALUES (${values.map(() => "?")})`).run(...values);
+  }
+
+  private select<Row>(sql: string, ...values: (string | number)[]): Row[] {
+    return this.prepare(sql).all(...values) as Row[];
+  }
+
+  private selectJson<T>(sql: string, ...values: string[]): T | undefined {
+    const [row] = this.select<{ json: string }>(sql, ...values);
+    return row && JSON.parse(row.json);
+  }
+
+  private prepare(sql: string): SqliteStatement {
+    const statement = this.statements.get(sql) ?? this.database.prepare(sql);
+    this.statements.set(sql, statement);
+    return statement;
   }
 }

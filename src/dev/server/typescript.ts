@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import Module from "node:module";
 import { isAbsolute, sep } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -37,4 +38,12 @@ export function enableTypeScript(loaded: (file: string) => void): void {
     const own = findOwnEntry(specifier);
     return own ? fileURLToPath(own) : reportFile(locate.call(Module, specifier, ...rest));
   };
+}
+
+/** tsx hands `x.mts` to its compiler as `x.ts`, so a syntax error names a file that may not exist. This puts that right. */
+export function restoreFileNames(text: string, loaded: ReadonlySet<string>): string {
+  return text.replace(/^(.+)\.([jt]s)(?=:\d+:\d+: ERROR)/gm, (named, stem: string, extension: string) => {
+    const candidates = ["", "m", "c"].map((format) => `${stem}.${format}${extension}`);
+    return candidates.find((file) => loaded.has(file)) ?? candidates.find((file) => existsSync(file)) ?? named;
+  });
 }

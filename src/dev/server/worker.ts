@@ -1,71 +1,70 @@
+import { once } from "node:events";
 import { createServer } from "node:http";
-import { Socket } from "node:net";
-import { basename, join } from "node:path";
+import type { AddressInfo } from "node:net";
+import { basename } from "node:path";
 import { getRequestListener } from "@hono/node-server";
-import { serveStatic } from "@hono/node-server/serve-static";
 import type { Hono } from "hono";
 import { GraphError } from "../../core/errors.js";
-import { STYLE } from "../../drawing/style.js";
+import { ChangeNotifier } from "./change-notifier.js";
 import { loadExports } from "./exports.js";
 import { formatError } from "./format-error.js";
-import { createGuardedApp } from "./guard.js";
-import { CONNECTION, type WorkerConfig, type WorkerMessage } from "./ipc.js";
-import { Notifier } from "./notifier.js";
+import { createGuardedApp, LOOPBACK_ADDRESS } from "./guard.js";
+import { sendToSupervisor, type WorkerConfig } from "./ipc.js";
 import { createRoutes } from "./routes.js";
-import { enableTypeScript } from "./typescript.js";
+import { enableTypeScript, restoreFileNames } from "./typescript.js";
 import { Workspace } from "./workspace.js";
 
-// The process that runs the user's code. The supervisor starts it, and hands it the connections.
+// The process that runs the user's code. The supervisor starts it, and passes requests to it.
 
 const config: WorkerConfig = JSON.parse(String(process.env.STEPGRAPH_DEV));
 const { project, origins, problem } = config;
-const sendToSupervisor = (message: WorkerMessage): unknown => process.send?.(message);
-const notifier = new Notifier();
-const file = basename(project.file);
+const notifier = new ChangeNotifier();
+const imported = new Set([project.file]);
+
+const app = createGuardedApp(origins).all("*", async (c) => {
+  const routes = await loaded;
+  if (typeof routes === "string") return c.json({ message: `Cannot serve ${basename(project.file)}. ${routes}` }, 503);
+  const response = await routes.fetch(c.req.raw);
+  if (c.req.method !== "GET") notifier.notify();
+  return response;
+});
 
 /** The routes that need the user's graphs, or why there are none. */
-let loaded: Promise<Hono | string> = problem ? reportProblem(problem) : loadRoutes().catch(reportError);
+let loaded: Promise<Hono | string> = listen()
+  .then<Hono | string>(() => (problem ? reportProblem(problem) : loadRoutes()))
+  .catch(reportError);
+
+async function listen(): Promise<void> {
+  // The user's code shares the globals, so Request and Response stay the platform's.
+  const listener = getRequestListener(app.fetch, { overrideGlobalObjects: false });
+  // A busy node may keep a request waiting for any time, and a timer must not then close its connection.
+  const server = createServer({ keepAliveTimeout: 0, requestTimeout: 0, headersTimeout: 0 }, listener);
+  await once(server.listen(0, LOOPBACK_ADDRESS), "listening");
+  sendToSupervisor({ stepgraph: "listening", port: (server.address() as AddressInfo).port });
+}
 
 async function loadRoutes(): Promise<Hono> {
-  enableTypeScript((path) => sendToSupervisor({ stepgraph: "imported", file: path }));
-  const workspace = new Workspace(config, await loadExports(project.file), notifier.notifyChange);
-  const [routes, graphs] = [createRoutes(workspace, notifier.throttle), [...workspace.graphs.keys()]];
-  notifier.publish({ file, graphs });
-  sendToSupervisor({ stepgraph: "loaded", graphs });
+  enableTypeScript((file) => {
+    imported.add(file);
+    sendToSupervisor({ stepgraph: "imported", file });
+  });
+  const workspace = new Workspace(config, await loadExports(project.file), notifier.notify);
+  const routes = createRoutes(workspace, notifier.throttle);
+  sendToSupervisor({ stepgraph: "loaded", graphs: [...workspace.graphs.keys()] });
   return routes;
 }
 
-function reportError(error: unknown): Promise<string> {
-  const text = formatError(error);
+function reportError(error: unknown): string {
+  const text = restoreFileNames(formatError(error), imported);
   return reportProblem(text, !(error instanceof GraphError) && /Cannot find (module|package)/.test(text));
 }
 
-async function reportProblem(why: string, missing = false): Promise<string> {
-  notifier.publish({ file, graphs: [], problem: why });
+function reportProblem(why: string, missing = false): string {
   sendToSupervisor({ stepgraph: "failed", problem: why, missing });
   return why;
 }
 
-const app = createGuardedApp(origins)
-  .on("GET", ["/", "/main.js", "/main.css", "/icon.svg"], serveStatic({ root: join(import.meta.dirname, "inspector") }))
-  .get("/drawing.css", (c) => c.body(STYLE, 200, { "Content-Type": "text/css" }))
-  .get("/inspector/events", (c) => notifier.subscribe(c))
-  .post("/inspector/reload", (c) => c.json(sendToSupervisor({ stepgraph: "reload" })))
-  .all("*", async (c) => {
-    const routes = await loaded;
-    if (typeof routes === "string") return c.json({ message: `Cannot serve ${file}. ${routes}` }, 503);
-    const response = await routes.fetch(c.req.raw);
-    if (c.req.method !== "GET") notifier.notifyChange();
-    return response;
-  });
-
-// The user's code shares the globals, so Request and Response stay the platform's.
-const server = createServer(getRequestListener(app.fetch, { overrideGlobalObjects: false }));
-
-process.on("message", (message, socket) => {
-  if (message === CONNECTION && socket instanceof Socket) server.emit("connection", socket.resume());
-});
 process.on("disconnect", () => process.exit());
 process.on("uncaughtException", (error) => {
-  loaded = reportError(error);
+  loaded = Promise.resolve(reportError(error));
 });

@@ -1,14 +1,12 @@
 import { existsSync } from "node:fs";
-import { setTimeout as sleep } from "node:timers/promises";
 import { END, entrypoint, lastValue, list, START, StateGraph, task } from "stepgraph";
 import { messages } from "stepgraph/ai";
 import { z } from "zod";
-
-// What the browser tests serve. A test lets a node go on by making a file.
+import { waitFor } from "./gates.js";
 
 const inner = new StateGraph({ log: list<string>() })
   .addNode("wait", async (_, { signal, threadId }) => {
-    while (!existsSync(`go-${threadId}`)) await sleep(10, undefined, { signal });
+    await waitFor(`go-${threadId}`, signal);
     return { log: ["waited"] };
   })
   .addEdge(START, "wait")

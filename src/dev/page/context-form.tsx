@@ -1,0 +1,40 @@
+import { useState } from "preact/hooks";
+import type { FieldProblem } from "../protocol.js";
+import { toRefusal } from "./api.js";
+import { type FormDraft, readForm, toDraft, toFormFields } from "./draft.js";
+import { Fields } from "./fields.js";
+import { Problems } from "./form.js";
+import type { ActionRequest, OpenThread } from "./open-thread.js";
+import { sendAction } from "./send.js";
+import { getSaved, useStore } from "./store.js";
+import type { ThreadTimeline } from "./timeline.js";
+
+/** The form for a graph's context, and the way to send an action with it. On a thread, it starts with what the thread last ran with. */
+export function useContextForm(
+  { name, graph, thread }: Pick<OpenThread, "name" | "graph" | "thread">,
+  timeline: ThreadTimeline | undefined,
+) {
+  const getDraft = (id: string | undefined) => getSaved<FormDraft>([name, id, "context"]);
+  const fields = graph.context && toFormFields(graph.context, "context");
+  const draft = useStore(getDraft(thread)) ?? (fields && toDraft(fields, timeline?.context));
+  const [refused, setRefused] = useState<{ thread: string | undefined; problems: readonly FieldProblem[] }>();
+  const send = async (target: string, request: ActionRequest): Promise<void> => {
+    setRefused(undefined);
+    await sendAction({ graph: name, thread: target }, request, fields && readForm(fields, draft)).catch((error) => {
+      setRefused({ thread, problems: toRefusal(error).problems?.filter(({ inContext }) => inContext) ?? [] });
+      throw error;
+    });
+    if (fields) getDraft(target).set(draft);
+  };
+  const form = fields && fields.length > 0 && (
+    <details class="context" open>
+      <summary>
+        Context <span class="note">sent with each run of this thread</span>
+      </summary>
+      <Problems.Provider value={(refused?.thread === thread && refused?.problems) || []}>
+        <Fields fields={fields} draft={draft} onChange={(typed) => getDraft(thread).set(typed)} />
+      </Problems.Provider>
+    </details>
+  );
+  return { form, send };
+}

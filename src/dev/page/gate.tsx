@@ -1,0 +1,66 @@
+// An action changes what lies under the pointer: the next question's Yes takes the place of this one's. So the second
+// click of a double click would approve what nobody has seen. After an action, the buttons for any other rest a moment.
+import { type ComponentChildren, createContext } from "preact";
+import { useContext, useState } from "preact/hooks";
+import type { RefusalView } from "../protocol.js";
+import { toRefusal } from "./api.js";
+import { Store, useStore } from "./store.js";
+
+/** The usual limit of a double click. */
+const REST_MS = 500;
+
+const gate = new Store<"open" | "sending" | "resting">("open");
+let restTimer: number | undefined;
+
+/** Whether the thread has a run, which no other action may join. */
+export const IsRunning = createContext(false);
+
+/** Runs what a button or a form asks for, one at a time, and keeps the reason if it is refused. */
+export function useAction() {
+  const [error, setError] = useState<RefusalView>();
+  const runAction = async (work: () => unknown): Promise<void> => {
+    if (gate.value === "sending") return;
+    const start = performance.now();
+    clearTimeout(restTimer);
+    gate.set("sending");
+    setError(undefined);
+    try {
+      await work();
+      gate.set("resting");
+      restTimer = window.setTimeout(() => gate.set("open"), start + REST_MS - performance.now());
+    } catch (thrown) {
+      gate.set("open");
+      setError(toRefusal(thrown));
+    }
+  };
+  return { runAction, error, clearError: () => setError(undefined) };
+}
+
+interface ActionButtonProps {
+  /** Without it, the button submits its form. */
+  onClick?(): unknown;
+  readonly value?: string;
+  readonly primary?: boolean;
+  /** Ctrl+Enter presses it. */
+  readonly usual?: boolean;
+  readonly duringRuns?: boolean;
+  readonly children: ComponentChildren;
+}
+
+/** It is never `disabled`, since it would then lose the focus. */
+export function ActionButton({ onClick, value, primary, usual, duringRuns, children }: ActionButtonProps) {
+  const [state, isRunning] = [useStore(gate), useContext(IsRunning)];
+  const isHeld = isRunning && !duringRuns;
+  return (
+    <button
+      type={onClick ? "button" : "submit"}
+      class={primary ? "primary" : ""}
+      value={value}
+      data-usual={usual}
+      aria-disabled={isHeld || state !== "open"}
+      onClick={(event) => (isHeld || gate.value !== "open" || event.detail > 1 ? event.preventDefault() : onClick?.())}
+    >
+      {children}
+    </button>
+  );
+}

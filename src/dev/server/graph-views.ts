@@ -1,0 +1,70 @@
+import { once } from "node:events";
+import { Worker } from "node:worker_threads";
+import type { GraphDescription } from "../../../types/api/description.js";
+import { getMessage } from "../../core/errors.js";
+import { hashText } from "../../core/ids.js";
+import { toSvg } from "../../drawing/svg.js";
+import type { HostedGraph } from "../../integration/index.js";
+import { isConversation } from "../../server/messages.js";
+import type { GraphView } from "../protocol.js";
+import { listEditableKeys } from "./edits.js";
+import type { GraphExports } from "./exports.js";
+import { sendToSupervisor } from "./ipc.js";
+import { addRoutes, hasGaps } from "./routes-from-source.js";
+import { fillSchema, getInputFormSchema, toFormSchema } from "./schemas.js";
+import type { SourceFacts } from "./source.js";
+
+const NO_FACTS: SourceFacts = { exports: new Map(), descriptions: [] };
+
+/** Describes the graphs of one file to the page: at once as they are compiled, and later with what their source adds. */
+export class GraphViews {
+  private facts: SourceFacts | undefined;
+  private reading: Promise<void> | undefined;
+
+  constructor(
+    private readonly file: string,
+    private readonly paths: GraphExports["paths"],
+  ) {}
+
+  /** It never waits for the source. The event "source" tells the page when to ask again. */
+  describe(name: string, graph: HostedGraph): GraphView {
+    this.reading ??= this.readSource();
+    const { description, contextSchema, keys } = graph;
+    const [input, context] = [getInputFormSchema(graph), contextSchema && toFormSchema(contextSchema)];
+    const known = {
+      nodes: description.nodes.map((node) => node.name),
+      keys: listEditableKeys(graph),
+      chats: [...keys.values()].filter(isConversation).map((key) => key.name),
+    };
+    const { exports, descriptions } = this.facts ?? NO_FACTS;
+    const source = exports.get(name) ?? {};
+    return {
+      ...known,
+      version: hashText(JSON.stringify([description, input, context, known])),
+      isPartial: !this.facts,
+      drawing: draw(addRoutes(description, source.description, descriptions)),
+      input: fillSchema(input, source.input),
+      context: context && fillSchema(context, source.context),
+      answers: source.answers ?? [],
+    };
+  }
+
+  private async readSource(): Promise<void> {
+    const workerData = { file: this.file, paths: this.paths };
+    try {
+      [this.facts] = await once(new Worker(new URL("dev-reader.js", import.meta.url), { workerData }), "message");
+    } catch (error) {
+      console.error(`Routes and types cannot be read from the source. ${getMessage(error)}`);
+      this.facts = NO_FACTS;
+    }
+    sendToSupervisor({ stepgraph: "source" });
+  }
+}
+
+function draw(description: GraphDescription): GraphView["drawing"] {
+  try {
+    return { svg: toSvg(description, { style: false }), hasGaps: hasGaps(description) };
+  } catch (error) {
+    return { problem: getMessage(error) };
+  }
+}

@@ -1,0 +1,120 @@
+import { type Context, Hono } from "hono";
+import type { Checkpointer, ThreadInfo, ThreadMetadata } from "../../index.js";
+import type { HostedGraph } from "../../integration/index.js";
+import { GRAPH_KEY, OWNER_KEY } from "../../server/thread-store.js";
+import type { ThreadRowStatus, ThreadView } from "../protocol.js";
+import { ThreadAction } from "./actions.js";
+import { Refusal } from "./refusal.js";
+import { listKeyHistory, listSteps } from "./step-rows.js";
+import { StepReader } from "./step-view.js";
+import { readOwnMetadata, ThreadSearch } from "./thread-search.js";
+import type { Workspace } from "./workspace.js";
+
+/** Every thread has this one owner, so the inspector and clients of the API see the same threads. */
+export const DEVELOPER = "developer";
+
+interface GraphTarget {
+  readonly name: string;
+  readonly graph: HostedGraph;
+  readonly checkpointer: Checkpointer;
+}
+
+interface ThreadTarget extends GraphTarget {
+  readonly thread: string;
+  readonly info: ThreadInfo | undefined;
+}
+
+/** The routes with which the page looks at graphs and threads. */
+export function createReadingRoutes(workspace: Workspace): Hono {
+  const { views, traces, monitor, readOnly } = workspace;
+  const searches = new Map<string, ThreadSearch>();
+  const openSearch = ({ name, graph, checkpointer }: GraphTarget): ThreadSearch => {
+    // In a real database, a thread need not say which graph it belongs to.
+    const metadata: ThreadMetadata = readOnly ? {} : { [GRAPH_KEY]: name };
+    const isRunning = (thread: string): boolean => monitor.activity.isRunning(thread);
+    const search = searches.get(name) ?? new ThreadSearch({ graph, checkpointer, metadata, isRunning }, traces);
+    searches.set(name, search);
+    return search;
+  };
+  const openStep = async (c: Context): Promise<StepReader> => {
+    const [{ graph, thread }, { checkpoint = "", base, ran }] = [await findThread(workspace, c), c.req.query()];
+    return new StepReader(graph, thread, traces, { checkpointId: checkpoint, baseId: base, ran: ran === "true" });
+  };
+
+  return new Hono()
+    .get("/graph", (c) => {
+      const { name, graph } = findGraph(workspace, c);
+      return c.json<object>(views.describe(name, graph));
+    })
+    .get("/threads", async (c) => {
+      const [search, { text = "", status, limit }] = [openSearch(findGraph(workspace, c)), c.req.query()];
+      const query = { text, status: status as ThreadRowStatus | undefined, limit: Number(limit) };
+      const found = await search.find(query, c.req.raw.signal);
+      if (!readOnly) search.warmUp();
+      return c.json(found);
+    })
+    .get("/steps", async (c) => {
+      const { graph, thread, info } = await findThread(workspace, c);
+      // If a run ends meanwhile, the page asks again. So steps are never older than the news that their run is over.
+      const running = monitor.activity.isRunning(thread);
+      if (!info && !running) throw new Refusal({ message: `There is no thread '${thread}'.`, isMissing: true });
+      const view: ThreadView = {
+        ...(await listSteps(graph, thread, traces, c.req.query("after"))),
+        running,
+        metadata: info ? readOwnMetadata(info) : {},
+        context: traces.findContext(thread),
+        notice: monitor.notices.get(thread),
+      };
+      return c.json<object>(view);
+    })
+    .get("/history", async (c) => {
+      const [{ graph, thread }, { key = "", after }] = [await findThread(workspace, c), c.req.query()];
+      return c.json(await listKeyHistory(graph, thread, key, after));
+    })
+    .get("/step", async (c) => c.json<object>(await (await openStep(c)).describe()))
+    .get("/subgraph", async (c) => c.json<object>(await (await openStep(c)).describeSubgraph(c.req.query("id") ?? "")));
+}
+
+/** The routes with which the page runs, edits and deletes threads. */
+export function createActionRoutes(workspace: Workspace): Hono {
+  const createAction = async (c: Context): Promise<ThreadAction> => {
+    const { name, graph, thread } = await findThread(workspace, c);
+    return new ThreadAction(workspace, graph, thread, { [OWNER_KEY]: DEVELOPER, [GRAPH_KEY]: name });
+  };
+  return new Hono()
+    .post("/run", async (c) => {
+      await (await createAction(c)).start(await c.req.json());
+      return c.json(null);
+    })
+    .post("/edit", async (c) => {
+      await (await createAction(c)).edit(await c.req.json());
+      return c.json(null);
+    })
+    .post("/delete", async (c) => {
+      const { checkpointer, thread } = await findThread(workspace, c);
+      await checkpointer.deleteThread(thread);
+      workspace.traces.deleteThread(thread);
+      return c.json(null);
+    })
+    .post("/stop", async (c) => {
+      workspace.monitor.stop((await findThread(workspace, c)).thread);
+      return c.json(null);
+    });
+}
+
+function findGraph({ graphs }: Workspace, { req }: Context): GraphTarget {
+  const name = req.query("graph") ?? "";
+  const graph = graphs.get(name);
+  if (!graph?.checkpointer) throw new Refusal({ message: `The file exports no graph '${name}'.` });
+  return { name, graph, checkpointer: graph.checkpointer };
+}
+
+/** All graphs of a file share one database, and none may run on another's thread. */
+async function findThread(workspace: Workspace, c: Context): Promise<ThreadTarget> {
+  const [target, thread] = [findGraph(workspace, c), c.req.query("thread") ?? ""];
+  const info = await target.checkpointer.getThread(thread);
+  const owner = info?.metadata[GRAPH_KEY];
+  if (workspace.readOnly || owner === undefined || owner === target.name) return { ...target, thread, info };
+  const message = `Thread '${thread}' belongs to the graph '${owner}', not to '${target.name}'.`;
+  throw new Refusal({ message, graph: workspace.graphs.has(String(owner)) ? String(owner) : undefined });
+}

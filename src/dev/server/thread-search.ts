@@ -1,0 +1,185 @@
+// Finds threads by the words in their id, their metadata and their first input. No index of the database covers
+// those, so a search walks the threads, the latest first, until it has a page. Each input is read once, and then kept.
+import { getChild, isJsonArray, isJsonObject, isSameJson, type Json, type JsonObject } from "../../core/json.js";
+import { noop } from "../../core/promise.js";
+import { yieldToEventLoop } from "../../core/timers.js";
+import type { Checkpointer, ThreadInfo, ThreadMetadata } from "../../index.js";
+import type { HostedGraph } from "../../integration/index.js";
+import { toClientMetadata } from "../../server/metadata.js";
+import { toChatMessage } from "../chat.js";
+import { formatLiteral, toGlimpse } from "../glimpse.js";
+import type { ThreadList, ThreadRow, ThreadRowStatus } from "../protocol.js";
+import { getInputFormSchema } from "./schemas.js";
+import type { InputSummary, TraceStore } from "./trace-store.js";
+import { readStoredValues } from "./values.js";
+
+/** A real database may hold millions. */
+const MAX_SEARCHED = 50_000;
+/** How much of an input is searched. */
+const MAX_CHARACTERS = 10_000;
+const BATCH = 100;
+const NO_INPUT: InputSummary = { glimpse: "", words: "" };
+
+export interface ThreadQuery {
+  /** Each of its words has to occur. */
+  readonly text: string;
+  readonly status: ThreadRowStatus | undefined;
+  readonly limit: number;
+}
+
+/** Where a graph's threads are. */
+export interface ThreadSource {
+  readonly graph: HostedGraph;
+  readonly checkpointer: Checkpointer;
+  /** What tells them from those of other graphs. */
+  readonly metadata: ThreadMetadata;
+  isRunning(thread: string): boolean;
+}
+
+/** Searches the threads of one graph. */
+export class ThreadSearch {
+  /** The input's keys, each with the value that it has if the input leaves it out. */
+  private defaults: ReadonlyMap<string, Json | undefined> | undefined;
+  private warming: Promise<unknown> | undefined;
+
+  constructor(
+    private readonly source: ThreadSource,
+    private readonly traces: TraceStore,
+  ) {}
+
+  /** `signal` says that nobody waits for the result any more. */
+  async find({ text, status, limit }: ThreadQuery, signal?: AbortSignal): Promise<ThreadList> {
+    const words = text.toLowerCase().split(/\s+/).filter(Boolean);
+    const threads: ThreadRow[] = [];
+    let searched = 0;
+    for await (const batch of this.listBatches(text.trim(), status, words.length > 0 ? Infinity : limit + 1)) {
+      for (const [info, input] of await this.addInputs(batch)) {
+        const row = this.toRow(info, input);
+        if ((status && row.status !== status) || !matches(words, info, input)) continue;
+        if (threads.length === limit) return { threads, hasMore: true };
+        threads.push(row);
+      }
+      searched += batch.length;
+      if (searched >= MAX_SEARCHED + limit || signal?.aborted)
+        return { threads, hasMore: false, searched: MAX_SEARCHED };
+      await yieldToEventLoop();
+    }
+    return { threads, hasMore: false };
+  }
+
+  /** Reads the inputs that are not kept yet, so that the first search is as quick as any other. */
+  warmUp(): void {
+    this.warming ??= (async () => {
+      for await (const batch of this.listBatches("", undefined, Infinity))
+        await this.addInputs(batch).then(yieldToEventLoop);
+    })().catch(noop);
+  }
+
+  /** The thread with exactly this id comes first, however old it is. */
+  private async *listBatches(id: string, status: ThreadQuery["status"], wanted: number): AsyncGenerator<ThreadInfo[]> {
+    const { checkpointer, metadata } = this.source;
+    const named = id ? await checkpointer.getThread(id).catch(noop) : undefined;
+    const isOwn = named && Object.entries(metadata).every(([key, value]) => named.metadata[key] === value);
+    let batch = named && isOwn ? [named] : [];
+    const query = { metadata, status: status === "running" ? "pending" : status, orderBy: "updatedAt" } as const;
+    // The database cannot tell a running thread from one whose process has died.
+    for await (const info of checkpointer.listThreads({
+      ...query,
+      limit: query.status === "pending" ? Infinity : wanted,
+    })) {
+      if (info.threadId !== id) batch.push(info);
+      if (batch.length < BATCH) continue;
+      yield batch;
+      batch = [];
+    }
+    yield batch;
+  }
+
+  private async addInputs(threads: readonly ThreadInfo[]): Promise<(readonly [ThreadInfo, InputSummary])[]> {
+    const read: [string, number, InputSummary][] = [];
+    const addInput = async (info: ThreadInfo): Promise<readonly [ThreadInfo, InputSummary]> => {
+      const [id, created] = [info.threadId, info.createdAt.getTime()];
+      const known = info.status === "empty" ? NO_INPUT : this.traces.findInput(id, created);
+      if (known) return [info, known];
+      // One thread that cannot be read must not hide the others.
+      const input = await this.readInput(id).catch(noop);
+      if (input) read.push([id, created, input]);
+      return [info, input ?? NO_INPUT];
+    };
+    const found = await Promise.all(threads.map(addInput));
+    if (read.length > 0) this.traces.setInputs(read);
+    return found;
+  }
+
+  /** An input is not stored as such. It is the part of the first state that differs from the defaults. */
+  private async readInput(thread: string): Promise<InputSummary> {
+    const { graph } = this.source;
+    this.defaults ??= findDefaults(graph);
+    for await (const record of graph.createCheckpointReader(thread).listRecords("1", "1")) {
+      const values = readStoredValues(graph, record);
+      const given = [...this.defaults].flatMap(([key, fallback]) => {
+        const value = getChild(values, key);
+        return value === undefined || isSameJson(value, fallback) ? [] : [[key, value] as const];
+      });
+      const input = Object.fromEntries(given);
+      const glimpse = given.length === 0 ? "" : toGlimpse(given.length === 1 ? given[0]?.[1] : input);
+      return { glimpse, words: listWords(input).toLowerCase() };
+    }
+    return NO_INPUT;
+  }
+
+  private toRow({ threadId: id, status, updatedAt }: ThreadInfo, { glimpse }: InputSummary): ThreadRow {
+    return { id, glimpse, status: this.source.isRunning(id) ? "running" : status, updatedAt: updatedAt.getTime() };
+  }
+}
+
+/** A thread's metadata as the application and the API's clients wrote it, without the keys that the library adds. */
+export function readOwnMetadata({ metadata }: ThreadInfo): JsonObject {
+  const { graph_id, assistant_id, ...ofClients } = toClientMetadata(metadata);
+  const others = Object.entries(metadata).filter(([key]) => !/^(server:|client:|~)/.test(key));
+  return { ...Object.fromEntries(others), ...(ofClients as JsonObject) };
+}
+
+/** A word such as `user=ada` also matches a whole entry of the metadata. */
+function matches(words: readonly string[], info: ThreadInfo, input: InputSummary): boolean {
+  if (words.length === 0) return true;
+  const metadata = Object.entries(readOwnMetadata(info)).map(([key, value]) =>
+    `${key}=${typeof value === "string" ? value : JSON.stringify(value)}`.toLowerCase(),
+  );
+  const id = info.threadId.toLowerCase();
+  return words.every(
+    (word) =>
+      id.includes(word) ||
+      input.words.includes(word) ||
+      metadata.some((entry) => (/.=./.test(word) ? entry === word : entry.includes(word))),
+  );
+}
+
+function findDefaults(graph: HostedGraph): Map<string, Json | undefined> {
+  const { properties = {} } = getInputFormSchema(graph);
+  const findDefault = (key: string): Json | undefined => {
+    try {
+      const stored = graph.keys.get(key)?.channel.fromCheckpoint().checkpoint();
+      return stored === undefined ? properties[key]?.default : graph.createCodec("").encode(stored, key);
+    } catch {
+      return undefined;
+    }
+  };
+  return new Map(
+    Array.from(graph.inputSchemas.keys(), (key) => [key, graph.isEntrypoint ? undefined : findDefault(key)]),
+  );
+}
+
+/** The texts and numbers in a value. Of a message, only what it says. */
+function listWords(input: Json): string {
+  let words = "";
+  const add = (tree: Json | undefined): void => {
+    if (words.length >= MAX_CHARACTERS) return;
+    const [message, literal] = [toChatMessage(tree), formatLiteral(tree)];
+    if (message) for (const part of message.parts) add("text" in part ? part.text : part.value);
+    else if (literal === undefined && (isJsonArray(tree) || isJsonObject(tree))) Object.values(tree).forEach(add);
+    else words += `${(literal ?? String(tree)).slice(0, MAX_CHARACTERS)}\n`;
+  };
+  add(input);
+  return words;
+}

@@ -1,0 +1,66 @@
+import { expect, test } from "vitest";
+import type { Inspector } from "../support.js";
+
+export function testReloads({ open, project, client }: Inspector) {
+  test.for([
+    ["ignores its signal", "false"],
+    ["keeps its process busy", "true"],
+  ])("a node that %s does not stop, so the page offers to end the process", async ([, blocks]) => {
+    const { page, field, button, shows, alerts, threadId } = await open("hang");
+    await field("blocks").selectOption(blocks!);
+    await button("Run").click();
+    await shows("Details", "Running stuck");
+    await button("Stop").click();
+    await shows("Details", "Stopping stuck");
+    await alerts("stuck has not stopped");
+    await button("End the process").click();
+    await button("Continue").waitFor();
+    expect(await page.evaluate("document.activeElement.closest('.detail') !== null")).toBe(true);
+    project.write(`go-${await threadId()}`, "");
+    await button("Continue").click();
+    await shows("State", "2 items");
+  });
+
+  test("while the source is read, no arrow misleads, and a form waits for its types", async () => {
+    // Whatever the machine's speed, the page is shown the graph as it is before its source has been read.
+    let isRead = false;
+    const { page, field, button, shows, threadId } = await open("readme", (page) =>
+      page.route(/\/inspector\/graph/, async (route) => {
+        const view = await (await route.fetch()).json();
+        const partial = {
+          isPartial: true,
+          drawing: { ...view.drawing, hasGaps: true },
+          input: { properties: { topic: {} } },
+        };
+        await route.fulfill({ json: isRead ? view : { ...view, ...partial } });
+      }),
+    );
+    await shows("Graph", "Reading routes");
+    const arrow = page.locator(".sg-arrow").first();
+    expect(await arrow.evaluate((one) => getComputedStyle(one).visibility)).toBe("hidden");
+    await field("topic").fill("2024");
+    await button("Run").click();
+    await shows("Details", "It is sent in a moment");
+
+    isRead = true;
+    await button("Restart").click();
+    await button("No").waitFor();
+    expect((await client().threads.getState(await threadId())).values).toMatchObject({ topic: "2024" });
+    expect(await arrow.evaluate((one) => getComputedStyle(one).visibility)).toBe("visible");
+  });
+
+  test("shows a broken save, and comes back with the new code, what was typed and the focus", async () => {
+    const { page, field, alerts, focused } = await open("form");
+    await field("name").fill("kept");
+    project.write("broken.mts", "\nconst = 1;");
+    project.write("graph.ts", 'import "./broken.mjs";');
+    await alerts("broken.mts:2:6");
+    await focused(page.getByRole("alert"));
+
+    project.write("graph.ts", 'export { form, lights as renamed } from "./graphs/basic.js";');
+    await page.getByRole("alert").waitFor({ state: "detached" });
+    expect(await field("Graph").locator("option").allInnerTexts()).toEqual(["form", "renamed"]);
+    expect(await field("name").inputValue()).toBe("kept");
+    await focused(field("name"));
+  });
+}
