@@ -83,17 +83,53 @@ onEachBackend((open) => {
       expect(result).toMatchObject({ status: "done", values: "end" });
     });
 
-    test("keeps each branch's own time", async () => {
-      const twice = async () => {
-        sleep("1d");
-        sleep("2d");
+    test("keeps each branch's own time, also a random one", async () => {
+      const sent: number[] = [];
+      const send = task("send", (days: number) => void sent.push(days));
+      const branch = async (days: number) => {
+        sleep(days * DAY + Math.random() * 1_000);
+        await send(days);
       };
-      const graph = compile(single(async () => void (await Promise.all([twice(), (async () => sleep("5d"))()]))));
-      const [first, long] = (await graph.invoke({}, thread)).waits;
-      await graph.endWait({ ...thread, id: first.id });
-      const { waits } = await graph.invoke(null, thread);
-      expect(waits).toContainEqual(long);
+      const graph = compile(single(async () => void (await Promise.all([2, 1, 3, 4].map(branch)))));
+      let { waits } = await graph.invoke({}, thread);
+      for (const [first, expected] of [
+        [1, [1]],
+        [0, [1, 2]],
+        [1, [1, 2, 4]],
+        [0, [1, 2, 4, 3]],
+      ] as const) {
+        await graph.endWait({ ...thread, id: waits[first].id });
+        const left = waits.toSpliced(first, 1);
+        ({ waits = [] } = await graph.invoke(null, thread));
+        expect([waits, sent]).toEqual([left, expected]);
+      }
+    });
+
+    test("twice in a row beside another branch's is refused, until each has a key", async () => {
+      const build = (isKeyed: boolean) => {
+        const nap = async (...times: any[]) => times.map((time) => sleep(time, isKeyed ? { key: time } : {}));
+        return compile(single(async () => void (await Promise.all([nap("1d", "2d"), nap("5d")]))));
+      };
+      const [first] = (await build(false).invoke({}, thread)).waits;
+      await build(false).endWait({ ...thread, id: first.id });
+      await failure(build(false).invoke(null, thread), "REPLAY_DIVERGED", "key");
+      const { waits } = await build(true).invoke(null, thread);
       expect(waits.map(({ until }: any) => Math.round((until - Date.now()) / DAY)).sort()).toEqual([2, 5]);
+    });
+
+    test("in a loop that catches everything still sleeps one round after another", async () => {
+      const rounds = () => {
+        for (const _ of [1, 2, 3])
+          try {
+            sleep("1d");
+          } catch {}
+      };
+      const graph = compile(single(rounds));
+      for (const input of [{}, null, null]) {
+        expect((await graph.invoke(input, thread)).waits).toHaveLength(1);
+        await graph.endWait(thread);
+      }
+      expect((await graph.invoke(null, thread)).status).toBe("done");
     });
 
     test("works in a task, a subgraph and a graph that a node invokes, and wakes only what is due", async () => {
@@ -306,6 +342,23 @@ onEachBackend((open) => {
       expect((await graph.invoke(null, thread)).values.log).toEqual(["1", "2"]);
     });
 
+    test("is not taken by a catch that a pause strays into", async () => {
+      const node = () => {
+        try {
+          return { value: receive("paid").data };
+        } catch {
+          return { value: receive("note").data };
+        }
+      };
+      const graph = compile(steps({ node }));
+      await graph.deliver(note("kept"), thread);
+      await graph.invoke({}, thread);
+      await graph.invoke(null, thread);
+      await graph.deliver(paid(1), thread);
+      expect((await graph.invoke(null, thread)).values.value).toEqual({ cents: 1 });
+      expect((await graph.getState(thread)).mail).toEqual([note("kept")]);
+    });
+
     test("stays unread if the call that would have taken it is refused", async () => {
       const ask = (_: any, r: any) => void r.interrupt("?", { answer: z.number() });
       const graph = compile(
@@ -419,3 +472,30 @@ test("a graph that waits needs a checkpointer and a name", async () => {
     "inbox",
   );
 });
+
+const branch = async (time: any) => sleep(time);
+const handler = () => {
+  try {
+    sleep("1d");
+  } catch {
+    sleep("1h");
+  }
+};
+
+test.each([
+  ["a catch", handler, 1],
+  ["a catch in an async function", async () => handler(), 1],
+  ["a branch", () => Promise.all(["1d", "1h"].map(branch)), 2],
+  ["a branch of an async function", async () => void (await Promise.all(["1d", "1h"].map(branch))), 2],
+])(
+  "a sleep in %s, behind an open one, begins only if it is a branch, in a node, a task and an entrypoint",
+  async (_, code, count) => {
+    const options = () => ({ name: "g", ...saved() });
+    const graphs = [
+      single(code).compile(options()),
+      entrypoint(options(), code as any),
+      entrypoint(options(), () => task("t", code as any)()),
+    ];
+    for (const graph of graphs) expect((await graph.invoke({}, thread)).waits).toHaveLength(count);
+  },
+);

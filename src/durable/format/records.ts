@@ -139,7 +139,7 @@ export type QuestionRecord = { readonly id: string; readonly value: Json } & Opt
   key: string;
   /** Its place among its asker's events. */
   order: number;
-  /** As for a call. Only a sleep has an `after`. */
+  /** As for a call. Only a sleep has an `after`, and another wait if that is negative. */
   after: number;
   at: number;
   /** How many events there had been before the attempt that first asked it. */

@@ -3,47 +3,38 @@
 //     const id = await newId();              first run: runs, and is stored      replay: the stored id
 //     const ok = interrupt({ id });          first run: opens a question         replay: the answer to that value
 //     if (ok) await pay(id);                                                     replay: runs, and is stored
-//
-// A question is known by its value or its key, and never by its place, so an answer goes only to what was shown. A
-// sleep shows nothing, and its time may be random or changed by a deploy, so it is first looked for by its place.
-import { groupBy, omitEmpty } from "../../core/collections.js";
+import { omitEmpty } from "../../core/collections.js";
 import { GraphError } from "../../core/errors.js";
 import { createId } from "../../core/ids.js";
-import { INTERRUPT_ID_PREFIX, withAnswerSchema } from "../../core/interrupt.js";
+import { INTERRUPT_ID_PREFIX, isInterrupt, withAnswerSchema } from "../../core/interrupt.js";
 import { andThen, isPromise, type MaybePromise } from "../../core/promise.js";
 import { omitUnchecked, parse, parseSync, type Schema } from "../../core/schema.js";
 import type { TaskOutcome } from "../../engine/frame.js";
 import type { Call, Replay, Verb } from "../../engine/ports.js";
-import { Digester } from "../codec/digest.js";
 import type { QuestionRecord, UnusedAnswerRecord, WorkRecord } from "../format/records.js";
 import { EXPIRED, listMailNames } from "../waiting/waits.js";
 import { CallReplay, type ReplayContext } from "./calls.js";
 import { parseRequest, type QuestionRequest } from "./question-request.js";
-import { isOpen, isUntaken, markAnswerUsed, toInterrupt, toUnusedRecord } from "./questions.js";
-
-type QuestionIdentity = Pick<QuestionRecord, "key" | "value" | "wait">;
+import { isUntaken, markAnswerUsed, toInterrupt, toUnusedRecord } from "./questions.js";
+import { StoredQuestions } from "./stored-questions.js";
 
 /** Matches what one attempt asks and calls with what its earlier attempts stored. */
 export class StoredReplay implements Replay {
   /** The stored questions, and those that this attempt has opened, by id. */
   private readonly questions: Map<string, QuestionRecord>;
-  /** The stored questions that are not yet claimed, by what they ask. */
-  private readonly unclaimed: Map<string, QuestionRecord[]>;
-  /** The stored sleeps that have no key, by the event that each followed. */
-  private readonly sleeps: Map<number, QuestionRecord[]>;
-  private readonly digester = new Digester();
+  private readonly stored: StoredQuestions;
   /** Asynchronous `ask` schemas that are still at work. */
   private readonly checks: Promise<unknown>[] = [];
   private calls: CallReplay | undefined;
   private hasOpened = false;
+  /** Whether a pause has come out of a branch, such as one under `Promise.all`. */
+  private hasLeftByBranch = false;
   private tookNewAnswer = false;
 
   constructor(private readonly context: ReplayContext) {
     const { asked = [] } = context.stored;
     this.questions = new Map(asked.map((question) => [question.id, question]));
-    this.unclaimed = groupBy(asked, (question) => (question.void ? "" : this.identify(question)));
-    const sleeps = asked.filter(({ wait, key, void: isVoid }) => wait === "sleep" && key === undefined && !isVoid);
-    this.sleeps = groupBy(sleeps, ({ after = 0 }) => after);
+    this.stored = new StoredQuestions(context.stored, context.timeline);
   }
 
   ask(verb: Verb, value: unknown, options: object): { readonly answer: unknown } | undefined {
@@ -51,21 +42,22 @@ export class StoredReplay implements Replay {
     if (timeline.isUnwinding) return undefined;
     const request = parseRequest(verb, value, options, thread);
     const { after, at } = timeline.position;
-    const known =
-      (request.wait === "sleep" && request.key === undefined && this.claimSleep(after)) || this.claim(request);
+    const known = this.stored.claim(request);
+    if (!known && this.stored.isAmbiguous(request)) refuseTwins(caller.node, verb);
     const order = known?.order ?? timeline.addEvent();
     const era = known ? (known.era ?? 0) : timeline.era;
     this.calls?.errors.noteAction({ after, at, order });
     this.calls?.scheduler.wake();
     const { key, wait, time } = request;
+    const place = (wait === "sleep" || ((wait || time) && after < 0)) && after !== 0 ? after : undefined;
     const createRecord = (): QuestionRecord => ({
       id: known?.id ?? INTERRUPT_ID_PREFIX + createId(),
-      value: request.value,
+      value: known && wait ? known.value : request.value,
       wait,
       until: time && (known?.until ?? time.at ?? thread.now() + time.delayMs),
       key,
       order,
-      after: (wait === "sleep" && after) || undefined,
+      after: place,
       at,
       era: era || undefined,
     });
@@ -76,8 +68,8 @@ export class StoredReplay implements Replay {
       caller.forbidCaching();
       this.tookNewAnswer ||= isUntaken(question);
       // What it answers is what was shown, so the stored value stays.
-      if (!known || isUntaken(known) || known.key !== key)
-        this.save({ ...question, key, stage: question.stage && "used" });
+      if (!known || isUntaken(known) || known.key !== key || known.after !== place)
+        this.save({ ...question, key, after: place, stage: question.stage && "used" });
       return answered;
     }
     // The node's own schema is out of reach too, if no one knows its graph before a node invokes it.
@@ -103,6 +95,10 @@ export class StoredReplay implements Replay {
   }
 
   interrupt(error: unknown): void {
+    const { timeline, cursor, site } = this.context;
+    // A pause that leaves the node's own function arrives within a microtask. An entrypoint's wrapper adds one.
+    const direct = cursor.path.at(-2) === "tasks" && site.frame.program?.io.showsKeys === false ? 2 : 1;
+    this.hasLeftByBranch ||= isInterrupt(error) && (timeline.listRecentQuestions()[0]?.hops ?? Infinity) > direct;
     this.calls?.scheduler.interrupt(error);
   }
 
@@ -133,41 +129,15 @@ export class StoredReplay implements Replay {
     return this.calls;
   }
 
-  private claim(asked: QuestionIdentity): QuestionRecord | undefined {
-    if (this.unclaimed.size === 0) return undefined;
-    const equal = this.unclaimed.get(this.identify(asked))?.shift();
-    if (equal || asked.key === undefined) return equal;
-    // A key that was added since may take the question with the same value, or the one that its thread is stuck on.
-    const isStuck = (one: QuestionRecord): boolean =>
-      one.key === undefined && one.wait === asked.wait && (isOpen(one) || isUntaken(one));
-    const stuck = (this.context.stored.misses ?? 0) > 0 ? this.listUnclaimed().filter(isStuck) : [];
-    const unkeyed = { value: asked.value, wait: asked.wait };
-    const former = this.unclaimed.get(this.identify(unkeyed))?.length
-      ? unkeyed
-      : stuck.length === 1
-        ? stuck[0]
-        : undefined;
-    return former && this.unclaimed.get(this.identify(former))?.shift();
-  }
-
-  /** The sleep that followed the same event before, whatever its time was. */
-  private claimSleep(after: number): QuestionRecord | undefined {
-    for (const sleep of this.sleeps.get(after) ?? []) {
-      const equal = this.unclaimed.get(this.identify(sleep)) ?? [];
-      if (equal.includes(sleep)) return equal.splice(equal.indexOf(sleep), 1)[0];
-    }
-    return undefined;
-  }
-
-  private identify({ key, value, wait }: QuestionIdentity): string {
-    return (wait ?? "") + (key === undefined ? this.digester.describe(value) : `key ${key}`);
-  }
-
-  /** A new wait need not pause if its mail is there, or its time has come. A run that may yet be undone takes no mail. */
+  /**
+   * A new wait need not pause if its mail is there, or its time has come. No mail is taken by a run that may yet be undone,
+   * nor behind an open question, where the code may be a `catch` that the pause has strayed into.
+   */
   private answerAtOnce(question: QuestionRecord): QuestionRecord {
     const { thread, cursor } = this.context;
     if (question.wait === "mail") {
-      if (!thread.mailbox || thread.isTrial || thread.refusal || !cursor.isOpen()) return question;
+      if (!thread.mailbox || thread.isTrial || thread.refusal || !cursor.isOpen() || isBehindOpen(question))
+        return question;
       const answer = thread.mailbox.take(listMailNames(question));
       if (answer !== undefined) return { ...question, answer };
     }
@@ -175,10 +145,7 @@ export class StoredReplay implements Replay {
   }
 
   private listUnclaimed(): QuestionRecord[] {
-    const left: QuestionRecord[] = [];
-    for (const equal of this.unclaimed.values())
-      for (const one of equal) if (this.questions.has(one.id)) left.push(one);
-    return left;
+    return this.stored.listUnclaimed().filter(({ id }) => this.questions.has(id));
   }
 
   /**
@@ -227,12 +194,23 @@ export class StoredReplay implements Replay {
     this.context.cursor.put("asked", omitEmpty([...this.questions.values()]));
   }
 
+  /** Code that has caught a pause goes on to waits whose time has not come to begin. The replay that gets there opens them. */
+  private dropStrayWaits(): void {
+    const { timeline } = this.context;
+    const strays = [...this.questions.values()].filter(
+      (question) => question.wait && isBehindOpen(question) && Number(question.order) > timeline.era,
+    );
+    for (const { id } of strays) this.questions.delete(id);
+    if (strays.length > 0) this.saveQuestions();
+  }
+
   /** Closes what the code did not ask or call this time, and reports the answers that it had no use for. */
   private dropUnclaimed(): void {
     const { thread, cursor, stored, site, caller } = this.context;
     const isPaused = this.hasOpened || this.calls?.paused;
     // The routers of a node from format 1 have yet to claim theirs.
     if (!isPaused && stored.format1 && caller.node.routers.length > 0) return;
+    if (isPaused && !this.hasLeftByBranch) this.dropStrayWaits();
     const unused: UnusedAnswerRecord[] = [];
     const unclaimed = this.listUnclaimed();
     for (const question of unclaimed) {
@@ -259,4 +237,13 @@ export class StoredReplay implements Replay {
       ),
     );
   }
+}
+
+function isBehindOpen({ after = 0 }: QuestionRecord): boolean {
+  return after < 0;
+}
+
+function refuseTwins({ who }: { readonly who: string }, verb: Verb): never {
+  const problem = `${who} calls ${verb}() in branches that run side by side, and a replay cannot tell which call is which.`;
+  throw new GraphError("REPLAY_DIVERGED", `${problem} Give each call a key, or make each branch a task.`);
 }
