@@ -3,7 +3,7 @@ import { checkCount, checkOption } from "../core/errors.js";
 import { checkKeys } from "../core/suggest.js";
 import type { ClassCodec } from "./codec/class-codec.js";
 import type { ErrorClass } from "./codec/errors.js";
-import { checkCodecs, checkMetadata, checkOffset, checkThreadId, toThreadPage } from "./log/checks.js";
+import { checkCodecs, checkMetadata, checkOffset, checkThreadId, INTERNAL_PREFIX, toThreadPage } from "./log/checks.js";
 import { type PruneOptions, pruneThread } from "./log/prune.js";
 import type { MetadataChanges, ThreadInfo, ThreadLog, ThreadMetadata, ThreadQuery } from "./log/thread-log.js";
 import { ThreadManager } from "./log/thread-manager.js";
@@ -20,10 +20,6 @@ export interface CheckpointerOptions {
 /** The keys of {@link CheckpointerOptions}. */
 export const CHECKPOINTER_OPTIONS = ["codecs", "errors"];
 const THREADS_PER_PAGE = 500;
-/** Starts the ids of the threads that the library keeps for itself. They are not listed. */
-export const INTERNAL_PREFIX = "~stepgraph/";
-/** The same for those of them that are kept until they are removed. */
-export const ALARM_PREFIX = `${INTERNAL_PREFIX}alarm/`;
 
 /** Keeps threads: their state after each step, and where they paused. A back end extends it with a {@link ThreadLog}. */
 export class Checkpointer {

@@ -171,9 +171,9 @@ export class HostedGraph {
     return isContinuation(this.#program, input);
   }
 
-  /** Refuses input that would not do for a new thread. */
-  checkInput(input: unknown): MaybePromise<void> {
-    return checkInput(this.#program, input, true);
+  /** Refuses input that would not do for a new thread, or without `isFirst` for any thread. */
+  checkInput(input: unknown, isFirst = true): MaybePromise<void> {
+    return checkInput(this.#program, input, isFirst);
   }
 
   /** Checks a run and stores it, unless its id is taken. Gives its message. */

@@ -4,7 +4,6 @@ export { canBeEmpty, getEmptyRule } from "../channels/defaults.js";
 export { type AnyChunk, type ChunkSink, STREAM_MODES } from "../core/chunks.js";
 export { PAUSE } from "../core/interrupt.js";
 export type { AnyRunOptions } from "../core/run-options.js";
-export { INTERNAL_PREFIX } from "../durable/checkpointer.js";
 export { shareCodec } from "../durable/codec/class-codec.js";
 export type { ErrorClass } from "../durable/codec/errors.js";
 export { reviveError } from "../durable/codec/errors.js";
@@ -12,7 +11,13 @@ export { Serializer } from "../durable/codec/serializer.js";
 export { fingerprintFormat1 } from "../durable/format/format-1.js";
 export { type FrameRecord, isSettled, type ThreadRecord } from "../durable/format/records.js";
 export { locateRoot, visitFrame } from "../durable/format/visit.js";
-export { checkMetadata, checkRequestId, checkThreadId, isStorableText } from "../durable/log/checks.js";
+export {
+  checkMetadata,
+  checkRequestId,
+  checkThreadId,
+  INTERNAL_PREFIX,
+  isStorableText,
+} from "../durable/log/checks.js";
 export { createMissingDataError, SCRATCH_PAGE } from "../durable/log/scratch.js";
 export { isAnswerMap } from "../durable/thread/answers.js";
 export type { CheckpointSummary } from "../durable/thread/checkpoint-reader.js";

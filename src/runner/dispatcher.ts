@@ -37,19 +37,23 @@ export class Dispatcher {
     drain.addEventListener("abort", () => this.wake());
   }
 
-  /** Works until it is drained. With `unref`, its timers do not keep the process alive. */
-  async run(onError: (error: unknown) => void, unref: boolean): Promise<void> {
+  /** Works until it is drained. Each poll waits for `prepare`. With `unref`, its timers do not keep the process alive. */
+  async run(prepare: () => Promise<void>, onError: (error: unknown) => void, unref: boolean): Promise<void> {
     const stops = [...this.active.keys()].map(({ queue }) =>
       queue.onDue((dueInMs) => dueInMs <= IDLE_POLL_MS && this.wake()),
     );
     // Its slot stays taken for a while, so that a database which refuses every claim is not asked in a tight loop.
-    const onJobError = (error: unknown): Promise<void> => {
+    const onJobError = async (error: unknown): Promise<void> => {
       onError(error);
-      return new Promise((resolve) => unrefTimer(setTimeout(resolve, IDLE_POLL_MS)));
+      for (const until = Date.now() + IDLE_POLL_MS; Date.now() < until && !this.drain.aborted; )
+        await this.sleep(until - Date.now(), unref);
     };
     for (let intervalMs = IDLE_POLL_MS; !this.drain.aborted; ) {
       const { changes } = this;
-      const { started = 0, nextInMs = Infinity } = (await this.poll(IDLE_POLL_MS, onJobError).catch(onError)) ?? {};
+      const { started = 0, nextInMs = Infinity } =
+        (await prepare()
+          .then(() => this.poll(IDLE_POLL_MS, onJobError))
+          .catch(onError)) ?? {};
       if (started > 0) intervalMs = BUSY_POLL_MS;
       if (changes === this.changes && (await this.sleep(Math.min(intervalMs, nextInMs), unref)))
         intervalMs = Math.min(intervalMs * 2, IDLE_POLL_MS);

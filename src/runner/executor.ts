@@ -13,6 +13,8 @@ const [FIRST_RETRY_MS, LAST_RETRY_MS] = [1_000, 300_000];
 const REMEMBERED_FAILURES = 100_000;
 /** From this many crashes on, a run is recovered apart from all others like it, so that it takes none of them along. */
 const SUSPECT_CRASHES = 2;
+/** How long a queued run is kept for a runner with the code that it was made for. */
+const DEPLOY_MS = 900_000;
 const CANCEL_POLL_MS = 500;
 /** The errors that a deploy or the database may mend, so that a queued run is kept. */
 const PASSING = /^(STORAGE_|LEASE_|MIGRATION_|UNKNOWN_GRAPH)/;
@@ -72,12 +74,13 @@ export class Executor {
     const isSuspect = run.crashes > SUSPECT_CRASHES;
     if (isSuspect && this.hasSuspect) return claim.postpone(claimant.name, FIRST_RETRY_MS);
     this.hasSuspect ||= isSuspect;
+    let graph = claimant;
     let ended: Promise<unknown> | undefined;
     const onStart = (running: Promise<unknown>): void => {
       ended = running;
     };
     try {
-      const graph = this.registry.getByName(claimant.queue, run.graph);
+      graph = this.registry.getByName(claimant.queue, run.graph);
       if (runId !== undefined) this.track(runId, claim, graph);
       const call: RunCall = {
         ...run,
@@ -95,7 +98,7 @@ export class Executor {
     } catch (error) {
       // After an abort, the call may reject before its run has let go.
       await ended;
-      await this.fail(claimant, claim, run, error);
+      await this.fail(graph, claim, run, error);
     } finally {
       if (isSuspect) this.hasSuspect = false;
       if (runId !== undefined && this.live.get(runId)?.claim === claim) this.live.delete(runId);
@@ -112,7 +115,7 @@ export class Executor {
     const [{ threadId }, { runId }] = [claim, run];
     const code = String(Object(error).code);
     const where = { graph: graph.key, threadId, runId };
-    if (claim.isHeld && (run.kind !== "start" || runId === undefined || PASSING.test(code))) {
+    if (claim.isHeld && (run.kind !== "start" || PASSING.test(code) || (await isForOtherCode(graph, run)))) {
       await claim.postpone(graph.name, this.getRetryMs(threadId));
       return this.noteFailure(error, where);
     }
@@ -150,6 +153,16 @@ export class Executor {
       }
     }
     this.isPolling = false;
+  }
+}
+
+/** Its input passed the graph of whoever queued it. If this one refuses it, a deploy may be under way. */
+async function isForOtherCode({ hosted }: ServedGraph, { input, overdueMs }: DueRun): Promise<boolean> {
+  try {
+    await hosted.checkInput(input, false);
+    return false;
+  } catch {
+    return overdueMs < DEPLOY_MS;
   }
 }
 

@@ -66,6 +66,7 @@ export class GraphRunner {
   };
 
   readonly tick = async (): Promise<void> => {
+    await this.scheduler.checked;
     await this.scheduler.register();
     await this.dispatcher.tick();
   };
@@ -78,12 +79,9 @@ export class GraphRunner {
 
   /** `run()`, without a listener for SIGTERM. With `unref`, it does not keep the process alive while it has no work. */
   serve(unref: boolean): Promise<void> {
-    this.running ??= this.scheduler.register().then(
-      () => this.dispatcher.run((error) => this.report(error, {}), unref),
-      (error) => {
-        this.running = undefined;
-        throw error;
-      },
+    const prepare = (): Promise<void> => this.scheduler.register();
+    this.running ??= this.scheduler.checked.then(() =>
+      this.dispatcher.run(prepare, (error) => this.report(error, {}), unref),
     );
     return this.running;
   }

@@ -1,6 +1,7 @@
 // A schedule's state is an alarm in the database, which falls due at its next time. The runner that takes its lease queues
 // a run whose id is made from that time. So if that runner dies before it has noted the firing, the next adds no second run.
 import { checkOption } from "../core/errors.js";
+import { markHandled } from "../core/promise.js";
 import { checkKeys } from "../core/suggest.js";
 import type { ThreadMetadata } from "../index.js";
 import { type Alarms, deriveId, isStorableText, type RunQueue } from "../integration/index.js";
@@ -72,7 +73,8 @@ function checkSchedule(name: string, schedule: Schedule, more: readonly string[]
 export class Scheduler {
   /** The schedules in code, by the ids of their alarms. */
   private readonly declared = new Map<string, { name: string; schedule: Schedule; graph: ServedGraph }>();
-  private readonly checks: unknown[] = [];
+  /** Rejects if an asynchronous schema refuses the input of one of them. */
+  readonly checked: Promise<unknown>;
   private registering: Promise<void> | undefined;
 
   constructor(
@@ -84,12 +86,10 @@ export class Scheduler {
       checkSchedule(name, schedule);
       const graph = registry.get(schedule.graph);
       graph.queue.serializer.encode([schedule.input, schedule.contextSeed], `schedule '${name}'`);
-      const checking = Promise.resolve(graph.hosted.checkInput(schedule.input));
-      // `register` reports it, if its schema is asynchronous.
-      checking.catch(() => {});
-      this.checks.push(checking);
       this.declared.set(JSON.stringify([graph.name, name]), { name, schedule, graph });
     }
+    const checks = Array.from(this.declared.values(), ({ graph, schedule }) => graph.hosted.checkInput(schedule.input));
+    this.checked = markHandled(Promise.all(checks));
   }
 
   /** The names under which the schedules in code fall due. Only the runners that have one look for it. */
@@ -100,7 +100,6 @@ export class Scheduler {
   /** Stores those in code that are new, or whose times have changed. Their first time is the next from now. */
   register(): Promise<void> {
     const registerAll = async (): Promise<void> => {
-      await Promise.all(this.checks);
       for (const [id, { schedule, graph }] of this.declared)
         if (!hasTimes(await openAlarms(graph.queue).read(id), schedule)) await this.save(id, graph, schedule);
     };

@@ -1,9 +1,9 @@
-import { Command, lastValue, MemoryCheckpointer, sleep, task, untracked } from "stepgraph";
+import { Command, lastValue, MemoryCheckpointer, START, sleep, task, untracked } from "stepgraph";
 import { createRunner } from "stepgraph/runner";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
 import { onEachBackend } from "../exactness/backends.js";
-import { aborted, basic, collect, failure, gate, logs, saved, single, thread } from "../helpers.js";
+import { aborted, basic, collect, failure, gate, logs, loose, saved, single, thread } from "../helpers.js";
 import { pass, steps, until, useRunners } from "./support.js";
 
 const note = (data: string) => ({ name: "note", data });
@@ -325,6 +325,47 @@ onEachBackend((open) => {
     expect(await getStatus(graph)).toBe("paused");
     await deploy(builder).runner.tick();
     expect([(await result).values.log, runs]).toEqual([["second", "last"], 1]);
+  });
+
+  test("a node that blocks the process for longer than its lease keeps its thread", async () => {
+    let runs = 0;
+    const block = async () => {
+      if (runs++ > 0) return;
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 400);
+      await runner.tick();
+    };
+    const { graph, runner } = deploy(steps({ block }), {}, { leaseMs: 300 });
+    expect([(await graph.invoke({}, thread)).status, runs]).toEqual(["done", 1]);
+  });
+
+  test("a queued run that stores no steps still counts as running, and is stored whole at its end", async () => {
+    const look = async () => ({ value: await getStatus(graph) });
+    const { graph, runner } = deploy(steps({ a: logs, look, b: logs }));
+    const run = await runner.start("g", {}, { ...thread, durability: "exit" });
+    await runner.tick();
+    const values = { log: ["a", "b"], value: "pending" };
+    expect([(await run.result()).values, (await deploy(steps({ a: logs })).graph.getState(thread)).values]).toEqual([
+      values,
+      values,
+    ]);
+    expect(await collect(graph.getStateHistory(thread))).toHaveLength(2);
+  });
+
+  test("in a rolling deploy, an old runner leaves a new graph's runs and threads to a new one", async () => {
+    const next = loose({ ...basic, added: lastValue<number>() })
+      .addSequence({ nap: () => sleep("1d"), fresh: logs })
+      .addEdge(START, "nap");
+    const [old, { graph, runner }] = [deploy(steps({ a: logs })).runner, deploy(next)];
+    const run = await runner.start("g", { added: 1 }, thread);
+    await old.tick();
+    void runner.run();
+    await run.result();
+    await runner.shutdown();
+    await graph.endWait(thread);
+    await old.tick();
+    expect(old.errors).toMatchObject([{ code: "INVALID_INPUT" }, { code: "MIGRATION_NEEDED" }]);
+    void deploy(next).runner.run();
+    expect((await run.result()).values.log).toEqual(["fresh"]);
   });
 
   test("rival runners do each piece of work once", async () => {

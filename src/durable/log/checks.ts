@@ -3,6 +3,11 @@ import { isPlainObject } from "../../core/freeze.js";
 import type { ClassCodec } from "../codec/class-codec.js";
 import type { ThreadPage, ThreadQuery } from "./thread-log.js";
 
+/** Starts the ids of the threads that the library keeps for itself. They are not listed. */
+export const INTERNAL_PREFIX = "~stepgraph/";
+/** The same for those of them that are kept until they are removed. */
+export const ALARM_PREFIX = `${INTERNAL_PREFIX}alarm/`;
+
 /** Text that every database keeps as it is: no NUL, and no half of a surrogate pair. */
 export function isStorableText(text: unknown): text is string {
   return typeof text === "string" && !/[\0\p{Surrogate}]/u.test(text);

@@ -71,6 +71,10 @@ export class HeldLease {
     });
   }
 
+  get isRenewed(): boolean {
+    return !this.failure && !this.isEnding;
+  }
+
   /** The time by the back end's clock. */
   now(): number {
     return this.clockOffset === undefined ? Date.now() : Math.round(performance.now() + this.clockOffset);

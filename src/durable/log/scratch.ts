@@ -1,7 +1,6 @@
 import { CancellationToken } from "../../core/cancellation.js";
 import { GraphError } from "../../core/errors.js";
-import { ALARM_PREFIX, INTERNAL_PREFIX } from "../checkpointer.js";
-import { toThreadPage } from "./checks.js";
+import { ALARM_PREFIX, INTERNAL_PREFIX, toThreadPage } from "./checks.js";
 import { toEntry, toRecord } from "./record.js";
 import type { ThreadInfo } from "./thread-log.js";
 import type { ThreadManager } from "./thread-manager.js";

@@ -45,6 +45,8 @@ export class ThreadManager {
   private readonly cache = new Lru<{ loaded: LoadedDocument; writer: string }>(CACHED_THREADS, CACHED_CHARACTERS);
   /** For each thread, the end of the last claim in this process. Those who wait get their turns in order. */
   private readonly turns = new Map<string, Promise<unknown>>();
+  /** For each thread, the last lease that this process took and has not let go. */
+  private readonly leases = new Map<string, HeldLease>();
   /** Leases that could not be let go, because the database was away. This process need not wait for those to expire. */
   private readonly stranded = new Lru<readonly Lease[]>(10 * CACHED_THREADS, Infinity);
 
@@ -119,6 +121,7 @@ export class ThreadManager {
     const lease = { threadId: checkThreadId(threadId), owner: createId(), ms: leaseMs };
     const [before, end] = this.takeTurn(threadId);
     const onEnd = (released: boolean): void => {
+      if (this.leases.get(threadId)?.lease === lease) this.leases.delete(threadId);
       if (!released)
         this.stranded.set(threadId, [...(this.stranded.get(threadId) ?? []), lease].slice(-STRANDED_PER_THREAD), 0);
       end();
@@ -134,7 +137,11 @@ export class ThreadManager {
         claim = retry((isRepeat) => (isRepeat ? this.reclaim(lease, cancel) : this.log.acquire(lease)));
         const head = await awaitUnlessCancelled(claim, cancel);
         isAsking = false;
-        if (head) return new HeldLease(this.log, lease, head, askedAt, cancel, onEnd);
+        if (head) {
+          const held = new HeldLease(this.log, lease, head, askedAt, cancel, onEnd);
+          this.leases.set(threadId, held);
+          return held;
+        }
         if (!wait)
           throw new GraphError(
             "THREAD_BUSY",
@@ -148,6 +155,11 @@ export class ThreadManager {
       onEnd(!isAsking);
       throw error;
     }
+  }
+
+  /** Whether a call of this process has the thread, and has no reason to think that it has lost it. */
+  isHeldHere(threadId: string): boolean {
+    return this.leases.get(threadId)?.isRenewed ?? false;
   }
 
   /** Drops one thread from the cache, or all. */

@@ -40,10 +40,14 @@ export class ThreadWriter {
   onFlush: (() => MaybePromise<void>) | undefined;
   /** Set to add to each commit. `isWritten` is false at the end of a run that has stored nothing. */
   getQueueUpdate: ((isLast: boolean, isWritten: boolean) => QueueUpdate | undefined) | undefined;
+  /** Set to change the durability once the next flush has begun. */
+  nextDurability: Durability | undefined;
   /** While its last commit is on its way: the record before that commit. */
   closingAfter: number | undefined;
   readonly draft: Draft;
   private readonly usage: LogUsage;
+  /** Under "exit": the document as of the last record. */
+  private stored: ThreadDocument;
   private seq: number;
   private shows: number;
   private readonly tracker: ChangeTracker;
@@ -60,13 +64,14 @@ export class ThreadWriter {
     readonly lease: HeldLease,
     readonly loaded: LoadedDocument,
     readonly codecs: readonly ClassCodec[],
-    readonly durability: Durability,
+    public durability: Durability,
     private readonly cancel: CancellationToken,
     private readonly remember: (loaded: LoadedDocument) => void,
   ) {
     this.tracker = new ChangeTracker(loaded.document);
     this.draft = this.tracker.draft;
     this.usage = { ...loaded.usage };
+    this.stored = loaded.document;
     this.seq = loaded.seq;
     this.shows = loaded.shows;
   }
@@ -129,6 +134,8 @@ export class ThreadWriter {
     const done = this.commitInTurn();
     const mustWait = this.durability === "sync" || this.queue.length > MAX_QUEUED;
     if (!mustWait) done?.catch(noop);
+    if (this.nextDurability === "exit") this.stored = this.shareDocument();
+    [this.durability, this.nextDurability] = [this.nextDurability ?? this.durability, undefined];
     const beside = this.onFlush?.();
     return beside ? Promise.all([mustWait && done, beside]).then(noop) : mustWait ? done : undefined;
   }
@@ -178,9 +185,7 @@ export class ThreadWriter {
   private buildRecord(shows: number): LogRecord {
     const { usage, tracker } = this;
     const edits =
-      this.durability === "exit"
-        ? ChangeTracker.diffDocuments(this.loaded.document, this.shareDocument())
-        : tracker.patches;
+      this.durability === "exit" ? ChangeTracker.diffDocuments(this.stored, this.shareDocument()) : tracker.patches;
     tracker.patches = [];
     const entry = { seq: ++this.seq, base: usage.base, shows, edits };
     const record = toRecord(entry);

@@ -284,7 +284,7 @@ export class Threads implements RunOpener {
     let store: RootStore | undefined;
     try {
       const held = handover ?? (await manager.hold(threadId, { leaseMs: program.leaseMs, wait, cancel: token }));
-      writer = manager.createWriter(held, durability, token);
+      writer = manager.createWriter(held, handover ? "sync" : durability, token);
       calls.writer = writer;
       writer.metadata = metadata;
       writer.beforeCommit = () => calls.afterLooks(() => request.beforeCommit?.());
@@ -313,6 +313,8 @@ export class Threads implements RunOpener {
       const accept = (): void => {
         if (!repeat) acceptRequest(thread, head, chosen, requestId);
         keeper.accept();
+        // That a runner has begun is stored before any node can kill its process, whatever the run's durability.
+        if (handover) thread.root.writer.nextDurability = durability;
       };
       const run = new Run(program, settings, token, store);
       return await prepare({ run, store, isFork, seen, sentAt: handover?.sent?.at, accept }, repeat);

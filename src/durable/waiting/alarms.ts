@@ -1,7 +1,6 @@
 import { CancellationToken } from "../../core/cancellation.js";
 import type { JsonObject } from "../../core/json.js";
-import { ALARM_PREFIX } from "../checkpointer.js";
-import { toThreadPage } from "../log/checks.js";
+import { ALARM_PREFIX, toThreadPage } from "../log/checks.js";
 import { toRecord } from "../log/record.js";
 import type { ThreadMetadata } from "../log/thread-log.js";
 import type { ThreadManager } from "../log/thread-manager.js";
@@ -35,7 +34,7 @@ export class Alarms<State> {
   }
 
   /**
-   * Replaces an alarm's state under its lease. `change` gets the time by the database's clock, and may give nothing.
+   * Replaces an alarm's state under its lease. `change` gets the time by the database's clock, and gives nothing for one that is gone.
    * Unless it `waits`, this throws `THREAD_BUSY` if another holds the alarm.
    */
   async update(
@@ -47,7 +46,7 @@ export class Alarms<State> {
     const { held, loaded } = await this.threads.hold(threadId, { ...lease, cancel: new CancellationToken() });
     try {
       const update = await change(loaded.seq > 0 ? (loaded.document as State) : undefined, held.now());
-      if (!update) return await held.release();
+      if (!update) return await held.release({ wake: {} });
       const { state, at, graph, tags: metadata } = update;
       const seq = loaded.seq + 1;
       const record = toRecord({ seq, base: seq, shows: 0, edits: [["set", [], state as JsonObject]] });

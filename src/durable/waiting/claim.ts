@@ -39,6 +39,8 @@ export interface DueRun {
   readonly seed: readonly [unknown] | "missing" | undefined;
   /** How often in a row its process has died at this point. */
   readonly crashes: number;
+  /** For how long a queued run has been due. */
+  readonly overdueMs: number;
 }
 
 /** A runner's hold on a thread. It finds out what is due, and then opens that run under the same lease. */
@@ -62,6 +64,9 @@ export class ThreadClaim implements RunOpener {
     leaseMs: number | undefined,
     retry?: { readonly graph: string; readonly afterMs: number },
   ): Promise<ThreadClaim> {
+    // After a node has blocked the process, a poll may come before the renewal of its lease.
+    if (threads.manager.isHeldHere(threadId))
+      throw new GraphError("THREAD_BUSY", `Thread '${threadId}' is busy with another run.`);
     const cancel = new CancellationToken();
     const getFailureUpdate = (held: HeldLease) => retry && toRetry(held, retry.graph, retry.afterMs);
     return new ThreadClaim(
@@ -122,7 +127,17 @@ export class ThreadClaim implements RunOpener {
     // The questions of a cancelled run must not hold up the runs behind it.
     const discardPause = options.discardPause || this.record.status === "cancelled";
     const { details } = readNote(message);
-    return { kind: "start", graph, runId, details, input, options: { ...options, discardPause }, seed, crashes: 0 };
+    return {
+      kind: "start",
+      graph,
+      runId,
+      details,
+      input,
+      options: { ...options, discardPause },
+      seed,
+      crashes: 0,
+      overdueMs: this.thread.held.now() - at,
+    };
   }
 
   openRun(request: RunRequest, settings: Settings, token: CancellationToken): ReturnType<RunOpener["openRun"]> {
@@ -175,10 +190,10 @@ export class ThreadClaim implements RunOpener {
       runId,
       details: undefined,
       input: null,
-      // The count has to be stored before the step that may kill the process.
-      options: isRecovery ? { ...given, durability: "sync" } : given,
+      options: given,
       seed: typeof seed === "object" ? this.decodeSeed(seed) : seed,
       crashes,
+      overdueMs: 0,
     };
   }
 

@@ -7,7 +7,7 @@ import { parse } from "../../core/schema.js";
 import { checkKeys, suggestName } from "../../core/suggest.js";
 import type { Program } from "../../engine/program.js";
 import { encode } from "../codec/encode.js";
-import { checkRequestId, checkThreadId } from "../log/checks.js";
+import { checkRequestId, checkThreadId, INTERNAL_PREFIX } from "../log/checks.js";
 import type { ThreadManager } from "../log/thread-manager.js";
 import type { NewMessage } from "../log/thread-queue.js";
 
@@ -47,7 +47,8 @@ export class Poster {
 
   /** Stores the message that `draft` gives, unless its id is taken. */
   post(threadId: string, purpose: string, draft: () => Promise<MessageDraft>): Promise<MessageDraft> {
-    checkThreadId(threadId);
+    const isOwn = checkThreadId(threadId).startsWith(INTERNAL_PREFIX);
+    checkOption("threadId", threadId, !isOwn, `an id that does not start with '${INTERNAL_PREFIX}'`);
     const queue = this.manager.requireQueue(purpose);
     const posting = Promise.all([draft(), this.last.get(threadId)]).then(async ([message]) => {
       // A short message weighs its share of the limit, so one sum holds both the number and the size down.
