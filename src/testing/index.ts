@@ -2,6 +2,7 @@ import type { Checkpointer } from "../durable/checkpointer.js";
 import type { BaseStore, StoreOptions } from "../store/base.js";
 import { type Check, createSuite } from "./check.js";
 import { LOG_CHECKS } from "./log-checks.js";
+import { QUEUE_CHECKS } from "./queue-checks.js";
 import { CHECK_OPTIONS, STORE_CHECKS } from "./store-checks.js";
 import { THREAD_CHECKS } from "./thread-checks.js";
 
@@ -16,6 +17,16 @@ export type { Check } from "./check.js";
  */
 export function checkpointerConformance(open: () => Checkpointer | Promise<Checkpointer>): Check[] {
   return createSuite({ ...LOG_CHECKS, ...THREAD_CHECKS }, open);
+}
+
+/**
+ * The further checks for a checkpointer whose log has a `queue`, and so serves mail and a runner.
+ *
+ * @example
+ * for (const { name, run } of queueConformance(() => new MyCheckpointer(emptyDatabase()))) test(name, run);
+ */
+export function queueConformance(open: () => Checkpointer | Promise<Checkpointer>): Check[] {
+  return createSuite(QUEUE_CHECKS, open);
 }
 
 /**

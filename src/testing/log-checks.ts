@@ -3,9 +3,9 @@ import type { Checkpointer } from "../durable/checkpointer.js";
 import type { Append, Lease, LogHead, ThreadLog } from "../durable/log/thread-log.js";
 import { AWKWARD_TEXTS, type Checks, eventually } from "./check.js";
 
-const createLease = (owner: string, ms = 60_000, threadId = "t"): Lease => ({ threadId, owner, ms });
+export const createLease = (owner: string, ms = 60_000, threadId = "t"): Lease => ({ threadId, owner, ms });
 
-function createAppend(first: number, all: readonly string[], rest?: Partial<Append>): Append {
+export function createAppend(first: number, all: readonly string[], rest?: Partial<Append>): Append {
   const records = all.map((text, index) => ({ seq: first + index, text }));
   return { records, status: "pending", metadata: undefined, release: false, ...rest };
 }

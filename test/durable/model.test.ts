@@ -1,11 +1,12 @@
 import fc from "fast-check";
 import { Command, lastValue, list, MemoryCheckpointer, Overwrite } from "stepgraph";
-import { checkpointerConformance } from "stepgraph/testing";
+import { checkpointerConformance, queueConformance } from "stepgraph/testing";
 import { describe, expect, test } from "vitest";
 import { collect, failure, single, thread } from "../helpers.js";
 import { cold, conforms } from "./support.js";
 
-describe("MemoryCheckpointer", () => conforms(checkpointerConformance(() => new MemoryCheckpointer())));
+describe("MemoryCheckpointer", () =>
+  conforms([checkpointerConformance, queueConformance].flatMap((suite) => suite(() => new MemoryCheckpointer()))));
 
 const graphOn = (checkpointer: unknown) =>
   single(

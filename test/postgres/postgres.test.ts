@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import pg from "pg";
 import { PostgresCheckpointer, PostgresStore } from "stepgraph/postgres";
-import { checkpointerConformance, storeConformance } from "stepgraph/testing";
+import { checkpointerConformance, queueConformance, storeConformance } from "stepgraph/testing";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import * as scenario from "../durable/fixtures/scenario.js";
 import { withstandsProcesses } from "../durable/processes.js";
@@ -34,7 +34,11 @@ describe.skipIf(lacksPostgres())("PostgreSQL", () => {
   }
 
   function conformsAt(url: () => any) {
-    conforms(checkpointerConformance(() => new PostgresCheckpointer(url(), fresh())));
+    conforms(
+      [checkpointerConformance, queueConformance].flatMap((suite) =>
+        suite(() => new PostgresCheckpointer(url(), fresh())),
+      ),
+    );
     conforms(storeConformance((options) => new PostgresStore(url(), { ...options, ...fresh() })));
   }
 

@@ -6,7 +6,7 @@ import { DatabaseSync } from "@photostructure/sqlite";
 import Database from "better-sqlite3";
 import { Command } from "stepgraph";
 import { SqliteCheckpointer, SqliteStore } from "stepgraph/sqlite";
-import { checkpointerConformance, storeConformance } from "stepgraph/testing";
+import { checkpointerConformance, queueConformance, storeConformance } from "stepgraph/testing";
 import { describe, expect, test } from "vitest";
 import { check, options } from "../durable/fixtures/scenario.js";
 import { withstandsProcesses } from "../durable/processes.js";
@@ -23,7 +23,9 @@ describe.each([
   ["better-sqlite3, with BigInts", () => new Database(":memory:").defaultSafeIntegers()],
   ["@photostructure/sqlite", () => new DatabaseSync(":memory:")],
 ])("on %s", (_, source) => {
-  conforms(checkpointerConformance(() => new SqliteCheckpointer(source())));
+  conforms(
+    [checkpointerConformance, queueConformance].flatMap((suite) => suite(() => new SqliteCheckpointer(source()))),
+  );
   conforms(storeConformance((options) => new SqliteStore(source(), options)));
 });
 
