@@ -197,6 +197,32 @@ test("a subgraph that is under way hands its parent what it had written, once", 
   expect(effects).toEqual(["one", "two"]);
 });
 
+test("subgraphs are imported at any depth, from a Send, and at a breakpoint", async () => {
+  const { from, to, effects } = twins(({ create, log, interrupt, Send }: any) => {
+    const inner = create()
+      .addNode("one", (s: any) => ({ messages: log(`one ${s.messages[0].content}`).log }))
+      .addNode("two", (s: any) => ({ messages: log(interrupt(`two ${s.messages[0].content}`)).log }))
+      .addEdge(START, "one")
+      .addEdge("one", "two");
+    const wrap = (options?: object) =>
+      create().addNode("inner", inner.compile(options)).addEdge(START, "inner").compile();
+    const send = (node: string, id: string) => new Send(node, { messages: [new HumanMessage({ id, content: id })] });
+    return create()
+      .addNode("asks", wrap())
+      .addNode("holds", wrap({ interruptBefore: ["two"] }))
+      .addConditionalEdges(START, () => [send("asks", "a"), send("asks", "b"), send("holds", "c")]);
+  });
+  await from.invoke({}, address());
+  expect(await importThreads({ from, to })).toEqual(clean);
+  expect(await to.getState(thread)).toMatchObject({
+    atBreakpoint: true,
+    interrupts: ["two a", "two b"].map((value) => ({ value, path: ["asks", "inner"] })),
+  });
+  const all = ["one a", "two a", "one b", "two b", "one c", "two c"];
+  expect((await finish(to)).messages.map(({ text }: any) => text)).toEqual(all);
+  expect(effects.toSorted()).toEqual(all.toSorted());
+});
+
 const line = (second: (kit: any) => unknown) => (kit: any) =>
   kit
     .create()
@@ -214,6 +240,20 @@ test.each([{ interruptBefore: ["b"] }, { interruptAfter: ["a"] }])("a breakpoint
   await importThreads({ from, to });
   expect(await to.getState(thread)).toMatchObject({ status: "paused", atBreakpoint: true, next: ["b"] });
   expect((await to.invoke(null, thread)).values.log).toEqual(["a", "b"]);
+});
+
+test("a thread that was edited or forked is imported as it stands last", async () => {
+  const { from, to } = twins(
+    line(({ log }) => log("b")),
+    { interruptBefore: ["b"] },
+  );
+  await from.invoke({}, address());
+  const { config } = await from.getState(address());
+  await from.invoke(null, address());
+  await from.updateState(config, { log: ["edit"] });
+  expect(await importThreads({ from, to })).toEqual(clean);
+  expect(await to.getState(thread)).toMatchObject({ status: "paused", next: ["b"] });
+  expect((await finish(to)).log).toEqual(["a", "edit", "b"]);
 });
 
 test("a thread that failed or was stopped can be carried on, and nothing starts it by itself", async () => {

@@ -1,6 +1,6 @@
 import { createRequire } from "node:module";
 import { getContextVariable, setContextVariable } from "@langchain/core/context";
-import { AIMessage, HumanMessage, SystemMessage, trimMessages } from "@langchain/core/messages";
+import { AIMessage, HumanMessage, SystemMessage, ToolMessage, trimMessages } from "@langchain/core/messages";
 import { StringOutputParser } from "@langchain/core/output_parsers";
 import { ChatPromptTemplate } from "@langchain/core/prompts";
 import { RunnableLambda } from "@langchain/core/runnables";
@@ -9,7 +9,7 @@ import { Command, task } from "stepgraph";
 import { messages, toRunnableConfig } from "stepgraph/langchain";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { z } from "zod";
-import { chain, collect, failure, gate, saved, single, sleep, thread } from "../helpers.js";
+import { chain, collect, failure, gate, noop, saved, single, sleep, thread } from "../helpers.js";
 import { chat, lastText, listen, mockModel, PROVIDERS, show } from "./support.js";
 
 const until = (read: () => unknown) => expect.poll(read, { timeout: 20_000, interval: 5 });
@@ -32,6 +32,29 @@ describe.each(PROVIDERS)("%s", (provider) => {
     expect(show(next.values.messages)).toEqual(["human: Hi", "ai: You said Hi", "human: Bye", "ai: You said Bye"]);
     expect(requests.map(({ stream }) => Boolean(stream))).toEqual([true, false]);
     expect(JSON.stringify(requests[1])).toContain("You said Hi");
+  });
+
+  test("gets the same request from the state's frozen messages as from the originals", async () => {
+    const { model, requests } = await mockModel(provider, () => ({ text: "Fine" }));
+    const call = (id: string) => ({ id, name: "look", args: { at: [1] } });
+    const create = () =>
+      [
+        new SystemMessage({ content: [{ type: "text", text: "Be brief.", cache_control: { type: "ephemeral" } }] }),
+        new HumanMessage([{ type: "image_url", image_url: { url: "data:image/png;base64,AA==" } }]),
+        new HumanMessage({ contentBlocks: [{ type: "image", data: "AA==", mimeType: "image/png" }] }),
+        new AIMessage({ content: [{ type: "text", text: "Looking" }], tool_calls: [call("a"), call("b")] }),
+        new ToolMessage({ content: [{ type: "text", text: "A cat" }], tool_call_id: "a" }),
+        new ToolMessage({ content: "No", tool_call_id: "b", status: "error" }),
+        new AIMessage({ contentBlocks: [{ type: "text", text: "Again" }], tool_calls: [call("c")] }),
+        new ToolMessage("A dog", "c"),
+        new HumanMessage([{ type: "text", text: "Well?" }]),
+      ].map((message, index) => Object.assign(message, { id: `m${index}` }));
+    const options = provider === "anthropic" ? { cache_control: { type: "ephemeral" } } : {};
+    await model.invoke(create(), options);
+    await chat((s: any) => model.invoke(s.messages, options).then(noop))
+      .compile()
+      .invoke({ messages: create() });
+    expect(requests).toEqual([requests[0], requests[0]]);
   });
 
   test("streams its tool calls", async () => {
