@@ -3,6 +3,7 @@ import { concatFrozen, deepFreeze } from "../core/freeze.js";
 import { hashText } from "../core/ids.js";
 import { InvalidUpdateError } from "../index.js";
 import { freezeMessage, type Message, toMessage } from "./message.js";
+import { CANCEL_TOOL_CALLS, cancelOpenCalls } from "./open-calls.js";
 
 /** As the id of a `RemoveMessage`, removes all messages before it. */
 export const REMOVE_ALL_MESSAGES = "__remove_all__";
@@ -50,14 +51,18 @@ function applyEdits(conversation: readonly Message[], writes: readonly (readonly
   const byId = new Map(conversation.map((message) => [message.id, message]));
   // Two nodes of one step may remove the same message.
   const seen = new Set(byId.keys());
+  const put = (message: Message): void => {
+    if (message.type === "remove" && !seen.has(message.id))
+      throw new InvalidUpdateError(`There is no message '${message.id}' to remove. Take the id from the state.`);
+    seen.add(message.id);
+    byId.set(message.id, message);
+  };
   for (const write of writes) {
     const start = write.findLastIndex(isRemoveAll) + 1;
     if (start > 0) byId.clear();
     for (const message of write.slice(start)) {
-      if (message.type === "remove" && !seen.has(message.id))
-        throw new InvalidUpdateError(`There is no message '${message.id}' to remove. Take the id from the state.`);
-      seen.add(message.id);
-      byId.set(message.id, message);
+      if (message.type !== "remove" || message.id !== CANCEL_TOOL_CALLS.id) put(message);
+      else for (const result of cancelOpenCalls([...byId.values()])) put(toStoredMessage(result, 0));
     }
     for (const { id } of write) if (byId.get(id)?.type === "remove") byId.delete(id);
   }

@@ -6,6 +6,7 @@ import { enableAsyncContext } from "./config.js";
 import { modelHooks } from "./hooks.js";
 import { mergeMessages, toConversation } from "./merge.js";
 import { toMessages } from "./message.js";
+import { CANCEL_TOOL_CALLS } from "./open-calls.js";
 
 /** What a node writes to {@link messages}. The items of a list take effect in order. */
 export type MessagesUpdate = BaseMessageLike | readonly BaseMessageLike[];
@@ -14,6 +15,8 @@ export type MessagesUpdate = BaseMessageLike | readonly BaseMessageLike[];
 export class MessagesValue extends BinaryOperatorAggregate<BaseMessage[], MessagesUpdate> {
   /** Marks a conversation and its format, for code that cannot import this class. */
   readonly "~messages" = "langchain";
+  /** What a server writes before a user's message. */
+  readonly "~beforeTurn": BaseMessageLike = CANCEL_TOOL_CALLS;
   override readonly "~hooks": Hooks = modelHooks;
 
   constructor() {

@@ -17,7 +17,8 @@ import { enableAsyncContext } from "./config.js";
 import { toEvents } from "./events.js";
 import { type AnyTool, invokeTool, parseArguments } from "./invoke-tool.js";
 import { freezeMessage, type Message } from "./message.js";
-import { getLastExchange, type ToolRequest } from "./tool-router.js";
+import { DENIED, getLastExchange, hasResult } from "./open-calls.js";
+import type { ToolRequest } from "./tool-router.js";
 
 /** Whether a call must be approved first. A function gets the arguments as the tool would. */
 export type ApprovalRule<Args> = boolean | ((args: Args, runtime: Runtime) => boolean | PromiseLike<boolean>);
@@ -100,7 +101,7 @@ export function toolNode<Tool extends AnyTool>(
     checkToolRequest(request, runtime);
     const { call, messages } = request;
     // An edit has given the result. The task still leads back to the model.
-    if (getLastExchange(messages).some((message) => isResult(message, call))) return undefined;
+    if (hasResult(getLastExchange(messages), call.toolCallId)) return undefined;
     const outcome = await run(request, runtime);
     const commands = outcome.type === "command" ? [outcome.command] : [];
     if (commands.some((command) => writesResult(command, call))) return commands;
@@ -121,10 +122,6 @@ function indexTools(tools: readonly AnyTool[]): Map<string, AnyTool> {
   return byName;
 }
 
-function isResult(message: BaseMessage, { toolCallId }: ToolCall): boolean {
-  return ToolMessage.isInstance(message) && message.tool_call_id === toolCallId;
-}
-
 function isCutOff({ toolCallId }: ToolCall, messages: readonly BaseMessage[]): boolean {
   const [answer] = getLastExchange(messages);
   return AIMessage.isInstance(answer) && !!answer.invalid_tool_calls?.some(({ id }) => id === toolCallId);
@@ -137,12 +134,16 @@ function writesResult({ update }: Command, call: ToolCall): boolean {
 }
 
 function toResult(outcome: ToolOutcome, call: ToolCall): BaseMessage {
-  const create = (content: string, status: ToolMessageFields["status"]): BaseMessage =>
-    new ToolMessage({ content, status, name: call.toolName, tool_call_id: call.toolCallId });
-  if (outcome.type !== "result") return create(outcome.text, outcome.type === "command" ? "success" : "error");
+  const create = (
+    content: string,
+    fields: Pick<ToolMessageFields, "status" | "metadata"> = { status: "success" },
+  ): BaseMessage => new ToolMessage({ ...fields, content, name: call.toolName, tool_call_id: call.toolCallId });
+  if (outcome.type === "denied") return create(outcome.text, DENIED);
+  if (outcome.type === "error") return create(outcome.text, { status: "error" });
+  if (outcome.type === "command") return create(outcome.text);
   const { output } = outcome;
   if (ToolMessage.isInstance(output)) return output;
-  return create(typeof output === "string" ? output : (JSON.stringify(output) ?? ""), "success");
+  return create(typeof output === "string" ? output : (JSON.stringify(output) ?? ""));
 }
 
 /** The tool has run, so an artifact that cannot be stored must not fail its task. It is kept as its JSON, if it has any. */

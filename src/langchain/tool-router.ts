@@ -3,6 +3,7 @@ import { checkOption } from "../core/errors.js";
 import { END, type Schema, type Send, typed } from "../index.js";
 import type { ToolCall } from "../tools/questions.js";
 import { sendToolCalls } from "../tools/route.js";
+import { getLastExchange } from "./open-calls.js";
 
 /** What the tool node receives for one call. */
 export interface ToolRequest {
@@ -33,9 +34,4 @@ export function toolRouter<const To extends string, const Otherwise extends stri
     }));
     return requests.length > 0 ? sendToolCalls<To, ToolRequest>(to, requests) : otherwise;
   };
-}
-
-/** The last message that is not a tool's, and the results that follow it. */
-export function getLastExchange(messages: readonly BaseMessage[]): readonly BaseMessage[] {
-  return messages.slice(messages.findLastIndex(({ type }) => type !== "tool"));
 }

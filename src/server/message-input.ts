@@ -81,10 +81,20 @@ export function fromProtocolMessages(sent: unknown, conversation: Conversation, 
     if (trusted) return [holdsLangChainMessages(key) ? message : parseAnyMessage(message, key.name)];
     if (takenIds.has(message.id)) throw new ForbiddenError(`Replacing message '${message.id}'`, "messages");
     // It also keeps the beginning of an answer that was stopped, which the thread never stored.
-    if (role === "assistant" && unfinished.some((taskId) => String(message.id).startsWith(`${taskId}-`))) return [];
+    // LangChain's have their provider's id.
+    const isPartOf = (taskId: string): boolean =>
+      holdsLangChainMessages(key) || String(message.id).startsWith(`${taskId}-`);
+    if (role === "assistant" && unfinished.some(isPartOf)) return [];
     return [parseUserMessage(message, key)];
   };
   return [...new Set([sent].flat().flatMap(convert))];
+}
+
+/** Puts what a channel asks for before the user's first message. LangChain's then closes the tool calls that are open. */
+export function beginTurn({ channel }: KeyInfo, messages: readonly StoredMessage[]): readonly StoredMessage[] {
+  const opening: StoredMessage | undefined = Reflect.get(channel, "~beforeTurn");
+  const index = messages.findIndex((message) => getRole({ ...message }) === "user");
+  return opening && index >= 0 ? messages.toSpliced(index, 0, opening) : messages;
 }
 
 /** A message as an object. The SDK's `Client` sends an instance of LangChain's as `{ lc, id: [..., class], kwargs }`. */

@@ -116,7 +116,8 @@ export function toToolMessage(
 }
 
 function hideToolError(message: Fields, allow: Permissions): Fields {
-  if (allow.errors || message.type !== "tool" || message.status !== "error") return message;
+  if (allow.errors || message.type !== "tool" || message.status !== "error" || Object(message.metadata).denied)
+    return message;
   const { type, id, name, tool_call_id, status } = message;
   return { type, id, name, tool_call_id, content: HIDDEN_ERROR, status };
 }

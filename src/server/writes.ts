@@ -5,7 +5,7 @@ import { Overwrite } from "../core/overwrite.js";
 import type { Assistant } from "./assistant.js";
 import { ForbiddenError } from "./errors.js";
 import { toJson } from "./json.js";
-import { fromProtocolMessages } from "./message-input.js";
+import { beginTurn, fromProtocolMessages } from "./message-input.js";
 import { isConversation, type StoredMessage } from "./messages.js";
 
 /** Reads the checkpoint that a write would change. */
@@ -33,7 +33,8 @@ export async function toGraphUpdate(
         kind === "edit" || allow.messages,
       );
       const unchanged = new Set(overwrites ? [] : known);
-      write = messages.filter((message) => !unchanged.has(message));
+      const changed = messages.filter((message) => !unchanged.has(message));
+      write = kind === "input" ? beginTurn(key, changed) : changed;
     }
     return overwrites ? new Overwrite(write as never) : write;
   };

@@ -6,7 +6,7 @@ import * as langgraph from "@langchain/langgraph";
 import { ToolNode } from "@langchain/langgraph/prebuilt";
 import fc from "fast-check";
 import { Command, getRuntime, interrupt, list, receive, START, typed, sleep as wait } from "stepgraph";
-import { messages, toolNode, toolRequest, toolRouter } from "stepgraph/langchain";
+import { CANCEL_TOOL_CALLS, messages, toolNode, toolRequest, toolRouter } from "stepgraph/langchain";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
 import { aborted, failure, gate, loose, saved, sleep, thread } from "../helpers.js";
@@ -129,6 +129,22 @@ describe("approvals", () => {
     const run = await listen(graph, resume({ approved: false, reason: "Too much" }), thread);
     expect([results(run), run.values.messages[2].status, paid]).toEqual([["tool: Too much"], "error", []]);
     expect(run.events[0]).toMatchObject({ type: "tool-output-denied", toolCallId: "c0" });
+  });
+
+  test("CANCEL_TOOL_CALLS answers the calls that new input leaves open, and no others", async () => {
+    const { pay, paid } = payments();
+    const needsApproval = { pay: ({ cents }: any) => cents > 100 };
+    const graph = agent([calling(["pay", { cents: 500 }], ["pay", { cents: 5 }])], [pay], { needsApproval }).compile(
+      saved(),
+    );
+    const say = (text: string) =>
+      graph.invoke({ messages: [CANCEL_TOOL_CALLS, text] }, { ...thread, discardPause: true });
+    for (const text of ["Pay", "Stop"]) await say(text);
+    expect(show((await say("Bye")).values.messages)).toEqual([
+      ...["human: Pay", "ai: ", "tool: Payment 1", expect.stringContaining("tool: The call was cancelled")],
+      ...["human: Stop", "ai: Done", "human: Bye", "ai: Done"],
+    ]);
+    expect(paid).toEqual([5]);
   });
 
   test("a refusal holds after a deploy that no longer asks", async () => {

@@ -11,7 +11,7 @@ import { tool } from "@langchain/core/tools";
 import * as langgraph from "@langchain/langgraph";
 import type { ChatOpenAI } from "@langchain/openai";
 import { Command, list, MemoryCheckpointer, Overwrite, START, StateGraph } from "stepgraph";
-import { importThreads, messageCodec, messages, toolNode, toolRequest, toolRouter, toRunnableConfig } from "stepgraph/langchain";
+import { CANCEL_TOOL_CALLS, importThreads, messageCodec, messages, toolNode, toolRequest, toolRouter, toRunnableConfig } from "stepgraph/langchain";
 import { z } from "zod";
 
 declare const model: ChatOpenAI;
@@ -34,7 +34,7 @@ const to = builder()
   .addConditionalEdges("model", toolRouter("tools", "trim"))
   .compile({ checkpointer: new MemoryCheckpointer({ codecs: [messageCodec] }) });
 await importThreads({ from, to });
-const run = await to.invoke({ messages: "Hi" }, { threadId: "t" });
+const run = await to.invoke({ messages: [CANCEL_TOOL_CALLS, "Hi"] }, { threadId: "t" });
 export const said: BaseMessage[] | false = run.status === "done" && run.values.messages;
 
 // @ts-expect-error
