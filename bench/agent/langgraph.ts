@@ -4,7 +4,7 @@ import { AIMessage, type BaseMessage } from "@langchain/core/messages";
 import { tool } from "@langchain/core/tools";
 import { MemorySaver } from "@langchain/langgraph";
 import { createReactAgent } from "@langchain/langgraph/prebuilt";
-import { drain, increment, inputSchema, measureLoops } from "./workload.js";
+import { drain, increment, inputSchema, serveLoops } from "./workload.js";
 
 /** Calls the tool so many times. Unlike a real model, it converts neither its prompt nor its tools. */
 class InstantModel extends BaseChatModel {
@@ -31,7 +31,7 @@ class InstantModel extends BaseChatModel {
 const tools = [tool(increment, { name: "increment", description: "Adds one", schema: inputSchema })];
 const input = { messages: [{ role: "user", content: "Count" }] };
 
-const times = await measureLoops(({ calls, saved, streamed }) => {
+serveLoops(({ calls, saved, streamed }) => {
   const checkpointer = saved ? new MemorySaver() : undefined;
   const agent = createReactAgent({ llm: new InstantModel(calls), tools, checkpointer });
   const options = () => ({ recursionLimit: 1_000, configurable: { thread_id: randomUUID() } });
@@ -39,4 +39,3 @@ const times = await measureLoops(({ calls, saved, streamed }) => {
     ? async () => drain(await agent.stream(input, { ...options(), streamMode: "messages" }))
     : () => agent.invoke(input, options());
 });
-console.log(JSON.stringify(times));

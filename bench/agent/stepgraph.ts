@@ -5,11 +5,11 @@ import { createAgent, messages } from "stepgraph/ai";
 import { tracing } from "stepgraph/otel";
 import { instantModel, tools } from "./model.js";
 import { profile } from "./profile.js";
-import { drain, LOOPS, type Loop, measure, measureLoops } from "./workload.js";
+import { drain, LOOPS, type Loop, measure, serveLoops } from "./workload.js";
 
 const input = { messages: [{ role: "user", content: "Count" }] } as const;
 
-function runOf({ calls, saved, streamed }: Loop): () => Promise<unknown> {
+function createRun({ calls, saved, streamed }: Loop): () => Promise<unknown> {
   const checkpointer = saved ? new MemoryCheckpointer() : undefined;
   const agent = createAgent({ model: instantModel(calls), tools, checkpointer });
   return streamed
@@ -17,22 +17,24 @@ function runOf({ calls, saved, streamed }: Loop): () => Promise<unknown> {
     : () => agent.invoke(input, { threadId: randomUUID() });
 }
 
-const times = await measureLoops(runOf);
-const shares: Record<string, unknown> = {};
-for (const loop of LOOPS.slice(1)) shares[loop.name] = await profile(runOf(loop));
+serveLoops(createRun, async () => {
+  const times: Record<string, number> = {};
+  const shares: Record<string, unknown> = {};
+  for (const loop of LOOPS.slice(1)) shares[loop.name] = await profile(createRun(loop));
 
-const traced = createAgent({ model: instantModel(20), tools, hooks: [tracing()] });
-times["20 calls, tracing() with no provider"] = await measure(() => traced.invoke(input), 50);
+  const traced = createAgent({ model: instantModel(20), tools, hooks: [tracing()] });
+  times["20 calls, tracing() with no provider"] = await measure(() => traced.invoke(input), 50);
 
-for (const count of [1_000, 10_000]) {
-  const graph = new StateGraph({ messages: messages() })
-    .addNode("say", () => ({ messages: [{ role: "assistant", content: "More" }] }))
-    .addEdge(START, "say")
-    .addConditionalEdges("say", (s) => (s.messages.length < count ? "say" : END))
-    .compile();
-  times[`${count.toLocaleString("en")} messages, appended one per step`] = await measure(
-    async () => assert.equal((await graph.invoke({}, { recursionLimit: count })).values.messages.length, count),
-    3,
-  );
-}
-console.log(JSON.stringify({ times, shares }));
+  for (const count of [1_000, 10_000]) {
+    const graph = new StateGraph({ messages: messages() })
+      .addNode("say", () => ({ messages: [{ role: "assistant", content: "More" }] }))
+      .addEdge(START, "say")
+      .addConditionalEdges("say", (s) => (s.messages.length < count ? "say" : END))
+      .compile();
+    times[`${count.toLocaleString("en")} messages, appended one per step`] = await measure(
+      async () => assert.equal((await graph.invoke({}, { recursionLimit: count })).values.messages.length, count),
+      3,
+    );
+  }
+  return { times, shares };
+});

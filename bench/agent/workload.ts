@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { z } from "zod";
-import { median, timed } from "../report.js";
+import { median } from "../report.js";
 
 /** The loops that every library runs: the model calls one tool so many times, and then answers. */
 export const LOOPS = [
@@ -23,29 +23,52 @@ export function increment({ n }: { n: number }): string {
   return String(n + 1);
 }
 
-/** The median time of some work over a second, after so many runs to warm up. */
-export async function measure(work: () => Promise<unknown>, warmUp: number): Promise<number> {
-  for (let run = 0; run < warmUp; run++) await work();
+/** The CPU time of each run of some work, until they have taken `ms` in all or there are `most`. */
+async function listTimes(work: () => Promise<unknown>, ms: number, most = Number.POSITIVE_INFINITY): Promise<number[]> {
   const times: number[] = [];
-  for (const end = performance.now() + 1_000; performance.now() < end; ) times.push(await timed(work));
-  return median(times);
-}
-
-/** Times each loop for which `prepare` gives a run, and checks that every run makes all its calls. */
-export async function measureLoops(
-  prepare: (loop: Loop) => (() => Promise<unknown>) | undefined,
-): Promise<Record<string, number>> {
-  const times: Record<string, number> = {};
-  for (const loop of LOOPS) {
-    const run = prepare(loop);
-    if (!run) continue;
-    times[loop.name] = await measure(async () => {
-      called = 0;
-      await run();
-      assert.equal(called, loop.calls);
-    }, loop.warmUp);
+  for (let total = 0; total < ms && times.length < most; total += times.at(-1)!) {
+    const start = process.cpuUsage();
+    await work();
+    const { user, system } = process.cpuUsage(start);
+    times.push((user + system) / 1_000);
   }
   return times;
+}
+
+/** The median CPU time of some work in a short burst, after so many runs, or three seconds of them, to warm up. */
+export async function measure(work: () => Promise<unknown>, warmUp: number): Promise<number> {
+  await listTimes(work, 3_000, warmUp);
+  return median(await listTimes(work, 300));
+}
+
+/**
+ * Times one burst of a loop whenever the parent process names it, and checks that every run makes all its calls. Any
+ * other message is for `finish`.
+ */
+export function serveLoops(
+  prepare: (loop: Loop) => (() => Promise<unknown>) | undefined,
+  finish?: () => Promise<unknown>,
+): void {
+  const runs = new Map<Loop, ReturnType<typeof prepare>>();
+  const measureLoop = async (loop: Loop): Promise<number | undefined> => {
+    const warmUp = runs.has(loop) ? 0 : loop.warmUp;
+    const run = runs.get(loop) ?? prepare(loop);
+    runs.set(loop, run);
+    const checked = async (): Promise<void> => {
+      called = 0;
+      await run?.();
+      assert.equal(called, loop.calls);
+    };
+    // A process is only new for its first runs.
+    return (
+      run &&
+      (loop.warmUp === 0 ? median(await listTimes(checked, Number.POSITIVE_INFINITY, 10)) : measure(checked, warmUp))
+    );
+  };
+  process.on("message", async (name) => {
+    const loop = LOOPS.find((one) => one.name === name);
+    process.send!({ result: await (loop ? measureLoop(loop) : finish?.()) });
+  });
 }
 
 /** Reads a stream to its end. */

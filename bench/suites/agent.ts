@@ -1,35 +1,53 @@
-// An agent's tool loop on a model that answers at once, beside LangGraph.js's prebuilt agent and the AI SDK's own loop.
-import { execFileSync } from "node:child_process";
+// An agent's tool loop on a model that answers at once, beside LangGraph.js's prebuilt agent and the AI SDK alone.
+import { type ChildProcess, fork } from "node:child_process";
+import { once } from "node:events";
 import { join } from "node:path";
+import { LOOPS } from "../agent/workload.js";
 import { figure, printTable } from "../report.js";
 
+const ROUNDS = 7;
+
 /** Each library runs in a process of its own, since loading one can slow down another's promises. */
-function measure<Result = Record<string, number>>(library: string): Result {
-  const script = join(import.meta.dirname, "../agent", `${library}.ts`);
-  return JSON.parse(execFileSync(process.execPath, ["--import", "tsx", script], { encoding: "utf8" }));
+const libraries = [["stepgraph"], ["langgraph"], ["bare"], ["bare", "forget"], ["sdk"]].map(([name, ...args]) =>
+  fork(join(import.meta.dirname, "../agent", `${name}.ts`), args, { execArgv: ["--import", "tsx"] }).on(
+    "exit",
+    (code) => {
+      if (code) throw new Error(`The process for ${name} failed.`);
+    },
+  ),
+);
+
+async function ask<Result>(library: ChildProcess, message: string): Promise<Result> {
+  library.send(message);
+  return (await once(library, "message"))[0].result;
 }
 
-const { times: ours, shares } = measure<Record<"times", Record<string, number>> & { shares: Record<string, object> }>(
-  "stepgraph",
-);
-const [theirs, sdk] = [measure("langgraph"), measure("sdk")];
-printTable(
-  "An agent's tool loop",
-  Object.keys(theirs).map((name) => ({
+// The libraries take turns, and the best burst of each counts, so that a busy moment of the machine decides nothing.
+const rows = [];
+for (const { name, warmUp } of LOOPS) {
+  const bursts = libraries.map((): number[] => []);
+  for (let round = 0; round < (warmUp ? ROUNDS : 1); round++)
+    for (const [index, library] of libraries.entries()) bursts[index]!.push(await ask(library, name));
+  const [ours, theirs, bare, floor, sdk] = bursts.map((times) => Math.min(...times));
+  rows.push({
     workload: name,
-    "stepgraph, ms": ours[name]!,
-    "LangGraph.js, ms": theirs[name]!,
-    ratio: `${figure(theirs[name]! / ours[name]!)}x`,
-    "AI SDK alone, ms": sdk[name] ?? "",
-  })),
-);
+    "stepgraph, ms": ours!,
+    "LangGraph.js, ms": theirs!,
+    ratio: `${figure(theirs! / ours!)}x`,
+    "bare calls, ms": bare!,
+    "bare calls of one message, ms": floor!,
+    "AI SDK's loop, ms": sdk || "",
+  });
+}
+printTable("An agent's tool loop, in CPU time", rows);
+
+const { times, shares } = await ask<{ times: object; shares: Record<string, object> }>(libraries[0]!, "finish");
+for (const library of libraries) library.disconnect();
 printTable(
   "Where stepgraph's loop spends its time, in % of a CPU profile",
   Object.entries(shares).map(([workload, share]) => ({ workload, ...share })),
 );
 printTable(
   "stepgraph alone",
-  Object.keys(ours)
-    .filter((name) => !(name in theirs))
-    .map((name) => ({ workload: name, ms: ours[name]! })),
+  Object.entries(times).map(([workload, ms]) => ({ workload, ms })),
 );
