@@ -1,6 +1,7 @@
 // What tsc knows of an agent: its options, its state, and the facts of its graph.
 import type { ToolSet } from "ai";
 import type { GuardObject } from "../../types/checks/problem.js";
+import type { WaitOptionsProblem } from "../../types/checks/waits.js";
 import type { MaybePromise } from "../core/promise.js";
 import type {
   Asks,
@@ -10,6 +11,7 @@ import type {
   CompileOptions,
   Edge,
   END,
+  InboxData,
   LastValue,
   ParentCommand,
   RetryPolicy,
@@ -58,9 +60,10 @@ export type AgentStep<
   Ask = unknown,
   Answer = unknown,
   Value = never,
+  Inbox = unknown,
 > = (
   state: StateOf<AgentState<Value, Keys>>,
-  runtime: Runtime<Context, unknown, Ask, Answer>,
+  runtime: Runtime<Context, unknown, Ask, Answer, Inbox>,
   // biome-ignore lint/suspicious/noConfusingVoidType: a step may return nothing
 ) => MaybePromise<StepResult<UpdateOf<AgentState<Value, Keys>>, To> | void>;
 
@@ -117,9 +120,13 @@ export type AgentOptions<
   After = NoKeys,
   Limited = undefined,
   Names extends string = never,
-> = OwnOptions<Tools, Given, Context, ContextIn, Value, Ask, Answer, Keys, Before, After, Limited, Names> &
-  NoInfer<ToolSettings<Tools>> &
+  Inbox = NoKeys,
+  Name extends string | undefined = string | undefined,
+> = OwnOptions<Tools, Given, Context, ContextIn, Value, Ask, Answer, Keys, Before, After, Limited, Names, Inbox> & {
+  readonly name?: Name;
+} & NoInfer<ToolSettings<Tools>> &
   GuardObject<
+    | WaitOptionsProblem<[keyof Inbox] extends [never] ? never : "The agent has an inbox", Given, Name>
     | RouteProblem<ReturnedBy<Before>, "model">
     | RouteProblem<ReturnedBy<After>, "model" | "tools">
     | WriteProblem<"A tool", CommandsOf<Tools>, UpdateOf<AgentState<Value, Keys>>>
@@ -140,6 +147,7 @@ interface OwnOptions<
   After,
   Limited,
   Names extends string,
+  Inbox,
 > extends CallOptions<NoInfer<StateOf<AgentInput<Keys>>>, NoInfer<Context>, Value>,
     ToolNodeOptions,
     Omit<CompileOptions<Given, NoInfer<"model" | "tools" | Names>, NoInfer<"model" | "tools" | Names>>, "routes"> {
@@ -148,9 +156,13 @@ interface OwnOptions<
   /** Further keys of the state. */
   readonly state?: (Keys & Absent<"messages" | "output" | "spent">) | undefined;
   /** Steps that run in this order before each model call. One may go to `END`, or skip the others with `"model"`. */
-  readonly beforeModel?: Steps<Before, Names, AgentStep<Keys, Context, "model", Ask, Answer, Value>>;
+  readonly beforeModel?: Steps<Before, Names, AgentStep<Keys, Context, "model", Ask, Answer, Value, InboxData<Inbox>>>;
   /** Steps that run after each answer. One may go to `END`, back to `"model"`, or skip the others with `"tools"`. */
-  readonly afterModel?: Steps<After, Names, AgentStep<Keys, Context, "model" | "tools", Ask, Answer, Value>>;
+  readonly afterModel?: Steps<
+    After,
+    Names,
+    AgentStep<Keys, Context, "model" | "tools", Ask, Answer, Value, InboxData<Inbox>>
+  >;
   /** Limits the model calls, tool calls and tokens of a turn or a thread. */
   readonly limits?: (Limited & Limits & Absent<Exclude<keyof Limited, keyof Limits>>) | undefined;
   /** Summarises the older messages when the conversation grows too long, and stores the summary. */
@@ -158,7 +170,7 @@ interface OwnOptions<
   /** Per-run values, which `system`, `prepare`, the steps and the tools receive. */
   readonly context?: Schema<ContextIn, Context> | undefined;
   /** The mail that steps and tools can `receive`: a schema for each name. */
-  readonly inbox?: Readonly<Record<string, Schema>> | undefined;
+  readonly inbox?: Inbox | undefined;
   /** When a model call is tried again. Default: three attempts. */
   readonly retry?: RetryPolicy | undefined;
   /** How long one attempt at a model call may take. Default: no limit. */
@@ -187,8 +199,9 @@ export type Agent<
   Keys = NoKeys,
   AllSteps = NoKeys,
   Added = unknown,
+  Inbox = NoKeys,
 > = CompiledGraph<
-  Spec<AgentState<Value, Keys> & Added, AgentInput<Keys>, never, Context, ContextIn>,
+  Spec<AgentState<Value, Keys> & Added, AgentInput<Keys>, never, Context, ContextIn, never, never, Inbox>,
   "model" | "tools" | StepName<AllSteps>,
   | Edge<typeof START, "model">
   | Writes<"model", [Value] extends [never] ? { messages: true } : { messages: true; output?: true }>

@@ -1,5 +1,5 @@
 import type { ToolSet } from "ai";
-import type { Channels, CompileOptions } from "../index.js";
+import type { Channels, CompileOptions, InboxSchemas } from "../index.js";
 import type { Approval, ToolQuestion } from "../tools/questions.js";
 import { buildAgent } from "./agent-graph.js";
 import type { Agent, AgentOptions, NoKeys, SpentKey } from "./agent-types.js";
@@ -26,8 +26,27 @@ export function createAgent<
   After = NoKeys,
   Limited extends Limits | undefined = undefined,
   Names extends string = never,
+  Inbox extends InboxSchemas = NoKeys,
+  Name extends string | undefined = undefined,
 >(
-  options: AgentOptions<Tools, Given, Context, ContextIn, Value, Ask, Answer, Keys, Before, After, Limited, Names>,
-): NoInfer<Agent<Tools, Given, Context, ContextIn, Value, Ask, Answer, Keys, Before & After, SpentKey<Limited>>> {
+  options: AgentOptions<
+    Tools,
+    Given,
+    Context,
+    ContextIn,
+    Value,
+    Ask,
+    Answer,
+    Keys,
+    Before,
+    After,
+    Limited,
+    Names,
+    Inbox,
+    Name
+  >,
+): NoInfer<
+  Agent<Tools, Given, Context, ContextIn, Value, Ask, Answer, Keys, Before & After, SpentKey<Limited>, Inbox>
+> {
   return buildAgent((options ?? {}) as never) as never;
 }

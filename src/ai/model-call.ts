@@ -61,7 +61,7 @@ export async function streamAnswer(
 
 /** Whether an answer ended so that its calls may run. */
 export function mayRunCalls({ finishReason }: Pick<Step, "finishReason">): boolean {
-  return finishReason === "stop" || finishReason === "tool-calls";
+  return finishReason !== "length" && finishReason !== "content-filter" && finishReason !== "other";
 }
 
 /** The result's own `steps` would read the stream a second time, so the step is taken from the callback. */

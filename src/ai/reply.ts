@@ -16,7 +16,8 @@ export class ToolReply {
     private readonly tool: Tool | undefined,
     private readonly runtime: Pick<Runtime, "taskId" | "emitMessage" | "isStreamed">,
   ) {
-    this.id = `${peekTaskId(runtime)}-${call.toolCallId}`;
+    // Some models number their calls, and the answer's own id ends in a dash and a number.
+    this.id = `${peekTaskId(runtime)}:${call.toolCallId}`;
   }
 
   reportProgress(result: unknown): void | Promise<void> {

@@ -41,6 +41,12 @@ test("an answer that ends for an unknown reason ends the run, and its calls do n
   expect([brief(values.messages), a.inputs]).toEqual([["Hi", "a()", "a: error-text"], []]);
 });
 
+test("the error for a call whose id is a number does not replace its answer", async () => {
+  const model = playing({ content: [toCall("nope", {}, { toolCallId: "0" })] }, "Sorry");
+  const { values } = await createAgent({ model }).invoke(user("Hi"));
+  expect(brief(values.messages)).toEqual(["Hi", "nope()", "nope: error-text", "Sorry"]);
+});
+
 describe("a call that the provider leaves open", () => {
   const search: any = {
     type: "provider",

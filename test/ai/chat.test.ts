@@ -286,3 +286,18 @@ test("a chat shows the answer of a step, and does not send itself again after a 
     ["One moment", "tool-a output-available", ""],
   ]);
 });
+
+test.each([
+  [{ text: "Shorter" }, ["Hi", "Once upon", "Shorter", "Whole"]],
+  [undefined, ["Hi", "Whole"]],
+])("after Stop, sending %j leaves %j", async (next, expected) => {
+  const { model } = await localProvider((response) => send(response, { content: "Once upon" }), says("Whole"));
+  const agent = createAgent({ model, ...saved() });
+  const chat = chatWith(agent);
+  const sending = chat.sendMessage({ text: "Hi" });
+  await vi.waitUntil(() => chat.lastMessage && shown(chat.lastMessage).includes("Once upon"), 20_000);
+  await Promise.all([chat.stop(), sending]);
+  await vi.waitUntil(async () => (await agent.getState(thread))!.status === "cancelled", 20_000);
+  await chat.sendMessage(next);
+  expect(await stored(agent)).toEqual(expected);
+});

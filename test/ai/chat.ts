@@ -10,7 +10,11 @@ export function createChat(route: (messages: UIMessage[]) => Promise<Response>, 
     replaceMessage: (index: number, message: UIMessage) => state.messages.splice(index, 1, structuredClone(message)),
     snapshot: structuredClone,
   };
-  const fetch = (_: unknown, init?: RequestInit) => route(JSON.parse(init!.body as string).messages);
+  const fetch = async (_: unknown, init?: RequestInit) => {
+    const response = await route(JSON.parse(init!.body as string).messages);
+    // As on a network, an abort ends the body for the client, and cancels it for the route.
+    return new Response(response.body!.pipeThrough(new TransformStream(), { signal: init!.signal! }), response);
+  };
   return new (class extends AbstractChat<UIMessage> {})({
     state,
     transport: new DefaultChatTransport({ fetch }),

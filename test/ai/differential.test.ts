@@ -11,11 +11,15 @@ import { createAgent, textOf } from "stepgraph/ai";
 import { afterAll, describe, expect, test } from "vitest";
 import { chatWithAgent, chatWithSdk, runAgent, runSdk, type Setup } from "./differential/drivers.js";
 import { startMock } from "./differential/mock.js";
-import { type Block, type Provider, type Script, scripts } from "./differential/script.js";
+import { type Block, EVERY_CALL, type Provider, type Script, scripts } from "./differential/script.js";
 import { spy, thread, user } from "./support.js";
 
 Object.assign(globalThis, { AI_SDK_LOG_WARNINGS: false });
-const runs = { seed: Number(process.env.SEED ?? 1), numRuns: Number(process.env.RUNS ?? 12) };
+const runs = {
+  seed: Number(process.env.SEED ?? 1),
+  numRuns: Number(process.env.RUNS ?? 12),
+  examples: [[EVERY_CALL]] as [Script][],
+};
 const slow = { timeout: 30_000 + runs.numRuns * 5_000 };
 const folder = mkdtempSync(join(tmpdir(), "stepgraph-ai-"));
 const mock = await startMock();
@@ -86,6 +90,12 @@ describe.each<Provider>(["anthropic", "openai", "google"])("%s", (provider) => {
       expect(normalize(ours.chat)).toEqual(normalize(await play(provider, script, chatWithSdk)));
     };
     await fc.assert(fc.asyncProperty(scripts, compare), runs);
+  });
+
+  test("is told the results of the tools, the MCP server and the user", async () => {
+    const last = JSON.stringify(((await play(provider, EVERY_CALL, runAgent)).requests as object[]).at(-1));
+    for (const result of ["sum", "Booked for 2020", "Out of order", "Paid", "Oslo", "About graph"])
+      expect(last).toContain(result);
   });
 
   test("a stream that closes before its last events is tried again, and its call is not run", async () => {

@@ -75,3 +75,22 @@ export const scripts: fc.Arbitrary<Script> = fc
     };
     return { turns: turns.map(toTurn), ...rest };
   });
+
+/** One script with every kind of call, so that no seed can miss one. */
+export const EVERY_CALL: Script = {
+  turns: [
+    [
+      [
+        { type: "reasoning", text: "Thought" },
+        { type: "hosted", id: "hosted_0", open: true },
+      ],
+      [
+        { type: "hosted-result", id: "hosted_0" },
+        ...CALLS.map(([name, input], index): Block => ({ type: "call", id: `call_${index}`, name, input })),
+      ],
+      [{ type: "text", text: "Final" }],
+    ],
+  ],
+  verdicts: [{ approved: true }],
+  settings: { repair: true, prepare: true },
+};

@@ -225,3 +225,23 @@ const withLeaving = new StateGraph(state).addNode("agent", leaving).addEdge(STAR
 withLeaving.addNode("desk", plain).compile();
 // @ts-expect-error the step names no node
 withLeaving.compile();
+
+const steered = createAgent({
+  model,
+  name: "steered",
+  inbox: { note: z.string() },
+  beforeModel: {
+    steer(_, { receive }) {
+      const mail = receive("note", { deadline: 0 });
+      // @ts-expect-error no such mail
+      receive("nite");
+      return mail && { messages: [{ role: "user", content: mail.data }] };
+    },
+  },
+  checkpointer: new MemoryCheckpointer(),
+});
+await steered.deliver({ name: "note", data: "Be quick" }, thread);
+// @ts-expect-error a note is a text
+await steered.deliver({ name: "note", data: 1 }, thread);
+// @ts-expect-error an agent with an inbox needs a name
+createAgent({ model, inbox: { note: z.string() }, checkpointer: new MemoryCheckpointer() });
