@@ -115,6 +115,8 @@ export class Executor {
     const [{ threadId }, { runId }] = [claim, run];
     const code = String(Object(error).code);
     const where = { graph: graph.key, threadId, runId };
+    // A run that is cancelled as it wakes has not begun. Its request makes the thread due, and the next claim meets it.
+    if (claim.isHeld && run.kind !== "start" && claim.token.reason instanceof AbortError) return claim.release();
     if (claim.isHeld && (run.kind !== "start" || PASSING.test(code) || (await isForOtherCode(graph, run)))) {
       await claim.postpone(graph.name, this.getRetryMs(threadId));
       return this.noteFailure(error, where);

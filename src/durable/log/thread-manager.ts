@@ -86,12 +86,16 @@ export class ThreadManager {
     const held = await this.acquire(threadId, request);
     try {
       const loaded = await awaitUnlessCancelled(this.load(threadId, held.head), request.cancel);
-      if (!loaded) throw createDamageError(threadId, held.head.seq, "it is missing");
-      return { held, loaded };
+      if (loaded) return { held, loaded };
+      if ((await this.log.head(threadId))?.seq === held.head.seq)
+        throw createDamageError(threadId, held.head.seq, "it is missing");
     } catch (error) {
       await held.release(request.getFailureUpdate?.(held));
       throw error;
     }
+    // This process was frozen for longer than its lease, and the next holder has pruned the head that came with it.
+    await held.release();
+    return this.hold(threadId, request);
   }
 
   /** `cancel` is stopped if a commit fails. */
