@@ -2,7 +2,7 @@
 // log in another way, so a value that a migration has missed shows at once.
 import { END, entrypoint, lastValue, list, MemoryCache, type Migration, Send, START, StateGraph } from "stepgraph";
 import { merge, mix } from "./flow.js";
-import { checkOwner, RETRY, readLog, runBody, type Scope, type Surroundings } from "./interpret.js";
+import { checkOwner, INBOX, RETRY, readLog, runBody, type Scope, type Surroundings } from "./interpret.js";
 import type { Process } from "./process.js";
 import type { Graph, Node, Stage } from "./scenario.js";
 
@@ -28,8 +28,10 @@ interface Place extends Surroundings {
 class Builder {
   private readonly invoked = new Map<Graph, unknown>();
   private readonly names = new Map<object, string>();
+  private readonly schemas: object;
 
   constructor(private readonly process: Process) {
+    this.schemas = process.world.scenario.hasInbox ? { inbox: INBOX } : {};
     // A name must not depend on the order in which a process comes to compile its graphs.
     JSON.stringify(process.world.scenario.program, (_, part) => {
       if (part?.stages) this.names.set(part, `g${this.names.size}`);
@@ -41,28 +43,34 @@ class Builder {
     const { graph, body, retry } = this.process.world.scenario.program;
     const options = { checkpointer: this.process.checkpointer, cache: new MemoryCache() };
     if (graph) return this.buildGraph(graph, { hasAmount: true }, options);
-    return entrypoint({ name: "main", retry: retry && RETRY, ...options }, async (input: any, runtime) => {
-      const scope = this.createScope(input, "", { hasAmount: false });
-      checkOwner(scope, runtime);
-      const flow = await runBody(body, scope, merge(input.flow, runtime.previous ? [String(runtime.previous)] : []));
-      await this.process.perform(scope, "", runtime, {});
-      return flow;
-    });
+    return entrypoint(
+      { name: "main", retry: retry && RETRY, ...this.schemas, ...options },
+      async (input: any, runtime) => {
+        const scope = this.createScope(input, "", { hasAmount: false });
+        checkOwner(scope, runtime);
+        const flow = await runBody(body, scope, merge(input.flow, runtime.previous ? [String(runtime.previous)] : []));
+        await this.process.perform(scope, "", runtime, {});
+        return flow;
+      },
+    );
   }
 
   private buildGraph(graph: Graph, outer: Place, options: object = { checkpointer: graph.checkpointer }): unknown {
     const { version, world } = this.process;
     const name = this.names.get(graph) ?? "";
     const place = { ...outer, isUnstored: outer.isUnstored || graph.checkpointer === "none" };
-    const builder: any = StateGraph.dynamic({
-      owner: lastValue<string>(),
-      address: lastValue<string>(),
-      flow: lastValue<string>(),
-      ...(place.hasAmount && { [version === 0 ? "dollars" : "cents"]: lastValue<number>() }),
-      log: list<string>(),
-      // No other graph has this key, so only a graph that remembers finds anything in it.
-      [name]: list<string>(),
-    });
+    const builder: any = StateGraph.dynamic(
+      {
+        owner: lastValue<string>(),
+        address: lastValue<string>(),
+        flow: lastValue<string>(),
+        ...(place.hasAmount && { [version === 0 ? "dollars" : "cents"]: lastValue<number>() }),
+        log: list<string>(),
+        // No other graph has this key, so only a graph that remembers finds anything in it.
+        [name]: list<string>(),
+      },
+      graph === world.scenario.program.graph ? this.schemas : {},
+    );
     const [renameNodes, interruptBefore]: [Record<string, string>, string[]] = [{}, []];
     const stages = graph.stages.filter(({ nodes }) => nodes.length > 0);
     let sources: string[] = [START];
@@ -128,9 +136,11 @@ class Builder {
 
   private createScope(state: any, name: string, { isUnstored, catchesAll, isBare, hasAmount }: Place): Scope {
     const { process } = this;
+    const thread = process.world.getThread(state.owner);
     return {
       process,
-      thread: process.world.getThread(state.owner),
+      actor: process.getActor(thread),
+      thread,
       address: state.address + name,
       amount: hasAmount ? readAmount(state, process.version) : undefined,
       isUnstored,

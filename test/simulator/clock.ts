@@ -2,10 +2,19 @@
 // seed decides the order of all events, and a wait of ten seconds costs nothing.
 //
 // The library takes its timers when it is loaded, so this module must be loaded first.
+import { AsyncLocalStorage } from "node:async_hooks";
+import { createHash } from "node:crypto";
 import type { Random } from "./random.js";
+
+/** A process whose timers can be held back. */
+export interface Owner {
+  /** None of its timers fires before this time. It is `Infinity` once the process has died. */
+  readonly frozenUntil: number;
+}
 
 interface Timer {
   at: number;
+  readonly owner: Owner | undefined;
   readonly callback: () => void;
   readonly everyMs: number | undefined;
   unref(): Timer;
@@ -16,6 +25,12 @@ const EPOCH = Date.UTC(2030, 0);
 const [MAX_MS, MAX_TURNS] = [10_000_000, 100_000];
 
 let current: Clock | undefined;
+const owners = new AsyncLocalStorage<Owner | undefined>();
+
+/** Runs code whose timers belong to a process, as do those of all that it leads to. */
+export function runAs<T>(owner: Owner | undefined, code: () => T): T {
+  return owners.getStore() === owner ? code() : owners.run(owner, code);
+}
 
 export class Clock {
   now = 0;
@@ -44,11 +59,12 @@ export class Clock {
   }
 
   setImmediate(callback: () => void): void {
-    this.immediates.push(callback);
+    const owner = owners.getStore();
+    this.immediates.push(() => runAs(owner, callback));
   }
 
   setTimer(callback: () => void, ms = 0, everyMs?: number): Timer {
-    return this.insert({ at: this.now + ms, callback, everyMs, unref: returnThis });
+    return this.insert({ at: this.now + ms, owner: owners.getStore(), callback, everyMs, unref: returnThis });
   }
 
   clearTimer(timer: Timer): void {
@@ -83,9 +99,16 @@ export class Clock {
     }
     this.timers.pop();
     this.now = Math.max(this.now, timer.at);
-    if (timer.everyMs !== undefined) this.insert(Object.assign(timer, { at: this.now + timer.everyMs }));
-    timer.callback();
+    this.fire(timer);
     return true;
+  }
+
+  private fire(timer: Timer): void {
+    const { owner, everyMs = Infinity, callback } = timer;
+    const isFrozen = owner !== undefined && owner.frozenUntil > this.now;
+    timer.at = isFrozen ? owner.frozenUntil : this.now + everyMs;
+    if (timer.at < Infinity) this.insert(timer);
+    if (!isFrozen) runAs(owner, callback);
   }
 
   private insert(timer: Timer): Timer {
@@ -121,4 +144,6 @@ replace(globalThis, "clearTimeout", (clock, timer) => clock.clearTimer(timer));
 replace(globalThis, "clearInterval", (clock, timer) => clock.clearTimer(timer));
 replace(performance, "now", (clock) => clock.now);
 replace(Date, "now", (clock) => clock.date);
+// The real one answers from another thread, at a moment that no seed decides.
+replace(crypto.subtle, "digest", async (_, name, data) => createHash(name).update(data).digest());
 replace(Math, "random", (clock) => clock.random.next());

@@ -1,9 +1,10 @@
 // Runs a scenario's statements as a user's code would, and checks all that the library hands to that code.
-import { getRuntime, interrupt, Overwrite, type Runtime, task } from "stepgraph";
+import { getRuntime, interrupt, Overwrite, type Runtime, receive, sleep, task } from "stepgraph";
 import { z } from "zod";
 import { type Flow, merge, mix } from "./flow.js";
+import type { Actor } from "./ledger.js";
 import type { Effect, Process } from "./process.js";
-import type { Graph, Statement, StatementKind } from "./scenario.js";
+import { type Graph, type Statement, type StatementKind, toMs } from "./scenario.js";
 import type { Thread } from "./world.js";
 
 /** An error that the program expects and catches. */
@@ -24,14 +25,30 @@ export interface Surroundings {
 /** Where a statement runs. */
 export interface Scope extends Surroundings {
   readonly process: Process;
+  readonly actor: Actor;
   readonly thread: Thread;
   readonly address: string;
   /** The amount that its node was given, if its graph has one. */
   readonly amount: number | undefined;
   /** A task may use only its arguments, and the amount is not one of them. */
   readonly isInTask?: true;
+  /** A replay could not tell its waits from those of the branches beside it. */
+  readonly needsKeys?: boolean;
   compile(graph: Graph, surroundings: Surroundings): any;
 }
+
+/** A call of `interrupt`, `sleep` or `receive`. */
+export interface WaitCall {
+  readonly kind: "deadline" | "sleep" | "mail";
+  /** Absent if it has no deadline. */
+  readonly ms: number | undefined;
+  readonly names?: readonly string[];
+}
+
+/** The outcome of a wait whose time has run out. */
+export const EXPIRED = "expired";
+
+export const INBOX = { a: z.string(), b: z.string() };
 
 export const RETRY = { maxAttempts: 2, initialMs: 5, retryOn: (error: unknown) => error instanceof Flaky };
 
@@ -66,13 +83,34 @@ const STATEMENTS: Record<StatementKind, (statement: Statement, scope: Scope, flo
     return mix(flow, address, id);
   },
 
-  ask({ keyed, checked }, { process: { world, isLost }, thread, address }, flow) {
+  ask(statement, scope, flow) {
+    const [{ keyed, checked, span }, { process, thread, address }] = [statement, scope];
+    const { world } = process;
     const question = `${thread.id} ${address} ${flow}${checked ? " checked" : ""}`;
     const options = { key: keyed && question, answer: checked && APPROVAL };
-    const answer = world.isCalm ? approve(question) : interrupt(question, options);
-    if (answer !== approve(question)) world.report("approvals", `'${question}' got the answer '${answer}'`);
-    if (!isLost) thread.ledger.noteAnswer(question);
-    return mix(flow, address);
+    const answer = callWait("deadline", statement, scope, (deadline) =>
+      interrupt(question, { ...options, ...(deadline !== undefined && { deadline, otherwise: EXPIRED }) }),
+    );
+    // Answers to one question may be signed, so that they can be told apart.
+    const [text] = answer.split(" signed ");
+    if (!world.isCalm && text !== approve(question) && (answer !== EXPIRED || span === undefined))
+      world.report("approvals", `'${question}' got the answer '${answer}'`);
+    if (!process.isLost) thread.ledger.noteAnswer(question);
+    return mix(flow, address, answer === EXPIRED && !world.isCalm ? answer : "");
+  },
+
+  sleep(statement, scope, flow) {
+    callWait("sleep", { span: 0, ...statement }, scope, (time = 0) => {
+      sleep(time, { key: getWaitKey(statement, scope) });
+      return EXPIRED;
+    });
+    return mix(flow, scope.address);
+  },
+
+  receive(statement, scope, flow) {
+    const take = (deadline: number | Date | undefined): string =>
+      String(receive([...(statement.takes ?? "a")], { deadline, key: getWaitKey(statement, scope) })?.data ?? EXPIRED);
+    return mix(flow, scope.address, callWait("mail", statement, scope, take));
   },
 
   spend: (_, { amount, isInTask }, flow) => mix(flow, "spend", isInTask ? "" : String(amount)),
@@ -86,7 +124,7 @@ const STATEMENTS: Record<StatementKind, (statement: Statement, scope: Scope, flo
   },
 
   task({ body, keyed, retry }, scope, flow) {
-    const run = (_: string, input: Flow) => runBody(body, { ...scope, isInTask: true }, input);
+    const run = (_: string, input: Flow) => runBody(body, { ...scope, isInTask: true, needsKeys: false }, input);
     return task("group", run, { ...(keyed && { key: joinArguments }), retry: retry && RETRY })(scope.address, flow);
   },
 
@@ -96,13 +134,13 @@ const STATEMENTS: Record<StatementKind, (statement: Statement, scope: Scope, flo
     const branches = startBranches(statement, scope, flow);
     if (branches.length === 0) return flow;
     const winner = await Promise.race(branches.map((branch, index) => branch.then(() => `branch ${index}`)));
-    scope.thread.ledger.decide(scope.address, `${flow} ${scope.amount}`, scope.process, winner);
+    scope.thread.ledger.decide(scope.address, `${flow} ${scope.amount}`, scope.actor, winner);
     const booked = await callEffect({}, enter(scope, "!"), mix(flow, "race", winner));
     return merge(booked, await Promise.all(branches));
   },
 
   async catch({ body, catchesAll }, scope, flow) {
-    const inner: Scope = { ...scope, isInTask: true, catchesAll: catchesAll || scope.catchesAll };
+    const inner: Scope = { ...scope, isInTask: true, needsKeys: false, catchesAll: catchesAll || scope.catchesAll };
     const attempt = async (_: string, input: Flow): Promise<never> => {
       await scope.process.perform(inner, await runBody(body, inner, input), getRuntime(), { declined: true });
       throw new Error("It was not declined.");
@@ -134,11 +172,11 @@ export function readLog(log: readonly string[], { world, version }: Process): Fl
   return log.map((entry) => entry.slice(3));
 }
 
-/** Checks that code runs for the thread that its input came from. */
+/** Checks that code runs for the thread and the turn that its input came from. */
 export function checkOwner({ process, thread, address, isBare }: Scope, { threadId, context }: Runtime<any>): void {
   const expected = isBare ? undefined : thread.id;
-  if (threadId !== expected || context?.user !== expected)
-    process.world.report("isolation", `${address} of ${thread.id} ran on ${threadId}, for ${context?.user}`);
+  if (threadId !== expected || context?.user !== expected || !address.startsWith(context?.turn ?? ""))
+    process.world.report("isolation", `${address} of ${thread.id} ran on ${threadId}, for ${JSON.stringify(context)}`);
 }
 
 const whoami = task("whoami", () => getRuntime().threadId, { cache: { key: () => "everyone" } });
@@ -155,8 +193,33 @@ async function callEffect(effect: Effect & Pick<Statement, "keyed">, scope: Scop
   return result;
 }
 
+/** Whether a branch may wait right after it has waited or asked. */
+function mayWaitTwice(branch: readonly Statement[]): boolean {
+  const kinds = branch.map((statement) => statement.do).filter((kind) => kind !== "spend" && kind !== "whoami");
+  const asks = (kind = "") => ["ask", "sleep", "receive"].includes(kind);
+  return kinds.some((kind, index) => kind === "all" || kind === "race" || (asks(kind) && asks(kinds[index - 1])));
+}
+
+function getWaitKey({ keyed }: Statement, { needsKeys, address }: Scope): string | undefined {
+  return keyed || needsKeys ? address : undefined;
+}
+
+/** In a calm world, every wait is over at once. */
+function callWait(
+  kind: WaitCall["kind"],
+  { span, dated, takes }: Omit<Statement, "do">,
+  scope: Scope,
+  call: (time: number | Date | undefined) => string,
+): string {
+  const { world } = scope.process;
+  const ms = span === undefined ? undefined : toMs(span);
+  const callNow = () => call(dated && ms !== undefined ? new Date(Date.now() + ms) : ms);
+  return world.isCalm ? EXPIRED : world.observeWait(scope, { kind, ms, names: [...(takes ?? "a")] }, callNow);
+}
+
 function startBranches({ branches = [] }: Statement, scope: Scope, flow: Flow): Promise<Flow>[] {
-  return branches.map((branch, index) => runBody(branch, enter(scope, "abcdef".charAt(index)), flow));
+  const inner = { ...scope, needsKeys: scope.needsKeys || branches.some(mayWaitTwice) };
+  return branches.map((branch, index) => runBody(branch, enter(inner, "abcdef".charAt(index)), flow));
 }
 
 function enter(scope: Scope, name: string): Scope {

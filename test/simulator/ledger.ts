@@ -5,16 +5,31 @@
 // the chance to take it, and if its process is lost before then, it may be repeated, under the same `taskId`.
 import type { Clock } from "./clock.js";
 
-/** The five properties, and the promise that every call ends. */
-export type Property = "effects" | "approvals" | "isolation" | "checkpoints" | "result" | "progress";
+/** What a simulation checks. A failure shrinks only to scenarios that break the same one. */
+export type Property =
+  | "effects"
+  | "approvals"
+  | "isolation"
+  | "checkpoints"
+  | "result"
+  | "progress"
+  | "waits"
+  | "mail"
+  | "starts"
+  | "stops"
+  | "schedules";
 
 export type Report = (property: Property, message: string) => void;
+
+/** Who does some work: a process, or one of its leases. Once it is lost, it can store nothing more. */
+export interface Actor {
+  readonly isLost: boolean;
+}
 
 export interface Entry {
   readonly address: string;
   readonly input: string;
-  /** The process that did it. */
-  readonly by: { readonly isLost: boolean };
+  readonly by: Actor;
   readonly taskId: string | undefined;
   readonly startedAt: number;
   /** How many edits had come before it. */
@@ -46,7 +61,7 @@ export class Ledger {
   ) {}
 
   /** Notes that an effect begins. One without a `taskId` is in a graph that stores nothing, and may be repeated. */
-  begin(address: string, input: string, by: Entry["by"], taskId: string | undefined, checksId: boolean): Entry {
+  begin(address: string, input: string, by: Actor, taskId: string | undefined, checksId: boolean): Entry {
     for (const earlier of taskId === undefined || by.isLost ? [] : this.entries) {
       if (earlier.address !== address) {
         if (earlier.taskId === taskId && checksId)
@@ -59,7 +74,7 @@ export class Ledger {
   }
 
   /** Notes a decision, such as the winner of a race, which every replay must make in the same way. */
-  decide(address: string, input: string, by: Entry["by"], choice: string): Entry {
+  decide(address: string, input: string, by: Actor, choice: string): Entry {
     for (const earlier of by.isLost ? [] : this.entries)
       if (earlier.address === address && earlier.choice !== choice && this.binds(earlier, input))
         this.report("effects", `${address} went to ${earlier.choice}, and then to ${choice}`);
@@ -67,7 +82,7 @@ export class Ledger {
   }
 
   /** Notes that storage has had the chance to take what a process has finished, or only that at one address. */
-  secure(by: Entry["by"], address?: string): void {
+  secure(by: Actor, address?: string): void {
     for (const entry of this.entries)
       if (entry.by === by && entry.isDone && (address ?? entry.address) === entry.address) entry.isSecure = true;
   }

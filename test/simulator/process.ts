@@ -1,8 +1,9 @@
 import { Checkpointer, type Runtime } from "stepgraph";
 import { buildProgram } from "./build.js";
-import { Connection } from "./connection.js";
+import { type Applied, Connection } from "./connection.js";
 import { Declined, Flaky, type Scope } from "./interpret.js";
-import type { World } from "./world.js";
+import type { Actor } from "./ledger.js";
+import type { Thread, World } from "./world.js";
 
 const LONG_MS = 12_000;
 
@@ -35,10 +36,9 @@ export class Process {
     readonly version: number,
     reliable = false,
   ) {
-    this.connection = new Connection(world.storage, world.clock, reliable ? {} : world.scenario, {
+    this.connection = new Connection(world.storage, world.clock, reliable ? {} : world.faults, {
       onPoint: (threadId) => world.getThread(threadId).reachPoint(),
-      onAcquire: (threadId) => (world.getThread(threadId).holder = this),
-      onRelease: (threadId) => world.getThread(threadId).ledger.secure(this),
+      onApply: (request) => this.noteApplied(request),
     });
     this.checkpointer = new Checkpointer(this.connection.log, { errors: [Declined, Flaky] });
     this.death = new Promise((resolve) => (this.die = resolve));
@@ -55,6 +55,11 @@ export class Process {
     return this.connection.cut !== undefined;
   }
 
+  /** Whose work it is, when code of this process begins on a thread. */
+  getActor(_: Thread): Actor {
+    return this;
+  }
+
   crash(): void {
     this.isDead = true;
     this.cutOff("silent");
@@ -69,19 +74,19 @@ export class Process {
   /** Has a side effect, which takes a while unless it is instant. */
   perform(scope: Scope, input: string, runtime: Runtime, effect: Effect): Promise<void> | undefined {
     const { world } = this;
-    const { thread, address } = scope;
+    const { thread, address, actor } = scope;
     thread.reachPoint();
     if (this.isDead) return new Promise(() => {});
-    if (thread.holder !== this) world.report("effects", `${address} began while another process held its thread`);
+    if (this.isOverrunning(thread)) world.report("effects", `${address} began while another process held its thread`);
     if (scope.amount !== undefined && scope.amount !== thread.ledger.amount && !this.isLost)
       world.report("approvals", `${address} began with the amount ${scope.amount}, which is ${thread.ledger.amount}`);
     const taskId = scope.isUnstored ? undefined : runtime.taskId;
-    const entry = thread.ledger.begin(address, input, this, taskId, !world.scenario.durability);
+    const entry = thread.ledger.begin(address, input, actor, taskId, !world.scenario.durability);
     const signal = effect.abortable && runtime.signal;
     world.trace(() => `${thread.id} ${address} begins`);
     const finish = (): void => {
       thread.reachPoint();
-      if (thread.holder !== this && !this.isDead && !runtime.signal.aborted)
+      if (this.isOverrunning(thread) && !this.isDead && !runtime.signal.aborted)
         world.report("effects", `${address} was not told to stop, and another process has taken its thread`);
       entry.isVoid = true;
       if (signal?.aborted) throw signal.reason;
@@ -98,7 +103,18 @@ export class Process {
   }
 
   /** Notes that code has been given an outcome. Under the default durability, that has been stored by then. */
-  confirm({ thread, address }: Scope): void {
-    if (!this.isLost && !this.world.scenario.durability) thread.ledger.secure(this, address);
+  confirm({ thread, address, actor }: Scope): void {
+    if (!actor.isLost && !this.world.scenario.durability) thread.ledger.secure(actor, address);
+  }
+
+  /** Whether another process has the thread, and this one has had the chance to learn that. */
+  protected isOverrunning(thread: Thread): boolean {
+    return thread.holder !== this;
+  }
+
+  protected noteApplied({ method, threadId, args, reply }: Applied): void {
+    const thread = this.world.getThread(threadId);
+    if (reply && method === "acquire") thread.holder = this;
+    if (reply && method === "append" && args[1].release) thread.ledger.secure(this.getActor(thread));
   }
 }

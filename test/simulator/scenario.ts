@@ -1,7 +1,16 @@
 // All that one simulation does, as plain data. It stays valid when an item of a list or an optional field is removed,
 // which is how it shrinks.
 
-type Optional<T> = { readonly [Key in keyof T]?: T[Key] | undefined };
+export type Optional<T> = { readonly [Key in keyof T]?: T[Key] | undefined };
+
+/** The lengths of time that a scenario can name. It names one by its index, so that it shrinks in a few steps. */
+const SPANS = [0, 3, 25, 300, 1_500, 6_000, 15_000];
+
+export const LONGEST_SPAN = SPANS.length - 1;
+
+export function toMs(span = 0): number {
+  return SPANS[span] ?? 0;
+}
 
 /** One statement of a node, a task or an entrypoint. Each takes the value of the one before it. */
 export type Statement = { readonly do: StatementKind } & Optional<{
@@ -26,6 +35,12 @@ export type Statement = { readonly do: StatementKind } & Optional<{
   /** The graph is called by its own `invoke`, and not by the runtime's. */
   bare: true;
   retry: true;
+  /** The length of a `sleep`, or the deadline of an `ask` or a `receive`. */
+  span: number;
+  /** That time is given as a date, which is another on each replay. */
+  dated: true;
+  /** The mail that a `receive` takes. By default, "a". */
+  takes: "b" | "ab";
 }>;
 
 export type StatementKind =
@@ -34,6 +49,8 @@ export type StatementKind =
   /** A task without arguments that gives a new id, so that all its calls are equal. */
   | "draw"
   | "ask"
+  | "sleep"
+  | "receive"
   /** Makes what follows depend on the state's amount, which edits change. */
   | "spend"
   /** Waits for something that is not a task. */
@@ -78,18 +95,18 @@ export type Move = Optional<{
   after: number;
 }>;
 
-export type Scenario = {
+/** What every kind of scenario has. */
+export type Setting = {
   /** Decides how long everything takes, and the user's small choices. */
   readonly timing: number;
   /** A graph, or the body of an entrypoint. */
   readonly program: Node;
-  /** One for each call. When they run out, the user just carries on. */
-  readonly moves: readonly Move[];
 } & Optional<{
   /** The thread has a second turn. */
   twoTurns: true;
   /** Another thread runs on the same graph meanwhile. */
   neighbour: true;
+  hasInbox: true;
   durability: "async" | "exit";
   maxConcurrency: number;
   failFast: true;
@@ -98,3 +115,8 @@ export type Scenario = {
   /** Storage loses and repeats requests, and loses replies. */
   lossy: true;
 }>;
+
+export type Scenario = Setting & {
+  /** One for each call. When they run out, the user just carries on. */
+  readonly moves: readonly Move[];
+};

@@ -1,13 +1,16 @@
-import type { Scenario } from "./scenario.js";
-import { simulate } from "./simulate.js";
+import type { Setting } from "./scenario.js";
 import type { Violation } from "./world.js";
 
 /** A smaller scenario has other timing, so each gets a few tries at the order of events that the fault needs. */
 const TRIES = 6;
-const REQUIRED = ["timing", "program", "moves", "do", "stages", "nodes"];
+const REQUIRED = ["timing", "program", "moves", "events", "do", "stages", "nodes"];
 
 /** The smallest scenario that can be found which breaks the same property. */
-export async function shrink(scenario: Scenario, { property }: Violation): Promise<Scenario> {
+export async function shrink<Scenario extends Setting>(
+  scenario: Scenario,
+  { property }: Violation,
+  simulate: (scenario: Scenario) => Promise<Violation | undefined>,
+): Promise<Scenario> {
   const findTiming = async (candidate: Scenario): Promise<Scenario | undefined> => {
     for (let timing = candidate.timing; timing < candidate.timing + TRIES; timing++)
       if ((await simulate({ ...candidate, timing }))?.property === property) return { ...candidate, timing };

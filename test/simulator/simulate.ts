@@ -24,19 +24,5 @@ export async function simulate(scenario: Scenario, trace?: string[]): Promise<Vi
 }
 
 async function runUsers(world: World, users: readonly User[]): Promise<Ending[]> {
-  let endings: Ending[] = [];
-  const fail = (error: any): void => world.report("result", `an error was not expected: ${error?.stack}`);
-  const work = async (): Promise<void> => {
-    endings = await Promise.all(users.map((user) => user.run()));
-  };
-  process.on("unhandledRejection", fail);
-  const hasEnded = await world.clock.run(
-    () => work().catch(fail),
-    () => world.violation !== undefined,
-  );
-  if (!hasEnded) world.report("progress", "a call hangs");
-  // Rejections that nobody has handled are reported before the real event loop's next turn.
-  await new Promise(setImmediate);
-  process.off("unhandledRejection", fail);
-  return endings;
+  return (await world.run(() => Promise.all(users.map((user) => user.run())))) ?? [];
 }

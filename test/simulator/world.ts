@@ -1,10 +1,11 @@
 import { MemoryCheckpointer, type ThreadLog } from "stepgraph";
 import { Clock } from "./clock.js";
-import { Flaky } from "./interpret.js";
+import type { Faults } from "./connection.js";
+import { Flaky, type Scope, type WaitCall } from "./interpret.js";
 import { Ledger, type Property } from "./ledger.js";
 import { Process } from "./process.js";
 import { Random } from "./random.js";
-import type { Scenario } from "./scenario.js";
+import type { Setting } from "./scenario.js";
 
 /** A property that did not hold. */
 export interface Violation {
@@ -55,6 +56,7 @@ export class Thread {
 export class World {
   readonly clock: Clock;
   readonly storage: ThreadLog = new MemoryCheckpointer()["~threads"].log;
+  readonly faults: Faults;
   /** The first one. */
   violation: Violation | undefined;
   /** The version of the program that is deployed. */
@@ -64,11 +66,12 @@ export class World {
 
   /** In a world that `isCalm`, questions are answered on the spot and no breakpoint is set, so nothing is replayed. */
   constructor(
-    readonly scenario: Scenario,
+    readonly scenario: Setting,
     readonly isCalm: boolean,
     private readonly lines?: string[],
   ) {
     this.clock = new Clock(new Random(scenario.timing));
+    this.faults = { slow: scenario.slow, lossy: scenario.lossy };
     this.clock.onIdle = () => {
       if (scenario.durability === "exit") return;
       for (const { holder, ledger } of this.threads.values()) if (holder?.connection.isIdle) ledger.secure(holder);
@@ -90,6 +93,30 @@ export class World {
     const thread = this.threads.get(id) ?? new Thread(id, new Ledger(this.clock, this.report));
     this.threads.set(id, thread);
     return thread;
+  }
+
+  /** Runs some work on the simulated clock, until it ends or a property is broken. */
+  async run<T>(work: () => Promise<T>): Promise<T | undefined> {
+    let result: T | undefined;
+    const fail = (error: any): void => this.report("result", `an error was not expected: ${error?.stack}`);
+    process.on("unhandledRejection", fail);
+    const keep = (given: T): void => {
+      result = given;
+    };
+    const hasEnded = await this.clock.run(
+      () => work().then(keep, fail),
+      () => this.violation !== undefined,
+    );
+    if (!hasEnded) this.report("progress", "a call hangs");
+    // Rejections that nobody has handled are reported before the real event loop's next turn.
+    await new Promise(setImmediate);
+    process.off("unhandledRejection", fail);
+    return result;
+  }
+
+  /** Makes one of the program's waits, and gives its outcome. A world that has runners also checks it. */
+  observeWait(_scope: Scope, _wait: WaitCall, call: () => string): string {
+    return call();
   }
 
   /** Whole milliseconds, so that work often ends at the same moment. */
