@@ -16,6 +16,8 @@ export interface RunExtensions {
   admit?(metadata: NonNullable<RunOptions["metadata"]>): MaybePromise<void>;
   /** Is given the end of the run itself, which after an abort may come later than the call's. */
   onStart?(ended: Promise<unknown>): void;
+  /** The context was made from the `contextSeed` even if there is none, so it can be made again. */
+  readonly isSeeded?: boolean | undefined;
   /** Gives something for each commit to wait for. */
   beforeCommit?(): MaybePromise<void>;
 }

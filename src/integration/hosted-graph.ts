@@ -4,6 +4,7 @@ import type { Hooks } from "../../types/api/hooks.js";
 import type { RunResult, Snapshot } from "../../types/api/results.js";
 import type { HistoryQuery } from "../../types/api/run-options.js";
 import type { Store } from "../../types/api/store.js";
+import type { DeliverOptions, Mail } from "../../types/api/waits.js";
 import type { BaseChannel } from "../channels/base.js";
 import { omitUntracked } from "../channels/keys.js";
 import type { Json } from "../core/json.js";
@@ -18,6 +19,7 @@ import type { ForeignFrame } from "../durable/thread/import-frame.js";
 import { type PortableTask, runPortableTask, type TaskHost } from "../durable/thread/portable-task.js";
 import type { Address, AnyEditOptions, ImportTarget } from "../durable/thread/threads.js";
 import { ThreadClaim } from "../durable/waiting/claim.js";
+import { type DueTime, findDueTime, readSeed } from "../durable/waiting/due.js";
 import type { MessageDraft } from "../durable/waiting/post.js";
 import { checkInput, draftStart, type StartRequest, type StoredRun } from "../durable/waiting/run-requests.js";
 import { readRunResult } from "../durable/waiting/run-result.js";
@@ -184,6 +186,21 @@ export class HostedGraph {
     return threads.poster.post(request.threadId, "A runner", async () =>
       draftStart(threads, this.#program, { ...request, runId: await request.runId }),
     );
+  }
+
+  /** The graph's `deliver`, for mail that may have been on its way since `sentAt`. */
+  deliver(mail: Mail, options: DeliverOptions, sentAt?: number): Promise<void> {
+    return requireThreads(this.#program).poster.deliver(this.#program, mail, options, sentAt);
+  }
+
+  /** When a thread is next due, if it ever is. It takes no lease. */
+  findDueTime(threadId: string): Promise<DueTime | undefined> {
+    return findDueTime(requireThreads(this.#program), threadId);
+  }
+
+  /** The `contextSeed` of a thread's latest run. */
+  readSeed(threadId: string): Promise<unknown> {
+    return readSeed(requireThreads(this.#program), threadId);
   }
 
   /** Takes a thread's lease, for a runner. See {@link ThreadClaim.take}. */

@@ -24,6 +24,7 @@ export type { CheckpointSummary } from "../durable/thread/checkpoint-reader.js";
 export { ParsedUpdate } from "../durable/thread/edit.js";
 export type { ForeignFrame, ForeignTask } from "../durable/thread/import-frame.js";
 export { adoptReport, exportTask, type PortableTask, type TaskReport } from "../durable/thread/portable-task.js";
+export { answerTaskWaits, listEndedWaits } from "../durable/thread/portable-waits.js";
 export { findOutputIssue } from "../durable/thread/schema-output.js";
 export { Alarms } from "../durable/waiting/alarms.js";
 export type { DueRun, ThreadClaim } from "../durable/waiting/claim.js";

@@ -26,6 +26,11 @@ export class SharedStorage {
     return isPrivate ? undefined : new SharedStorage(checkpointer, errors);
   }
 
+  /** Whether its back end can keep mail and queued runs. */
+  get hasQueue(): boolean {
+    return this.checkpointer["~graphs"].manager.log.queue !== undefined;
+  }
+
   /** The error of a thread that has failed, if this request was its last. */
   async findFailure(threadId: string, requestId: string): Promise<Error | undefined> {
     const error = findRequestError(await this.checkpointer["~graphs"].manager.loadLatest(threadId), requestId);

@@ -50,22 +50,23 @@ export class Executor {
     private readonly report: (error: unknown, where: ErrorSite) => void,
   ) {}
 
-  /** Claims a thread, and does what is due on it. It throws only if the claim fails in storage. */
-  async work(graph: ServedGraph, threadId: string): Promise<void> {
+  /** Claims a thread, and does what is due on it. Tells whether it got the claim, and throws only if that fails in storage. */
+  async work(graph: ServedGraph, threadId: string, intercept?: Interceptor): Promise<boolean> {
     const where = { graph: graph.key, threadId };
     const retry = { graph: graph.name, afterMs: this.getRetryMs(threadId) };
     const claim = await graph.hosted.claim(threadId, retry).catch((error: GraphError) => {
       if (error.code === "STORAGE_FAILED") throw error;
       if (error.code !== "THREAD_BUSY") this.noteFailure(error, where);
     });
-    if (!claim) return;
+    if (!claim) return false;
     try {
       const run = await claim.findRun();
-      if (run) await this.execute(graph, claim, run);
+      if (run) await this.execute(graph, claim, run, intercept);
     } catch (error) {
       this.noteFailure(error, where);
       if (claim.isHeld) await claim.postpone(retry.graph, retry.afterMs);
     }
+    return true;
   }
 
   /** Carries out a run, and lets go of its thread. It never throws. `intercept` wraps this one call, outermost. */

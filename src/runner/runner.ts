@@ -16,9 +16,9 @@ const SLOTS = 100;
 export class GraphRunner {
   readonly registry: Registry;
   readonly scheduler: Scheduler;
+  readonly watcher: ResultWatcher;
+  readonly executor: Executor;
   private readonly draining = new AbortController();
-  private readonly watcher: ResultWatcher;
-  private readonly executor: Executor;
   private readonly dispatcher: Dispatcher;
   private readonly onError: NonNullable<RunnerOptions["onError"]>;
   private running: Promise<void> | undefined;
@@ -142,7 +142,7 @@ export class GraphRunner {
 
   private async work(queue: RunQueue, name: string, threadId: string): Promise<void> {
     const id = Alarms.parseId(threadId);
-    if (id === undefined) return this.executor.work(this.registry.getByName(queue, name), threadId);
+    if (id === undefined) return void (await this.executor.work(this.registry.getByName(queue, name), threadId));
     await this.scheduler.fire(queue, id, name, (error, schedule) => this.report(error, { schedule })).catch(ignoreBusy);
   }
 

@@ -151,6 +151,18 @@ export class Scheduler {
     });
   }
 
+  /** A schedule in code: its times, when it fires next, and where its last run is. Before that, it fires if it can `report`. */
+  async visitDeclared(
+    name: string,
+    report?: (error: unknown) => void,
+  ): Promise<(Pick<ScheduleState, "nextAt" | "last"> & { graph: string; times: CronTimes }) | undefined> {
+    const [id = "", { graph, schedule } = {}] = [...this.declared].find(([, one]) => one.name === name) ?? [];
+    if (!graph || !schedule) return undefined;
+    if (report) await this.fire(graph.queue, id, toDueName(id), report);
+    const { cron, timeZone, nextAt, last } = { ...schedule, ...(await openAlarms(graph.queue).read(id)) };
+    return { graph: graph.key, times: new CronTimes(name, cron, timeZone), nextAt, last };
+  }
+
   /** Fires a schedule if its time has come. Only storage makes it throw: a run that cannot be queued is reported. */
   fire(
     queue: RunQueue,

@@ -32,11 +32,12 @@ export function checkStoredOptions(options: StoredRunOptions & Pick<StartOptions
   if (options.threadId !== undefined) checkThreadId(options.threadId);
 }
 
-/** Stores a run for a user's call, unless its `requestId` has started one before. */
+/** Stores a run for a user's call, unless its `requestId` has started one before. One from afar brings its id and time. */
 export async function startRun(
   graph: ServedGraph,
   input: unknown,
   given: StartOptions,
+  { runId: chosen, sentAt }: Partial<Pick<StartRequest, "runId" | "sentAt">> = {},
 ): Promise<Pick<StartRequest, "runId" | "threadId">> {
   checkKeys("start", given, ["threadId", "requestId", "contextSeed", "at", ...STORED_OPTIONS]);
   const { threadId: named, requestId, contextSeed, at, ...options } = given;
@@ -48,12 +49,13 @@ export async function startRun(
       "UNSTORABLE_VALUE",
       "The input has an untracked key, which a queued run cannot store. Put that value in the context.",
     );
-  const id = requestId === undefined ? crypto.randomUUID() : deriveId(["run", graph.name, named ?? "", requestId]);
+  const id =
+    chosen ?? (requestId === undefined ? crypto.randomUUID() : deriveId(["run", graph.name, named ?? "", requestId]));
   // Nothing is awaited for a thread that is named, so its runs are stored in the order of the calls.
   const threadId = named ?? (await id);
   const runId = graph.hosted.isContinuation(input) ? id : checkContext(graph, contextSeed, threadId).then(() => id);
   const seed = contextSeed === undefined ? undefined : ([contextSeed] as const);
-  return { runId: (await graph.hosted.enqueue({ runId, threadId, input, options, seed, time })).id, threadId };
+  return { runId: (await graph.hosted.enqueue({ runId, threadId, input, options, seed, time, sentAt })).id, threadId };
 }
 
 /** A function for the context may open connections, so it is tried only where the seed may have been forgotten. */

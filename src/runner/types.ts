@@ -118,7 +118,7 @@ type FirstInput<G> = G extends { "~graph": { spec: { required: infer Key extends
   : unknown;
 
 /** Schedules for these graphs, by name. */
-type Schedules<Graphs extends GraphMap> = Readonly<
+export type Schedules<Graphs extends GraphMap> = Readonly<
   Record<
     string,
     { [Key in keyof Graphs]: Schedule<Key, Signature<Graphs[Key]>["input"]> & FirstInput<Graphs[Key]> }[keyof Graphs]

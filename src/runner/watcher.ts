@@ -114,8 +114,8 @@ export class ResultWatcher {
       for (const { reject } of waiters) reject(failure ?? createUnknownRunError(runId));
   }
 
-  /** Gives nothing for a run that has not stopped. */
-  private async readResult(queue: RunQueue, run: StoredRun): Promise<RunResult | undefined> {
+  /** A run's result, or its error thrown. Gives nothing for one that has not stopped. */
+  async readResult(queue: RunQueue, run: StoredRun): Promise<RunResult | undefined> {
     const { runId, status, error = CANCELLED } = run;
     if (status === "queued" || status === "running") return undefined;
     if (status === "done" || status === "paused")

@@ -301,7 +301,7 @@ function requireNode({ nodes }: Program, name: string): Node {
   throw new GraphError("UNKNOWN_GRAPH", `${problem} Give all workers the same release of it.`);
 }
 
-function findThread(run: Run): { root: Run; thread: OpenThread } {
+export function findThread(run: Run): { root: Run; thread: OpenThread } {
   if (run.parent) return findThread(run.parent);
   const { thread } = run.persistence;
   if (thread instanceof OpenThread) return { root: run, thread };

@@ -80,8 +80,8 @@ export class OriginKeeper {
     const { thread, request, site, assignment } = this;
     const { context, contextSeed, recursionLimit, maxConcurrency, failFast, durability } = request.options;
     const before = site.kind === "continuation" ? site.chosen.origin : undefined;
-    const seed =
-      contextSeed === undefined ? assignment?.seed : ([thread.codec.encode(contextSeed, "contextSeed")] as const);
+    const isSeeded = request.isSeeded || contextSeed !== undefined;
+    const seed = isSeeded ? ([thread.codec.encode(contextSeed, "contextSeed")] as const) : assignment?.seed;
     if (thread.graphName === undefined) return undefined;
     const isWake = assignment && assignment.runId === undefined;
     const given = Object.entries({ recursionLimit, maxConcurrency, failFast, durability }).flatMap(([name, value]) =>

@@ -24,8 +24,8 @@ export class Poster {
 
   constructor(private readonly manager: ThreadManager) {}
 
-  /** Validates mail, and stores it. */
-  async deliver(program: Program, mail: Mail, options: DeliverOptions): Promise<void> {
+  /** Validates mail, and stores it. With `sentAt`, it counts as having come then, and so meets a deadline since. */
+  async deliver(program: Program, mail: Mail, options: DeliverOptions, sentAt?: number): Promise<void> {
     checkKeys("deliver", options, ["threadId", "requestId"]);
     const { threadId, requestId } = options ?? {};
     checkRequestId(requestId);
@@ -41,7 +41,7 @@ export class Poster {
       const parsed = await parse(schema, data, "INVALID_MAIL", () => `The mail '${name}' is invalid`);
       const text = JSON.stringify(encode(parsed, `the mail '${name}'`, this.manager.codecs));
       const id = requestId === undefined ? createId() : await deriveId(["mail", threadId, requestId]);
-      return { id, name, graph: undefined, at: undefined, delayMs: 0, text, note: "" };
+      return { id, name, graph: undefined, at: sentAt, delayMs: 0, text, note: "" };
     });
   }
 

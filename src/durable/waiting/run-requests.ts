@@ -27,6 +27,8 @@ export interface StartRequest {
   /** Its `contextSeed`, in a list, or "missing" if its context cannot be made again. */
   readonly seed: readonly [unknown] | "missing" | undefined;
   readonly time: ParsedTime | undefined;
+  /** When its caller asked for it, if it has been on its way since. Its time and its place in the queue count from then. */
+  readonly sentAt?: number | undefined;
   /** JSON that is kept with the run, for whoever queued it. */
   readonly details?: unknown;
 }
@@ -76,7 +78,7 @@ export function checkInput(program: Program, input: unknown, isFirst: boolean): 
 
 /** Checks a run, and gives its message. */
 export async function draftStart(threads: Threads, program: Program, request: StartRequest): Promise<MessageDraft> {
-  const { runId, threadId, options, seed, time, details } = request;
+  const { runId, threadId, options, seed, time, sentAt, details } = request;
   const { log } = threads.manager;
   checkRunOptions(options);
   checkMetadata(options.metadata);
@@ -94,13 +96,14 @@ export async function draftStart(threads: Threads, program: Program, request: St
   const start: StoredStart = { input, options, seed, continues, seq };
   const followsPause = continues || options.discardPause || options.checkpointId !== undefined;
   // A time that has passed would put the run ahead of those that were started before it.
-  const at = time?.at !== undefined && time.at > Date.now() ? time.at : undefined;
+  const at = time?.at !== undefined && time.at > (sentAt ?? Date.now()) ? time.at : undefined;
+  const delayMs = time?.delayMs ?? 0;
   return {
     id: runId,
     name: followsPause ? REQUEST.call : REQUEST.turn,
     graph: program.name,
-    at,
-    delayMs: time?.delayMs ?? 0,
+    at: at ?? (sentAt === undefined ? undefined : sentAt + delayMs),
+    delayMs,
     text: createSerializer(threads).encode(start, "the run"),
     note: JSON.stringify({ time: Date.now(), details } satisfies Note),
   };
