@@ -1,12 +1,12 @@
 import { ApplicationFailure, CancelledFailure, CompleteAsyncError, Context } from "@temporalio/activity";
 import { ActivityCancelledError, ActivityNotFoundError } from "@temporalio/client";
-import { AbortError, GraphError, getMessage } from "../core/errors.js";
-import { Serializer } from "../integration/index.js";
+import { AbortError, getMessage } from "../core/errors.js";
 import { ActivityAttempt, isRetryableFault, type WorkerContext } from "./attempt.js";
-import { serveRun, serveTask, serveUpdate, storeResult } from "./handlers.js";
+import { serveRun, serveTask, serveUpdate } from "./handlers.js";
 import { loadPayload } from "./payload.js";
 import type { ActivityResult, WorkflowInput } from "./protocol.js";
 import { findGraph, type RegisteredGraph } from "./registry.js";
+import { storeFailure } from "./results.js";
 import { hasCode } from "./service.js";
 
 const HANDLERS = { run: serveRun, update: serveUpdate, task: serveTask };
@@ -14,7 +14,7 @@ const HANDLERS = { run: serveRun, update: serveUpdate, task: serveTask };
 const FRESH_MS = 2_000;
 const MAX_RETRY_MS = 10_000;
 
-/** The one activity. It fails only so that it is retried: an error of the graph's own is a result. */
+/** The activity of a `stepgraphCall`. It fails only so that it is retried: an error of the graph's own is a result. */
 export async function serve(worker: WorkerContext, input: WorkflowInput): Promise<ActivityResult> {
   const activity = Context.current();
   const attempt = new ActivityAttempt(worker, activity);
@@ -29,18 +29,14 @@ export async function serve(worker: WorkerContext, input: WorkflowInput): Promis
     if (attempt.cancelled) throw new CancelledFailure("CANCELLED");
     const isHandedOver = attempt.isAbandoned || error === attempt.draining.reason || isRetryableFault(error);
     if (isHandedOver && error !== attempt.storedError) throw toRetryableFailure(error, activity.info.attempt);
-    const parcel = graph
-      ? await storeResult(attempt, graph, error, "the error")
-      : new Serializer().encode(error, "the error");
-    const code = error instanceof GraphError ? error.code : "Error";
-    return { parcel, failure: { code, message: getMessage(error).slice(0, 1_000) } };
+    return await storeFailure(graph, attempt.workflowId, error);
   } finally {
     attempt.end();
   }
 }
 
 /** A worker that was frozen receives the attempts that it had polled for. Their workflows may have ended since. */
-async function rejectIfStale({ service }: WorkerContext, { info }: Context): Promise<void> {
+export async function rejectIfStale({ service }: WorkerContext, { info }: Context): Promise<void> {
   if (Date.now() - info.currentAttemptScheduledTimestampMs < FRESH_MS) return;
   await service.client.activity.heartbeat(info.taskToken).catch((error) => {
     // Temporal has moved on, so there is nothing to report.
@@ -49,7 +45,8 @@ async function rejectIfStale({ service }: WorkerContext, { info }: Context): Pro
   });
 }
 
-function toRetryableFailure(error: unknown, attempt: number): ApplicationFailure {
+/** The failure that has Temporal give the work to another attempt. */
+export function toRetryableFailure(error: unknown, attempt: number): ApplicationFailure {
   const cause = error instanceof AbortError ? error.cause : error;
   if (hasCode(cause, "STORAGE_FAILED")) {
     const nextRetryDelay = Math.min(100 * 2 ** attempt, MAX_RETRY_MS);

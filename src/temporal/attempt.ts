@@ -1,19 +1,23 @@
 import type { Context } from "@temporalio/activity";
+import type { WorkflowExecutionDescription } from "@temporalio/client";
 import { CancellationToken, linkSignal } from "../core/cancellation.js";
 import { noop } from "../core/promise.js";
-import type { Registry } from "./registry.js";
+import type { Registry, Reporter } from "./registry.js";
 import { hasCode, type TemporalService } from "./service.js";
 import type { ActivitySlots } from "./slots.js";
+import type { ThreadService } from "./thread-service.js";
 
 /** Temporal tells an activity that it is cancelled only in answer to a heartbeat. */
 export const HEARTBEAT_MS = 500;
-const PARENT_CHECK_MS = 5_000;
+const WATCH_MS = 5_000;
 
 /** What all the activities on one worker share. */
 export interface WorkerContext {
   readonly graphs: Registry;
   readonly service: TemporalService;
+  readonly threads: ThreadService;
   readonly slots: ActivitySlots;
+  readonly report: Reporter;
   /** Aborts when the worker begins to shut down. */
   readonly closing: AbortSignal;
 }
@@ -37,7 +41,7 @@ export class ActivityAttempt {
   private readonly controller = new AbortController();
   private readonly heartbeats: NodeJS.Timeout;
   private readonly unlink: () => void;
-  private parentCheck: NodeJS.Timeout | undefined;
+  private readonly watches: NodeJS.Timeout[] = [];
   private waits = 0;
 
   constructor(
@@ -66,15 +70,18 @@ export class ActivityAttempt {
     this.controller.abort(reason);
   }
 
-  /** Cancels this attempt once the parent has ended. A parent that ends between two attempts cannot cancel its tasks. */
-  cancelWithParent(workflowId: string): void {
+  /** Aborts the running nodes for good. */
+  cancel(): void {
+    this.cancelled ||= !this.signal.aborted;
+    this.controller.abort(new Error("it was cancelled"));
+  }
+
+  /** Looks at another workflow now and then, for as long as this attempt lasts. */
+  watch(workflowId: string, onLook: (workflow: WorkflowExecutionDescription) => unknown): void {
     const { service } = this.worker;
     const describe = () =>
-      service.withDeadline(PARENT_CHECK_MS, () => service.client.workflow.getHandle(workflowId).describe());
-    this.parentCheck = setInterval(
-      () => describe().then(({ closeTime }) => closeTime && this.cancel(), noop),
-      PARENT_CHECK_MS,
-    );
+      service.withDeadline(WATCH_MS, () => service.client.workflow.getHandle(workflowId).describe());
+    this.watches.push(setInterval(() => describe().then(onLook).catch(noop), WATCH_MS));
   }
 
   /** Frees this attempt's slot for as long as it waits for queued tasks. */
@@ -89,7 +96,7 @@ export class ActivityAttempt {
 
   end(): void {
     clearInterval(this.heartbeats);
-    clearInterval(this.parentCheck);
+    for (const timer of this.watches) clearInterval(timer);
     this.unlink();
   }
 
@@ -103,11 +110,8 @@ export class ActivityAttempt {
     // The SDK tells an attempt only once. So this one stops its heartbeats, and watches for the workflow's end.
     clearInterval(this.heartbeats);
     const cancel = (): void => this.cancel();
-    this.worker.service.awaitResult(this.workflowId).then(cancel, cancel);
-  }
-
-  private cancel(): void {
-    this.cancelled ||= !this.signal.aborted;
-    this.controller.abort(new Error("it was cancelled"));
+    // A thread's workflow may go on for years, and its runs are cancelled through the database.
+    if (this.activity.info.activityType === "serve")
+      this.worker.service.awaitResult(this.workflowId).then(cancel, cancel);
   }
 }

@@ -2,18 +2,28 @@ import { Client, Connection } from "@temporalio/client";
 import type { AnyGraph } from "../../types/api/compiled.js";
 import type { RunResult, Snapshot } from "../../types/api/results.js";
 import type { HistoryQuery, ThreadAddress } from "../../types/api/run-options.js";
+import type { DeliverOptions, Mail, WaitAddress } from "../../types/api/waits.js";
 import { CancellationToken, delay, linkSignal, raceCancellation } from "../core/cancellation.js";
 import { AbortError, checkChoice, checkOption } from "../core/errors.js";
 import { createId } from "../core/ids.js";
 import { markHandled, noop } from "../core/promise.js";
 import { type AnyChunk, Serializer, STREAM_MODES } from "../integration/index.js";
 import * as config from "./options.js";
-import { loadPayload, storePayload } from "./payload.js";
+import { loadPayload, storePayload, unwrapResult } from "./payload.js";
 import type { ActivityResult, PayloadRef, RunArgs, StreamArgs, WorkflowInput } from "./protocol.js";
 import { WorkerRpc } from "./rpc-client.js";
 import { createConnectionError, TemporalService } from "./service.js";
 import { tailLog } from "./tail.js";
-import type { RemoteGraph, RemoteGraphOptions, RemoteRun, RemoteRunOptions, RemoteUpdateOptions } from "./types.js";
+import { ThreadClient } from "./thread-client.js";
+import { isQueuedRun, ThreadService } from "./thread-service.js";
+import type {
+  RemoteGraph,
+  RemoteGraphOptions,
+  RemoteRun,
+  RemoteRunOptions,
+  RemoteStartOptions,
+  RemoteUpdateOptions,
+} from "./types.js";
 
 /** How long a caller waits for a cancelled run to stop, or for scratch to go. There may be no worker to do either. */
 const CLEANUP_MS = 5_000;
@@ -58,6 +68,7 @@ export async function remoteGraph<Graph extends AnyGraph = AnyGraph, Seed = unkn
 /** The run-time side of `RemoteGraph`. Its functions can be passed around on their own. */
 class RemoteGraphClient {
   private readonly rpc: WorkerRpc;
+  private readonly threads: ThreadClient;
 
   constructor(
     private readonly service: TemporalService,
@@ -67,24 +78,39 @@ class RemoteGraphClient {
     readonly close: () => Promise<void>,
   ) {
     this.rpc = new WorkerRpc(service, taskQueue, graph, serializer);
+    this.threads = new ThreadClient(service, new ThreadService(service, taskQueue), this.rpc, graph, serializer);
   }
 
   readonly invoke = async (input: unknown, options: RemoteRunOptions): Promise<RunResult> =>
     this.execute("run", config.toRunArgs("invoke", input, options), options.signal);
 
-  readonly start = async (input: unknown, options: RemoteRunOptions): Promise<RemoteRun<RunResult>> => {
-    const runId = createWorkflowId();
-    checkOption("start's signal", options?.signal, false, "left out. Use cancel(runId)");
-    await this.submit(runId, "run", config.toRunArgs("start", input, options), new CancellationToken());
-    return { runId, result: () => this.result(runId), cancel: () => this.cancel(runId) };
+  readonly start = async (
+    input: unknown,
+    given: RemoteStartOptions & RemoteRunOptions,
+  ): Promise<RemoteRun<RunResult>> => {
+    const { at, ...options } = given ?? {};
+    checkOption("start's signal", options.signal, false, "left out. Use cancel(runId)");
+    const args = config.toRunArgs("start", input, options, `${config.REMOTE_RUN_OPTIONS} at`);
+    checkChoice("whenBusy", options.whenBusy, ["reject", "wait"]);
+    const isQueued = options.whenBusy !== "reject";
+    checkOption("at", at, isQueued, 'left out with whenBusy: "reject", which does not queue the run');
+    const runId = isQueued ? await this.threads.start({ ...args, at }) : createWorkflowId();
+    if (!isQueued) await this.submit(runId, "run", args, new CancellationToken());
+    return { runId, threadId: options.threadId, result: () => this.result(runId), cancel: () => this.cancel(runId) };
   };
 
-  readonly result = async (runId: string): Promise<RunResult> => this.unwrap(await this.service.awaitResult(runId));
+  readonly result = async (runId: string): Promise<RunResult> =>
+    isQueuedRun(runId) ? this.threads.result(runId) : this.unwrap(await this.service.awaitResult(runId));
 
   readonly cancel = async (runId: string): Promise<void> => {
-    await this.service.cancel(runId);
-    await awaitCleanup(this.service.awaitResult(runId));
+    if (!isQueuedRun(runId)) await this.service.cancel(runId);
+    else if (!(await this.threads.cancel(runId))) return;
+    await awaitCleanup(this.result(runId));
   };
+
+  readonly deliver = (mail: Mail, options: DeliverOptions): Promise<void> => this.threads.deliver(mail, options);
+
+  readonly endWait = (address: WaitAddress): Promise<Snapshot> => this.threads.endWait(address);
 
   readonly stream = (input: unknown, options: RemoteStreamOptions): AsyncIterableIterator<AnyChunk> => {
     const cancel = new CancellationToken();
@@ -199,10 +225,8 @@ class RemoteGraphClient {
     );
   }
 
-  private async unwrap<T>({ parcel: ref, failure }: ActivityResult): Promise<T> {
-    const value = this.serializer.decode<T>(await loadPayload(this.rpc, ref));
-    if (failure) throw value;
-    return value;
+  private unwrap<T>(result: ActivityResult): Promise<T> {
+    return unwrapResult(this.rpc, this.serializer, result);
   }
 }
 

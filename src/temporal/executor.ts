@@ -5,7 +5,14 @@ import { raceCancellation } from "../core/cancellation.js";
 import { Limiter } from "../core/limiter.js";
 import { noop } from "../core/promise.js";
 import type { NodeTask, TaskExecutor, TaskReport } from "../integration/index.js";
-import { adoptReport, exportTask, fingerprintFormat1, PAUSE } from "../integration/index.js";
+import {
+  adoptReport,
+  answerTaskWaits,
+  exportTask,
+  fingerprintFormat1,
+  listEndedWaits,
+  PAUSE,
+} from "../integration/index.js";
 import { type ActivityAttempt, isRetryableFault } from "./attempt.js";
 import type { ChunkWriter } from "./chunk-writer.js";
 import { loadPayload, storePayload } from "./payload.js";
@@ -27,16 +34,34 @@ export class QueueExecutor implements TaskExecutor {
     private readonly graph: RegisteredGraph,
     private readonly args: RunArgs,
     private readonly chunks: ChunkWriter | undefined,
+    /** For a workflow that serves many runs: which one this is, and what tells this call from the workflow's others. */
+    private readonly call?: { readonly runId: string | undefined; readonly key: string },
   ) {}
 
   async execute(task: NodeTask, taskQueue: string): ReturnType<TaskExecutor["execute"]> {
+    for (;;) {
+      const args: TaskArgs = {
+        ...this.args,
+        ...exportTask(task),
+        senderId: this.attempt.workflowId,
+        runId: this.call?.runId,
+      };
+      const report = await this.awaitReport(task, taskQueue, args);
+      try {
+        return adoptReport(task, args, report);
+      } catch (error) {
+        if (error !== PAUSE || !(await answerTaskWaits(task))) throw error;
+      }
+    }
+  }
+
+  private awaitReport(task: NodeTask, taskQueue: string, args: TaskArgs): Promise<TaskReport> {
     const { attempt } = this;
-    const args: TaskArgs = { ...this.args, ...exportTask(task), senderId: attempt.workflowId };
     const sending = new Promise<TaskReport>((resolve, reject) => {
       this.limiter.run(() => this.send(task, taskQueue, args).then(resolve, reject));
     });
     // A worker that drains must stop waiting, since the task may be queued for this very worker.
-    const report = await attempt
+    return attempt
       .withoutSlot(() => raceCancellation(sending, attempt.draining))
       .catch((error) => {
         const isDrained = error === attempt.draining.reason;
@@ -44,7 +69,6 @@ export class QueueExecutor implements TaskExecutor {
         if (isDrained || isRetryableFault(error)) attempt.abandon(error);
         throw error;
       });
-    return adoptReport(task, args, report);
   }
 
   private async send(task: NodeTask, taskQueue: string, args: TaskArgs): Promise<TaskReport> {
@@ -53,7 +77,9 @@ export class QueueExecutor implements TaskExecutor {
     // The task adds its own chunks to the stream, and they come after those so far.
     await raceCancellation(Promise.all([worker.service.requireWorker(taskQueue), this.chunks?.stored]), task.token);
     // A later attempt may skip the trial, and must not take its report for that of the task itself.
-    const key = args.isTrial ? `${args.taskId} trial` : args.taskId;
+    const name = args.isTrial ? `${args.taskId} trial` : args.taskId;
+    const waits = listEndedWaits(task);
+    const key = this.call || waits.length > 0 ? JSON.stringify([name, this.call?.key, waits]) : name;
     const count = this.sent.get(key) ?? 0;
     this.sent.set(key, count + 1);
     const id = `stepgraph-task-${fingerprintFormat1([workflowId, key, count, args.input])}`;

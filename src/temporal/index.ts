@@ -10,6 +10,7 @@ export type {
   RemoteGraphOptions,
   RemoteRun,
   RemoteRunOptions,
+  RemoteStartOptions,
   RemoteStateGraph,
   RemoteUpdateOptions,
   UntypedRemoteGraph,

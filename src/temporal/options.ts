@@ -10,8 +10,8 @@ export const WAIT_FOR_WORKER_MS = 10_000;
 const SHARED = `taskQueue errors waitForWorkerMs address tls apiKey metadata connection namespace dataConverter
   interceptors plugins`;
 export const CLIENT_OPTIONS = `${SHARED} codecs waitForServerMs credentials callCredentials channelArgs connectTimeout`;
-export const WORKER_OPTIONS = `${SHARED} graphs context slots keepMs proxy identity buildId useVersioning sinks
-  workerDeploymentOptions patchActivationCallback nexusServices workflowBundle shutdownGraceTime shutdownForceTime
+export const WORKER_OPTIONS = `${SHARED} graphs context schedules onError slots keepMs proxy identity buildId
+  useVersioning sinks workerDeploymentOptions patchActivationCallback nexusServices workflowBundle shutdownGraceTime shutdownForceTime
   codecHeaders maxConcurrentActivityTaskExecutions maxConcurrentLocalActivityExecutions maxActivitiesPerSecond
   maxConcurrentNexusTaskExecutions enableNonLocalActivities disablePayloadErrorLimit maxTaskQueueActivitiesPerSecond
   maxEagerActivityReservationsPerWorkflowTask maxConcurrentWorkflowTaskExecutions nonStickyToStickyPollRatio

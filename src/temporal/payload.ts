@@ -1,8 +1,8 @@
 // Temporal limits a payload to 2 MB, so a long text goes into the shared database, and a reference takes its place.
 // A text of 100,000 characters for workflow "w" becomes `{ log: "w/<random id>", pieces: 4 }`.
 import { createId } from "../core/ids.js";
-import { createMissingDataError, SCRATCH_PAGE, type SharedStorage } from "../integration/index.js";
-import type { PayloadRef } from "./protocol.js";
+import { createMissingDataError, SCRATCH_PAGE, type Serializer, type SharedStorage } from "../integration/index.js";
+import type { ActivityResult, PayloadRef } from "./protocol.js";
 
 /** A longer text is cut into pieces of this size. At three bytes a character, a page of them is about 1 MB. */
 export const PIECE_SIZE = 32_768;
@@ -39,4 +39,15 @@ export async function loadPayload(scratch: ScratchStore, ref: PayloadRef): Promi
     pieces.push(...next);
   }
   return pieces.join("");
+}
+
+/** Returns the value of a result, or throws its error. */
+export async function unwrapResult<T>(
+  scratch: ScratchStore,
+  serializer: Serializer,
+  { parcel, failure }: ActivityResult,
+): Promise<T> {
+  const value = serializer.decode<T>(await loadPayload(scratch, parcel));
+  if (failure) throw value;
+  return value;
 }

@@ -26,6 +26,8 @@ export interface ActivityResult {
 export type RpcOperation =
   | { readonly op: "write"; readonly log: string; readonly pieces: readonly string[]; readonly after?: number }
   | { readonly op: "read"; readonly log: string; readonly after: number; readonly wait: boolean }
+  | { readonly op: "findThread"; readonly runId: string }
+  | { readonly op: "findResult"; readonly runId: string; readonly wait: true }
   | { readonly op: "clear"; readonly workflowId: string }
   | { readonly op: "getState" | "getStateHistory"; readonly workflowId: string; readonly query: string };
 
@@ -52,5 +54,42 @@ export interface RunArgs {
 /** The arguments of an edit. */
 export type UpdateArgs = RunArgs & { readonly options: EditOptions & { asNode?: string; path?: readonly string[] } };
 
-/** The arguments of a queued task: its run's, with its own input. `senderId` is the workflow that waits for it. */
-export type TaskArgs = RunArgs & PortableTask & { readonly senderId: string };
+/** Where a queued task comes from: the workflow that waits for it, and its run if `start` began that. */
+type TaskSender = { readonly senderId: string; readonly runId?: string | undefined };
+
+/** The arguments of a queued task: its run's, with its own input. */
+export type TaskArgs = RunArgs & PortableTask & TaskSender;
+
+/** A thread of the graph with this key. It is the input of a `stepgraphThread` workflow. */
+export type ThreadRef = { readonly graph: string; readonly threadId: string };
+
+/** A call that a thread's workflow has a worker store. Each but `endWait` is safe to repeat. */
+export interface ThreadRequest {
+  readonly kind: "deliver" | "start" | "cancel" | "endWait";
+  /** The serialized arguments. */
+  readonly args: PayloadRef;
+  /** The run that it starts or cancels. */
+  readonly runId?: string | undefined;
+  /** When it was made, if its caller did not stay for the answer. */
+  readonly sentAt?: number | undefined;
+}
+
+/** How a request ended. With `awaits`, the workflow of the run that it started waits for a result. */
+export type RequestResult = ActivityResult & { readonly awaits?: boolean };
+
+/** What a look at a thread has found. */
+export interface ThreadOutlook {
+  /** 0 if it is due, and absent if only a caller can move it on. */
+  readonly dueInMs: number | undefined;
+  /** The awaited runs whose workflows now have their results. */
+  readonly settled: readonly string[];
+}
+
+/** The activities of the workflows that wake threads and fire schedules. */
+export interface WakeActivities {
+  storeRequest(thread: ThreadRef, request: ThreadRequest): Promise<RequestResult>;
+  inspectThread(thread: ThreadRef, awaited: readonly string[]): Promise<ThreadOutlook>;
+  /** Tells whether the thread has moved on. */
+  wakeThread(thread: ThreadRef): Promise<boolean>;
+  fireSchedule(name: string): Promise<void>;
+}

@@ -64,7 +64,7 @@ export class WorkerRpc implements ScratchStore {
 
   private async request(operations: RpcOperation[]): Promise<RpcResult[]> {
     // The last of the parallel requests never waits, so that long polls hold up nothing else.
-    const wait = this.inFlight < MAX_REQUESTS && operations.every((one) => one.op === "read" && one.wait);
+    const wait = this.inFlight < MAX_REQUESTS && operations.every((one) => "wait" in one && one.wait);
     const [id, results] = await this.service.executeRpc(this.taskQueue, { graph: this.graph, operations, wait });
     // Temporal would keep these large payloads for the namespace's retention period.
     if (JSON.stringify([operations, results]).length > PIECE_SIZE) await this.service.deleteHistory(id);

@@ -4,6 +4,7 @@ import { Serializer } from "../integration/index.js";
 import { storePayload } from "./payload.js";
 import type { RpcOperation, RpcRequest, RpcResult } from "./protocol.js";
 import { findGraph, type RegisteredGraph, type Registry } from "./registry.js";
+import { findResults } from "./results.js";
 
 /** A page of history ends at this many checkpoints, or once it has this many characters. */
 const [PAGE_LENGTH, PAGE_SIZE] = [200, 4 * 2 ** 20];
@@ -45,11 +46,14 @@ async function runOperations(graphs: Registry, { graph, operations }: RpcRequest
   return results;
 }
 
-async function runOperation({ hosted, storage }: RegisteredGraph, call: RpcOperation): Promise<unknown> {
+async function runOperation(graph: RegisteredGraph, call: RpcOperation): Promise<unknown> {
+  const { hosted, storage } = graph;
   const { scratch, serializer } = storage;
   if (call.op === "write") return scratch.write(call.log, call.pieces, call.after);
   if (call.op === "read") return scratch.read(call.log, call.after);
   if (call.op === "clear") return scratch.clear(call.workflowId);
+  if (call.op === "findThread") return (await graph.getRunner().findRun(call.runId))?.run.threadId;
+  if (call.op === "findResult") return [...(await findResults(graph, [call.runId])).values()];
   const states: AsyncIterable<Snapshot> | [Snapshot | undefined] =
     call.op === "getState"
       ? [await hosted.getState(serializer.decode(call.query))]

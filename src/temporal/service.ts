@@ -6,6 +6,7 @@ import {
   isGrpcServiceError,
   TimeoutFailure,
   WorkflowExecutionAlreadyStartedError,
+  type WorkflowExecutionDescription,
   WorkflowFailedError,
   WorkflowNotFoundError,
   type WorkflowStartOptions,
@@ -29,7 +30,9 @@ const REQUEST_MS = 5_000;
 const [RPC_TIMEOUT_MS, RPC_ATTEMPTS] = [30_000, 3];
 const [PAUSE_MS, MAX_PAUSE_MS] = [200, 2_000];
 /** A frozen worker still takes workflow tasks, which then come free this soon. */
-const WORKFLOW_TASK_TIMEOUT = "3s";
+export const WORKFLOW_TASK_TIMEOUT = "3s";
+/** The options of a workflow whose id is used only once. */
+export const ONCE = { workflowIdReusePolicy: "REJECT_DUPLICATE", workflowTaskTimeout: WORKFLOW_TASK_TIMEOUT } as const;
 
 /** Wraps Temporal's client: requests are retried while the server restarts, and errors become `GraphError`s. */
 export class TemporalService {
@@ -51,6 +54,13 @@ export class TemporalService {
     return this.awaitWorkflow<PayloadRef>(id).then((end) =>
       end instanceof WorkflowFailedError ? toFailedResult(id, end) : { parcel: end },
     );
+  }
+
+  /** Starts a workflow, unless one with this id has been started before. Returns whether it is new. */
+  startOnce(type: string, given: WorkflowStartOptions): Promise<boolean> {
+    const options = { ...given, ...ONCE };
+    const send = () => this.client.workflow.start(type, options).then(() => true, ignoreDuplicate);
+    return this.request(send, given.workflowId);
   }
 
   /** Runs a `stepgraphRpc` workflow, and returns its id and results. */
@@ -101,6 +111,20 @@ export class TemporalService {
     await this.request(() => this.client.workflow.getHandle(id).cancel(), id);
   }
 
+  /** Whether a worker has polled this queue lately, and after this time. */
+  async hasWorker(name: string, after = 0): Promise<boolean> {
+    const since = Math.max(after, Date.now() - POLLER_MS);
+    // By default this lists the pollers for workflow tasks, which go on when all of a worker's slots are taken.
+    const target = { namespace: this.client.options.namespace, taskQueue: { name } };
+    const { pollers } = await this.request(() => this.client.workflowService.describeTaskQueue(target));
+    return pollers.some(({ lastAccessTime }) => Number(lastAccessTime?.seconds) * 1000 > since);
+  }
+
+  /** What Temporal knows of a workflow, if anything. */
+  describe(id: string): Promise<WorkflowExecutionDescription | undefined> {
+    return this.request(() => this.client.workflow.getHandle(id).describe().catch(ignoreUnknown), id);
+  }
+
   /** Throws unless a worker polls this queue, or begins to soon. */
   requireWorker(taskQueue: string): Promise<void> {
     if (this.limits.waitForWorkerMs === Infinity) return Promise.resolve();
@@ -113,7 +137,7 @@ export class TemporalService {
   }
 
   /** Makes a request that is safe to repeat, until the server answers it or has been away for too long. */
-  private async retry<T>(send: () => Promise<T>, id?: string): Promise<T> {
+  async retry<T>(send: () => Promise<T>, id?: string): Promise<T> {
     for (let pause = PAUSE_MS; ; pause = Math.min(pause * 2, MAX_PAUSE_MS)) {
       try {
         return await send();
@@ -134,18 +158,8 @@ export class TemporalService {
     return this.retry(() => this.client.workflow.getHandle(id).result().catch(onError), id);
   }
 
-  private startOnce(type: string, given: WorkflowStartOptions): Promise<boolean> {
-    const options = {
-      ...given,
-      workflowIdReusePolicy: "REJECT_DUPLICATE",
-      workflowTaskTimeout: WORKFLOW_TASK_TIMEOUT,
-    } as const;
-    const onError = (error: unknown) =>
-      error instanceof WorkflowExecutionAlreadyStartedError ? false : Promise.reject(error);
-    return this.request(() => this.client.workflow.start(type, options).then(() => true, onError), given.workflowId);
-  }
-
-  private request<T>(send: () => Promise<T>, id?: string): Promise<T> {
+  /** {@link retry}, with a deadline for each try. */
+  request<T>(send: () => Promise<T>, id?: string): Promise<T> {
     return this.retry(() => this.withDeadline(REQUEST_MS, send), id);
   }
 
@@ -166,11 +180,8 @@ export class TemporalService {
 
   private async findWorker(name: string): Promise<void> {
     const { namespace } = this.client.options;
-    // By default this lists the pollers for workflow tasks, which go on when all of a worker's slots are taken.
-    const describe = () => this.client.workflowService.describeTaskQueue({ namespace, taskQueue: { name } });
     for (const until = Date.now() + this.limits.waitForWorkerMs; ; await sleep(PAUSE_MS)) {
-      const { pollers } = await this.request(describe);
-      if (pollers.some(({ lastAccessTime }) => Number(lastAccessTime?.seconds) * 1000 > Date.now() - POLLER_MS)) return;
+      if (await this.hasWorker(name)) return;
       if (Date.now() < until) continue;
       const fix = "Start one with createWorker({ graphs, taskQueue }) and run(), or raise waitForWorkerMs.";
       throw new GraphError("NO_WORKER", `No worker polls task queue '${name}' in namespace '${namespace}'. ${fix}`);
@@ -181,6 +192,17 @@ export class TemporalService {
 /** Whether an error is a `GraphError` with one of these codes. */
 export function hasCode(error: unknown, ...codes: GraphError["code"][]): error is GraphError {
   return error instanceof GraphError && codes.includes(error.code);
+}
+
+/** Rethrows any error but that of a workflow id that is taken. */
+export function ignoreDuplicate(error: unknown): false {
+  if (error instanceof WorkflowExecutionAlreadyStartedError) return false;
+  throw error;
+}
+
+/** Rethrows any error but that of a workflow that is not there. */
+export function ignoreUnknown(error: unknown): undefined {
+  if (!(error instanceof WorkflowNotFoundError)) throw error;
 }
 
 /** The gRPC status behind an error, or 0 if there is none. */

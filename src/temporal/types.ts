@@ -2,15 +2,19 @@ import type { ConnectionLike, ConnectionOptions, DataConverter } from "@temporal
 import type { ChunkOf, EntrypointChunk, InterruptOf, PausedChunk } from "../../types/api/chunks.js";
 import type { AnyCommand } from "../../types/api/command.js";
 import type { AnyGraph, CompiledGraph } from "../../types/api/compiled.js";
-import type { Entrypoint, EntrypointInput } from "../../types/api/entrypoint.js";
+import type { Deliver } from "../../types/api/deliver.js";
+import type { Entrypoint, EntrypointInput, EntrypointSnapshot } from "../../types/api/entrypoint.js";
+import type { InboxData, NamedMail } from "../../types/api/inbox.js";
 import type { Done, Interrupt, Paused, Snapshot } from "../../types/api/results.js";
 import type { EditOptions, HistoryQuery, SubgraphAddress, ThreadAddress } from "../../types/api/run-options.js";
 import type { AnySpec } from "../../types/api/spec.js";
 import type { StreamMode, StreamOptions } from "../../types/api/stream-mode.js";
+import type { DeliverOptions, Mail, Time, WaitAddress } from "../../types/api/waits.js";
 import type { Guard } from "../../types/checks/problem.js";
 import type { InputProblem, IsUninferred } from "../../types/checks/run-input.js";
 import type { StateUpdateProblem } from "../../types/checks/update.js";
 import type { OutputOf } from "../../types/facts/output.js";
+import type { GraphMail, UnreadMail } from "../../types/facts/waits.js";
 import type { Literal } from "../../types/util/literal.js";
 import type { Start as StartNode } from "../../types/util/names.js";
 import type { ClassCodec } from "../index.js";
@@ -51,6 +55,14 @@ export interface RemoteRunOptions<Seed = unknown> extends PlainOptions {
   readonly signal?: AbortSignal | undefined;
 }
 
+/** The options of a remote `start`. */
+export interface RemoteStartOptions<Seed = unknown> extends Omit<RemoteRunOptions<Seed>, "signal"> {
+  /** When to start. By default, now. */
+  readonly at?: Time | undefined;
+  /** By default the run waits for its turn on the thread. With `"reject"` it fails if that is busy or paused. */
+  readonly whenBusy?: "reject" | "wait" | undefined;
+}
+
 /** The options of a remote `updateState`. */
 export interface RemoteUpdateOptions<Seed = unknown, Node = string>
   extends Omit<EditOptions, "context">,
@@ -63,6 +75,8 @@ export interface RemoteUpdateOptions<Seed = unknown, Node = string>
 export interface RemoteRun<Result> {
   /** Names the run to `result` and `cancel` in any process. It is also its workflow id in Temporal. */
   readonly runId: string;
+  /** The thread that it runs on. */
+  readonly threadId: string;
   /** Waits for what `invoke` would have given. */
   result(): Promise<Result>;
   /** Stops the run. */
@@ -75,7 +89,7 @@ type SubgraphState = Snapshot<Record<string, unknown>>;
 export interface RemoteCalls<Result, State, Seed = unknown> {
   /** Waits for a run that `start` began, in this process or another. */
   result(runId: string): Promise<Result>;
-  /** Aborts the signal of a run's nodes, and waits some seconds for them to stop. What has finished is kept. */
+  /** Stops a run, whether it is queued, at work or waiting, and waits some seconds for its nodes. What has finished is kept. */
   cancel(runId: string): Promise<void>;
   /** A thread's latest checkpoint, or the one that is named. `undefined` for an unknown thread. */
   getState(subgraph: SubgraphAddress): Promise<SubgraphState | undefined>;
@@ -89,13 +103,20 @@ export interface RemoteCalls<Result, State, Seed = unknown> {
     update: Readonly<Record<string, unknown>>,
     options?: RemoteUpdateOptions<Seed>,
   ): Promise<SubgraphState>;
+  /** Ends a wait early, as if its time had come, and gives the new checkpoint. A worker then wakes the run. */
+  endWait(wait: WaitAddress): Promise<State>;
   /** Closes the connection, unless it was passed in. Runs go on. */
   close(): Promise<void>;
 }
 
 type RemoteResult<S extends AnySpec, Nodes, Facts> =
   Done<OutputOf<S, Facts>> | Paused<S["output"], Nodes, InterruptOf<Facts>>;
-type RemoteState<S extends AnySpec, Nodes, Facts> = Snapshot<S["stored"], Nodes, InterruptOf<Facts>>;
+type RemoteState<S extends AnySpec, Nodes, Facts> = Snapshot<
+  S["stored"],
+  Nodes,
+  InterruptOf<Facts>,
+  UnreadMail<S, Facts>
+>;
 
 /** A compiled graph that workers run. */
 export interface RemoteStateGraph<S extends AnySpec, Nodes, Facts, Seed>
@@ -105,16 +126,18 @@ export interface RemoteStateGraph<S extends AnySpec, Nodes, Facts, Seed>
     input: Guard<InputProblem<Input, S, Nodes, Facts, "saved">, Input>,
     options: RemoteRunOptions<Seed>,
   ): Promise<RemoteResult<S, Nodes, Facts>>;
-  /** Starts a run, and does not wait for it. */
+  /** Queues a run on its thread, and does not wait for it. */
   start<const Input extends S["input"] | Literal>(
     input: Guard<InputProblem<Input, S, Nodes, Facts, "saved">, Input>,
-    options: Omit<RemoteRunOptions<Seed>, "signal">,
+    options: RemoteStartOptions<Seed>,
   ): Promise<RemoteRun<RemoteResult<S, Nodes, Facts>>>;
   /** Runs the graph, and gives its chunks as they come. Leaving the loop early cancels the run. */
   stream<const Input extends S["input"] | Literal, Mode extends StreamMode = "updates", Deep extends boolean = false>(
     input: Guard<InputProblem<Input, S, Nodes, Facts, "saved">, Input>,
     options: RemoteRunOptions<Seed> & StreamOptions<Mode, Deep>,
   ): AsyncIterableIterator<NoInfer<ChunkOf<Mode, S, Nodes, Facts, Deep>> | PausedChunk<Nodes, InterruptOf<Facts>>>;
+  /** Puts mail in a thread's inbox, and has a worker wake the run that waits for it. */
+  readonly deliver: Deliver<GraphMail<S, Facts, "input">>;
   /** Writes to a thread's state, and gives the new checkpoint. */
   updateState<const Update extends S["update"] | Literal>(
     thread: ThreadAddress,
@@ -127,21 +150,20 @@ export interface RemoteStateGraph<S extends AnySpec, Nodes, Facts, Seed>
 }
 
 type EntrypointResult<Value, Ask> = Done<Value> | Paused<undefined, string, Interrupt<string, Ask>>;
-type EntrypointState<Value, Ask> = Snapshot<Value | undefined, string, Interrupt<string, Ask>>;
 type RemoteEntrypointInput<Given, Answer> = EntrypointInput<Given, Answer, undefined, "saved", string, never>;
 
 /** An entrypoint that workers run. */
-export interface RemoteEntrypoint<Input, Value, Events, Ask, Answer, Seed>
-  extends RemoteCalls<EntrypointResult<Value, Ask>, EntrypointState<Value, Ask>, Seed> {
+export interface RemoteEntrypoint<Input, Value, Events, Ask, Answer, Seed, Inbox = Record<never, never>>
+  extends RemoteCalls<EntrypointResult<Value, Ask>, EntrypointSnapshot<Value, Ask, Inbox>, Seed> {
   /** Runs it until it is done or paused. The input is the function's, a `Command`, or `null` to carry on. */
   invoke<Given extends Input | AnyCommand | null>(
     input: RemoteEntrypointInput<Given, Answer>,
     options: RemoteRunOptions<Seed>,
   ): Promise<EntrypointResult<Value, Ask>>;
-  /** Starts a run, and does not wait for it. */
+  /** Queues a run on its thread, and does not wait for it. */
   start<Given extends Input | AnyCommand | null>(
     input: RemoteEntrypointInput<Given, Answer>,
-    options: Omit<RemoteRunOptions<Seed>, "signal">,
+    options: RemoteStartOptions<Seed>,
   ): Promise<RemoteRun<EntrypointResult<Value, Ask>>>;
   /** Runs it, and gives its chunks as they come. Leaving the loop early cancels the run. */
   stream<Given extends Input | AnyCommand | null, Mode extends StreamMode = "updates">(
@@ -150,21 +172,25 @@ export interface RemoteEntrypoint<Input, Value, Events, Ask, Answer, Seed>
   ): AsyncIterableIterator<
     NoInfer<EntrypointChunk<Mode, Value, Events, Ask>> | PausedChunk<string, Interrupt<string, Ask>>
   >;
+  /** Puts mail in a thread's inbox, and has a worker wake the run that waits for it. */
+  readonly deliver: Deliver<NamedMail<InboxData<Inbox, "input">>>;
   /** Replaces a thread's last result, and with it the next turn's `previous`. */
-  updateState(thread: ThreadAddress, previous: unknown): Promise<EntrypointState<Value, Ask>>;
+  updateState(thread: ThreadAddress, previous: unknown): Promise<EntrypointSnapshot<Value, Ask, Inbox>>;
 }
 
 /** The client of a graph of unknown type. */
 export interface UntypedRemoteGraph<Seed = unknown> extends RemoteCalls<Done | Paused, Snapshot, Seed> {
   /** Runs the graph until it is done or paused. */
   invoke(input: unknown, options: RemoteRunOptions<Seed>): Promise<Done | Paused>;
-  /** Starts a run, and does not wait for it. */
-  start(input: unknown, options: Omit<RemoteRunOptions<Seed>, "signal">): Promise<RemoteRun<Done | Paused>>;
+  /** Queues a run on its thread, and does not wait for it. */
+  start(input: unknown, options: RemoteStartOptions<Seed>): Promise<RemoteRun<Done | Paused>>;
   /** Runs the graph, and gives its chunks as they come. */
   stream(
     input: unknown,
     options: RemoteRunOptions<Seed> & StreamOptions<StreamMode, boolean>,
   ): AsyncIterableIterator<EntrypointChunk<StreamMode, unknown, unknown, unknown> | PausedChunk>;
+  /** Puts mail in a thread's inbox, and has a worker wake the run that waits for it. */
+  deliver(mail: Mail, options: DeliverOptions): Promise<void>;
   /** Writes to a thread's state, and gives the new checkpoint. */
   updateState(thread: ThreadAddress, update: unknown, options?: RemoteUpdateOptions<Seed>): Promise<Snapshot>;
 }
@@ -187,7 +213,7 @@ export type RemoteGraph<Graph extends AnyGraph = AnyGraph, Seed = unknown> = Gra
         infer Ask,
         infer Answer,
         infer _Kept,
-        infer _Inbox
+        infer Inbox
       >
-    ? RemoteEntrypoint<Input, Value, Events, Ask, Answer, Seed>
+    ? RemoteEntrypoint<Input, Value, Events, Ask, Answer, Seed, Inbox>
     : UntypedRemoteGraph<Seed>;

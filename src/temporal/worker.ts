@@ -14,10 +14,11 @@ import {
   type WorkflowBundle,
 } from "@temporalio/worker";
 import type { AnyGraph } from "../../types/api/compiled.js";
-import { checkCount, GraphError, getMessage } from "../core/errors.js";
+import { checkCount, checkOption, GraphError, getMessage } from "../core/errors.js";
 import { noop } from "../core/promise.js";
-import { listGraphs } from "../runner/registry.js";
-import type { ContextFactories } from "../runner/types.js";
+import { listGraphs, Registry } from "../runner/registry.js";
+import { Scheduler } from "../runner/schedules.js";
+import type { ContextFactories, RunnerOptions, Schedules } from "../runner/types.js";
 import { serve } from "./activity.js";
 import { HEARTBEAT_MS, type WorkerContext } from "./attempt.js";
 import {
@@ -27,12 +28,16 @@ import {
   WAIT_FOR_WORKER_MS,
   WORKER_OPTIONS,
 } from "./options.js";
-import type { WorkflowInput } from "./protocol.js";
-import { type Registry, registerGraph } from "./registry.js";
+import type { WakeActivities, WorkflowInput } from "./protocol.js";
+import { type Reporter, registerGraphs, toNamedGraph } from "./registry.js";
+import { storeRequest } from "./requests.js";
 import { createRpcActivity } from "./rpc-server.js";
-import { createConnectionError, TemporalService } from "./service.js";
+import { TemporalSchedules } from "./schedules.js";
+import { createConnectionError, hasCode, TemporalService } from "./service.js";
 import { ActivitySlots } from "./slots.js";
+import { ThreadService } from "./thread-service.js";
 import type { TemporalOptions } from "./types.js";
+import { HANDED_OVER, inspectThread, wakeThread } from "./wake.js";
 
 const DAY_MS = 86_400_000;
 const SWEEP_MS = 3_600_000;
@@ -50,6 +55,10 @@ export interface GraphWorkerOptions<Graphs extends Record<string, AnyGraph> = Re
   readonly graphs: Graphs;
   /** For each graph that has a context, how to make it from the caller's `contextSeed`. By default it is the seed. */
   readonly context?: NoInfer<ContextFactories<Graphs>> | undefined;
+  /** What to start at set times, by name. All workers on a task queue have the same. */
+  readonly schedules?: NoInfer<Schedules<Graphs>> | undefined;
+  /** Is told of each started, woken or scheduled run that fails or cannot go on. Default: `console.error`. */
+  readonly onError?: RunnerOptions["onError"];
   /** How many runs and queued tasks it works on at once. A run that waits for queued tasks does not count. Default: 100. */
   readonly slots?: number | undefined;
   /** How long a large input or result that nobody collects stays in the database. Default: 7 days. */
@@ -66,13 +75,16 @@ export function buildWorkflowBundle(options?: WorkflowBundleOptions): Promise<Wo
 }
 
 export async function createGraphWorker(options: GraphWorkerOptions): Promise<Worker> {
-  const { graphs: _, context, errors, address, tls, apiKey, metadata, proxy, ...rest } = options;
+  const { graphs: _, context, schedules, onError, errors, address, tls, apiKey, metadata, proxy, ...rest } = options;
   const { keepMs = 7 * DAY_MS, waitForWorkerMs = WAIT_FOR_WORKER_MS, slots: __, ...temporal } = rest;
   const count = options.slots ?? options.maxConcurrentActivityTaskExecutions ?? 100;
   checkNames("createWorker", options, WORKER_OPTIONS);
   checkCount("slots", count);
   checkTemporalOptions(options, { keepMs, waitForWorkerMs });
-  const graphs = registerGraphs(options);
+  const [given, report] = [listGraphs(options.graphs, context), createReporter(onError)];
+  const graphs = registerGraphs(given, errors, report);
+  const scheduler =
+    schedules === undefined ? undefined : new Scheduler(new Registry(given.map(toNamedGraph)), schedules);
   const scratchByDatabase = new Map([...graphs.values()].map(({ storage }) => [storage.checkpointer, storage.scratch]));
   const sweep = () => Promise.all([...scratchByDatabase.values()].map((scratch) => scratch.sweep(keepMs)));
   // This also shows at once if the database cannot be reached.
@@ -90,11 +102,24 @@ export async function createGraphWorker(options: GraphWorkerOptions): Promise<Wo
   const client = new Client({ connection, namespace, dataConverter });
   const closing = new AbortController();
   const service = new TemporalService(client, { waitForWorkerMs, waitForServerMs: Infinity });
-  const shared: WorkerContext = { graphs, service, slots: new ActivitySlots(count), closing: closing.signal };
-  const worker = await createSdkWorker(shared, { ...temporal, connection, dataConverter }).catch(async (cause) => {
-    await close();
-    throw new GraphError("TEMPORAL_FAILED", `Temporal could not make the worker: ${getMessage(cause)}`, { cause });
-  });
+  const threads = new ThreadService(service, options.taskQueue);
+  const shared: WorkerContext = {
+    graphs,
+    service,
+    threads,
+    report,
+    slots: new ActivitySlots(count),
+    closing: closing.signal,
+  };
+  const timetable = new TemporalSchedules(shared, scheduler);
+  const worker = await timetable
+    .register()
+    .then(() => createSdkWorker(shared, timetable, { ...temporal, connection, dataConverter }))
+    .catch(async (cause) => {
+      await close();
+      if (cause instanceof GraphError) throw cause;
+      throw new GraphError("TEMPORAL_FAILED", `Temporal could not make the worker: ${getMessage(cause)}`, { cause });
+    });
 
   const [run, shutdown] = [worker.run.bind(worker), worker.shutdown.bind(worker)];
   worker.shutdown = () => {
@@ -103,7 +128,8 @@ export async function createGraphWorker(options: GraphWorkerOptions): Promise<Wo
   };
   worker.run = async () => {
     if (worker.getState() !== "INITIALIZED") return run();
-    const sweeping = setInterval(() => sweep().catch(noop), SWEEP_MS).unref();
+    // This also brings back a Schedule that was deleted, or was paused until its times ran out.
+    const sweeping = setInterval(() => Promise.all([sweep(), timetable.register()]).catch(noop), SWEEP_MS).unref();
     try {
       await run();
     } finally {
@@ -114,11 +140,20 @@ export async function createGraphWorker(options: GraphWorkerOptions): Promise<Wo
   return worker;
 }
 
-function registerGraphs({ graphs, context, errors }: GraphWorkerOptions): Registry {
-  return new Map(listGraphs(graphs, context).map((given) => [given.key, registerGraph(given, errors)]));
+/** A run that is cancelled or handed over has not failed. What `onError` itself throws must not fail an activity. */
+function createReporter(onError: GraphWorkerOptions["onError"] = console.error): Reporter {
+  checkOption("onError", onError, typeof onError === "function", "a function");
+  return (error, where) => {
+    if (error === HANDED_OVER || hasCode(error, "ABORTED")) return;
+    (async () => onError(error, where))().catch((thrown) => console.error(thrown, where));
+  };
 }
 
-async function createSdkWorker(shared: WorkerContext, given: WorkerOptions): Promise<Worker> {
+async function createSdkWorker(
+  shared: WorkerContext,
+  schedules: TemporalSchedules,
+  given: WorkerOptions,
+): Promise<Worker> {
   // The SDK refuses these limits beside a tuner.
   const { maxConcurrentActivityTaskExecutions, maxConcurrentLocalActivityExecutions, ...rest } = given;
   const { maxConcurrentWorkflowTaskExecutions: workflowSlots = 40, bundlerOptions, ...options } = rest;
@@ -137,7 +172,7 @@ async function createSdkWorker(shared: WorkerContext, given: WorkerOptions): Pro
   };
   const workflowBundle = options.workflowBundle ?? (await buildWorkflowBundle(bundling));
   const code = "code" in workflowBundle ? workflowBundle.code : await readFile(workflowBundle.codePath, "utf8");
-  if (!code.includes("stepgraphRpc"))
+  if (!code.includes("stepgraphThread"))
     throw new Error("workflowBundle is not what this release's bundleWorkflow() gives");
   return Worker.create({
     // A frozen worker's open polls each swallow a task until it times out, so there are few.
@@ -152,6 +187,12 @@ async function createSdkWorker(shared: WorkerContext, given: WorkerOptions): Pro
     tuner,
     workflowBundle,
     activities: {
+      ...({
+        storeRequest: (thread, request) => storeRequest(shared, thread, request),
+        inspectThread: (thread, awaited) => inspectThread(shared, thread, awaited),
+        wakeThread: (thread) => wakeThread(shared, thread),
+        fireSchedule: schedules.fire,
+      } satisfies WakeActivities),
       serve: (input: WorkflowInput) => serve(shared, input),
       rpc: createRpcActivity(shared.graphs, Math.floor((workflowSlots - WORKFLOW_POLLS) / 2), shared.closing),
     },

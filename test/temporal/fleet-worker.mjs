@@ -2,11 +2,12 @@
 import { appendFileSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
+import { WorkflowClient } from "@temporalio/client";
 import { list, Send, START, StateGraph, task, typed } from "stepgraph";
 import { PostgresCheckpointer } from "stepgraph/postgres";
 import { createWorker } from "stepgraph/temporal";
 
-const { ADDRESS: address, DATABASE, QUEUE: taskQueue, NOTES, BUNDLE } = process.env;
+const { ADDRESS: address, DATABASE, QUEUE: taskQueue, NOTES, BUNDLE, DIES_AT_SIGNAL } = process.env;
 const checkpointer = new PostgresCheckpointer(DATABASE);
 
 const note = ({ threadId, step }, what) =>
@@ -54,7 +55,17 @@ const held = (options) =>
     .addEdge("hold", "last")
     .compile({ checkpointer, leaseMs: 3_000 });
 
-const graphs = { orders, held: held({}), queued: held({ taskQueue }) };
+const sleepy = new StateGraph({ log: list() })
+  .addNode("nap", (_, runtime) => runtime.sleep(500))
+  .addNode("hold", hold)
+  .addEdge(START, "nap")
+  .addEdge("nap", "hold")
+  .compile({ name: "sleepy", checkpointer, leaseMs: 3_000 });
+
+// Its first signal would set the timer of a pause that it has committed.
+if (DIES_AT_SIGNAL) WorkflowClient.prototype.signalWithStart = () => process.kill(process.pid, "SIGKILL");
+
+const graphs = { orders, sleepy, held: held({}), queued: held({ taskQueue }) };
 const worker = await createWorker({
   graphs,
   address,

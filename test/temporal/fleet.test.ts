@@ -35,8 +35,8 @@ describe.skipIf(lacksServers())("a fleet of worker processes", { timeout: 180_00
     rmSync(folder, { recursive: true });
   });
 
-  async function startWorker() {
-    const env = { ADDRESS: temporal.address, DATABASE: postgres.url, QUEUE: `fleet-${queues}` };
+  async function startWorker(more = {}) {
+    const env = { ADDRESS: temporal.address, DATABASE: postgres.url, QUEUE: `fleet-${queues}`, ...more };
     const script = join(import.meta.dirname, "fleet-worker.mjs");
     const worker = await startWorkerProcess([script], { ...env, NOTES: file("notes"), BUNDLE: file("bundle.js") });
     workers.push(worker);
@@ -139,6 +139,24 @@ describe.skipIf(lacksServers())("a fleet of worker processes", { timeout: 180_00
       expect(noted(`drains-${n}`)).toEqual(["first", "prepare", "hold", "last"]);
       expect(notes().findLast(({ threadId }) => threadId === `drains-${n}`).pid).toBe(heir.pid);
     }
+  });
+
+  test("loses no wake when a worker dies before it has set the timer, nor when the next dies in the woken run", async () => {
+    const first = await startWorker({ DIES_AT_SIGNAL: "yes" });
+    const [sleepy, thread] = [await connect("sleepy"), { threadId: "sleeps" }];
+    const pausing = sleepy.invoke({}, thread);
+    await until(() => first.signalCode);
+    const second = await startWorker();
+    await holding("sleeps");
+    await endProcess(second);
+    const third = await startWorker();
+    await until(() => noted("sleeps").length === 3);
+    await endProcess(third);
+    release("sleeps");
+    await startWorker();
+    await until(async () => (await sleepy.getState(thread)).status === "done");
+    await pausing;
+    expect(noted("sleeps")).toEqual(["prepare", "hold", "hold", "hold"]);
   });
 
   test("loses no run and repeats no task when the Temporal server restarts", async () => {

@@ -222,7 +222,7 @@ describe.skipIf(lacksServers())("a graph on a worker", { timeout: 60_000 }, () =
     for (const [message, call] of Object.entries(calls))
       await expect(call()).rejects.toMatchObject({ code: "INVALID_OPTION", message: expect.stringContaining(message) });
     expect(await remote.getState(thread)).toBeUndefined();
-    const workflowBundle = { code: servers.workflowBundle.code.replaceAll("stepgraphRpc", "other") };
+    const workflowBundle = { code: servers.workflowBundle.code.replaceAll("stepgraphThread", "other") };
     await expect(servers.work({ graph: echo() }, { workflowBundle })).rejects.toThrow(/this release's bundleWorkflow/);
   });
 

@@ -54,3 +54,34 @@ const remoteFlow = await remoteGraph<typeof flow>("flow", options);
 (await remoteFlow.invoke("text", thread)).values satisfies number | undefined;
 // @ts-expect-error a wrong input
 await remoteFlow.invoke(1, thread);
+
+const inbox = { paid: typed<{ cents: number }>() };
+const orders = new StateGraph({ n: lastValue<number>() }, { inbox })
+  .addNode("collect", (_, { receive }) => ({ n: receive(["paid"]).data.cents }))
+  .addEdge(START, "collect")
+  .compile({ name: "orders", checkpointer });
+const remoteOrders = await remoteGraph<typeof orders>("orders", options);
+await remoteOrders.deliver({ name: "paid", data: { cents: 1 } }, thread);
+await remoteOrders.start({ n: 1 }, { ...thread, at: "3d" });
+(await remoteOrders.endWait(thread)).mail?.[0]?.data.cents satisfies number | undefined;
+// @ts-expect-error an unknown name
+await remoteOrders.deliver({ name: "payd", data: { cents: 1 } }, thread);
+// @ts-expect-error wrong data
+await remoteOrders.deliver({ name: "paid", data: { cents: "1" } }, thread);
+// @ts-expect-error no time
+await remoteOrders.start({ n: 1 }, { ...thread, at: "soon" });
+// @ts-expect-error only `start` takes a time
+await remoteOrders.invoke({ n: 1 }, { ...thread, at: "3d" });
+
+const mailed = entrypoint({ name: "mailed", checkpointer, inbox }, (text: string) => text);
+const remoteMailed = await remoteGraph<typeof mailed>("mailed", options);
+await remoteMailed.deliver({ name: "paid", data: { cents: 1 } }, thread);
+// @ts-expect-error wrong data
+await remoteMailed.deliver({ name: "paid", data: 1 }, thread);
+
+const cron = "0 3 * * *";
+await createWorker({ ...options, graphs: { orders }, schedules: { job: { graph: "orders", cron, input: { n: 1 } } } });
+// @ts-expect-error a wrong input
+await createWorker({ ...options, graphs: { orders }, schedules: { job: { graph: "orders", cron, input: { n: "" } } } });
+// @ts-expect-error an unknown graph
+await createWorker({ ...options, graphs: { orders }, schedules: { job: { graph: "ordres", cron, input: { n: 1 } } } });
