@@ -11,17 +11,18 @@ import type {
 } from "../../durable/log/thread-log.js";
 import type { QueueUpdate } from "../../durable/log/thread-queue.js";
 import { createPageSql, toLogHead, toLogRecord, toThreadInfo } from "../sql.js";
+import { Batcher } from "./batch.js";
 import { NOW, PostgresConnection, type PostgresOptions } from "./connection.js";
 import type { PostgresPool } from "./pool.js";
 import { PostgresQueue } from "./queue.js";
-import { listThreadTablesSql } from "./tables.js";
+import { listThreadTablesSql, NO_WAIT } from "./tables.js";
 
 const SELECT_HEAD = "seq::text, writer, metadata::text";
 const INFO = "id, status, metadata::text, created_at::text, updated_at::text";
 /** A statement under a lease may take half of it, so that there is time for another try, and at least this. */
 const MIN_TIMEOUT_MS = 1_000;
 
-/** Keeps the logs of threads in PostgreSQL. Each method is one statement. */
+/** Keeps the logs of threads in PostgreSQL. Each method is one statement, or a part of one. */
 export class PostgresLog implements ThreadLog {
   readonly queue: PostgresQueue;
   private readonly db: PostgresConnection;
@@ -29,6 +30,7 @@ export class PostgresLog implements ThreadLog {
   private readonly records: string;
   /** Picks the records of the thread whose id is `$1`. */
   private readonly inThread: string;
+  private readonly batchers: Record<"acquire" | "append" | "appendSynced" | "release", Batcher>;
   /** The owners whose latest renewal has not been answered. */
   private readonly renewing = new Set<string>();
 
@@ -38,12 +40,27 @@ export class PostgresLog implements ThreadLog {
     this.threads = this.db.qualify("threads");
     this.records = this.db.qualify("records");
     this.inThread = `thread = (SELECT number FROM ${this.threads} WHERE id = $1)`;
+    const call = (name: string, args: string): string => `${this.db.qualify(name)}(${args})`;
+    const append = (more: string): Batcher =>
+      new Batcher(
+        this.db,
+        ["text", "text", "bigint", "text", "text[]", "text", "jsonb", "boolean", "jsonb", "jsonb"],
+        (args) => [`${call("append", args)}::text AS accepted${more}`],
+      );
+    this.batchers = {
+      acquire: new Batcher(this.db, ["text", "text", "bigint"], (args) => [
+        `${SELECT_HEAD}, backlog::text, ${NOW}::text AS now`,
+        call("acquire", args),
+      ]),
+      append: append(`, ${NO_WAIT}`),
+      appendSynced: append(""),
+      release: new Batcher(this.db, ["text", "text", "jsonb", "jsonb"], (args) => [`${call("release", args)}::text`]),
+    };
   }
 
   async acquire({ threadId, owner, ms }: Lease): Promise<LogHead | undefined> {
     await this.db.upgrade();
-    const sql = `SELECT ${SELECT_HEAD}, backlog::text, ${NOW}::text AS now FROM ${this.db.qualify("acquire")}($1, $2, $3)`;
-    const [thread] = await this.db.query(sql, [threadId, owner, Math.ceil(ms)], { prepare: true });
+    const [thread] = await this.batchers.acquire.send([threadId, owner, Math.ceil(ms)]);
     return thread && { ...toLogHead(thread), now: Number(thread.now) };
   }
 
@@ -77,18 +94,13 @@ export class PostgresLog implements ThreadLog {
       release,
       JSON.stringify(wake),
       JSON.stringify(changes),
-    ];
-    let sql = `SELECT ${this.db.qualify("append")}($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)::text AS accepted`;
-    // Unless it releases, the function turns off the wait for the disk. This puts the setting back as it was.
-    if (sync && !release)
-      sql += ", set_config('synchronous_commit', setting, true) FROM current_setting('synchronous_commit') AS setting";
-    const [row] = await this.db.query(sql, values, { timeoutMs: getTimeout(ms), prepare: true });
+    ] as const;
+    const [row] = await this.batchers[sync || release ? "appendSynced" : "append"].send(values, getTimeout(ms));
     return Boolean(row?.accepted);
   }
 
   async release({ threadId, owner }: Lease, { wake, changes }: QueueUpdate = {}): Promise<void> {
-    const values = [threadId, owner, JSON.stringify(wake), JSON.stringify(changes)];
-    await this.db.query(`SELECT ${this.db.qualify("release")}($1, $2, $3, $4)::text`, values, { prepare: true });
+    await this.batchers.release.send([threadId, owner, JSON.stringify(wake), JSON.stringify(changes)]);
   }
 
   async remove({ threadId, owner }: Lease): Promise<boolean> {

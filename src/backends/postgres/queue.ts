@@ -7,7 +7,8 @@ import type {
   ThreadQueue,
   Wake,
 } from "../../durable/log/thread-queue.js";
-import { toDueThread, toMessage } from "../sql.js";
+import { type Row, toDueThread, toMessage } from "../sql.js";
+import { Batcher } from "./batch.js";
 import { ARRIVAL, type PostgresConnection } from "./connection.js";
 
 const FIELDS = "id, thread_id, number::text, name, graph, at::text, state, note, outcome";
@@ -15,17 +16,22 @@ const FIELDS = "id, thread_id, number::text, name, graph, at::text, state, note,
 /** Keeps messages, and the times at which threads are due, in PostgreSQL. Each method is one statement. */
 export class PostgresQueue implements ThreadQueue {
   private readonly messages: string;
+  private readonly posts: Batcher;
+  private readonly nexts: Batcher;
+  private readonly mail: Batcher;
 
   constructor(private readonly db: PostgresConnection) {
     this.messages = `${db.qualify("messages")} AS message`;
+    const types = ["text", "text", "text", "text", "bigint", "bigint", "text", "text", "bigint", "bigint"];
+    this.posts = new Batcher(db, types, (args) => [`${db.qualify("post")}(${args}) AS reply`]);
+    this.nexts = new Batcher(db, ["text", "jsonb"], (args) => [`${FIELDS}, text`, `${db.qualify("next")}(${args})`]);
+    this.mail = new Batcher(db, ["text", "bigint"], (args) => [`${FIELDS}, text`, `${db.qualify("mail")}(${args})`]);
   }
 
   async post(message: NewMessage, maxBacklog: number): Promise<"stored" | "repeated" | "full"> {
     const { id, threadId, name, graph, at, delayMs, text, note, weight } = message;
     await this.db.upgrade();
-    const sql = `SELECT ${this.db.qualify("post")}($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) AS reply`;
-    const values = [id, threadId, name, graph, at, delayMs, text, note, weight, maxBacklog];
-    const [row] = await this.db.query(sql, values, { prepare: true });
+    const [row] = await this.posts.send([threadId, id, name, graph, at, delayMs, text, note, weight, maxBacklog]);
     return row?.reply === "stored" || row?.reply === "repeated" ? row.reply : "full";
   }
 
@@ -34,25 +40,23 @@ export class PostgresQueue implements ThreadQueue {
     await this.db.query(`SELECT ${this.db.qualify("withdraw")}($1)::text`, [JSON.stringify(change)]);
   }
 
-  listMail(threadId: string, after: number): Promise<Message[]> {
-    const sql = `SELECT ${FIELDS}, text FROM ${this.messages}
-      WHERE thread_id = $1 AND number > $2 AND state = 'queued' AND graph IS NULL ORDER BY message.number`;
-    return this.select(sql, [threadId, after]);
+  async listMail(threadId: string, after: number): Promise<Message[]> {
+    return (await this.select(() => this.mail.send([threadId, after]))).sort((a, b) => a.number - b.number);
   }
 
   listRequests(threadId: string, limit: number): Promise<Message[]> {
     const sql = `SELECT ${FIELDS}, '' AS text FROM ${this.messages}
       WHERE thread_id = $1 AND graph IS NOT NULL ORDER BY message.number DESC LIMIT $2`;
-    return this.select(sql, [threadId, limit]);
+    return this.select(() => this.db.query(sql, [threadId, limit]));
   }
 
   findMessages(ids: readonly string[]): Promise<Message[]> {
-    return this.select(`SELECT ${FIELDS}, '' AS text FROM ${this.messages} WHERE id = ANY ($1)`, [ids]);
+    const sql = `SELECT ${FIELDS}, '' AS text FROM ${this.messages} WHERE id = ANY ($1)`;
+    return this.select(() => this.db.query(sql, [ids]));
   }
 
   async findNext(threadId: string, awaits: Wake["awaits"]): Promise<Message | undefined> {
-    const sql = `SELECT ${FIELDS}, text FROM ${this.db.qualify("next")}($1, $2)`;
-    return (await this.select(sql, [threadId, JSON.stringify(awaits)], true))[0];
+    return (await this.select(() => this.nexts.send([threadId, JSON.stringify(awaits)])))[0];
   }
 
   async findDue({ graphs, withinMs, limit }: DueQuery): Promise<DueThread[]> {
@@ -64,7 +68,7 @@ export class PostgresQueue implements ThreadQueue {
   }
 
   /** Tables of format 1 have no messages. */
-  private async select(sql: string, values: unknown[], prepare = false): Promise<Message[]> {
-    return (await this.db.isCurrent()) ? (await this.db.query(sql, values, { prepare })).map(toMessage) : [];
+  private async select(send: () => Promise<Row[]>): Promise<Message[]> {
+    return (await this.db.isCurrent()) ? (await send()).map(toMessage) : [];
   }
 }

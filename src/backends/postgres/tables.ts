@@ -4,7 +4,7 @@ import { NOW, quoteLiteral } from "./connection.js";
 type Qualify = (name: string) => string;
 
 /** Lets this one transaction commit without waiting for the disk. A later commit that waits covers it too. */
-const NO_WAIT = "set_config('synchronous_commit', 'off', true)";
+export const NO_WAIT = "set_config('synchronous_commit', 'off', true)";
 
 /**
  * The statements that make a checkpointer's tables, for each format in turn. What runs often is a function: PostgreSQL
@@ -74,30 +74,37 @@ function createQueueFunctions(qualify: Qualify): string {
     RETURN QUERY SELECT * FROM ${messages} WHERE thread_id = _id AND state = 'queued'
       AND coalesce(_awaits ? name, graph IS NOT NULL) ORDER BY at, number LIMIT 1;
   END`;
-  // The thread's row is written, and not just locked, so that under a stricter isolation a pause that meets it is tried again.
-  const post = `DECLARE _backlog bigint; _wakes boolean; BEGIN
-    INSERT INTO ${threads} AS thread (id) VALUES (_thread) ON CONFLICT (id) DO UPDATE SET backlog = thread.backlog
-    RETURNING backlog, coalesce(awaits ? _name, _graph IS NOT NULL) INTO _backlog, _wakes;
-    IF EXISTS (SELECT FROM ${messages} WHERE id = _id) THEN RETURN 'repeated'; END IF;
-    IF _backlog + _weight > _max THEN RETURN 'full'; END IF;
-    _at := coalesce(_at, ${NOW} + _delay);
-    INSERT INTO ${messages} (id, thread_id, name, graph, at, weight, text, note)
-    VALUES (_id, _thread, _name, _graph, _at, _weight, _text, _note);
-    UPDATE ${threads} SET
-      backlog = backlog + _weight,
-      graph = CASE WHEN _wakes AND (_at >= due_at) IS NOT TRUE THEN coalesce(_graph, graph) ELSE graph END,
-      due_at = CASE WHEN _wakes THEN least(due_at, _at) ELSE due_at END
-    WHERE id = _thread;
-    RETURN 'stored';
+  const mail = `BEGIN
+    RETURN QUERY SELECT * FROM ${messages} WHERE thread_id = _id AND number > _after AND state = 'queued' AND graph IS NULL;
   END`;
-  // Gives the weight that has left the backlog, or NULL if a message to be taken is not queued.
+  const isSooner = "coalesce(thread.awaits ? _name, _graph IS NOT NULL) AND (_at >= thread.due_at) IS NOT TRUE";
+  const isKnown = `EXISTS (SELECT FROM ${messages} WHERE id = _id)`;
+  const post = `BEGIN
+    IF ${isKnown} THEN RETURN 'repeated'; END IF;
+    _at := coalesce(_at, ${NOW} + _delay);
+    INSERT INTO ${threads} AS thread (id, backlog, graph, due_at)
+    SELECT _thread, _weight, _graph, CASE WHEN _graph IS NOT NULL THEN _at END WHERE _weight <= _max
+    ON CONFLICT (id) DO UPDATE SET
+      backlog = thread.backlog + _weight,
+      graph = CASE WHEN ${isSooner} THEN coalesce(_graph, thread.graph) ELSE thread.graph END,
+      due_at = CASE WHEN ${isSooner} THEN _at ELSE thread.due_at END
+    WHERE thread.backlog + _weight <= _max;
+    IF NOT FOUND THEN RETURN CASE WHEN ${isKnown} THEN 'repeated' ELSE 'full' END; END IF;
+    INSERT INTO ${messages} (id, thread_id, name, graph, at, weight, text, note)
+    VALUES (_id, _thread, _name, _graph, _at, _weight, _text, _note) ON CONFLICT DO NOTHING;
+    IF FOUND THEN RETURN 'stored'; END IF;
+    UPDATE ${threads} SET backlog = backlog - _weight WHERE id = _thread;
+    RETURN 'repeated';
+  END`;
+  // Gives the weight that has left the backlog, or NULL if a message to be taken is not queued. A message is looked up by
+  // its id alone: with its state too, a plan that was made while none was queued would read all that are.
   const change = `DECLARE _change jsonb; _freed bigint := 0; BEGIN
     FOR _change IN SELECT jsonb_array_elements(_changes) LOOP
-      IF _change->'takes' = 'true' AND NOT EXISTS (SELECT FROM ${messages} WHERE id = _change->>'id' AND state = 'queued')
-      THEN RETURN NULL; END IF;
+      CONTINUE WHEN _change->'takes' IS DISTINCT FROM 'true';
+      IF (SELECT state FROM ${messages} WHERE id = _change->>'id') IS DISTINCT FROM 'queued' THEN RETURN NULL; END IF;
     END LOOP;
     FOR _change IN SELECT jsonb_array_elements(_changes) LOOP
-      _freed := _freed + coalesce((SELECT weight FROM ${messages} WHERE id = _change->>'id' AND state = 'queued'), 0);
+      _freed := _freed + coalesce((SELECT weight * (state = 'queued')::int FROM ${messages} WHERE id = _change->>'id'), 0);
       IF _change ? 'state' THEN
         UPDATE ${messages} SET state = _change->>'state', outcome = coalesce(_change->>'outcome', ''), text = ''
         WHERE id = _change->>'id';
@@ -121,10 +128,11 @@ function createQueueFunctions(qualify: Qualify): string {
       ORDER BY due_at LIMIT _limit
     ) AS thread ORDER BY thread.due_at LIMIT _limit;
   END`;
-  const postArgs = `_id text, _thread text, _name text, _graph text, _at bigint, _delay bigint, _text text, _note text,
+  const postArgs = `_thread text, _id text, _name text, _graph text, _at bigint, _delay bigint, _text text, _note text,
     _weight bigint, _max bigint`;
   return [
     createFunction(`${qualify("next")}(_id text, _awaits jsonb)`, `SETOF ${messages}`, next),
+    createFunction(`${qualify("mail")}(_id text, _after bigint)`, `SETOF ${messages}`, mail),
     createFunction(`${qualify("post")}(${postArgs})`, "text", post),
     createFunction(`${qualify("change")}(_changes jsonb)`, "bigint", change),
     createFunction(`${qualify("withdraw")}(_change jsonb)`, "void", withdraw),
@@ -178,7 +186,6 @@ function createWrites(qualify: Qualify): string {
       INSERT INTO ${records} SELECT _thread, _seq + n, text FROM unnest(_more) WITH ORDINALITY AS added (text, n);
     END IF;
     ${advance}
-    IF NOT _release THEN PERFORM ${NO_WAIT}; END IF;
     RETURN true;
   END`;
   const release = `DECLARE _backlog bigint; _freed bigint := 0; BEGIN

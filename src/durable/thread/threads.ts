@@ -305,7 +305,7 @@ export class Threads implements RunOpener {
       const announce = (dueInMs: number): void => manager.announceDue(threadId, dueInMs);
       const keeper = new OriginKeeper(thread, request, { head, chosen, isFork, kind }, handover, announce);
       store = new RootStore(thread, program, calls.leave, () => keeper.pause());
-      const fetching = kind !== "edit" && openMailbox(thread, writer, manager.log.queue);
+      const fetching = kind !== "edit" && openMailbox(thread, writer, manager.log.queue, kind === "continuation");
       if (fetching) await raceCancellation(fetching, token);
 
       const seenSeq = handover ? handover.sent?.seq : getSeenSeq();

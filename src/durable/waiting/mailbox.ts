@@ -66,18 +66,22 @@ export class Mailbox {
   }
 }
 
-/** Gives a run its thread's mail, and with each of its commits what has come since. */
+/**
+ * Gives a run its thread's mail, and with each of its commits what has come since. A graph with no inbox needs it only if
+ * it carries on, since its thread may wait for mail from before a deploy.
+ */
 export function openMailbox(
   thread: { mailbox: Mailbox | undefined; readonly program: Program },
   writer: ThreadWriter,
   queue: ThreadQueue | undefined,
+  carriesOn: boolean,
 ): MaybePromise<void> {
-  const { backlog } = writer.lease.head;
-  if (!queue || !(backlog || thread.program.inbox.size > 0)) return;
+  const hasInbox = thread.program.inbox.size > 0;
+  if (!queue || !(hasInbox || carriesOn)) return;
   const mailbox = new Mailbox(queue, writer);
   thread.mailbox = mailbox;
-  if (thread.program.inbox.size > 0) writer.onFlush = () => mailbox.refresh();
-  if (backlog) return mailbox.refresh();
+  if (hasInbox) writer.onFlush = () => mailbox.refresh();
+  if (writer.lease.head.backlog) return mailbox.refresh();
 }
 
 /** A stored piece of mail, as `receive` would give it. */
