@@ -2,8 +2,9 @@
 // again between a check and a change.
 import { CancellationToken } from "../core/cancellation.js";
 import type { Checkpointer } from "../durable/checkpointer.js";
-import { checkMetadata } from "../durable/log/checks.js";
+import { checkMetadata, INTERNAL_PREFIX } from "../durable/log/checks.js";
 import type { MetadataChanges, ThreadMetadata } from "../durable/log/thread-log.js";
+import { deriveId } from "../durable/waiting/post.js";
 
 /** `updateThread`, which changes nothing unless the thread's metadata has all the `expected` values. */
 export async function updateThreadIf(
@@ -31,4 +32,18 @@ export async function deleteThreadIf(
   }
   checkpointer["~threads"].forget(threadId);
   await held.remove();
+}
+
+/**
+ * Takes turns with all others who lock this id, in any process. Mail and queued runs need no lease, so this is how they
+ * keep a deletion from coming between their check and their write. Runs do not take it.
+ */
+export async function lockThreadId<T>(
+  checkpointer: Checkpointer,
+  threadId: string,
+  work: () => Promise<T>,
+): Promise<T> {
+  const lock = `${INTERNAL_PREFIX}lock/${threadId.length > 400 ? await deriveId([threadId]) : threadId}`;
+  const held = await checkpointer["~threads"].acquire(lock, { wait: true, cancel: new CancellationToken() });
+  return work().finally(() => held.release());
 }

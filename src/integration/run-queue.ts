@@ -3,6 +3,7 @@ import type { Checkpointer } from "../durable/checkpointer.js";
 import { summarizeError } from "../durable/codec/errors.js";
 import { Serializer } from "../durable/codec/serializer.js";
 import { checkThreadId } from "../durable/log/checks.js";
+import { ScratchLogs } from "../durable/log/scratch.js";
 import type { DueQuery, DueThread, ThreadQueue } from "../durable/log/thread-queue.js";
 import type { Threads } from "../durable/thread/threads.js";
 import { Alarms } from "../durable/waiting/alarms.js";
@@ -14,12 +15,14 @@ const IDS_PER_QUERY = 1_000;
 /** A checkpointer, as a runner uses it: its queued runs, and the threads that are due. */
 export class RunQueue {
   readonly serializer: Serializer;
+  readonly scratch: ScratchLogs;
   private readonly threads: Threads;
   private readonly queue: ThreadQueue;
 
   /** Throws if the checkpointer's back end has no queue. */
   constructor(readonly checkpointer: Checkpointer) {
     this.threads = checkpointer["~graphs"];
+    this.scratch = new ScratchLogs(this.threads.manager);
     this.queue = this.threads.manager.requireQueue("A runner");
     this.serializer = new Serializer(this.threads.manager.codecs, this.threads.errorClasses);
   }

@@ -20,13 +20,15 @@ const CANCEL_POLL_MS = 500;
 const PASSING = /^(STORAGE_|LEASE_|MIGRATION_|UNKNOWN_GRAPH)/;
 
 /** One stretch of a run in this process: from its start, a wake or a recovery, to its next stop. */
-interface RunCall extends Pick<DueRun, "kind" | "runId" | "details" | "input" | "seed"> {
+export interface RunCall extends Pick<DueRun, "kind" | "runId" | "details" | "input" | "seed" | "overdueMs"> {
   readonly graph: ServedGraph;
   readonly threadId: string;
   /** All but the context. */
   readonly options: AnyRunOptions;
   /** They carry the lease, so whatever runs the graph has to pass them on. */
   readonly extensions: HostExtensions;
+  /** The hold on the thread. A call that lets go of it and throws an `AbortError` is neither retried nor reported. */
+  readonly claim: ThreadClaim;
   createContext(): Promise<unknown>;
 }
 
@@ -89,6 +91,7 @@ export class Executor {
         threadId,
         options: { ...run.options, threadId, drain: this.drain },
         extensions: { claim, onStart },
+        claim,
         createContext: () => restoreContext(graph, run.seed, threadId),
       };
       const result = await callThrough([...(intercept ? [intercept] : []), ...this.interceptors], call);
@@ -118,7 +121,7 @@ export class Executor {
     const where = { graph: graph.key, threadId, runId };
     // A run that is cancelled as it wakes has not begun. Its request makes the thread due, and the next claim meets it.
     if (claim.isHeld && run.kind !== "start" && claim.token.reason instanceof AbortError) return claim.release();
-    if (claim.isHeld && (run.kind !== "start" || PASSING.test(code) || (await isForOtherCode(graph, run)))) {
+    if (claim.isHeld && (await isRetried(graph, run, code))) {
       await claim.postpone(graph.name, this.getRetryMs(threadId));
       return this.noteFailure(error, where);
     }
@@ -159,8 +162,13 @@ export class Executor {
   }
 }
 
+/** Whether a call that failed before it changed its thread is made again later. Otherwise its run has failed. */
+export async function isRetried(graph: ServedGraph, run: RunCall | DueRun, code: string): Promise<boolean> {
+  return run.kind !== "start" || PASSING.test(code) || isForOtherCode(graph, run);
+}
+
 /** Its input passed the graph of whoever queued it. If this one refuses it, a deploy may be under way. */
-async function isForOtherCode({ hosted }: ServedGraph, { input, overdueMs }: DueRun): Promise<boolean> {
+async function isForOtherCode({ hosted }: ServedGraph, { input, overdueMs }: RunCall | DueRun): Promise<boolean> {
   try {
     await hosted.checkInput(input, false);
     return false;

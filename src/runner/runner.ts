@@ -1,6 +1,7 @@
 import type { RunResult } from "../../types/api/results.js";
 import { checkCount, checkOption, GraphError } from "../core/errors.js";
 import { noop } from "../core/promise.js";
+import type { ThreadMetadata } from "../index.js";
 import { Alarms, isStorableText, type RunQueue, type StartRequest, type StoredRun } from "../integration/index.js";
 import { Dispatcher } from "./dispatcher.js";
 import { Executor, type Interceptor } from "./executor.js";
@@ -43,6 +44,11 @@ export class GraphRunner {
 
   get state(): "idle" | "running" | "draining" {
     return this.draining.signal.aborted ? "draining" : this.running ? "running" : "idle";
+  }
+
+  /** Aborts when `shutdown` is called. */
+  get drainSignal(): AbortSignal {
+    return this.draining.signal;
   }
 
   readonly start = async (key: string, input: unknown, options: StartOptions = {}): Promise<StartedRun> => {
@@ -94,18 +100,25 @@ export class GraphRunner {
 
   /**
    * Stores a run and begins it in this process, without a poll or a slot. It throws `THREAD_BUSY`, and stores nothing, if
-   * the thread is held or another run comes first. `intercept` wraps its first call, which is made before this resolves.
+   * the thread is held or another run comes first. `admit` gets the thread's metadata before anything is stored, and may
+   * throw. `intercept` wraps the run's first call, which is made before this resolves.
    */
-  async startHere(key: string, request: Omit<StartRequest, "time">, intercept?: Interceptor): Promise<void> {
+  async startHere(
+    key: string,
+    request: Omit<StartRequest, "time">,
+    { admit, intercept }: { admit?(metadata: ThreadMetadata): void; intercept?: Interceptor } = {},
+  ): Promise<void> {
     const graph = this.registry.get(key);
     const claim = await graph.hosted.claim(request.threadId);
     try {
+      admit?.(claim.metadata);
       if (await claim.isBusy())
         throw new GraphError("THREAD_BUSY", `Thread '${request.threadId}' is busy with another run.`);
       const run = claim.assignStart(await graph.hosted.enqueue({ ...request, time: undefined }));
       this.dispatcher.add(this.executor.execute(graph, claim, run, intercept));
     } catch (error) {
-      await claim.release();
+      // What comes first may be a request to cancel a run that has ended since.
+      await claim.meetCancel();
       throw error;
     }
   }

@@ -1,7 +1,7 @@
 import { type ErrorCode, GraphError, getMessage, NodeError } from "../core/errors.js";
 import type { Permissions } from "./options.js";
 
-/** An error that is answered with a 4xx status. Its message is meant for the client. */
+/** An error that is answered with a status of its own. Its message is meant for the client. */
 export class HttpError extends Error {
   constructor(
     readonly status: number,
@@ -62,9 +62,11 @@ const STATUSES: Partial<Record<ErrorCode, number>> = {
   INVALID_ANSWER: 422,
   INVALID_CONCURRENT_GRAPH_UPDATE: 422,
   INVALID_INPUT: 422,
+  INVALID_MAIL: 422,
   INVALID_OPTION: 422,
   INVALID_RESUME: 422,
   INVALID_UPDATE: 422,
+  QUEUE_FULL: 429,
   THREAD_BUSY: 409,
   UNKNOWN_CHECKPOINT: 404,
   UNKNOWN_THREAD: 422,

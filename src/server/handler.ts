@@ -2,19 +2,35 @@ import { Hono } from "hono";
 import type { AnyGraph } from "../../types/api/compiled.js";
 import { checkChoice, checkOption, GraphError } from "../core/errors.js";
 import { isStorableText } from "../integration/index.js";
-import { createAssistant } from "./assistant.js";
 import { HttpError, NotFoundError, NotSupportedError, toErrorBody, toHttpError } from "./errors.js";
-import { respondWithJson, respondWithValue, toJson } from "./json.js";
+import { respondWithJson, toJson } from "./json.js";
 import { type Caller, type HandlerOptions, type HandlerSettings, resolveHandlerOptions } from "./options.js";
 import type { AppEnv } from "./request.js";
 import { addAssistantRoutes } from "./routes/assistants.js";
 import { addCommandRoutes } from "./routes/commands.js";
+import { addCronRoutes, deleteSchedules } from "./routes/crons.js";
+import { addMailRoute } from "./routes/mail.js";
 import { addRunRoutes } from "./routes/runs.js";
 import { addStateRoutes } from "./routes/state.js";
+import { addHealthRoute, addInfoRoute } from "./routes/status.js";
 import { addStoreRoutes } from "./routes/store.js";
 import { addThreadRoutes } from "./routes/threads.js";
+import { interceptCall } from "./runs/attempt.js";
 import { GraphService, type ServiceObserver } from "./service.js";
+import { followRun } from "./streams/follower.js";
 import { ROLES, type ThreadRole } from "./thread-store.js";
+
+const ROUTES = [
+  addInfoRoute,
+  addAssistantRoutes,
+  addThreadRoutes,
+  addStateRoutes,
+  addCronRoutes,
+  addRunRoutes,
+  addCommandRoutes,
+  addMailRoute,
+  addStoreRoutes,
+];
 
 /** Answers requests. Its methods are for the server's own code. */
 export interface Handler {
@@ -23,6 +39,8 @@ export interface Handler {
   share(threadId: string, user: string, role?: ThreadRole): Promise<void>;
   /** Takes that back. */
   unshare(threadId: string, user: string): Promise<void>;
+  /** Starts no more runs, lets each finish its step, and leaves the rest of it to another server, or to the next. */
+  drain(): Promise<void>;
 }
 
 /**
@@ -42,27 +60,22 @@ export function createHandler<Graphs extends Readonly<Record<string, AnyGraph>>,
 export function createObservedHandler(options: HandlerOptions, observer: ServiceObserver | undefined): Handler {
   checkOption("The options of createHandler", options ?? null, options instanceof Object, "{ graphs, authorize }");
   const settings = resolveHandlerOptions(options);
-  const assistants = Object.keys(options.graphs).map((id) => createAssistant(id, options, settings.allow));
-  const service = new GraphService(settings, new Map(assistants.map((one) => [one.id, one])), observer);
+  const service: GraphService = new GraphService(
+    options,
+    settings,
+    (feed, signal) => followRun(service, feed, signal),
+    observer,
+  );
+  service.runner?.intercept((call, next) => interceptCall(service, call, next));
 
   const app = new Hono<AppEnv>({ strict: false }).basePath(settings.basePath);
+  addHealthRoute(app, service);
   app.use(async (c, next) => {
     c.set("caller", await authenticate(options, c.req.raw));
     c.set("maxBodyBytes", settings.maxBodyBytes);
     await next();
   });
-  app.get("/info", () =>
-    respondWithValue({ flags: { assistants: true, crons: false, langsmith: false }, host: { kind: "self-hosted" } }),
-  );
-  for (const add of [
-    addAssistantRoutes,
-    addThreadRoutes,
-    addStateRoutes,
-    addRunRoutes,
-    addCommandRoutes,
-    addStoreRoutes,
-  ])
-    add(app, service);
+  for (const add of ROUTES) add(app, service);
   for (const root of ["assistants", "threads", "runs", "store", "ui"]) {
     app.all(`/${root}/*`, ({ req }) => {
       throw new NotSupportedError(`${req.method} ${req.path} is not supported.`);
@@ -71,16 +84,20 @@ export function createObservedHandler(options: HandlerOptions, observer: Service
   app.notFound(({ req }) => respondWithError(new NotFoundError("route", req.path), settings));
   app.onError((error) => respondWithError(error, settings));
   // Hono passes on what is thrown and is no Error.
-  const handle = (request: Request): Promise<Response> =>
-    (async () => app.fetch(request))().catch((error) => respondWithError(error, settings));
-  const setRole = (threadId: string, user: string, role: ThreadRole | undefined): Promise<void> => {
+  const handle = (request: Request): Promise<Response> => {
+    service.wake();
+    return (async () => app.fetch(request))().catch((error) => respondWithError(error, settings));
+  };
+  const setRole = async (threadId: string, user: string, role: ThreadRole | undefined): Promise<void> => {
     checkOption("The user", user ?? null, isUserName(user), "a string of 1 to 1,000 characters");
     checkChoice("The role", role, ROLES);
-    return service.threads.share(threadId, user, role);
+    await service.threads.share(threadId, user, role);
+    if (role !== "owner") await deleteSchedules(service, threadId, user);
   };
   return Object.assign(handle, {
-    share: async (threadId: string, user: string, role: ThreadRole = "approver") => setRole(threadId, user, role),
-    unshare: async (threadId: string, user: string) => setRole(threadId, user, undefined),
+    share: (threadId: string, user: string, role: ThreadRole = "approver") => setRole(threadId, user, role),
+    unshare: (threadId: string, user: string) => setRole(threadId, user, undefined),
+    drain: () => service.drain(),
   });
 }
 

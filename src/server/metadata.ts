@@ -6,7 +6,8 @@ import { GRAPH_KEY } from "./thread-store.js";
 
 /** Keeps what clients write apart from what the server and the application write. */
 const CLIENT_PREFIX = "client:";
-const MAX_CHARACTERS = 12_000;
+/** How large the metadata of a thread or of a run may be, as JSON. */
+export const MAX_METADATA_CHARACTERS = 12_000;
 
 /** A client's metadata, as it is stored: each value as JSON with sorted keys, so that a database can match it. */
 export function toStoredMetadata(metadata: Fields, existing: ThreadMetadata = {}): ThreadMetadata {
@@ -16,8 +17,8 @@ export function toStoredMetadata(metadata: Fields, existing: ThreadMetadata = {}
       : value;
   const tags = Object.entries(metadata).map(([key, value]) => [CLIENT_PREFIX + key, JSON.stringify(value, sortKeys)]);
   const stored: ThreadMetadata = Object.fromEntries(tags);
-  if (JSON.stringify({ ...existing, ...stored }).length > MAX_CHARACTERS)
-    throw new InvalidRequestError(`A thread's metadata must stay below ${MAX_CHARACTERS} characters.`);
+  if (JSON.stringify({ ...existing, ...stored }).length > MAX_METADATA_CHARACTERS)
+    throw new InvalidRequestError(`A thread's metadata must stay below ${MAX_METADATA_CHARACTERS} characters.`);
   return stored;
 }
 

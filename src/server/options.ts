@@ -6,7 +6,8 @@ import { isPlainObject } from "../core/freeze.js";
 import { type MaybePromise, noop } from "../core/promise.js";
 import { isSchema } from "../core/schema.js";
 import { checkKeys } from "../core/suggest.js";
-import type { GraphContext } from "../runner/types.js";
+import { GraphRunner } from "../runner/runner.js";
+import type { GraphContext, Runner } from "../runner/types.js";
 
 /** Who sent a request, as `authorize` tells it. */
 export interface Caller<User = unknown> {
@@ -52,8 +53,8 @@ export interface Permissions {
   readonly errors: boolean;
   /** Read and write the store, within the user's own namespace. */
   readonly store: boolean;
-  /** Deliver mail to a thread. */
-  readonly mail: boolean;
+  /** Deliver mail to a thread: that of any name in its graph's inbox, or of these names. */
+  readonly mail: boolean | readonly string[];
   /** Make schedules, which start runs until they are deleted. */
   readonly crons: boolean;
 }
@@ -84,9 +85,12 @@ export interface HandlerOptions<
     | NoInfer<{
         readonly [Name in keyof Graphs]?: (
           seed: ContextSeed<SettingsOutput<Schemas, Name>, User>,
+          run: { readonly threadId: string },
         ) => MaybePromise<GraphContext<Graphs[Name]>>;
       }>
     | undefined;
+  /** The runner to work on, which has these graphs and makes their contexts. You run it. Default: the handler's own. */
+  readonly runner?: Pick<Runner, "run" | "shutdown"> | undefined;
   /** What clients may do beyond the safe defaults. `"all"` is for those whom you trust as your own code. */
   readonly allow?: "all" | Partial<Permissions> | undefined;
   /** The path under which the handler is mounted, such as `"/api/graphs"`. */
@@ -124,6 +128,7 @@ const HANDLER_OPTIONS: readonly (keyof HandlerOptions)[] = [
   "authorize",
   "settings",
   "context",
+  "runner",
   "allow",
   "basePath",
   "onError",
@@ -156,6 +161,7 @@ export function resolveHandlerOptions(options: HandlerOptions): HandlerSettings 
   checkByGraph("context", options.context, graphs, (one) => typeof one === "function", "a function");
   if (typeof discardPause !== "boolean")
     checkByGraph("discardPause", discardPause, graphs, (one) => typeof one === "boolean", "true or false");
+  checkOption("runner", options.runner, options.runner instanceof GraphRunner, "what createRunner gave");
   checkOption("store", store, typeof store?.search === "function", "a store");
   checkOption("storeNamespace", storeNamespace, typeof storeNamespace === "function", "a function");
   checkCount("recursionLimit", recursionLimit);
@@ -205,7 +211,8 @@ function resolvePermissions(allow: HandlerOptions["allow"] = {}): Permissions {
   if (all) return permissions;
   checkKeys("allow", allow, Object.keys(permissions));
   for (const [name, value] of Object.entries(allow)) {
-    checkOption(`allow.${name}`, value, typeof value === "boolean", "true or false");
+    const isNames = name === "mail" && Array.isArray(value) && value.every((one) => typeof one === "string");
+    checkOption(`allow.${name}`, value, isNames || typeof value === "boolean", "true or false");
     if (value !== undefined) Object.assign(permissions, { [name]: value });
   }
   return permissions;

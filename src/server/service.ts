@@ -1,33 +1,152 @@
+import { noop } from "../core/promise.js";
+import { unrefTimer } from "../core/timers.js";
+import type { Checkpointer } from "../index.js";
 import type { AnyRunOptions } from "../integration/index.js";
-import type { Assistant } from "./assistant.js";
+import { GraphRunner } from "../runner/runner.js";
+import { type Assistant, createAssistants } from "./assistant.js";
 import { NotFoundError } from "./errors.js";
-import type { HandlerSettings } from "./options.js";
+import type { ContextSeed, HandlerOptions, HandlerSettings } from "./options.js";
+import { ContextKeeper } from "./runs/contexts.js";
 import { RunStore } from "./runs/run-store.js";
+import { Feeds, type Follower } from "./streams/feeds.js";
+import { Mirror } from "./streams/mirror.js";
+import { ThreadWatcher } from "./streams/thread-watcher.js";
 import { ThreadStore } from "./thread-store.js";
+
+/** Runs that clients are streaming take slots too, and must leave some for the queue. */
+const SLOTS = 2_000;
+
+/** Of the handlers that share a runner, any may be the one to carry out a run. */
+const contextKeepers = new WeakMap<GraphRunner, ContextKeeper>();
 
 /** How the inspector follows what clients of the API do. */
 export interface ServiceObserver {
   /** May add hooks and a signal to the options of a run on a thread. */
-  trackRun<Options extends AnyRunOptions>(options: Options): Options;
+  trackRun?<Options extends AnyRunOptions>(options: Options): Options;
+  /** Gives what its runner's functions take in place of the handler's seed. */
+  toSeed?(seed: ContextSeed): unknown;
   onThreadDeleted(threadId: string): void;
 }
 
 /** All that one handler holds, for its routes to share. */
 export class GraphService {
+  readonly assistants: ReadonlyMap<string, Assistant>;
+  /** Absent if no graph has a checkpointer. */
+  readonly runner: GraphRunner | undefined;
   readonly threads: ThreadStore;
-  readonly runs = new RunStore();
+  readonly runs: RunStore;
+  readonly feeds: Feeds;
+  readonly contexts: ContextKeeper;
+  private readonly mirrors = new Map<Checkpointer | undefined, Mirror>();
+  private readonly watchers = new Map<Checkpointer, ThreadWatcher>();
+  private readonly reported = new WeakSet<object>();
+  private readonly drainListeners = new Set<() => void>();
+  private draining: Promise<void> | undefined;
+  private isDrained = false;
+  /** Starts the handler's own runner, unless that has been done. */
+  private serve = noop;
 
   constructor(
+    options: HandlerOptions,
     readonly settings: HandlerSettings,
-    readonly assistants: ReadonlyMap<string, Assistant>,
+    follow: Follower,
     readonly observer?: ServiceObserver,
   ) {
-    this.threads = new ThreadStore(assistants);
+    const given = options.runner instanceof GraphRunner ? options.runner : undefined;
+    this.assistants = createAssistants(options, settings.allow, given);
+    this.runner = given ?? this.createRunner();
+    this.feeds = new Feeds(follow);
+    this.threads = new ThreadStore(this.assistants);
+    this.runs = new RunStore(this.runner, this.assistants, this.feeds);
+    this.contexts = (given && contextKeepers.get(given)) ?? new ContextKeeper();
+    if (given) contextKeepers.set(given, this.contexts);
+    this.runner?.drainSignal.addEventListener("abort", () => queueMicrotask(() => void this.drain()));
+  }
+
+  get isDraining(): boolean {
+    return this.draining !== undefined || this.runner?.state === "draining";
   }
 
   getAssistant(id: string): Assistant {
     const assistant = this.assistants.get(id);
     if (!assistant) throw new NotFoundError("assistant", id);
     return assistant;
+  }
+
+  /** The runner, for a caller that has a graph with a checkpointer. */
+  requireRunner(): GraphRunner {
+    if (!this.runner) throw new TypeError("No graph has a checkpointer, so there is no runner.");
+    return this.runner;
+  }
+
+  /** The mirror of a graph's checkpointer. */
+  getMirror({ id, graph: { checkpointer } }: Assistant): Mirror {
+    const mirror =
+      this.mirrors.get(checkpointer) ?? new Mirror(this.requireRunner().registry.get(id).queue, this.settings.onError);
+    this.mirrors.set(checkpointer, mirror);
+    return mirror;
+  }
+
+  /** The watcher of a checkpointer. */
+  getWatcher({ checkpointer }: { readonly checkpointer: Checkpointer }): ThreadWatcher {
+    const watcher = this.watchers.get(checkpointer) ?? new ThreadWatcher(checkpointer, this.settings.onError);
+    this.watchers.set(checkpointer, watcher);
+    return watcher;
+  }
+
+  toStoredSeed(seed: ContextSeed): unknown {
+    return this.observer?.toSeed ? this.observer.toSeed(seed) : seed;
+  }
+
+  /** Tells `onError` of a run's failure once, although both the attempt and the runner report it. */
+  readonly report = (error: unknown): void => {
+    if (error instanceof Object && this.reported.has(error)) return;
+    if (error instanceof Object) this.reported.add(error);
+    this.settings.onError(error);
+  };
+
+  /** Is called for each request. Some hosts allow no timer before the first. */
+  wake(): void {
+    this.serve();
+  }
+
+  /** Calls back once the handler has been drained. Gives the way to stop that. */
+  onDrained(listener: () => void): () => void {
+    if (this.isDrained) queueMicrotask(listener);
+    this.drainListeners.add(listener);
+    return () => this.drainListeners.delete(listener);
+  }
+
+  /** Hands the stored runs on, waits for the others, and then lets go of the clients. */
+  drain(): Promise<void> {
+    const drain = async (): Promise<void> => {
+      await this.runner?.shutdown();
+      await Promise.all([...this.feeds.listLocal()].map(({ result }) => result));
+      this.isDrained = true;
+      for (const listener of this.drainListeners) listener();
+    };
+    this.draining ??= drain();
+    return this.draining;
+  }
+
+  private createRunner(): GraphRunner | undefined {
+    const stored = [...this.assistants.values()].filter(({ graph }) => graph.checkpointer);
+    if (stored.length === 0) return undefined;
+    const runner = new GraphRunner({
+      graphs: Object.fromEntries(stored.map(({ id, graph }) => [id, graph.graph as never])),
+      context: Object.fromEntries(stored.flatMap(({ id, factory }) => (factory ? [[id, factory]] : []))),
+      slots: SLOTS,
+      onError: this.report,
+    });
+    this.serve = () => {
+      this.serve = noop;
+      runner.serve(true).catch(this.report);
+    };
+    try {
+      unrefTimer(setTimeout(() => this.serve()));
+    } catch {
+      // Cloudflare Workers refuse that outside of a request.
+    }
+    return runner;
   }
 }

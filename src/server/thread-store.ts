@@ -4,7 +4,7 @@
 // still has it afterwards.
 import { GraphError } from "../core/errors.js";
 import type { Checkpointer, ThreadInfo, ThreadMetadata, ThreadQuery } from "../index.js";
-import { deleteThreadIf, INTERNAL_PREFIX, updateThreadIf } from "../integration/index.js";
+import { deleteThreadIf, INTERNAL_PREFIX, lockThreadId, updateThreadIf } from "../integration/index.js";
 import type { Assistant } from "./assistant.js";
 import { HttpError, InvalidRequestError, NotFoundError } from "./errors.js";
 import { identifier, parseField } from "./schemas.js";
@@ -102,10 +102,16 @@ export class ThreadStore {
 
   /** Deletes a thread. `prepare` is called while it is held, and throws to keep it. */
   delete(thread: OwnedThread, prepare: (metadata: ThreadMetadata) => void | Promise<void>): Promise<void> {
-    return deleteThreadIf(thread.checkpointer, thread.id, (metadata) => {
+    const admit = (metadata: ThreadMetadata): void | Promise<void> => {
       checkIdentity(thread, metadata);
       return prepare(metadata);
-    });
+    };
+    return this.lock(thread, () => deleteThreadIf(thread.checkpointer, thread.id, admit));
+  }
+
+  /** Makes a write that holds no lease and takes no condition, while no handler can delete the thread. */
+  lock<T>(thread: OwnedThread, write: () => Promise<T>): Promise<T> {
+    return lockThreadId(thread.checkpointer, thread.id, () => this.read(thread, async () => {}).then(write));
   }
 
   /** Readies a thread for a graph, and gives it as it is in that graph's checkpointer. */
@@ -176,6 +182,11 @@ export function checkIdentity({ id, identity }: Pick<OwnedThread, "id" | "identi
   if (Object.entries(identity).some(([key, value]) => metadata[key] !== value)) throw new NotFoundError("thread", id);
 }
 
+/** Whether an identity is of this thread, for whichever of its users. */
+export function isOnThread(identity: ThreadMetadata, { identity: own }: OwnedThread): boolean {
+  return identity[OWNER_KEY] === own[OWNER_KEY] && identity[TOKEN_KEY] === own[TOKEN_KEY];
+}
+
 /** One thread serves one graph, since another might show its private keys. */
 export function checkGraph(threadId: string, assistant: Assistant, metadata: ThreadMetadata): void {
   if ((metadata[GRAPH_KEY] ?? assistant.id) !== assistant.id)
@@ -195,7 +206,7 @@ export function requireAssistant({ id, assistant }: OwnedThread): Assistant {
 }
 
 /** The checkpointer of a graph that has threads. */
-function requireCheckpointer({ id, graph }: Assistant): Checkpointer {
+export function requireCheckpointer({ id, graph }: Assistant): Checkpointer {
   if (graph.checkpointer) return graph.checkpointer;
   throw new InvalidRequestError(
     `The graph '${id}' has no checkpointer, so it has no threads. Run it with null as the thread.`,

@@ -51,9 +51,9 @@ export class ClientView {
 
   /** A thread's open questions, each with the schema of its answer where that is known. */
   describeInterrupts(interrupts: readonly Interrupt[]): ProtocolInterrupt[] {
-    return addActionRequests(interrupts).map(({ id, node, path, value }) => {
+    return addActionRequests(interrupts).map(({ id, node, path, value, deadline }) => {
       const answer = this.graph.findSubgraph(path)?.findAnswerSchema(node);
-      return { id, value, node, path, response_schema: toJsonSchema(answer, "input") };
+      return { id, value, node, path, deadline, response_schema: toJsonSchema(answer, "input") };
     });
   }
 
@@ -65,6 +65,7 @@ export class ClientView {
       next: snapshot.next,
       tasks: this.describeTasks(snapshot),
       interrupts: this.describeInterrupts(snapshot.interrupts),
+      waits: snapshot.waits,
       checkpoint: toAddress(snapshot.checkpointId),
       parent_checkpoint: snapshot.parentId ? toAddress(snapshot.parentId) : null,
       metadata: { step: snapshot.step, status: snapshot.status },

@@ -18,8 +18,6 @@ describe("what is not supported", () => {
       () => ann.threads.joinStream(id).next(),
       () => ann.runs.createBatch([]),
       () => ann.runs.cancelMany({ threadId: id }),
-      () => ann.crons.create("graph", { schedule: "* * * * *" }),
-      () => ann.crons.createForThread(id, "graph", { schedule: "* * * * *" }),
     ];
     for (const call of calls) await refused(call(), 422, /^[A-Z]+ \/\S+ is not supported/);
     expect((await fetch(`${url}/other`, { headers: { "x-user": "ann" } })).status).toBe(404);
@@ -31,7 +29,6 @@ describe("what is not supported", () => {
     const run = (options: object) => () => ann.runs.create(id, "graph", { input: {}, ...options });
     const calls = {
       webhook: run({ webhook: "/hook" }),
-      after_seconds: run({ afterSeconds: 5 }),
       interrupt_before: run({ interruptBefore: "*" }),
       interrupt_after: run({ interruptAfter: ["a"] }),
       feedback_keys: run({ feedbackKeys: ["a"] }),

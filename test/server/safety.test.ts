@@ -94,9 +94,13 @@ describe("ownership", () => {
     await ann.runs.create(id, "graph", { input: { value: 1 } });
     await started();
     const { run_id } = await ann.runs.create(id, "graph", { input: { value: 2 }, multitaskStrategy: "enqueue" });
+    const stream = ann.runs.joinStream(id, run_id);
+    await stream.next();
+    const joined = collect<any>(stream);
     await checkpointer.updateThread(id, { metadata: { "server:owner": "bob" } });
     open();
-    expect((await ann.runs.join(id, run_id)).__error__.error).toBe("NOT_FOUND");
+    expect((await joined).at(-1).data.error).toBe("NOT_FOUND");
+    await refused(ann.runs.join(id, run_id), 404);
     expect((await graph.getState({ threadId: id })).values.log).toEqual([1]);
   });
 
@@ -329,7 +333,7 @@ describe("an error", () => {
   });
 
   it("in an event that cannot be sent stops the run, and frees its thread", async () => {
-    const { opened } = gate();
+    const { open, opened } = gate();
     const toJSON = () => {
       throw new Error(SECRET);
     };
@@ -341,6 +345,7 @@ describe("an error", () => {
     const id = await newThread();
     const events = await collect<any>(ann.runs.stream(id, "graph", { input: {}, streamMode: "custom" }));
     expect(events.at(-1)).toMatchObject({ event: "error", data: { message: "The server ran into an error." } });
+    open();
     await until(async () => (await ann.threads.get(id)).status).toBe("idle");
   });
 });

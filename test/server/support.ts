@@ -30,6 +30,8 @@ export async function served(graphs: any, options: Partial<HandlerOptions> = {})
   };
   const handler = createHandler({ graphs, authorize, onError: (error) => errors.push(error), ...options });
   const { server, url } = await listen(handler);
+  // Its runner would poll for as long as the file's tests last.
+  onTestFinished(() => void handler.drain());
   const as = (user: string): any =>
     new Client({
       apiUrl: url + (options.basePath ?? ""),

@@ -54,10 +54,17 @@ export class ScratchLogs {
     return this.remove(this.toThreadId(`${owner}/`), () => true);
   }
 
-  /** Removes what nobody came to collect. */
-  sweep(keepMs: number): Promise<void> {
+  /** The first names that start with `owner/`, without that start. */
+  async list(owner: string, limit: number): Promise<string[]> {
+    const prefix = this.toThreadId(`${owner}/`);
+    const page = await this.threads.log.list(toThreadPage({ after: prefix }, limit));
+    return page.flatMap(({ threadId }) => (threadId.startsWith(prefix) ? threadId.slice(prefix.length) : []));
+  }
+
+  /** Removes what nobody came to collect, of one owner or of all. */
+  sweep(keepMs: number, owner?: string): Promise<void> {
     return this.remove(
-      INTERNAL_PREFIX,
+      owner === undefined ? INTERNAL_PREFIX : this.toThreadId(`${owner}/`),
       ({ threadId, updatedAt }) => !threadId.startsWith(ALARM_PREFIX) && updatedAt.getTime() < Date.now() - keepMs,
     );
   }

@@ -12,6 +12,7 @@ import type { OriginRecord, ThreadRecord } from "../format/records.js";
 import { locateRoot, visitFrame } from "../format/visit.js";
 import { DocumentCursor } from "../log/cursor.js";
 import type { HeldLease } from "../log/lease.js";
+import type { ThreadMetadata } from "../log/thread-log.js";
 import type { HeldThread } from "../log/thread-manager.js";
 import type { Message, MessageChange, QueueUpdate } from "../log/thread-queue.js";
 import { countProgress } from "../replay/questions.js";
@@ -80,6 +81,10 @@ export class ThreadClaim implements RunOpener {
     return this.thread.held.lease.threadId;
   }
 
+  get metadata(): ThreadMetadata {
+    return this.thread.held.head.metadata;
+  }
+
   /** Whether the thread has yet to be let go, by this claim or by its run. */
   get isHeld(): boolean {
     return !this.thread.held.isEnding;
@@ -144,7 +149,7 @@ export class ThreadClaim implements RunOpener {
     // A hook may try its run again.
     if (!this.isHeld) return this.threads.openRun(request, settings, token);
     this.token.onCancel((reason) => token.cancel(reason));
-    return this.threads.openRun(request, settings, token, { ...this.thread, ...this.assignment });
+    return this.threads.openRun(request, settings, token, { ...this.thread, ...this.assignment, token: this.token });
   }
 
   /** Lets go, and leaves the thread due as its document says. */
@@ -158,6 +163,11 @@ export class ThreadClaim implements RunOpener {
     const stored = error instanceof GraphError ? error : new GraphError("INVALID_INPUT", summarizeError(error).message);
     const outcome = { time: this.thread.held.now(), error: summarizeError(stored) };
     return this.release([toRunChange(runId, error instanceof AbortError ? "cancelled" : "failed", outcome)]);
+  }
+
+  /** Lets go, and fails a run that has begun and cannot go on. */
+  fail(error: unknown): Promise<void> {
+    return this.stop("failed", summarizeError(error));
   }
 
   /** Lets go of a thread that cannot be run now, so that the runners of this graph try it again later. */
@@ -179,7 +189,7 @@ export class ThreadClaim implements RunOpener {
     if (crashes > MAX_RECOVERIES) {
       const problem = `The run on thread '${this.threadId}' lost its process ${crashes} times at the same point, so it is not recovered again.`;
       const error = new GraphError("TOO_MANY_CRASHES", `${problem} Mend the cause, and carry on with null.`);
-      await this.stop("failed", summarizeError(error));
+      await this.fail(error);
       throw error;
     }
     this.assignment = { crashes: isRecovery ? [crashes, point] : undefined };

@@ -1,6 +1,7 @@
 // Keeps, with a thread, what a runner needs in order to carry on with its turn. It also tells the back end when the thread
 // is due, and how far the run that a runner started has got, each in the commit that makes it so.
 import type { StoredError } from "../../../types/api/results.js";
+import type { CancellationToken } from "../../core/cancellation.js";
 import type { Json } from "../../core/json.js";
 import type { RunRequest } from "../../engine/request.js";
 import { summarizeError } from "../codec/errors.js";
@@ -18,6 +19,8 @@ export interface Assignment {
   readonly runId?: string | undefined;
   readonly seed?: OriginRecord["seed"];
   readonly crashes?: OriginRecord["crashes"];
+  /** Knows why the run was cancelled, which its thread does not keep. */
+  readonly token?: CancellationToken;
 }
 
 /** What is kept of the latest stop of a run that a runner started. */
@@ -123,7 +126,8 @@ export class OriginKeeper {
 
     const { status, origin } = record;
     const changes: MessageChange[] = [];
-    const outcome = toOutcome(record, time);
+    const reason = status === "cancelled" && assignment?.token?.reason;
+    const outcome = { ...toOutcome(record, time), ...(reason && { error: summarizeError(reason) }) };
     const endsByEdit = status === "done" && site.head.status !== "done";
     if (origin?.run !== undefined && isWritten && (site.kind !== "edit" || endsByEdit) && !isUnfinished(record))
       changes.push(toRunChange(origin.run, status, outcome));

@@ -3,7 +3,7 @@
 import * as v from "valibot";
 import type { Fields } from "../../core/freeze.js";
 import { isInterruptId } from "../../core/interrupt.js";
-import { InvalidRequestError } from "../errors.js";
+import { InvalidRequestError, NotFoundError } from "../errors.js";
 import { respondWithValue } from "../json.js";
 import { readBody, type ServerApp } from "../request.js";
 import { type RunBody, runBody } from "../runs/request.js";
@@ -13,6 +13,7 @@ import type { GraphService } from "../service.js";
 import type { LoggedEvent } from "../streams/event-log.js";
 import { EventResponse } from "../streams/event-response.js";
 import { CHANNELS } from "../streams/thread-events.js";
+import { followThread } from "../streams/thread-feeds.js";
 import { requireAssistant } from "../thread-store.js";
 
 const commandBody = partialObject({ id: integer(0), method: oneOf("run.start", "input.respond"), params: anyObject });
@@ -42,7 +43,7 @@ const subscriptionBody = partialObject({
 
 /** The routes of a thread's commands and of its stream. */
 export function addCommandRoutes(app: ServerApp, service: GraphService): void {
-  const { threads, runs, settings } = service;
+  const { threads, settings } = service;
 
   app.post("/threads/:thread/commands", async (c) => {
     const { id, method, params = {} } = await readBody(c, commandBody);
@@ -52,23 +53,24 @@ export function addCommandRoutes(app: ServerApp, service: GraphService): void {
       parseField(text, method, "method") === "run.start"
         ? toStartBody(params)
         : toAnswerBody(params, requireAssistant(await threads.get(caller.owner, threadId)).id);
-    return startRun(service, { caller, threadId, body, modes: ["thread"], isResumable: true }, (run) =>
-      respondWithValue({ type: "success", id, result: { run_id: run.id } }),
-    );
+    const { run } = await startRun(service, threadId, { caller, body, modes: ["thread"] });
+    return respondWithValue({ type: "success", id, result: { run_id: run.runId } });
   });
 
   app.post("/threads/:thread/stream/events", async (c) => {
     const subscription = await readBody(c, subscriptionBody);
     if (!subscription.channels?.length) throw new InvalidRequestError("channels must name at least one channel.");
     const thread = await threads.get(c.var.caller.owner, c.req.param("thread"));
-    const response = new EventResponse(c.req.raw, settings.stallMs);
+    const response = new EventResponse(service, c.req.raw);
     const followRuns = async (): Promise<void> => {
-      for await (const log of runs.followThread(thread, response.closed.signal))
-        await response.follow(log, -1, (event) => isSubscribed(event, subscription));
+      for await (const feed of followThread(service, c.var.caller.owner, thread, response.signal))
+        await response.follow(feed, -1, (event) => isSubscribed(event, subscription));
     };
     response.open();
+    // The client reconnects whenever this stream ends.
+    response.onDrained(() => response.end());
     void followRuns()
-      .catch(settings.onError)
+      .catch((error) => error instanceof NotFoundError || settings.onError(error))
       .then(() => response.end());
     return response.toResponse();
   });

@@ -1,22 +1,25 @@
 import type { Context } from "hono";
 import { quoteNames } from "../../core/errors.js";
-import { noop } from "../../core/promise.js";
 import { InvalidRequestError, NotFoundError } from "../errors.js";
-import { respondWithJson, respondWithValue } from "../json.js";
+import { respondWithJson, respondWithValue, toJson } from "../json.js";
 import { type AppEnv, readBody, readQuery, type ServerApp } from "../request.js";
+import { isOnlyWaiting } from "../runs/pauses.js";
 import { type RunBody, runBody, streamModes } from "../runs/request.js";
-import type { ServedRun } from "../runs/run-store.js";
-import { type ClientRunRequest, startRun } from "../runs/start.js";
-import { flag, integer, oneOf, parseField, text } from "../schemas.js";
+import { describeRun, PROTOCOL_STATUSES, type ServedRun } from "../runs/served-run.js";
+import { startRun, UNATTENDED_KEY } from "../runs/start.js";
+import { flag, identifier, integer, oneOf, parseField } from "../schemas.js";
 import { paginate, searchFields, selectFields } from "../search.js";
 import type { GraphService } from "../service.js";
 import { EventResponse } from "../streams/event-response.js";
-import type { ProtocolMode } from "../streams/modes.js";
-import { requireOwner } from "../thread-store.js";
+import type { Feed } from "../streams/feed.js";
+import { getModes } from "../streams/feeds.js";
+import { BACKGROUND_MODES, type ProtocolMode } from "../streams/modes.js";
+import { type OwnedThread, requireOwner } from "../thread-store.js";
 
-/** What a background run records by default. */
-const BACKGROUND_MODES: readonly ProtocolMode[] = ["values", "updates", "messages-tuple", "custom"];
 const DISCONNECTED = "Its client disconnected.";
+const DRAINED = { error: "DRAINED", message: "This server is shutting down. The run goes on, so join it again." };
+/** How far back a list of runs reaches. */
+const MAX_LISTED_RUNS = 10_000;
 
 const listQuery = {
   ...searchFields,
@@ -25,78 +28,102 @@ const listQuery = {
 
 /** The routes that start, follow and stop runs. Each also serves runs without a thread. */
 export function addRunRoutes(app: ServerApp, service: GraphService): void {
-  const { stallMs } = service.settings;
-  const addRoute = (method: string, path: string, route: (c: Context<AppEnv>) => Response | Promise<Response>): void =>
+  const { threads, runs, feeds } = service;
+  const addRoute = (method: string, path: string, route: (c: Context<AppEnv>) => Promise<Response>): void =>
     void app.on(method, [`/threads/:thread/runs${path}`, `/runs${path}`], route);
-  const getRun = async (c: Context<AppEnv>, cancels = false): Promise<ServedRun> => {
-    const [{ owner }, runId = ""] = [c.var.caller, c.req.param("run")];
-    const run = service.runs.find(c.req.param("thread"), runId);
-    if (run?.details.owner === owner) return run;
-    const thread = run && (await service.threads.find(owner, run.threadId));
-    if (!run || thread?.owner !== run.details.owner) throw new NotFoundError("run", runId);
-    if (cancels) requireOwner(thread, "cancel a run");
-    return run;
+  const start = (c: Context<AppEnv>, body: RunBody, defaultModes: readonly ProtocolMode[]): Promise<Feed> => {
+    const modes = body.stream_mode?.length ? body.stream_mode : defaultModes;
+    return startRun(service, c.req.param("thread"), { caller: c.var.caller, body, modes });
   };
+  const openFeed = (run: ServedRun): Feed => feeds.findUnstored(run.runId) ?? feeds.open(run);
 
   addRoute("POST", "", async (c) => {
-    const request = await readRunRequest(c, BACKGROUND_MODES);
-    if (request.body.on_disconnect === "cancel")
-      throw new InvalidRequestError("A background run has no client to disconnect.");
-    return startRun(service, { ...request, isResumable: true }, (run) =>
-      respondWithValue(run.describe(), toLocationHeader(c, run)),
-    );
+    const body = await readBody(c, runBody);
+    if (body.on_disconnect === "cancel") throw new InvalidRequestError("A background run has no client to disconnect.");
+    const { run } = await start(c, body, BACKGROUND_MODES);
+    return respondWithValue(describeRun(run), toLocationHeader(c, run));
   });
 
   addRoute("POST", "/wait", async (c) => {
-    const request = await readRunRequest(c, []);
-    return startRun(service, request, (run) => respondWithResult(c, run, cancelsOnDisconnect(request.body)));
+    const body = await readBody(c, runBody);
+    const feed = await start(c, body, []);
+    feed.log.stopKeeping();
+    return respondWithResult(service, c, feed, cancelsOnDisconnect(body));
   });
 
   addRoute("POST", "/stream", async (c) => {
-    const request = await readRunRequest(c, ["values"]);
-    const cancels = cancelsOnDisconnect(request.body);
-    const isResumable = !cancels || (request.body.stream_resumable ?? false);
-    return startRun(service, { ...request, isResumable }, (run) => respondWithStream(c, run, { stallMs, cancels }));
+    const body = await readBody(c, runBody);
+    const feed = await start(c, body, ["values"]);
+    const cancels = cancelsOnDisconnect(body);
+    const isResumable = !cancels || (body.stream_resumable ?? false);
+    const response = respondWithStream(service, c, feed, { cancels, isResumable, marksLeaving: body.stream_resumable });
+    if (!isResumable) feed.log.stopKeeping();
+    return response;
   });
 
-  addRoute("GET", "/:run", async (c) => respondWithValue((await getRun(c)).describe()));
+  addRoute("GET", "/:run", async (c) => respondWithValue(describeRun((await getRun(service, c)).run)));
 
   addRoute("GET", "/:run/join", async (c) => {
     const { cancel_on_disconnect: cancels } = readQuery(c, { cancel_on_disconnect: flag });
-    return respondWithResult(c, await getRun(c, cancels), cancels);
+    return respondWithResult(service, c, openFeed((await getRun(service, c, cancels)).run), cancels);
   });
 
   addRoute("GET", "/:run/stream", async (c) => {
     const query = readQuery(c, { cancel_on_disconnect: flag, stream_mode: streamModes });
     const { cancel_on_disconnect: cancels, stream_mode: modes } = query;
-    const run = await getRun(c, cancels);
-    const missing = modes?.filter((mode) => !run.events.modes.has(mode)) ?? [];
+    const lastEventId = parseField(integer(-1), c.req.header("last-event-id") || -1, "Last-Event-ID");
+    const { run, thread } = await getRun(service, c, cancels);
+    const missing = modes?.filter((mode) => !getModes(run).includes(mode)) ?? [];
     if (missing.length > 0)
       throw new InvalidRequestError(`The run does not record ${quoteNames(missing)}. Start it with that streamMode.`);
-    const lastEventId = parseField(integer(-1), c.req.header("last-event-id") || -1, "Last-Event-ID");
-    return respondWithStream(c, run, { stallMs, cancels, lastEventId, modes: modes && new Set(modes) });
+    const marksLeaving = thread?.info.metadata[UNATTENDED_KEY] === run.runId;
+    if (marksLeaving) await threads.update(thread, { [UNATTENDED_KEY]: undefined });
+    return respondWithStream(service, c, openFeed(run), {
+      cancels,
+      isResumable: true,
+      marksLeaving,
+      lastEventId,
+      modes,
+    });
   });
 
   addRoute("POST", "/:run/cancel", async (c) => {
-    const run = await getRun(c, true);
-    const { wait, reason } = readQuery(c, { wait: flag, action: oneOf("interrupt"), reason: text });
-    run.cancel(reason ?? "Its owner cancelled it.");
-    if (wait) await run.ended;
+    const { wait, reason } = readQuery(c, { wait: flag, action: oneOf("interrupt"), reason: identifier });
+    const { run, thread } = await getRun(service, c, true);
+    // To cancel a run that has paused for a person would drop its question.
+    const readState = () => run.assistant.graph.getState({ threadId: run.threadId });
+    if (run.status !== "paused" || (thread && isOnlyWaiting(await threads.read(thread, readState))))
+      await runs.cancel(run.runId, reason ?? "Its owner cancelled it.");
+    if (wait) await waitForResult(service, openFeed(run), c.req.raw.signal);
     return new Response(null, { status: wait ? 204 : 202 });
   });
 
   app.get("/threads/:thread/runs", async (c) => {
     const { status, select, ...page } = readQuery(c, listQuery);
-    const { id, owner } = await service.threads.get(c.var.caller.owner, c.req.param("thread"));
-    const found = service.runs.list(owner, id).filter((run) => run.status === (status ?? run.status));
-    return respondWithValue(paginate(found.reverse(), page).map((run) => selectFields(run.describe(), select)));
+    const thread = await threads.get(c.var.caller.owner, c.req.param("thread"));
+    const count = status ? MAX_LISTED_RUNS : Math.min((page.offset ?? 0) + (page.limit ?? 10), MAX_LISTED_RUNS);
+    const all = await threads.read(thread, () => runs.list(thread, count));
+    const found = all.filter((run) => status === undefined || PROTOCOL_STATUSES[run.status] === status);
+    return respondWithValue(paginate(found, page).map((run) => selectFields(describeRun(run), select)));
   });
 }
 
-async function readRunRequest(c: Context<AppEnv>, defaultModes: readonly ProtocolMode[]): Promise<ClientRunRequest> {
-  const body = await readBody(c, runBody);
-  const modes = body.stream_mode?.length ? body.stream_mode : defaultModes;
-  return { caller: c.var.caller, threadId: c.req.param("thread"), body, modes, isResumable: false };
+/** The run that a request names, with its thread if it has one. Only an owner gets it in order to cancel it. */
+async function getRun(
+  { threads, runs, feeds }: GraphService,
+  c: Context<AppEnv>,
+  cancels = false,
+): Promise<{ run: ServedRun; thread?: OwnedThread }> {
+  const [{ owner: user }, named] = [c.var.caller, c.req.param("thread")];
+  const runId = parseField(identifier, c.req.param("run"), "A run's id");
+  const unstored = feeds.findUnstored(runId)?.run;
+  if (unstored?.details?.owner === user && (named ?? runId) === runId) return { run: unstored };
+  const threadId = named ?? (await runs.findThreadId(runId));
+  const thread = threadId === undefined ? undefined : await threads.find(user, threadId);
+  const run = thread && (await threads.read(thread, () => runs.find(thread, runId)));
+  if (!run) throw new NotFoundError("run", runId);
+  if (cancels) requireOwner(thread, "cancel a run");
+  return { run, thread };
 }
 
 function cancelsOnDisconnect(body: RunBody): boolean {
@@ -106,33 +133,70 @@ function cancelsOnDisconnect(body: RunBody): boolean {
 /** The header from which the SDK learns a run's id. The SDK puts its own base URL before such a path. */
 function toLocationHeader(c: Context<AppEnv>, run: ServedRun): { "content-location": string } {
   const thread = c.req.param("thread") === undefined ? "" : `/threads/${encodeURIComponent(run.threadId)}`;
-  return { "content-location": `${thread}/runs/${run.id}` };
+  return { "content-location": `${thread}/runs/${run.runId}` };
 }
 
-/** Waits for the run's end. With `cancels`, a client that disconnects cancels the run. */
-async function respondWithResult(c: Context<AppEnv>, run: ServedRun, cancels = false): Promise<Response> {
-  const { signal } = c.req.raw;
-  const cancel = (): void => run.cancel(DISCONNECTED);
-  if (cancels && signal.aborted) cancel();
-  if (cancels) signal.addEventListener("abort", cancel);
-  await run.ended;
-  signal.removeEventListener("abort", cancel);
-  return respondWithJson(run.result, 200, toLocationHeader(c, run));
+/** A run's result as JSON, or nothing if the client disconnects first. */
+function waitForResult(service: GraphService, feed: Feed, signal: AbortSignal): Promise<string | undefined> {
+  if (signal.aborted) return Promise.resolve(undefined);
+  return new Promise((resolve) => {
+    const leave = (): void => finish(undefined);
+    const finish = (json: string | undefined): void => {
+      signal.removeEventListener("abort", leave);
+      for (const stop of stops) stop();
+      resolve(json);
+    };
+    // An error status would make the SDK start the run again.
+    const stops = [
+      service.feeds.attach(feed),
+      service.onDrained(() => feed.stop || finish(toJson({ __error__: DRAINED }))),
+    ];
+    signal.addEventListener("abort", leave);
+    void feed.result.then(finish);
+  });
 }
 
-function respondWithStream(
+/** With `cancels`, a client that disconnects cancels the run. */
+async function respondWithResult(
+  service: GraphService,
   c: Context<AppEnv>,
-  run: ServedRun,
-  options: { stallMs: number; cancels?: boolean; lastEventId?: number; modes?: ReadonlySet<string> },
-): Response {
-  const { stallMs, cancels, lastEventId = -1, modes = run.events.modes } = options;
-  const onDisconnect = cancels ? () => run.cancel(DISCONNECTED) : noop;
-  const location = toLocationHeader(c, run);
-  const response = new EventResponse(c.req.raw, stallMs, onDisconnect);
-  void response.follow(run.events, lastEventId, ({ mode }) => !mode || modes.has(mode)).then(() => response.end());
+  feed: Feed,
+  cancels = false,
+): Promise<Response> {
+  const json = await waitForResult(service, feed, c.req.raw.signal);
+  if (json === undefined && cancels) await cancelUnlessStopped(service, feed);
+  return respondWithJson(json ?? "null", 200, toLocationHeader(c, feed.run));
+}
+
+async function cancelUnlessStopped({ runs }: GraphService, feed: Feed): Promise<void> {
+  if (!feed.stop) await runs.cancel(feed.run.runId, DISCONNECTED);
+}
+
+interface StreamOptions {
+  readonly cancels: boolean | undefined;
+  readonly isResumable: boolean;
+  /** Whether the thread notes that the client has left its run going. */
+  readonly marksLeaving: boolean | undefined;
+  readonly lastEventId?: number;
+  readonly modes?: readonly string[] | undefined;
+}
+
+function respondWithStream(service: GraphService, c: Context<AppEnv>, feed: Feed, options: StreamOptions): Response {
+  const { cancels, isResumable, marksLeaving, lastEventId = -1, modes = [...feed.log.modes] } = options;
+  const [{ threads, settings }, { runId, threadId }, user] = [service, feed.run, c.var.caller.owner];
+  const onDisconnect = async (): Promise<void> => {
+    if (cancels) return cancelUnlessStopped(service, feed);
+    const thread = marksLeaving && !feed.stop && feed.clients === 0 && (await threads.find(user, threadId));
+    if (thread) await threads.update(thread, { [UNATTENDED_KEY]: runId });
+  };
+  const response = new EventResponse(service, c.req.raw, () => void onDisconnect().catch(settings.onError));
+  // The SDK reconnects after a broken stream, and takes one that ends for the end of the run.
+  response.onDrained(() => (isResumable ? response.breakOff() : response.endWithError(DRAINED)));
+  void response.follow(feed, lastEventId, ({ mode }) => !mode || modes.includes(mode)).then(() => response.end());
+  const location = toLocationHeader(c, feed.run);
   // The second header says where the SDK reconnects.
   return response.toResponse({
     ...location,
-    ...(run.events.isResumable && { location: `${location["content-location"]}/stream` }),
+    ...(isResumable && { location: `${location["content-location"]}/stream` }),
   });
 }

@@ -9,6 +9,7 @@ import { respondWithValue } from "../json.js";
 import type { Caller } from "../options.js";
 import { type AppEnv, readBody, readQuery, type ServerApp } from "../request.js";
 import { endTurn } from "../runs/end-turn.js";
+import { resolveContext } from "../runs/prepare.js";
 import { createSeed, getLastSettings } from "../runs/settings.js";
 import { anyValue, checkpointAddress, flag, partialObject, resolveCheckpointId, text } from "../schemas.js";
 import { searchFields, selectFields } from "../search.js";
@@ -23,6 +24,7 @@ const EMPTY_STATE = {
   next: [],
   tasks: [],
   interrupts: [],
+  waits: [],
   metadata: {},
   checkpoint: null,
   parent_checkpoint: null,
@@ -57,7 +59,7 @@ export function addStateRoutes(app: ServerApp, service: GraphService): void {
     const address = { threadId: thread.id, checkpointId };
     const snapshot = await service.threads.read(thread, async () => thread.assistant?.graph.getState(address));
     if (!snapshot && checkpointId !== undefined) throw new NotFoundError("checkpoint", checkpointId);
-    const state = describeState(service, thread, snapshot, checkpointId === undefined);
+    const state = await describeState(service, thread, snapshot, checkpointId === undefined);
     return respondWithValue(selectStateFields(state, select));
   };
 
@@ -80,7 +82,7 @@ export function addStateRoutes(app: ServerApp, service: GraphService): void {
       for await (const snapshot of thread.assistant?.graph.getStateHistory({ threadId: thread.id, limit, before }) ??
         []) {
         const isLatest = before === undefined && states.length === 0;
-        states.push(selectStateFields(describeState(service, thread, snapshot, isLatest), select));
+        states.push(selectStateFields(await describeState(service, thread, snapshot, isLatest), select));
       }
     });
     return respondWithValue(states);
@@ -90,11 +92,11 @@ export function addStateRoutes(app: ServerApp, service: GraphService): void {
     const body = await readBody(c, editBody);
     const thread = await getThread(c);
     const address = { threadId: thread.id, checkpointId: resolveCheckpointId(body.checkpoint, body.checkpoint_id) };
-    const onlyEnds = body.as_node === END && (body.values ?? address.checkpointId) === undefined;
+    const onlyEnds = body.as_node === END && (body.values ?? null) === null;
     if (!onlyEnds && !service.settings.allow.edits) throw new ForbiddenError("Editing the state", "edits");
-    if (service.runs.listActive(thread.owner, thread.id).length > 0) throw new ThreadBusyError(thread.id);
+    if (await service.runs.isBusy(thread)) throw new ThreadBusyError(thread.id);
     const { checkpointId } = await (onlyEnds
-      ? endTurn(thread)
+      ? endTurn(thread, address.checkpointId)
       : editState(service, c.var.caller, thread, address, body));
     const checkpoint = toCheckpointAddress(thread.id, checkpointId);
     return respondWithValue({ configurable: checkpoint, checkpoint, checkpoint_id: checkpointId });
@@ -102,7 +104,7 @@ export function addStateRoutes(app: ServerApp, service: GraphService): void {
 }
 
 async function editState(
-  { threads }: GraphService,
+  service: GraphService,
   caller: Caller,
   thread: OwnedThread,
   address: ThreadAddress,
@@ -110,26 +112,27 @@ async function editState(
 ): Promise<Snapshot> {
   requireOwner(thread, "edit it");
   const assistant = requireAssistant(thread);
-  const { graph, createContext } = assistant;
-  const update = await threads.read(thread, () =>
+  const { graph } = assistant;
+  const update = await service.threads.read(thread, () =>
     toGraphUpdate(assistant, values, "edit", () => graph.getState(address)),
   );
   const { seed } = await createSeed(assistant, caller, thread, getLastSettings(thread));
-  const context = createContext ? await createContext(seed) : caller.context;
+  const context = await resolveContext(assistant, caller, service.toStoredSeed(seed), thread.id);
   return graph.updateState(address, update, { asNode, context }, { admit: (now) => checkIdentity(thread, now) });
 }
 
 /** A cancelled run stores that status only once its nodes have returned, and clients are told of it before. */
-function describeState(
+async function describeState(
   { runs }: GraphService,
   thread: OwnedThread,
   snapshot: Snapshot | undefined,
   isLatest: boolean,
-): Fields {
-  const { id, owner, assistant } = thread;
+): Promise<Fields> {
+  const { id, assistant } = thread;
   if (!assistant || !snapshot) return EMPTY_STATE;
-  const lastRun = isLatest && snapshot.status === "pending" ? runs.list(owner, id).at(-1) : undefined;
-  const isCancelled = lastRun?.isStopping || lastRun?.status === "interrupted";
+  const mayBeCancelled = isLatest && snapshot.status === "pending";
+  const recent = mayBeCancelled ? await runs.list(thread) : [];
+  const isCancelled = recent.some(({ isStopping }) => isStopping);
   return assistant.view.describeSnapshot(id, isCancelled ? { ...snapshot, status: "cancelled" } : snapshot);
 }
 

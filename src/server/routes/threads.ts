@@ -1,14 +1,17 @@
 import * as v from "valibot";
+import type { Snapshot } from "../../../types/api/results.js";
 import type { Fields } from "../../core/freeze.js";
 import { compareCodePoints } from "../../core/order.js";
 import { HttpError, InvalidRequestError, NotFoundError, ThreadBusyError } from "../errors.js";
 import { respondWithValue } from "../json.js";
 import { toClientMetadata, toStoredMetadata } from "../metadata.js";
 import { readBody, readQuery, type ServerApp } from "../request.js";
+import { isOnlyWaiting } from "../runs/pauses.js";
 import { anyObject, identifier, oneOf, oneOrMany, parseField, partialObject, text, unsupported } from "../schemas.js";
 import { paginate, searchFields, selectFields } from "../search.js";
 import type { GraphService } from "../service.js";
 import { GRAPH_KEY, type OwnedThread, requireOwner } from "../thread-store.js";
+import { deleteSchedules } from "./crons.js";
 
 /** A thread's metadata. Under two of its names, the protocol means the thread's graph. */
 const metadata = v.pipe(
@@ -80,12 +83,12 @@ export function addThreadRoutes(app: ServerApp, service: GraphService): void {
 
   app.delete("/threads/:thread", async (c) => {
     const thread = await threads.get(c.var.caller.owner, c.req.param("thread"));
-    const { id, owner } = thread;
     requireOwner(thread, "delete it");
-    if (runs.listActive(owner, id).length > 0) throw new ThreadBusyError(id);
-    await threads.delete(thread, () => {});
-    service.observer?.onThreadDeleted(id);
-    for (const run of runs.list(owner, id)) if (!run.isActive) runs.delete(run);
+    await threads.delete(thread, async () => {
+      if (await runs.isBusy(thread)) throw new ThreadBusyError(thread.id);
+      await deleteSchedules(service, thread.id);
+    });
+    service.observer?.onThreadDeleted(thread.id);
     return new Response(null, { status: 204 });
   });
 }
@@ -98,8 +101,16 @@ async function searchThreads(
 ): Promise<OwnedThread[]> {
   const { metadata, status, sort_by = "created_at", sort_order = "desc", limit = 10, offset = 0 } = query;
   const ids = query.ids && new Set(query.ids);
-  const isMatch = (thread: OwnedThread): boolean =>
-    (ids?.has(thread.id) ?? true) && (status === undefined || status === getThreadStatus(service, thread));
+  const statuses = new Map<OwnedThread, string>();
+  const isMatch = async (thread: OwnedThread): Promise<boolean> => {
+    if (ids?.has(thread.id) === false || !mayHaveStatus(thread, status)) return false;
+    if (status !== undefined || sort_by === "status")
+      statuses.set(
+        thread,
+        await readStatus(service, thread, () => thread.assistant?.graph.getState({ threadId: thread.id })),
+      );
+    return status === undefined || status === statuses.get(thread);
+  };
   const orderBy = sort_by === "created_at" ? "createdAt" : "updatedAt";
   const tags = {
     ...toStoredMetadata(metadata?.tags ?? {}),
@@ -110,25 +121,37 @@ async function searchThreads(
   const found = await service.threads.list(owner, { metadata: tags, orderBy }, isMatch, first);
   const compare = (a: OwnedThread, b: OwnedThread): number => {
     if (byTime) return +a.info[orderBy] - +b.info[orderBy];
-    return sort_by === "status" ? compareCodePoints(getThreadStatus(service, a), getThreadStatus(service, b)) : 0;
+    return sort_by === "status" ? compareCodePoints(statuses.get(a) ?? "", statuses.get(b) ?? "") : 0;
   };
   found.sort((a, b) => compare(a, b) || compareCodePoints(a.id, b.id));
   return sort_order === "desc" ? found.reverse() : found;
 }
 
-function getThreadStatus({ runs }: GraphService, { id, owner, info }: OwnedThread): string {
-  if (runs.listActive(owner, id).length > 0) return "busy";
-  return info.status === "paused" ? "interrupted" : info.status === "failed" ? "error" : "idle";
+/** Saves a search most of its reads. */
+function mayHaveStatus({ info }: OwnedThread, status: string | undefined): boolean {
+  return status === "interrupted" ? info.status === "paused" : status !== "error" || info.status === "failed";
 }
 
-/** A thread as the protocol describes it. Its state is read only if that is asked for. */
+/** A thread that sleeps or waits for mail is busy, so an inbox of interrupted threads shows only those that need a person. */
+async function readStatus(
+  { runs }: GraphService,
+  thread: OwnedThread,
+  readState: () => Promise<Snapshot | undefined> | Snapshot | undefined,
+): Promise<string> {
+  const { status } = thread.info;
+  if ((await runs.isBusy(thread)) || (status === "paused" && isOnlyWaiting(await readState()))) return "busy";
+  return status === "paused" ? "interrupted" : status === "failed" ? "error" : "idle";
+}
+
+/** A thread as the protocol describes it. Its state and its runs are read only if they are asked for. */
 async function describeThread(service: GraphService, thread: OwnedThread, select?: readonly string[]): Promise<Fields> {
   const { id, assistant, info } = thread;
-  const needsState = !select?.length || select.some((name) => /values|interrupts/.test(name));
-  const snapshot =
-    assistant && needsState && info.status !== "empty"
-      ? await service.threads.read(thread, () => assistant.graph.getState({ threadId: id }))
-      : undefined;
+  const wants = (fields: RegExp): boolean => !select?.length || select.some((name) => fields.test(name));
+  const readState = async () => (info.status === "empty" ? undefined : assistant?.graph.getState({ threadId: id }));
+  const { snapshot, status } = await service.threads.read(thread, async () => {
+    const snapshot = wants(/values|interrupts/) ? await readState() : undefined;
+    return { snapshot, status: wants(/status/) && (await readStatus(service, thread, () => snapshot ?? readState())) };
+  });
   const tasks = assistant && snapshot?.interrupts.length ? assistant.view.describeTasks(snapshot) : [];
   const record = {
     thread_id: id,
@@ -136,7 +159,7 @@ async function describeThread(service: GraphService, thread: OwnedThread, select
     updated_at: info.updatedAt,
     state_updated_at: info.updatedAt,
     metadata: toClientMetadata(info.metadata),
-    status: getThreadStatus(service, thread),
+    status,
     config: {},
     context: {},
     values: assistant && snapshot ? assistant.view.filterValues(snapshot.values) : {},

@@ -14,15 +14,26 @@ export async function checkPauses(assistant: Assistant, start: ThreadAddress, ki
   const { threadId, checkpointId } = start;
   if (!view.allow.breakpoints && kind !== "input" && waitsWithoutQuestion(await graph.getState(start)))
     throw new ForbiddenError("Carrying on past a breakpoint", "breakpoints");
-  if (checkpointId === undefined || (view.allow.forks && view.allow.replays)) return;
-  const [latest, chosen] = [await graph.getState({ threadId }), await graph.getState({ threadId, checkpointId })];
-  if (!chosen || checkpointId === latest?.checkpointId) return;
+  if (checkpointId !== undefined && checkpointId !== (await graph.getState({ threadId }))?.checkpointId)
+    await checkFork(assistant, start, kind);
+}
+
+/** Refuses a run from a checkpoint that the thread has left behind, unless the client may start that. */
+export async function checkFork(assistant: Assistant, start: ThreadAddress, kind: RunKind): Promise<void> {
+  const { graph, view } = assistant;
+  const chosen = await graph.getState(start);
+  if (!chosen || (view.allow.forks && view.allow.replays)) return;
   if (!view.allow.forks) throw new ForbiddenError("A fork", "forks");
-  // Such a run would have other task ids than the first, so nothing could tell that it repeats what was approved.
-  if (kind === "resume" || (kind === "continue" && waitsWithoutQuestion(chosen)))
+  // Such a run would have other task ids than the first, so nothing could tell that it repeats what followed the pause.
+  if (kind === "resume" || (kind === "continue" && (waitsWithoutQuestion(chosen) || chosen.waits.length > 0)))
     throw new ForbiddenError("The thread has moved on. Passing its earlier pause once more", "replays");
-  if (chosen.tasks.some(({ answers }) => answers.length > 0) || (await followsPause(assistant, threadId, chosen)))
+  if (chosen.tasks.some(({ answers }) => answers.length > 0) || (await followsPause(assistant, start.threadId, chosen)))
     throw new ForbiddenError("A fork from between a pause and the end of its turn", "replays");
+}
+
+/** Whether a thread is paused for a time or for mail, and for no person. */
+export function isOnlyWaiting(snapshot: Snapshot | undefined): boolean {
+  return snapshot?.status === "paused" && snapshot.interrupts.length === 0 && !waitsWithoutQuestion(snapshot);
 }
 
 /**
@@ -32,16 +43,24 @@ export async function checkPauses(assistant: Assistant, start: ThreadAddress, ki
 export async function checkDiscard({ graph, discardPause }: Assistant, start: ThreadAddress): Promise<void> {
   const snapshot = discardPause ? undefined : await graph.getState(start);
   if (!snapshot || (snapshot.status !== "paused" && snapshot.interrupts.length === 0)) return;
-  const isAllApprovals = !waitsWithoutQuestion(snapshot) && snapshot.interrupts.every(isApproval);
+  const isAllApprovals =
+    !waitsWithoutQuestion(snapshot) && snapshot.waits.every(isDeadline) && snapshot.interrupts.every(isApproval);
   if (discardPause === false || !isAllApprovals) throw new ThreadPausedError();
 }
 
 /** Whether `input: null` would pass a pause: a breakpoint at any depth, or a run that was drained. */
 function waitsWithoutQuestion(snapshot: Snapshot | undefined): boolean {
   if (snapshot?.status !== "paused") return false;
-  const { atBreakpoint, interrupts, tasks } = snapshot;
-  const isDrained = tasks.some((task) => task.status === "paused" && task.interrupts.length === 0);
-  return atBreakpoint || interrupts.length === 0 || isDrained;
+  const { atBreakpoint, interrupts, waits, tasks } = snapshot;
+  const waiting = new Set(waits.map(({ node, path }) => path[0] ?? node));
+  const isDrained = tasks.some(
+    (task) => task.status === "paused" && task.interrupts.length === 0 && !waiting.has(task.node),
+  );
+  return atBreakpoint || interrupts.length + waits.length === 0 || isDrained;
+}
+
+function isDeadline({ kind }: Snapshot["waits"][number]): boolean {
+  return kind === "deadline";
 }
 
 /** Whether a checkpoint has work left that an earlier pause let through. A fork from it would do that work again. */

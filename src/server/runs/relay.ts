@@ -1,65 +1,66 @@
 import type { MessageEvent } from "../../../types/api/chunks.js";
-import { AbortError, GraphError } from "../../core/errors.js";
+import type { RunResult } from "../../../types/api/results.js";
+import type { StreamMode } from "../../../types/api/stream-mode.js";
+import type { CancellationToken } from "../../core/cancellation.js";
+import { AbortError } from "../../core/errors.js";
 import { noop } from "../../core/promise.js";
-import type { RunStream } from "../../integration/index.js";
-import { toErrorBody, toHttpError } from "../errors.js";
-import type { GraphService } from "../service.js";
+import type { HostedGraph, RunStream } from "../../integration/index.js";
 import { EventMapper } from "../streams/event-mapper.js";
-import { publishOutcome, publishRunning, publishStart } from "../streams/outcome.js";
-import type { ClientView } from "../view.js";
-import type { ServedRun } from "./run-store.js";
+import type { Feed } from "../streams/feed.js";
+import { GRAPH_MODES } from "../streams/modes.js";
+import { publishRunning } from "../streams/outcome.js";
+import type { RunDetails } from "./served-run.js";
 
-/** Reads a run to its end, no faster than its clients do, and records how it ended. It never rejects. */
-export async function relayRun(
-  { runs, settings }: GraphService,
-  view: ClientView,
-  run: ServedRun,
-  stream: RunStream,
-  first: ReturnType<RunStream["next"]>,
-  isFork: boolean,
-): Promise<void> {
-  const { events, id: runId, threadId } = run;
-  const mapper = new EventMapper(view, events, {
-    runId,
-    threadId,
-    subgraphs: stream.subgraphs,
-    isFork,
-    isRepeat: false,
-  });
-  let started = false;
-  publishStart(events, runId, threadId);
-  publishRunning(events, runId);
-  try {
-    let step = await first;
-    started = true;
-    run.status = "running";
-    for (; !step.done; step = await stream.next()) {
-      mapper.sendChunk(step.value);
-      while (events.needsDrain && !run.isStopping) await events.waitForDrain();
-    }
-    run.finish("success", publishOutcome(events, runId, view, step.value ?? { status: "cancelled" }));
-  } catch (error) {
-    if (run.isStopping && error instanceof AbortError) {
-      run.finish("interrupted", publishOutcome(events, runId, view, { status: "cancelled" }));
-    } else {
-      // If a chunk could not be sent, the graph is still running.
-      await stream.return().catch(noop);
-      // A graph that a node invokes checks its answers only as it runs.
-      const mayBeClientError = !started || (error instanceof GraphError && error.code === "INVALID_ANSWER");
-      const clientError = mayBeClientError ? toHttpError(error, view.allow) : undefined;
-      if (!clientError) settings.onError(error);
-      const body = clientError?.body ?? toErrorBody(error, view.allow);
-      run.finish("error", publishOutcome(events, runId, view, { status: "failed", error: body }));
-    }
-  }
-  runs.retain(run);
+/** How a run is relayed. */
+export interface RelayOptions {
+  /** Is cancelled when the run is, after which it waits for no client. */
+  readonly token: CancellationToken;
+  readonly isFork: boolean;
+  /** Whether an earlier attempt may have sent events. */
+  readonly isRepeat: boolean;
+  /** Is called once the graph has taken its input. */
+  onBegin(): void;
+  /** Gets the errors of tools. They do not fail the run, since the model is told of them. */
+  onToolError(error: unknown): void;
 }
 
-/** Has the errors of a run's tools reported. They do not fail it, since the model is told of them. */
-export function reportToolErrors(stream: RunStream, onError: (error: unknown) => void): RunStream {
+/** The options with which a graph streams what a run records. */
+export function toStreamOptions(
+  graph: HostedGraph,
+  { modes, subgraphs }: RunDetails,
+): { streamMode: StreamMode[]; subgraphs: boolean } {
+  // The first mode gives the first chunk. An entrypoint has no values before its end.
+  return {
+    streamMode: [graph.isEntrypoint ? "tasks" : "values", ...modes.flatMap((one) => GRAPH_MODES[one])],
+    subgraphs,
+  };
+}
+
+/** Reads a graph's stream into a feed, no faster than the feed's clients do, and gives the run's result. */
+export async function relay(stream: RunStream, feed: Feed, options: RelayOptions): Promise<RunResult> {
+  const [{ log, view, run }, { token, isFork, isRepeat }] = [feed, options];
+  const { runId, threadId } = run;
+  const mapper = new EventMapper(view, log, { runId, threadId, subgraphs: stream.subgraphs, isFork, isRepeat });
   stream.onMessageEvent = (event) => {
     const { type, error, cause }: MessageEvent = Object(event);
-    if (type === "tool-error") onError(cause ?? new Error(String(error)));
+    if (type === "tool-error") options.onToolError(cause ?? new Error(String(error)));
   };
-  return stream;
+  let step = await stream.next();
+  publishRunning(log, runId);
+  options.onBegin();
+  const unlisten = token.onCancel(() => log.wake());
+  try {
+    for (; !step.done; step = await stream.next()) {
+      mapper.sendChunk(step.value);
+      while (log.needsDrain && !token.reason) await log.waitForDrain();
+    }
+  } catch (error) {
+    // If a chunk could not be sent, the graph is still running.
+    await stream.return().catch(noop);
+    throw error;
+  } finally {
+    unlisten();
+  }
+  if (step.value) return step.value;
+  throw new AbortError("its stream was closed");
 }

@@ -34,8 +34,10 @@ const sendTarget = v.pipe(
 
 const gotoTarget = v.lazy((value) => (typeof value === "string" ? text : sendTarget));
 
+const AFTER_SECONDS = "must be a number of seconds, from 0 to a year.";
+
 /** The fields of a request that starts a run. */
-const runFields = {
+export const runFields = {
   assistant_id: text,
   input: anyValue,
   command: partialObject({ resume: anyValue, update: v.unknown(), goto: oneOrMany(gotoTarget) }),
@@ -52,6 +54,7 @@ const runFields = {
   if_not_exists: oneOf("create", "reject"),
   durability: oneOf("sync", "async", "exit"),
   checkpoint_during: flag,
+  after_seconds: v.pipe(v.number(AFTER_SECONDS), v.minValue(0, AFTER_SECONDS), v.maxValue(366 * 86_400, AFTER_SECONDS)),
   // An answer to a question that is not open is always refused.
   strict_resume: flag,
   interrupt_before: unsupported("Pass it to compile()."),

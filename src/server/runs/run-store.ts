@@ -1,125 +1,86 @@
-import type { Fields } from "../../core/freeze.js";
-import { LiveRun } from "../../runner/live-run.js";
-import { RunRegistry } from "../../runner/run-registry.js";
-import type { EventLog } from "../streams/event-log.js";
+import type { RunQueue, StoredRun } from "../../integration/index.js";
+import type { GraphRunner } from "../../runner/runner.js";
+import type { Assistant } from "../assistant.js";
+import type { Feeds } from "../streams/feeds.js";
+import { isOnThread, type OwnedThread } from "../thread-store.js";
+import { isActive, readDetails, type ServedRun } from "./served-run.js";
 
-/** How many finished runs are kept, and how many characters of their results and events. */
-const MAX_FINISHED_RUNS = 10_000;
-const MAX_FINISHED_CHARACTERS = 32 * 2 ** 20;
+/** How many runs may wait for one thread. */
+export const MAX_QUEUED_RUNS = 100;
+/** Among so many of a thread's latest runs are all that have not ended. */
+const RECENT_RUNS = 2 * MAX_QUEUED_RUNS;
+const ABORTED = /^The run was aborted: /;
 
-/** A run's status, in the protocol's words. A pause is a success, and `"interrupted"` means cancelled. */
-export type ProtocolRunStatus = "pending" | "running" | "success" | "error" | "interrupted";
-
-/** Who started a run, and with what. */
-export interface RunDetails {
-  /** The owner of its thread. */
-  readonly owner: string;
-  readonly assistantId: string;
-  readonly strategy: string;
-  readonly isStreamed: boolean;
-  readonly metadata: Fields;
-}
-
-/** One run that this handler started. */
-export class ServedRun extends LiveRun {
-  status: ProtocolRunStatus = "pending";
-  /** What `wait` and `join` answer, as JSON. */
-  result = "";
-  private readonly createdAt = Date.now();
-  private updatedAt = this.createdAt;
+/** The runner's runs, each as a part of a thread that its caller has access to. */
+export class RunStore {
+  /** The reasons for the cancellations that are on their way to the database. */
+  private readonly cancelling = new Map<string, string>();
 
   constructor(
-    id: string,
-    threadId: string,
-    readonly details: RunDetails,
-    readonly events: EventLog,
-  ) {
-    super(id, threadId);
+    private readonly runner: GraphRunner | undefined,
+    private readonly assistants: ReadonlyMap<string, Assistant>,
+    private readonly feeds: Feeds,
+  ) {}
+
+  /** The id of a run's thread. */
+  async findThreadId(runId: string): Promise<string | undefined> {
+    return (await this.runner?.findRun(runId))?.run.threadId;
   }
 
-  override cancel(reason: string): void {
-    super.cancel(reason);
-    this.events.wake();
+  /** One of a thread's runs. */
+  async find(thread: OwnedThread, runId: string): Promise<ServedRun | undefined> {
+    return (await this.read(thread, (queue) => queue.findRuns([runId])))[0];
   }
 
-  /** Sets the final status and result, and ends the run and its streams. */
-  finish(status: ProtocolRunStatus, result: string): void {
-    this.status = status;
-    this.result = result;
-    this.updatedAt = Date.now();
-    this.end();
-    this.events.end();
+  /** A thread's latest runs, newest first. */
+  list(thread: OwnedThread, limit = RECENT_RUNS): Promise<ServedRun[]> {
+    return this.read(thread, (queue) => queue.listRuns(thread.id, limit));
   }
 
-  /** The run as the protocol describes it. */
-  describe(): Fields {
-    const { assistantId, metadata, strategy } = this.details;
-    return {
-      run_id: this.id,
-      thread_id: this.threadId,
-      assistant_id: assistantId,
-      created_at: new Date(this.createdAt),
-      updated_at: new Date(this.updatedAt),
-      status: this.status,
-      metadata,
-      multitask_strategy: strategy,
-      cancel_reason: this.cancelReason ?? null,
-    };
-  }
-}
-
-/** The handler's active runs and the latest that have finished, each visible only to its owner. */
-export class RunStore {
-  private readonly registry = new RunRegistry<ServedRun>();
-  /** The sizes of the finished runs, oldest first. */
-  private readonly finished = new Map<ServedRun, number>();
-  private finishedSize = 0;
-
-  add(run: ServedRun): void {
-    this.registry.add(run);
+  /** Whether a run is at work on a thread, or about to be. Input that waits for a pause to end does not count. */
+  async isBusy(thread: OwnedThread): Promise<boolean> {
+    const runs = await this.list(thread);
+    return runs.some((run) => (thread.info.status === "paused" ? run.status === "running" : isActive(run)));
   }
 
-  delete(run: ServedRun): void {
-    this.finishedSize -= this.finished.get(run) ?? 0;
-    this.finished.delete(run);
-    this.registry.delete(run);
-  }
-
-  find(threadId: string | undefined, runId: string): ServedRun | undefined {
-    const run = this.registry.find(runId);
-    return (threadId ?? run?.threadId) === run?.threadId ? run : undefined;
-  }
-
-  /** An owner's runs on a thread, oldest first. */
-  list(owner: string, threadId: string): ServedRun[] {
-    return this.registry.list(threadId).filter((run) => run.details.owner === owner);
-  }
-
-  /** Those of them that are queued or running. */
-  listActive(owner: string, threadId: string): ServedRun[] {
-    return this.list(owner, threadId).filter((run) => run.isActive);
-  }
-
-  /** The logs of a thread's runs, from its latest on, until the signal aborts. */
-  async *followThread({ owner, id }: { owner: string; id: string }, signal: AbortSignal): AsyncGenerator<EventLog> {
-    const listStarted = (): ServedRun[] => this.list(owner, id).filter(({ status }) => status !== "pending");
-    const seen = new WeakSet(listStarted().slice(0, -1));
-    while (!signal.aborted) {
-      const run = listStarted().find((one) => !seen.has(one));
-      if (!run) await new Promise((resolve) => setTimeout(resolve, 50));
-      else if (seen.add(run)) yield run.events;
+  /** Asks that a run be stopped, on whichever server it is. */
+  async cancel(runId: string, reason: string): Promise<void> {
+    const unstored = this.feeds.findUnstored(runId);
+    if (unstored) return unstored.cancel(reason);
+    this.cancelling.set(runId, this.cancelling.get(runId) ?? reason);
+    try {
+      await this.runner?.cancelBecause(runId, reason);
+    } catch (error) {
+      // It has gone with its thread.
+      if (Object(error).code !== "UNKNOWN_RUN") throw error;
+    } finally {
+      this.cancelling.delete(runId);
     }
   }
 
-  /** Keeps a finished run for clients that ask later, and deletes the oldest to make room. */
-  retain(run: ServedRun): void {
-    const size = run.result.length + run.events.size + JSON.stringify(run.details.metadata).length;
-    this.finished.set(run, size);
-    this.finishedSize += size;
-    for (const oldest of this.finished.keys()) {
-      const fits = this.finished.size <= MAX_FINISHED_RUNS && this.finishedSize <= MAX_FINISHED_CHARACTERS;
-      if (fits || oldest === run) return;
-      this.delete(oldest);
-    }
+  private async read(thread: OwnedThread, query: (queue: RunQueue) => Promise<StoredRun[]>): Promise<ServedRun[]> {
+    // A thread is tied to its graph by its first run's first commit, so one that has none may have a queued run.
+    const graphs = [...(this.runner?.registry.queues ?? [])].find(([one]) => one.checkpointer === thread.checkpointer);
+    if (!graphs) return [];
+    const [[queue, named], readAt] = [graphs, performance.now()];
+    const reasons = new Map(this.cancelling);
+    const runs = (await query(queue)).filter(({ threadId }) => threadId === thread.id);
+    const running = runs.flatMap(({ runId, status }) => (status === "running" ? runId : []));
+    for (const { runId = "", reason = "" } of await queue.findCancels(running)) reasons.set(runId, reason);
+    return runs.flatMap((run) => {
+      const assistant = this.assistants.get(named.get(run.graph)?.key ?? "");
+      const details = readDetails(run.details);
+      const isOwn = !details || isOnThread(details.identity, thread);
+      return assistant && isOwn ? this.toServedRun(run, assistant, reasons.get(run.runId), readAt) : [];
+    });
+  }
+
+  private toServedRun(run: StoredRun, assistant: Assistant, reason: string | undefined, readAt: number): ServedRun {
+    // With durability "exit", a run is queued until its only commit.
+    const stored = run.status === "queued" && this.feeds.isRunningHere(run.runId) ? "running" : run.status;
+    const isStopping = stored === "running" && reason !== undefined;
+    const status = isStopping ? "cancelled" : stored;
+    const cancelReason = status === "cancelled" ? (reason ?? run.error?.message.replace(ABORTED, "")) : undefined;
+    return { ...run, assistant, details: readDetails(run.details), status, cancelReason, isStopping, readAt };
   }
 }

@@ -1,189 +1,186 @@
-import { GraphError, MemoryCheckpointer, type ThreadMetadata } from "../../index.js";
-import { type HostedGraph, isAnswerMap, type RunStream } from "../../integration/index.js";
+import { GraphError } from "../../core/errors.js";
+import { noop } from "../../core/promise.js";
+import { isAnswerMap, parseTime, type StartRequest } from "../../integration/index.js";
 import type { Assistant } from "../assistant.js";
-import { HttpError, InvalidRequestError, ThreadBusyError, toHttpError } from "../errors.js";
-import type { Caller } from "../options.js";
-import { parseField, resolveCheckpointId, text } from "../schemas.js";
+import { HttpError, InvalidRequestError, ThreadBusyError } from "../errors.js";
+import { parseField, text } from "../schemas.js";
 import type { GraphService } from "../service.js";
-import { EventLog } from "../streams/event-log.js";
-import { GRAPH_MODES, type RecordedMode } from "../streams/modes.js";
-import { checkGraph, checkIdentity, GRAPH_KEY, requireOwner } from "../thread-store.js";
-import { checkNewMessages } from "../writes.js";
+import { sleep } from "../sleep.js";
+import type { Feed } from "../streams/feed.js";
+import { checkIdentity, type OwnedThread } from "../thread-store.js";
+import { interceptCall } from "./attempt.js";
 import { endTurn } from "./end-turn.js";
-import { checkDiscard, checkPauses } from "./pauses.js";
-import { relayRun, reportToolErrors } from "./relay.js";
-import { getRunKind, isEndOfTurn, type RunBody, toGraphInput } from "./request.js";
-import { ServedRun } from "./run-store.js";
-import { createSeed, getLastSettings, readSettings } from "./settings.js";
+import { checkFork } from "./pauses.js";
+import { type ClientRunRequest, type PreparedRun, prepareRun, resolveContext } from "./prepare.js";
+import { isEndOfTurn } from "./request.js";
+import { MAX_QUEUED_RUNS } from "./run-store.js";
+import { createRun, isActive, type ServedRun } from "./served-run.js";
+import { startUnstored } from "./unstored.js";
 
-/** How many runs may wait for one thread. */
-const MAX_QUEUED_RUNS = 100;
+/** The key of a thread's metadata that names a streamed run whose client has left without cancelling it. */
+export const UNATTENDED_KEY = "server:unattended";
 
-/** A request for a run, with who sent it and how it is followed. */
-export interface ClientRunRequest {
-  readonly caller: Caller;
-  /** Without one, nothing of the run is stored. */
-  readonly threadId: string | undefined;
-  readonly body: RunBody;
-  readonly modes: readonly RecordedMode[];
-  /** Whether its events are buffered for clients that come later. */
-  readonly isResumable: boolean;
-}
-
-type OpenStream = (signal: AbortSignal, whenBusy: "reject" | "wait") => RunStream;
+/** How long a request waits for its thread: if a cancelled run has it, and if a runner may just be looking at it. */
+const [STOPPING_MS, UNEXPLAINED_MS] = [2_000, 250];
 
 /**
- * Starts a run, or queues it. A run that is not queued is read up to its first chunk, which shows that the graph took
- * the input: what is wrong with the request is then thrown, and can be the response's status. `respond` is called
- * before the first event is sent.
+ * Starts a run, or queues it, and gives its feed. A run that is not queued has been read up to its first chunk, which shows
+ * that the graph took the input. So what is wrong with the request is thrown, and can be the response's status.
  */
-export async function startRun<T>(
+export async function startRun(
   service: GraphService,
+  threadId: string | undefined,
   request: ClientRunRequest,
-  respond: (run: ServedRun) => T,
-): Promise<T> {
-  const { body, modes, isResumable } = request;
+): Promise<Feed> {
+  const { caller, body } = request;
+  if (service.isDraining) throw new HttpError(503, "DRAINING", "The server is shutting down. Try another.");
   const assistant = service.getAssistant(parseField(text, body.assistant_id, "assistant_id"));
-  const id = crypto.randomUUID();
-  const threadId = request.threadId ?? id;
-  const { owner, isFork, open } = await prepareStream(service, assistant, request, threadId);
-  const openStream: OpenStream = (signal, whenBusy) =>
-    reportToolErrors(open(signal, whenBusy), service.settings.onError);
-  const ahead = service.runs.listActive(owner, threadId);
-  const isStopped =
-    body.stream_resumable &&
-    ahead.length > 0 &&
-    ahead.every(({ details, events }) => details.isStreamed && !events.hasListeners);
-  const { multitask_strategy: strategy = isStopped ? "interrupt" : "reject", metadata = {} } = body;
-  const details = { owner, assistantId: assistant.id, strategy, metadata, isStreamed: Boolean(body.stream_resumable) };
-  const run = new ServedRun(id, threadId, details, new EventLog(new Set(modes), isResumable));
+  const runId = crypto.randomUUID();
+  if (threadId === undefined) {
+    if (body.after_seconds)
+      throw new InvalidRequestError("after_seconds needs a thread, with which the run is stored.");
+    const { input, options, seed, details } = await prepareRun(service, assistant, undefined, request);
+    const run = createRun({ runId, threadId: runId, assistant, details, status: "running" });
+    const context = await resolveContext(assistant, caller, seed && service.toStoredSeed(seed), runId);
+    return startUnstored(service, { ...run, details }, input, { recursionLimit: options.recursionLimit, context });
+  }
 
-  const isQueued = await enqueueRun(service, run, body);
-  let stream = openStream(run.signal, isQueued ? "wait" : "reject");
-  let first = isQueued ? undefined : stream.next();
+  const thread = await service.threads.claim(caller.owner, threadId, assistant, body.if_not_exists === "create");
+  // Once the turn has ended, a run with `null` shows the thread and does nothing.
+  const endsTurn = isEndOfTurn(body);
+  const { command, input, ...withoutCommand } = body;
+  const prepared = await prepareRun(
+    service,
+    assistant,
+    thread,
+    endsTurn ? { ...request, body: withoutCommand } : request,
+  );
+  if (endsTurn) await endTurn(thread, prepared.options.checkpointId);
+  if (prepared.details.hasOwnContext) service.contexts.set(runId, caller.context);
   try {
-    await first;
+    return await new RunStarter(
+      service,
+      assistant,
+      thread,
+      runId,
+      endsTurn ? omitCheckpoint(prepared) : prepared,
+      request,
+    ).start();
   } catch (error) {
-    // This handler has no other run on the thread, so another process or the application holds it.
-    const isHeld = error instanceof GraphError && error.code === "THREAD_BUSY";
-    if (isHeld && strategy === "enqueue" && canQueue(body)) {
-      stream = openStream(run.signal, "wait");
-      first = undefined;
-    } else if (toHttpError(error, assistant.view.allow)) {
-      service.runs.delete(run);
-      run.finish("error", "{}");
-      throw isHeld ? new ThreadBusyError(threadId) : error;
+    service.contexts.delete(runId);
+    throw error;
+  }
+}
+
+function omitCheckpoint(run: PreparedRun): PreparedRun {
+  return { ...run, options: { ...run.options, checkpointId: undefined } };
+}
+
+/** Gets one run past those that are ahead of it, as its multitask strategy says. */
+class RunStarter {
+  constructor(
+    private readonly service: GraphService,
+    private readonly assistant: Assistant,
+    private readonly thread: OwnedThread,
+    private readonly runId: string,
+    private readonly run: PreparedRun,
+    private readonly request: ClientRunRequest,
+  ) {}
+
+  async start(): Promise<Feed> {
+    const { service, thread, run } = this;
+    const { body } = this.request;
+    if (body.after_seconds) {
+      if (run.details.strategy === "interrupt")
+        await this.cancel((await service.runs.list(thread)).filter(({ status }) => status === "queued"));
+      return this.enqueue(body.after_seconds * 1_000);
+    }
+    // A bare answer or a `null` that waited its turn would pass a pause that nobody has seen yet.
+    const canWait = run.details.kind === "input" || isAnswerMap(body.command?.resume);
+    for (let [waitedMs, pauseMs] = [0, 2]; ; [waitedMs, pauseMs] = [waitedMs + pauseMs, Math.min(2 * pauseMs, 100)]) {
+      const feed = await this.startHere();
+      if (feed) return feed;
+      const runs = await service.threads.read(thread, () => service.runs.list(thread));
+      const ahead = runs.filter(isActive);
+      const isStopping = runs.some((one) => one.isStopping);
+      if (ahead.length > 0 && canWait && this.interrupts(ahead) && waitedMs < STOPPING_MS) await this.cancel(ahead);
+      else if (ahead.length > 0 || waitedMs >= (isStopping ? STOPPING_MS : UNEXPLAINED_MS)) {
+        const waits = run.details.strategy !== "reject" || (isStopping && ahead.length === 0);
+        if (waits && canWait) return this.enqueue(0);
+        const fix = waits
+          ? "Only new input, or an answer that names its interrupt, can wait for it."
+          : `Wait for it, cancel it, or pass multitaskStrategy: "enqueue".`;
+        throw new ThreadBusyError(thread.id, fix);
+      }
+      await sleep(pauseMs);
     }
   }
-  if (first) run.status = "running";
-  const response = respond(run);
-  void relayRun(service, assistant.view, run, stream, first ?? stream.next(), isFork);
-  return response;
-}
 
-/** Checks a request against its graph and its thread, and returns the function that starts it. */
-async function prepareStream(
-  service: GraphService,
-  assistant: Assistant,
-  request: ClientRunRequest,
-  threadId: string,
-): Promise<{ owner: string; isFork: boolean; open: OpenStream }> {
-  const { caller, body } = request;
-  const checkpointId = resolveCheckpointId(
-    body.checkpoint,
-    body.checkpoint_id,
-    body.config?.configurable?.checkpointId,
-  );
-  const { recursionLimit: maxSteps } = service.settings;
-  const recursionLimit = body.config?.recursion_limit ?? maxSteps;
-  if (recursionLimit > maxSteps)
-    throw new InvalidRequestError(`config.recursion_limit must be at most ${maxSteps}, the server's limit.`);
-  const kind = getRunKind(body);
-  const sent = readSettings(assistant, body);
-  const thread =
-    request.threadId === undefined
-      ? undefined
-      : await service.threads.claim(caller.owner, threadId, assistant, body.if_not_exists === "create");
-  const { seed, metadata } = await createSeed(
-    assistant,
-    caller,
-    thread,
-    sent ?? (kind === "input" ? {} : getLastSettings(thread)),
-  );
-  const options = {
-    threadId,
-    context: assistant.createContext ? await assistant.createContext(seed) : caller.context,
-    recursionLimit,
-    subgraphs: body.stream_subgraphs ?? false,
-    // The first mode gives the first chunk. An entrypoint has no values before its end.
-    streamMode: [
-      assistant.graph.isEntrypoint ? "tasks" : "values",
-      ...request.modes.flatMap((mode) => GRAPH_MODES[mode]),
-    ],
-  };
-
-  if (!thread) {
-    if (checkpointId !== undefined || getRunKind(body) === "resume")
-      throw new InvalidRequestError("A run without a thread has nothing to resume or to fork.");
-    const input = await toGraphInput(assistant, body, async () => undefined);
-    const open: OpenStream = (signal, whenBusy) =>
-      toStatelessGraph(assistant).stream(input, { ...options, whenBusy, signal });
-    return { owner: caller.owner, isFork: false, open };
+  /** agent-chat-ui's Stop only closes its stream. So by default, the next such stream takes the place of that run. */
+  private interrupts(ahead: readonly ServedRun[]): boolean {
+    const { multitask_strategy: strategy, stream_resumable: isResumable } = this.request.body;
+    if (strategy !== undefined || !isResumable || this.run.details.kind !== "input") return strategy === "interrupt";
+    return ahead.every(({ runId }) => runId === this.thread.info.metadata[UNATTENDED_KEY]);
   }
 
-  const { graph } = assistant;
-  const address = { threadId, checkpointId };
-  const isAnswerOnly = kind === "resume" && !body.command?.goto && !body.command?.update;
-  if (!isAnswerOnly || body.multitask_strategy === "interrupt") requireOwner(thread, "start other runs on it");
-  const readState = () => graph.getState(address);
-  const ends = isEndOfTurn(body) && checkpointId === undefined;
-  if (ends) await endTurn(thread);
-  const input = ends ? null : await service.threads.read(thread, () => toGraphInput(assistant, body, readState));
-  const admit = async (now: ThreadMetadata): Promise<void> => {
-    checkIdentity(thread, now);
-    checkGraph(threadId, assistant, now);
-    await checkPauses(assistant, address, kind);
-    if (kind !== "input") return;
-    await checkDiscard(assistant, address);
-    await checkNewMessages(assistant, input, readState);
-  };
-  const durability = body.durability ?? (body.checkpoint_during === false ? "exit" : undefined);
-  const tags = { ...metadata, [GRAPH_KEY]: assistant.id };
-  const threadOptions = { ...options, checkpointId, durability, discardPause: true, metadata: tags };
-  const open: OpenStream = (signal, whenBusy) => {
-    const runOptions = { ...threadOptions, whenBusy, signal };
-    return graph.stream(input, service.observer?.trackRun(runOptions) ?? runOptions, { admit });
-  };
-  return { owner: thread.owner, isFork: checkpointId !== undefined, open };
-}
-
-/** The graph with a checkpointer that lasts for one run, so that it can still pause, and leaves nothing behind. */
-function toStatelessGraph({ graph }: Assistant): HostedGraph {
-  return graph.checkpointer ? graph.with({ checkpointer: new MemoryCheckpointer(graph.checkpointerOptions) }) : graph;
-}
-
-/** Adds a run to those of its thread, as its multitask strategy says. Returns whether it has to wait for them. */
-async function enqueueRun({ runs }: GraphService, run: ServedRun, body: RunBody): Promise<boolean> {
-  const { threadId } = run;
-  const { owner, strategy } = run.details;
-  let ahead = runs.listActive(owner, threadId);
-  if (strategy === "interrupt" && canQueue(body)) {
-    for (const other of ahead) other.cancel("A newer run took its place.");
-  } else if (ahead.length > 0 && ahead.every((other) => other.isStopping)) {
-    await Promise.all(ahead.map((other) => other.ended));
-    ahead = runs.listActive(owner, threadId);
+  /** The newest goes first, so that none starts when the one before it stops. */
+  private async cancel(runs: readonly ServedRun[]): Promise<void> {
+    for (const { runId } of runs) await this.service.runs.cancel(runId, "A newer run took its place.");
   }
-  if (ahead.length > 0 && strategy === "reject")
-    throw new ThreadBusyError(threadId, `Wait for it, cancel it, or pass multitaskStrategy: "enqueue".`);
-  if (ahead.length > 0 && !canQueue(body))
-    throw new ThreadBusyError(threadId, "Only new input, or an answer that names its interrupt, can wait for it.");
-  if (ahead.length > MAX_QUEUED_RUNS)
-    throw new HttpError(429, "QUEUE_FULL", `${MAX_QUEUED_RUNS} runs already wait for thread '${threadId}'.`);
-  runs.add(run);
-  return ahead.length > 0;
-}
 
-/** A bare answer or a `null` that waited its turn would pass a pause that nobody has seen yet. */
-function canQueue(body: RunBody): boolean {
-  return getRunKind(body) === "input" || isAnswerMap(body.command?.resume);
+  /** Gives nothing if the thread is busy. */
+  private startHere(): Promise<Feed | undefined> {
+    const { service, assistant, thread, run } = this;
+    // A pause that may be there is for `admit` to judge. One that arises meanwhile is refused by the graph.
+    const mayBePaused = !["done", "empty"].includes(thread.info.status) || run.options.checkpointId !== undefined;
+    const stored = this.toStartRequest(
+      run.details.kind === "input" && (mayBePaused || assistant.discardPause === true),
+    );
+    return new Promise((accept, refuse) => {
+      const request = { input: run.input, accept, refuse };
+      service
+        .requireRunner()
+        .startHere(assistant.id, stored, {
+          admit: (metadata) => checkIdentity(thread, metadata),
+          intercept: (call, next) => interceptCall(service, call, next, request),
+        })
+        .then(noop, (error) =>
+          error instanceof GraphError && error.code === "THREAD_BUSY" ? accept(undefined) : refuse(error),
+        );
+    });
+  }
+
+  /** Queued input waits for the end of a pause, unless its graph lets input replace every pause. */
+  private async enqueue(delayMs: number): Promise<Feed> {
+    const { service, assistant, thread, runId, run } = this;
+    const { graph } = assistant;
+    const { threads, runs, feeds } = service;
+    const { checkpointId } = run.options;
+    if (run.details.kind === "input" && graph.omitUntracked(run.input) !== run.input)
+      throw new InvalidRequestError("The input has an untracked key, so its run cannot be stored to wait.");
+    // By its turn the thread may have moved on, and a runner without a handler makes no check of its own.
+    if (checkpointId !== undefined)
+      await threads.read(thread, () => checkFork(assistant, { threadId: thread.id, checkpointId }, run.details.kind));
+    const request = {
+      ...this.toStartRequest(assistant.discardPause === true),
+      time: parseTime("after_seconds", delayMs),
+    };
+    const feed = feeds.open(
+      createRun({ runId, threadId: thread.id, assistant, details: run.details, status: "queued" }, delayMs),
+    );
+    await threads.lock(thread, async () => {
+      const queued = (await runs.list(thread)).filter(({ status }) => status === "queued");
+      if (queued.length >= MAX_QUEUED_RUNS)
+        throw new HttpError(429, "QUEUE_FULL", `${MAX_QUEUED_RUNS} runs already wait for thread '${thread.id}'.`);
+      await graph.enqueue(request);
+    });
+    return feed;
+  }
+
+  private toStartRequest(discardPause: boolean): Omit<StartRequest, "time"> {
+    const { runId, thread, service } = this;
+    const { input, options, seed, details } = this.run;
+    const stored = details.hasOwnContext ? "missing" : ([seed && service.toStoredSeed(seed)] as const);
+    return { runId, threadId: thread.id, input, options: { ...options, discardPause }, seed: stored, details };
+  }
 }

@@ -4,8 +4,10 @@ import type { RecordedMode } from "./modes.js";
 
 /** How many characters of its latest events a run keeps, for clients that join or reconnect. */
 const MAX_KEPT_SIZE = 8 * 2 ** 20;
-/** Each attempt at a run numbers its events from a multiple of this, so ids rise although no server knows the last. */
-const IDS_PER_ATTEMPT = 1e10;
+/** A run that is carried on numbers its events from the time, so ids rise although no server knows the last. */
+const IDS_PER_MS = 1_000;
+/** Two ids that are further apart are from different attempts. */
+const MAX_COUNTED_GAP = 1e9;
 
 /** One server-sent event. */
 export interface LoggedEvent {
@@ -31,10 +33,13 @@ export class EventLog {
   /** How many characters it keeps. */
   size = 0;
   nextId = 0;
-  isEnded = false;
+  /** How many events it has had. */
+  count = 0;
+  /** Whether events are kept once they have been sent. */
+  isResumable = true;
+  private isEnded = false;
   /** The latest events, by their place in the log. */
   private readonly kept = new Map<number, LoggedEvent>();
-  private count = 0;
   private lastDroppedId = -1;
   private readonly listeners = new Set<Listener>();
   private resolveDrain = noop;
@@ -42,8 +47,6 @@ export class EventLog {
   constructor(
     /** The modes that are recorded. */
     readonly modes: ReadonlySet<RecordedMode>,
-    /** Whether events are kept once they have been sent. */
-    readonly isResumable: boolean,
   ) {}
 
   get hasListeners(): boolean {
@@ -56,9 +59,15 @@ export class EventLog {
     return false;
   }
 
-  /** Goes on with ids above all that these many attempts can have given. */
-  skipAttempts(count: number): void {
-    this.nextId = Math.max(this.nextId, count * IDS_PER_ATTEMPT);
+  /** Goes on with ids above all that an earlier attempt at the run can have given. */
+  skipToNow(): void {
+    this.nextId = Math.max(this.nextId, Date.now() * IDS_PER_MS);
+  }
+
+  /** Drops what is kept, for a run whose only client has had that. */
+  stopKeeping(): void {
+    this.isResumable = false;
+    while (this.kept.size > 0) this.dropOldest();
   }
 
   publish(name: string, data: unknown, mode?: RecordedMode): void {
@@ -73,7 +82,8 @@ export class EventLog {
     for (const listener of this.listeners) listener.onEvent(event);
     this.kept.set(this.count++, event);
     this.size += event.text.length;
-    while (this.isResumable ? this.size > MAX_KEPT_SIZE && this.kept.size > 1 : this.kept.size > 0) this.dropOldest();
+    if (!this.isResumable) this.dropOldest();
+    while (this.size > MAX_KEPT_SIZE && this.kept.size > 1) this.dropOldest();
   }
 
   /** Resolves when any listener reads or leaves, or on `wake()`. Check `needsDrain` again afterwards. */
@@ -96,7 +106,7 @@ export class EventLog {
   /** Sends a listener the events after one, up to the end. A `gap` event stands for those that are no longer kept. */
   subscribe(listener: Listener, lastEventId: number): () => void {
     const count = this.lastDroppedId - lastEventId;
-    if (count > 0) listener.onEvent(createGap(this.lastDroppedId, count < IDS_PER_ATTEMPT / 2 ? count : null));
+    if (count > 0) listener.onEvent(createGap(this.lastDroppedId, count < MAX_COUNTED_GAP ? count : null));
     for (const event of this.kept.values()) if (event.id > lastEventId) listener.onEvent(event);
     if (this.isEnded) listener.onEnd();
     else this.listeners.add(listener);

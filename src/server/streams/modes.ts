@@ -15,6 +15,9 @@ export const PROTOCOL_MODES = [
 
 export type ProtocolMode = (typeof PROTOCOL_MODES)[number];
 
+/** What a background run records by default. */
+export const BACKGROUND_MODES: readonly ProtocolMode[] = ["values", "updates", "messages-tuple", "custom"];
+
 /** What a run can record: those modes, and the events of its thread's stream. */
 export type RecordedMode = ProtocolMode | "thread";
 

@@ -14,22 +14,23 @@ export type RunOutcome =
   | { readonly status: "failed"; readonly error: ErrorBody }
   | { readonly status: "cancelled" };
 
-/** Sends the events that say that a run exists. */
-export function publishStart(log: EventLog, runId: string, threadId: string): void {
-  log.publish("metadata", { run_id: runId, thread_id: threadId });
-}
-
 /** Tells the thread's stream that the run is under way. */
 export function publishRunning(log: EventLog, runId: string): void {
-  if (log.modes.has("thread"))
-    new ThreadEvents(log, runId).send("lifecycle", { event: "running" }, [], { name: "start" });
+  if (log.modes.has("thread")) new ThreadEvents(log, runId).send("lifecycle", { event: "running" });
+}
+
+/** Sends a run's last values, to clients that did not get them from the run itself. */
+export function publishValues(log: EventLog, runId: string, view: ClientView, outcome: RunOutcome): void {
+  if (!("values" in outcome)) return;
+  const values = view.filterValues(outcome.values);
+  if (log.modes.has("values")) log.publish("values", values, "values");
+  if (log.modes.has("thread")) new ThreadEvents(log, runId).send("values", values);
 }
 
 /** Sends the last events of a run. Gives the body that `wait` and `join` answer. */
 export function publishOutcome(log: EventLog, runId: string, view: ClientView, outcome: RunOutcome): string {
   const thread = log.modes.has("thread") ? new ThreadEvents(log, runId) : undefined;
-  const sendLifecycle = (event: string, error?: string): void =>
-    thread?.send("lifecycle", { event, error }, [], { name: "end" });
+  const sendLifecycle = (event: string, error?: string): void => thread?.send("lifecycle", { event, error });
   if (outcome.status === "cancelled") {
     log.publish("end", { run_id: runId, status: "interrupted" });
     sendLifecycle("interrupted");
@@ -48,8 +49,7 @@ export function publishOutcome(log: EventLog, runId: string, view: ClientView, o
   const __interrupt__ = view.describeInterrupts(outcome.interrupts);
   if (log.modes.has("updates")) log.publish("updates", { __interrupt__ }, "updates");
   if (log.modes.has("values")) log.publish("values", { ...values, __interrupt__ }, "values");
-  for (const { id, value } of __interrupt__)
-    thread?.send("input", { interrupt_id: id, payload: value }, [], { name: id });
+  for (const { id, value } of __interrupt__) thread?.send("input", { interrupt_id: id, payload: value });
   sendLifecycle("interrupted");
   return toJson({ ...values, __interrupt__ });
 }

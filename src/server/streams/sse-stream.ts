@@ -11,8 +11,8 @@ const encoder = new TextEncoder();
 export interface SseCallbacks {
   /** The client has taken some of the queue. */
   onRead(): void;
-  /** The stream is over. That is premature if the client disconnected or stalled before the end. */
-  onClose(isPremature: boolean): void;
+  /** The stream is over: it has ended, or the client has disconnected or stalled. */
+  onClose(): void;
 }
 
 /**
@@ -28,6 +28,7 @@ export class SseStream {
   private queueSize = 0;
   /** When the host got its last batch, or `undefined` while it waits for the next. */
   private sentAt: number | undefined = Date.now();
+  private failure: Error | undefined;
   private state: "open" | "ending" | "closed" = "open";
 
   constructor(
@@ -42,7 +43,7 @@ export class SseStream {
         this.sentAt = undefined;
         this.flush();
       },
-      cancel: () => this.close(true),
+      cancel: () => this.close(),
     };
     this.body = new ReadableStream(source, { highWaterMark: 0 });
     this.timer = unrefTimer(setInterval(() => this.tick(), Math.min(KEEP_ALIVE_MS, stallMs / 2)));
@@ -59,16 +60,16 @@ export class SseStream {
     this.flush();
   }
 
-  /** Ends the stream once the client has read the queue. */
-  end(): void {
-    if (this.state === "open") this.state = "ending";
+  /** Ends the stream once the client has read the queue. With an error, the host breaks the connection. */
+  end(error?: Error): void {
+    if (this.state === "open") [this.state, this.failure] = ["ending", error];
     this.flush();
   }
 
   /** Ends the stream at once, for a client that has disconnected. */
   destroy(): void {
     if (this.state !== "closed") this.controller?.close();
-    this.close(true);
+    this.close();
   }
 
   private flush(): void {
@@ -78,8 +79,9 @@ export class SseStream {
       this.controller?.enqueue(encoder.encode(this.takeBatch()));
       this.callbacks.onRead();
     } else if (this.state === "ending") {
-      this.controller?.close();
-      this.close(false);
+      if (this.failure) this.controller?.error(this.failure);
+      else this.controller?.close();
+      this.close();
     }
   }
 
@@ -97,15 +99,15 @@ export class SseStream {
     if (Date.now() - this.sentAt < this.stallMs) return;
     // Only an error makes the host close a socket that is not draining.
     this.controller?.error(new Error(`A client left its stream unread for ${this.stallMs} ms, and was disconnected.`));
-    this.close(true);
+    this.close();
   }
 
-  private close(isPremature: boolean): void {
+  private close(): void {
     if (this.state === "closed") return;
     this.state = "closed";
     this.queue = [];
     this.queueSize = 0;
     clearInterval(this.timer);
-    this.callbacks.onClose(isPremature);
+    this.callbacks.onClose();
   }
 }

@@ -38,15 +38,13 @@ export class ThreadEvents {
     private readonly runId: string,
   ) {}
 
-  /** Sends an event. A `name` gives it the same id in each attempt at the run, and on each server. */
-  send(channel: Channel, data: unknown, namespace: Namespace = [], { node, name }: EventNames = {}): void {
+  send(channel: Channel, data: unknown, namespace: Namespace = [], node?: string): void {
     const { log, runId } = this;
     const timestamp = Date.now();
     const event = {
       type: "event",
-      event_id: `${runId}:${name ?? log.nextId}`,
-      // Clients compare these across runs, which different servers may have had. Only the time orders those.
-      seq: timestamp * 1_000 + (log.nextId % 1_000),
+      event_id: `${runId}:${log.nextId}`,
+      seq: takeSequenceNumber(timestamp),
       method: channel === "input" ? "input.requested" : channel,
       params: { namespace, timestamp, node, data },
     };
@@ -66,11 +64,11 @@ export class ThreadEvents {
   }
 
   sendMessageChange(change: MessageChange, path: Namespace, node: string | undefined): void {
-    if (!("draft" in change)) return this.send("tools", toToolData(change), path, { node });
+    if (!("draft" in change)) return this.send("tools", toToolData(change), path, node);
     const { draft } = change;
     // A client assembles one message at a time in each namespace, and models may run side by side.
     const send = (event: string, data: Fields): void =>
-      this.send("messages", { event, ...data }, [...path, `model:${draft.id}`], { node });
+      this.send("messages", { event, ...data }, [...path, `model:${draft.id}`], node);
     const known = this.blocks.get(draft);
     const blocks = known ?? [];
     if (!known) {
@@ -91,9 +89,12 @@ export class ThreadEvents {
   }
 }
 
-interface EventNames {
-  readonly node?: string | undefined;
-  readonly name?: string;
+let lastSequenceNumber = 0;
+
+/** Clients compare these across runs, which different servers may have had. Only the time orders those. */
+function takeSequenceNumber(time: number): number {
+  lastSequenceNumber = Math.max(lastSequenceNumber + 1, time * 1_000);
+  return lastSequenceNumber;
 }
 
 function toEmptyContent(block: Block): Fields {
