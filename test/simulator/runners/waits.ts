@@ -80,7 +80,7 @@ export class Waits {
       const until = date?.getTime() ?? Infinity;
       const before = this.shown.get(id) ?? until;
       const isEnded = this.endings.some(({ from, to }) => from <= until && until <= to);
-      const isOwn = [...this.sites.values()].some((site) => site.kind === kind && listEnds(site).includes(until));
+      const isOwn = [...this.sites.values()].some((site) => site.kind === kind && this.listEnds(site).includes(until));
       if (until > before || (!isEnded && (until < before || !isOwn))) this.report("waits", `a ${kind} has been moved`);
       this.shown.set(id, until);
     }
@@ -135,7 +135,7 @@ export class Waits {
       const inTime = ms === 0 ? calls[0].by.acquiredAt : this.getEarliestEnd(site);
       if (oldest && (this.mail.get(oldest) ?? 0) < inTime) this.report("mail", `${address} timed out beside ${oldest}`);
     } else if (!names.includes(value.charAt(0))) this.report("mail", `${address} got ${value}, and takes ${names}`);
-    else if ((this.mail.get(value) ?? Infinity) > Math.max(...listEnds(site)))
+    else if ((this.mail.get(value) ?? Infinity) > Math.max(...this.listEnds(site)))
       this.report("mail", `${address} got ${value}, which came after its deadline`);
     else if (oldest && pieces.indexOf(oldest) < pieces.indexOf(value))
       this.report("mail", `${address} got ${value} before ${oldest}`);
@@ -150,13 +150,19 @@ export class Waits {
         this.report("approvals", `an answer to ${address} was queued in time, and its deadline won`);
       if (value === text && verdict === "refused")
         this.report("approvals", `${address} got an answer that was refused`);
-      if (value === text && sentAt > Math.max(...listEnds(site)))
+      if (value === text && sentAt > Math.max(...this.listEnds(site)))
         this.report("approvals", `${address} got an answer that was sent after its deadline`);
     }
   }
 
+  /** The times at which a wait may rightly end by itself. Code that throws beside its open waits may lose the new ones. */
+  private listEnds({ calls, ms = Infinity }: Site): number[] {
+    const kept = this.world.getThread(this.threadId).hasFailed ? -1 : calls.findIndex(({ by }) => by.isKept);
+    return calls.slice(0, kept < 0 ? undefined : kept + 1).map(({ date }) => date + ms);
+  }
+
   private getEarliestEnd(site: Site): number {
-    const ends = listEnds(site);
+    const ends = this.listEnds(site);
     const isFor = ({ to, until }: Ending) => to >= site.calls[0].date && (until === undefined || ends.includes(until));
     return Math.min(...ends, ...(site.ms === undefined ? [] : this.endings.filter(isFor).map(({ from }) => from)));
   }
@@ -164,12 +170,6 @@ export class Waits {
   private report(property: Property, message: string): void {
     this.world.report(property, `${this.threadId}: ${message}`);
   }
-}
-
-/** The times at which a wait may rightly end by itself. */
-function listEnds({ calls, ms = Infinity }: Site): number[] {
-  const kept = calls.findIndex(({ by }) => by.isKept);
-  return calls.slice(0, kept < 0 ? undefined : kept + 1).map(({ date }) => date + ms);
 }
 
 /** The outcome that is surely stored. In a turn that ran to its end, every wait has one. */
