@@ -50,7 +50,10 @@ describe.skipIf(lacksServers())("the example, on the packed package", { timeout:
 
   test("runs locally, and on two workers for a client that has only @temporalio/client", async () => {
     const sdk = ["activity", "client", "worker", "workflow"].map((name) => `@temporalio/${name}`);
-    const [server, client] = [project("server", [...sdk, "pg", "zod"]), project("client", ["@temporalio/client"])];
+    const [server, client] = [
+      project("server", [...sdk, "croner", "pg", "zod"]),
+      project("client", ["@temporalio/client"]),
+    ];
     const env = { TEMPORAL_ADDRESS: temporal.address, DATABASE_URL: postgres.url };
     const start = () => startWorkerProcess([server("worker.js")], env);
     const [local, ...workers] = await Promise.all([run(process.execPath, [server("local.js")]), start(), start()]);

@@ -306,7 +306,7 @@ describe.skipIf(lacksServers())("a node on a task queue", { timeout: 60_000 }, (
     await until(() => entered === 4);
     await stop();
     leave.open();
-    await servers.work({ graph });
+    await servers.work({ graph }, { onError: () => {} });
     await expect(run.result()).rejects.toMatchObject({ code: "INVALID_ANSWER" });
     expect([paid, (await remote.getState(thread)).interrupts.length]).toEqual([[], 2]);
   });
