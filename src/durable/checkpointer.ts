@@ -115,6 +115,7 @@ export class Checkpointer {
   /** Closes what the checkpointer opened itself. A database or pool that you passed in stays open. */
   async close(): Promise<void> {
     this["~threads"].forget();
+    this["~threads"].isClosed = true;
     await this["~threads"].log.close();
   }
 }

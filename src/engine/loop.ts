@@ -36,6 +36,7 @@ export async function runLoop(run: Run, first: Frame): Promise<Frame> {
       next = planFailure(frame, outcomes, { error, fatal: false }, run);
       run.persistence.saveStep(next);
     }
-    frame = next;
+    // A loop that works off mail is no runaway, whether or not it has had to wait for that mail.
+    frame = run.persistence.hasTakenMail?.() ? { ...next, stepsTaken: 0 } : next;
   }
 }

@@ -20,6 +20,8 @@ export interface Persistence {
   saveResult(index: number, result: TaskResult): void;
   /** Commits what is buffered. Once a thread's own graph has stopped, this also lets go of the thread. */
   commit(): MaybePromise<void>;
+  /** Whether mail has been taken since this was last asked. */
+  hasTakenMail?(): boolean;
   openTask(index: number | undefined): TaskLog;
   describePause(): Pick<Paused, "interrupts" | "waits" | "wakeAt">;
   listUnusedAnswers(): readonly AnsweredInterrupt[] | undefined;

@@ -27,6 +27,11 @@ export class RunQueue {
     this.serializer = new Serializer(this.threads.manager.codecs, this.threads.errorClasses);
   }
 
+  /** Whether its checkpointer has been closed. */
+  get isClosed(): boolean {
+    return this.threads.manager.isClosed;
+  }
+
   async findDue(query: DueQuery): Promise<readonly DueThread[]> {
     return this.queue.findDue(query);
   }

@@ -30,7 +30,7 @@ export class Dispatcher {
 
   constructor(
     sources: readonly WorkSource[],
-    private readonly slots: number,
+    private slots: number,
     private readonly drain: AbortSignal,
   ) {
     this.active = new Map(sources.map((source) => [source, new Set()]));
@@ -86,6 +86,13 @@ export class Dispatcher {
       this.wake();
     });
     this.jobs.add(job);
+  }
+
+  /** Has one more slot while a job waits for another run, which may need it. */
+  withSpareSlot<T>(waiting: Promise<T>): Promise<T> {
+    this.slots++;
+    this.wake();
+    return waiting.finally(() => this.slots--);
   }
 
   /** Resolves once no job is at work. */

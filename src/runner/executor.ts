@@ -1,4 +1,5 @@
 import type { RunResult } from "../../types/api/results.js";
+import { raceCancellation } from "../core/cancellation.js";
 import { AbortError, GraphError } from "../core/errors.js";
 import { Lru } from "../core/lru.js";
 import { noop } from "../core/promise.js";
@@ -9,7 +10,7 @@ import type { ErrorSite } from "./types.js";
 import type { ResultWatcher } from "./watcher.js";
 
 /** A thread that cannot be run is tried again after the first time, and then ever later, up to the second. */
-const [FIRST_RETRY_MS, LAST_RETRY_MS] = [1_000, 300_000];
+const [FIRST_RETRY_MS, LAST_RETRY_MS] = [1_000, 60_000];
 const REMEMBERED_FAILURES = 100_000;
 /** From this many crashes on, a run is recovered apart from all others like it, so that it takes none of them along. */
 const SUSPECT_CRASHES = 2;
@@ -92,7 +93,7 @@ export class Executor {
         options: { ...run.options, threadId, drain: this.drain },
         extensions: { claim, onStart },
         claim,
-        createContext: () => restoreContext(graph, run.seed, threadId),
+        createContext: () => raceCancellation(restoreContext(graph, run.seed, threadId), claim.token),
       };
       const result = await callThrough([...(intercept ? [intercept] : []), ...this.interceptors], call);
       if (claim.isHeld)

@@ -2,7 +2,14 @@ import type { RunResult } from "../../types/api/results.js";
 import { checkCount, checkOption, GraphError } from "../core/errors.js";
 import { noop } from "../core/promise.js";
 import type { ThreadMetadata } from "../index.js";
-import { Alarms, isStorableText, type RunQueue, type StartRequest, type StoredRun } from "../integration/index.js";
+import {
+  Alarms,
+  findAttempt,
+  isStorableText,
+  type RunQueue,
+  type StartRequest,
+  type StoredRun,
+} from "../integration/index.js";
 import { Dispatcher } from "./dispatcher.js";
 import { Executor, type Interceptor } from "./executor.js";
 import { listGraphs, Registry } from "./registry.js";
@@ -56,8 +63,10 @@ export class GraphRunner {
     return { runId, threadId, result: () => this.result(runId), cancel: () => this.cancel(runId) };
   };
 
-  readonly result = async (runId: string, signal?: AbortSignal): Promise<RunResult> =>
-    this.watcher.wait(checkRunId(runId), signal instanceof AbortSignal ? signal : undefined);
+  readonly result = async (runId: string, signal?: AbortSignal): Promise<RunResult> => {
+    const waiting = this.watcher.wait(checkRunId(runId), signal instanceof AbortSignal ? signal : undefined);
+    return findAttempt() ? this.dispatcher.withSpareSlot(waiting) : waiting;
+  };
 
   readonly cancel = (runId: string): Promise<void> => this.cancelBecause(runId, "it was cancelled");
 
@@ -86,9 +95,12 @@ export class GraphRunner {
   /** `run()`, without a listener for SIGTERM. With `unref`, it does not keep the process alive while it has no work. */
   serve(unref: boolean): Promise<void> {
     const prepare = (): Promise<void> => this.scheduler.register();
-    this.running ??= this.scheduler.checked.then(() =>
-      this.dispatcher.run(prepare, (error) => this.report(error, {}), unref),
-    );
+    const onError = (error: unknown): void => {
+      // A checkpointer that has been closed never comes back.
+      if ([...this.registry.queues.keys()].some(({ isClosed }) => isClosed)) this.draining.abort();
+      else this.report(error, {});
+    };
+    this.running ??= this.scheduler.checked.then(() => this.dispatcher.run(prepare, onError, unref));
     return this.running;
   }
 

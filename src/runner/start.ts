@@ -43,6 +43,10 @@ export async function startRun(
   const { threadId: named, requestId, contextSeed, at, ...options } = given;
   checkStoredOptions(given);
   checkRequestId(requestId);
+  const isOrphan =
+    named === undefined && (input === null || Object(input).resume !== undefined) && graph.hosted.isContinuation(input);
+  if (isOrphan)
+    throw new GraphError("INVALID_OPTION", "A run that carries on or answers needs the threadId of its thread.");
   const time = at === undefined ? undefined : parseTime("at", at);
   if (!graph.hosted.isContinuation(input) && graph.hosted.omitUntracked(input) !== input)
     throw new GraphError(
@@ -55,7 +59,12 @@ export async function startRun(
   const threadId = named ?? (await id);
   const runId = graph.hosted.isContinuation(input) ? id : checkContext(graph, contextSeed, threadId).then(() => id);
   const seed = contextSeed === undefined ? undefined : ([contextSeed] as const);
-  return { runId: (await graph.hosted.enqueue({ runId, threadId, input, options, seed, time, sentAt })).id, threadId };
+  return {
+    runId: (
+      await graph.hosted.enqueue({ runId, threadId, input, options: { ...options, requestId }, seed, time, sentAt })
+    ).id,
+    threadId,
+  };
 }
 
 /** A function for the context may open connections, so it is tried only where the seed may have been forgotten. */

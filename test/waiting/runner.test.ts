@@ -3,7 +3,7 @@ import { createRunner } from "stepgraph/runner";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
 import { onEachBackend } from "../exactness/backends.js";
-import { aborted, basic, collect, failure, gate, logs, loose, saved, single, thread } from "../helpers.js";
+import { aborted, basic, collect, failure, gate, logs, loose, parallel, saved, single, thread } from "../helpers.js";
 import { pass, steps, until, useRunners } from "./support.js";
 
 const note = (data: string) => ({ name: "note", data });
@@ -73,6 +73,53 @@ onEachBackend((open) => {
       expect([children, runIds.size]).toEqual([1, 1]);
     });
 
+    test("shares its requestId with invoke", async () => {
+      const { graph, runner } = deploy(steps({ a: logs }));
+      await graph.invoke({}, { ...thread, requestId: "1" });
+      for (const requestId of ["1", "2"]) await runner.start("g", {}, { ...thread, requestId });
+      await runner.tick();
+      expect((await graph.invoke({}, { ...thread, requestId: "2" })).values.log).toEqual(["a", "a"]);
+    });
+
+    test("lets a node await the run that it has started, with one slot", async () => {
+      const parent = async (s: any) =>
+        s.value ? {} : (await (await runner.start("g", { value: "child" })).result()).values;
+      const { runner } = deploy(steps({ parent }), { slots: 1 });
+      void runner.run();
+      expect((await (await runner.start("g", {})).result()).values.value).toBe("child");
+    });
+
+    test("goes on behind a run that failed beside an open question", async () => {
+      const boom = (s: any) => (s.value ? Promise.reject(new Error("boom")) : {});
+      const { runner } = deploy(parallel({ boom, ask: (s: any, r: any) => (s.value ? ask(s, r) : {}) }));
+      const [, next] = [await runner.start("g", { value: 1 }, thread), await runner.start("g", { value: 0 }, thread)];
+      await runner.tick();
+      expect((await next.result()).status).toBe("done");
+    });
+
+    test("has its input migrated, or is kept until a step says how", async () => {
+      const old = deploy(
+        single(() => {}, {}, { dollars: lastValue<number>(), rate: lastValue<number>().default(100) }),
+      ).runner;
+      const next = (step: object) =>
+        deploy(
+          single(() => {}, {}, { cents: lastValue<number>() }),
+          {},
+          { migrate: [{ version: 1, renameKeys: { dollars: "cents" }, ...step }] },
+        ).runner;
+      const state = (values: any) => ({ cents: values.cents * values.rate });
+      const whole = await old.start("g", { dollars: 5 });
+      await next({ state: (values: any) => ({ ...values, cents: values.cents * 100 }) }).tick();
+      expect((await next({}).result(whole.runId)).values).toEqual({ cents: 500 });
+
+      const [part, unsure] = [await old.start("g", { dollars: 6 }), next({ state })];
+      await unsure.tick();
+      expect(unsure.errors).toMatchObject([{ code: "MIGRATION_NEEDED", message: expect.stringContaining("update") }]);
+      const sure = next({ state, update: ({ cents }: any) => ({ cents: cents * 100 }) });
+      void sure.run();
+      expect((await sure.result(part.runId)).values).toEqual({ cents: 600 });
+    });
+
     test("refuses a bad call, and stores nothing", async () => {
       const state = { n: lastValue(z.number()), client: untracked<object>() };
       const { runner, checkpointer } = deploy(single(() => {}, {}, state));
@@ -118,6 +165,7 @@ onEachBackend((open) => {
       await runner.start("g", new Command({ resume: "yes" }), thread);
       await new Promise((resolve) => setTimeout(resolve, 5));
       await graph.endWait(thread);
+      expect((await graph.invoke(null, thread)).status).toBe("paused");
       await runner.tick();
       expect((await graph.getState(thread)).values.value).toBe("yes");
     });
@@ -239,6 +287,35 @@ onEachBackend((open) => {
       expect((await graph.invoke(null, { ...thread, context: { tenant: "acme" } })).values.log).toEqual(["acme"]);
     });
 
+    test("of a fork is that of the turn which it leaves from", async () => {
+      const { graph, runner } = deploy(steps({ a: (_: any, r: any) => ({ log: [r.context.tenant] }) }, { context }));
+      for (const tenant of ["ann", "bob"]) await runner.start("g", {}, { ...thread, contextSeed: { tenant } });
+      await runner.tick();
+      const { checkpointId } = (await collect<any>(graph.getStateHistory(thread))).at(-1);
+      const fork = await runner.start("g", null, { ...thread, checkpointId });
+      await runner.tick();
+      expect((await fork.result()).values.log).toEqual(["ann"]);
+    });
+
+    test("can be given to a thread that lacks its seed, before it is due or after", async () => {
+      const { graph, runner } = deploy(builder(), factories);
+      const [context, other] = [{ tenant: "acme" }, { threadId: "other" }];
+      for (const at of [thread, other]) await graph.invoke({}, { ...at, context });
+      await graph.invoke(null, { ...thread, context, contextSeed: context });
+      for (const at of [thread, other]) await graph.endWait(at);
+      await runner.tick();
+      const [bare, seeded] = [
+        await runner.start("g", null, other),
+        await runner.start("g", null, { ...other, contextSeed: context }),
+      ];
+      await runner.tick();
+      await failure(bare.result(), "INVALID_CONTEXT");
+      expect([(await graph.getState(thread)).values.log, (await seeded.result()).values.log]).toEqual([
+        ["acme"],
+        ["acme"],
+      ]);
+    });
+
     test("that cannot be made is tried again later", async () => {
       let calls = 0;
       const flaky = (seed: any) => (++calls === 2 ? Promise.reject(new Error("away")) : seed);
@@ -287,6 +364,24 @@ onEachBackend((open) => {
       await other.tick();
       expect(await graph.getState(thread)).toMatchObject({ status: "cancelled", values: { log: [] } });
       expect([runner.errors, other.errors]).toEqual([[], []]);
+    });
+
+    test("is undone by no edit and no answer, but by null", async () => {
+      const { graph, runner } = deploy(steps({ nap: (s: any) => (s.value ? sleep("1d") : {}), ask }));
+      const other = { threadId: "other" };
+      const [asking, napping] = [await runner.start("g", {}, thread), await runner.start("g", { value: 1 }, other)];
+      await runner.tick();
+      const answer = await runner.start("g", new Command({ resume: "queued" }), thread);
+      await Promise.all([asking.cancel(), napping.cancel()]);
+      await graph.updateState(other, { log: ["cancelled"] });
+      await graph.endWait(other);
+      await runner.tick();
+      await failure(answer.result(), "ABORTED");
+      await failure(graph.invoke(new Command({ resume: "late" }), thread), "INVALID_RESUME");
+      await failure(napping.result(), "ABORTED");
+      expect(await graph.getState(other)).toMatchObject({ next: ["nap"], wakeAt: undefined });
+      await graph.invoke(null, thread);
+      expect((await graph.invoke(new Command({ resume: "again" }), thread)).values.value).toBe("again");
     });
 
     test("leaves an ended run and its thread's next as they are, and a cancelled question holds nothing up", async () => {

@@ -132,6 +132,34 @@ onEachBackend((open) => {
       expect((await graph.invoke(null, thread)).status).toBe("done");
     });
 
+    test("and mail in onError are the handler's own", async () => {
+      const wait = (time: any) => {
+        sleep(time);
+        return receive("note")!.data;
+      };
+      const node = () => Promise.reject(new Error(String(wait(0))));
+      const onError = (error: Error) => ({ log: [error.message, wait("1d")] });
+      const graph = compile(loose(basic, { inbox }).addNode("a", node, { onError }).addEdge(START, "a"));
+      for (const text of ["1", "2"]) await graph.deliver(note(text), thread);
+      expect((await graph.invoke({}, thread)).waits).toMatchObject([{ kind: "sleep" }]);
+      await graph.endWait(thread);
+      expect((await graph.invoke(null, thread)).values.log).toEqual(["1", "2"]);
+    });
+
+    test.each([(days: number) => days * DAY, (days: number) => new Date(Date.UTC(2100, 0, days))])(
+      "takes the time that an edit gives it",
+      async (toTime) => {
+        const graph = compile(single((s: any) => sleep(toTime(s.value))));
+        await graph.invoke({ value: 1 }, thread);
+        await graph.updateState(thread, { value: 9 });
+        await graph.endWait(thread);
+        expect((await graph.invoke(null, thread)).wakeAt - Date.now()).toBeGreaterThan(7 * DAY);
+        await graph.updateState(thread, { log: ["something else"] });
+        await graph.endWait(thread);
+        expect((await graph.invoke(null, thread)).status).toBe("done");
+      },
+    );
+
     test("works in a task, a subgraph and a graph that a node invokes, and wakes only what is due", async () => {
       const ran: string[] = [];
       const nap = (name: string) => () => {
@@ -357,6 +385,50 @@ onEachBackend((open) => {
       await graph.deliver(paid(1), thread);
       expect((await graph.invoke(null, thread)).values.value).toEqual({ cents: 1 });
       expect((await graph.getState(thread)).mail).toEqual([note("kept")]);
+    });
+
+    test("that came after a fixed deadline is taken by none of the receives that share it", async () => {
+      const auction = (s: any) => {
+        const log = [];
+        for (let bid = receive("note", { deadline: s.value }); bid; bid = receive("note", { deadline: s.value }))
+          log.push(bid.data);
+        return { log };
+      };
+      const graph = compile(steps({ auction }));
+      for (const text of ["1", "2"]) await graph.deliver(note(text), thread);
+      const wakeAt = new Date(Date.now() + 10);
+      await pass({ wakeAt });
+      await graph.deliver(note("late"), thread);
+      expect((await graph.invoke({ value: wakeAt }, thread)).values.log).toEqual(["1", "2"]);
+    });
+
+    test("stays with its receive when a deploy adds a name, and is reported if none takes it", async () => {
+      const build = (names: string[]) =>
+        compile(
+          steps({ a: () => ({ value: [names.length > 0 && receive(names)!.data, sleep("1d", { key: "nap" })][0] }) }),
+        );
+      const results = [];
+      for (const names of [["note", "paid"], []]) {
+        await build(["note"]).deliver(note("kept"), thread);
+        await build(["note"]).invoke({}, thread);
+        await build(names).endWait(thread);
+        results.push(await build(names).invoke(null, thread));
+      }
+      expect(results).toMatchObject([{ values: { value: "kept" } }, { unusedAnswers: [{ answer: note("kept") }] }]);
+    });
+
+    test("that no longer fits its schema is handed to no node, and is kept", async () => {
+      const build = (schema: any) => compile(steps({ a: take("note") }, { inbox: { note: schema } }));
+      await build(z.string()).invoke({}, thread);
+      await build(z.string()).deliver(note("old"), thread);
+      await failure(build(z.number()).invoke(null, thread), "MIGRATION_NEEDED", "'note'");
+      expect((await build(z.number().or(z.string())).invoke(null, thread)).values.log).toEqual(["old"]);
+    });
+
+    test("in a backlog does not count against the limit of steps, as it would not had it come slowly", async () => {
+      const graph = compile(steps({ a: take("note"), b: () => {} }).addEdge("b", "a"));
+      for (const text of "abcdef") await graph.deliver(note(text), thread);
+      expect((await graph.invoke({}, { ...thread, recursionLimit: 3 })).values.log).toEqual([..."abcdef"]);
     });
 
     test("stays unread if the call that would have taken it is refused", async () => {

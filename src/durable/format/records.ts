@@ -60,7 +60,7 @@ export type OriginRecord = { readonly graph: string } & Optional<{
   seed: readonly [Json] | "missing";
   /** The options of the run that are not the defaults. */
   options: JsonObject;
-  /** Whether a runner is to carry on, where the status does not say: after a drain, or after an edit. */
+  /** Whether a runner is to carry on, where the status does not say: after a drain, an edit or a request to cancel. */
   resumes: boolean;
   /** How often in a row it has been recovered at one point, and that point. */
   crashes: readonly [count: number, point: string];
@@ -128,18 +128,20 @@ export type TaskRecord = WorkRecord & {
 /** The key, among a task's calls, of the subgraph that is its node. */
 export const OWN_GRAPH = "graph";
 
-/** One call of `interrupt`, `sleep` or `receive`. The `value` of a sleep is its time, and that of a receive its names. */
+/** One call of `interrupt`, `sleep` or `receive`. The `value` of a sleep is its milliseconds or its date, and that of a receive its names. */
 export type QuestionRecord = { readonly id: string; readonly value: Json } & Optional<{
   /** Absent for a question to a person. */
   wait: "sleep" | "mail";
   /** When it ends by itself. */
   until: number;
+  /** It is a wait of its node's `onError`, and not of the node. */
+  inHandler: true;
   /** That time has come, and its `answer` is null. */
   expired: true;
   key: string;
   /** Its place among its asker's events. */
   order: number;
-  /** As for a call. Only a sleep has an `after`, and another wait if that is negative. */
+  /** As for a call. Only a wait, or a question with a deadline, has an `after`. */
   after: number;
   at: number;
   /** How many events there had been before the attempt that first asked it. */

@@ -40,6 +40,7 @@ const STRANDED_PER_THREAD = 8;
 /** What the run loop needs of a checkpointer, written once for every back end: leases, loading, and a cache. */
 export class ThreadManager {
   readonly log: ThreadLog;
+  isClosed = false;
   /** Are told when this process may have made a thread due, in so many milliseconds. */
   readonly dueListeners = new Set<(dueInMs: number) => void>();
   private readonly cache = new Lru<{ loaded: LoadedDocument; writer: string }>(CACHED_THREADS, CACHED_CHARACTERS);

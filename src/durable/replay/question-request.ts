@@ -40,7 +40,12 @@ export function parseRequest(verb: Verb, value: unknown, options: AnyOptions, th
   if (verb === "sleep") {
     const length = parseTime("The time to sleep", value);
     checkName("sleep()", thread);
-    return { wait: "sleep", value: length.at ?? length.delayMs, key, time: length };
+    return {
+      wait: "sleep",
+      value: length.at === undefined ? length.delayMs : new Date(length.at).toISOString(),
+      key,
+      time: length,
+    };
   }
   const names = parseNames(value, thread);
   checkName("receive()", thread);

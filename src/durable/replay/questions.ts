@@ -5,6 +5,7 @@ import {
   type FrameRecord,
   isSettled,
   type QuestionRecord,
+  type ThreadRecord,
   type UnusedAnswerRecord,
   type WorkRecord,
 } from "../format/records.js";
@@ -33,10 +34,12 @@ export function isUntaken({ stage, reported }: QuestionRecord): boolean {
 
 /** The questions of a frame that can be answered: the open ones, and after a failure those whose answers led to it. */
 export function listAnswerable(
-  frame: FrameRecord,
+  frame: ThreadRecord,
   site: FrameSite,
   failed = frame.status === "failed",
 ): FoundQuestion[] {
+  // An answer that was on its way must not revive a run that was cancelled while it waited.
+  if (frame.status === "cancelled" && frame.origin?.resumes === false) return [];
   const isRetryable = ({ stage, expired }: QuestionRecord): boolean => failed && stage !== undefined && !expired;
   return listQuestions(frame, site, (question) => !question.wait && (isOpen(question) || isRetryable(question)));
 }

@@ -6,12 +6,13 @@
 import { omitEmpty } from "../../core/collections.js";
 import { GraphError } from "../../core/errors.js";
 import { createId } from "../../core/ids.js";
-import { INTERRUPT_ID_PREFIX, isInterrupt, withAnswerSchema } from "../../core/interrupt.js";
+import { INTERRUPT_ID_PREFIX, withAnswerSchema } from "../../core/interrupt.js";
 import { andThen, isPromise, type MaybePromise } from "../../core/promise.js";
 import { omitUnchecked, parse, parseSync, type Schema } from "../../core/schema.js";
 import type { TaskOutcome } from "../../engine/frame.js";
 import type { Call, Replay, Verb } from "../../engine/ports.js";
 import type { QuestionRecord, UnusedAnswerRecord, WorkRecord } from "../format/records.js";
+import type { ParsedTime } from "../waiting/time.js";
 import { EXPIRED, listMailNames } from "../waiting/waits.js";
 import { CallReplay, type ReplayContext } from "./calls.js";
 import { parseRequest, type QuestionRequest } from "./question-request.js";
@@ -27,7 +28,7 @@ export class StoredReplay implements Replay {
   private readonly checks: Promise<unknown>[] = [];
   private calls: CallReplay | undefined;
   private hasOpened = false;
-  /** Whether a pause has come out of a branch, such as one under `Promise.all`. */
+  /** Whether what the code threw has come out of a branch, such as one under `Promise.all`. */
   private hasLeftByBranch = false;
   private tookNewAnswer = false;
 
@@ -49,26 +50,29 @@ export class StoredReplay implements Replay {
     this.calls?.errors.noteAction({ after, at, order });
     this.calls?.scheduler.wake();
     const { key, wait, time } = request;
-    const place = (wait === "sleep" || ((wait || time) && after < 0)) && after !== 0 ? after : undefined;
+    const place = (wait || time) && after !== 0 ? after : undefined;
+    const until = time && findEnd(time, thread.now(), known, this.context.stored.misses === -1 ? request : undefined);
     const createRecord = (): QuestionRecord => ({
       id: known?.id ?? INTERRUPT_ID_PREFIX + createId(),
-      value: known && wait ? known.value : request.value,
+      value: wait === "sleep" && known?.until === until ? (known?.value ?? null) : request.value,
       wait,
-      until: time && (known?.until ?? time.at ?? thread.now() + time.delayMs),
+      until,
+      inHandler: wait && this.context.stored.rescue !== undefined ? true : undefined,
       key,
       order,
       after: place,
       at,
       era: era || undefined,
     });
-    const question = known ?? this.answerAtOnce(createRecord());
+    const isMoved = wait === "sleep" && known?.until !== until;
+    const question = known && !isMoved ? known : this.answerAtOnce(createRecord(), time?.at);
     const answered = question.answer === undefined ? undefined : this.readAnswer(question, request);
     timeline.observeQuestion(answered && !question.trial ? order : -order, era);
     if (answered && !question.trial) {
       caller.forbidCaching();
       this.tookNewAnswer ||= isUntaken(question);
       // What it answers is what was shown, so the stored value stays.
-      if (!known || isUntaken(known) || known.key !== key || known.after !== place)
+      if (question !== known || isUntaken(known) || known.key !== key || known.after !== place)
         this.save({ ...question, key, after: place, stage: question.stage && "used" });
       return answered;
     }
@@ -98,7 +102,7 @@ export class StoredReplay implements Replay {
     const { timeline, cursor, site } = this.context;
     // A pause that leaves the node's own function arrives within a microtask. An entrypoint's wrapper adds one.
     const direct = cursor.path.at(-2) === "tasks" && site.frame.program?.io.showsKeys === false ? 2 : 1;
-    this.hasLeftByBranch ||= isInterrupt(error) && (timeline.listRecentQuestions()[0]?.hops ?? Infinity) > direct;
+    this.hasLeftByBranch ||= (timeline.listRecentQuestions()[0]?.hops ?? Infinity) > direct;
     this.calls?.scheduler.interrupt(error);
   }
 
@@ -133,12 +137,12 @@ export class StoredReplay implements Replay {
    * A new wait need not pause if its mail is there, or its time has come. No mail is taken by a run that may yet be undone,
    * nor behind an open question, where the code may be a `catch` that the pause has strayed into.
    */
-  private answerAtOnce(question: QuestionRecord): QuestionRecord {
+  private answerAtOnce(question: QuestionRecord, mailUntil: number | undefined): QuestionRecord {
     const { thread, cursor } = this.context;
     if (question.wait === "mail") {
       if (!thread.mailbox || thread.isTrial || thread.refusal || !cursor.isOpen() || isBehindOpen(question))
         return question;
-      const answer = thread.mailbox.take(listMailNames(question));
+      const answer = thread.mailbox.take(listMailNames(question), mailUntil);
       if (answer !== undefined) return { ...question, answer };
     }
     return question.until !== undefined && question.until <= thread.now() ? { ...question, ...EXPIRED } : question;
@@ -214,7 +218,9 @@ export class StoredReplay implements Replay {
     const unused: UnusedAnswerRecord[] = [];
     const unclaimed = this.listUnclaimed();
     for (const question of unclaimed) {
-      if (isUntaken(question)) unused.push(toUnusedRecord({ question, site }));
+      // Mail has left the inbox, so it is reported also if an earlier replay has had it.
+      const isDropped = question.wait === "mail" && !!question.answer && question.order !== undefined && !isPaused;
+      if (isUntaken(question) || isDropped) unused.push(toUnusedRecord({ question, site }));
       if (question.answer === undefined) this.questions.delete(question.id);
       else this.questions.set(question.id, { ...markAnswerUsed(question), order: undefined });
     }
@@ -229,14 +235,26 @@ export class StoredReplay implements Replay {
       unused.length > 0 && isPaused ? (stored.misses ?? 0) + 1 : this.tookNewAnswer ? undefined : stored.misses;
     if (misses !== stored.misses) cursor.put("misses", misses);
     if (unused.length === 0 || (misses ?? 0) < 2) return;
-    const problem = `${caller.node.who} asks something else on each replay, so its answers are never used.`;
+    const problem = `${caller.node.who} asks or waits for something else on each replay, so its answers and deadlines are never used.`;
     caller.fail(
       new GraphError(
         "UNCLAIMED_ANSWER",
-        `${problem} Give interrupt() a key, or make the value in a task() so that it stays the same.`,
+        `${problem} Give interrupt() a key that stays the same, or make the value in a task() so that it stays the same.`,
       ),
     );
   }
+}
+
+/** When a wait ends. That is fixed at its first call, unless an edit has given a sleep another time since. */
+function findEnd(
+  time: ParsedTime,
+  now: number,
+  known: QuestionRecord | undefined,
+  edited: QuestionRequest | undefined,
+): number {
+  if (known?.until === undefined) return time.at ?? now + time.delayMs;
+  if (edited?.wait !== "sleep" || edited.value === known.value) return known.until;
+  return time.at ?? (typeof known.value === "number" ? known.until - known.value : now) + time.delayMs;
 }
 
 function isBehindOpen({ after = 0 }: QuestionRecord): boolean {

@@ -13,6 +13,7 @@
 import { groupBy } from "../../core/collections.js";
 import { Digester } from "../codec/digest.js";
 import type { QuestionRecord, WorkRecord } from "../format/records.js";
+import { listMailNames } from "../waiting/waits.js";
 import { isOpen, isUntaken } from "./questions.js";
 import type { Timeline } from "./timeline.js";
 
@@ -22,8 +23,8 @@ type QuestionIdentity = Pick<QuestionRecord, "key" | "value" | "wait">;
 export class StoredQuestions {
   /** Those that are not yet claimed, by what they ask. */
   private readonly unclaimed: Map<string, QuestionRecord[]>;
-  /** The sleeps that have no key, by the event that each followed, and those of them that followed an open question. */
-  private readonly sleeps: Map<number, QuestionRecord[]>;
+  /** The waits that have no key, by their kind and the event that each followed, and the sleeps behind an open question. */
+  private readonly placed: Map<string, QuestionRecord[]>;
   private readonly sleepsBehind: QuestionRecord[];
   /** The kinds of wait of which this run of questions may have claimed another branch's. */
   private readonly doubtful = new Set<string>();
@@ -33,11 +34,12 @@ export class StoredQuestions {
     private readonly stored: WorkRecord,
     private readonly timeline: Timeline,
   ) {
-    const { asked = [] } = stored;
+    const isHandler = stored.rescue !== undefined;
+    const asked = stored.asked?.filter(({ wait, inHandler = false }) => !wait || inHandler === isHandler) ?? [];
     this.unclaimed = groupBy(asked, (question) => (question.void ? "" : this.identify(question)));
-    const sleeps = asked.filter((question) => isPlainSleep(question) && !question.void);
-    this.sleeps = groupBy(sleeps, ({ after = 0 }) => after);
-    this.sleepsBehind = sleeps.filter(({ after = 0 }) => after < 0);
+    const waits = asked.filter(({ wait, key, void: isVoid }) => wait && key === undefined && !isVoid);
+    this.placed = groupBy(waits, ({ wait, after = 0 }) => `${wait} ${after}`);
+    this.sleepsBehind = waits.filter(({ wait, after = 0 }) => wait === "sleep" && after < 0);
   }
 
   /** The stored question that a call stands for, if there is one. */
@@ -47,8 +49,9 @@ export class StoredQuestions {
     const followsQuestion = this.timeline.hasAsked(Math.abs(after));
     if (!followsQuestion) this.doubtful.clear();
     const placed =
-      isPlainSleep(asked) && (this.take(this.sleeps.get(after)) ?? (followsQuestion && this.take(this.sleepsBehind)));
-    const claimed = placed || this.claimEqual(asked);
+      isPlainSleep(asked) &&
+      (this.take(this.placed.get(`sleep ${after}`)) ?? (followsQuestion && this.take(this.sleepsBehind)));
+    const claimed = placed || this.claimEqual(asked) || this.claimWidened(asked, after);
     if (after > 0 && Number(claimed?.after) < 0 && asked.key === undefined) this.doubtful.add(this.describeKind(asked));
     return claimed;
   }
@@ -72,6 +75,14 @@ export class StoredQuestions {
       one.key === undefined && one.wait === asked.wait && (isOpen(one) || isUntaken(one));
     const stuck = this.listUnclaimed().filter(isStuck);
     return stuck.length === 1 ? this.take(stuck) : undefined;
+  }
+
+  /** A deploy may add a name to a receive, or drop one. The receive in that place keeps its mail and its deadline. */
+  private claimWidened(asked: QuestionIdentity, after: number): QuestionRecord | undefined {
+    const names = asked.key === undefined ? listMailNames(asked) : [];
+    const fits = (stored: QuestionRecord): boolean =>
+      (stored.answer ? [Object(stored.answer).name] : listMailNames(stored)).some((name) => names.includes(name));
+    return names.length > 0 ? this.take(this.placed.get(`mail ${after}`)?.filter(fits)) : undefined;
   }
 
   /** Claims the first of some questions that is not claimed yet. The list loses those up to it. */

@@ -21,7 +21,7 @@ const ROUTER_LOG: TaskLog = {
     ask(verb) {
       throw new GraphError(
         "OUTSIDE_NODE",
-        `${verb}() was called in a router that no task stands behind. Ask in a node.`,
+        `${verb}() was called in a router of START, or one that an edit asks again. No task stands behind it, so call it in a node.`,
       );
     },
   }),
@@ -38,6 +38,7 @@ export abstract class FrameStore implements Persistence {
   private readonly writeUnwritten = (): void => this.writeResults();
   /** Whether a frame has been saved that no stream has been told of. */
   protected hasNews = false;
+  private mailTaken = 0;
 
   constructor(
     readonly thread: OpenThread,
@@ -82,6 +83,12 @@ export abstract class FrameStore implements Persistence {
   commit(): MaybePromise<void> {
     this.writeResults();
     return this.cursor.flush();
+  }
+
+  hasTakenMail(): boolean {
+    const before = this.mailTaken;
+    this.mailTaken = this.thread.mailbox?.taken ?? 0;
+    return this.mailTaken > before;
   }
 
   openTask(index: number | undefined): TaskLog {

@@ -153,7 +153,7 @@ function summarizeConversions(conversions: readonly Conversion[]): Converted {
   };
 }
 
-function getLatestVersion({ migrations }: Program): number {
+export function getLatestVersion({ migrations }: Program): number {
   return migrations.at(-1)?.version ?? 0;
 }
 

@@ -19,7 +19,7 @@ export async function answerTaskWaits(task: NodeTask): Promise<boolean> {
   await thread.mailbox.refresh();
   // A run that may yet be undone takes no mail.
   if (thread.isTrial || thread.refusal || task.token.reason || !log.cursor.isOpen()) return false;
-  const answers = new Map(answerWaits(waits, thread));
+  const answers = new Map(answerWaits(waits, thread, thread.now()));
   if (answers.size === 0) return false;
   const { asked, calls, rescue } = wake(toFrame(task), site, { answers }).tasks?.[0] ?? {};
   log.cursor.assign({ state: undefined, asked, calls, rescue });

@@ -29,8 +29,12 @@ export interface StartingPoint {
   readonly isFork: boolean;
   /** The thread as it was when the call was made, if another run has moved it on since. */
   readonly seen: ThreadRecord | undefined;
-  /** When the call was made, if it has been in the thread's queue since. */
+  /** When the call was made, if it has waited for the thread or been in its queue since. */
   readonly sentAt?: number | undefined;
+  /** The time up to which all answers have been taken. One that is still queued may be in time for its deadline. */
+  findAnswerTime(): Promise<number>;
+  /** Whether the call changes what a runner knows of the thread. */
+  changesOrigin(): boolean;
   /** Notes the call's request id. A call that is refused leaves none. */
   accept(): void;
 }
@@ -63,7 +67,11 @@ async function startNextTurn(
   const { program, settings } = run;
   const { codec, root } = store.thread;
   if (!discardPause && (stored.status === "paused" || listAnswerable(stored, locateRoot(program), false).length > 0)) {
-    const fix = "Answer with new Command({ resume }), carry on with null, or pass discardPause: true.";
+    const site = locateRoot(program);
+    const fix =
+      listAnswerable(stored, site).length === 0 && listWaits(stored, site).length > 0
+        ? "It sleeps or waits for mail: queue the input with a runner's start(), or pass discardPause: true."
+        : "Answer with new Command({ resume }), carry on with null, or pass discardPause: true.";
     throw new GraphError(
       "THREAD_PAUSED",
       `Thread '${settings.threadId}' is paused, and new input would drop what waits there. ${fix}`,
@@ -119,18 +127,12 @@ export async function resumeThread(
   store.thread.answered = answers ?? new Set();
   // After a crash, an abort or a failure, no caller has seen what paused. Nor has one that waited while it arose.
   const passesPause = mayPass && !answers && stored.status === "paused" && !seen;
-  const ended = answerWaits(listOtherWaits(store.thread, site, answers), store.thread);
+  const waits = listOtherWaits(store.thread, site, answers);
+  const ended = waits.length > 0 ? answerWaits(waits, store.thread, await start.findAnswerTime()) : [];
   const record = wake(root.read(), site, { answers: new Map([...ended, ...(answers ?? [])]), passesPause });
   const loaded = decoder.decodeFrame(record);
-  if (
-    !isEdited &&
-    !isFork &&
-    !answers &&
-    ended.length === 0 &&
-    hasNothingToRun(loaded) &&
-    !(passesPause && stored.breakpoint)
-  )
-    return store.showPast();
+  const isChanged = isEdited || isFork || answers || ended.length > 0 || (passesPause && stored.breakpoint);
+  if (!isChanged && hasNothingToRun(loaded) && !(mayPass && start.changesOrigin())) return store.showPast();
   root.write(record);
   start.accept();
   store.setSaved(loaded, record);

@@ -23,7 +23,7 @@ export function toSnapshot(frame: FrameRecord, site: FrameSite, thread: ThreadRe
   const [id = 0, parent = 0, time = 0] = thread.mark ?? [];
   const tasks = frame.tasks ?? [];
   const waits = listWaits(frame, site);
-  const wakeTime = thread.status === "paused" ? findWakeTime(waits) : undefined;
+  const wakeTime = thread.status === "paused" && thread.origin?.resumes !== false ? findWakeTime(waits) : undefined;
   return {
     status: frame.status ?? "pending",
     values: readValues(frame, site, codec),

@@ -31,6 +31,7 @@ import { openMailbox, toMail } from "../waiting/mailbox.js";
 import { type Assignment, type CallSite, OriginKeeper } from "../waiting/origin.js";
 import { Poster } from "../waiting/post.js";
 import { shortenWaits } from "../waiting/waits.js";
+import { REQUEST } from "../waiting/wake.js";
 import { ActiveCalls } from "./active-calls.js";
 import { chooseCheckpoint, toFork } from "./choose-checkpoint.js";
 import { findFrame } from "./find-frame.js";
@@ -278,6 +279,7 @@ export class Threads implements RunOpener {
     const handover = purpose === "edit" ? undefined : purpose;
     const calls = this.openCalls(threadId);
     const wait = whenBusy === "wait";
+    const calledAt = wait ? performance.now() : 0;
     const continues = isContinuation(program, request.input);
     const getSeenSeq = calls.enter(wait, checkpointId === undefined && continues);
     let writer: ThreadWriter | undefined;
@@ -317,7 +319,13 @@ export class Threads implements RunOpener {
         if (handover) thread.root.writer.nextDurability = durability;
       };
       const run = new Run(program, settings, token, store);
-      return await prepare({ run, store, isFork, seen, sentAt: handover?.sent?.at, accept }, repeat);
+      const sentAt = handover?.sent?.at ?? (wait ? thread.now() - (performance.now() - calledAt) : undefined);
+      const findAnswerTime = async (): Promise<number> => {
+        const queued = held.held.head.backlog ? await manager.log.queue?.findNext(threadId, [REQUEST.call]) : undefined;
+        return Math.min(thread.now(), queued?.at ?? Infinity);
+      };
+      const changesOrigin = (): boolean => keeper.hasNews;
+      return await prepare({ run, store, isFork, seen, sentAt, findAnswerTime, changesOrigin, accept }, repeat);
     } catch (error) {
       if (handover) calls.leave();
       else await (store ? store.close() : Promise.resolve(writer?.lease.release()).finally(calls.leave));

@@ -1,7 +1,6 @@
 import type { StoredError } from "../../../types/api/results.js";
 import { CancellationToken } from "../../core/cancellation.js";
 import { AbortError, GraphError } from "../../core/errors.js";
-import type { Json } from "../../core/json.js";
 import { noop } from "../../core/promise.js";
 import type { AnyRunOptions } from "../../core/run-options.js";
 import type { RunOpener, RunRequest } from "../../engine/request.js";
@@ -17,7 +16,8 @@ import type { HeldThread } from "../log/thread-manager.js";
 import type { Message, MessageChange, QueueUpdate } from "../log/thread-queue.js";
 import { countProgress } from "../replay/questions.js";
 import type { Handover, Threads } from "../thread/threads.js";
-import { toOutcome, toRunChange } from "./origin.js";
+import { migrateInput } from "./migrate-input.js";
+import { decodeSeed, toOutcome, toRunChange } from "./origin.js";
 import { decodeStart, readNote } from "./run-requests.js";
 import { isUnfinished, REQUEST, toWake } from "./wake.js";
 
@@ -48,6 +48,9 @@ export interface DueRun {
 export class ThreadClaim implements RunOpener {
   private readonly record: ThreadRecord;
   private assignment: Omit<Handover, keyof HeldThread> = {};
+  /** The migration that a queued run's input has been through. */
+  private version: number | undefined;
+  private kind: DueRun["kind"] | undefined;
 
   private constructor(
     private readonly threads: Threads,
@@ -97,9 +100,12 @@ export class ThreadClaim implements RunOpener {
   async findRun(): Promise<DueRun | undefined> {
     const now = this.thread.held.now();
     const { at = Infinity, awaits } = toWake(this.record, now);
-    const next = await this.findNext(awaits);
+    const first = await this.findNext(awaits);
+    const call = first && first.graph === undefined ? await this.findNext([REQUEST.call]) : undefined;
+    const next = call && call.at <= now ? call : first;
     if (next?.name === REQUEST.cancel) return void (await this.cancel(next));
-    if (next?.graph !== undefined && next.at <= Math.min(at, now)) return this.assignStart(next);
+    // A queued call ends the waits that are over, so it goes first. It may bring the seed that a wake lacks.
+    if (next?.graph !== undefined && next.at <= now) return this.assignStart(next);
     const { origin } = this.record;
     if (origin && (at <= now || (next && next.graph === undefined))) return this.assignWake(origin);
     return void (await this.release());
@@ -123,14 +129,24 @@ export class ThreadClaim implements RunOpener {
   assignStart(message: Pick<Message, "id" | "graph" | "text" | "note"> & { readonly at?: number | undefined }): DueRun {
     const { id: runId, graph = "", at = this.thread.held.now() } = message;
     this.assignment = { runId };
-    const { input, options, seed: given, seq, continues } = decodeStart(this.threads, message.text);
-    const kept = continues ? this.record.origin?.seed : undefined;
-    const seed = given ?? (typeof kept === "object" ? this.decodeSeed(kept) : ([undefined] as const));
+    const { input, options, seed: given, seq, continues, version } = decodeStart(this.threads, message.text);
+    const { status, origin } = this.record;
+    const kept = continues ? decodeSeed(origin, this.threads.createCodec(this.threadId)) : undefined;
+    const seed = given ?? kept ?? ([undefined] as const);
     const stored =
       seed === "missing" ? seed : ([this.threads.createCodec(this.threadId).encode(seed[0], "contextSeed")] as const);
     this.assignment = { runId, seed: stored, sent: { at, seq } };
-    // The questions of a cancelled run must not hold up the runs behind it.
-    const discardPause = options.discardPause || this.record.status === "cancelled";
+    this.version = version;
+    // What was sent to a run before that was cancelled must not revive it.
+    if (
+      status === "cancelled" &&
+      seq !== undefined &&
+      seq < this.thread.loaded.seq &&
+      options.checkpointId === undefined
+    )
+      this.token.cancel(new AbortError(new Error("the run that it was to carry on has been cancelled")));
+    // The questions of a run that is over must not hold up the runs behind it.
+    const discardPause = options.discardPause || status === "cancelled" || status === "failed";
     const { details } = readNote(message);
     return {
       kind: "start",
@@ -148,8 +164,18 @@ export class ThreadClaim implements RunOpener {
   openRun(request: RunRequest, settings: Settings, token: CancellationToken): ReturnType<RunOpener["openRun"]> {
     // A hook may try its run again.
     if (!this.isHeld) return this.threads.openRun(request, settings, token);
+    if (this.token.reason && this.assignment.runId !== undefined) throw this.token.reason;
     this.token.onCancel((reason) => token.cancel(reason));
-    return this.threads.openRun(request, settings, token, { ...this.thread, ...this.assignment, token: this.token });
+    const { threads, version } = this;
+    const input =
+      version === undefined
+        ? request.input
+        : migrateInput(request.program, request.input, version, threads.createCodec(this.threadId));
+    return threads.openRun({ ...request, input }, settings, token, {
+      ...this.thread,
+      ...this.assignment,
+      token: this.token,
+    });
   }
 
   /** Lets go, and leaves the thread due as its document says. */
@@ -173,7 +199,8 @@ export class ThreadClaim implements RunOpener {
   /** Lets go of a thread that cannot be run now, so that the runners of this graph try it again later. */
   postpone(graph: string, afterMs: number): Promise<void> {
     const { held } = this.thread;
-    return held.release(toRetry(held, graph, afterMs));
+    const isWake = this.kind === "wake" && !isUnfinished(this.record);
+    return held.release(toRetry(held, graph, afterMs, isWake ? [REQUEST.call, REQUEST.cancel] : []));
   }
 
   private async findNext(awaits: readonly string[] | undefined): Promise<Message | undefined> {
@@ -181,7 +208,8 @@ export class ThreadClaim implements RunOpener {
     return this.threads.manager.log.queue?.findNext(this.threadId, awaits);
   }
 
-  private async assignWake({ graph, run: runId, seed, options, crashes: before }: OriginRecord): Promise<DueRun> {
+  private async assignWake(origin: OriginRecord): Promise<DueRun> {
+    const { graph, run: runId, options, crashes: before } = origin;
     const { record } = this;
     const isRecovery = record.status === "pending";
     const point = `${record.mark?.[0]} ${countProgress((visitor) => visitFrame(record, locateRoot(undefined), visitor))}`;
@@ -192,23 +220,20 @@ export class ThreadClaim implements RunOpener {
       await this.fail(error);
       throw error;
     }
+    this.kind = isRecovery ? "recovery" : "wake";
     this.assignment = { crashes: isRecovery ? [crashes, point] : undefined };
     const given: AnyRunOptions = Object(this.threads.createCodec(this.threadId).decode(options ?? {}));
     return {
-      kind: isRecovery ? "recovery" : "wake",
+      kind: this.kind,
       graph,
       runId,
       details: undefined,
       input: null,
       options: given,
-      seed: typeof seed === "object" ? this.decodeSeed(seed) : seed,
+      seed: decodeSeed(origin, this.threads.createCodec(this.threadId)),
       crashes,
       overdueMs: 0,
     };
-  }
-
-  private decodeSeed([json]: readonly [Json]): readonly [unknown] {
-    return [this.threads.createCodec(this.threadId).decode(json)];
   }
 
   private cancel(request: Message): Promise<void> {
@@ -223,6 +248,7 @@ export class ThreadClaim implements RunOpener {
   private stop(status: "failed" | "cancelled", error: StoredError, ...changes: MessageChange[]): Promise<void> {
     const writer = this.threads.manager.createWriter(this.thread, "sync", this.token);
     new DocumentCursor<ThreadRecord>(writer).assign({ status, error: status === "failed" ? error : undefined });
+    new DocumentCursor<OriginRecord>(writer, ["origin"]).put("resumes", false);
     writer.checkpoint("stop");
     const [record, now]: [ThreadRecord, number] = [writer.toCheckpoint(), this.thread.held.now()];
     const runId = record.origin?.run;
@@ -232,7 +258,7 @@ export class ThreadClaim implements RunOpener {
   }
 }
 
-/** Until then no message makes it due, since the one that it could not use is still there. */
-function toRetry(held: HeldLease, graph: string, afterMs: number): QueueUpdate {
-  return { wake: { graph, at: held.now() + afterMs, awaits: [] } };
+/** The message that it could not use is still there, so it must not be among those that it `awaits` meanwhile. */
+function toRetry(held: HeldLease, graph: string, afterMs: number, awaits: readonly string[] = []): QueueUpdate {
+  return { wake: { graph, at: held.now() + afterMs, awaits } };
 }

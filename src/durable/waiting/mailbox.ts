@@ -1,17 +1,25 @@
 import type { Mail } from "../../../types/api/waits.js";
 import { Queue } from "../../core/collections.js";
+import { GraphError } from "../../core/errors.js";
+import { hashText } from "../../core/ids.js";
 import type { Json } from "../../core/json.js";
-import { andThen, isPromise, type MaybePromise } from "../../core/promise.js";
+import { andThen, awaitAll, isPromise, type MaybePromise } from "../../core/promise.js";
+import { formatIssue, type Schema } from "../../core/schema.js";
 import type { Program } from "../../engine/program.js";
 import type { ValueCodec } from "../codec/value-codec.js";
 import type { Message, ThreadQueue } from "../log/thread-queue.js";
 import type { ThreadWriter } from "../log/writer.js";
+import { describeOutput, findOutputIssue } from "../thread/schema-output.js";
 
 /** A run's copy of its thread's unread mail. `receive` is synchronous, so the mail has to be here before it is asked for. */
 export class Mailbox {
   private readonly unread = new Map<string, Queue<Message>>();
   /** The number of the last piece that has been fetched. */
   private last = 0;
+  /** How many pieces have been taken. */
+  taken = 0;
+  /** Why pieces from before a deploy do not fit their schemas, by id. */
+  private readonly misfits = new Map<string, string>();
   /** The read that is under way, and the one that all who ask meanwhile will share. */
   private reading: Promise<void> | undefined;
   private following: Promise<void> | undefined;
@@ -19,6 +27,8 @@ export class Mailbox {
   constructor(
     private readonly queue: ThreadQueue,
     private readonly writer: ThreadWriter,
+    private readonly inbox: Program["inbox"],
+    private readonly codec: ValueCodec,
   ) {}
 
   /** Fetches all that has been delivered by now. */
@@ -42,14 +52,32 @@ export class Mailbox {
       if (first && first.number < (oldest?.number ?? Infinity)) oldest = first;
     }
     if (!oldest || oldest.at > until) return undefined;
+    const misfit = this.misfits.get(oldest.id);
+    if (misfit) {
+      const problem = `Thread '${this.codec.threadId}' has mail '${oldest.name}' that no longer fits its schema: ${misfit}.`;
+      throw new GraphError("MIGRATION_NEEDED", `${problem} Let the schema allow the old form too.`);
+    }
     this.unread.get(oldest.name)?.shift();
+    this.taken++;
     // It stays without its text, so that its id is still known.
     this.writer.changeMessage({ id: oldest.id, state: "read" });
     return toAnswer(oldest);
   }
 
+  /** Only mail that another schema has parsed is looked into. */
+  private check(piece: Message): MaybePromise<void> {
+    const schema = this.inbox.get(piece.name);
+    if (!schema || piece.note === hashSchema(schema)) return;
+    return findOutputIssue(schema, toMail(piece, this.codec).data).then((issue) => {
+      if (issue) this.misfits.set(piece.id, formatIssue(issue));
+    });
+  }
+
   private read(): MaybePromise<void> {
-    const reading = andThen(this.queue.listMail(this.writer.lease.lease.threadId, this.last), (mail) => {
+    const fetching = andThen(this.queue.listMail(this.writer.lease.lease.threadId, this.last), (mail) =>
+      andThen(awaitAll(mail.map((piece) => this.check(piece))), () => mail),
+    );
+    const reading = andThen(fetching, (mail) => {
       this.reading = undefined;
       for (const piece of mail) {
         if (!this.unread.has(piece.name)) this.unread.set(piece.name, new Queue());
@@ -71,17 +99,26 @@ export class Mailbox {
  * it carries on, since its thread may wait for mail from before a deploy.
  */
 export function openMailbox(
-  thread: { mailbox: Mailbox | undefined; readonly program: Program },
+  thread: { mailbox: Mailbox | undefined; readonly program: Program; readonly codec: ValueCodec },
   writer: ThreadWriter,
   queue: ThreadQueue | undefined,
   carriesOn: boolean,
 ): MaybePromise<void> {
   const hasInbox = thread.program.inbox.size > 0;
   if (!queue || !(hasInbox || carriesOn)) return;
-  const mailbox = new Mailbox(queue, writer);
+  const mailbox = new Mailbox(queue, writer, thread.program.inbox, thread.codec);
   thread.mailbox = mailbox;
   if (hasInbox) writer.onFlush = () => mailbox.refresh();
   if (writer.lease.head.backlog) return mailbox.refresh();
+}
+
+const schemaHashes = new WeakMap<Schema, string>();
+
+/** Stands for the form that a schema gives. It is stored with each piece of mail. */
+export function hashSchema(schema: Schema): string {
+  const hash = schemaHashes.get(schema) ?? hashText(describeOutput(schema) ?? "");
+  schemaHashes.set(schema, hash);
+  return hash;
 }
 
 /** A stored piece of mail, as `receive` would give it. */

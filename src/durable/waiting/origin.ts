@@ -5,6 +5,7 @@ import type { CancellationToken } from "../../core/cancellation.js";
 import type { Json } from "../../core/json.js";
 import type { RunRequest } from "../../engine/request.js";
 import { summarizeError } from "../codec/errors.js";
+import type { ValueCodec } from "../codec/value-codec.js";
 import type { OriginRecord, ThreadRecord } from "../format/records.js";
 import { locateRoot } from "../format/visit.js";
 import { formatCheckpointId } from "../log/document.js";
@@ -60,7 +61,7 @@ export class OriginKeeper {
     const origin = site.kind === "edit" ? this.describeEdit() : this.describeRun();
     const before = site.head.origin?.run;
     thread.root.put("origin", origin);
-    if (before !== undefined && before !== origin?.run && isUnfinished(site.head)) {
+    if (before !== undefined && before !== origin?.run && (isUnfinished(site.head) || this.dropsWaits())) {
       const error = {
         name: "AbortError",
         code: "ABORTED",
@@ -77,6 +78,19 @@ export class OriginKeeper {
     const { root } = this.thread;
     if (this.assignment && this.request.options.drain?.aborted && canRun(root.read()))
       root.at<OriginRecord>("origin").put("resumes", true);
+  }
+
+  /** Whether a call that has nothing to run must be stored all the same: it brings a seed, or revives a run. */
+  get hasNews(): boolean {
+    const { status, origin } = this.site.head;
+    if (status !== "paused" || !origin) return false;
+    const { seed } = this.describeRun() ?? {};
+    return origin.resumes === false || (typeof seed === "object" && typeof origin.seed !== "object");
+  }
+
+  private dropsWaits(): boolean {
+    const { head, kind, isFork } = this.site;
+    return (kind === "turn" || isFork) && head.status === "paused" && listWaits(head, locateRoot(undefined)).length > 0;
   }
 
   private describeRun(): OriginRecord | undefined {
@@ -103,9 +117,10 @@ export class OriginKeeper {
   private describeEdit(): OriginRecord | undefined {
     const { head, chosen, isFork } = this.site;
     if (!chosen.origin) return undefined;
-    const isWaiting = head.status === "paused" && listWaits(head, locateRoot(undefined)).length > 0;
+    const isPaused = head.status === "paused" && head.origin?.resumes !== false;
+    const goesOn = isUnfinished(head) || (isPaused && listWaits(head, locateRoot(undefined)).length > 0);
     const run = isFork || head.status === "done" ? undefined : chosen.origin.run;
-    return { ...chosen.origin, run, resumes: !isFork && (isWaiting || isUnfinished(head)) };
+    return { ...chosen.origin, run, resumes: isFork ? false : goesOn ? true : isPaused ? undefined : false };
   }
 
   private begin(): QueueUpdate | undefined {
@@ -138,6 +153,14 @@ export class OriginKeeper {
     }
     return { wake, changes: changes.length > 0 ? changes : undefined };
   }
+}
+
+/** A turn's seed, in a list. */
+export function decodeSeed(
+  origin: OriginRecord | undefined,
+  codec: ValueCodec,
+): readonly [unknown] | "missing" | undefined {
+  return typeof origin?.seed === "object" ? [codec.decode(origin.seed[0])] : origin?.seed;
 }
 
 /** The outcome of a run that has left its thread so. */

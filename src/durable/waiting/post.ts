@@ -10,6 +10,7 @@ import { encode } from "../codec/encode.js";
 import { checkRequestId, checkThreadId, INTERNAL_PREFIX } from "../log/checks.js";
 import type { ThreadManager } from "../log/thread-manager.js";
 import type { NewMessage } from "../log/thread-queue.js";
+import { hashSchema } from "./mailbox.js";
 
 /** How many unread pieces of mail and queued runs one thread holds at most, and how many characters of them. */
 const [MAX_MESSAGES, MAX_CHARACTERS] = [10_000, 64_000_000];
@@ -41,7 +42,7 @@ export class Poster {
       const parsed = await parse(schema, data, "INVALID_MAIL", () => `The mail '${name}' is invalid`);
       const text = JSON.stringify(encode(parsed, `the mail '${name}'`, this.manager.codecs));
       const id = requestId === undefined ? createId() : await deriveId(["mail", threadId, requestId]);
-      return { id, name, graph: undefined, at: sentAt, delayMs: 0, text, note: "" };
+      return { id, name, graph: undefined, at: sentAt, delayMs: 0, text, note: hashSchema(schema) };
     });
   }
 

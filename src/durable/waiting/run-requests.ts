@@ -9,10 +9,12 @@ import { type AnyRunOptions, checkRunOptions } from "../../core/run-options.js";
 import type { Program } from "../../engine/program.js";
 import { isContinuation, parseCommand, parseInput } from "../../engine/start.js";
 import { Serializer } from "../codec/serializer.js";
+import type { ThreadRecord } from "../format/records.js";
 import { checkMetadata } from "../log/checks.js";
 import type { Message } from "../log/thread-queue.js";
+import { getLatestVersion } from "../thread/migrate.js";
 import type { Threads } from "../thread/threads.js";
-import type { RunOutcome } from "./origin.js";
+import { decodeSeed, type RunOutcome } from "./origin.js";
 import type { MessageDraft } from "./post.js";
 import type { ParsedTime } from "./time.js";
 import { REQUEST } from "./wake.js";
@@ -36,6 +38,8 @@ export interface StartRequest {
 /** What a queued run's message holds. */
 interface StoredStart extends Pick<StartRequest, "input" | "options" | "seed"> {
   readonly continues: boolean;
+  /** The last migration of the graph that it was checked by. */
+  readonly version: number;
   /** For a call that carries on: the thread's last record when it was made. It passes no pause that arose later. */
   readonly seq: number | undefined;
 }
@@ -78,11 +82,12 @@ export function checkInput(program: Program, input: unknown, isFirst: boolean): 
 
 /** Checks a run, and gives its message. */
 export async function draftStart(threads: Threads, program: Program, request: StartRequest): Promise<MessageDraft> {
-  const { runId, threadId, options, seed, time, sentAt, details } = request;
+  const { runId, threadId, options, time, sentAt, details } = request;
   const { log } = threads.manager;
   checkRunOptions(options);
   checkMetadata(options.metadata);
   const continues = isContinuation(program, request.input);
+  const seed = request.seed ?? (continues ? await findForkSeed(threads, threadId, options.checkpointId) : undefined);
   const seq = continues ? ((await log.head(threadId))?.seq ?? 0) : undefined;
   try {
     await checkInput(program, request.input, true);
@@ -93,7 +98,7 @@ export async function draftStart(threads: Threads, program: Program, request: St
     await checkInput(program, request.input, false);
   }
   const input = continues || !program.io.showsKeys ? request.input : omitUntracked(program, request.input);
-  const start: StoredStart = { input, options, seed, continues, seq };
+  const start: StoredStart = { input, options, seed, continues, seq, version: getLatestVersion(program) };
   const followsPause = continues || options.discardPause || options.checkpointId !== undefined;
   // A time that has passed would put the run ahead of those that were started before it.
   const at = time?.at !== undefined && time.at > (sentAt ?? Date.now()) ? time.at : undefined;
@@ -107,6 +112,18 @@ export async function draftStart(threads: Threads, program: Program, request: St
     text: createSerializer(threads).encode(start, "the run"),
     note: JSON.stringify({ time: Date.now(), details } satisfies Note),
   };
+}
+
+/** A fork carries on with the turn that it leaves from, and so has that turn's seed. */
+async function findForkSeed(
+  threads: Threads,
+  threadId: string,
+  checkpointId: string | undefined,
+): Promise<StartRequest["seed"]> {
+  const head = checkpointId === undefined ? undefined : await threads.manager.loadLatest(threadId);
+  if (!head || checkpointId === undefined) return undefined;
+  const { origin }: ThreadRecord = await threads.manager.createReader(threadId).loadCheckpoint(head, checkpointId);
+  return decodeSeed(origin, threads.createCodec(threadId)) ?? [undefined];
 }
 
 /** The message that asks for a run to be cancelled. It is due before all others. */

@@ -23,12 +23,16 @@ export async function readRunResult(
   if (run.status === "paused" && (await isGoingOn(threads, run))) return undefined;
   const head = await manager.loadLatest(threadId);
   if (!head) throw new GraphError("UNKNOWN_RUN", `The thread of run '${runId}' has been deleted.`);
-  const record = threads.upgrade(
-    program,
-    threadId,
-    await manager.createReader(threadId).loadCheckpoint(head, checkpointId),
-    "show",
-  );
+  const stored = await manager
+    .createReader(threadId)
+    .loadCheckpoint(head, checkpointId)
+    .catch((cause) => {
+      if (Object(cause).code !== "UNKNOWN_CHECKPOINT") throw cause;
+      throw new GraphError("UNKNOWN_RUN", `Run '${runId}' is ${run.status}, but its result has been pruned.`, {
+        cause,
+      });
+    });
+  const record = threads.upgrade(program, threadId, stored, "show");
   const codec = threads.createCodec(threadId);
   const persistence = {
     ...NO_PERSISTENCE,

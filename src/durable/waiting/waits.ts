@@ -33,14 +33,17 @@ export function findWakeTime(waits: readonly FoundQuestion[]): number | undefine
 }
 
 /** The answers of the waits that have mail, or whose time has come. Mail that came in time wins, however late the run is. */
-export function answerWaits(waits: readonly FoundQuestion[], thread: OpenThread): [string, Answer][] {
-  if (waits.length === 0) return [];
+export function answerWaits(
+  waits: readonly FoundQuestion[],
+  thread: OpenThread,
+  answerTime: number,
+): [string, Answer][] {
   const [{ mailbox }, now] = [thread, thread.now()];
   return waits.flatMap(({ question }): [string, Answer][] => {
     const { id, until = Infinity } = question;
     const answer = mailbox?.take(listMailNames(question), until);
     if (answer !== undefined) return [[id, { answer, stage: "new" }]];
-    return until <= now ? [[id, { ...EXPIRED, stage: "new" }]] : [];
+    return until <= (question.wait ? now : answerTime) ? [[id, { ...EXPIRED, stage: "new" }]] : [];
   });
 }
 

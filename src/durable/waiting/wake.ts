@@ -2,7 +2,6 @@
 import { isSettled, type ThreadRecord } from "../format/records.js";
 import { locateRoot } from "../format/visit.js";
 import type { Wake } from "../log/thread-queue.js";
-import { listAnswerable } from "../replay/questions.js";
 import { wake } from "../thread/answers.js";
 import { findWakeTime, listMailNames, listWaits } from "./waits.js";
 
@@ -30,17 +29,16 @@ export function canRun(thread: ThreadRecord): boolean {
   return !breakpoint && tasks.some((task) => !isSettled(task) && task.state !== "paused");
 }
 
-/** When a thread is due, as its document stands. A failed or cancelled run is never woken. */
+/** When a thread is due, as its document stands. A failed or cancelled run is never woken, nor is one that was edited since. */
 export function toWake(thread: ThreadRecord, now: number): Wake {
   const graph = thread.origin?.graph;
   if (isUnfinished(thread)) return toRunningWake(graph, now);
   if (thread.status === "paused") {
-    const waits = listWaits(thread, ROOT);
+    const waits = thread.origin?.resumes === false ? [] : listWaits(thread, ROOT);
     const names = new Set(waits.flatMap(({ question }) => listMailNames(question)));
     return { graph, at: findWakeTime(waits), awaits: [REQUEST.call, REQUEST.cancel, ...names] };
   }
-  const hasQuestion = thread.status !== "cancelled" && listAnswerable(thread, ROOT, false).length > 0;
-  return hasQuestion ? { awaits: [REQUEST.call, REQUEST.cancel] } : {};
+  return {};
 }
 
 /** A thread is due all through a run, and its lease keeps the runners away. So its steps need not change the time. */
