@@ -2,13 +2,15 @@ import { AbortError } from "../core/errors.js";
 import type { Checkpointer } from "../durable/checkpointer.js";
 import { summarizeError } from "../durable/codec/errors.js";
 import { Serializer } from "../durable/codec/serializer.js";
+import type { ThreadRecord } from "../durable/format/records.js";
 import { checkThreadId } from "../durable/log/checks.js";
 import { ScratchLogs } from "../durable/log/scratch.js";
 import type { DueQuery, DueThread, ThreadQueue } from "../durable/log/thread-queue.js";
 import type { Threads } from "../durable/thread/threads.js";
 import { Alarms } from "../durable/waiting/alarms.js";
 import { toRunChange } from "../durable/waiting/origin.js";
-import { draftCancel, readNote, type StoredRun, toCancelId, toStoredRun } from "../durable/waiting/run-requests.js";
+import { draftCancel, readNote, type StoredRun, toStoredRun } from "../durable/waiting/run-requests.js";
+import { toCancelId } from "../durable/waiting/wake.js";
 
 const IDS_PER_QUERY = 1_000;
 
@@ -52,6 +54,12 @@ export class RunQueue {
   async listRuns(threadId: string, limit: number): Promise<StoredRun[]> {
     const requests = await this.queue.listRequests(checkThreadId(threadId), limit);
     return requests.flatMap((message) => toStoredRun(message) ?? []);
+  }
+
+  /** The run that now carries on with a paused run's turn: that run itself, unless a queued call has taken over. */
+  async findHeir({ runId, threadId }: StoredRun): Promise<string> {
+    const { origin }: ThreadRecord = (await this.threads.manager.loadLatest(threadId))?.document ?? {};
+    return (origin?.earlier?.includes(runId) && origin.run) || runId;
   }
 
   /** Cancels a run if it is still queued. */

@@ -68,7 +68,10 @@ export class GraphRunner {
     return findAttempt() ? this.dispatcher.withSpareSlot(waiting) : waiting;
   };
 
-  readonly cancel = (runId: string): Promise<void> => this.cancelBecause(runId, "it was cancelled");
+  readonly cancel = async (runId: string): Promise<void> => {
+    const { run, queue } = (await this.findRun(runId)) ?? {};
+    await this.cancelBecause(run?.status === "paused" && queue ? await queue.findHeir(run) : runId, "it was cancelled");
+  };
 
   readonly run = async (): Promise<void> => {
     const shutdown = (): void => void this.shutdown();

@@ -181,6 +181,12 @@ export class Scheduler {
       try {
         const schedule: StoredSchedule = declared?.schedule ?? queue.serializer.decode(state.text ?? "");
         nextAt = limit(nextAt, schedule);
+        // A runner that died before it had noted its firing may have queued the time that was due then.
+        const [unnoted] =
+          state.nextAt !== undefined && state.nextAt !== time
+            ? await queue.findRuns([await deriveRunId(id, state.nextAt)])
+            : [];
+        if (unnoted) last = { runId: unnoted.runId, threadId: unnoted.threadId };
         if (time !== undefined && limit(time, schedule) && !(await isUnderWay(queue, last)))
           last = await startRun(hosted, id, name, schedule, time);
       } catch (error) {
@@ -241,6 +247,10 @@ async function isUnderWay(queue: RunQueue, last: ScheduleState["last"]): Promise
   return status === "paused" || status === "pending";
 }
 
+function deriveRunId(id: string, time: number): Promise<string> {
+  return deriveId(["schedule", id, new Date(time).toISOString()]);
+}
+
 async function startRun(
   hosted: ServedGraph["hosted"],
   id: string,
@@ -250,7 +260,7 @@ async function startRun(
 ): Promise<ScheduleState["last"]> {
   const { graph, cron, timeZone, endAt, enabled, input, contextSeed, details, threadId: given, ...options } = schedule;
   const scheduledAt = new Date(time).toISOString();
-  const runId = await deriveId(["schedule", id, scheduledAt]);
+  const runId = await deriveRunId(id, time);
   const [threadId, metadata] = [given ?? runId, { ...options.metadata, schedule: name, scheduledAt }];
   await hosted.enqueue({
     runId,

@@ -384,6 +384,28 @@ onEachBackend((open) => {
       expect((await graph.invoke(new Command({ resume: "again" }), thread)).values.value).toBe("again");
     });
 
+    test("reaches a turn that a queued answer has taken over, and does not outlast a revival", async () => {
+      const began = gate();
+      let blocks = true;
+      const work = (_: any, r: any) => {
+        began.open();
+        return blocks ? aborted(r.signal) : sleep("1d");
+      };
+      const { graph, runner } = deploy(steps({ ask, work }));
+      const run = await runner.start("g", {}, thread);
+      await runner.tick();
+      const answer = await runner.start("g", new Command({ resume: 1 }), thread);
+      void runner.tick();
+      await began.opened;
+      void runner.shutdown();
+      await run.cancel();
+      await failure(answer.result(), "ABORTED");
+      blocks = false;
+      await graph.invoke(null, { ...thread, whenBusy: "wait" });
+      await deploy(steps({ ask, work })).runner.tick();
+      expect(await getStatus(graph)).toBe("paused");
+    });
+
     test("leaves an ended run and its thread's next as they are, and a cancelled question holds nothing up", async () => {
       const { runner } = deploy(steps({ a: (s: any, r: any) => (s.value ? {} : ask(s, r)) }));
       const [asking, next] = [await runner.start("g", {}, thread), await runner.start("g", { value: 1 }, thread)];

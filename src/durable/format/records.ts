@@ -56,6 +56,8 @@ export type ThreadRecord = FrameRecord &
 export type OriginRecord = { readonly graph: string } & Optional<{
   /** The id of the run, if a runner started it. */
   run: string;
+  /** The latest runs of this turn that a queued answer, or `null`, has taken over from. */
+  earlier: readonly string[];
   /** What its context is made from. It is "missing" if the run was given a context and no seed. */
   seed: readonly [Json] | "missing";
   /** The options of the run that are not the defaults. */

@@ -12,7 +12,9 @@ import { formatCheckpointId } from "../log/document.js";
 import type { MessageChange, QueueUpdate } from "../log/thread-queue.js";
 import type { OpenThread } from "../thread/open-thread.js";
 import { listWaits } from "./waits.js";
-import { canRun, isUnfinished, toRunningWake, toWake } from "./wake.js";
+import { canRun, isUnfinished, toCancelId, toRunningWake, toWake } from "./wake.js";
+
+const REMEMBERED_RUNS = 100;
 
 /** Why a runner has opened a thread. */
 export interface Assignment {
@@ -69,6 +71,9 @@ export class OriginKeeper {
       };
       thread.root.writer.changeMessage(toRunChange(before, "cancelled", { time: thread.now(), error }));
     }
+    // The request that cancelled a run must not cancel it again once it is revived.
+    if (before !== undefined && site.head.status === "cancelled")
+      thread.root.writer.changeMessage({ id: toCancelId(before), state: undefined });
     if (origin?.run !== undefined && site.kind !== "edit")
       thread.root.writer.changeMessage({ id: origin.run, state: "running", takes: origin.run === assignment?.runId });
   }
@@ -104,9 +109,12 @@ export class OriginKeeper {
     const given = Object.entries({ recursionLimit, maxConcurrency, failFast, durability }).flatMap(([name, value]) =>
       value === undefined ? [] : [[name, thread.codec.encode(value, name)] as [string, Json]],
     );
+    const { run, earlier } = (!site.isFork && site.head.status !== "done" && before) || {};
+    const isTakenOver = run !== undefined && assignment?.runId !== undefined;
     return {
       graph: thread.graphName,
-      run: assignment?.runId ?? (site.isFork || site.head.status === "done" ? undefined : before?.run),
+      run: assignment?.runId ?? run,
+      earlier: isTakenOver ? [...(earlier ?? []), run].slice(-REMEMBERED_RUNS) : earlier,
       seed: seed ?? before?.seed ?? (context === undefined ? undefined : "missing"),
       options: isWake || given.length === 0 ? before?.options : { ...before?.options, ...Object.fromEntries(given) },
       crashes: assignment?.crashes,

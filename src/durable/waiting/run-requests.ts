@@ -17,7 +17,7 @@ import type { Threads } from "../thread/threads.js";
 import { decodeSeed, type RunOutcome } from "./origin.js";
 import type { MessageDraft } from "./post.js";
 import type { ParsedTime } from "./time.js";
-import { REQUEST } from "./wake.js";
+import { REQUEST, toCancelId } from "./wake.js";
 
 /** A run that is to be queued. */
 export interface StartRequest {
@@ -130,11 +130,6 @@ async function findForkSeed(
 export function draftCancel({ runId, graph }: StoredRun, reason: string): MessageDraft {
   const note = JSON.stringify({ time: Date.now(), runId, reason } satisfies Note);
   return { id: toCancelId(runId), name: REQUEST.cancel, graph, at: 0, delayMs: 0, text: "", note };
-}
-
-/** The id of that message. */
-export function toCancelId(runId: string): string {
-  return `${runId}/cancel`;
 }
 
 export function decodeStart(threads: Threads, text: string): StoredStart {

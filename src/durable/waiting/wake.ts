@@ -14,6 +14,11 @@ export const REQUEST = {
   cancel: "~cancel",
 } as const;
 
+/** The id of the message that asks for a run to be cancelled. */
+export function toCancelId(runId: string): string {
+  return `${runId}/cancel`;
+}
+
 const ROOT = locateRoot(undefined);
 
 /** Whether a thread that nobody holds was left in the middle of a run: its process died, or a runner handed it on. */
