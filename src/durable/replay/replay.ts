@@ -18,6 +18,7 @@ import { CallReplay, type ReplayContext } from "./calls.js";
 import { parseRequest, type QuestionRequest } from "./question-request.js";
 import { isUntaken, markAnswerUsed, toInterrupt, toUnusedRecord } from "./questions.js";
 import { StoredQuestions } from "./stored-questions.js";
+import type { Position } from "./timeline.js";
 
 /** Matches what one attempt asks and calls with what its earlier attempts stored. */
 export class StoredReplay implements Replay {
@@ -49,38 +50,24 @@ export class StoredReplay implements Replay {
     const era = known ? (known.era ?? 0) : timeline.era;
     this.calls?.errors.noteAction({ after, at, order });
     this.calls?.scheduler.wake();
-    const { key, wait, time } = request;
-    const place = (wait || time) && after !== 0 ? after : undefined;
-    const until = time && findEnd(time, thread.now(), known, this.context.stored.misses === -1 ? request : undefined);
-    const createRecord = (): QuestionRecord => ({
-      id: known?.id ?? INTERRUPT_ID_PREFIX + createId(),
-      value: wait === "sleep" && known?.until === until ? (known?.value ?? null) : request.value,
-      wait,
-      until,
-      inHandler: wait && this.context.stored.rescue !== undefined ? true : undefined,
-      key,
-      order,
-      after: place,
-      at,
-      era: era || undefined,
-    });
-    const isMoved = wait === "sleep" && known?.until !== until;
-    const question = known && !isMoved ? known : this.answerAtOnce(createRecord(), time?.at);
+    const fresh = this.createRecord(request, known, { order, after, at, era });
+    const isMoved = request.wait === "sleep" && known?.until !== fresh.until;
+    const question = known && !isMoved ? known : this.answerAtOnce(fresh, request.time?.at);
     const answered = question.answer === undefined ? undefined : this.readAnswer(question, request);
     timeline.observeQuestion(answered && !question.trial ? order : -order, era);
     if (answered && !question.trial) {
       caller.forbidCaching();
       this.tookNewAnswer ||= isUntaken(question);
       // What it answers is what was shown, so the stored value stays.
-      if (question !== known || isUntaken(known) || known.key !== key || known.after !== place)
-        this.save({ ...question, key, after: place, stage: question.stage && "used" });
+      if (question !== known || isUntaken(known) || known.key !== fresh.key || known.after !== fresh.after)
+        this.save({ ...question, key: fresh.key, after: fresh.after, stage: question.stage && "used" });
       return answered;
     }
     // The node's own schema is out of reach too, if no one knows its graph before a node invokes it.
     const isLate =
-      !wait && (omitUnchecked(request.schema) || (omitUnchecked(caller.node.answer) && !site.frame.program));
+      !request.wait && (omitUnchecked(request.schema) || (omitUnchecked(caller.node.answer) && !site.frame.program));
     this.open(
-      { ...(known ? createRecord() : question), late: isLate ? true : undefined },
+      { ...fresh, late: isLate ? true : undefined },
       value,
       !question.trial,
       request.schema ?? caller.node.answer,
@@ -131,6 +118,28 @@ export class StoredReplay implements Replay {
   private openCalls(): CallReplay {
     this.calls ??= new CallReplay(this.context);
     return this.calls;
+  }
+
+  /** The record of a call as an open question. It keeps the id and the end of the stored one that the call has claimed. */
+  private createRecord(
+    request: QuestionRequest,
+    known: QuestionRecord | undefined,
+    { order, after, at, era }: Position & { readonly order: number; readonly era: number },
+  ): QuestionRecord {
+    const [{ thread, stored }, { key, wait, time }] = [this.context, request];
+    const until = time && findEnd(time, thread.now(), known, stored.misses === -1 ? request : undefined);
+    return {
+      id: known?.id ?? INTERRUPT_ID_PREFIX + createId(),
+      value: known && wait === "sleep" && known.until === until ? known.value : request.value,
+      wait,
+      until,
+      inHandler: wait && stored.rescue !== undefined ? true : undefined,
+      key,
+      order,
+      after: (wait || time) && after !== 0 ? after : undefined,
+      at,
+      era: era || undefined,
+    };
   }
 
   /**
