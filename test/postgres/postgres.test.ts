@@ -119,6 +119,34 @@ describe.skipIf(lacksPostgres())("PostgreSQL", () => {
     await failure(graphOn().invoke({}, thread), "STORAGE_TOO_NEW", "thread 't'");
   });
 
+  test("threads that write at once share statements, and one that the database refuses fails alone", async () => {
+    const url = await server.createDatabase();
+    const pool = poolOn(url, 4);
+    let statements = 0;
+    const query = (text: string, values?: unknown[]) => {
+      statements++;
+      return pool.query(text, values);
+    };
+    const graph = single(logs).compile({ checkpointer: opened({ query }, {}) });
+    const texts = Array.from({ length: 60 }, (_, n) => `'"\\u0000 😀 {${n}}`);
+    const runAll = (turn: string) =>
+      Promise.allSettled(
+        texts.map((text) => graph.invoke({ value: text }, { threadId: turn + text, metadata: { text } })),
+      );
+    await graph.invoke({}, thread);
+    statements = 0;
+    expect(await runAll("first")).toMatchObject(texts.map((value) => ({ value: { values: { value } } })));
+    expect(statements).toBeLessThan(texts.length);
+
+    await runSql(url, "ALTER TABLE stepgraph_threads ADD CHECK (id NOT LIKE 'second%{7}' OR status IS NULL)");
+    const results = await runAll("second");
+    expect(results.flatMap((one, n) => (one.status === "rejected" ? [[n, one.reason.code]] : []))).toEqual([
+      [7, "STORAGE_FAILED"],
+    ]);
+    const reader = single(logs).compile({ checkpointer: opened(url, {}) });
+    for (const value of texts) expect((await reader.getState({ threadId: `first${value}` })).values.value).toBe(value);
+  });
+
   test("a pool that was passed in stays open, and its sessions are unchanged", async () => {
     const pool = poolOn(server.url, 1);
     const checkpointer = opened(pool);

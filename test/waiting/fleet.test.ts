@@ -10,6 +10,7 @@ import { createRunner } from "stepgraph/runner";
 import { SqliteCheckpointer } from "stepgraph/sqlite";
 import { afterAll, afterEach, beforeAll, describe, expect, test, vi } from "vitest";
 import * as scenario from "../durable/fixtures/scenario.js";
+import { finish } from "../durable/fixtures/waiting/scenario.js";
 import { fixtures, scratchFiles } from "../durable/support.js";
 import { collect, failure, noop, sleep } from "../helpers.js";
 import { lacksPostgres, runSql, startPostgres, type TestPostgres } from "../support/postgres.js";
@@ -149,6 +150,12 @@ const findFormat1 = (ending: ".sqlite" | ".postgres.sql") =>
 
 describe("on SQLite", () => {
   const createPath = scratchFiles();
+  test.each(fixtures(".sqlite", "waiting"))("the waits and queued runs of %s carry on", async (_, fixture) => {
+    const path = createPath();
+    copyFileSync(fixture, path);
+    await finish(connect(path, "any").checkpointer);
+  });
+
   withRealRunners(createPath, () => {
     const path = createPath();
     copyFileSync(findFormat1(".sqlite"), path);
@@ -162,6 +169,12 @@ describe.skipIf(lacksPostgres())("on PostgreSQL", () => {
     server = await startPostgres(["fsync=off"]);
   });
   afterAll(() => server.stop());
+  test.each(fixtures(".postgres.sql", "waiting"))("the waits and queued runs of %s carry on", async (_, fixture) => {
+    const url = await server.createDatabase();
+    await runSql(url, readFileSync(fixture, "utf8"));
+    await finish(connect(url, "any").checkpointer);
+  });
+
   withRealRunners(
     () => server.createDatabase(),
     async () => {
