@@ -16,3 +16,9 @@ for (let index = 0; index < NODES - 1; index++) {
 builder.addConditionalEdges(name(NODES - 1), ({ taken, steps }) => (taken < steps ? name(0) : END), [name(0), END]);
 
 export const ring = builder.compile();
+
+/** Its threads are there to be searched. */
+export const orders = new StateGraph({ item: z.string(), note: z.string() })
+  .addNode("take", () => {})
+  .addEdge(START, "take")
+  .compile();

@@ -1,12 +1,14 @@
-// How the inspector responds in Chromium, on a 200-node graph with a long thread.
+// How the inspector responds in Chromium, on a 200-node graph with a long thread, and among many threads.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
+import { Client } from "@langchain/langgraph-sdk";
 import type { Page } from "playwright-core";
 import { createProject, startDev } from "../../test/dev/support.js";
 import { lacksBrowser, launchBrowser } from "../../test/support/programs.js";
 import { median, printTable, timed } from "../report.js";
 
 const SIZES = (process.env.STEPS ?? "5000").split(",").map(Number);
+const THREADS = Number(process.env.THREADS ?? 10_000);
 
 /** Keeps the length of the longest task that held up the page. The browser reports those over 50 ms. */
 const WATCH_TASKS = `
@@ -38,6 +40,59 @@ const scroll = (page: Page): Promise<number[]> =>
     return frames;
   })()`);
 
+/** Within the page: the time from a change of a filter to the first frame in which its pane shows a text. */
+const filter = (page: Page, label: string, value: string, pane: string, text: string): Promise<number> =>
+  page.evaluate(`(async () => {
+    const [start, control] = [performance.now(), document.querySelector('[aria-label="${label}"]')];
+    control.value = "${value}";
+    for (const type of ["input", "change"]) control.dispatchEvent(new Event(type));
+    do await new Promise(requestAnimationFrame);
+    while (!document.querySelector('${pane}:not([aria-busy="true"])')?.textContent.includes("${text}"));
+    return performance.now() - start;
+  })()`);
+
+/** The source is read once after each load, on the other core. */
+const waitForSource = (page: Page) => page.locator('.canvas[aria-busy="false"]').waitFor();
+
+async function addThreads(url: string): Promise<void> {
+  const client = new Client({ apiUrl: url, callerOptions: { maxConcurrency: 50 } });
+  const add = async (index: number) => {
+    const input = { item: `part-${index}-x`, note: "Please leave the parcel with the neighbour. ".repeat(5) };
+    await client.threads.create({ threadId: `order-${index}-x`, metadata: { user: `user-${index}` } });
+    await client.runs.wait(`order-${index}-x`, "orders", { input });
+  };
+  await add(0);
+  for (let first = 1; first < THREADS; first += 50)
+    await Promise.all(Array.from({ length: Math.min(50, THREADS - first) }, (_, index) => add(first + index)));
+}
+
+/** Each search is for the oldest thread, or for none, so it has to look at them all. */
+async function measureSearch(page: Page, url: string): Promise<Record<string, number>> {
+  const search = (text: string, found: string) => filter(page, "Search threads", text, ".threads", found);
+  const repeat = async (text: string, found: string) => {
+    const times: number[] = [];
+    for (let round = 0; round < 7; round++) times.push(await search("", "part-").then(() => search(text, found)));
+    return times;
+  };
+  const listed = await timed(() =>
+    page.goto(`${url}/#graph=orders`).then(() => page.locator(".threads .row").first().waitFor()),
+  );
+  const first = await search("part-0-x", "part-0-x");
+  await waitForSource(page);
+  const all = {
+    input: await repeat("part-0-x", "part-0-x"),
+    "part of an id": await repeat("der-0-x", "part-0-x"),
+    metadata: await repeat("user=user-0", "part-0-x"),
+    "a word that none has": await repeat("absent", "No thread matches"),
+  };
+  return {
+    "open the page, to the first threads": listed,
+    "the first search ever, which reads every input": first,
+    ...Object.fromEntries(Object.entries(all).map(([what, times]) => [`a search for ${what} (median)`, median(times)])),
+    "the slowest of those searches": Math.max(...Object.values(all).flat()),
+  };
+}
+
 async function measure(page: Page, url: string, steps: number): Promise<Record<string, number | string>> {
   const shows = (selector: string, text: string) =>
     page.waitForFunction((at) => document.querySelector(at.selector)?.textContent.includes(at.text), {
@@ -47,9 +102,10 @@ async function measure(page: Page, url: string, steps: number): Promise<Record<s
   const longest = async () => (await page.evaluate<number>("window.longest")) || "under 50";
   const total = (steps + 1).toLocaleString("en");
 
-  const drawn = await timed(() => page.goto(url).then(() => shows(".drawing", "node 199")));
+  const drawn = await timed(() => page.goto(`${url}/#graph=ring`).then(() => shows(".drawing", "node 199")));
   assert.equal(await page.locator(".sg-node").count(), 200);
-  await page.locator("input").fill(String(steps));
+  await waitForSource(page);
+  await page.getByLabel("steps", { exact: true }).and(page.locator("input")).fill(String(steps));
   await page.evaluate("window.longest = 0");
   const ran = await timed(() => page.keyboard.press("Enter").then(() => shows(".heading", "done")));
   const whileRunning = await longest();
@@ -62,7 +118,10 @@ async function measure(page: Page, url: string, steps: number): Promise<Record<s
   for (let back = 1; back <= 30; back++) presses.push(await press(page, "ArrowDown", steps - back));
   const jump = await press(page, "End", 0);
   const frames = await scroll(page);
-  assert.ok((await page.getByRole("option").count()) < 100, "only the rows in view exist");
+  assert.ok((await page.locator(".steps .row").count()) < 100, "only the rows in view exist");
+  const byNode = await filter(page, "Filter steps by node", "node 7", ".steps", ` of ${total}`);
+  await filter(page, "Filter steps by node", "", ".steps", `Steps ${total}`);
+  const history = await filter(page, "Filter steps by key", "log", ".steps", "items, last: step");
   return {
     "open the page, to the drawn graph": drawn,
     "run the thread with the page following": ran,
@@ -71,6 +130,8 @@ async function measure(page: Page, url: string, steps: number): Promise<Record<s
     "a key press, to that step's details (median)": median(presses),
     "jump to the first step": jump,
     "a frame while scrolling the steps (median)": median(frames),
+    "filter the steps by a node": byNode,
+    "the history of a key that every step changes": history,
     "longest task in the page, since the reload": await longest(),
   };
 }
@@ -79,6 +140,7 @@ if (!lacksBrowser()) {
   const project = createProject({
     "graph.ts": readFileSync(new URL("../inspector/graph.ts", import.meta.url), "utf8"),
   });
+  project.install();
   const dev = await startDev(project.folder, ["graph.ts", "--recursion-limit", String(Math.max(...SIZES))]);
   const browser = await launchBrowser();
   try {
@@ -91,6 +153,11 @@ if (!lacksBrowser()) {
       printTable(`The inspector: 200 nodes, ${steps.toLocaleString("en")} steps`, rows);
       await page.close();
     }
+    await addThreads(dev.url);
+    const page = await browser.newPage({ locale: "en", viewport: { width: 1360, height: 820 } });
+    const rows = Object.entries(await measureSearch(page, dev.url)).map(([what, ms]) => ({ what, ms }));
+    printTable(`The inspector: ${THREADS.toLocaleString("en")} threads`, rows);
+    await page.close();
     const reloaded = await timed(() => {
       project.write("package.json", '{ "type": "module", "private": true }');
       return dev.settled();

@@ -25,6 +25,8 @@ export interface ChatMessage {
   readonly role: string;
   readonly parts: readonly ChatPart[];
   readonly usage?: TokenUsage | undefined;
+  /** What the model is given in place of this message and all before it. */
+  readonly summary?: string | undefined;
   /** Why it may not be the whole answer. */
   readonly cutShort?: string | undefined;
 }
@@ -56,6 +58,7 @@ export function toChatMessage(tree: Json | undefined): ChatMessage | undefined {
     role: tree.role,
     parts: readContent(tree.content),
     usage: toUsage(getChild(tree.usage, "inputTokens"), getChild(tree.usage, "outputTokens")),
+    summary: toText(getChild(tree.compaction, "text")) || undefined,
     cutShort: tree.incomplete === true ? "incomplete" : CUT_SHORT.get(toText(tree.finishReason)),
   };
 }

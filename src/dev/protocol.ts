@@ -1,4 +1,5 @@
 import type { CheckpointSource, ThreadStatus } from "../../types/api/results.js";
+import type { Wait } from "../../types/api/waits.js";
 import type { Json, JsonObject, JsonPath } from "../core/json.js";
 import type { ChatMessage } from "./chat.js";
 
@@ -61,6 +62,8 @@ export interface GraphView {
   readonly chats: readonly string[];
   readonly input: FormSchema;
   readonly context?: FormSchema | undefined;
+  /** The mail that it takes, by name. */
+  readonly inbox: readonly (readonly [name: string, data: FormSchema])[];
   /** The types of answers that only the source knows, by node. */
   readonly answers: readonly (readonly [node: string, answer: FormSchema])[];
 }
@@ -98,8 +101,10 @@ export interface StepRow {
   /** The nodes that finished, also in subgraphs. */
   readonly ran: readonly NodePath[];
   readonly changed: readonly string[];
-  /** A glimpse of each answer that was given on the way to it. */
+  /** A few words on each answer, mail and timeout that led to it. */
   readonly answers: readonly string[];
+  /** It is an edit that only ends a wait. */
+  readonly endsWait: boolean;
   readonly ms: number | undefined;
 }
 
@@ -109,6 +114,8 @@ export interface ThreadView {
   readonly after?: string | undefined;
   readonly running: boolean;
   readonly metadata: JsonObject;
+  /** The unread mail, oldest first. */
+  readonly mail: readonly MailView[];
   /** What was entered as the context of its last run. */
   readonly context?: Json | undefined;
   /** Why the last run was refused, if the thread does not store that. */
@@ -140,12 +147,35 @@ export interface QuestionView {
   readonly answer: FormSchema;
 }
 
-/** A question, and the answer that it was given. */
+/** A sleep, a wait for mail, or the deadline of the question with the same id. */
+export interface WaitView {
+  readonly id: string;
+  readonly kind: Wait["kind"];
+  readonly path: NodePath;
+  readonly until: number | undefined;
+  readonly names: readonly string[] | undefined;
+}
+
+export interface MailView {
+  readonly name: string;
+  readonly data: Json;
+}
+
+export interface ScheduleRow {
+  readonly id: string;
+  readonly cron: string;
+  readonly timeZone: string;
+  readonly nextAt: number | undefined;
+}
+
+/** A question and the answer that it was given, or a wait and how it ended. */
 export interface AnswerView {
   readonly id: string;
   readonly path: NodePath;
   readonly value: Json;
   readonly answer: Json;
+  readonly wait?: "sleep" | "mail" | undefined;
+  readonly expired?: boolean | undefined;
   /** The question had changed, or was not asked again. */
   readonly isUnused?: boolean;
 }
@@ -185,6 +215,8 @@ export interface StepView {
   /** The nodes that ask, or that the run has paused before. */
   readonly pausedAt: readonly NodePath[];
   readonly questions: readonly QuestionView[];
+  readonly waits: readonly WaitView[];
+  readonly atBreakpoint: boolean;
   readonly answers: readonly AnswerView[];
   readonly failures: readonly FailureView[];
   readonly subgraphs: readonly SubgraphRow[];
@@ -212,6 +244,16 @@ export interface EditAction {
   readonly values: Readonly<Record<string, Json>>;
   readonly emptied: readonly string[];
   readonly asNode?: string | undefined;
+}
+
+export interface MailAction {
+  readonly name: string;
+  readonly data: Json | undefined;
+}
+
+/** Ends a wait now. */
+export interface WaitAction {
+  readonly waitId: string;
 }
 
 /** What is wrong at one place in a value that was entered. */

@@ -51,6 +51,7 @@ export class Executor {
     private readonly watcher: ResultWatcher,
     private readonly drain: AbortSignal,
     private readonly report: (error: unknown, where: ErrorSite) => void,
+    private readonly recovers: boolean,
   ) {}
 
   /** Claims a thread, and does what is due on it. Tells whether it got the claim, and throws only if that fails in storage. */
@@ -64,7 +65,8 @@ export class Executor {
     if (!claim) return false;
     try {
       const run = await claim.findRun();
-      if (run) await this.execute(graph, claim, run, intercept);
+      if (run?.kind === "recovery" && !this.recovers) await claim.abandon();
+      else if (run) await this.execute(graph, claim, run, intercept);
     } catch (error) {
       this.noteFailure(error, where);
       if (claim.isHeld) await claim.postpone(retry.graph, retry.afterMs);

@@ -31,7 +31,8 @@ export class GraphRunner {
   private readonly onError: NonNullable<RunnerOptions["onError"]>;
   private running: Promise<void> | undefined;
 
-  constructor(options: RunnerOptions) {
+  /** Without `recovers`, a run whose process has died is cancelled. */
+  constructor(options: RunnerOptions, { recovers = true } = {}) {
     const { graphs, context, schedules, slots = SLOTS, onError = logError } = options ?? {};
     checkCount("slots", slots);
     checkOption("onError", onError, typeof onError === "function", "a function");
@@ -40,7 +41,7 @@ export class GraphRunner {
     this.registry = new Registry(listGraphs(graphs, context));
     this.scheduler = new Scheduler(this.registry, schedules);
     this.watcher = new ResultWatcher(this.registry);
-    this.executor = new Executor(this.registry, this.watcher, signal, this.report);
+    this.executor = new Executor(this.registry, this.watcher, signal, this.report, recovers);
     const sources = [...this.registry.queues].map(([queue, named]) => ({
       queue,
       names: [...named.keys(), ...this.scheduler.listNames(queue)],
@@ -140,11 +141,14 @@ export class GraphRunner {
 
   /** A run, in whichever checkpointer has it. */
   async findRun(runId: string): Promise<{ run: StoredRun; queue: RunQueue } | undefined> {
-    for (const queue of this.registry.queues.keys()) {
+    let found: { run: StoredRun; queue: RunQueue } | undefined;
+    for (const [queue, graphs] of this.registry.queues) {
       const [run] = await queue.findRuns([checkRunId(runId)]);
-      if (run) return { run, queue };
+      // Two checkpointers may share a database, and then both have it.
+      if (run && graphs.has(run.graph)) return { run, queue };
+      found ??= run && { run, queue };
     }
-    return undefined;
+    return found;
   }
 
   /** Returns once the request is stored, and does not wait for a running node to heed its signal. */

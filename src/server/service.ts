@@ -1,7 +1,6 @@
 import { noop } from "../core/promise.js";
 import { unrefTimer } from "../core/timers.js";
 import type { Checkpointer } from "../index.js";
-import type { AnyRunOptions } from "../integration/index.js";
 import { GraphRunner } from "../runner/runner.js";
 import { type Assistant, createAssistants } from "./assistant.js";
 import { NotFoundError } from "./errors.js";
@@ -21,8 +20,6 @@ const contextKeepers = new WeakMap<GraphRunner, ContextKeeper>();
 
 /** How the inspector follows what clients of the API do. */
 export interface ServiceObserver {
-  /** May add hooks and a signal to the options of a run on a thread. */
-  trackRun?<Options extends AnyRunOptions>(options: Options): Options;
   /** Gives what its runner's functions take in place of the handler's seed. */
   toSeed?(seed: ContextSeed): unknown;
   onThreadDeleted(threadId: string): void;

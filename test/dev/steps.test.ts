@@ -1,3 +1,4 @@
+import { Client } from "@langchain/langgraph-sdk";
 import fc from "fast-check";
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { createProject, type Dev, startDev } from "./support.js";
@@ -17,6 +18,12 @@ const project = createProject({
       .addNode("slow", (_, { signal }) => new Promise<void>((_, reject) => signal.addEventListener("abort", reject)))
       .addEdge(START, "quick")
       .addEdge(START, "slow")
+      .compile();
+    export const heavy = new StateGraph({ log: list<string>() })
+      .addNode("block", () => ({ log: [Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1_500)] }))
+      .addNode("then", () => new Promise((resolve) => setTimeout(resolve, 50, { log: ["went on"] })))
+      .addEdge(START, "block")
+      .addEdge("block", "then")
       .compile();`,
 });
 let dev: Dev;
@@ -40,7 +47,15 @@ test("a step that is under way has a row of its own, which gives way to the row 
   await expect.poll(rows, { timeout: 20_000 }).toEqual(["stop cancelled", "input pending"]);
 });
 
-test("after any runs, edits and forks, the list of steps agrees with the stored states", async () => {
+test("a node that blocks the process for longer than the lease keeps its thread", async () => {
+  const client = new Client({ apiUrl: dev.url });
+  const { thread_id } = await client.threads.create();
+  expect(await client.runs.wait(thread_id, "heavy", { input: {} })).toEqual({ log: ["timed-out", "went on"] });
+});
+
+test("after any runs, edits and forks, the list of steps agrees with the stored states", {
+  timeout: 90_000,
+}, async () => {
   const move = fc.record({
     kind: fc.constantFrom("input", "continue", "continue", "continue", "edit"),
     from: fc.option(fc.nat(), { freq: 2 }),

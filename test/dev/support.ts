@@ -6,7 +6,7 @@ import { dirname, join } from "node:path";
 
 export const ROOT = join(import.meta.dirname, "../..");
 
-/** A project in a temporary folder with a space in its name. It can import zod, ai and a provider. */
+/** A project in a temporary folder with a space in its name. It can import zod, ai, a provider and LangChain. */
 export function createProject(files: Record<string, string>) {
   const folder = realpathSync(mkdtempSync(join(tmpdir(), "my project ")));
   const write = (name: string, text: string) => {
@@ -15,7 +15,7 @@ export function createProject(files: Record<string, string>) {
   };
   for (const [name, text] of Object.entries({ "package.json": '{ "type": "module" }', ...files })) write(name, text);
   mkdirSync(join(folder, "node_modules"), { recursive: true });
-  for (const name of ["zod", "ai", "@ai-sdk"])
+  for (const name of ["zod", "ai", "@ai-sdk", "@langchain"])
     symlinkSync(join(ROOT, "node_modules", name), join(folder, "node_modules", name));
   /** The command brings its own copy to run on, but reading the source needs the package's types. */
   const install = () => symlinkSync(ROOT, join(folder, "node_modules/stepgraph"));

@@ -7,6 +7,7 @@ import { testDisplay } from "./suites/display.js";
 import { testReadOnly } from "./suites/read-only.js";
 import { testReloads } from "./suites/reloads.js";
 import { testSearch } from "./suites/search.js";
+import { testWaits } from "./suites/waits.js";
 import { shareInspector } from "./support.js";
 
 // The suites lie in files of their own, and run from here so that they share one browser and one server.
@@ -17,6 +18,7 @@ describe.skipIf(lacksBrowser())("the inspector", { timeout: 60_000 }, () => {
   describe("shows what is so", () => testDisplay(inspector));
   describe("search", () => testSearch(inspector));
   describe("conversations", () => testConversations(inspector));
+  describe("waits", () => testWaits(inspector));
   describe("read-only", () => testReadOnly(inspector));
   // These end the server's process, and the last changes its file.
   describe("reloads", () => testReloads(inspector));

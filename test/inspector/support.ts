@@ -6,7 +6,7 @@ import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
 import { createProject, type Dev, ROOT, startDev } from "../dev/support.js";
 import { launchBrowser } from "../support/programs.js";
 
-const FILES = ["basic", "actions", "failures", "routes", "search", "agent"];
+const FILES = ["basic", "actions", "failures", "routes", "search", "agent", "langchain", "waits"];
 const ENTRY = [
   ...FILES.map((name) => `export * from "./graphs/${name}.js";`),
   'export { audit } from "./audit/graph.js"; export { graph as readme } from "./readme.js";',

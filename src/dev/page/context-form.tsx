@@ -20,11 +20,13 @@ export function useContextForm(
   const [refused, setRefused] = useState<{ thread: string | undefined; problems: readonly FieldProblem[] }>();
   const send = async (target: string, request: ActionRequest): Promise<void> => {
     setRefused(undefined);
-    await sendAction({ graph: name, thread: target }, request, fields && readForm(fields, draft)).catch((error) => {
+    const takesContext = request.route === "run" || request.route === "edit";
+    const context = fields && takesContext ? readForm(fields, draft) : undefined;
+    await sendAction({ graph: name, thread: target }, request, context).catch((error) => {
       setRefused({ thread, problems: toRefusal(error).problems?.filter(({ inContext }) => inContext) ?? [] });
       throw error;
     });
-    if (fields) getDraft(target).set(draft);
+    if (context) getDraft(target).set(draft);
   };
   const form = fields && fields.length > 0 && (
     <details class="context" open>

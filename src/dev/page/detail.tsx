@@ -6,11 +6,13 @@ import { formatDuration, formatNodePath, formatStepTitle, formatTime } from "./f
 import { ActionButton, useAction } from "./gate.js";
 import { InputForm } from "./input-form.js";
 import type { ShownStep } from "./loading.js";
+import { Mailbox } from "./mailbox.js";
 import { toOrigin, useDraft, useOpenThread } from "./open-thread.js";
 import { Badge, ErrorAlert, Notice, TruncatedList } from "./parts.js";
 import { Question } from "./question.js";
 import { StepRecord } from "./record.js";
 import type { ThreadTimeline } from "./timeline.js";
+import { Deadline, WaitCard } from "./waits.js";
 
 interface DetailProps {
   readonly shown: ShownStep;
@@ -45,7 +47,10 @@ export function Detail({ shown, timeline, runBar }: DetailProps) {
     if (!latest || runBar) clearError();
   }, [step.id, !!runBar]);
 
-  const canGoOn = step.status !== "done" && (view.questions.length === 0 || step.status !== "paused");
+  // To carry on with a thread that waits would change nothing, but a fork takes the wait along.
+  const isWaiting = view.questions.length > 0 || (latest && view.waits.length > 0);
+  const isWaitOpen = latest && step.status !== "cancelled" && step.status !== "failed";
+  const canGoOn = step.status !== "done" && (step.status !== "paused" || !isWaiting || view.atBreakpoint);
   return (
     // biome-ignore lint/a11y/noStaticElementInteractions: the keys come from the form within
     <div ref={body} class="body" tabIndex={-1} onKeyDown={({ key }) => key === "Escape" && open && close()}>
@@ -62,6 +67,11 @@ export function Detail({ shown, timeline, runBar }: DetailProps) {
             <ActionButton onClick={() => openForm("edit")}>{latest ? "Edit state" : "Edit and fork"}</ActionButton>
           )}
           <ActionButton onClick={() => openForm("input")}>New input</ActionButton>
+          {isWaitOpen && view.waits.length > 0 && (
+            <ActionButton onClick={() => runAction(() => send({ route: "cancel", body: {} }))}>
+              Cancel the run
+            </ActionButton>
+          )}
         </div>
       )}
       {unsaved && open !== "edit" && (
@@ -103,10 +113,20 @@ export function Detail({ shown, timeline, runBar }: DetailProps) {
             {(failure) => <Failure key={failure.message} {...failure} />}
           </TruncatedList>
           <div>
-            <TruncatedList of={view.questions} first={10}>
-              {(question) => <Question key={question.id} question={question} forkAt={origin.checkpointId} />}
+            <TruncatedList of={view.waits.filter(({ kind }) => kind !== "deadline")} first={10}>
+              {(wait) => <WaitCard key={wait.id} wait={wait} isOpen={isWaitOpen} />}
             </TruncatedList>
           </div>
+          <div>
+            <TruncatedList of={view.questions} first={10}>
+              {(question) => (
+                <Question key={question.id} question={question} forkAt={origin.checkpointId}>
+                  <Deadline wait={view.waits.find(({ id }) => id === question.id)} isOpen={isWaitOpen} />
+                </Question>
+              )}
+            </TruncatedList>
+          </div>
+          {latest && graph.inbox.length > 0 && <Mailbox unread={timeline.mail} waits={view.waits} />}
           <StepRecord shown={shown} metadata={timeline.metadata} />
         </>
       )}

@@ -11,7 +11,8 @@ const STOPS = {
   done: "Ended in",
 };
 
-export function formatStepTitle({ kind, status, nodes }: StepRow): string {
+export function formatStepTitle({ kind, status, nodes, endsWait }: StepRow): string {
+  if (endsWait) return "Wait ended";
   if (kind !== "step" && kind !== "stop") return KIND_LABELS[kind];
   const names = nodes.map(([name, count]) => (count > 1 ? `${name} ×${count}` : name)).join(", ") || "End";
   return kind === "stop" ? `${STOPS[status]} ${names}` : names;
@@ -35,6 +36,18 @@ export function formatDuration(ms: number): string {
   if (ms < 1_000) return `${Math.round(ms)} ms`;
   const seconds = Math.round(ms / 1_000);
   return seconds < 60 ? `${(ms / 1_000).toFixed(1)} s` : `${Math.floor(seconds / 60)} min ${seconds % 60} s`;
+}
+
+/** A time span in its two largest units, such as "2 d 3 h". */
+export function formatTimeLeft(ms: number): string {
+  const seconds = Math.ceil(ms / 1_000);
+  const counts = { d: seconds / 86_400, h: (seconds / 3_600) % 24, min: (seconds / 60) % 60, s: seconds % 60 };
+  const parts = Object.entries(counts).map(([unit, count]) => (count >= 1 ? `${Math.floor(count)} ${unit}` : ""));
+  const first = parts.findIndex(Boolean);
+  return parts
+    .slice(first, first + 2)
+    .filter(Boolean)
+    .join(" ");
 }
 
 const TIME = new Intl.DateTimeFormat(undefined, { timeStyle: "medium" });

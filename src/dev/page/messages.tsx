@@ -1,3 +1,4 @@
+import { Fragment } from "preact";
 import { useState } from "preact/hooks";
 import type { Json } from "../../core/json.js";
 import type { ChatMessage, ChatPart } from "../chat.js";
@@ -23,22 +24,40 @@ export function Messages({ messages }: { messages: readonly ChatMessage[] }) {
           Show earlier messages ({hidden.toLocaleString()})
         </button>
       )}
-      {shown.map(({ id, role, parts, usage, cutShort }, index) => {
-        const own = parts.filter((part) => !attached.has(part));
-        return own.length === 0 && parts.length > 0 ? null : (
-          <article key={id ?? hidden + index} class="message" data-role={role} aria-label={role}>
-            <header>
-              <b>{role}</b>
-              {cutShort && <span class="badge cancelled">{cutShort}</span>}
-              {usage && <span class="note">{formatUsage(usage)}</span>}
-            </header>
-            {own.map((part, at) => (
-              <Part key={at} part={part} result={results.get(part)} />
-            ))}
-          </article>
-        );
-      })}
+      {shown.map((message, index) => (
+        <Fragment key={message.id ?? hidden + index}>
+          <Message message={message} parts={message.parts.filter((part) => !attached.has(part))} results={results} />
+          {message.summary && (
+            <details class="summary">
+              <summary class="note">The model gets a summary in place of the messages up to here</summary>
+              <Text kind="" text={message.summary} first={LONG_MESSAGE} />
+            </details>
+          )}
+        </Fragment>
+      ))}
     </div>
+  );
+}
+
+/** A message with those of its parts that are not shown under a call. */
+function Message(props: {
+  message: ChatMessage;
+  parts: readonly ChatPart[];
+  results: ReadonlyMap<ChatPart, ToolResult>;
+}) {
+  const { role, usage, cutShort } = props.message;
+  if (props.parts.length === 0 && props.message.parts.length > 0) return null;
+  return (
+    <article class="message" data-role={role} aria-label={role}>
+      <header>
+        <b>{role}</b>
+        {cutShort && <span class="badge cancelled">{cutShort}</span>}
+        {usage && <span class="note">{formatUsage(usage)}</span>}
+      </header>
+      {props.parts.map((part, index) => (
+        <Part key={index} part={part} result={props.results.get(part)} />
+      ))}
+    </article>
   );
 }
 

@@ -1,6 +1,14 @@
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";
-import type { ActionOrigin, EditAction, FieldProblem, GraphView, RunAction } from "../protocol.js";
+import type {
+  ActionOrigin,
+  EditAction,
+  FieldProblem,
+  GraphView,
+  MailAction,
+  RunAction,
+  WaitAction,
+} from "../protocol.js";
 import type { ShownStep } from "./loading.js";
 import { getSaved, useStore } from "./store.js";
 
@@ -9,8 +17,8 @@ export type StepOrigin = Pick<ActionOrigin, "checkpointId" | "seen">;
 
 /** An action, and the faults that the page has already found in its values. With any of those, it is only checked. */
 export interface ActionRequest {
-  readonly route: "run" | "edit";
-  readonly body: (RunAction | EditAction) & StepOrigin;
+  readonly route: "run" | "edit" | "mail" | "end-wait" | "cancel";
+  readonly body: (RunAction | EditAction | MailAction | WaitAction) & StepOrigin;
   readonly problems?: readonly FieldProblem[];
 }
 

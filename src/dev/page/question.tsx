@@ -1,3 +1,4 @@
+import type { ComponentChildren } from "preact";
 import { useContext } from "preact/hooks";
 import type { Json } from "../../core/json.js";
 import { type FormSchema, type GraphView, isAnySchema, type QuestionView } from "../protocol.js";
@@ -13,8 +14,15 @@ const APPROVAL_FIELDS: FormSchema = {
   properties: { reason: { type: "string", description: "If you say no, the model is told this." } },
 };
 
-/** An open question, with the form for its answer. `forkAt` is its checkpoint, if that is not the latest. */
-export function Question({ question, forkAt }: { question: QuestionView; forkAt: string | undefined }) {
+interface QuestionProps {
+  readonly question: QuestionView;
+  /** Its checkpoint, if that is not the latest. */
+  readonly forkAt: string | undefined;
+  readonly children: ComponentChildren;
+}
+
+/** An open question, with the form for its answer. */
+export function Question({ question, forkAt, children }: QuestionProps) {
   const { id, path, value } = question;
   const { graph, readOnly, send } = useOpenThread();
   const isRunning = useContext(IsRunning);
@@ -48,7 +56,13 @@ export function Question({ question, forkAt }: { question: QuestionView; forkAt:
       </div>
     </>
   );
-  if (readOnly) return <div class="card paused">{asked}</div>;
+  if (readOnly)
+    return (
+      <div class="card paused">
+        {asked}
+        {children}
+      </div>
+    );
   return (
     <div class="card paused">
       <Form
@@ -82,6 +96,7 @@ export function Question({ question, forkAt }: { question: QuestionView; forkAt:
         {asked}
         <Fields fields={fields} draft={draft} onChange={setDraft} />
       </Form>
+      {children}
     </div>
   );
 }

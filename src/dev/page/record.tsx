@@ -15,7 +15,7 @@ export function StepRecord({ shown, metadata }: { shown: ShownStep; metadata: Js
   return (
     <>
       {answers.length > 0 && (
-        <Section title="Answers">
+        <Section title={answers.every(({ wait }) => wait) ? "Waits" : "Answers"}>
           <TruncatedList of={answers} first={10}>
             {(answer) => <Answer key={answer.id} {...answer} />}
           </TruncatedList>
@@ -59,7 +59,8 @@ function explainNoChanges({ step, view }: ShownStep): string {
   return `This step has not changed the state so far.${inner}`;
 }
 
-function Answer({ path, value, answer, isUnused }: AnswerView) {
+function Answer({ path, value, answer, wait, expired, isUnused }: AnswerView) {
+  const ending = { sleep: "Its sleep ended.", mail: "No mail came in time.", question: "No answer came in time." };
   return (
     <div class="change">
       <div class="caption">
@@ -67,8 +68,12 @@ function Answer({ path, value, answer, isUnused }: AnswerView) {
         {isUnused && <span class="wrong">not used: the question had changed</span>}
       </div>
       <div class="well">
-        <JsonTree name="question" tree={value} open={0} />
-        <JsonTree name="answer" tree={answer} open={2} />
+        {!wait && <JsonTree name="question" tree={value} open={0} />}
+        {expired ? (
+          <p class="note">{ending[wait ?? "question"]}</p>
+        ) : (
+          <JsonTree name={wait ?? "answer"} tree={answer} open={2} />
+        )}
       </div>
     </div>
   );

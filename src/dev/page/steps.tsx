@@ -29,14 +29,14 @@ export function StepsPane({ steps, chosen, filter, setFilter }: StepsPaneProps) 
   const history = useKeyHistory(steps.length > 0 ? filter.key : "");
   const isFiltered = filter.node !== "" || filter.key !== "";
 
-  const describeRow = ({ id, parent, kind, changed, status, answers }: StepRow): string => {
+  const describeRow = ({ id, parent, kind, changed, status, answers, endsWait }: StepRow): string => {
     const [index = 0, parentIndex] = [indexes.get(id), indexes.get(parent)];
     const source = parentIndex === undefined || parentIndex === index + 1 ? undefined : steps[parentIndex];
     const parts = [
       source && `from step ${source.step}`,
-      answers.length > 0 && `answered ${answers.join(", ")}`,
+      ...new Set(answers),
       changed.join(", "),
-      kind !== "stop" && (status === "paused" || status === "failed") && `then ${status}`,
+      kind !== "stop" && !endsWait && (status === "paused" || status === "failed") && `then ${status}`,
     ];
     return parts.filter(Boolean).join(" · ") || (kind === "step" ? "no change" : "");
   };

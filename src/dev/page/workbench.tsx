@@ -14,6 +14,7 @@ import { Messages } from "./messages.js";
 import { type OpenThread, OpenThreadContext, useOpenThread } from "./open-thread.js";
 import { ErrorAlert, Notice } from "./parts.js";
 import { RunBar } from "./run-bar.js";
+import { Schedules } from "./schedules.js";
 import { Splitter, usePaneSizes } from "./splitter.js";
 import { type StepFilter, StepsPane } from "./steps.js";
 import { useStore } from "./store.js";
@@ -116,6 +117,7 @@ function FirstInput() {
       </div>
       <p class="note facts">{readOnly ? advice : "Give the graph its input. An empty field takes its default."}</p>
       {!readOnly && <InputForm />}
+      {!readOnly && thread === undefined && <Schedules />}
     </div>
   );
 }

@@ -1,11 +1,12 @@
 import { Command } from "../../core/command.js";
 import { getMessage } from "../../core/errors.js";
 import { isJsonObject, type Json, type JsonPath } from "../../core/json.js";
-import type { Snapshot, ThreadMetadata } from "../../index.js";
+import type { Snapshot } from "../../index.js";
 import { type HostedGraph, ParsedUpdate } from "../../integration/index.js";
-import type { ActionOrigin, EditAction, FieldProblem, RunAction } from "../protocol.js";
+import type { ActionOrigin, EditAction, FieldProblem, MailAction, RunAction, WaitAction } from "../protocol.js";
 import { findEditProblems, findWriteProblems, toEditWrite } from "./edits.js";
 import { findProblems, Refusal } from "./refusal.js";
+import type { DevRuns } from "./runs.js";
 import { findNodeAnswerSchema } from "./schemas.js";
 import type { Workspace } from "./workspace.js";
 
@@ -15,16 +16,18 @@ const TAG_ADVICE =
 /** One thing that the page does to a thread. All values are checked first, so that every wrong field is named at once. */
 export class ThreadAction {
   private readonly problems: FieldProblem[] = [];
+  private readonly graph: HostedGraph;
+  private readonly threadId: string;
 
   constructor(
     private readonly workspace: Workspace,
-    private readonly graph: HostedGraph,
-    private readonly threadId: string,
-    /** The thread's owner and graph, as `stepgraph/server` stores them. */
-    private readonly metadata: ThreadMetadata,
-  ) {}
+    private readonly runs: DevRuns,
+    private readonly target: { readonly name: string; readonly graph: HostedGraph; readonly thread: string },
+  ) {
+    [this.graph, this.threadId] = [target.graph, target.thread];
+  }
 
-  /** Resolves when the run starts its first task or ends, and rejects if it is refused. The page polls for the rest. */
+  /** Resolves when the run starts its first task or ends, and rejects if it is refused. */
   async start({ input, answers, ...origin }: ActionOrigin & RunAction): Promise<void> {
     const snapshot = await this.readOrigin(origin);
     const start = input
@@ -32,20 +35,10 @@ export class ThreadAction {
       : answers
         ? await this.readAnswers(answers, snapshot)
         : null;
-    const context = await this.readContext(origin);
+    const seed = await this.readContext(origin);
     if (!this.passes(origin)) return;
-    const { threadId, metadata, workspace } = this;
-    const { checkpointId } = origin;
-    const options = { threadId, checkpointId, context, metadata, recursionLimit: workspace.recursionLimit };
-    await new Promise((resolve, reject) => {
-      const task = (_: unknown, next: () => Promise<unknown>): Promise<unknown> => {
-        resolve(undefined);
-        return next();
-      };
-      const tracked = workspace.monitor.track({ ...options, discardPause: input !== undefined, hooks: [{ task }] });
-      this.graph.invoke(start, tracked).then(resolve, reject);
-    });
-    this.keepContext(origin);
+    const options = { checkpointId: origin.checkpointId, discardPause: input !== undefined };
+    await this.runs.start(this.target.name, { threadId: this.threadId, input: start, options, seed });
   }
 
   /** Sets keys to the values that were typed. */
@@ -58,11 +51,42 @@ export class ThreadAction {
         this.problems.push(...(await findEditProblems(key, value)));
       writes.set(name, key ? toEditWrite(key, value) : value);
     }
-    const context = await this.readContext(origin);
+    const context = this.runs.toContext(await this.readContext(origin));
     if (!this.passes(origin)) return;
     const address = { threadId: this.threadId, checkpointId: origin.checkpointId };
-    await this.graph.updateState(address, new ParsedUpdate(writes), { asNode, context });
-    this.keepContext(origin);
+    await this.whenFree(() => this.graph.updateState(address, new ParsedUpdate(writes), { asNode, context }));
+  }
+
+  async deliver({ name, data: tree, ...origin }: ActionOrigin & MailAction): Promise<void> {
+    const data = this.decode(tree, []);
+    this.problems.push(...(await findProblems(this.graph.inbox.get(name), data, [])));
+    if (this.passes(origin)) await this.graph.graph.deliver({ name, data }, { threadId: this.threadId });
+  }
+
+  /** Makes a wait due, and the runner then wakes it. */
+  async endWait({ waitId }: WaitAction): Promise<void> {
+    await this.whenFree(() => this.graph.graph.endWait({ threadId: this.threadId, id: waitId }));
+  }
+
+  stop(): Promise<void> {
+    return this.runs.stop(this.target.name, this.threadId);
+  }
+
+  /** Cancels the run that waits on the thread. */
+  async cancel(): Promise<void> {
+    await this.stop();
+    const { status } = (await this.graph.checkpointer?.getThread(this.threadId)) ?? {};
+    if (status === "paused")
+      throw new Refusal({ message: "An edit has forked this wait, so it has no run to cancel. New input drops it." });
+  }
+
+  async delete(): Promise<void> {
+    await this.whenFree(async () => this.graph.checkpointer?.deleteThread(this.threadId));
+    this.workspace.traces.deleteThread(this.threadId);
+  }
+
+  private whenFree<T>(work: () => Promise<T>): Promise<T> {
+    return this.runs.whenFree(this.threadId, work);
   }
 
   /** The checkpoint that the action starts from. */
@@ -105,16 +129,13 @@ export class ThreadAction {
     return new Command({ resume: Object.fromEntries(resume) as never });
   }
 
+  /** Checks the whole context, and gives the part that was entered. */
   private async readContext({ context: tree }: ActionOrigin): Promise<unknown> {
     const known = this.problems.length;
-    const context = this.workspace.mergeContext(this.decode(tree, []));
-    const problems = [...this.problems.splice(known), ...(await findProblems(this.graph.contextSchema, context, []))];
-    this.problems.push(...problems.map((problem) => ({ ...problem, inContext: true })));
-    return context;
-  }
-
-  private keepContext({ context }: ActionOrigin): void {
-    if (context !== undefined) this.workspace.traces.setContext(this.threadId, context);
+    const entered = this.decode(tree, []);
+    const found = await findProblems(this.graph.contextSchema, this.runs.toContext(entered), []);
+    this.problems.push(...[...this.problems.splice(known), ...found].map((one) => ({ ...one, inContext: true })));
+    return entered;
   }
 
   /** Throws if any value is wrong. Otherwise it tells whether to go on. */

@@ -1,8 +1,9 @@
 import { parse } from "node:path";
 import { pathToFileURL } from "node:url";
-import { GraphError } from "../../core/errors.js";
+import { checkOption, GraphError } from "../../core/errors.js";
 import { isPlainObject } from "../../core/freeze.js";
 import { HostedGraph } from "../../integration/index.js";
+import type { Schedule } from "../../runner/types.js";
 
 /** What a file offers to `stepgraph dev`. */
 export interface GraphExports {
@@ -11,12 +12,20 @@ export interface GraphExports {
   readonly paths: ReadonlyMap<string, readonly string[]>;
   /** Its `devContext`: the part of the context that nobody can type into a form. */
   readonly context: unknown;
+  /** Its `devSchedules`, which the runner has yet to check. */
+  readonly schedules: Readonly<Record<string, Schedule>>;
 }
 
 /** Runs a file, and finds the graphs that it exports: by themselves, or in an object. */
 export async function loadExports(file: string): Promise<GraphExports> {
   const namespace = await import(pathToFileURL(file).href);
-  const { default: main, devContext, ...named } = namespace.default?.__esModule ? namespace.default : namespace;
+  const {
+    default: main,
+    devContext,
+    devSchedules = {},
+    ...named
+  } = namespace.default?.__esModule ? namespace.default : namespace;
+  checkOption("devSchedules", devSchedules, isPlainObject(devSchedules), "an object such as { name: schedule }");
   const direct = [
     ...Object.entries(named).map(([name, value]) => ({ name, value, path: [name] })),
     { name: String(main?.name || parse(file).name), value: main, path: ["default"] },
@@ -41,7 +50,7 @@ export async function loadExports(file: string): Promise<GraphExports> {
     graphs.set(name, graph);
     paths.set(name, path);
   }
-  if (graphs.size > 0) return { graphs, paths, context: devContext };
+  if (graphs.size > 0) return { graphs, paths, context: devContext, schedules: devSchedules };
   const builder = all.find(({ value }) => typeof Object(value).addNode === "function")?.name;
   const fix = builder
     ? `'${builder}' is a builder: export what its compile() returns`

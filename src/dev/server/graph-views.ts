@@ -36,15 +36,17 @@ export class GraphViews {
       keys: listEditableKeys(graph),
       chats: [...keys.values()].filter(isConversation).map((key) => key.name),
     };
+    const inbox = Array.from(graph.inbox, ([mail, schema]) => [mail, toFormSchema(schema)] as const);
     const { exports, descriptions } = this.facts ?? NO_FACTS;
     const source = exports.get(name) ?? {};
     return {
       ...known,
-      version: hashText(JSON.stringify([description, input, context, known])),
+      version: hashText(JSON.stringify([description, input, context, inbox, known])),
       isPartial: !this.facts,
       drawing: draw(addRoutes(description, source.description, descriptions)),
       input: fillSchema(input, source.input),
       context: context && fillSchema(context, source.context),
+      inbox: inbox.map(([mail, schema]) => [mail, fillSchema(schema, source.inbox?.properties?.[mail])]),
       answers: source.answers ?? [],
     };
   }

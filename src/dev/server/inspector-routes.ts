@@ -1,17 +1,15 @@
 import { type Context, Hono } from "hono";
 import type { Checkpointer, ThreadInfo, ThreadMetadata } from "../../index.js";
 import type { HostedGraph } from "../../integration/index.js";
-import { GRAPH_KEY, OWNER_KEY } from "../../server/thread-store.js";
-import type { ThreadRowStatus, ThreadView } from "../protocol.js";
+import { GRAPH_KEY } from "../../server/thread-store.js";
+import type { MailView, ThreadRowStatus, ThreadView } from "../protocol.js";
 import { ThreadAction } from "./actions.js";
 import { Refusal } from "./refusal.js";
+import type { DevRuns } from "./runs.js";
 import { listKeyHistory, listSteps } from "./step-rows.js";
 import { StepReader } from "./step-view.js";
 import { readOwnMetadata, ThreadSearch } from "./thread-search.js";
 import type { Workspace } from "./workspace.js";
-
-/** Every thread has this one owner, so the inspector and clients of the API see the same threads. */
-export const DEVELOPER = "developer";
 
 interface GraphTarget {
   readonly name: string;
@@ -26,11 +24,11 @@ interface ThreadTarget extends GraphTarget {
 
 /** The routes with which the page looks at graphs and threads. */
 export function createReadingRoutes(workspace: Workspace): Hono {
-  const { views, traces, monitor, readOnly } = workspace;
+  const { views, traces, monitor, runs } = workspace;
   const searches = new Map<string, ThreadSearch>();
   const openSearch = ({ name, graph, checkpointer }: GraphTarget): ThreadSearch => {
     // In a real database, a thread need not say which graph it belongs to.
-    const metadata: ThreadMetadata = readOnly ? {} : { [GRAPH_KEY]: name };
+    const metadata: ThreadMetadata = runs ? { [GRAPH_KEY]: name } : {};
     const isRunning = (thread: string): boolean => monitor.activity.isRunning(thread);
     const search = searches.get(name) ?? new ThreadSearch({ graph, checkpointer, metadata, isRunning }, traces);
     searches.set(name, search);
@@ -50,7 +48,7 @@ export function createReadingRoutes(workspace: Workspace): Hono {
       const [search, { text = "", status, limit }] = [openSearch(findGraph(workspace, c)), c.req.query()];
       const query = { text, status: status as ThreadRowStatus | undefined, limit: Number(limit) };
       const found = await search.find(query, c.req.raw.signal);
-      if (!readOnly) search.warmUp();
+      if (runs) search.warmUp();
       return c.json(found);
     })
     .get("/steps", async (c) => {
@@ -62,11 +60,12 @@ export function createReadingRoutes(workspace: Workspace): Hono {
         ...(await listSteps(graph, thread, traces, c.req.query("after"))),
         running,
         metadata: info ? readOwnMetadata(info) : {},
-        context: traces.findContext(thread),
-        notice: monitor.notices.get(thread),
+        mail: await listMail(graph, thread),
+        notice: monitor.getNotice(thread),
       };
       return c.json<object>(view);
     })
+    .get("/schedules", async (c) => c.json((await runs?.listSchedules(findGraph(workspace, c).name)) ?? []))
     .get("/history", async (c) => {
       const [{ graph, thread }, { key = "", after }] = [await findThread(workspace, c), c.req.query()];
       return c.json(await listKeyHistory(graph, thread, key, after));
@@ -75,31 +74,51 @@ export function createReadingRoutes(workspace: Workspace): Hono {
     .get("/subgraph", async (c) => c.json<object>(await (await openStep(c)).describeSubgraph(c.req.query("id") ?? "")));
 }
 
-/** The routes with which the page runs, edits and deletes threads. */
-export function createActionRoutes(workspace: Workspace): Hono {
-  const createAction = async (c: Context): Promise<ThreadAction> => {
-    const { name, graph, thread } = await findThread(workspace, c);
-    return new ThreadAction(workspace, graph, thread, { [OWNER_KEY]: DEVELOPER, [GRAPH_KEY]: name });
-  };
+/** The routes with which the page changes threads. */
+export function createActionRoutes(workspace: Workspace, runs: DevRuns): Hono {
+  const act =
+    (work: (action: ThreadAction, body: never) => Promise<void>) =>
+    async (c: Context): Promise<Response> => {
+      await work(new ThreadAction(workspace, runs, await findThread(workspace, c)), await c.req.json<never>());
+      return c.json(null);
+    };
   return new Hono()
-    .post("/run", async (c) => {
-      await (await createAction(c)).start(await c.req.json());
-      return c.json(null);
-    })
-    .post("/edit", async (c) => {
-      await (await createAction(c)).edit(await c.req.json());
-      return c.json(null);
-    })
-    .post("/delete", async (c) => {
-      const { checkpointer, thread } = await findThread(workspace, c);
-      await checkpointer.deleteThread(thread);
-      workspace.traces.deleteThread(thread);
-      return c.json(null);
-    })
-    .post("/stop", async (c) => {
-      workspace.monitor.stop((await findThread(workspace, c)).thread);
-      return c.json(null);
-    });
+    .post(
+      "/run",
+      act((action, body) => action.start(body)),
+    )
+    .post(
+      "/edit",
+      act((action, body) => action.edit(body)),
+    )
+    .post(
+      "/mail",
+      act((action, body) => action.deliver(body)),
+    )
+    .post(
+      "/end-wait",
+      act((action, body) => action.endWait(body)),
+    )
+    .post(
+      "/stop",
+      act((action) => action.stop()),
+    )
+    .post(
+      "/cancel",
+      act((action) => action.cancel()),
+    )
+    .post(
+      "/delete",
+      act((action) => action.delete()),
+    )
+    .post("/fire", async (c) => c.json(await runs.fireSchedule(findGraph(workspace, c).name, c.req.query("id") ?? "")));
+}
+
+/** Unread mail belongs to the thread, and to none of its checkpoints. */
+async function listMail(graph: HostedGraph, threadId: string): Promise<MailView[]> {
+  const snapshot = graph.inbox.size > 0 ? await graph.getState({ threadId }) : undefined;
+  const codec = graph.createCodec(threadId);
+  return snapshot?.mail.map(({ name, data }) => ({ name, data: codec.encode(data, "the mail") })) ?? [];
 }
 
 function findGraph({ graphs }: Workspace, { req }: Context): GraphTarget {
@@ -114,7 +133,7 @@ async function findThread(workspace: Workspace, c: Context): Promise<ThreadTarge
   const [target, thread] = [findGraph(workspace, c), c.req.query("thread") ?? ""];
   const info = await target.checkpointer.getThread(thread);
   const owner = info?.metadata[GRAPH_KEY];
-  if (workspace.readOnly || owner === undefined || owner === target.name) return { ...target, thread, info };
+  if (!workspace.runs || owner === undefined || owner === target.name) return { ...target, thread, info };
   const message = `Thread '${thread}' belongs to the graph '${owner}', not to '${target.name}'.`;
   throw new Refusal({ message, graph: workspace.graphs.has(String(owner)) ? String(owner) : undefined });
 }

@@ -1,6 +1,5 @@
 import { inspect } from "node:util";
-import type { Hooks, TaskInfo } from "../../../types/api/hooks.js";
-import type { RunOptions } from "../../../types/api/run-options.js";
+import type { RunInfo, TaskInfo } from "../../../types/api/hooks.js";
 import { getMessage } from "../../core/errors.js";
 import type { WatchingHooks } from "../../core/hooks.js";
 import { getAnswerSchema } from "../../core/interrupt.js";
@@ -10,8 +9,6 @@ import { noop } from "../../core/promise.js";
 import { omitUnchecked, type Schema } from "../../core/schema.js";
 import { GraphError, isInterrupt } from "../../index.js";
 import type { AnyChunk, ChunkSink } from "../../integration/index.js";
-import { LiveRun } from "../../runner/live-run.js";
-import { RunRegistry } from "../../runner/run-registry.js";
 import type { TaskRow } from "../protocol.js";
 import { Activity } from "./activity.js";
 import { formatCause } from "./format-error.js";
@@ -23,37 +20,47 @@ import type { TraceStore } from "./trace-store.js";
 const WATCHED_MODES = new Set(["messages", "interrupts"]);
 const KEPT_SCHEMAS = 1_000;
 
-class MonitoredRun extends LiveRun {
-  /** Whether it has started a task. Any other run on its thread is queued, or about to be refused. */
-  holdsThread = false;
-}
-
-/** Records what runs do, whether the inspector started them or a client of the API. */
+/** Records what runs do, whoever started them. It is a hook of each served graph. */
 export class Monitor implements WatchingHooks {
   readonly activity = new Activity();
   /** By question, the schema that its `interrupt` was given. */
   readonly answerSchemas = new Lru<Schema>(KEPT_SCHEMAS, Infinity);
   /** By thread, why its last run was refused. */
-  readonly notices = new Map<string, string>();
-  private readonly runs = new RunRegistry<MonitoredRun>();
+  private readonly notices = new Map<string, string>();
 
   constructor(
     private readonly traces: TraceStore,
+    private readonly isStored: (thread: string) => Promise<boolean>,
     private readonly onChange: () => void,
   ) {}
 
-  /** Adds to a run's options the hooks that register it, and the signal through which `stop` cancels it. */
-  track<Options extends RunOptions<string | undefined>>(options: Options): Options {
-    const run = new MonitoredRun(crypto.randomUUID(), options.threadId ?? "");
-    const hooks: Hooks = {
-      run: ({ path }, next) => (path.length > 0 ? next() : this.register(run, next)),
-      task: (_, next) => {
-        run.holdsThread = true;
-        return next();
-      },
-    };
-    const signal = options.signal ? AbortSignal.any([options.signal, run.signal]) : run.signal;
-    return { ...options, signal, hooks: [hooks, ...(options.hooks ?? [])] };
+  getNotice(thread: string): string | undefined {
+    return this.notices.get(thread);
+  }
+
+  setNotice(thread: string, notice: string): void {
+    this.notices.set(thread, notice);
+    this.onChange();
+  }
+
+  /** The hook that notes each run. */
+  async run({ path, threadId }: RunInfo, next: () => Promise<unknown>): Promise<unknown> {
+    if (path.length > 0 || threadId === undefined) return next();
+    const end = this.activity.addRun(threadId);
+    this.notices.delete(threadId);
+    try {
+      return await next();
+    } catch (error) {
+      // Some answers are checked only when their node runs again. The thread then stays paused, and stores no error.
+      if (error instanceof GraphError && error.code === "INVALID_ANSWER") this.setNotice(threadId, error.message);
+      else this.recordError(threadId, error);
+      throw error;
+    } finally {
+      end();
+      this.onChange();
+      // A run that was refused, or that a client made without a thread, leaves nothing behind.
+      if (!(await this.isStored(threadId)) && !this.activity.isRunning(threadId)) this.traces.deleteThread(threadId);
+    }
   }
 
   /** The hook that records each task. */
@@ -89,32 +96,6 @@ export class Monitor implements WatchingHooks {
       else this.recordQuestion(thread, Object(data));
     };
     return { modes: WATCHED_MODES, subgraphs: true, attach: noop, push, waitForReader: () => undefined };
-  }
-
-  /** Cancels the run that holds a thread. Those that are queued go on. */
-  stop(threadId: string): void {
-    const runs = this.runs.list(threadId);
-    (runs.find((run) => run.holdsThread) ?? runs[0])?.cancel("it was stopped in the inspector");
-  }
-
-  private async register(run: MonitoredRun, next: () => Promise<unknown>): Promise<unknown> {
-    const end = this.activity.addRun(run.threadId);
-    this.runs.add(run);
-    this.notices.delete(run.threadId);
-    try {
-      return await next();
-    } catch (error) {
-      // Some answers are checked only when their node runs again. The thread then stays paused, and stores no error.
-      if (run.holdsThread && error instanceof GraphError && error.code === "INVALID_ANSWER")
-        this.notices.set(run.threadId, error.message);
-      else if (run.holdsThread) this.recordError(run.threadId, error);
-      throw error;
-    } finally {
-      run.end();
-      this.runs.delete(run);
-      end();
-      this.onChange();
-    }
   }
 
   private recordError(thread: string, error: unknown): void {

@@ -24,20 +24,33 @@ export function listFrames(record: ThreadRecord, onlyLive = false): FoundFrame[]
   return found;
 }
 
-/** Brings the answers that have been seen, by question, up to date with a record. With `onlyNew`, it adds just those that no node has taken. */
+/** Brings the answers, the mail and the expired waits that have been seen, by question, up to date with a record. With `onlyNew`, it adds just those that no node has taken. */
 export function collectAnswers(record: ThreadRecord, answers: Map<string, AnswerView>, onlyNew = false): void {
   visitFrame(record, locateRoot(undefined), {
     work(work, site, descend) {
-      for (const { id, value, answer, stage, trial, wait } of work.asked ?? []) {
-        if (wait) continue;
+      for (const { id, value, answer, stage, trial, wait, expired } of work.asked ?? []) {
         // An answer that its node refuses is taken back.
         if (answer === undefined || trial) answers.delete(id);
         else if (!onlyNew || stage === "new" || stage === "raw")
-          answers.set(id, { id, path: [...site.frame.path, site.node], value, answer });
+          answers.set(id, { id, path: [...site.frame.path, site.node], value, answer, wait, expired });
       }
       return descend(work);
     },
   });
+}
+
+/** Whether a checkpoint has an open wait whose time had come when it was made. */
+export function hasDueWait(record: ThreadRecord): boolean {
+  const [, , time = 0] = record.mark ?? [];
+  let isDue = false;
+  visitFrame(record, locateRoot(undefined), {
+    onlyLive: true,
+    work(work, _, descend) {
+      isDue ||= !!work.asked?.some(({ answer, until = Infinity }) => answer === undefined && until <= time);
+      return descend(work);
+    },
+  });
+  return isDue;
 }
 
 /** The nodes of a frame's last step. Its input has none. */

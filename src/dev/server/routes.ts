@@ -1,11 +1,12 @@
 import { Hono, type MiddlewareHandler } from "hono";
 import { GraphError, getMessage } from "../../core/errors.js";
 import type { Json } from "../../core/json.js";
-import { createObservedHandler } from "../../server/handler.js";
+import { createObservedHandler, type Handler } from "../../server/handler.js";
 import type { HandlerOptions } from "../../server/index.js";
 import { formatError } from "./format-error.js";
-import { createActionRoutes, createReadingRoutes, DEVELOPER } from "./inspector-routes.js";
+import { createActionRoutes, createReadingRoutes } from "./inspector-routes.js";
 import { Refusal, toRefusalView } from "./refusal.js";
+import { DEVELOPER, type DevRuns } from "./runs.js";
 import type { Workspace } from "./workspace.js";
 
 const READ_ONLY = "stepgraph dev was started with --read-only, so it runs nothing, changes nothing and serves no API.";
@@ -18,35 +19,30 @@ export function createRoutes(workspace: Workspace, throttle: MiddlewareHandler):
     )
     .get("/inspector/:route{threads|steps|step|history}", throttle)
     .route("/inspector", createReadingRoutes(workspace));
-  if (workspace.readOnly) return app.all("*", (c) => c.json({ message: READ_ONLY }, 403));
-  return app.route("/inspector", createActionRoutes(workspace)).route("/", createApiRoutes(workspace));
+  const { runs } = workspace;
+  if (!runs) return app.all("*", (c) => c.json({ message: READ_ONLY }, 403));
+  const handler = createApiHandler(workspace, runs);
+  return app.route("/inspector", createActionRoutes(workspace, runs)).all("*", ({ req }) => {
+    // The handler would hide what `authorize` throws.
+    parseContextHeader(req.raw);
+    return handler(req.raw);
+  });
 }
 
-function createApiRoutes(workspace: Workspace): Hono {
-  const contexts = new WeakMap<Request, unknown>();
+/** The header's context is the seed of a client's run, as the form's is of the page's. */
+function createApiHandler({ graphs, recursionLimit, traces }: Workspace, { runner }: DevRuns): Handler {
   const options: HandlerOptions = {
-    graphs: Object.fromEntries(Array.from(workspace.graphs, ([name, { graph }]) => [name, graph as never])),
+    runner,
+    recursionLimit,
+    graphs: Object.fromEntries(Array.from(graphs, ([name, { graph }]) => [name, graph as never])),
     allow: "all",
-    recursionLimit: workspace.recursionLimit,
-    authorize: (request) => ({ owner: DEVELOPER, context: contexts.get(request) }),
+    authorize: (request) => ({ owner: DEVELOPER, user: parseContextHeader(request) }),
     onError: (error) => console.error(formatError(error)),
   };
-  const handler = createObservedHandler(options, {
-    trackRun: (runOptions) => workspace.monitor.track(runOptions),
-    onThreadDeleted: (threadId) => workspace.traces.deleteThread(threadId),
+  return createObservedHandler(options, {
+    toSeed: ({ user }) => user,
+    onThreadDeleted: (threadId) => traces.deleteThread(threadId),
   });
-  return new Hono()
-    .post("/threads/:thread/runs/:mode{stream|wait}?", async (c, next) => {
-      const thread = c.req.param("thread");
-      await next();
-      // The page then carries on a client's thread with the client's context.
-      const context = parseContextHeader(c.req.raw);
-      if (c.res.ok && context !== undefined) workspace.traces.setContext(thread, context);
-    })
-    .all("*", ({ req }) => {
-      contexts.set(req.raw, workspace.mergeContext(parseContextHeader(req.raw)));
-      return handler(req.raw);
-    });
 }
 
 function parseContextHeader({ headers }: Request): Json | undefined {

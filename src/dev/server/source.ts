@@ -21,6 +21,8 @@ interface ExportFacts {
   readonly description?: GraphDescription | undefined;
   readonly input?: FormSchema | undefined;
   readonly context?: FormSchema | undefined;
+  /** Its properties are the names of the mail. */
+  readonly inbox?: FormSchema | undefined;
   readonly answers?: GraphView["answers"] | undefined;
 }
 
@@ -71,8 +73,8 @@ function readExport(value: Value | undefined): ExportFacts {
       ? [[node, describeType(checker, answer, 0)] as const]
       : [];
   });
-  const [input, context] = [read(types.spec, "input"), read(types.spec, "contextIn")];
-  return { description: tryDescribe(readGraph(value)), input, context, answers };
+  const [input, context, inbox] = ["input", "contextIn", "inboxIn"].map((part) => read(types.spec, part));
+  return { description: tryDescribe(readGraph(value)), input, context, inbox, answers };
 }
 
 /** A graph that is built in a loop cannot be described, which must not cost the others their routes. */

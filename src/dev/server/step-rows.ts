@@ -1,9 +1,9 @@
 import { groupBy } from "../../core/collections.js";
 import { getChild, isJsonArray, type Json } from "../../core/json.js";
 import { type CheckpointSummary, type HostedGraph, isSettled, type ThreadRecord } from "../../integration/index.js";
-import { toGlimpse } from "../glimpse.js";
+import { getTypeTag, toGlimpse } from "../glimpse.js";
 import type { AnswerView, KeyHistory, NodePath, StepRow, TaskRow, ThreadView } from "../protocol.js";
-import { collectAnswers, listFrames, listLastNodes, listTaskNodes, toDistinctPaths } from "./records.js";
+import { collectAnswers, hasDueWait, listFrames, listLastNodes, listTaskNodes, toDistinctPaths } from "./records.js";
 import type { TraceStore } from "./trace-store.js";
 import { readStoredValues, toShownKey } from "./values.js";
 
@@ -13,15 +13,18 @@ export async function listSteps(
   thread: string,
   traces: TraceStore,
   after?: string,
-): Promise<Pick<ThreadView, "steps" | "after">> {
+): Promise<Pick<ThreadView, "steps" | "after" | "context">> {
   const rows: Omit<StepRow, "status">[] = [];
   // Subgraphs and answers leave no trace in the checkpoint after them, only in the records on the way to it.
   const [inner, answers] = [new Map<string, NodePath>(), new Map<string, AnswerView>()];
+  let context: Json | undefined;
   const visit = (record: ThreadRecord, summary: CheckpointSummary | undefined): void => {
     if (record.tasks?.some(({ calls, asked, routing }) => calls || asked || routing)) {
       for (const path of listInnerNodes(record)) inner.set(JSON.stringify(path), path);
       collectAnswers(record, answers, true);
     }
+    const seed = record.origin?.seed;
+    context = typeof seed === "object" && getTypeTag(seed[0]) !== "undefined" ? seed[0] : undefined;
     if (!summary) return;
     const { id, parentId: parent, step } = summary;
     const kind = traces.isFormat1Edit(thread, id) ? "edit" : summary.source;
@@ -32,7 +35,8 @@ export async function listSteps(
       nodes: Array.from(groupBy(nodes, String), ([node, tasks]) => [node, tasks.length]),
       ran: hasTasks ? [...new Set(ran)].map((node): NodePath => [node]).concat([...inner.values()]) : [],
       changed: [...new Set([...summary.changed, ...written])].map((key) => toShownKey(graph, key)),
-      answers: Array.from(answers.values(), ({ answer }) => toGlimpse(answer)),
+      answers: Array.from(answers.values(), describeAnswer),
+      endsWait: kind === "edit" && summary.changed.length === 0 && hasDueWait(record),
       ms: hasTasks ? measureBusyTime(traces.listTasks(thread, parent)) : undefined,
     });
     inner.clear();
@@ -41,7 +45,7 @@ export async function listSteps(
   const { checkpoints, isComplete } = await graph.createCheckpointReader(thread).list(after, visit);
   // In format 1, a later record may still change a checkpoint's status.
   const steps = rows.map((row, index) => ({ ...row, status: checkpoints[index]?.status ?? "pending" }));
-  return { steps: steps.reverse(), after: isComplete ? undefined : after };
+  return { context, steps: steps.reverse(), after: isComplete ? undefined : after };
 }
 
 /** What a key held after each step that changed it. */
@@ -65,6 +69,11 @@ function describeValue(value: Json | undefined): string {
   return isJsonArray(value) && value.length > 1
     ? `${value.length} items, last: ${toGlimpse(value.at(-1), 1)}`
     : toGlimpse(value, 1);
+}
+
+function describeAnswer({ answer, wait, expired }: AnswerView): string {
+  if (expired) return wait === "sleep" ? "slept" : "timed out";
+  return wait === "mail" ? `got ${toGlimpse(getChild(answer, "name"))}` : `answered ${toGlimpse(answer)}`;
 }
 
 interface RowNodes {

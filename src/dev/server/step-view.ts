@@ -57,12 +57,19 @@ export class StepReader {
       value: this.encode(one.value),
       answer: getAnswerFormSchema(graph, one, traces.findAnswerSchema(thread, one.id)),
     }));
+    const waits = snapshot.waits.map(({ id, kind, path, node, until, names }) => ({
+      ...{ id, kind, names },
+      path: [...path, node],
+      until: until?.getTime(),
+    }));
     const next = toDistinctPaths(frames.flatMap((found) => listTaskNodes(found, false)));
     const held = frames.filter(({ frame }) => frame.breakpoint).flatMap((found) => listTaskNodes(found, false));
-    const waiting = questions.length + held.length === 0 ? next : held;
+    const waiting =
+      questions.length + waits.length + held.length === 0 ? next : [...held, ...waits.map(({ path }) => path)];
     const failures = this.listFailures(snapshot, frames);
     return {
-      ...{ values, next, questions, failures },
+      ...{ values, next, questions, waits, failures },
+      atBreakpoint: snapshot.atBreakpoint,
       createdAt: snapshot.createdAt.getTime(),
       changes: before === undefined ? undefined : findChanges(before, values),
       tasks: this.listTasks(snapshot, failures),

@@ -1,7 +1,8 @@
 // Finds threads by the words in their id, their metadata and their first input. No index of the database covers
 // those, so a search walks the threads, the latest first, until it has a page. Each input is read once, and then kept.
 import { getChild, isJsonArray, isJsonObject, isSameJson, type Json, type JsonObject } from "../../core/json.js";
-import { noop } from "../../core/promise.js";
+import { Lru } from "../../core/lru.js";
+import { awaitAll, noop } from "../../core/promise.js";
 import { yieldToEventLoop } from "../../core/timers.js";
 import type { Checkpointer, ThreadInfo, ThreadMetadata } from "../../index.js";
 import type { HostedGraph } from "../../integration/index.js";
@@ -17,7 +18,8 @@ import { readStoredValues } from "./values.js";
 const MAX_SEARCHED = 50_000;
 /** How much of an input is searched. */
 const MAX_CHARACTERS = 10_000;
-const BATCH = 100;
+const KEPT_CHARACTERS = 50_000_000;
+const BATCH = 250;
 const NO_INPUT: InputSummary = { glimpse: "", words: "" };
 
 export interface ThreadQuery {
@@ -36,10 +38,19 @@ export interface ThreadSource {
   isRunning(thread: string): boolean;
 }
 
+/** A thread, with the texts that a search reads in lower case. */
+interface Entry extends InputSummary {
+  readonly info: ThreadInfo;
+  readonly id: string;
+  /** Each as `key=value`. */
+  readonly metadata: readonly string[];
+}
+
 /** Searches the threads of one graph. */
 export class ThreadSearch {
   /** The input's keys, each with the value that it has if the input leaves it out. */
   private defaults: ReadonlyMap<string, Json | undefined> | undefined;
+  private readonly entries = new Lru<Entry>(MAX_SEARCHED, KEPT_CHARACTERS);
   private warming: Promise<unknown> | undefined;
 
   constructor(
@@ -53,9 +64,9 @@ export class ThreadSearch {
     const threads: ThreadRow[] = [];
     let searched = 0;
     for await (const batch of this.listBatches(text.trim(), status, words.length > 0 ? Infinity : limit + 1)) {
-      for (const [info, input] of await this.addInputs(batch)) {
-        const row = this.toRow(info, input);
-        if ((status && row.status !== status) || !matches(words, info, input)) continue;
+      for (const entry of await this.toEntries(batch)) {
+        const row = matches(words, entry) && this.toRow(entry);
+        if (!row || (status && row.status !== status)) continue;
         if (threads.length === limit) return { threads, hasMore: true };
         threads.push(row);
       }
@@ -71,7 +82,7 @@ export class ThreadSearch {
   warmUp(): void {
     this.warming ??= (async () => {
       for await (const batch of this.listBatches("", undefined, Infinity))
-        await this.addInputs(batch).then(yieldToEventLoop);
+        await this.toEntries(batch).then(yieldToEventLoop);
     })().catch(noop);
   }
 
@@ -95,20 +106,26 @@ export class ThreadSearch {
     yield batch;
   }
 
-  private async addInputs(threads: readonly ThreadInfo[]): Promise<(readonly [ThreadInfo, InputSummary])[]> {
+  private async toEntries(threads: readonly ThreadInfo[]): Promise<readonly Entry[]> {
     const read: [string, number, InputSummary][] = [];
-    const addInput = async (info: ThreadInfo): Promise<readonly [ThreadInfo, InputSummary]> => {
+    const createEntry = async (info: ThreadInfo): Promise<Entry> => {
       const [id, created] = [info.threadId, info.createdAt.getTime()];
       const known = info.status === "empty" ? NO_INPUT : this.traces.findInput(id, created);
-      if (known) return [info, known];
       // One thread that cannot be read must not hide the others.
-      const input = await this.readInput(id).catch(noop);
-      if (input) read.push([id, created, input]);
-      return [info, input ?? NO_INPUT];
+      const input = known ?? (await this.readInput(id).catch(noop));
+      const entry = { ...(input ?? NO_INPUT), info, id: id.toLowerCase(), metadata: listMetadata(info) };
+      if (input && !known) read.push([id, created, input]);
+      if (input) this.entries.set(id, entry, entry.words.length);
+      return entry;
     };
-    const found = await Promise.all(threads.map(addInput));
+    const found = await awaitAll(threads.map((info) => this.findEntry(info) ?? createEntry(info)));
     if (read.length > 0) this.traces.setInputs(read);
     return found;
+  }
+
+  private findEntry({ threadId, status, updatedAt }: ThreadInfo): Entry | undefined {
+    const entry = this.entries.get(threadId);
+    return entry?.info.status === status && entry.info.updatedAt.getTime() === updatedAt.getTime() ? entry : undefined;
   }
 
   /** An input is not stored as such. It is the part of the first state that differs from the defaults. */
@@ -128,7 +145,7 @@ export class ThreadSearch {
     return NO_INPUT;
   }
 
-  private toRow({ threadId: id, status, updatedAt }: ThreadInfo, { glimpse }: InputSummary): ThreadRow {
+  private toRow({ info: { threadId: id, status, updatedAt }, glimpse }: Entry): ThreadRow {
     return { id, glimpse, status: this.source.isRunning(id) ? "running" : status, updatedAt: updatedAt.getTime() };
   }
 }
@@ -140,18 +157,19 @@ export function readOwnMetadata({ metadata }: ThreadInfo): JsonObject {
   return { ...Object.fromEntries(others), ...(ofClients as JsonObject) };
 }
 
-/** A word such as `user=ada` also matches a whole entry of the metadata. */
-function matches(words: readonly string[], info: ThreadInfo, input: InputSummary): boolean {
-  if (words.length === 0) return true;
-  const metadata = Object.entries(readOwnMetadata(info)).map(([key, value]) =>
+function listMetadata(info: ThreadInfo): string[] {
+  return Object.entries(readOwnMetadata(info)).map(([key, value]) =>
     `${key}=${typeof value === "string" ? value : JSON.stringify(value)}`.toLowerCase(),
   );
-  const id = info.threadId.toLowerCase();
+}
+
+/** A word such as `user=ada` matches only a whole entry of the metadata. */
+function matches(words: readonly string[], entry: Entry): boolean {
   return words.every(
     (word) =>
-      id.includes(word) ||
-      input.words.includes(word) ||
-      metadata.some((entry) => (/.=./.test(word) ? entry === word : entry.includes(word))),
+      entry.id.includes(word) ||
+      entry.words.includes(word) ||
+      entry.metadata.some((one) => (/.=./.test(word) ? one === word : one.includes(word))),
   );
 }
 

@@ -1,5 +1,4 @@
 import type { SqliteDatabase, SqliteStatement } from "../../backends/sqlite/index.js";
-import type { Json } from "../../core/json.js";
 import type { FormSchema, TaskRow } from "../protocol.js";
 
 const TABLES = {
@@ -7,7 +6,6 @@ const TABLES = {
   edits: "seq INTEGER, PRIMARY KEY (thread, seq)",
   errors: "message TEXT NOT NULL, time REAL NOT NULL, stack TEXT NOT NULL, PRIMARY KEY (thread, message, time)",
   questions: "id TEXT NOT NULL, answer TEXT NOT NULL, PRIMARY KEY (thread, id)",
-  contexts: "context TEXT NOT NULL, PRIMARY KEY (thread)",
   inputs: "created REAL NOT NULL, glimpse TEXT NOT NULL, words TEXT NOT NULL, PRIMARY KEY (thread)",
 };
 
@@ -61,20 +59,9 @@ export class TraceStore {
   }
 
   findAnswerSchema(thread: string, question: string): FormSchema | undefined {
-    return this.selectJson(
-      "SELECT answer AS json FROM stepgraph_dev_questions WHERE thread = ? AND id = ?",
-      thread,
-      question,
-    );
-  }
-
-  /** Keeps what was entered as a run's context. What the file exports is no part of it. */
-  setContext(thread: string, context: Json): void {
-    this.put("contexts", thread, JSON.stringify(context));
-  }
-
-  findContext(thread: string): Json | undefined {
-    return this.selectJson("SELECT context AS json FROM stepgraph_dev_contexts WHERE thread = ?", thread);
+    const sql = "SELECT answer FROM stepgraph_dev_questions WHERE thread = ? AND id = ?";
+    const [row] = this.select<{ answer: string }>(sql, thread, question);
+    return row && JSON.parse(row.answer);
   }
 
   /** `created` tells a thread from an earlier one with the same id. */
@@ -110,11 +97,6 @@ export class TraceStore {
 
   private select<Row>(sql: string, ...values: (string | number)[]): Row[] {
     return this.prepare(sql).all(...values) as Row[];
-  }
-
-  private selectJson<T>(sql: string, ...values: string[]): T | undefined {
-    const [row] = this.select<{ json: string }>(sql, ...values);
-    return row && JSON.parse(row.json);
   }
 
   private prepare(sql: string): SqliteStatement {

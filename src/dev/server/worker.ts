@@ -50,6 +50,7 @@ async function loadRoutes(): Promise<Hono> {
   });
   const workspace = new Workspace(config, await loadExports(project.file), notifier.notify);
   const routes = createRoutes(workspace, notifier.throttle);
+  await workspace.runs?.serve();
   sendToSupervisor({ stepgraph: "loaded", graphs: [...workspace.graphs.keys()] });
   return routes;
 }

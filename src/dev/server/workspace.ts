@@ -2,7 +2,6 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { SqliteCheckpointer, type SqliteDatabase } from "../../backends/sqlite/index.js";
 import { GraphError } from "../../core/errors.js";
-import { isPlainObject } from "../../core/freeze.js";
 import { type HostedGraph, SharedStorage } from "../../integration/index.js";
 import { openFile } from "../../integration/sqlite.js";
 import type { GraphExports } from "./exports.js";
@@ -10,6 +9,7 @@ import { GraphViews } from "./graph-views.js";
 import type { WorkerConfig } from "./ipc.js";
 import { Monitor } from "./monitor.js";
 import type { DevProject } from "./project.js";
+import { DevRuns } from "./runs.js";
 import { TraceStore } from "./trace-store.js";
 
 /** A reload ends runs without warning, and their threads should be free again by the time that it is done. */
@@ -22,36 +22,34 @@ export class Workspace {
   readonly traces: TraceStore;
   readonly monitor: Monitor;
   readonly recursionLimit: number;
-  readonly readOnly: boolean;
+  /** Absent with `--read-only`. */
+  readonly runs: DevRuns | undefined;
 
-  constructor(
-    { project, recursionLimit, readOnly }: WorkerConfig,
-    readonly exports: GraphExports,
-    onChange: () => void,
-  ) {
-    [this.recursionLimit, this.readOnly] = [recursionLimit, readOnly];
+  constructor({ project, recursionLimit, readOnly }: WorkerConfig, exports: GraphExports, onChange: () => void) {
     // Nothing of a real database is copied to this machine's disk.
     const database = readOnly ? openFile(":memory:") : openDatabase(project);
+    const threads = new SqliteCheckpointer(database);
+    const isStored = async (thread: string): Promise<boolean> => (await threads.getThread(thread)) !== undefined;
+    this.recursionLimit = recursionLimit;
     this.views = new GraphViews(project.file, exports.paths);
     this.traces = new TraceStore(database);
-    this.monitor = new Monitor(this.traces, onChange);
-    this.graphs = readOnly
-      ? pickStoredGraphs(exports.graphs)
-      : new Map(Array.from(exports.graphs, ([name, graph]) => [name, this.bind(graph, database)]));
+    this.monitor = new Monitor(this.traces, isStored, onChange);
+    this.graphs = readOnly ? pickStoredGraphs(exports.graphs) : bindGraphs(exports.graphs, database, this.monitor);
+    this.runs = readOnly ? undefined : new DevRuns(this.graphs, exports, this.monitor, recursionLimit);
   }
+}
 
-  /** A run's context: what was entered, laid over what the file exports. */
-  mergeContext(entered: unknown): unknown {
-    const { context } = this.exports;
-    if (!isPlainObject(entered) || context === undefined) return entered ?? context;
-    return isPlainObject(context) ? { ...context, ...entered } : Object.keys(entered).length > 0 ? entered : context;
-  }
-
-  /** A copy of the graph that stores its threads in the project's database, and whose tasks the monitor records. */
-  private bind(graph: HostedGraph, database: SqliteDatabase): HostedGraph {
+/** Copies of the graphs that store their threads in the project's database, and whose runs the monitor records. */
+function bindGraphs(graphs: Workspace["graphs"], database: SqliteDatabase, monitor: Monitor): Workspace["graphs"] {
+  const names = Array.from(graphs, ([key, graph]) => graph.name ?? key);
+  const bind = ([key, graph]: [string, HostedGraph]): [string, HostedGraph] => {
+    // The runner finds a graph's threads by a name that no other has.
+    const own = graph.name ?? key;
+    const name = names.indexOf(own) === names.lastIndexOf(own) ? own : `${own} (${key})`;
     const checkpointer = new SqliteCheckpointer(database, graph.checkpointerOptions);
-    return graph.with({ checkpointer, leaseMs: LEASE_MS, hooks: [this.monitor] });
-  }
+    return [key, graph.with({ name, checkpointer, leaseMs: LEASE_MS, hooks: [monitor] })];
+  };
+  return new Map(Array.from(graphs, bind));
 }
 
 function openDatabase({ root, database: path }: DevProject): SqliteDatabase {

@@ -197,6 +197,11 @@ export class ThreadClaim implements RunOpener {
     return this.stop("failed", summarizeError(error));
   }
 
+  /** Lets go, and cancels a run whose process has died. */
+  abandon(): Promise<void> {
+    return this.stop("cancelled", summarizeError(new AbortError("its process has ended")));
+  }
+
   /** Lets go of a thread that cannot be run now, so that the runners of this graph try it again later. */
   postpone(graph: string, afterMs: number): Promise<void> {
     const { held } = this.thread;

@@ -95,7 +95,7 @@ class Attempt {
     const options = { ...call.options, ...toStreamOptions(graph, details), context };
     const admit = (metadata: ThreadMetadata): Promise<void> => this.admit(metadata, input);
     const extensions = isStart ? { ...call.extensions, admit } : call.extensions;
-    const stream = graph.stream(input, service.observer?.trackRun?.(options) ?? options, extensions);
+    const stream = graph.stream(input, options, extensions);
     if (!isStart) feed.log.skipToNow();
     if (call.kind === "recovery") feed.log.publish("gap", { missed: null });
     this.stopOffering = service.getMirror(assistant).offer(feed);

@@ -55,6 +55,17 @@ export function testConversations({ open, project }: Inspector) {
     await shows("Conversation", "1 message");
   });
 
+  test("LangChain's messages are a chat too", async () => {
+    const { field, button, shows } = await open("langchain");
+    await field("Message").fill("Is it raining?");
+    await button("Send").click();
+    await shows(
+      "Conversation",
+      /4 messages.*user.*Is it raining.*weather.*failed.*Oslo.*No such city.*30 tokens in, 4 out.*could not tell/,
+    );
+    await shows("Threads", "Is it raining?");
+  });
+
   test("an answer that was stopped is marked, and carrying on replaces it", async () => {
     const [first, second] = [holdReply("Once upon"), holdReply("Long ago")];
     project.write("provider-url", (await localProvider(first.handler, second.handler)).baseURL);

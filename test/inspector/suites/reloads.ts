@@ -14,7 +14,7 @@ export function testReloads({ open, project, client }: Inspector) {
     await shows("Details", "Stopping stuck");
     await alerts("stuck has not stopped");
     await button("End the process").click();
-    await button("Continue").waitFor();
+    await shows("Steps", "Cancelled in stuck");
     expect(await page.evaluate("document.activeElement.closest('.detail') !== null")).toBe(true);
     project.write(`go-${await threadId()}`, "");
     await button("Continue").click();
@@ -62,5 +62,19 @@ export function testReloads({ open, project, client }: Inspector) {
     expect(await field("Graph").locator("option").allInnerTexts()).toEqual(["form", "renamed"]);
     expect(await field("name").inputValue()).toBe("kept");
     await focused(field("name"));
+  });
+
+  test("a schedule fires by itself, and one that is wrong says so", async () => {
+    const { threads, alerts } = await open("report");
+    const save = (input: string) =>
+      project.write(
+        "graph.ts",
+        `export { report } from "./graphs/waits.js";
+        export const devSchedules = { often: { graph: "report", cron: "* * * * * *", input: ${input} } };`,
+      );
+    save("{}");
+    await alerts("lacks 'topic'");
+    save('{ topic: "every second" }');
+    await threads.filter({ hasText: "every second" }).first().waitFor();
   });
 }
