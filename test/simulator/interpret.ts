@@ -33,7 +33,7 @@ export interface Scope extends Surroundings {
   /** A task may use only its arguments, and the amount is not one of them. */
   readonly isInTask?: true;
   /** A replay could not tell its waits from those of the branches beside it. */
-  readonly needsKeys?: boolean;
+  readonly needsKeys?: boolean | undefined;
   compile(graph: Graph, surroundings: Surroundings): any;
 }
 
@@ -62,7 +62,9 @@ export function approve(question: string): string {
 export async function runBody(body: readonly Statement[] = [], scope: Scope, input: Flow): Promise<Flow> {
   let flow = input;
   for (const [index, statement] of body.entries()) {
-    const next = STATEMENTS[statement.do](statement, enter(scope, `.${index}`), flow);
+    // A wait that follows the branches at once may be taken for one of theirs.
+    const needsKeys = scope.needsKeys || body.slice(0, index).some(({ branches }) => branches);
+    const next = STATEMENTS[statement.do](statement, enter({ ...scope, needsKeys }, `.${index}`), flow);
     flow = typeof next === "string" ? next : await next;
   }
   return flow;

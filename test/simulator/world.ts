@@ -18,8 +18,6 @@ export class Thread {
   /** The process that last took its lease. */
   holder: Process | undefined;
   nextToFail: "effect" | "router" | undefined;
-  /** Whether any of its code has been made to fail. */
-  hasFailed = false;
   /** Whether work of the present call may have been told to stop. */
   mayBeCancelled = false;
   private accident: { left: number; happen(): void } | undefined;
@@ -49,7 +47,7 @@ export class Thread {
 
   failIfDue(who: Thread["nextToFail"]): void {
     if (this.nextToFail !== who) return;
-    [this.nextToFail, this.hasFailed] = [undefined, true];
+    this.nextToFail = undefined;
     throw new Flaky("A service is down.");
   }
 }

@@ -88,13 +88,11 @@ export class Caller implements Record<CallKind, (options: Options) => Promise<vo
       return;
     }
     answer.runId = await this.carryOn(turn, command, options);
-    // Whatever else takes up the thread after the deadline does not look for a queued answer.
-    const { status, waits = [], interrupts = [] } = (await this.read()) ?? {};
-    if (status === "paused" && waits.length === 1 && interrupts.length === 1) answer.queuedAt = cluster.clock.date;
+    answer.queuedAt = cluster.clock.date;
   }
 
   /** Queues a call for a turn, and gives the id of that run. */
-  carryOn(turn: Turn, input: unknown, options: Options): Promise<string> {
+  private carryOn(turn: Turn, input: unknown, options: Options): Promise<string> {
     const { threadId } = this;
     return this.track(turn, async () => {
       const [run] = await this.send(options, (host, requestId) =>
@@ -120,7 +118,7 @@ export class Caller implements Record<CallKind, (options: Options) => Promise<vo
     ending.to = cluster.clock.date;
   }
 
-  /** Cancels the run of a turn, and the runs of the answers that may have taken over from it. */
+  /** Cancels the run that began a turn, also if a queued answer has taken over from it. */
   async cancel(options: Options): Promise<void> {
     const { cluster, model } = this;
     const started = model.turns.all.filter(({ name, acceptedAt }) => acceptedAt && !this.isInvoked(name));
@@ -129,7 +127,7 @@ export class Caller implements Record<CallKind, (options: Options) => Promise<vo
     turn.mayBeCancelled = cluster.getThread(this.threadId).mayBeCancelled = true;
     turn.mayBeRevived ||= turn.calls > 0;
     this.trace(`${turn.name} is to be cancelled`);
-    for (const runId of turn.runIds.toReversed()) await this.send(options, (host) => host.runner.cancel(runId));
+    await this.send(options, (host) => host.runner.cancel(turn.runIds[0]));
     this.trace(`${turn.name} has been cancelled`);
     turn.cancelledAt ??= cluster.clock.date;
   }
@@ -140,8 +138,6 @@ export class Caller implements Record<CallKind, (options: Options) => Promise<vo
   }
 
   async poison(): Promise<void> {
-    // Crashes are counted in storage, which a run with another durability may never reach.
-    if (this.cluster.scenario.durability) return;
     this.trace("is poisoned");
     this.model.poison ??= { kills: 0 };
   }

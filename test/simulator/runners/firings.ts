@@ -22,7 +22,7 @@ function getPeriod({ rare }: Schedule): number {
 interface Firing {
   readonly runId: string;
   readonly threadId: string;
-  readonly by: Tenure | undefined;
+  readonly isLate: boolean;
 }
 
 export class Firings {
@@ -54,10 +54,10 @@ export class Firings {
     if (this.runs.has(time)) report("has fired twice");
     if (time % this.period !== 0 || time > cluster.clock.date) report("has fired, and is no time that has come");
     if (time < this.findLatest(tenure?.acquiredAt ?? Infinity)) report("has fired, and a later time was missed");
-    // The next runner cannot know of a firing whose own runner was lost before it could note it.
-    if (!tenure?.isLost && this.isUnderWay(({ by }) => !!by?.isKept))
-      report("has fired while another firing was under way");
-    this.runs.set(time, { runId: id, threadId, by: tenure });
+    // A post needs no lease, so a runner that was frozen past its own may still fire the time that it had chosen.
+    const isLate = !!tenure?.isOusted;
+    if (!isLate && this.isUnderWay((firing) => !firing.isLate)) report("has fired while another firing was under way");
+    this.runs.set(time, { runId: id, threadId, isLate });
   }
 
   noteCommit(threadId: string, tenure: Tenure, nextAt = Infinity): void {

@@ -92,16 +92,12 @@ async function help(cluster: Cluster, caller: Caller): Promise<boolean> {
   const isLive = states.some((run) => run?.state === "queued" || run?.state === "running");
   const isCalled = states.some((run) => run?.state === "queued" && run.name === "~call");
   const [question] = listQuestions(snapshot);
-  const turn = turns.find(String(question?.value).split(" ")[1] ?? "");
-  // A failed run's question holds up the runs behind it.
-  const isBlocked = snapshot?.status === "failed" && turn !== undefined;
-  if (isBlocked && !isCalled) await caller.carryOn(turn, null, {});
   if (snapshot?.status === "paused" && !isCalled && !isDue(snapshot)) {
     const [name] = snapshot.waits[0]?.names ?? [];
     if (name) await caller.deliver({}, name);
     else if (question) await caller.answer({}, question);
   }
-  return isLive || isBlocked || snapshot?.status === "paused" || snapshot?.status === "pending";
+  return isLive || snapshot?.status === "paused" || snapshot?.status === "pending";
 }
 
 /** Whether the clock or its unread mail will wake a paused thread. */

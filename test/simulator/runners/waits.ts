@@ -33,7 +33,7 @@ export interface Answer {
   readonly address: string;
   readonly text: string;
   readonly sentAt: number;
-  /** When `start` returned, if it was queued then and its thread waited for nothing else. */
+  /** When `start` returned, if it was queued. */
   queuedAt?: number;
   runId?: string;
   verdict?: "accepted" | "refused" | undefined;
@@ -155,9 +155,9 @@ export class Waits {
     }
   }
 
-  /** The times at which a wait may rightly end by itself. Code that throws beside its open waits may lose the new ones. */
+  /** The times at which a wait may rightly end by itself. */
   private listEnds({ calls, ms = Infinity }: Site): number[] {
-    const kept = this.world.getThread(this.threadId).hasFailed ? -1 : calls.findIndex(({ by }) => by.isKept);
+    const kept = calls.findIndex(({ by }) => by.isKept);
     return calls.slice(0, kept < 0 ? undefined : kept + 1).map(({ date }) => date + ms);
   }
 
