@@ -1,4 +1,5 @@
 import type { ModelMessage, ToolCallPart } from "ai";
+import { NO_RESULT } from "../tools/questions.js";
 import { createToolMessage, getToolCalls, hasResult } from "./calls.js";
 import type { Message, NewMessage } from "./messages.js";
 
@@ -44,7 +45,7 @@ function takeToolResult(all: Message[], from: number, call: ToolCallPart): Messa
 
 function createMissingResult(call: ToolCallPart, id: string): Message {
   return {
-    ...createToolMessage(call, { type: "error-text", value: "This call was interrupted, and has no result." }),
+    ...createToolMessage(call, { type: "error-text", value: NO_RESULT }),
     id,
   };
 }

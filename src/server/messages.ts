@@ -1,5 +1,6 @@
 import { type Fields, isPlainObject } from "../core/freeze.js";
 import type { KeyInfo } from "../integration/index.js";
+import { NO_RESULT } from "../tools/questions.js";
 import { encodeBytes, isLangChainMessage, toJson, toLangChainFields } from "./json.js";
 import type { Permissions } from "./options.js";
 
@@ -116,7 +117,13 @@ export function toToolMessage(
 }
 
 function hideToolError(message: Fields, allow: Permissions): Fields {
-  if (allow.errors || message.type !== "tool" || message.status !== "error" || Object(message.metadata).denied)
+  if (
+    allow.errors ||
+    message.content === NO_RESULT ||
+    message.type !== "tool" ||
+    message.status !== "error" ||
+    Object(message.metadata).denied
+  )
     return message;
   const { type, id, name, tool_call_id, status } = message;
   return { type, id, name, tool_call_id, content: HIDDEN_ERROR, status };

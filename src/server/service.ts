@@ -118,7 +118,7 @@ export class GraphService {
   drain(): Promise<void> {
     const drain = async (): Promise<void> => {
       await this.runner?.shutdown();
-      await Promise.all([...this.feeds.listLocal()].map(({ result }) => result));
+      await this.feeds.waitForUnstored();
       this.isDrained = true;
       for (const listener of this.drainListeners) listener();
     };

@@ -23,6 +23,9 @@ export interface ApprovalDecision {
   readonly reason?: string | undefined;
 }
 
+/** The result of a call that was left open, as by new input in place of its approval. */
+export const NO_RESULT = "This call was interrupted, and has no result.";
+
 const approvalSchema: Schema<Approval> = {
   "~standard": {
     version: 1,

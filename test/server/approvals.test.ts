@@ -69,7 +69,8 @@ describe("a tool's approval", () => {
     const { run, questions, prompts, refunds } = await asked();
     const toResult = (content: string) => ({ type: "tool", tool_call_id: questions[0].value.toolCallId, content });
     await refused(run({ input: { messages: [toResult("It was refunded"), "Hi"] } }), 403, "messages");
-    await run({ input: { messages: [toResult("Successfully handled tool call."), "Hi"] } });
+    const { messages } = await run({ input: { messages: [toResult("Successfully handled tool call."), "Hi"] } });
+    expect(messages[2].content).toMatch("has no result");
     expect([prompts.at(-1), refunds]).toEqual([expect.not.stringContaining("Successfully"), []]);
   });
 });

@@ -1,9 +1,10 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { END, MemoryCheckpointer, START } from "stepgraph";
+import { Checkpointer, END, MemoryCheckpointer, START } from "stepgraph";
 import { SqliteCheckpointer } from "stepgraph/sqlite";
 import { describe, expect, it, onTestFinished } from "vitest";
+import { onEachBackend } from "../exactness/backends.js";
 import { chain, collect, logs, loose, saved, single } from "../helpers.js";
 import { payments, refused, served } from "./support.js";
 
@@ -160,5 +161,26 @@ describe("threads", () => {
     await refused(bob.threads.create({ threadId: "t" }), 409);
     await ann.threads.delete("t");
     expect([...(await collect(first.listThreads())), ...(await collect(second.listThreads()))]).toEqual([]);
+  });
+});
+
+onEachBackend((open) => {
+  it("does not tag a thread that took the place of the one that it checked", async () => {
+    const checkpointer = open();
+    const log = checkpointer["~threads"].log;
+    const tag: typeof log.tag = async (...args) => {
+      await checkpointer.deleteThread("t");
+      await checkpointer.createThread("t", { metadata: { "server:owner": "bob" } });
+      return log.tag(...args);
+    };
+    const { handler, ann } = await served({
+      graph: single(logs).compile({ checkpointer: new Checkpointer({ ...log, tag }) }),
+    });
+    await ann.threads.create({ threadId: "t" });
+    await refused(ann.threads.update("t", { metadata: { title: "hers" } }), 404);
+    expect((await checkpointer.getThread("t"))?.metadata).toEqual({ "server:owner": "bob" });
+    await log.tag("t", { title: "his" }, { "server:owner": "bob" });
+    expect((await checkpointer.getThread("t"))?.metadata.title).toBe("his");
+    await handler.drain();
   });
 });

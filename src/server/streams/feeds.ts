@@ -12,6 +12,8 @@ import type { RecordedMode } from "./modes.js";
 /** How many feeds that nobody follows are kept, and how many characters of them. */
 const MAX_IDLE_FEEDS = 10_000;
 const MAX_IDLE_CHARACTERS = 32 * 2 ** 20;
+/** Ends the key of a run that has no thread. */
+const UNSTORED = " unstored";
 
 /** Fills a feed until its run stops, or until the signal aborts. It never rejects. */
 export type Follower = (feed: Feed, signal: AbortSignal) => Promise<void>;
@@ -25,9 +27,9 @@ export class Feeds {
 
   constructor(private readonly follow: Follower) {}
 
-  /** The feeds of the runs that this process is running. */
-  listLocal(): Iterable<Feed> {
-    return this.localRuns.values();
+  /** Resolves once the runs that have no thread have ended. No other server could take them. */
+  async waitForUnstored(): Promise<void> {
+    await Promise.all([...this.localRuns.values()].map((feed) => isUnstored(feed) && feed.result));
   }
 
   isRunningHere(runId: string): boolean {
@@ -36,12 +38,12 @@ export class Feeds {
 
   /** The feed of a run that has no thread. Nothing else is left of such a run. */
   findUnstored(runId: string): Feed | undefined {
-    return this.find(`${runId} unstored`);
+    return this.find(runId + UNSTORED);
   }
 
   /** Makes that feed. */
   openUnstored(run: ServedRun): Feed {
-    return this.add(new Feed(`${run.runId} unstored`, run, run.assistant.view, run.details?.modes ?? []));
+    return this.add(new Feed(run.runId + UNSTORED, run, run.assistant.view, run.details?.modes ?? []));
   }
 
   /** The feed of a stored run. With other `modes` than it records, or another view, it has only the run's start and end. */
@@ -99,12 +101,12 @@ export class Feeds {
     if (this.find(feed.key) !== feed) return;
     this.delete(feed);
     if (feed.isLocal || feed.clients > 0) this.active.set(feed.key, feed);
-    else if (feed.log.isResumable || this.isUnstored(feed)) this.idle.set(feed.key, feed, feed.size);
+    else if (feed.log.isResumable || isUnstored(feed)) this.idle.set(feed.key, feed, feed.size);
   }
+}
 
-  private isUnstored({ key }: Feed): boolean {
-    return key.endsWith(" unstored");
-  }
+function isUnstored({ key }: Feed): boolean {
+  return key.endsWith(UNSTORED);
 }
 
 /** The modes that a run records. One that the application started has its last values to show. */
