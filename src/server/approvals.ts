@@ -36,7 +36,11 @@ export function addActionRequests(questions: readonly Interrupt[]): Interrupt[] 
   return questions.map((question) => {
     if (!isApproval(question)) return question;
     const calls = listShown(question, approvals).map(({ value }) => value);
-    const action_requests = calls.map(({ toolName, input }) => ({ name: toolName, args: input, arguments: input }));
+    const action_requests = calls.map(({ toolName, input }) => ({
+      name: toolName,
+      args: input,
+      arguments: toTextArguments(input),
+    }));
     const review_configs = calls.map(({ toolName }) => ({
       action_name: toolName,
       allowed_decisions: ["approve", "reject"],
@@ -62,6 +66,14 @@ export function toGraphAnswers(resume: unknown, open: readonly Interrupt[]): unk
 /** The approvals whose requests a question lists. */
 function listShown(question: Approval, approvals: readonly Approval[]): readonly Approval[] {
   return question === approvals[0] ? approvals : [question];
+}
+
+/** The arguments for agent-inbox, which draws nothing for a number. */
+function toTextArguments(input: unknown): unknown {
+  if (!isPlainObject(input)) return input;
+  return Object.fromEntries(
+    Object.entries(input).map(([name, value]) => [name, typeof value === "number" ? String(value) : value]),
+  );
 }
 
 function findAnswersById(resume: unknown): Fields | undefined {

@@ -21,7 +21,7 @@ describe("a tool's approval", () => {
     expect(questions[0].value).toMatchObject({
       type: "approval",
       toolName: "refund",
-      action_requests: [{ name: "refund", args: { order: 7 }, arguments: { order: 7 } }],
+      action_requests: [{ name: "refund", args: { order: 7 }, arguments: { order: "7" } }],
       review_configs: [{ action_name: "refund", allowed_decisions: ["approve", "reject"] }],
     });
     const edit = { type: "edit", edited_action: { name: "refund", args: { order: 9 } } };
@@ -57,7 +57,7 @@ describe("a tool's approval", () => {
     for (const order of [7, 8]) {
       const [thread] = await ann.threads.search({ status: "interrupted", metadata: { graph_id: "agent" } });
       const [[{ value }]]: any = Object.values(thread.interrupts);
-      expect(value.action_requests[0].arguments).toEqual({ order });
+      expect(value.action_requests[0].arguments).toEqual({ order: String(order) });
       const command = { resume: [{ type: "accept", args: null }] };
       const events = await collect<any>(ann.runs.stream(id, "agent", { command, streamMode: "events" }));
       expect(events[1].data).toMatchObject({ event: "on_chain_start", metadata: { langgraph_node: "tools" } });

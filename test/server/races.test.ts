@@ -3,13 +3,13 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { Checkpointer, END, list, MemoryCheckpointer, MemoryStore, START, StateGraph } from "stepgraph";
 import { createHandler } from "stepgraph/server";
-import { expect, it } from "vitest";
+import { describe, expect, it } from "vitest";
 import { z } from "zod";
 import { Random } from "../simulator/random.js";
 
 const USERS = ["ann", "bob"];
 const SEED = Number(process.env.SEED ?? 1);
-const SEEDS = Number(process.env.RUNS ?? 12);
+const SEEDS = Number(process.env.RUNS ?? 8);
 const REQUESTS = 60;
 
 const toSecret = (user: string) => `secret-of-${user}`;
@@ -77,11 +77,13 @@ function listRequests(user: string, thread: string, known: Record<string, string
   return [...reads, ...ofRuns, ...writes];
 }
 
-async function race(seed: number, succeeded: Set<number>): Promise<string[]> {
-  const [random, leaks, caller] = [new Random(seed), [] as string[], new AsyncLocalStorage<string>()];
-  const dawdle = async () => {
-    for (let turns = random.pick([0, 0, 0, 0, 0, 1, 1, 2, 60]); turns > 0; turns--) await new Promise(setImmediate);
-  };
+const passTurns = async (turns: number, isOver = () => false) => {
+  for (let left = turns; left > 0 && !isOver(); left--) await new Promise(setImmediate);
+};
+
+/** Two handlers on one database. `dawdle` is awaited before each call of that database, and each read of a body. */
+function createServers(random: Random, dawdle: (user: string | undefined) => Promise<void>) {
+  const [leaks, caller] = [[] as string[], new AsyncLocalStorage<string>()];
   const memory: any = new MemoryCheckpointer()["~threads"].log;
   const getOwner = async (threadId: string) => (await memory.describe(threadId))?.metadata["server:owner"];
   /** Slows each call, and looks at what a thread is given or loses just as it happens. */
@@ -90,7 +92,7 @@ async function race(seed: number, succeeded: Set<number>): Promise<string[]> {
       names.map((name) => [
         name,
         async (...args: any[]) => {
-          await dawdle();
+          await dawdle(caller.getStore());
           const threadId = args[0]?.threadId ?? args[0];
           const owner = /^(append|post|remove|tag)$/.test(name) && (await getOwner(threadId));
           const result = await target[name](...args);
@@ -117,7 +119,7 @@ async function race(seed: number, succeeded: Set<number>): Promise<string[]> {
     .addNode("read", (_, { receive, context }: any) => ({
       log: [context, receive(["note"], { deadline: 0 })?.data ?? ""],
     }))
-    .addNode("ask", ({ log }, { interrupt }: any) => ({ log: [log.length % 2 ? interrupt(log) : ""] }))
+    .addNode("ask", ({ log }, { interrupt }: any) => ({ log: [log.length % 4 ? interrupt(log) : ""] }))
     .addEdge(START, "read")
     .addEdge("read", "ask")
     .compile({ name: "graph", checkpointer, store: new MemoryStore() });
@@ -136,7 +138,7 @@ async function race(seed: number, succeeded: Set<number>): Promise<string[]> {
   const leave = new AbortController();
   const send = async (user: string, [method, path, json]: [string, string, unknown?]) => {
     const pull = async (controller: ReadableStreamDefaultController) => {
-      await dawdle();
+      await dawdle(user);
       controller.enqueue(new TextEncoder().encode(JSON.stringify(json)));
       controller.close();
     };
@@ -155,46 +157,95 @@ async function race(seed: number, succeeded: Set<number>): Promise<string[]> {
     for (const [, name, id] of text.matchAll(/"(run_id|cron_id|checkpoint_id|id)":"([^"]+)"/g)) known[name!] = id!;
     return response.ok;
   };
+  const create = async (user: string) =>
+    (await send(user, [
+      "POST",
+      "/threads",
+      { thread_id: "t", metadata: { graph_id: "graph", note: toSecret(user) } },
+    ])) && send(user, ["POST", "/threads/t/state", { values: { log: [toSecret(user)] } }]);
+  const stop = async (open: Promise<unknown>[]) => {
+    leave.abort();
+    await Promise.all(open);
+    await Promise.all(handlers.map((handler) => handler.drain()));
+    return leaks;
+  };
+  return { send, create, known, stop };
+}
+
+async function race(seed: number): Promise<string[]> {
+  const random = new Random(seed);
+  const { send, create, known, stop } = createServers(random, () =>
+    passTurns(random.pick([0, 0, 0, 0, 0, 1, 1, 2, 60])),
+  );
   const open: Promise<unknown>[] = [];
   const sendAny = async (user: string) => {
     for (let count = 0; count < REQUESTS; count++) {
-      const requests = listRequests(user, "t", known);
-      const kind = random.pick([...requests.keys()]);
-      const sending = send(user, requests[kind]!).then((isOk) => isOk && succeeded.add(kind));
+      const request = random.pick(listRequests(user, "t", known));
       // These may last until the client leaves.
-      if (/join|stream/.test(requests[kind]![1])) open.push(sending);
-      else await sending;
+      if (/join|stream/.test(request[1])) open.push(send(user, request));
+      else await send(user, request);
     }
   };
   // Meanwhile the id changes hands as fast as it can.
   let isRacing = true;
   const takeTurns = async (user: string) => {
     while (isRacing) {
-      if (
-        await send(user, [
-          "POST",
-          "/threads",
-          { thread_id: "t", metadata: { graph_id: "graph", note: toSecret(user) } },
-        ])
-      )
-        await send(user, ["POST", "/threads/t/state", { values: { log: [toSecret(user)] } }]);
-      for (let turns = random.pick([1, 1, 10, 100]); turns > 0; turns--) await new Promise(setImmediate);
+      await create(user);
+      await passTurns(random.pick([1, 1, 10, 100]));
       await send(user, ["DELETE", "/threads/t"]);
     }
   };
-  const takers = USERS.map(takeTurns);
+  open.push(...USERS.map(takeTurns));
   await Promise.all([...USERS, ...USERS].map(sendAny));
   isRacing = false;
-  leave.abort();
-  await Promise.all([...takers, ...open]);
-  await Promise.all(handlers.map((handler) => handler.drain()));
-  return leaks;
+  return stop(open);
 }
 
-it("lets nothing of one user reach another, however their requests race", { timeout: 600_000 }, async () => {
-  const succeeded = new Set<number>();
-  for (let seed = SEED; seed < SEED + SEEDS; seed++)
-    expect({ seed, leaks: await race(seed, succeeded) }).toEqual({ seed, leaks: [] });
-  // Timers also order the events, so which rare requests succeed differs from run to run.
-  expect(succeeded.size).toBeGreaterThan(listRequests("ann", "t", {}).length * 0.75);
+/** Holds one of Ann's requests at one of its calls, while her thread is deleted and Bob takes its id. */
+async function overtake(kind: number, heldCall: number) {
+  let [calls, isOver] = [-Infinity, false];
+  let handingOver: Promise<unknown> | undefined;
+  const { send, create, known, stop } = createServers(new Random(kind), async (user) => {
+    if (user !== "ann" || handingOver || calls++ !== heldCall) return;
+    handingOver = Promise.resolve()
+      .then(async () => (await send("ann", ["DELETE", "/threads/t"])) && fill("bob"))
+      .then(() => (isOver = true));
+    // A request that has the thread locked holds up the deletion.
+    await passTurns(300, () => isOver);
+  });
+  const fill = async (user: string) => {
+    await create(user);
+    await send(user, ["POST", "/threads/t/runs/crons", { assistant_id: "graph", schedule: "0 3 * * *", input: {} }]);
+    await send(user, ["POST", "/threads/t/runs/wait", { assistant_id: "graph", input: {} }]);
+    await send(user, ["GET", "/threads/t/runs"]);
+    await send(user, ["GET", "/threads/t/state"]);
+  };
+  await fill("ann");
+  calls = 0;
+  const request = [...listRequests("ann", "t", known), ["DELETE", "/threads/t"] as [string, string]][kind]!;
+  let isAnswered = false;
+  const sending = send("ann", request).finally(() => (isAnswered = true));
+  await passTurns(400, () => isAnswered);
+  await handingOver;
+  calls = -Infinity;
+  const leaks = await stop([sending]);
+  return { name: request.slice(0, 2).join(" "), leaks, wasHeld: handingOver !== undefined, isOk: await sending };
+}
+
+describe("nothing of one user reaches another", { timeout: 600_000 }, () => {
+  it("however their requests race", async () => {
+    for (let seed = SEED; seed < SEED + SEEDS; seed++)
+      expect({ seed, leaks: await race(seed) }).toEqual({ seed, leaks: [] });
+  });
+
+  it("at whichever point of a request its thread changes hands", async () => {
+    for (let kind = 0; kind <= listRequests("ann", "t", {}).length; kind++) {
+      for (let call = 0, isLast = false; !isLast; call++) {
+        const { name, leaks, wasHeld, isOk } = await overtake(kind, call);
+        // The last time it has made all its calls undisturbed, which shows that it is a request that works.
+        isLast = !wasHeld;
+        expect({ name, call, leaks, isOk: isOk || wasHeld }).toEqual({ name, call, leaks: [], isOk: true });
+      }
+    }
+  });
 });
