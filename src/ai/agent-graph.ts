@@ -1,5 +1,5 @@
 // Puts an agent's graph together from its options. Its names and keys are only known at run time, so nothing here is typed by them.
-import type { LanguageModel, ToolSet } from "ai";
+import type { LanguageModel, ToolCallPart, ToolSet } from "ai";
 import type { Fields } from "../core/freeze.js";
 import {
   Command,
@@ -11,6 +11,7 @@ import {
   type Runtime,
   START,
   StateGraph,
+  TimeoutError,
 } from "../index.js";
 import { addTraceNote, type TraceNote } from "../tools/trace-notes.js";
 import type { AgentOptions, NoKeys } from "./agent-types.js";
@@ -20,7 +21,7 @@ import { createModelNode } from "./model-node.js";
 import { checkCount, checkOptions, refuseOption, TOOL_SETTINGS } from "./options.js";
 import { modelRetry } from "./retry.js";
 import { hasLoopCallbacks, stepLogHooks } from "./step-log.js";
-import { type AnyStep, createStepNode, type StepRoutes } from "./steps.js";
+import { type AnyStep, createStepNode, type StepPlace } from "./steps.js";
 import { createSummarizer } from "./summarize.js";
 import { hasToolCallbacks } from "./tool-callbacks.js";
 import { createConcurrencyHooks } from "./tool-concurrency.js";
@@ -80,7 +81,7 @@ export function buildAgent(options: Options): unknown {
   const call = pick(options, (name) => !GRAPH_OPTIONS.includes(name) && !TOOL_SETTINGS.includes(name));
   const isLogged = hasLoopCallbacks(call) || hasToolCallbacks(setup);
   const callModel = createModelNode(call as never, setup, isLogged);
-  const { ask, answer, timeout, toolRetry, toolTimeout } = options;
+  const { ask, answer, output, timeout, toolRetry, toolTimeout } = options;
   const retry = { ...modelRetry, ...options.retry };
   const { start, before, after } = listSteps(options, retry);
   const [entry = "model", ownEntry = "model"] = [before[0]?.name, before.find(({ isOwn }) => isOwn)?.name];
@@ -88,11 +89,11 @@ export function buildAgent(options: Options): unknown {
   const graph = createBuilder(options);
   const addNode = (name: string, node: (input: never, runtime: Runtime) => unknown, nodeOptions: Fields): void =>
     void graph.addNode(name, markAsAgent(node, options.model), nodeOptions);
-  const addSteps = (steps: readonly NamedStep[], routes: StepRoutes): void => {
+  const addSteps = (steps: readonly NamedStep[], place: StepPlace): void => {
     for (const [index, { name, step, retry }] of steps.entries()) {
-      const next = steps[index + 1]?.name ?? routes.next;
-      const ends = [...new Set([next, ...Object.values(routes.targets)])];
-      addNode(name, createStepNode(step, { ...routes, next }), { ask, answer, retry, ends });
+      const next = steps[index + 1]?.name ?? place.next;
+      const ends = [...new Set([next, ...Object.values(place.targets)])];
+      addNode(name, createStepNode(step, { ...place, next }), { ask, answer, retry, ends });
     }
   };
   addNode("model", callModel, { retry, timeout, ends: [] });
@@ -105,13 +106,13 @@ export function buildAgent(options: Options): unknown {
     ...policies,
   });
   addSteps(start, { next: entry, targets: {} });
-  // A run that ends before the model must not show the output of an earlier turn.
-  addSteps(before, {
-    next: "model",
-    targets: { [END]: END, model: ownEntry },
-    atEnd: options.output && { output: undefined },
+  addSteps(before, { next: "model", targets: { [END]: END, model: ownEntry }, output });
+  addSteps(after, {
+    isAfterModel: true,
+    next: "dispatch",
+    targets: { [END]: END, model: entry, tools: "dispatch" },
+    output,
   });
-  addSteps(after, { next: "dispatch", targets: { [END]: END, model: entry, tools: "dispatch" } });
   if (after[0]) graph.addNode("dispatch", () => {}, { ends: [] }).addEdge("model", after[0].name);
 
   const hooks: Hooks[] = [
@@ -180,7 +181,7 @@ function nameSteps(option: string, steps: unknown = {}): NamedStep[] {
 
 /** The `onError` of the tool node. It tells the model of an error that retries have not mended, or of a timeout. */
 function createToolRescue(
-  { onToolError = toErrorText }: Options,
+  { onToolError = describeToolError }: Options,
   tools: ToolSet,
   goto: string,
 ): (error: unknown, request: ToolRequest, runtime: Runtime) => Promise<unknown> {
@@ -191,6 +192,13 @@ function createToolRescue(
     const message = await failToolCall(tools, call, error, await onToolError(error, call), runtime);
     return new Command({ goto, update: { messages: [message] } });
   };
+}
+
+/** The error of a timeout names the node, and speaks to the developer. */
+function describeToolError(error: unknown, { toolName }: ToolCallPart): string {
+  return error instanceof TimeoutError
+    ? `The tool '${toolName}' timed out. It may have had its effect.`
+    : toErrorText(error);
 }
 
 /** Leaves a tool's error to the node's policies. */

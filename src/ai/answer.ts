@@ -1,9 +1,9 @@
 // Turns the AI SDK's record of a model call into the messages that are stored.
 import type { ToolCallPart, ToolSet } from "ai";
 import type { Runtime } from "../index.js";
-import { findTool, getAnswerParts, getToolCalls } from "./calls.js";
+import { type AnswerPart, findTool, getAnswerParts, getToolCalls } from "./calls.js";
 import { markValid, type NewMessage } from "./messages.js";
-import { mayRunCalls, type Step } from "./model-call.js";
+import { findRefusal, type Step } from "./model-call.js";
 import { ToolReply } from "./reply.js";
 import type { InputRecorder } from "./tool-input.js";
 import { toUsage } from "./usage.js";
@@ -16,10 +16,17 @@ export function toAnswer(
   id: string,
 ): NewMessage {
   let index = 0;
-  const content = getAnswerParts(response.messages.find(({ role }) => role === "assistant")).map((part) => {
-    const call = part.type === "tool-call" ? toolCalls[index++] : undefined;
-    return part.type === "tool-call" && call && !call.invalid ? inputs.toStoredCall(part, call.input) : part;
-  });
+  const ids = new Set<string>();
+  const content = getAnswerParts(response.messages.find(({ role }) => role === "assistant")).flatMap(
+    (part): AnswerPart[] => {
+      if (part.type !== "tool-call") return [part];
+      const call = toolCalls[index++];
+      // Calls that share an id get one result.
+      if (!part.providerExecuted && ids.has(part.toolCallId)) return [];
+      ids.add(part.toolCallId);
+      return [call && !call.invalid ? inputs.toStoredCall(part, call.input) : part];
+    },
+  );
   return markValid({ role: "assistant", content, id, finishReason, usage: toUsage(usage) });
 }
 
@@ -43,10 +50,8 @@ export async function settleCalls(
 
 function settleCall(step: Step, call: ToolCallPart, tools: ToolSet, runtime: Runtime): Promise<NewMessage> | undefined {
   const createReply = (): ToolReply => new ToolReply(call, findTool(tools, call), runtime);
-  if (!mayRunCalls(step)) {
-    const error = new Error(`Not run, since the answer was cut short (${step.finishReason}).`);
-    return createReply().reject(error.message, error);
-  }
+  const refusal = findRefusal(step, call.toolCallId);
+  if (refusal) return createReply().reject(refusal, new Error(refusal));
   for (const part of step.content) {
     if (!("toolCallId" in part) || part.toolCallId !== call.toolCallId) continue;
     if (part.type === "tool-call" && part.invalid) return createReply().reject(toErrorText(part.error), part.error);

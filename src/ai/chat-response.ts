@@ -65,7 +65,13 @@ export function toChatResponse<Item extends Chunk<string, unknown>>(
 
 function toUiChunks({ type, data }: Chunk<string, unknown>, steps: ChatEventMapper): UIMessageChunk[] {
   if (type === "messages") return steps.map(data as AgentEvent);
-  if (type === "paused") return (data as PausedChunk["data"]).interrupts.map(toQuestionChunk);
+  if (type === "paused") {
+    const { interrupts, waits = [] } = data as PausedChunk["data"];
+    return [
+      ...interrupts.map(toQuestionChunk),
+      ...waits.map((wait) => ({ type: "data-wait" as const, id: wait.id, data: wait })),
+    ];
+  }
   return type === "custom" ? [{ type: "data-custom", data }] : [];
 }
 

@@ -55,13 +55,17 @@ export async function streamAnswer(
   }
   const step = checkStep(getStep(), true);
   for (const event of held)
-    await emit(isClientCall(event, tools) && !mayRunCalls(step) ? { ...event, invalid: true } : event);
+    await emit(isClientCall(event, tools) && findRefusal(step, event.toolCallId) ? { ...event, invalid: true } : event);
   return step;
 }
 
-/** Whether an answer ended so that its calls may run. */
-export function mayRunCalls({ finishReason }: Pick<Step, "finishReason">): boolean {
-  return finishReason !== "length" && finishReason !== "content-filter" && finishReason !== "other";
+/** Why a call must not run, whatever its input is, if there is such a reason. */
+export function findRefusal({ finishReason, toolCalls }: Step, toolCallId: string): string | undefined {
+  if (finishReason === "length" || finishReason === "content-filter" || finishReason === "other")
+    return `Not run, since the answer was cut short (${finishReason}).`;
+  // Neither the AI SDK, a client nor the model could tell such calls and their results apart.
+  const isShared = toolCalls.filter((call) => call.toolCallId === toolCallId && !call.providerExecuted).length > 1;
+  return isShared ? "Not run, since several calls had this id. Make them one at a time." : undefined;
 }
 
 /** The result's own `steps` would read the stream a second time, so the step is taken from the callback. */

@@ -3,46 +3,63 @@
 //     START -> before... -> model -> after... -> dispatch -> tools -> before...
 //
 // A Command adds to a node's edges, and a step must be able to leave the chain. So the links are Commands too.
-import type { LanguageModelUsage } from "ai";
+import type { LanguageModelUsage, Output } from "ai";
 import { type Fields, isPlainObject } from "../core/freeze.js";
 import type { MaybePromise } from "../core/promise.js";
 import { Command, END, GraphError, type Runtime } from "../index.js";
 import { peekTaskId } from "../integration/index.js";
 import { type Message, textOf } from "./messages.js";
 import type { MessagesState } from "./model-node.js";
+import { previewChange, refuseBuriedCalls, reparseOutput } from "./step-writes.js";
 
 /** A step as it is run. */
 export type AnyStep = (state: MessagesState & Fields, runtime: Runtime) => MaybePromise<unknown>;
 
-/** Where a step leads. */
-export interface StepRoutes {
+/** A step's place in the chain. */
+export interface StepPlace {
+  readonly isAfterModel?: boolean;
   /** The node that follows it. */
   readonly next: string;
   /** The node behind each name that its Command may go to. */
   readonly targets: Readonly<Record<string, string>>;
-  /** What is written when it goes to `END`, unless it writes those keys itself. */
-  readonly atEnd?: Fields | undefined;
+  /** The agent's structured output, if it has one. */
+  readonly output?: Output.Output<unknown> | undefined;
 }
 
 /** The node that runs a step. */
-export function createStepNode(step: AnyStep, { next, targets, atEnd }: StepRoutes): AnyStep {
+export function createStepNode(step: AnyStep, place: StepPlace): AnyStep {
+  const { isAfterModel, targets, output } = place;
   return async (state, runtime) => {
     const returned = await step(state, runtime);
     const command = returned instanceof Command ? returned : new Command({ update: returned as Fields });
+    if (command.graph)
+      return new Command({
+        ...command,
+        update: await announceAnswers(command.update, state.messages, runtime),
+      } as never);
+    const goto = findTarget(command, place, runtime);
+    const change = isAfterModel ? previewChange(state.messages, command.update) : undefined;
+    if (change && goto !== END && goto !== targets.model) refuseBuriedCalls(change, runtime);
     const update = await announceAnswers(command.update, state.messages, runtime);
-    if (command.graph) return new Command({ ...command, update } as never);
-    const [target, ...others] = command.goto;
-    if (target === undefined) return new Command({ goto: next, update } as never);
-    const goto = typeof target === "string" && Object.hasOwn(targets, target) ? targets[target] : undefined;
-    if (goto === undefined || others.length > 0) {
-      const names = Object.keys(targets).map((name) => (name === END ? "END" : `'${name}'`));
-      throw new GraphError("INVALID_ROUTE", `The step '${runtime.node}' may go to just one of ${names.join(", ")}.`);
-    }
-    return new Command({
-      goto,
-      update: goto === END && !Array.isArray(update) ? { ...atEnd, ...Object(update) } : update,
-    } as never);
+    if (!output || (update !== undefined && !isPlainObject(update))) return new Command({ goto, update } as never);
+    // The key must hold neither an earlier turn's output, nor what this step has taken out of the answer.
+    const parsed = change
+      ? await reparseOutput(change, output)
+      : !isAfterModel && goto === END && { output: undefined };
+    return new Command({ goto, update: { ...parsed, ...update } } as never);
   };
+}
+
+function findTarget(
+  { goto: [target, ...others] }: Pick<Command, "goto">,
+  { next, targets }: StepPlace,
+  { node }: Runtime,
+): string {
+  if (target === undefined) return next;
+  const found = typeof target === "string" && Object.hasOwn(targets, target) ? targets[target] : undefined;
+  if (found !== undefined && others.length === 0) return found;
+  const names = Object.keys(targets).map((name) => (name === END ? "END" : `'${name}'`));
+  throw new GraphError("INVALID_ROUTE", `The step '${node}' may go to just one of ${names.join(", ")}.`);
 }
 
 /** Emits a model call that did not take place, with this text. */

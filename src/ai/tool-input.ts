@@ -51,10 +51,9 @@ export class InputRecorder {
     const origin = this.origins.get(input);
     if (!origin) return call;
     const { written, parsed } = origin;
-    const json = toJsonValue(parsed);
-    if (call.providerExecuted || isSameJson(written as Json, json)) return { ...call, input: json };
-    const isWhole = canonicalize(json) === canonicalize(parsed);
-    return { ...call, input: written, parsed: { input: json, from: hashInput(written), isWhole } };
+    return call.providerExecuted
+      ? { ...call, input: toJsonValue(parsed) }
+      : addParsedInput({ ...call, input: written }, parsed);
   }
 
   /** The AI SDK clones an input. One that cannot be cloned, such as a `URL`, is handed to it as JSON. */
@@ -68,6 +67,16 @@ export class InputRecorder {
     this.origins.set(given, { written, parsed });
     return given;
   }
+}
+
+/** A call with what its arguments were parsed to. */
+export function addParsedInput({ parsed: _outdated, ...call }: StoredCall, parsed: unknown): StoredCall {
+  const input = toJsonValue(parsed);
+  if (isSameJson(call.input as Json, input)) return call;
+  return {
+    ...call,
+    parsed: { input, from: hashInput(call.input), isWhole: canonicalize(input) === canonicalize(parsed) },
+  };
 }
 
 /** A call with its arguments as they are shown. */
@@ -94,7 +103,8 @@ export async function parseToolInput(
   }
 }
 
-function isCurrent({ input, parsed }: StoredCall): boolean {
+/** Whether a call has its parsed arguments, and has not been edited since. */
+export function isCurrent({ input, parsed }: StoredCall): boolean {
   return parsed?.from === hashInput(input);
 }
 

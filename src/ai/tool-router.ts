@@ -1,11 +1,11 @@
 import type { ToolCallPart, ToolSet } from "ai";
 import { END, type Runtime, type Schema, type Send, typed } from "../index.js";
 import { sendToolCalls } from "../tools/route.js";
-import { findResult, findTool, getLastExchange, getToolCalls } from "./calls.js";
+import { findTool, getLastExchange, getToolCalls } from "./calls.js";
 import type { Message } from "./messages.js";
 import type { MessagesState } from "./model-node.js";
 import { findApprovalId, listAwaitedProviderCalls } from "./provider-calls.js";
-import { parseToolInput } from "./tool-input.js";
+import { addParsedInput, isCurrent, parseToolInput } from "./tool-input.js";
 import { createToolOptions, findRefinement, type ToolSetup } from "./tool-setup.js";
 
 /** What the tool node receives for one call. */
@@ -46,12 +46,10 @@ export function createToolRouter<To extends string, Otherwise extends string>(
   return async ({ messages }, runtime) => {
     const calls = listCallsToSend(messages, setup.tools);
     if (calls.length === 0) return otherwise;
-    const toRequest = async (call: ToolCallPart): Promise<ToolRequest> => ({
-      call,
-      messages,
-      needsApproval: await needsApproval(setup, call, messages, runtime),
-      ...limit,
-    });
+    const toRequest = async (stored: ToolCallPart): Promise<ToolRequest> => {
+      const call = await parseEditedCall(setup, stored, messages);
+      return { call, messages, needsApproval: await needsApproval(setup, call, messages, runtime), ...limit };
+    };
     return sendToolCalls(to, await Promise.all(calls.map(toRequest)));
   };
 }
@@ -67,6 +65,22 @@ function listCallsToSend(messages: readonly Message[], tools: ToolSet): ToolCall
   return [...own, ...listAwaitedProviderCalls(messages, tools)];
 }
 
+/**
+ * A question shows the input that the tool will get, so a call that may ask is parsed here if an edit has changed it. An
+ * answer without a finish reason is from a release that showed the input as it was written, and its questions must stay.
+ */
+async function parseEditedCall(
+  setup: ToolSetup,
+  call: ToolCallPart,
+  messages: readonly Message[],
+): Promise<ToolCallPart> {
+  const tool = findTool(setup.tools, call);
+  const mayAsk = tool && !call.providerExecuted && (tool.needsApproval || !tool.execute);
+  if (!mayAsk || isCurrent(call) || !getLastExchange(messages)[0]?.finishReason) return call;
+  const parsed = await parseToolInput(tool, call, findRefinement(setup, call));
+  return "error" in parsed ? call : addParsedInput(call, parsed.input);
+}
+
 async function needsApproval(
   setup: ToolSetup,
   call: ToolCallPart,
@@ -76,7 +90,6 @@ async function needsApproval(
   if (call.providerExecuted) return findApprovalId(messages, call) !== undefined;
   const tool = findTool(setup.tools, call);
   if (typeof tool?.needsApproval !== "function") return Boolean(tool?.needsApproval);
-  if (findResult(getLastExchange(messages), call)) return true;
   const parsed = await parseToolInput(tool, call, findRefinement(setup, call));
   if ("error" in parsed) return true;
   return Boolean(

@@ -177,6 +177,7 @@ describe("a call that cannot run", () => {
       toolTimeout: 50,
     }).invoke(user("Hi"));
     expect(brief(values.messages).slice(2)).toEqual(["flaky: ok", "stuck: error-text", "a: ran 1", "Done"]);
+    expect(outputs(values.messages)[1].value).toMatch(/^The tool 'stuck' timed out/);
     expect(signals.map(({ aborted }) => aborted)).toEqual([true, true]);
   });
 

@@ -47,6 +47,13 @@ test("the error for a call whose id is a number does not replace its answer", as
   expect(brief(values.messages)).toEqual(["Hi", "nope()", "nope: error-text", "Sorry"]);
 });
 
+test.each([false, true])("calls that share an id get one error, and none runs (streamed: %s)", async (alwaysStream) => {
+  const [a, b] = [spy(), spy({ needsApproval: true })];
+  const model = playing({ content: ["a", "b"].map((name) => toCall(name, {}, { toolCallId: "x" })) }, "Sorry");
+  const { values } = await createAgent({ model, tools: { a, b }, alwaysStream }).invoke(user("Hi"));
+  expect([brief(values.messages), a.inputs]).toEqual([["Hi", "a()", "a: error-text", "Sorry"], []]);
+});
+
 describe("a call that the provider leaves open", () => {
   const search: any = {
     type: "provider",
@@ -195,7 +202,7 @@ describe("an input that its schema changes", () => {
     await agent.updateState(thread, {
       messages: [{ ...answer, content: [{ ...answer.content[0], input: { euros: 5 } }] }],
     });
-    await agent.invoke(null, thread);
+    expect(await agent.invoke(null, thread)).toMatchObject({ interrupts: [{ value: { input: { euros: 500 } } }] });
     await agent.invoke(new Command({ resume: true }), thread);
     expect(pay.inputs).toEqual([{ euros: 500 }]);
   });

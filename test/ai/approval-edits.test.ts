@@ -64,3 +64,13 @@ test("an agent that a tool invokes through its runtime gets the context, and can
   expect(brief(values.messages)).toEqual(["Hi", "delegate()", "delegate: Paid", "Done"]);
   expect(seen).toEqual([["Pay", "pay()", "pay: ann", "Paid"]]);
 });
+
+test("an edit leaves a finished call alone whose function said that it needs no approval", async () => {
+  const pay = spy({ needsApproval: ({ n }: any) => n > 20 });
+  const model = replying([{ tool: "pay" }, { tool: "pay", input: { n: 50 } }], "Done");
+  const agent = createAgent({ model, tools: { pay }, checkpointer: new MemoryCheckpointer() });
+  const { values } = await agent.invoke(user("Hi"), thread);
+  await agent.updateState(thread, { messages: [{ ...values.messages[0]!, role: "user", content: "Hello" }] });
+  expect((await agent.invoke(new Command({ resume: true }), thread)).status).toBe("done");
+  expect(pay.inputs).toEqual([{ n: 0 }, { n: 50 }]);
+});

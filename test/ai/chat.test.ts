@@ -1,5 +1,5 @@
 import { lastAssistantMessageIsCompleteWithToolCalls, tool, type UIMessage } from "ai";
-import { Command, MemoryCheckpointer, START, StateGraph } from "stepgraph";
+import { Command, MemoryCheckpointer, START, StateGraph, sleep } from "stepgraph";
 import { createAgent, fromChat, messages, toChatResponse } from "stepgraph/ai";
 import { describe, expect, test, vi } from "vitest";
 import { z } from "zod";
@@ -300,4 +300,22 @@ test.each([
   await vi.waitUntil(async () => (await agent.getState(thread))!.status === "cancelled", 20_000);
   await chat.sendMessage(next);
   expect(await stored(agent)).toEqual(expected);
+});
+
+test("a chat is told that a tool sleeps, and carries on once that is over", async () => {
+  const tools = { nap: spy({ execute: () => sleep("1h") ?? "Awake" }) };
+  const chat = chatWith(createAgent({ model: replying([{ tool: "nap" }], "Done"), tools, name: "agent", ...saved() }));
+  await chat.sendMessage({ text: "Hi" });
+  await chat.sendMessage();
+  expect(chat.lastMessage!.parts.slice(1)).toMatchObject([
+    { state: "input-available" },
+    { type: "data-wait", data: { kind: "sleep" } },
+  ]);
+  vi.useFakeTimers({ toFake: ["Date"], now: Date.now() + 7_200_000 });
+  await chat.sendMessage().finally(() => vi.useRealTimers());
+  expect(shown(chat.lastMessage!).filter((part) => part !== "step-start")).toEqual([
+    "tool-nap output-available",
+    "data-wait",
+    "Done",
+  ]);
 });

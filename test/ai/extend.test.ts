@@ -184,6 +184,37 @@ describe("steps", () => {
     expect([pay.inputs, model.doGenerateCalls.length]).toEqual([[{ n: 5 }], 2]);
   });
 
+  test.each([
+    ['{"city":"xxx"}', { city: "xxx" }],
+    ["I cannot say", undefined],
+    [undefined, undefined],
+  ])("one that changes the answer to %s changes the output", async (content, expected) => {
+    const agent = createAgent({
+      model: replying('{"city":"Secret"}'),
+      output: Output.object({ schema: z.object({ city: z.string() }) }),
+      afterModel: {
+        redact: ({ messages }) => {
+          const { id } = messages.at(-1)!;
+          return { messages: [content ? { role: "assistant" as const, content, id } : removeMessage(id)] };
+        },
+        note: () => ({ messages: [{ role: "assistant" as const, content: "Bye" }] }),
+      },
+    });
+    expect((await agent.invoke(user("Hi"))).values.output).toEqual(expected);
+  });
+
+  test.each(["assistant", "user"] as const)("one cannot put a message of the %s behind open calls", async (role) => {
+    const agent = createAgent({
+      model: replying([{ tool: "a" }]),
+      tools: { a: spy() },
+      afterModel: { note: () => ({ messages: [{ role, content: "Wait" }] }) },
+    });
+    await expect(agent.invoke(user("Hi"))).rejects.toMatchObject({
+      code: "INVALID_UPDATE",
+      message: expect.stringContaining("'note'"),
+    });
+  });
+
   test("one may hand over to the parent graph", async () => {
     const agent = createAgent({
       model: replying(),

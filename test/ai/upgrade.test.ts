@@ -43,6 +43,15 @@ describe.each([
     expect(model.doGenerateCalls.map(({ prompt }) => brief(prompt).at(-1))).toEqual([RESULTS]);
   });
 
+  test("a message may come with the answers", async () => {
+    const { agent, effects } = open(options);
+    const { interrupts } = await agent.getState({ threadId: "questions" });
+    const resume = Object.fromEntries(interrupts.map(({ id, value }: any) => [id, ANSWERS[value.type]]));
+    const command = new library.Command({ resume, update: user("Thanks") });
+    expect(await agent.invoke(command, { threadId: "questions" })).toMatchObject({ status: "done" });
+    expect(effects.sort()).toEqual(["greeted Ada", "paid 50 EUR"]);
+  });
+
   test("new input discards the pause", async () => {
     const { agent, effects } = open(options);
     const { values } = await agent.invoke(user("Never mind"), { threadId: "questions", discardPause: true });

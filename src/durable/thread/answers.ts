@@ -9,7 +9,7 @@ import type { ValueCodec } from "../codec/value-codec.js";
 import { type Answer, type FrameRecord, isSettled, type QuestionRecord } from "../format/records.js";
 import { type FrameSite, visitFrame } from "../format/visit.js";
 import { type FoundQuestion, isOpen, listAnswerable } from "../replay/questions.js";
-import { isWait } from "../waiting/waits.js";
+import { isWait, listWaits } from "../waiting/waits.js";
 
 /** What a call may lift. */
 export interface Wakeup {
@@ -24,13 +24,13 @@ export function isAnswerMap(resume: unknown): resume is Record<string, unknown> 
   return isPlainObject(resume) && Object.keys(resume).some(isInterruptId);
 }
 
-/** A `resume` without the answers that were used before, if it allows that. A broken-off run needs none to carry on. */
+/** A `resume` without the answers that were used before, if it allows that. A run that broke off, or waits, needs none. */
 export function omitResentAnswers(resume: unknown, thread: FrameRecord, site: FrameSite): unknown {
   if (!isPlainObject(resume) || !Object.hasOwn(resume, RESENT)) return resume;
   const ids = new Set(listAnswerable(thread, site).map(({ question }) => question.id));
   const fresh = Object.entries(resume).filter(([id]) => ids.has(id));
   if (fresh.length > 0) return Object.fromEntries(fresh);
-  if (thread.status !== "done" && thread.status !== "paused") return undefined;
+  if (thread.status === "paused" ? listWaits(thread, site).length > 0 : thread.status !== "done") return undefined;
   throw new GraphError("INVALID_RESUME", `The thread is ${thread.status}, and no open question of it is answered.`);
 }
 

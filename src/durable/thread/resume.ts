@@ -126,7 +126,7 @@ export async function resumeThread(
   const answers = resume === undefined ? undefined : await prepareAnswers(start, site, resume, isEdited);
   store.thread.answered = answers ?? new Set();
   // After a crash, an abort or a failure, no caller has seen what paused. Nor has one that waited while it arose.
-  const passesPause = mayPass && !answers && stored.status === "paused" && !seen;
+  const passesPause = mayPass && command?.resume === undefined && stored.status === "paused" && !seen;
   const waits = listOtherWaits(store.thread, site, answers);
   const ended = waits.length > 0 ? answerWaits(waits, store.thread, await start.findAnswerTime()) : [];
   const record = wake(root.read(), site, { answers: new Map([...ended, ...(answers ?? [])]), passesPause });
