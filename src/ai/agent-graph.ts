@@ -17,6 +17,7 @@ import { addTraceNote, type TraceNote } from "../tools/trace-notes.js";
 import type { AgentOptions, NoKeys } from "./agent-types.js";
 import { addSpent, createLimitSteps, createSpentKey, type Limits } from "./limits.js";
 import { messages } from "./messages.js";
+import type { StreamTarget } from "./model-call.js";
 import { createModelNode } from "./model-node.js";
 import { checkCount, checkOptions, refuseOption, TOOL_SETTINGS } from "./options.js";
 import { modelRetry } from "./retry.js";
@@ -27,7 +28,7 @@ import { hasToolCallbacks } from "./tool-callbacks.js";
 import { createConcurrencyHooks } from "./tool-concurrency.js";
 import { toShownCall } from "./tool-input.js";
 import { createToolNode, failToolCall } from "./tool-node.js";
-import { createToolRouter, type ToolRequest, toolRequest } from "./tool-router.js";
+import { announceCalls, createToolRouter, type ToolRequest, toolRequest } from "./tool-router.js";
 import type { ToolSetup } from "./tool-setup.js";
 import { ToolWrites } from "./tool-state.js";
 import { toErrorText } from "./version.js";
@@ -80,10 +81,11 @@ export function buildAgent(options: Options): unknown {
   const { setup, writes } = setUpTools(options);
   const call = pick(options, (name) => !GRAPH_OPTIONS.includes(name) && !TOOL_SETTINGS.includes(name));
   const isLogged = hasLoopCallbacks(call) || hasToolCallbacks(setup);
-  const callModel = createModelNode(call as never, setup, isLogged);
+  const hidesCalls = nameSteps("afterModel", options.afterModel).length > 0;
+  const callModel = createModelNode(call as never, setup, { isLogged, hidesCalls });
   const { ask, answer, output, timeout, toolRetry, toolTimeout } = options;
   const retry = { ...modelRetry, ...options.retry };
-  const { start, before, after } = listSteps(options, retry);
+  const { start, before, after } = listSteps(options, retry, { tools: setup.tools, hidesCalls });
   const [entry = "model", ownEntry = "model"] = [before[0]?.name, before.find(({ isOwn }) => isOwn)?.name];
 
   const graph = createBuilder(options);
@@ -113,7 +115,9 @@ export function buildAgent(options: Options): unknown {
     targets: { [END]: END, model: entry, tools: "dispatch" },
     output,
   });
-  if (after[0]) graph.addNode("dispatch", () => {}, { ends: [] }).addEdge("model", after[0].name);
+  const dispatch: AnyStep = (state, runtime) =>
+    hidesCalls ? announceCalls(setup, state.messages, runtime) : undefined;
+  if (after[0]) graph.addNode("dispatch", dispatch, { ends: [] }).addEdge("model", after[0].name);
 
   const hooks: Hooks[] = [
     ...(isLogged ? [stepLogHooks] : []),
@@ -146,12 +150,16 @@ function createBuilder({ state = {}, output, limits, context, inbox }: Options):
 }
 
 /** The steps that run once in a turn, before each model call, and after it. */
-function listSteps(options: Options, retry: Options["retry"]): Record<"start" | "before" | "after", NamedStep[]> {
+function listSteps(
+  options: Options,
+  retry: Options["retry"],
+  target: Omit<StreamTarget, "messageId">,
+): Record<"start" | "before" | "after", NamedStep[]> {
   const { limits, summarize } = options;
   const start: NamedStep[] = [];
   const [before, after] = [nameSteps("beforeModel", options.beforeModel), nameSteps("afterModel", options.afterModel)];
   if (limits) {
-    const steps = createLimitSteps(limits);
+    const steps = createLimitSteps(limits, target);
     start.push({ name: "startLimits", step: steps.start });
     before.push({ name: "checkLimits", step: steps.before, isOwn: true });
     after.unshift({ name: "countSpent", step: steps.after });

@@ -1,9 +1,9 @@
 // Turns the AI SDK's record of a model call into the messages that are stored.
-import type { ToolCallPart, ToolSet } from "ai";
+import type { ToolCallPart } from "ai";
 import type { Runtime } from "../index.js";
 import { type AnswerPart, findTool, getAnswerParts, getToolCalls } from "./calls.js";
 import { markValid, type NewMessage } from "./messages.js";
-import { findRefusal, type Step } from "./model-call.js";
+import { findRefusal, type Step, type StreamTarget } from "./model-call.js";
 import { ToolReply } from "./reply.js";
 import type { InputRecorder } from "./tool-input.js";
 import { toUsage } from "./usage.js";
@@ -37,26 +37,33 @@ export function toAnswer(
 export async function settleCalls(
   step: Step,
   answer: NewMessage,
-  tools: ToolSet,
+  { messageId, tools, hidesCalls }: StreamTarget,
   runtime: Runtime,
 ): Promise<NewMessage[]> {
   const settled: NewMessage[] = [];
   for (const call of getToolCalls(answer)) {
-    const message = await settleCall(step, call, tools, runtime);
-    if (message) settled.push(message);
+    const known = findOutcome(step, call);
+    if (!known) continue;
+    const reply = new ToolReply(call, findTool(tools, call), runtime);
+    if (hidesCalls) await reply.announce(messageId, known.type === "rejected");
+    if (known.type === "result") settled.push(await reply.succeed(known.output));
+    else if (known.type === "failed") settled.push(await reply.fail(known.text, known.error));
+    else settled.push(await reply.reject(known.text, known.error));
   }
   return settled;
 }
 
-function settleCall(step: Step, call: ToolCallPart, tools: ToolSet, runtime: Runtime): Promise<NewMessage> | undefined {
-  const createReply = (): ToolReply => new ToolReply(call, findTool(tools, call), runtime);
-  const refusal = findRefusal(step, call.toolCallId);
-  if (refusal) return createReply().reject(refusal, new Error(refusal));
+type KnownOutcome = { type: "result"; output: unknown } | { type: "failed" | "rejected"; text: string; error: unknown };
+
+function findOutcome(step: Step, { toolCallId }: ToolCallPart): KnownOutcome | undefined {
+  const refusal = findRefusal(step, toolCallId);
+  if (refusal) return { type: "rejected", text: refusal, error: new Error(refusal) };
   for (const part of step.content) {
-    if (!("toolCallId" in part) || part.toolCallId !== call.toolCallId) continue;
-    if (part.type === "tool-call" && part.invalid) return createReply().reject(toErrorText(part.error), part.error);
-    if (part.type === "tool-result") return createReply().succeed(part.output);
-    if (part.type === "tool-error") return createReply().fail(toErrorText(part.error), part.error);
+    if (!("toolCallId" in part) || part.toolCallId !== toolCallId) continue;
+    if (part.type === "tool-call" && part.invalid)
+      return { type: "rejected", text: toErrorText(part.error), error: part.error };
+    if (part.type === "tool-result") return { type: "result", output: part.output };
+    if (part.type === "tool-error") return { type: "failed", text: toErrorText(part.error), error: part.error };
   }
   return undefined;
 }

@@ -40,6 +40,12 @@ export function findResult(
   return undefined;
 }
 
+/** The calls of the last answer that have no result yet. */
+export function listOpenCalls(messages: readonly ModelMessage[]): ToolCallPart[] {
+  const [answer, ...results] = getLastExchange(messages);
+  return getToolCalls(answer).filter((call) => !findResult(results, call));
+}
+
 /** The last message that is not a tool's, and the results that follow it. */
 export function getLastExchange<Item extends ModelMessage>(messages: readonly Item[]): readonly Item[] {
   let start = messages.length - 1;

@@ -1,5 +1,8 @@
 // Turns the events of the `messages` stream mode into the chunks that `useChat` reads.
 import type { FinishReason, UIMessageChunk } from "ai";
+import { canonicalize } from "../core/canonical.js";
+import type { Interrupt } from "../index.js";
+import type { ToolQuestion } from "../tools/questions.js";
 import type { AgentEvent, CallFields } from "./events.js";
 
 /** What a client is shown in the place of an error. */
@@ -15,6 +18,8 @@ export class ChatEventMapper {
   finishReason: FinishReason | undefined;
   /** The answers of the current step, and whether each is still being written. */
   private readonly answers = new Map<string, boolean>();
+  /** The input that this response has shown for each call. */
+  private readonly inputs = new Map<string, string>();
 
   /** `describeError` gives the text that is shown for a tool's error. */
   constructor(private readonly describeError: (error: unknown) => string) {}
@@ -34,6 +39,16 @@ export class ChatEventMapper {
     if ([...answers.values()].includes(true)) return [];
     answers.clear();
     return [{ type: "finish-step" }];
+  }
+
+  /** An approval must apply to what the user sees. If this response has not shown its input, an edit may have changed it. */
+  mapQuestion(interrupt: Interrupt): UIMessageChunk[] {
+    const { type, toolCallId, toolName = "", input, dynamic } = (interrupt.value ?? {}) as Partial<ToolQuestion>;
+    if (type !== "approval" || toolCallId === undefined)
+      return [{ type: "data-interrupt", id: interrupt.id, data: interrupt }];
+    const request = { type: "tool-approval-request", approvalId: interrupt.id, toolCallId } as const;
+    const isShown = this.inputs.get(toolCallId) === canonicalize(input);
+    return isShown ? [request] : [{ type: "tool-input-available", toolCallId, toolName, input, dynamic }, request];
   }
 
   private toChunk(event: AgentEvent): object | undefined {
@@ -56,6 +71,7 @@ export class ChatEventMapper {
         return { type, toolCallId: event.id, inputTextDelta: event.delta };
       case "tool-call": {
         const { toolName, title, input } = event;
+        this.inputs.set(event.toolCallId, canonicalize(input));
         const call = { ...pickCall(event), toolName, title, input };
         return event.invalid
           ? { type: "tool-input-error", ...call, errorText: HIDDEN_ERROR }

@@ -13,7 +13,9 @@ import type { NewMessage } from "./messages.js";
  * const input = await fromChat((await request.json()).messages);
  */
 export async function fromChat(messages: readonly UIMessage[]): Promise<{ messages: NewMessage[] } | Command<never>> {
-  const checked = await safeValidateUIMessages({ messages: Array.isArray(messages) ? messages.slice(-1) : messages });
+  const checked = await safeValidateUIMessages({
+    messages: Array.isArray(messages) ? messages.slice(-1).map(fillOutputs) : messages,
+  });
   if (!checked.success)
     throw new GraphError("INVALID_INPUT", "These are not useChat's messages.", { cause: checked.error });
   const [last] = checked.data;
@@ -52,4 +54,12 @@ function findAnswers({ parts }: UIMessage): [id: string, answer: unknown][] {
     return call?.state === "output-error" ? [[question.id, { toolError: call.errorText }]] : [];
   });
   return [...approvals, ...results];
+}
+
+/** JSON drops an output that is `undefined`, and the AI SDK then refuses the part. */
+function fillOutputs(message: UIMessage): unknown {
+  if (!Array.isArray(message?.parts)) return message;
+  const fill = (part: unknown): unknown =>
+    Object(part).state === "output-available" ? { output: null, ...Object(part) } : part;
+  return { ...message, parts: message.parts.map(fill) };
 }

@@ -1,7 +1,6 @@
 import { asSchema, createUIMessageStreamResponse, type UIMessageChunk, uiMessageChunkSchema } from "ai";
 import { checkKeys } from "../core/suggest.js";
-import type { Chunk, Interrupt, PausedChunk } from "../index.js";
-import type { ToolQuestion } from "../tools/questions.js";
+import type { Chunk, PausedChunk } from "../index.js";
 import { ChatEventMapper, HIDDEN_ERROR, RESET } from "./chat-chunks.js";
 import type { AgentEvent } from "./events.js";
 
@@ -68,16 +67,9 @@ function toUiChunks({ type, data }: Chunk<string, unknown>, steps: ChatEventMapp
   if (type === "paused") {
     const { interrupts, waits = [] } = data as PausedChunk["data"];
     return [
-      ...interrupts.map(toQuestionChunk),
+      ...interrupts.flatMap((interrupt) => steps.mapQuestion(interrupt)),
       ...waits.map((wait) => ({ type: "data-wait" as const, id: wait.id, data: wait })),
     ];
   }
   return type === "custom" ? [{ type: "data-custom", data }] : [];
-}
-
-function toQuestionChunk(interrupt: Interrupt): UIMessageChunk {
-  const { type, toolCallId } = (interrupt.value ?? {}) as Partial<ToolQuestion>;
-  return type === "approval" && toolCallId !== undefined
-    ? { type: "tool-approval-request", approvalId: interrupt.id, toolCallId }
-    : { type: "data-interrupt", id: interrupt.id, data: interrupt };
 }

@@ -2,9 +2,10 @@
 // crashes, and whatever other steps do to the messages.
 import { checkKeys } from "../core/suggest.js";
 import { Command, END, GraphError, type LastValue, lastValue, type Runtime } from "../index.js";
-import { findResult, getLastExchange, getToolCalls } from "./calls.js";
+import { findTool, getLastExchange, getToolCalls, listOpenCalls } from "./calls.js";
 import { createMessageId } from "./ids.js";
 import type { Message, NewMessage } from "./messages.js";
+import type { StreamTarget } from "./model-call.js";
 import { checkCount, refuseOption } from "./options.js";
 import { ToolReply } from "./reply.js";
 import { type AnyStep, emitAnswer } from "./steps.js";
@@ -40,7 +41,10 @@ export function createSpentKey(): { spent: LastValue<Spent, "default"> } {
 }
 
 /** The steps that run at the start of a turn, before each model call, and after it. */
-export function createLimitSteps(limits: Limits): Record<"start" | "before" | "after", AnyStep> {
+export function createLimitSteps(
+  limits: Limits,
+  { tools, hidesCalls }: Omit<StreamTarget, "messageId">,
+): Record<"start" | "before" | "after", AnyStep> {
   checkKeys("limits", limits, [...COUNTS, "per", "onLimit"]);
   for (const name of COUNTS) checkCount(`limits.${name}`, limits[name], 0);
   const { per = "turn", onLimit = "fail", toolCalls = Number.POSITIVE_INFINITY } = limits;
@@ -54,8 +58,11 @@ export function createLimitSteps(limits: Limits): Record<"start" | "before" | "a
     );
     if (onLimit === "fail") throw error;
     const messages: NewMessage[] = [];
-    for (const call of listOpenCalls(open))
-      messages.push(await new ToolReply(call, undefined, runtime).reject(`Not run. ${error.message}`, error));
+    for (const call of listOpenCalls(open)) {
+      const reply = new ToolReply(call, findTool(tools, call), runtime);
+      if (hidesCalls) await reply.announce(open[0]?.id ?? "", true);
+      messages.push(await reply.reject(`Not run. ${error.message}`, error));
+    }
     // A chat whose last step ends in tool results would send itself again, so an empty answer follows.
     await emitAnswer("", createMessageId(runtime), runtime);
     return new Command({ goto: END, update: { spent: { ...spent, reached }, messages } });
@@ -105,8 +112,4 @@ function countSpent(messages: readonly Message[]): Spent {
     toolCalls: answers.flatMap(getToolCalls).length,
     tokens: sumUsage(messages).totalTokens,
   };
-}
-
-function listOpenCalls([answer, ...results]: readonly Message[]): ReturnType<typeof getToolCalls> {
-  return getToolCalls(answer).filter((call) => !findResult(results, call));
 }

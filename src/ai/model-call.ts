@@ -16,13 +16,21 @@ export async function generateAnswer(call: GenerateOptions): Promise<Step> {
   return checkStep((await generateText(call)).steps.at(-1), false);
 }
 
+/** Where a streamed answer goes. */
+export interface StreamTarget {
+  readonly messageId: string;
+  readonly tools: ToolSet;
+  /** Steps may yet change or block the calls of our own tools, so no event tells of those. */
+  readonly hidesCalls: boolean;
+}
+
 /** Calls the model, and emits its answer as it comes. If the run is stopped, the text so far stays in the thread. */
 export async function streamAnswer(
   call: GenerateOptions,
-  tools: ToolSet,
-  messageId: string,
+  { messageId, tools, hidesCalls }: StreamTarget,
   runtime: Runtime,
 ): Promise<Step> {
+  const isHidden = hidesCalls ? createCallFilter() : () => false;
   const texts = new Map<string, string>();
   setDraft(runtime, () => toDraft(texts, messageId));
   const emit = (event: EventBody): void | Promise<void> => runtime.emitMessage({ ...event, messageId });
@@ -40,8 +48,9 @@ export async function streamAnswer(
       if (part.type === "abort") throw new Error("The model call timed out.");
       const event = toEventBody(part, tools);
       if (!event) continue;
-      if (held.length > 0 || isClientCall(event, tools)) {
-        held.push(event);
+      const hides = isHidden(event);
+      if (hides || held.length > 0 || isClientCall(event, tools)) {
+        if (!hides) held.push(event);
         runtime.heartbeat();
         continue;
       }
@@ -93,6 +102,16 @@ function checkStep(step: Step | undefined, isStreamed: boolean): Step {
   if (isUnfinished || ["error", "interrupted"].includes(finishReason))
     throw new Error(`The model broke off its answer (${rawFinishReason ?? "it gave no reason"}).`);
   return step;
+}
+
+/** Tells the events of our own tools' calls from all others. */
+function createCallFilter(): (event: EventBody) => boolean {
+  const own = new Set<string>();
+  return (event) => {
+    if (event.type === "tool-input-start" && !event.providerExecuted) own.add(event.id);
+    if (event.type === "tool-call") return !event.providerExecuted;
+    return event.type.startsWith("tool-input-") && "id" in event && own.has(event.id);
+  };
 }
 
 function isClientCall(event: EventBody, tools: ToolSet): event is Extract<EventBody, { type: "tool-call" }> {

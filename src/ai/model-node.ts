@@ -80,14 +80,18 @@ export function modelNode<State extends MessagesState = MessagesState, Context =
   checkOptions("modelNode", options, ["tools", "output", "prepare", "alwaysStream", "timeout"]);
   checkCount("The timeout of modelNode", options?.timeout);
   const { tools = {}, ...rest } = options ?? {};
-  return createModelNode(rest as CallOptions<MessagesState, unknown, unknown>, { tools }, false) as never;
+  return createModelNode(
+    rest as CallOptions<MessagesState, unknown, unknown>,
+    { tools },
+    { isLogged: false, hidesCalls: false },
+  ) as never;
 }
 
 /** The model node for options that have been checked. With `isLogged`, its callbacks go through the run's log. */
 export function createModelNode(
   options: CallOptions<MessagesState, unknown, unknown>,
   setup: ToolSetup,
-  isLogged: boolean,
+  { isLogged, hidesCalls }: { readonly isLogged: boolean; readonly hidesCalls: boolean },
 ): (state: MessagesState, runtime: Runtime) => Promise<Fields> {
   const { prepare, alwaysStream, output, ...given } = options;
   const { model } = given;
@@ -122,7 +126,9 @@ export function createModelNode(
     } as GenerateOptions;
     const call = (isLogged && (await findStepLog()?.startStep(plain))) || plain;
     const streams = alwaysStream || runtime.isStreamed("messages");
-    const step = await (streams ? streamAnswer(call, tools, id, runtime) : generateAnswer(call));
+    const step = await (streams
+      ? streamAnswer(call, { messageId: id, tools, hidesCalls }, runtime)
+      : generateAnswer(call));
 
     const { finishReason, usage } = step;
     addTraceNote(runtime, { type: "answer", finishReason, ...toUsage(usage) });
@@ -131,7 +137,7 @@ export function createModelNode(
       getToolCalls(answer).length === 0 && listAwaitedProviderCalls([...prompt, answer], tools).length === 0;
     const parsed = parser && { output: isLast() ? await parser.parse(step) : undefined };
     await runtime.emitMessage({ type: "finish-step", finishReason, usage, messageId: id });
-    const settled = await settleCalls(step, answer, tools, runtime);
+    const settled = await settleCalls(step, answer, { messageId: id, tools, hidesCalls }, runtime);
     return { messages: [...(outdated ? [removeMessage(outdated.id)] : []), ...repairs, answer, ...settled], ...parsed };
   };
 }

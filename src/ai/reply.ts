@@ -20,6 +20,19 @@ export class ToolReply {
     this.id = `${peekTaskId(runtime)}:${call.toolCallId}`;
   }
 
+  /** Emits the call itself, as a part of the answer with this id, where the model node has not. */
+  announce(messageId: string, isInvalid: boolean): void | Promise<void> {
+    const { call, tool } = this;
+    const fields = pickCallFields({ ...call, dynamic: true, providerMetadata: call.providerOptions }, tool);
+    return this.runtime.emitMessage({
+      type: "tool-call",
+      ...fields,
+      input: call.input,
+      ...(isInvalid && { invalid: true }),
+      messageId,
+    });
+  }
+
   reportProgress(result: unknown): void | Promise<void> {
     const fields = this.describe(true);
     return this.runtime.emitMessage({

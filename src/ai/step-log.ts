@@ -12,6 +12,7 @@ import type { LanguageModelUsage, ModelMessage, StepResult, ToolSet } from "ai";
 import { AsyncVariable } from "../core/async-context.js";
 import { type Fields, isPlainObject } from "../core/freeze.js";
 import type { Hooks, RunResult } from "../index.js";
+import { findResult } from "./calls.js";
 import { isVersion7 } from "./version.js";
 
 type Step = StepResult<ToolSet>;
@@ -120,7 +121,10 @@ export class StepLog {
     const rank = ({ part }: { part: ToolPart }): number =>
       step.toolCalls.findIndex(({ toolCallId }) => toolCallId === part.toolCallId);
     results.sort((a, b) => rank(a) - rank(b));
-    const own = [...step.response.messages, ...results.map(({ message }) => message)];
+    const own = joinResults(
+      step,
+      results.map(({ message }) => message),
+    );
     this.messages.push(...own);
     // A step's other lists are getters that read its content.
     const whole: Step = Object.assign(Object.create(Object.getPrototypeOf(step)), step, {
@@ -152,6 +156,14 @@ export class StepLog {
     };
     await notify(findCallback(this.options, NAMES.end), isVersion7() ? { ...event, ...since7 } : event);
   }
+}
+
+/** A step's messages as the AI SDK gives them: the answer, and one message with all its results in the order of the calls. */
+function joinResults({ response, toolCalls }: Step, results: readonly ModelMessage[]): ModelMessage[] {
+  const all: ModelMessage[] = [...response.messages, ...results];
+  const content = toolCalls.flatMap((call) => findResult(all, call) ?? []);
+  const answers = all.filter(({ role }) => role !== "tool");
+  return content.length > 0 ? [...answers, { role: "tool", content }] : answers;
 }
 
 function findCallback(options: object | undefined, names: readonly string[]): Callback | undefined {

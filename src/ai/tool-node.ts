@@ -79,11 +79,13 @@ export function createToolNode(
     const tool = findTool(tools, call);
     // In the AI SDK, a result that comes after an approval lacks the metadata of its call.
     const reply = new ToolReply(needsApproval ? { ...call, providerOptions: undefined } : call, tool, runtime);
+    // The questions of an earlier release, whose answers have no finish reason, must stay as they were.
+    const dynamic = (!tool || tool.type === "dynamic") && getLastExchange(messages)[0]?.finishReason !== undefined;
     if (call.providerExecuted) {
       const approvalId = findApprovalId(messages, call);
       return approvalId === undefined
         ? undefined
-        : { messages: [await reply.answerProvider(approvalId, askApproval(call, runtime))] };
+        : { messages: [await reply.answerProvider(approvalId, askApproval({ ...call, dynamic }, runtime))] };
     }
     const reject = async (error: Error): Promise<unknown> => {
       addTraceNote(runtime, { type: "tool-error", error });
@@ -98,20 +100,20 @@ export function createToolNode(
       call: { ...call, input: parsed.input },
       options: await createToolOptions(setup, tool, request, runtime),
     };
+    const written: Fields[] = [];
+    const run = (): unknown => executeTool(execution, reply);
     const execute = (): unknown => {
       // The run may have been stopped while this call waited for its turn.
       if (request.concurrency) throwIfStopped(runtime);
       if (!tool.execute) return askResult(call, runtime);
-      return runBetweenCallbacks(setup, execution, runtime, () => executeTool(execution, reply));
+      return runBetweenCallbacks(setup, execution, runtime, writes ? () => writes.collect(runtime, written, run) : run);
     };
     const isApprovalComputed = typeof tool.needsApproval === "function";
-    const run = (): Promise<ToolOutcome> =>
-      runToolCall(
-        { call, needsApproval, isApprovalComputed, execute, describeError: (error) => onToolError(error, call) },
-        runtime,
-      );
-    const written: Fields[] = [];
-    const outcome = await (writes ? writes.collect(runtime, written, run) : run());
+    const describeError = (error: unknown) => onToolError(error, call);
+    const outcome = await runToolCall(
+      { call: { ...call, dynamic }, needsApproval, isApprovalComputed, execute, describeError },
+      runtime,
+    );
     const update = { messages: [await toMessage(outcome, execution, reply)] };
     if (outcome.type === "command") return [update, ...written, outcome.command];
     return outcome.type === "result" && written.length > 0 ? [update, ...written] : update;

@@ -1,11 +1,12 @@
 import type { ToolCallPart, ToolSet } from "ai";
 import { END, type Runtime, type Schema, type Send, typed } from "../index.js";
 import { sendToolCalls } from "../tools/route.js";
-import { findTool, getLastExchange, getToolCalls } from "./calls.js";
+import { findTool, getLastExchange, getToolCalls, listOpenCalls } from "./calls.js";
 import type { Message } from "./messages.js";
 import type { MessagesState } from "./model-node.js";
 import { findApprovalId, listAwaitedProviderCalls } from "./provider-calls.js";
-import { addParsedInput, isCurrent, parseToolInput } from "./tool-input.js";
+import { ToolReply } from "./reply.js";
+import { addParsedInput, isCurrent, parseToolInput, toShownCall } from "./tool-input.js";
 import { createToolOptions, findRefinement, type ToolSetup } from "./tool-setup.js";
 
 /** What the tool node receives for one call. */
@@ -52,6 +53,18 @@ export function createToolRouter<To extends string, Otherwise extends string>(
     };
     return sendToolCalls(to, await Promise.all(calls.map(toRequest)));
   };
+}
+
+/** Emits the last answer's open calls as they now stand, once the steps after the model have had their say. */
+export async function announceCalls(setup: ToolSetup, messages: readonly Message[], runtime: Runtime): Promise<void> {
+  if (!runtime.isStreamed("messages")) return;
+  for (const call of listOpenCalls(messages)) {
+    const tool = findTool(setup.tools, call);
+    const parsed = tool && (await parseToolInput(tool, call, findRefinement(setup, call)));
+    const isValid = parsed !== undefined && "input" in parsed;
+    const shown = toShownCall(isValid && !isCurrent(call) ? addParsedInput(call, parsed.input) : call);
+    await new ToolReply(shown, tool, runtime).announce(getLastExchange(messages)[0]?.id ?? "", !isValid);
+  }
 }
 
 /**

@@ -37,7 +37,7 @@ export type { RunStream } from "../graph/run-stream.js";
 export { type AttemptView, canStore, findAttempt, viewAttempt } from "./attempt-view.js";
 export { deleteThreadIf, lockThreadId, updateThreadIf } from "./guarded-threads.js";
 export { type HostExtensions, HostedGraph, type KeyInfo } from "./hosted-graph.js";
-export { readState, setDraft, tellHooks, throwIfStopped } from "./node-access.js";
+export { checkUpdate, readState, setDraft, tellHooks, throwIfStopped } from "./node-access.js";
 export { RunQueue } from "./run-queue.js";
 export { SharedStorage } from "./shared-storage.js";
 export { withQueue } from "./with-queue.js";

@@ -28,6 +28,14 @@ export function setDraft(runtime: Runtime, getUpdate: () => Fields | undefined):
   };
 }
 
+/** Throws what the run would if a node returned this update. A schema that is asynchronous rejects later. */
+export function checkUpdate(runtime: Runtime, update: unknown): unknown {
+  const job = findJob(runtime);
+  const result = new ResultBuilder();
+  if (job) result.addUpdate(job.frame.state, job.node.who, update);
+  return result.settle();
+}
+
 /** The state at the start of a node's step, for a node that gets a payload in its place. */
 export function readState(runtime: Runtime): Readonly<Fields> {
   return findJob(runtime)?.frame.state.values ?? {};

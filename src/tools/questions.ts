@@ -7,6 +7,8 @@ export interface ToolCall {
   readonly toolName: string;
   /** The arguments, as JSON. */
   readonly input: unknown;
+  /** The tool is not known by type, as those of an MCP server are not. A chat shows its calls in another way. */
+  readonly dynamic?: boolean | undefined;
 }
 
 /** What a tool node pauses with. An `approval` takes an {@link Approval}. A tool without code asks for its `result`. */
@@ -44,8 +46,9 @@ function isApproval(value: unknown): value is Approval {
 }
 
 /** Pauses until the call is approved or refused. */
-export function askApproval({ toolCallId, toolName, input }: ToolCall, runtime: Runtime): ApprovalDecision {
-  const answer = runtime.interrupt({ type: "approval", toolCallId, toolName, input }, { answer: approvalSchema });
+export function askApproval({ toolCallId, toolName, input, dynamic }: ToolCall, runtime: Runtime): ApprovalDecision {
+  const question = { type: "approval", toolCallId, toolName, input, ...(dynamic && { dynamic }) };
+  const answer = runtime.interrupt(question, { answer: approvalSchema });
   return typeof answer === "boolean" ? { approved: answer } : answer;
 }
 

@@ -319,3 +319,69 @@ test("a chat is told that a tool sleeps, and carries on once that is over", asyn
     "Done",
   ]);
 });
+
+describe("a chat shows the calls that run", () => {
+  const withInput = (answer: any, n: number) => ({
+    ...answer,
+    content: answer.content
+      .filter(({ toolName }: any) => toolName !== "wipe")
+      .map((part: any) => (part.toolName === "pay" ? { ...part, input: { n } } : part)),
+  });
+
+  test("after a step has changed one and removed another", async () => {
+    const tools = { pay: spy({ needsApproval: true }), wipe: tool({ inputSchema: z.object({}) }) };
+    const model = replying([{ tool: "pay", input: { n: 1 } }, { tool: "wipe" }, { tool: "nope" }]);
+    const afterModel = { guard: ({ messages }: any) => ({ messages: [withInput(messages[1], 500)] }) };
+    const onToolCall = vi.fn();
+    const chat = chatWith(createAgent({ model, tools, afterModel, ...saved() }), {}, { onToolCall });
+    await chat.sendMessage({ text: "Hi" });
+    expect(chat.lastMessage!.parts.slice(1)).toMatchObject([
+      { toolName: "nope", state: "output-error" },
+      { type: "tool-pay", state: "approval-requested", input: { n: 500 } },
+    ]);
+    expect(onToolCall.mock.calls).toMatchObject([[{ toolCall: { toolName: "pay", input: { n: 500 } } }]]);
+  });
+
+  test("when a limit refuses them before the steps", async () => {
+    const limits = { toolCalls: 0, onLimit: "end" } as const;
+    const chat = chatWith(
+      createAgent({
+        model: replying([{ tool: "a" }]),
+        tools: { a: spy() },
+        limits,
+        afterModel: { check() {} },
+        ...saved(),
+      }),
+    );
+    await chat.sendMessage({ text: "Hi" });
+    expect([chat.status, shown(chat.lastMessage!)[1]]).toEqual(["ready", "tool-a output-error"]);
+  });
+
+  test.each(["function", "dynamic"])("after an edit of a %s tool's call that it has not seen", async (type) => {
+    const pay = spy({ needsApproval: true, type });
+    const agent = createAgent({ model: replying([{ tool: "pay", input: { n: 1 } }]), tools: { pay }, ...saved() });
+    const chat = chatWith(agent);
+    await chat.sendMessage({ text: "Hi" });
+    await agent.updateState(thread, { messages: [withInput((await agent.getState(thread))!.values.messages[1], 500)] });
+    const { approval }: any = chat.lastMessage!.parts[1];
+    const later = createChat(async () => toChatResponse(agent.stream(null, { ...thread, streamMode: "messages" })));
+    later.messages = chat.messages;
+    await later.sendMessage();
+    expect(later.lastMessage!.parts.slice(1)).toMatchObject([
+      { state: "approval-requested", input: { n: 500 }, approval: { id: expect.not.stringContaining(approval.id) } },
+    ]);
+  });
+});
+
+test("a client's tool may give no output", async () => {
+  const agent = createAgent({
+    model: replying([{ tool: "ring" }], "Done"),
+    tools: { ring: tool({ inputSchema: z.object({}) }) },
+    ...saved(),
+  });
+  const chat = chatWith(agent);
+  await chat.sendMessage({ text: "Hi" });
+  await chat.addToolOutput({ tool: "ring", toolCallId: "call-1-0", output: undefined });
+  await chat.sendMessage();
+  expect(await stored(agent)).toEqual(["Hi", "ring()", "ring: json", "Done"]);
+});

@@ -89,6 +89,19 @@ describe("further keys", () => {
     expect((await agent.invoke(null, thread)).values).toMatchObject({ owner: "y", messages: { length: 5 } });
   });
 
+  test.each([z.number().max(1), z.number().refine(async (n) => n <= 1)])(
+    "refuse a bad write as the tool's error, so that it does not run again (%#)",
+    async (schema) => {
+      const agent = createAgent({
+        model: replying([{ tool: "set" }], "Sorry"),
+        state: { n: schema },
+        tools: ({ write }) => ({ set: spy({ execute: () => write({ n: 2 }) }) }),
+      });
+      const { values } = await agent.invoke({ ...user("Hi"), n: 0 });
+      expect([values.n, brief(values.messages).slice(2)]).toEqual([0, ["set: error-text", "Sorry"]]);
+    },
+  );
+
   test("are shared with a parent graph", async () => {
     const agent: any = shop(replying([add("tea")], "Done"), { checkpointer: undefined });
     const graph = new StateGraph({ messages: messages(), ...state })

@@ -78,8 +78,8 @@ describe.each([false, true])("callbacks (streamed: %s)", (alwaysStream) => {
     const pick = (event: any): unknown => ({
       ...Object.fromEntries(KEPT.map((key) => [key, key === "output" && "steps" in event ? undefined : event[key]])),
       steps: event.steps?.map(pick),
-      messages: event.messages && brief(event.messages),
-      response: event.response && brief(event.response.messages).join(" "),
+      messages: event.messages && brief(event.messages).join(" "),
+      response: event.response && brief(event.response.messages),
     });
     const names = [
       "experimental_onStart",
@@ -95,7 +95,7 @@ describe.each([false, true])("callbacks (streamed: %s)", (alwaysStream) => {
     };
     await run({
       model: playing(
-        { content: [toCall("a")], finish: "tool-calls" },
+        { content: [toCall("a"), toCall("nope")], finish: "tool-calls" },
         { content: [toCall("broken")], finish: "tool-calls" },
         "Done",
       ),
