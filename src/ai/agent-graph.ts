@@ -165,7 +165,7 @@ function listSteps(
     after.unshift({ name: "countSpent", step: steps.after });
   }
   if (summarize) {
-    const makeSummary = createSummarizer(summarize, options.model);
+    const makeSummary = createSummarizer(summarize, options);
     const step: AnyStep = async (state, runtime) => {
       const made = await makeSummary(state.messages, runtime);
       if (!made) return undefined;

@@ -204,7 +204,12 @@ function deferParsing(output: Output.Output<unknown>): {
   return {
     output: Object.assign(Object.create(output), { parseCompleteOutput }),
     parse: ({ text, response, usage, finishReason }) =>
-      output.parseCompleteOutput({ text: chosen ?? text }, { response, usage, finishReason }),
+      output.parseCompleteOutput({ text: chosen ?? text }, { response, usage, finishReason }).catch((cause) => {
+        if (finishReason !== "length") throw cause;
+        throw new Error("The token limit cut the answer short, so it does not fit the output. Raise maxOutputTokens.", {
+          cause,
+        });
+      }),
   };
 }
 

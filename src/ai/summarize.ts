@@ -9,7 +9,7 @@ import { generateText, type LanguageModel, type ModelMessage } from "ai";
 import { checkKeys } from "../core/suggest.js";
 import type { Runtime } from "../index.js";
 import type { Message, NewMessage } from "./messages.js";
-import { checkCount, refuseOption } from "./options.js";
+import { checkCount, type ModelSettings, refuseOption } from "./options.js";
 import { listOpenProviderCalls } from "./provider-calls.js";
 import { repairConversation } from "./repair.js";
 import { sumUsage, toUsage, type Usage } from "./usage.js";
@@ -22,6 +22,10 @@ export interface SummaryOptions {
   readonly keepTokens?: number | undefined;
   /** Writes the summaries. Default: the agent's model. */
   readonly model?: LanguageModel | undefined;
+  /** Default: the agent's. */
+  readonly providerOptions?: ModelSettings["providerOptions"];
+  /** Default: the agent's, if its model writes the summaries. */
+  readonly headers?: ModelSettings["headers"];
   /** Tells that model what a summary should hold. */
   readonly system?: string | undefined;
   /** Default: one token for four bytes of text, and 1,000 for a file. */
@@ -38,13 +42,23 @@ const FILE = "[a file]";
 /** Gives a function that makes the next summary, if one is due: the writes that store it, and the tokens that it took. */
 export function createSummarizer(
   options: SummaryOptions,
-  agentModel: LanguageModel,
+  agent: Pick<ModelSettings, "model" | "providerOptions" | "headers">,
 ): (messages: readonly Message[], runtime: Runtime) => Promise<{ messages: NewMessage[]; usage: Usage } | undefined> {
-  checkKeys("summarize", options, ["maxTokens", "keepTokens", "model", "system", "countTokens"]);
+  checkKeys("summarize", options, [
+    "maxTokens",
+    "keepTokens",
+    "model",
+    "providerOptions",
+    "headers",
+    "system",
+    "countTokens",
+  ]);
   const {
     maxTokens,
     keepTokens = Math.floor(maxTokens / 4),
-    model = agentModel,
+    model = agent.model,
+    providerOptions = agent.providerOptions,
+    headers = model === agent.model ? agent.headers : undefined,
     system = SYSTEM,
     countTokens = estimateTokens,
   } = options;
@@ -78,7 +92,15 @@ export function createSummarizer(
       const prompt = [...(text ? [`summary of what came before: ${text}`] : []), ...piece.map(toTranscript)].join(
         "\n\n",
       );
-      const result = await generateText({ model, system, prompt, maxRetries: 0, abortSignal: runtime.signal });
+      const result = await generateText({
+        model,
+        providerOptions,
+        headers,
+        system,
+        prompt,
+        maxRetries: 0,
+        abortSignal: runtime.signal,
+      });
       if (result.finishReason !== "stop" || !result.text.trim())
         throw new Error(
           `The model gave no whole summary (${result.text.trim() ? result.finishReason : "it is empty"}).`,

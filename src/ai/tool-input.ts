@@ -8,6 +8,7 @@
 // matches `from`, and is parsed anew.
 import { asSchema, InvalidToolInputError, jsonSchema, type Tool, type ToolCallPart } from "ai";
 import { canonicalize } from "../core/canonical.js";
+import { isContainer, shallowCopy } from "../core/freeze.js";
 import { hashText } from "../core/ids.js";
 import { isSameJson, type Json } from "../core/json.js";
 import { toJsonValue } from "./tool-output.js";
@@ -96,11 +97,36 @@ export async function parseToolInput(
   try {
     const result = (await asSchema(tool.inputSchema).validate?.(value)) ?? { success: true, value };
     if (!result.success) throw result.error;
-    const stored = call.parsed?.isWhole && isCurrent(call) ? call.parsed : undefined;
-    return { input: await (stored ? structuredClone(stored.input) : refine ? refine(result.value) : result.value) };
+    const stored = isCurrent(call) ? call.parsed : undefined;
+    const input = await (stored?.isWhole
+      ? structuredClone(stored.input)
+      : refine
+        ? refine(result.value)
+        : result.value);
+    return { input: stored && !stored.isWhole ? restoreValues(input, stored.input) : input };
   } catch (cause) {
     return { error: new InvalidToolInputError({ toolName: call.toolName, toolInput: JSON.stringify(value), cause }) };
   }
+}
+
+/**
+ * A schema may give other values on each parse, such as a new id. This puts those that were shown into a fresh outcome,
+ * which supplies only what JSON could not hold.
+ */
+function restoreValues(fresh: unknown, shown: unknown): unknown {
+  if (isSameJson(toJsonValue(fresh), (shown ?? null) as Json)) return fresh;
+  if (fresh instanceof Date && typeof shown === "string") return new Date(shown);
+  if (
+    isContainer(fresh) &&
+    isContainer(shown) &&
+    isSameJson(Object.keys(Object(toJsonValue(fresh))), Object.keys(shown))
+  ) {
+    const copy = shallowCopy(fresh);
+    for (const key of Object.keys(shown)) copy[key] = restoreValues(fresh[key], shown[key]);
+    return copy;
+  }
+  if (canonicalize(toJsonValue(fresh)) === canonicalize(fresh)) return structuredClone(shown);
+  throw new Error("The schema gives another value each time, and that value cannot be stored.");
 }
 
 /** Whether a call has its parsed arguments, and has not been edited since. */

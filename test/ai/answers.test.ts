@@ -54,6 +54,12 @@ test.each([false, true])("calls that share an id get one error, and none runs (s
   expect([brief(values.messages), a.inputs]).toEqual([["Hi", "a()", "a: error-text", "Sorry"], []]);
 });
 
+test("an output that the token limit cuts fails with that reason", async () => {
+  const model = playing({ content: [text('{"n":')], finish: "length" });
+  const agent = createAgent({ model, output: Output.json(), retry: { maxAttempts: 1 } });
+  await expect(agent.invoke(user("Hi"))).rejects.toThrow(/token limit/);
+});
+
 describe("a call that the provider leaves open", () => {
   const search: any = {
     type: "provider",
@@ -186,6 +192,27 @@ describe("an input that its schema changes", () => {
     expect(await agent.invoke(user("Hi"), thread)).toMatchObject({ interrupts: [{ value: { input: { key: 1 } } }] });
     await agent.invoke(new Command({ resume: true }), thread);
     expect(pay.inputs).toEqual([{ key: 1 }]);
+  });
+
+  test("keeps the values that were shown beside those that JSON cannot hold", async () => {
+    let issued = 0;
+    const drawn = <T>(make: (n: number) => T) =>
+      z
+        .string()
+        .optional()
+        .transform(() => make(++issued));
+    const inputSchema = z.object({ lines: z.array(z.object({ key: drawn(Number), at: drawn((n) => new Date(n)) })) });
+    const [pay, odd] = [
+      spy({ needsApproval: true, inputSchema }),
+      spy({ inputSchema: z.object({ key: drawn((n) => new Set([n])) }) }),
+    ];
+    const model = playing({ content: [toCall("pay", { lines: [{}] })] }, { content: [toCall("odd")] });
+    const agent = createAgent({ model, tools: { pay, odd }, ...saved() });
+    const { interrupts }: any = await agent.invoke(user("Hi"), thread);
+    const { values } = await agent.invoke(new Command({ resume: true }), thread);
+    expect(pay.inputs).toEqual([{ lines: [{ key: 1, at: new Date(2) }] }]);
+    expect(interrupts[0].value.input).toEqual(JSON.parse(JSON.stringify(pay.inputs[0])));
+    expect([odd.inputs, brief(values.messages)[4]]).toEqual([[], "odd: error-text"]);
   });
 
   test("is parsed anew after an edit", async () => {

@@ -392,6 +392,20 @@ describe("summaries", () => {
     expect(writer.read(3)).toMatch(/^summary of what came before: S3/);
   });
 
+  test("have the agent's provider options, and its headers only on its own model", async () => {
+    const settings = { providerOptions: { openai: { store: false } }, headers: { tenant: "acme" } };
+    const [own, other] = [playing(), playing()];
+    for (const model of [undefined, other])
+      await createAgent({ model: own, ...settings, summarize: { model, maxTokens: 15, countTokens } }).invoke({
+        messages: [...user("a").messages, ...user("b").messages],
+      });
+    const calls = [own, other].map(({ doGenerateCalls: [call] }) => [call!.providerOptions, call!.headers?.tenant]);
+    expect(calls).toEqual([
+      [settings.providerOptions, "acme"],
+      [settings.providerOptions, undefined],
+    ]);
+  });
+
   test("that are cut short are tried again, and never stored", async () => {
     const writer = playing({ content: [{ type: "text", text: "Hal" }], finish: "length" }, "Whole");
     const model = replying("Done");
