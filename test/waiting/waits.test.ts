@@ -105,6 +105,17 @@ onEachBackend((open) => {
       }
     });
 
+    test("may follow branches that have slept", async () => {
+      const node = async () => {
+        await Promise.all(["1d", "2d"].map(branch));
+        sleep("3d");
+      };
+      const graph = compile(single(node));
+      await graph.invoke({}, thread);
+      await graph.endWait(thread);
+      expect(Math.round(((await graph.invoke(null, thread)).wakeAt - Date.now()) / DAY)).toBe(3);
+    });
+
     test("twice in a row beside another branch's is refused, until each has a key", async () => {
       const build = (isKeyed: boolean) => {
         const nap = async (...times: any[]) => times.map((time) => sleep(time, isKeyed ? { key: time } : {}));

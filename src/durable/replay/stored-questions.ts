@@ -47,7 +47,8 @@ export class StoredQuestions {
     if (this.unclaimed.size === 0) return undefined;
     const { after } = this.timeline.position;
     const followsQuestion = this.timeline.hasAsked(Math.abs(after));
-    if (!followsQuestion) this.doubtful.clear();
+    // Code that has awaited since, as it does behind `Promise.all`, is no branch that started beside that question.
+    if (this.timeline.listRecentQuestions()[0]?.hops !== 0) this.doubtful.clear();
     const placed =
       isPlainSleep(asked) &&
       (this.take(this.placed.get(`sleep ${after}`)) ?? (followsQuestion && this.take(this.sleepsBehind)));
