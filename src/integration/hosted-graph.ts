@@ -174,7 +174,7 @@ export class HostedGraph {
   }
 
   /** Refuses input that would not do for a new thread, or without `isFirst` for any thread. */
-  checkInput(input: unknown, isFirst = true): MaybePromise<void> {
+  checkInput(input: unknown, isFirst = true): MaybePromise<unknown> {
     return checkInput(this.#program, input, isFirst);
   }
 

@@ -3,7 +3,20 @@ import { createRunner } from "stepgraph/runner";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
 import { onEachBackend } from "../exactness/backends.js";
-import { aborted, basic, collect, failure, gate, logs, loose, parallel, saved, single, thread } from "../helpers.js";
+import {
+  aborted,
+  basic,
+  collect,
+  failure,
+  gate,
+  logs,
+  loose,
+  noop,
+  parallel,
+  saved,
+  single,
+  thread,
+} from "../helpers.js";
 import { pass, steps, until, useRunners } from "./support.js";
 
 const note = (data: string) => ({ name: "note", data });
@@ -118,6 +131,22 @@ onEachBackend((open) => {
       const sure = next({ state, update: ({ cents }: any) => ({ cents: cents * 100 }) });
       void sure.run();
       expect((await sure.result(part.runId)).values).toEqual({ cents: 600 });
+    });
+
+    test("has a new thread's input converted as a whole state, unless a schema had transformed it", async () => {
+      const state = ({ dollars, log }: any) => ({ cents: dollars * 100, log: log.map((text: string) => `${text}!`) });
+      const { runner } = deploy(
+        single(noop, {}, { ...basic, cents: lastValue<number>() }),
+        {},
+        { migrate: [{ version: 1, state }] },
+      );
+      const start = (schema: any, dollars: unknown) =>
+        deploy(single(noop, {}, { ...basic, dollars: schema })).runner.start("g", { dollars, log: ["a"] });
+      const { runId } = await start(z.number(), 2);
+      await start(z.string().transform(Number), "2");
+      await runner.tick();
+      expect((await runner.result(runId)).values).toEqual({ cents: 200, log: ["a!"] });
+      expect(runner.errors).toMatchObject([{ code: "MIGRATION_NEEDED" }]);
     });
 
     test("refuses a bad call, and stores nothing", async () => {

@@ -17,7 +17,7 @@ import type { Message, MessageChange, QueueUpdate } from "../log/thread-queue.js
 import { countProgress } from "../replay/questions.js";
 import type { Handover } from "../thread/thread-opener.js";
 import type { Threads } from "../thread/threads.js";
-import { migrateInput } from "./migrate-input.js";
+import { type InputHistory, migrateInput } from "./migrate-input.js";
 import { decodeSeed, toOutcome, toRunChange } from "./origin.js";
 import { decodeStart, readNote } from "./run-requests.js";
 import { isUnfinished, REQUEST, toWake } from "./wake.js";
@@ -49,8 +49,7 @@ export interface DueRun {
 export class ThreadClaim implements RunOpener {
   private readonly record: ThreadRecord;
   private assignment: Omit<Handover, keyof HeldThread> = {};
-  /** The migration that a queued run's input has been through. */
-  private version: number | undefined;
+  private history: InputHistory | undefined;
   private kind: DueRun["kind"] | undefined;
 
   private constructor(
@@ -130,14 +129,22 @@ export class ThreadClaim implements RunOpener {
   assignStart(message: Pick<Message, "id" | "graph" | "text" | "note"> & { readonly at?: number | undefined }): DueRun {
     const { id: runId, graph = "", at = this.thread.held.now() } = message;
     this.assignment = { runId };
-    const { input, options, seed: given, seq, continues, version } = decodeStart(this.threads, message.text);
+    const {
+      input,
+      options,
+      seed: given,
+      seq,
+      continues,
+      version,
+      isTransformed = false,
+    } = decodeStart(this.threads, message.text);
     const { status, origin } = this.record;
     const kept = continues ? decodeSeed(origin, this.threads.createCodec(this.threadId)) : undefined;
     const seed = given ?? kept ?? ([undefined] as const);
     const stored =
       seed === "missing" ? seed : ([this.threads.createCodec(this.threadId).encode(seed[0], "contextSeed")] as const);
     this.assignment = { runId, seed: stored, sent: { at, seq } };
-    this.version = version;
+    this.history = { version, isTransformed, isFirst: status === undefined };
     // What was sent to a run before that was cancelled must not revive it.
     if (
       status === "cancelled" &&
@@ -167,11 +174,10 @@ export class ThreadClaim implements RunOpener {
     if (!this.isHeld) return this.threads.openRun(request, settings, token);
     if (this.token.reason && this.assignment.runId !== undefined) throw this.token.reason;
     this.token.onCancel((reason) => token.cancel(reason));
-    const { threads, version } = this;
-    const input =
-      version === undefined
-        ? request.input
-        : migrateInput(request.program, request.input, version, threads.createCodec(this.threadId));
+    const { threads, history } = this;
+    const input = history
+      ? migrateInput(request.program, request.input, history, threads.createCodec(this.threadId))
+      : request.input;
     return threads.openRun({ ...request, input }, settings, token, {
       ...this.thread,
       ...this.assignment,

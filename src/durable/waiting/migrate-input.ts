@@ -1,6 +1,8 @@
 // Brings the input of a queued run up to its graph's latest migration. An input is an update from START, so a step's
 // `update` converts it. Its `state` does too, where the input has all that it reads and sets its keys outright.
 import type { Migration } from "../../../types/api/migration.js";
+import { ListValue } from "../../channels/aggregate.js";
+import type { Key } from "../../channels/keys.js";
 import { Command } from "../../core/command.js";
 import { START } from "../../core/constants.js";
 import { GraphError, getMessage } from "../../core/errors.js";
@@ -11,13 +13,24 @@ import type { ValueCodec } from "../codec/value-codec.js";
 import { getLatestVersion } from "../thread/migrate.js";
 import { createStep, pickFields, renameFields } from "../thread/migration-step.js";
 
-/** The input as the graph now expects it. `version` is that of the graph for which it was queued. */
-export function migrateInput(program: Program, input: unknown, version: number, codec: ValueCodec): unknown {
+/** What is known of a queued run's input. */
+export interface InputHistory {
+  /** The last migration of the graph for which it was queued. */
+  readonly version: number;
+  /** Whether that graph's schemas changed it. `state` is written for what they give, and so cannot convert it. */
+  readonly isTransformed: boolean;
+  /** Whether it is the first input of its thread, and so the whole state. */
+  readonly isFirst: boolean;
+}
+
+/** The input as the graph now expects it. */
+export function migrateInput(program: Program, input: unknown, history: InputHistory, codec: ValueCodec): unknown {
+  const { version } = history;
   const latest = getLatestVersion(program);
   if (version === latest) return input;
   const steps = program.migrations.filter((one) => one.version > version);
   const convert = (fields: Fields): Fields =>
-    steps.reduce((old, step) => convertFields(old, program, step, codec), fields);
+    steps.reduce((old, step) => convertFields(old, program, step, history, codec), fields);
   try {
     if (version > latest) throw new Error("run the newer code");
     if (input instanceof Command && isPlainObject(input.update))
@@ -31,7 +44,13 @@ export function migrateInput(program: Program, input: unknown, version: number, 
   }
 }
 
-function convertFields(fields: Fields, program: Program, migration: Migration, codec: ValueCodec): Fields {
+function convertFields(
+  fields: Fields,
+  program: Program,
+  migration: Migration,
+  history: InputHistory,
+  codec: ValueCodec,
+): Fields {
   const [step, { state }] = [createStep(program, migration), migration];
   if (step.update) return step.update(fields, START);
   const old = renameFields(fields, step);
@@ -44,7 +63,13 @@ function convertFields(fields: Fields, program: Program, migration: Migration, c
   const get = (target: Fields, name: string | symbol): unknown =>
     name in target ? Reflect.get(target, name) : refuse();
   const converted = state(new Proxy(old, { get }));
-  for (const [name, value] of Object.entries(old))
-    if (!(name in converted && (step.findKey(name)?.single || codec.isSame(value, converted[name])))) refuse();
-  return pickFields(converted, (name) => name in old);
+  const isWhole = ({ single, channel }: Key): boolean => single || (history.isFirst && channel instanceof ListValue);
+  const result = history.isFirst ? converted : pickFields(converted, (name) => name in old);
+  for (const name of new Set([...Object.keys(old), ...Object.keys(result)])) {
+    if (name in result && codec.isSame(old[name], result[name])) continue;
+    const key = step.findKey(name);
+    const isClear = name in result ? key && isWhole(key) : history.isFirst;
+    if (!isClear || (history.isTransformed && name in old)) refuse();
+  }
+  return result;
 }

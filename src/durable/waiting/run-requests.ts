@@ -1,10 +1,11 @@
 // The messages that ask a runner to start a run, or to cancel one.
 import type { StoredError } from "../../../types/api/results.js";
 import { fillDefaults } from "../../channels/defaults.js";
-import { omitUntracked } from "../../channels/keys.js";
+import { omitUntracked, type Write } from "../../channels/keys.js";
 import { State } from "../../channels/state.js";
 import { INPUT } from "../../channels/writes.js";
-import { andThen, type MaybePromise, noop } from "../../core/promise.js";
+import { Command } from "../../core/command.js";
+import { andThen, type MaybePromise } from "../../core/promise.js";
 import { type AnyRunOptions, checkRunOptions } from "../../core/run-options.js";
 import type { Program } from "../../engine/program.js";
 import { isContinuation, parseCommand, parseInput } from "../../engine/start.js";
@@ -40,6 +41,8 @@ interface StoredStart extends Pick<StartRequest, "input" | "options" | "seed"> {
   readonly continues: boolean;
   /** The last migration of the graph that it was checked by. */
   readonly version: number;
+  /** Whether that graph's schemas changed the input. */
+  readonly isTransformed?: boolean;
   /** For a call that carries on: the thread's last record when it was made. It passes no pause that arose later. */
   readonly seq: number | undefined;
 }
@@ -71,12 +74,16 @@ export interface StoredRun {
   readonly details: unknown;
 }
 
-/** Refuses input that no thread could take. With `isFirst`, also input that would not do for a new thread. */
-export function checkInput(program: Program, input: unknown, isFirst: boolean): MaybePromise<void> {
+/**
+ * Refuses input that no thread could take. With `isFirst`, also input that would not do for a new thread. Gives the
+ * writes that the schemas make of it.
+ */
+export function checkInput(program: Program, input: unknown, isFirst: boolean): MaybePromise<readonly Write[]> {
   const state = State.create(program);
-  if (isContinuation(program, input)) return input ? andThen(parseCommand(program, state, input), noop) : undefined;
+  if (isContinuation(program, input))
+    return input ? andThen(parseCommand(program, state, input), ({ writes }) => writes) : [];
   return andThen(parseInput(program, state, input), ({ writes }) =>
-    isFirst ? andThen(fillDefaults(state.apply(writes), INPUT), noop) : undefined,
+    isFirst ? andThen(fillDefaults(state.apply(writes), INPUT), () => writes) : writes,
   );
 }
 
@@ -89,16 +96,30 @@ export async function draftStart(threads: Threads, program: Program, request: St
   const continues = isContinuation(program, request.input);
   const seed = request.seed ?? (continues ? await findForkSeed(threads, threadId, options.checkpointId) : undefined);
   const seq = continues ? ((await log.head(threadId))?.seq ?? 0) : undefined;
+  let writes: readonly Write[];
   try {
-    await checkInput(program, request.input, true);
+    writes = await checkInput(program, request.input, true);
   } catch (error) {
     // An earlier turn may have brought what this input lacks.
     const isNew = !(await log.head(threadId))?.seq && !(await log.queue?.findNext(threadId, undefined));
     if (isNew) throw error;
-    await checkInput(program, request.input, false);
+    writes = await checkInput(program, request.input, false);
   }
   const input = continues || !program.io.showsKeys ? request.input : omitUntracked(program, request.input);
-  const start: StoredStart = { input, options, seed, continues, seq, version: getLatestVersion(program) };
+  const given = Object(input instanceof Command ? input.update : program.io.toInput(input));
+  const codec = threads.createCodec(threadId);
+  const isTransformed = writes.some(
+    ({ key, value }) => key.schema && key.kind !== "untracked" && !codec.isSame(value, given[key.name]),
+  );
+  const start: StoredStart = {
+    input,
+    options,
+    seed,
+    continues,
+    seq,
+    version: getLatestVersion(program),
+    isTransformed,
+  };
   const followsPause = continues || options.discardPause || options.checkpointId !== undefined;
   // A time that has passed would put the run ahead of those that were started before it.
   const at = time?.at !== undefined && time.at > (sentAt ?? Date.now()) ? time.at : undefined;
