@@ -134,8 +134,10 @@ export class ThreadWriter {
     const done = this.commitInTurn();
     const mustWait = this.durability === "sync" || this.queue.length > MAX_QUEUED;
     if (!mustWait) done?.catch(noop);
-    if (this.nextDurability === "exit") this.stored = this.shareDocument();
-    [this.durability, this.nextDurability] = [this.nextDurability ?? this.durability, undefined];
+    if (this.nextDurability) {
+      this.stored = this.nextDurability === "exit" ? this.shareDocument() : this.stored;
+      [this.durability, this.nextDurability] = [this.nextDurability, undefined];
+    }
     const beside = this.onFlush?.();
     return beside ? Promise.all([mustWait && done, beside]).then(noop) : mustWait ? done : undefined;
   }

@@ -100,11 +100,11 @@ export class OriginKeeper {
 
   private describeRun(): OriginRecord | undefined {
     const { thread, request, site, assignment } = this;
+    if (thread.graphName === undefined) return undefined;
     const { context, contextSeed, recursionLimit, maxConcurrency, failFast, durability } = request.options;
     const before = site.kind === "continuation" ? site.chosen.origin : undefined;
     const isSeeded = request.isSeeded || contextSeed !== undefined;
     const seed = isSeeded ? ([thread.codec.encode(contextSeed, "contextSeed")] as const) : assignment?.seed;
-    if (thread.graphName === undefined) return undefined;
     const isWake = assignment && assignment.runId === undefined;
     const given = Object.entries({ recursionLimit, maxConcurrency, failFast, durability }).flatMap(([name, value]) =>
       value === undefined ? [] : [[name, thread.codec.encode(value, name)] as [string, Json]],
