@@ -62,6 +62,15 @@ async function callHook<Info, T>(
   inner: () => Promise<T>,
 ): Promise<{ returned: unknown; called: Promise<T> | undefined }> {
   let called: Promise<T> | undefined;
-  const returned = await hook(info, () => (called = markHandled(inner())));
+  const next = (): Promise<T> => {
+    // The hook may ignore a failure. That is marked only as it happens, since a second handler ends async stack traces.
+    const promise: Promise<T> = inner().catch((error) => {
+      markHandled(promise);
+      throw error;
+    });
+    called = promise;
+    return promise;
+  };
+  const returned = await hook(info, next);
   return { returned, called };
 }
