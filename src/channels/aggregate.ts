@@ -1,7 +1,7 @@
 import type { Literal } from "../../types/util/literal.js";
 import { brand } from "../core/brand.js";
 import { canonicalize } from "../core/canonical.js";
-import { describeType, InvalidUpdateError } from "../core/errors.js";
+import { checkOption, describeType, InvalidUpdateError } from "../core/errors.js";
 import { concatFrozen, deepFreeze, isConstant, isPlainObject } from "../core/freeze.js";
 import { Overwrite } from "../core/overwrite.js";
 import { unshare } from "../core/unshare.js";
@@ -129,6 +129,8 @@ export function reducer(
   reduce: (value: unknown, update: unknown) => unknown,
   initial: () => unknown,
 ): BinaryOperatorAggregate<unknown> {
+  const areFunctions = typeof reduce === "function" && typeof initial === "function";
+  checkOption("The arguments of reducer", null, areFunctions, "two functions, as in reducer((a, b) => a + b, () => 0)");
   return new BinaryOperatorAggregate(reduce, initial);
 }
 

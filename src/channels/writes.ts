@@ -119,7 +119,7 @@ function isIdempotent({ reduce }: BinaryOperatorAggregate<unknown>, value: unkno
 /** An instance of a class that only holds data. */
 function isRecordLike(value: unknown): value is Fields {
   const isObject = Object.prototype.toString.call(value) === "[object Object]";
-  return isObject && !(value instanceof Send || value instanceof Overwrite);
+  return isObject && !(value instanceof Send || value instanceof Overwrite || "lg_name" in Object(value));
 }
 
 function isPairList(value: unknown): value is [string, unknown][] {

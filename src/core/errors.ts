@@ -153,6 +153,8 @@ export function describeType(value: unknown): string {
   if (Array.isArray(value)) return "a list";
   if (typeof value !== "object") return `a ${typeof value}`;
   const name = Object.getPrototypeOf(value)?.constructor?.name;
+  // Its classes have the same names as ours.
+  if ("lg_name" in value || "lg_is_pregel" in value) return `LangGraph's ${name}`;
   return name && name !== "Object" ? `an instance of ${name}` : "an object";
 }
 

@@ -71,7 +71,9 @@ async function startNextTurn(
     const fix =
       listAnswerable(stored, site).length === 0 && listWaits(stored, site).length > 0
         ? "It sleeps or waits for mail: queue the input with a runner's start(), or pass discardPause: true."
-        : "Answer with new Command({ resume }), carry on with null, or pass discardPause: true.";
+        : "lg_name" in Object(input)
+          ? "That input is LangGraph's Command. Import Command from stepgraph."
+          : "Answer with new Command({ resume }), carry on with null, or pass discardPause: true.";
     throw new GraphError(
       "THREAD_PAUSED",
       `Thread '${settings.threadId}' is paused, and new input would drop what waits there. ${fix}`,

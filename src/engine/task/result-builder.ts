@@ -94,7 +94,10 @@ export class ResultBuilder extends WriteBuffer implements TaskResult {
       const problem = `${describeMove(who, send)} '${name}', which is not among its declared targets: ${quoteNames(targets)}.`;
       throw createRouteError(`${problem} Add it to its ends, path map or routes.`);
     }
-    if (node?.input && !send) throw createRouteError(`${formatTakesPayload(describeMove(who, send), name)}.`);
+    if (node?.input && !send) {
+      const fix = "Use a Send, or a router that makes them, such as toolRouter.";
+      throw createRouteError(`${formatTakesPayload(describeMove(who, send), name)}. ${fix}`);
+    }
     if (node) this.next = append(this.next, createTask(node, trigger, send && this.parseSend(who, node, send)));
   }
 
