@@ -11,6 +11,7 @@
 // It is taken for 2, since branches seldom wait twice in a row. If they did, one more sleep follows that nothing is stored
 // for, and the attempt is refused.
 import { groupBy } from "../../core/collections.js";
+import type { Json } from "../../core/json.js";
 import { Digester } from "../codec/digest.js";
 import type { QuestionRecord, WorkRecord } from "../format/records.js";
 import { listMailNames } from "../waiting/waits.js";
@@ -52,7 +53,7 @@ export class StoredQuestions {
     const placed =
       isPlainSleep(asked) &&
       (this.take(this.placed.get(`sleep ${after}`)) ?? (followsQuestion && this.take(this.sleepsBehind)));
-    const claimed = placed || this.claimEqual(asked) || this.claimWidened(asked, after);
+    const claimed = placed || this.claimEqual(asked) || this.claimWidened(asked, after) || this.claimImported(asked);
     if (after > 0 && Number(claimed?.after) < 0 && asked.key === undefined) this.doubtful.add(this.describeKind(asked));
     return claimed;
   }
@@ -84,6 +85,16 @@ export class StoredQuestions {
     const fits = (stored: QuestionRecord): boolean =>
       (stored.answer ? [Object(stored.answer).name] : listMailNames(stored)).some((name) => names.includes(name));
     return names.length > 0 ? this.take(this.placed.get(`mail ${after}`)?.filter(fits)) : undefined;
+  }
+
+  /** The engine that an imported question comes from has stored its dates as text. Only such a question has no order. */
+  private claimImported({ value, wait }: QuestionIdentity): QuestionRecord | undefined {
+    const imported = wait ? [] : this.listUnclaimed().filter((one) => one.order === undefined && !one.void);
+    if (imported.length === 0 || value === undefined) return undefined;
+    const toText = (_: string, part: Json): Json =>
+      Object(part).$Date ? new Date(Object(part).$Date[0]).toJSON() : part;
+    const identity = this.identify({ value: JSON.parse(JSON.stringify(value), toText) });
+    return this.take(imported.filter((one) => this.identify(one) === identity));
   }
 
   /** Claims the first of some questions that is not claimed yet. The list loses those up to it. */

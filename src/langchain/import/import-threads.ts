@@ -1,9 +1,11 @@
-import { checkOption, getMessage } from "../../core/errors.js";
+import { checkOption, getMessage, quoteNames } from "../../core/errors.js";
+import { hashText } from "../../core/ids.js";
 import { checkKeys } from "../../core/suggest.js";
 import { type Checkpointer, GraphError, type ThreadMetadata } from "../../index.js";
 import { HostedGraph } from "../../integration/index.js";
+import { listStrayKeys, listStrayNodes } from "./other-graphs.js";
 import { ThreadReader } from "./read-thread.js";
-import { listThreadIds, type Saver, type SourceGraph } from "./source.js";
+import { type CheckpointTuple, listThreadIds, type Saver, type SourceGraph } from "./source.js";
 
 /** What {@link importThreads} takes. */
 export interface ImportOptions {
@@ -11,9 +13,9 @@ export interface ImportOptions {
   readonly from: SourceGraph;
   /** The compiled graph that takes over, with its checkpointer. Its keys and nodes are matched by name. */
   readonly to: { readonly getState: unknown; readonly updateState: unknown };
-  /** The threads to import. Default: all that the source's checkpointer has. */
+  /** The threads to import. Default: all that the source's checkpointer has, but for those of other graphs. */
   readonly threadIds?: Iterable<string> | AsyncIterable<string> | undefined;
-  /** Gives a thread's metadata, such as its owner for the server. */
+  /** Gives a thread's metadata, such as its owner for the server. An unchanged thread gets it too. */
   readonly metadata?: ((threadId: string) => ThreadMetadata | PromiseLike<ThreadMetadata>) | undefined;
   /** Is called after each thread, with the number of threads so far. */
   readonly onProgress?: ((thread: ImportedThread, count: number) => unknown) | undefined;
@@ -35,8 +37,8 @@ export interface ImportReport extends Record<ImportedThread["status"], number> {
   readonly incomplete: ImportedThread[];
 }
 
-/** In a thread's metadata: what the source held at its last import, and the checkpoint that this made. */
-const [SOURCE, CHECKPOINT] = ["import:source", "import:checkpoint"];
+/** In a thread's metadata: the graphs of its last import, what the source then held, and the checkpoint that this made. */
+const [GRAPHS, SOURCE, CHECKPOINT] = ["import:graphs", "import:source", "import:checkpoint"];
 
 /**
  * Copies the latest state, the next nodes and the open questions of each thread of a LangGraph.js graph. It runs no
@@ -67,6 +69,8 @@ class Importer {
   readonly saver: Saver;
   private readonly target: HostedGraph;
   private readonly checkpointer: Checkpointer;
+  /** Tells this import from that of another graph on the same databases. */
+  private readonly graphs: string;
 
   constructor(private readonly options: ImportOptions) {
     const [{ from, to }, target] = [options, HostedGraph.from(options.to)];
@@ -78,6 +82,7 @@ class Importer {
     if (!to || !target?.checkpointer || target.isEntrypoint)
       throw new GraphError("INVALID_OPTION", "'to' must be a StateGraph of stepgraph, compiled with a checkpointer.");
     [this.saver, this.target, this.checkpointer] = [from.checkpointer, target, target.checkpointer];
+    this.graphs = hashText(JSON.stringify([target.name, Object.keys(from.channels).sort()]));
   }
 
   /** A target that cannot be written ends the import. Any other error is listed for its thread. */
@@ -98,13 +103,28 @@ class Importer {
     const frame = await reader.read(tuple);
     const { version } = reader;
     const known = await this.checkpointer.getThread(threadId);
-    if (known?.metadata[SOURCE] === version) return { status: "unchanged", problems: [...reader.lost] };
+    if (!options.threadIds) this.refuseOtherGraph(tuple, known?.metadata[GRAPHS]);
+    const metadata: ThreadMetadata = { ...(await options.metadata?.(threadId)), [GRAPHS]: this.graphs };
+    if (known?.metadata[SOURCE] === version) {
+      if (Object.entries(metadata).some(([key, value]) => known.metadata[key] !== value))
+        await this.checkpointer.updateThread(threadId, { metadata });
+      return { status: "unchanged", problems: [...reader.lost] };
+    }
     const parentId = known && (await target.getState({ threadId }))?.checkpointId;
     if (parentId !== undefined && parentId !== known?.metadata[CHECKPOINT])
       throw new Error("The target has a thread of this id, with work that the source does not have.");
-    const metadata = await options.metadata?.(threadId);
     const toMetadata = (id: string): ThreadMetadata => ({ ...metadata, [SOURCE]: version, [CHECKPOINT]: id });
     await target.importThread(frame, { threadId, parentId, toMetadata });
     return { status: "imported", problems: [...reader.lost] };
+  }
+
+  /** Only the caller knows whether such a thread is another graph's, or one of an earlier version of this graph. */
+  private refuseOtherGraph(tuple: CheckpointTuple, importedBy: unknown): void {
+    if (importedBy === this.graphs) return;
+    const { from } = this.options;
+    const stray = [...listStrayNodes(from, tuple), ...listStrayKeys(from, tuple)];
+    const fix = "If it is this graph's, name it in threadIds.";
+    if (stray.length > 0) throw new Error(`It has used ${quoteNames(stray)}, which the source graph lacks. ${fix}`);
+    if (importedBy) throw new Error(`It has been imported for another graph. ${fix}`);
   }
 }

@@ -4,11 +4,13 @@
 //     branch:to:pay    a node that is to run: null from an edge, or the node that routed there; in a list if deferred
 //     join:a+b:pay     the sources of a join that have run
 //     __pregel_tasks   the Sends
+import { BaseMessage } from "@langchain/core/messages";
 import { getMessage } from "../../core/errors.js";
 import { isPlainObject } from "../../core/freeze.js";
 import { hashText } from "../../core/ids.js";
 import { END, Overwrite, Send, START } from "../../index.js";
 import type { ForeignFrame, ForeignTask, HostedGraph } from "../../integration/index.js";
+import { listStrayKeys } from "./other-graphs.js";
 import type { CheckpointTuple, Saver, SourceGraph, SourceSnapshot, SourceTask } from "./source.js";
 import { toToolTasks } from "./tool-tasks.js";
 
@@ -28,7 +30,7 @@ interface Pair {
 export class ThreadReader {
   /** What is left behind, in a sentence each. */
   readonly lost = new Set<string>();
-  /** Changes whenever the thread moves on, which within a step it does without a new checkpoint. */
+  /** Changes whenever the thread moves on, which within a step it does without a new checkpoint, or more of it is kept. */
   version = "";
 
   constructor(
@@ -43,9 +45,15 @@ export class ThreadReader {
 
   private async readFrame(pair: Pair, tuple: CheckpointTuple, snapshot: SourceSnapshot): Promise<ForeignFrame> {
     const { source, target } = pair;
-    const writes = tuple.pendingWrites?.map((write) => JSON.stringify(write)).sort();
-    this.version = hashText(JSON.stringify([this.version, tuple.checkpoint.id, writes]));
+    const stray = Object.entries(tuple.checkpoint.channel_values)
+      .flatMap(listNextNodes)
+      .find((name) => !(name in source.nodes));
+    if (stray) throw new Error(`Its next node '${stray}' is not in the source graph, so another graph has run it.`);
+    for (const name of listStrayKeys(source, tuple))
+      this.lost.add(`The key '${name}', which the source does not have.`);
     const values = Object.fromEntries(this.keepKnown(target, Object.entries(Object(snapshot.values))));
+    const writes = tuple.pendingWrites?.map((write) => JSON.stringify(write)).sort();
+    this.version = hashText(JSON.stringify([this.version, tuple.checkpoint.id, writes, Object.keys(values).sort()]));
     if (tuple.pendingWrites?.some(([, channel]) => channel === "__return__"))
       throw new Error("A task() has finished within a node that has not, and would run again.");
     for await (const [name, subgraph] of source.getSubgraphsAsync())
@@ -135,8 +143,16 @@ export class ThreadReader {
   }
 
   private keepKnown({ keys }: HostedGraph, entries: readonly Write[]): Write[] {
-    for (const [name, value] of entries)
+    for (const [name, value] of entries) {
       if (!keys.has(name) && value !== undefined) this.lost.add(`The key '${name}', which the graph does not have.`);
+      if (
+        Object(keys.get(name)?.channel)["~messages"] === true &&
+        [value].flat().some((one) => BaseMessage.isInstance(one))
+      )
+        throw new Error(
+          `The key '${name}' holds LangChain's messages, and the graph takes the AI SDK's. Use messages() of stepgraph/langchain.`,
+        );
+    }
     return entries.filter(([name]) => keys.has(name));
   }
 }
@@ -165,6 +181,13 @@ function toSend(packet: unknown): Send {
 
 function readOverwrite(value: unknown): unknown {
   return isPlainObject(value) && "__overwrite__" in value ? new Overwrite(value.__overwrite__ as never) : value;
+}
+
+/** The nodes that one of LangGraph's own channels is to start. */
+function listNextNodes([channel, value]: Write): string[] {
+  if (channel === SENDS) return Array.isArray(value) ? value.flatMap((send) => Object(send).node ?? []) : [];
+  if (channel.startsWith(BRANCH) && value !== undefined) return [channel.slice(BRANCH.length)];
+  return readJoin([channel, value]).map(({ to }) => to);
 }
 
 /** A deferred node's channel holds its value and whether it has been let go. */

@@ -9,7 +9,7 @@ interface Address {
 /** A stored checkpoint, with the writes of the step that started from it. */
 export interface CheckpointTuple {
   readonly config: Address;
-  readonly checkpoint: { readonly id: string; readonly channel_values: Fields };
+  readonly checkpoint: { readonly id: string; readonly channel_values: Fields; readonly versions_seen: Fields };
   readonly metadata?: { readonly source: string } | undefined;
   readonly parentConfig?: Address | undefined;
   readonly pendingWrites?: readonly (readonly [taskId: string, channel: string, value: unknown])[] | undefined;
@@ -38,6 +38,8 @@ export interface SourceSnapshot {
 
 /** A compiled graph of LangGraph.js. */
 export interface SourceGraph {
+  readonly nodes: object;
+  readonly channels: object;
   readonly checkpointer?: Saver | boolean | undefined;
   readonly interruptBefore?: readonly unknown[] | "*" | undefined;
   readonly interruptAfter?: readonly unknown[] | "*" | undefined;
