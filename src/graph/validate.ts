@@ -89,6 +89,8 @@ function* findStructureProblems(definition: Definition, options: AnyCompileOptio
   for (const { from, targets } of branches) {
     yield* checkSource(from, START);
     yield* checkNames("The path map names", targets, END);
+    const refusal = Object(nodes.get(from)?.options.input)["~refusesRouters"];
+    if (refusal) yield `Node '${from}' ${refusal}. Add an edge to a node that does nothing, and route from there.`;
   }
   if (![...edges, ...branches].some(({ from }) => from === START)) yield `${NO_ENTRY}.`;
   for (const node of nodes.values()) {

@@ -16,7 +16,7 @@ function findJob(runtime: object): Job | undefined {
  * Names the update that a node leaves in its thread if the run is stopped while it is at work, and it has read its
  * signal. New input keeps that update. Carrying on runs the node again, and its result takes the update's place.
  */
-export function setDraft(runtime: Runtime, getUpdate: () => Fields | undefined): void {
+export function setDraft(runtime: Pick<Runtime, "signal">, getUpdate: () => Fields | undefined): void {
   const job = findJob(runtime);
   if (job?.kind !== "node") return;
   job.getDraft = (): TaskResult | undefined => {

@@ -5,17 +5,18 @@
 //     Ada's node:  await queue.add(() => model.invoke(adasMessages))    runs in Ada's context
 //     Bob's node:  await queue.add(() => model.invoke(bobsMessages))    runs in Ada's too, once her call has ended
 //
-// So a call streams to a node only if its prompt, or its timing, shows that no other run has made it.
+// So a call streams to a node only if its prompt or its timing shows that it is the node's, or the node waits for it.
 import type { BaseMessage } from "@langchain/core/messages";
-import type { Runtime } from "../index.js";
+import type { GraphError, Runtime } from "../index.js";
 import { type AttemptView, viewAttempt } from "../integration/index.js";
+import { afterMicrotasks, awaitAttempt } from "./awaiting.js";
 import { isFrozenMessage, type Message } from "./message.js";
 
 /** The part of a runtime that is the same for every node. */
 export type AnyRuntime = Pick<Runtime, "signal" | "emitMessage" | "isStreamed">;
 
-/** Whose a call is. */
-export type Ownership = "own" | "foreign" | "unknown";
+/** Whose a call is. Where no other run can have made it, code outside any graph still may have. */
+export type Ownership = "own" | "ownIfAwaited" | "foreign" | "unknown";
 
 /** The attempts that are at work in this process, in graphs with LangChain's messages. */
 const working = new Map<object, Caller>();
@@ -27,6 +28,10 @@ const sentIds = new WeakMap<object, Set<string>>();
 export class Caller {
   /** Whether it has yet to wait for a timer, for I/O or for a model. Until then, no queue has moved on. */
   isFresh = true;
+  /** Whether a model call has ended in its context, after which a queue of such calls starts its next. */
+  hasEndedCall = false;
+  /** The error for a function of LangGraph.js that one of its tools has failed on, at any depth. */
+  leftover: GraphError | undefined;
   readonly view: AttemptView;
   private controllers: Set<AbortController> | undefined;
 
@@ -51,7 +56,7 @@ export class Caller {
     working.set(caller.view.attempt, caller);
     afterMicrotasks(() => (caller.isFresh = false));
     try {
-      return await work(caller);
+      return await awaitAttempt(() => work(caller));
     } finally {
       working.delete(caller.view.attempt);
     }
@@ -77,7 +82,13 @@ export class Caller {
     const isOurs = this.findsLastTurn(prompt, isCopy);
     if (isOurs !== others.some((other) => other.findsLastTurn(prompt, isCopy))) return isOurs ? "own" : "foreign";
     if (isAddressed || this.isFresh) return "own";
-    return others.length === 0 && !this.hasForeignMessage(prompt) ? "own" : "unknown";
+    return others.length === 0 && !this.hasForeignMessage(prompt) ? "ownIfAwaited" : "unknown";
+  }
+
+  /** Notes that a model has answered or failed. */
+  endCall(): void {
+    this.isFresh = false;
+    this.hasEndedCall = true;
   }
 
   /** Passes this attempt's abort on. It counts as reading its signal. */
@@ -121,9 +132,4 @@ export function isConversation(channel: object | undefined): boolean {
 /** Such as `trimMessages` makes. Clients choose ids, so an id alone may be another user's too. */
 function isCopy(message: BaseMessage, original: Message | undefined): boolean {
   return original !== undefined && (message === original || (message.text !== "" && message.text === original.text));
-}
-
-/** A tick that a microtask asks for comes when no microtask is left, and before any timer or I/O. */
-function afterMicrotasks(callback: () => void): void {
-  queueMicrotask(() => (globalThis.process?.nextTick ?? setTimeout)(callback));
 }

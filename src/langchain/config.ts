@@ -3,6 +3,7 @@ import type { RunnableConfig } from "@langchain/core/runnables";
 import { AsyncLocalStorageProviderSingleton as provider } from "@langchain/core/singletons";
 import { createLocalStorage } from "../core/async-context.js";
 import { findAttempt } from "../integration/index.js";
+import { traceAwaiters } from "./awaiting.js";
 import { type AnyRuntime, Caller } from "./caller.js";
 import { TokenHandler } from "./handler.js";
 
@@ -22,6 +23,16 @@ export function toRunnableConfig(runtime: AnyRuntime): {
 } {
   const caller = Caller.from(runtime);
   return { signal: runtime.signal, callbacks: [new TokenHandler(caller, { isAddressed: true })] };
+}
+
+/**
+ * Runs a job that belongs to no graph, so that no run streams or aborts its calls, whichever async context it is in.
+ *
+ * @example
+ * await queue.add(() => runDetached(() => model.invoke(prompt)));
+ */
+export function runDetached<T>(job: () => T): T {
+  return runWithConfig(() => undefined, job);
 }
 
 type TokenHandlers = Extract<RunnableConfig["callbacks"], unknown[]>;
@@ -51,5 +62,6 @@ export function createAmbientConfig(): RunnableConfig | undefined {
   const controller = new AbortController();
   // A queue starts its next job in the context of one that was aborted, so that call has to be known for its own first.
   if (!caller.runtime.signal.aborted) caller.link(controller);
-  return { signal: controller.signal, callbacks: [new TokenHandler(caller, { controller })] };
+  const wasAwaited = caller.isFresh || !caller.runtime.isStreamed("messages") ? () => true : traceAwaiters();
+  return { signal: controller.signal, callbacks: [new TokenHandler(caller, { controller, wasAwaited })] };
 }

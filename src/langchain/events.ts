@@ -7,6 +7,8 @@ export class AnswerEvents {
   /** The id of each tool call so far, by its index. */
   private readonly calls = new Map<unknown, string>();
   private hasStarted = false;
+  /** The text so far. */
+  text = "";
 
   constructor(
     readonly messageId: string,
@@ -18,6 +20,7 @@ export class AnswerEvents {
     const events: MessageEvent[] = this.hasStarted ? [] : [{ type: "start-step", tags: this.tags }];
     this.hasStarted = true;
     const [reasoning, { text }] = [readReasoning(chunk), chunk];
+    this.text += text;
     if (reasoning) events.push({ type: "reasoning-delta", id: "reasoning", text: reasoning });
     if (text) events.push({ type: "text-delta", id: "text", text });
     for (const { id, index = id, name, args } of (AIMessageChunk.isInstance(chunk) && chunk.tool_call_chunks) || []) {

@@ -12,6 +12,7 @@ export const modelHooks: Hooks = {
       ? next()
       : Caller.track(runtime, async (caller) => {
           const result = await runWithConfig(createAmbientConfig, next);
+          if (caller.leftover) throw caller.leftover;
           return kind === "node" && runtime.isStreamed("messages") ? announceMessages(caller, result) : result;
         }),
 };

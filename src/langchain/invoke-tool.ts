@@ -1,12 +1,9 @@
 import type { RunnableToolLike } from "@langchain/core/runnables";
 import { AsyncLocalStorageProviderSingleton as provider } from "@langchain/core/singletons";
-import { type StructuredToolInterface, ToolInputParsingException } from "@langchain/core/tools";
-import { Validator } from "@langchain/core/utils/json_schema";
-import { interopSafeParseAsync, isInteropZodSchema } from "@langchain/core/utils/types";
+import type { StructuredToolInterface } from "@langchain/core/tools";
 import { mutableCopy } from "../core/freeze.js";
 import { Command, type Runtime } from "../index.js";
 import { readState } from "../integration/index.js";
-import type { ToolCall } from "../tools/questions.js";
 import { Caller } from "./caller.js";
 import { fromLangGraphCommand } from "./commands.js";
 import { runWithConfig } from "./config.js";
@@ -23,7 +20,8 @@ export async function invokeTool(tool: AnyTool, { call, messages }: ToolRequest,
   Object.defineProperty(Command.prototype, "lc_direct_tool_output", { value: true });
   const { toolCallId, toolName, input } = call;
   const toolCall = { type: "tool_call", id: toolCallId, name: toolName, args: Object(mutableCopy(input)) } as const;
-  const callbacks = [new TokenHandler(Caller.from(runtime), {})];
+  const caller = Caller.from(runtime);
+  const callbacks = [new TokenHandler(caller, {})];
   // `tool()` calls its function under a config of its own making.
   const isToolCode = (): boolean => !isMadeByTool(tool) || provider.getRunnableConfig()?.callbacks !== callbacks;
   const output = await withToolSignal(runtime, isToolCode, (signal) => {
@@ -35,22 +33,8 @@ export async function invokeTool(tool: AnyTool, { call, messages }: ToolRequest,
       () => (tool as StructuredToolInterface).invoke(toolCall, { ...config, configurable }),
     );
   });
+  if (caller.leftover) throw caller.leftover.cause;
   return fromLangGraphCommand(output) ?? output;
-}
-
-/** A call's arguments as its tool will get them. */
-export async function parseArguments({ schema }: AnyTool, { input }: ToolCall): Promise<{ args: unknown } | Error> {
-  const args = mutableCopy(input);
-  if (!isInteropZodSchema(schema)) {
-    const { valid, errors } = new Validator(Object(schema)).validate(args);
-    return valid ? { args } : createParsingError(errors.map(({ error }) => error).join("\n"));
-  }
-  const parsed = await interopSafeParseAsync(schema, args);
-  return parsed.success ? { args: parsed.data } : createParsingError(JSON.stringify(parsed.error.issues));
-}
-
-function createParsingError(details: string): Error {
-  return new ToolInputParsingException(`The arguments do not fit the tool's schema: ${details}`);
 }
 
 /** Only its function tells a tool from `tool()` from one that was made with `new`, as those of MCP servers are. */

@@ -2,6 +2,8 @@ import type { BaseMessage } from "@langchain/core/messages";
 import { concatFrozen, deepFreeze } from "../core/freeze.js";
 import { hashText } from "../core/ids.js";
 import { InvalidUpdateError } from "../index.js";
+import { followEdit } from "./calls.js";
+import { groupResults } from "./exchanges.js";
 import { freezeMessage, type Message, toMessage } from "./message.js";
 import { CANCEL_TOOL_CALLS, cancelOpenCalls } from "./open-calls.js";
 
@@ -24,7 +26,8 @@ export function mergeMessages(conversation: readonly Message[], writes: readonly
     if (type === "remove" || ids.has(id)) return applyEdits(conversation, edits);
     ids.add(id);
   }
-  return remember(concatFrozen(conversation, edits), ids);
+  const longer = concatFrozen(conversation, edits);
+  return remember(hasResults(edits) ? deepFreeze(groupResults(longer, conversation.length)) : longer, ids);
 }
 
 /**
@@ -55,7 +58,8 @@ function applyEdits(conversation: readonly Message[], writes: readonly (readonly
     if (message.type === "remove" && !seen.has(message.id))
       throw new InvalidUpdateError(`There is no message '${message.id}' to remove. Take the id from the state.`);
     seen.add(message.id);
-    byId.set(message.id, message);
+    const changes = message.type === "ai" && followEdit(byId.get(message.id), message);
+    byId.set(message.id, changes ? freezeMessage(message, message.id, changes) : message);
   };
   for (const write of writes) {
     const start = write.findLastIndex(isRemoveAll) + 1;
@@ -66,7 +70,11 @@ function applyEdits(conversation: readonly Message[], writes: readonly (readonly
     }
     for (const { id } of write) if (byId.get(id)?.type === "remove") byId.delete(id);
   }
-  return remember(deepFreeze([...byId.values()]), new Set(byId.keys()));
+  return remember(deepFreeze(groupResults([...byId.values()], 0)), new Set(byId.keys()));
+}
+
+function hasResults(writes: readonly (readonly Message[])[]): boolean {
+  return writes.some((write) => write.some(({ type }) => type === "tool"));
 }
 
 function remember(conversation: readonly Message[], ids: Set<string>): readonly Message[] {

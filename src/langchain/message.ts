@@ -1,15 +1,10 @@
 // A message in the state is a frozen copy of the one that was written. So no two threads share anything that can change,
 // and the checkpointer encodes each message once.
-import {
-  AIMessageChunk,
-  BaseMessage,
-  type BaseMessageLike,
-  coerceMessageLikeToMessage,
-  type InvalidToolCall,
-} from "@langchain/core/messages";
+import { BaseMessage, type BaseMessageLike, coerceMessageLikeToMessage } from "@langchain/core/messages";
 import { describeType } from "../core/errors.js";
 import { deepFreeze, type Fields, freezeShallow, isConstant, mutableCopy, readMemo } from "../core/freeze.js";
 import { InvalidUpdateError } from "../index.js";
+import { markCutCalls } from "./calls.js";
 import { createMessage, readFields } from "./codec.js";
 
 /** A message in the state. */
@@ -47,10 +42,10 @@ export function makeAhead(given: unknown): { write: unknown[]; messages: Message
   return { write, messages };
 }
 
-/** A frozen copy of a message, under this id. A chunk becomes a whole message. */
-export function freezeMessage(message: BaseMessage, id: string): Message {
+/** A frozen copy of a message, under this id and with these changes. A chunk becomes a whole message. */
+export function freezeMessage(message: BaseMessage, id: string, changes?: Fields): Message {
   const { tool_call_chunks: _, ...given } = readFields(message);
-  const fields: Fields = deepFreeze({ ...given, ...markCutCalls(message), id });
+  const fields: Fields = deepFreeze({ ...given, ...markCutCalls(message), ...changes, id });
   const { content } = fields;
   const copy = createMessage(message.type, {
     ...fields,
@@ -66,30 +61,6 @@ function coerce(like: unknown): BaseMessage {
   } catch (cause) {
     const wanted = `It takes LangChain's messages, such as new HumanMessage("Hi") or { role: "user", content: "Hi" }`;
     throw new InvalidUpdateError(`${wanted}, and cannot make one of ${describeType(like)}.`, { cause });
-  }
-}
-
-/** LangChain completes the arguments of a call that its stream broke off, so `{"cents":10` of 1000 would look whole. */
-function markCutCalls(message: BaseMessage): { invalid_tool_calls: InvalidToolCall[] } | undefined {
-  if (!AIMessageChunk.isInstance(message)) return undefined;
-  const { tool_calls = [], tool_call_chunks = [], invalid_tool_calls = [] } = message;
-  const cut = tool_calls.flatMap(({ id, name }): InvalidToolCall[] => {
-    const first = tool_call_chunks.find((chunk) => chunk.id === id);
-    const own = tool_call_chunks.filter((chunk) => (chunk.id ? chunk.id === id : chunk.index === first?.index));
-    const args = own.map((chunk) => chunk.args).join("");
-    // OpenAI's custom tools take any text.
-    if (!args.trim() || own.some((chunk) => "isCustomTool" in chunk) || isJson(args)) return [];
-    return [{ type: "invalid_tool_call", id, name, args, error: "The arguments were cut off." }];
-  });
-  return cut.length > 0 ? { invalid_tool_calls: [...invalid_tool_calls, ...cut] } : undefined;
-}
-
-function isJson(text: string): boolean {
-  try {
-    JSON.parse(text);
-    return true;
-  } catch {
-    return false;
   }
 }
 

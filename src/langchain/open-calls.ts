@@ -1,4 +1,5 @@
-import { AIMessage, type BaseMessage, ToolMessage } from "@langchain/core/messages";
+import { type BaseMessage, ToolMessage } from "@langchain/core/messages";
+import { listCalls } from "./calls.js";
 
 /**
  * A write that gives each tool call of the last answer that has no result one that says so. Put it before new input on
@@ -21,14 +22,14 @@ export function hasResult(exchange: readonly BaseMessage[], callId: string): boo
 
 /** The results that {@link CANCEL_TOOL_CALLS} adds to a conversation. */
 export function cancelOpenCalls(messages: readonly BaseMessage[]): ToolMessage[] {
-  const exchange = getLastExchange(messages);
+  // A tool that has finished may have written a user's message behind its result.
+  const exchange = messages.slice(messages.findLastIndex(({ type }) => type === "ai"));
   const [answer] = exchange;
-  if (!AIMessage.isInstance(answer)) return [];
   const content = "The call was cancelled before it gave a result. It may or may not have taken effect.";
-  return (answer.tool_calls ?? []).flatMap(({ id, name }) =>
+  return listCalls(answer).flatMap(({ id, name }) =>
     id === undefined || hasResult(exchange, id)
       ? []
-      : new ToolMessage({ id: `${answer.id}-${id}`, tool_call_id: id, name, content, ...DENIED }),
+      : new ToolMessage({ id: `${answer?.id}-${id}`, tool_call_id: id, name, content, ...DENIED }),
   );
 }
 

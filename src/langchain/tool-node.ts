@@ -1,5 +1,4 @@
 import {
-  AIMessage,
   type BaseMessage,
   type ToolCall as ModelToolCall,
   ToolMessage,
@@ -12,10 +11,13 @@ import { canStore, peekTaskId } from "../integration/index.js";
 import type { ToolCall } from "../tools/questions.js";
 import { checkToolRequest } from "../tools/route.js";
 import { getErrorText, runToolCall, type ToolOutcome } from "../tools/run-call.js";
+import { parseArguments } from "./arguments.js";
 import { Caller } from "./caller.js";
+import { findCallProblem } from "./calls.js";
 import { enableAsyncContext } from "./config.js";
 import { toEvents } from "./events.js";
-import { type AnyTool, invokeTool, parseArguments } from "./invoke-tool.js";
+import { type AnyTool, invokeTool } from "./invoke-tool.js";
+import { explainLeftover } from "./leftovers.js";
 import { freezeMessage, type Message } from "./message.js";
 import { DENIED, getLastExchange, hasResult } from "./open-calls.js";
 import type { ToolRequest } from "./tool-router.js";
@@ -76,7 +78,11 @@ export function toolNode<Tool extends AnyTool>(
 
   const run = async (request: ToolRequest, runtime: Runtime): Promise<ToolOutcome> => {
     const { call, messages } = request;
-    const describeError = (error: unknown): string | Promise<string> => onToolError(refuseOldInterrupt(error), call);
+    const describeError = (error: unknown): string | Promise<string> => {
+      const leftover = explainLeftover(error);
+      if (leftover) throw leftover;
+      return onToolError(error, call);
+    };
     const fail = async (error: Error): Promise<ToolOutcome> => ({
       type: "error",
       error,
@@ -85,14 +91,16 @@ export function toolNode<Tool extends AnyTool>(
     const [tool, rule] = [byName.get(call.toolName), rules.get(call.toolName)];
     if (!tool)
       return fail(new Error(`There is no tool '${call.toolName}'. Use one of ${quoteNames([...byName.keys()])}.`));
-    if (isCutOff(call, messages)) return fail(new Error("The call's arguments were cut off, so it was not run."));
+    const problem = findCallProblem(getLastExchange(messages)[0], call.toolCallId);
+    if (problem) return fail(new Error(problem));
     // Nobody is asked to approve a call that cannot run.
-    const parsed = rule ? await parseArguments(tool, call) : undefined;
-    if (parsed instanceof Error) return fail(parsed);
-    const asks = typeof rule === "function" ? await rule(parsed?.args, runtime) : rule;
-    const execute = (): Promise<unknown> => invokeTool(tool, request, runtime);
+    const args = rule ? await parseArguments(tool, call.input) : undefined;
+    if (args instanceof Error) return fail(args);
+    const asks = typeof rule === "function" ? await rule(args?.parsed, runtime) : rule;
+    const shown = args ? { ...call, input: args.input } : call;
+    const execute = (): Promise<unknown> => invokeTool(tool, { call: shown, messages }, runtime);
     return runToolCall(
-      { call, needsApproval: Boolean(asks), isApprovalComputed: true, execute, describeError },
+      { call: shown, needsApproval: Boolean(asks), isApprovalComputed: true, execute, describeError },
       runtime,
     );
   };
@@ -120,11 +128,6 @@ function indexTools(tools: readonly AnyTool[]): Map<string, AnyTool> {
   const twin = tools.find((tool) => byName.get(tool.name) !== tool);
   if (twin) throw new GraphError("INVALID_OPTION", `toolNode has two tools named '${twin.name}'.`);
   return byName;
-}
-
-function isCutOff({ toolCallId }: ToolCall, messages: readonly BaseMessage[]): boolean {
-  const [answer] = getLastExchange(messages);
-  return AIMessage.isInstance(answer) && !!answer.invalid_tool_calls?.some(({ id }) => id === toolCallId);
 }
 
 /** Whether a tool's Command has the call's result in it, as LangGraph asks of one. */
@@ -166,11 +169,4 @@ function describeOutcome(event: MessageEvent, outcome: ToolOutcome): MessageEven
   if (outcome.type === "error") return Object.defineProperty(event, "cause", { value: outcome.error });
   const { error: _, ...call } = event;
   return outcome.type === "denied" ? { ...call, type: "tool-output-denied" } : event;
-}
-
-/** The model must not be told of this error and carry on, as if someone had been asked. */
-function refuseOldInterrupt(error: unknown): unknown {
-  if (!/^(Called interrupt\(\) outside|No checkpointer set)/.test(getErrorText(error))) return error;
-  const message = "A tool called LangGraph's interrupt(), which cannot pause this graph. Import it from stepgraph.";
-  throw new GraphError("OUTSIDE_NODE", message, { cause: error });
 }

@@ -1,8 +1,9 @@
-import { AIMessage, type BaseMessage } from "@langchain/core/messages";
+import type { BaseMessage } from "@langchain/core/messages";
 import { checkOption } from "../core/errors.js";
 import { END, type Schema, type Send, typed } from "../index.js";
 import type { ToolCall } from "../tools/questions.js";
 import { sendToolCalls } from "../tools/route.js";
+import { listCalls } from "./calls.js";
 import { getLastExchange } from "./open-calls.js";
 
 /** What the tool node receives for one call. */
@@ -12,7 +13,10 @@ export interface ToolRequest {
 }
 
 /** The `input` option of a tool node. */
-export const toolRequest: Schema<ToolRequest, ToolRequest> = /* @__PURE__ */ typed<ToolRequest>();
+export const toolRequest: Schema<ToolRequest, ToolRequest> = /* @__PURE__ */ Object.assign({}, typed<ToolRequest>(), {
+  // After LangGraph's ToolNode a router sees all results, and one that was written for that would go wrong in silence.
+  "~refusesRouters": "runs each tool call as a task of its own, so a router after it would see one result at a time",
+});
 
 /**
  * A router that sends each call of the model's last answer to the node `to`, as a task of its own. An answer without
@@ -28,7 +32,7 @@ export function toolRouter<const To extends string, const Otherwise extends stri
   checkOption("toolRouter's first argument", to ?? null, typeof to === "string", "the name of the tool node");
   return ({ messages }) => {
     const [answer] = getLastExchange(messages);
-    const requests = ((AIMessage.isInstance(answer) && answer.tool_calls) || []).map(({ id, name, args }, index) => ({
+    const requests = listCalls(answer).map(({ id, name, args }, index) => ({
       call: { toolCallId: id || `${answer?.id}-${index}`, toolName: name, input: args },
       messages,
     }));

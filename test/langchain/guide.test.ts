@@ -78,11 +78,12 @@ test("a thread that waits for its review is imported, and takes the answer in th
   expect((await listen(graph, question, thread)).tokens).toEqual(TOKENS);
 });
 
-async function moveOneNode(app: Awaited<ReturnType<typeof support>>) {
+async function moveOneNode(app: Awaited<ReturnType<typeof support>>, options = "") {
   const skipClassify = (code: string) =>
     code
       .replace(/\.addNode\("classify"[\s\S]*?\n {2}\}\)|\.addEdge\(START, "classify"\)/g, "")
-      .replace('"classify"', "START");
+      .replace('"classify"', "START")
+      .replace("checkpointer: saver", `checkpointer: saver, ${options}`);
   const { oldGraph } = await app.run("Moving an app", {}, skipClassify);
   return (await app.run("One node at a time", { rest: oldGraph })).graph;
 }
@@ -97,6 +98,18 @@ test("the old graph streams and asks from within a node, and repeats nothing", a
     expect([show(values.messages).slice(4 * turn), values.sent, tokens]).toEqual([TURN, sent, []]);
   }
   expect([app.lookups.length, app.requests.length]).toEqual([2, 6]);
+});
+
+test("a breakpoint of the old graph pauses the new one, until it is answered with true", async () => {
+  const app = await support();
+  const graph = await moveOneNode(app, 'interruptBefore: ["tools"]');
+  expect((await graph.invoke(question, thread)).interrupts).toMatchObject([{ value: { next: ["tools"] } }]);
+  await failure(graph.invoke(resume(false), thread), "INVALID_ANSWER");
+  expect(app.lookups).toEqual([]);
+  expect((await graph.invoke(resume(true), thread)).interrupts).toMatchObject([
+    { value: { reply: "It has shipped." } },
+  ]);
+  expect([show((await graph.invoke(resume(true), thread)).values.messages), app.lookups.length]).toEqual([TURN, 1]);
 });
 
 test("the old graph is aborted with the run, and carries on where it was", async () => {
@@ -118,6 +131,12 @@ test("the examples of the manual run", async () => {
   expect((await runExample("langchain", "LangChain", { model })).logged).toEqual(["All ", "done"]);
   await runExample("langchain", "Tools", { model });
   expect(lastText(requests.at(-1))).toBe("Refunded 5000 cents.");
+
+  const checkout = tools.tool(() => "Paid", { name: "checkout", schema: zod.object({}) });
+  const both = ["look", "checkout"].map((name) => ({ id: name, name, args: "{}" }));
+  const shop = await mockModel("openai", () => ({ calls: both }));
+  const { agent } = await runExample("langchain", "Routing after the tools", { model: shop.model, tools: [checkout] });
+  expect([(await agent.invoke(question)).values.messages.at(-1).text, shop.requests.length]).toEqual(["Paid", 1]);
 
   const { answer } = await runExample("langchain", "When to pass the config", { model, search: async () => "Notes" });
   const graph = new stepgraph.StateGraph({ messages: langchain.messages() })

@@ -7,6 +7,7 @@ import { PostgresSaver } from "@langchain/langgraph-checkpoint-postgres";
 import { SqliteSaver } from "@langchain/langgraph-checkpoint-sqlite";
 import fc from "fast-check";
 import * as stepgraph from "stepgraph";
+import { messages as aiMessages } from "stepgraph/ai";
 import { importThreads, messages, toolNode, toolRequest, toolRouter } from "stepgraph/langchain";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
@@ -404,6 +405,106 @@ test("a thread whose next node is gone is skipped, and the others go on", async 
       { problems: ["The source has no such thread."] },
     ],
   });
+});
+
+describe("two graphs on the same databases", () => {
+  const skipped = (reason: string) => ({
+    ...{ imported: 0, unchanged: 0, skipped: 1 },
+    incomplete: [{ threadId: "t", status: "skipped", problems: [expect.stringContaining(reason)] }],
+  });
+
+  /** Both ends of each graph, which has one node that asks, and one key beside its messages. */
+  function share(...graphs: { node: string; key: string; name?: string; sends?: boolean }[]) {
+    const [saver, stored] = [new langgraph.MemorySaver(), saved()];
+    return graphs.map(({ node, key, name, sends }) => {
+      const wire = (builder: any, { interrupt, Send }: any) =>
+        builder
+          .addNode(node, () => ({ [key]: interrupt("Sure?") }))
+          .addConditionalEdges(START, () => (sends ? new Send(node, {}) : node), [node]);
+      const theirs = Annotation.Root({ ...langgraph.MessagesAnnotation.spec, [key]: Annotation() });
+      const ours = { messages: messages(), [key]: stepgraph.lastValue().optional() };
+      return {
+        from: wire(new langgraph.StateGraph(theirs), langgraph).compile({ checkpointer: saver }),
+        to: wire(loose(ours), stepgraph).compile({ ...stored, name }),
+      };
+    });
+  }
+
+  test.each([false, true])("a thread keeps its question, in any order of imports (a Send: %s)", async (sends) => {
+    const [a, b]: any[] = share({ node: "a", key: "value" }, { node: "b", key: "value", sends });
+    await b.from.invoke({ messages: "Hi" }, address());
+    expect(await importThreads(a)).toEqual(skipped("next node 'b'"));
+    expect(await importThreads({ ...a, threadIds: ["t"] })).toEqual(skipped("next node 'b'"));
+    expect(await importThreads(b)).toEqual(clean);
+    expect(await importThreads(a)).toEqual(skipped("next node 'b'"));
+    expect((await finish(b.to)).value).toBe("Sure?");
+  });
+
+  test.each([
+    ["node", { node: "b", key: "value" }, "'b'"],
+    ["key", { node: "a", key: "report" }, "'report'"],
+  ])("a finished thread with a %s of the other graph is skipped, unless it is named", async (_, other, name) => {
+    const [a, b]: any[] = share({ node: "a", key: "value" }, other);
+    await b.from.invoke({ messages: "Hi" }, address());
+    await b.from.invoke(new langgraph.Command({ resume: "Yes" }), address());
+    expect(await importThreads(a)).toEqual(skipped(name));
+    const { imported, incomplete } = await importThreads({ ...a, threadIds: ["t"] });
+    expect([imported, incomplete.length]).toEqual([1, other.key === "report" ? 1 : 0]);
+    expect((await importThreads({ ...b, threadIds: ["t"] })).incomplete).toEqual([]);
+    expect((await finish(b.to))[other.key]).toBe("Yes");
+  });
+
+  test("a thread that fits both stays with the graph that has imported it", async () => {
+    const [a, b]: any[] = share(...["one", "two"].map((name) => ({ node: "a", key: "value", name })));
+    await a.from.invoke({ messages: "Hi" }, address());
+    expect(await importThreads(a)).toEqual(clean);
+    expect(await importThreads(b)).toEqual(skipped("imported for another graph"));
+  });
+});
+
+test("a second import sets the metadata, and brings a key that the graph has gained", async () => {
+  const { from, to, checkpointer } = twins(line(() => ({ value: 7 })));
+  await from.invoke({}, address());
+  const lacking = loose({ messages: messages() }).addNode("a", noop).addEdge(START, "a").compile({ checkpointer });
+  await importThreads({ from, to: lacking, metadata: () => ({ team: "red" }) });
+  expect(await importThreads({ from, to })).toEqual(clean);
+  expect((await finish(to)).value).toBe(7);
+  expect(await importThreads({ from, to, metadata: () => ({ owner: "ada" }) })).toMatchObject({ unchanged: 1 });
+  expect((await checkpointer.getThread("t"))?.metadata).toMatchObject({ team: "red", owner: "ada" });
+  await from.invoke({}, address());
+  expect(await importThreads({ from, to })).toEqual(clean);
+});
+
+test("LangChain's messages are not imported into a conversation of the AI SDK", async () => {
+  const { from } = twins(echo);
+  await from.invoke({ messages: "Hi" }, address());
+  const to = loose({ messages: aiMessages() }).addNode("a", noop).addEdge(START, "a").compile(saved());
+  expect((await importThreads({ from, to })).incomplete).toMatchObject([
+    { status: "skipped", problems: [expect.stringContaining("takes the AI SDK's")] },
+  ]);
+});
+
+test.each([
+  [0, "done"],
+  [1, "paused"],
+])("a question with a date takes its answer if the date is the same (%d ms later)", async (later, status) => {
+  const { from, to } = twins(
+    line(({ interrupt, isOld }) => ({ value: interrupt({ at: [new Date(isOld ? 0 : later)] }) })),
+  );
+  await from.invoke({}, address());
+  await importThreads({ from, to });
+  expect((await to.invoke(new stepgraph.Command({ resume: "Yes" }), thread)).status).toBe(status);
+});
+
+test("a Send to a node with a typed input is no tool call", async () => {
+  const { from, to } = twins(({ create, log, interrupt, Send, isOld }: any) =>
+    create()
+      .addNode("work", (job: any) => log(interrupt(job.value)), isOld ? {} : { input: stepgraph.typed() })
+      .addConditionalEdges(START, () => new Send("work", { value: "Job" })),
+  );
+  await from.invoke({}, address());
+  expect(await importThreads({ from, to })).toEqual(clean);
+  expect((await finish(to)).log).toEqual(["Job"]);
 });
 
 test("an import stops at its signal, and refuses what is no graph", async () => {

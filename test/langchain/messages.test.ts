@@ -71,7 +71,7 @@ test("writes merge as in LangGraph.js, also when they are stored in between", { 
     developer: (id, content) => ({ role: "developer", id, content }),
     serialised: (id, content) => JSON.parse(JSON.stringify(new AIMessage({ id, content }))),
     chunk: (id, content) =>
-      new AIMessageChunk({ id, content, tool_call_chunks: [{ id: "c", index: 0, name: "f", args: '{"a":1}' }] }),
+      new AIMessageChunk({ id, content, tool_call_chunks: [{ id: "d", index: 0, name: "f", args: '{"a":1}' }] }),
     string: (_, content) => content,
     tuple: (_, content) => ["system", content],
     remove: (id = "a") => new RemoveMessage({ id }),

@@ -1,4 +1,5 @@
 import { createRequire } from "node:module";
+import { InMemoryCache } from "@langchain/core/caches";
 import { getContextVariable, setContextVariable } from "@langchain/core/context";
 import { AIMessage, HumanMessage, SystemMessage, ToolMessage, trimMessages } from "@langchain/core/messages";
 import { StringOutputParser } from "@langchain/core/output_parsers";
@@ -6,7 +7,7 @@ import { ChatPromptTemplate } from "@langchain/core/prompts";
 import { RunnableLambda } from "@langchain/core/runnables";
 import { FakeListChatModel } from "@langchain/core/utils/testing";
 import { Command, task } from "stepgraph";
-import { messages, toRunnableConfig } from "stepgraph/langchain";
+import { messages, runDetached, toRunnableConfig } from "stepgraph/langchain";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { z } from "zod";
 import { chain, collect, failure, gate, noop, saved, single, sleep, thread } from "../helpers.js";
@@ -69,7 +70,7 @@ describe.each(PROVIDERS)("%s", (provider) => {
     expect(pick("tool-call").map(({ input }) => input)).toEqual([{ city: "Oslo" }, { city: "Rome" }]);
   });
 
-  test.each(["invoke", "stream"])("drops its request when the run's %s is aborted, and stores no part", async (how) => {
+  test.each(["invoke", "stream"])("drops its request when the run's %s is aborted, and starts over", async (how) => {
     const { model, requests, dropped } = await mockModel(provider, (_, count) => ({
       text: "One two",
       hold: count === 1 ? never : undefined,
@@ -83,6 +84,32 @@ describe.each(PROVIDERS)("%s", (provider) => {
     await until(() => dropped.length).toBe(1);
     const { values } = await graph.invoke(null, { ...thread, whenBusy: "wait" });
     expect(show(values.messages)).toEqual(["human: Hi", "ai: One two"]);
+  });
+
+  test.each([
+    ["new input keeps it", { messages: "Bye" }, ["human: Hi", "ai: One ", "human: Bye", "ai: One two"]],
+    ["carrying on replaces it", null, ["human: Hi", "ai: One two"]],
+  ])("the text that was seen before a stop stays in the thread: %s", async (_, input, expected) => {
+    const { model } = await mockModel(provider, (_, count) => ({
+      text: "One two",
+      hold: count === 1 ? never : undefined,
+    }));
+    const [graph, controller] = [chat(answerWith(model)).compile(saved()), new AbortController()];
+    let id: unknown;
+    const read = async () => {
+      for await (const { data } of graph.stream(hi, { ...thread, signal: controller.signal, streamMode: "messages" })) {
+        if (data?.type !== "text-delta") continue;
+        id = data.messageId;
+        controller.abort();
+      }
+    };
+    await failure(read(), "ABORTED");
+    await until(async () => (await graph.getState(thread)).values.messages[1]).toMatchObject({
+      id,
+      content: "One ",
+      response_metadata: { incomplete: true },
+    });
+    expect(show((await graph.invoke(input, { ...thread, whenBusy: "wait" })).values.messages)).toEqual(expected);
   });
 });
 
@@ -109,6 +136,32 @@ test.each<[string, (model: any, s: any) => Promise<unknown>]>([
   ["by stream()", async (model, s) => collect(await model.stream(s.messages))],
   ["with a string", (model) => model.invoke("Hi")],
   ["with a string, late", (model) => sleep(5).then(() => model.invoke("Hi"))],
+  ["with a string, late, by stream()", (model) => sleep(5).then(async () => collect(await model.stream("Hi")))],
+  ["with a string, late, in a task", (model) => task("call", () => sleep(5).then(() => model.invoke("Hi")))()],
+  [
+    "in a chain that waits",
+    (model) =>
+      RunnableLambda.from(() => sleep(5).then(() => "Hi"))
+        .pipe(model)
+        .invoke(0),
+  ],
+  [
+    "with a string, after another call",
+    async (model) => {
+      await model.invoke("Plan", { tags: ["nostream"] });
+      await model.bindTools([]).invoke("Hi");
+    },
+  ],
+  [
+    "in a chain, after another call",
+    async (model) => {
+      await model.invoke("Plan", { tags: ["nostream"] });
+      await template
+        .pipe(model)
+        .pipe(new StringOutputParser())
+        .invoke({ messages: ["Hi"] });
+    },
+  ],
   ["with a timeout", (model, s) => model.invoke(s.messages, { timeout: 60_000 })],
   ["with a signal", (model, s) => model.invoke(s.messages, { signal: new AbortController().signal })],
   ["with fallbacks", (model, s) => model.withRetry().withFallbacks([model]).invoke(s.messages)],
@@ -134,6 +187,17 @@ test("a model of LangChain's CommonJS build streams too", async () => {
     ["Y", "o"],
     ["human: Hi", "ai: Yo"],
   ]);
+});
+
+test("an answer from a model's cache is a new message, and streams under its id", async () => {
+  const { model, requests } = await mockModel("openai", undefined, { cache: new InMemoryCache() });
+  const graph = chat(async () => ({ messages: await model.invoke("Hi") })).compile(saved());
+  for (const turn of [1, 2, 3]) {
+    const { events, tokens, values } = await listen(graph, hi, thread);
+    expect([values.messages.length, tokens.join("")]).toEqual([2 * turn, "You said Hi"]);
+    expect(new Set(events.map(({ messageId }) => messageId))).toEqual(new Set([values.messages.at(-1).id]));
+  }
+  expect(requests).toHaveLength(1);
 });
 
 test("a call with the tag nostream is left out", async () => {
@@ -284,6 +348,65 @@ describe("several users at once", () => {
     const call = (text: string) => new FakeListChatModel({ responses: [text] }).invoke(text);
     const tokens = await runAll((s) => enqueue(() => call(s.messages[1].text)), true);
     expect(tokens.map((list) => list.join(""))).toEqual(USERS);
+  });
+
+  /** Starts the next job within the promise of the one before, which that one's caller awaits. */
+  function createChainedQueue() {
+    const waiting: (() => void)[] = [];
+    let isBusy = false;
+    const run = (job: () => Promise<unknown>): Promise<unknown> => {
+      if (isBusy) return new Promise((resolve) => waiting.push(() => resolve(run(job))));
+      isBusy = true;
+      return job().finally(() => {
+        isBusy = false;
+        waiting.shift()?.();
+      });
+    };
+    return run;
+  }
+
+  /** Ada's node has a job in a queue, and stays at work while one from outside any graph comes after it. */
+  async function shareQueue(enqueue: any, adasJob: any, outsideJob: any, options?: object) {
+    const [started, queued, done] = [gate(), gate(), gate()];
+    const graph = chat(async (s: any) => {
+      await enqueue(() => {
+        started.open();
+        return queued.opened.then(() => adasJob(s));
+      });
+      await done.opened;
+    }).compile();
+    const run = listen(graph, { messages: "Ada" }, options).catch(() => undefined);
+    await started.opened;
+    const outside = enqueue(outsideJob).finally(done.open);
+    queued.open();
+    return { answer: await outside, tokens: (await run)?.tokens };
+  }
+
+  test.each<[string, () => unknown, (model: any, s: any) => Promise<unknown>, string[]]>([
+    ["a model's call", createQueue, (model, s) => model.invoke(s.messages), own("Ada")],
+    ["a search", createQueue, () => sleep(5), []],
+    ["a model's call, in a chained queue", createChainedQueue, (model, s) => model.invoke(s.messages), own("Ada")],
+  ])("a job from outside any graph does not stream to the node before it, whose job was %s", async (...row) => {
+    const [[, create, job, expected], { model }] = [row, await mockModel()];
+    for (const call of [() => model.invoke("Bob"), async () => collect(await model.stream("Bob"))])
+      expect((await shareQueue(create(), (s: any) => job(model, s), call)).tokens).toEqual(expected);
+  });
+
+  test("with runDetached, it is neither streamed nor aborted in any queue", async () => {
+    const controller = new AbortController();
+    const { model } = await mockModel("openai", (request) => {
+      if (lastText(request) === "Stop") controller.abort();
+      return { text: "Title" };
+    });
+    const share = (text: string, options?: object) =>
+      shareQueue(
+        createChainedQueue(),
+        () => sleep(5),
+        () => runDetached(() => model.invoke(text)),
+        options,
+      );
+    expect((await share("Bob")).tokens).toEqual([]);
+    expect((await share("Stop", { signal: controller.signal })).answer.text).toBe("Title");
   });
 
   test("with toRunnableConfig, each gets their own tokens through the queue", async () => {

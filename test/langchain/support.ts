@@ -14,6 +14,10 @@ export interface Reply {
   reasoning?: string;
   calls?: { id: string; name: string; args: string }[];
   hold?: Promise<unknown>;
+  /** Whether the token limit has ended it. */
+  isLimited?: boolean;
+  /** The stream closes before the first event whose JSON this matches. */
+  closeAt?: RegExp;
 }
 
 export const PROVIDERS = ["openai", "responses", "anthropic"] as const;
@@ -29,7 +33,8 @@ export async function mockModel(
     const body: any = await json(request);
     const count = requests.push(body);
     response.on("close", () => response.writableEnded || dropped.push(body));
-    await respond(response, FORMATS[provider](reply(body, count), `answer_${count}`), body.stream);
+    const answer = reply(body, count);
+    await respond(response, { ...answer, ...FORMATS[provider](answer, `answer_${count}`) }, body.stream);
   });
   await new Promise<void>((resolve) => server.listen(0, "127.0.0.1", resolve));
   onTestFinished(() => {
@@ -50,9 +55,21 @@ export function lastText(request: any): string {
   return typeof content === "string" ? content : content.map((part: any) => part.text ?? part.content).join("");
 }
 
-async function respond(response: ServerResponse, { whole, events, hold }: any, streams: boolean) {
+/** The ids of the calls and of the results in a request, in order, for any provider. */
+export function listCallIds(request: any): string[] {
+  return (request.messages ?? request.input).flatMap((item: any) =>
+    [item, ...(item.tool_calls ?? []), ...(Array.isArray(item.content) ? item.content : [])].flatMap((part) => {
+      const result = part.tool_call_id ?? part.tool_use_id ?? (part.type === "function_call_output" && part.call_id);
+      if (result) return `result ${result}`;
+      return /^(function|function_call|tool_use)$/.test(part.type) ? `call ${part.call_id ?? part.id}` : [];
+    }),
+  );
+}
+
+async function respond(response: ServerResponse, { whole, events, hold, closeAt }: any, streams: boolean) {
   response.setHeader("content-type", streams ? "text/event-stream" : "application/json");
   for (const { isWord, ...event } of streams ? events : []) {
+    if (closeAt?.test(JSON.stringify(event))) break;
     response.write(`${event.type ? `event: ${event.type}\n` : ""}data: ${JSON.stringify(event)}\n\n`);
     if (isWord) await hold;
   }
@@ -64,13 +81,13 @@ const words = (text = "") => text.match(/\S+\s*/g) ?? [];
 const halves = (text: string) => [text.slice(0, 5), text.slice(5)];
 
 const FORMATS = {
-  openai({ text, calls = [], hold }: Reply, id: string) {
+  openai({ text, calls = [], hold, isLimited }: Reply, id: string) {
     const chunk = (delta: object, finish_reason: string | null = null) => ({
       id,
       model: "mock",
       choices: [{ index: 0, delta, finish_reason }],
     });
-    const finish_reason = calls.length > 0 ? "tool_calls" : "stop";
+    const finish_reason = isLimited ? "length" : calls.length > 0 ? "tool_calls" : "stop";
     const usage = { prompt_tokens: 3, completion_tokens: 4, total_tokens: 7 };
     const toCall = (call: any, args: string) => ({
       id: call.id,
@@ -92,7 +109,7 @@ const FORMATS = {
     return { events, hold, whole: () => ({ id, model: "mock", choices: [{ message, finish_reason }], usage }) };
   },
 
-  responses({ text, calls = [], hold }: Reply, id: string) {
+  responses({ text, calls = [], hold, isLimited }: Reply, id: string) {
     const content = [{ type: "output_text", text, annotations: [] }];
     const said = text ? [{ type: "message", id: `msg_${id}`, role: "assistant", content }] : [];
     const called = calls.map(({ id, name, args }) => ({
@@ -104,7 +121,8 @@ const FORMATS = {
     }));
     const output: any[] = [...said, ...called];
     const usage = { input_tokens: 3, output_tokens: 4, total_tokens: 7 };
-    const response = { id: `resp_${id}`, object: "response", model: "mock", status: "completed", output, usage };
+    const status = isLimited ? "incomplete" : "completed";
+    const response = { id: `resp_${id}`, object: "response", model: "mock", status, output, usage };
     const events = [
       { type: "response.created", response: { ...response, status: "in_progress", output: [] } },
       ...output.flatMap((item, output_index) => [
@@ -115,13 +133,13 @@ const FORMATS = {
         })),
         { type: "response.output_item.done", output_index, item },
       ]),
-      { type: "response.completed", response },
+      { type: `response.${status}`, response },
     ];
     return { events, hold, whole: () => response };
   },
 
-  anthropic({ text, reasoning, calls = [], hold }: Reply, id: string) {
-    const stop_reason = calls.length > 0 ? "tool_use" : "end_turn";
+  anthropic({ text, reasoning, calls = [], hold, isLimited }: Reply, id: string) {
+    const stop_reason = isLimited ? "max_tokens" : calls.length > 0 ? "tool_use" : "end_turn";
     const usage = { input_tokens: 3, output_tokens: 4 };
     const message = { id, type: "message", role: "assistant", model: "mock", usage };
     const thinking = [

@@ -1,17 +1,17 @@
 import { Document } from "@langchain/core/documents";
-import { AIMessage, ToolMessage } from "@langchain/core/messages";
+import { AIMessage, HumanMessage, ToolMessage } from "@langchain/core/messages";
 import { RunnableLambda } from "@langchain/core/runnables";
 import { DynamicStructuredTool, StructuredTool, tool } from "@langchain/core/tools";
 import * as langgraph from "@langchain/langgraph";
 import { ToolNode } from "@langchain/langgraph/prebuilt";
 import fc from "fast-check";
-import { Command, getRuntime, interrupt, list, receive, START, typed, sleep as wait } from "stepgraph";
+import { Command, END, getRuntime, interrupt, list, receive, reducer, START, typed, sleep as wait } from "stepgraph";
 import { CANCEL_TOOL_CALLS, messages, toolNode, toolRequest, toolRouter } from "stepgraph/langchain";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { z } from "zod";
-import { aborted, failure, gate, loose, saved, sleep, thread } from "../helpers.js";
+import { aborted, failure, gate, loose, noop, saved, sleep, thread } from "../helpers.js";
 import { pass } from "../waiting/support.js";
-import { calling, fields, listen, mockModel, PROVIDERS, show } from "./support.js";
+import { calling, chat, fields, listCallIds, listen, mockModel, PROVIDERS, show } from "./support.js";
 
 /** The loop of an agent. Its model is a real one, or gives these answers and then "Done". */
 function agent(model: any, tools: any[], options?: any, schemas?: any) {
@@ -116,6 +116,85 @@ describe.each(PROVIDERS)("%s", (provider) => {
     expect(paid).toEqual([]);
     expect(results(run)).toEqual(["tool: The call's arguments were cut off, so it was not run."]);
   });
+
+  // Without a stream, Anthropic sends arguments as an object.
+  const ways = ["v0", "v1"].flatMap((version) => [true, false].map((streams) => [version, streams] as const));
+  test.each(ways.filter(([, streams]) => streams || provider !== "anthropic"))(
+    "a call with malformed JSON does not run, and is sent back with a result (%s, streamed: %s)",
+    async (outputVersion, streams) => {
+      for (const texts of [["{oops"], ['{"cents":1}{"cents":2}'], ["{oops", '{"cents":3}']]) {
+        const { pay, paid } = payments();
+        const calls = texts.map((args, index) => ({ id: `c${index}`, name: "pay", args }));
+        const reply = (_: unknown, count: number) => (count === 1 ? { calls } : { text: "Sorry" });
+        const { model, requests } = await mockModel(provider, reply, { outputVersion });
+        const graph = agent(model, [pay]).compile(saved());
+        const run = await (streams ? listen(graph, hi, thread) : graph.invoke(hi, thread));
+        expect(paid).toEqual(texts.length > 1 ? [3] : []);
+        expect(results(run)).toContainEqual(expect.stringContaining("so it was not run"));
+        await graph.invoke(hi, thread);
+        const expected = calls.flatMap(({ id }) => [`call ${id}`, `result ${id}`]).sort();
+        expect(requests.slice(1).map((request) => listCallIds(request).sort())).toEqual([expected, expected]);
+      }
+    },
+  );
+
+  test("CANCEL_TOOL_CALLS answers a malformed call, which no other code is shown before", async () => {
+    const calls = ["{oops", "{}"].map((args, index) => ({ id: `c${index}`, name: "pay", args }));
+    const { model, requests } = await mockModel(provider, (_, count) => (count === 1 ? { calls } : { text: "Ok" }));
+    const graph = agent(model, []).compile({ ...saved(), interruptBefore: ["tools"] });
+    expect((await listen(graph, hi, thread)).values.messages[1].tool_calls).toMatchObject([{ id: "c1" }]);
+    await graph.invoke({ messages: [CANCEL_TOOL_CALLS, "Stop"] }, { ...thread, discardPause: true });
+    expect(listCallIds(requests[1]).sort()).toEqual(["call c0", "call c1", "result c0", "result c1"]);
+  });
+
+  test.each([true, false])("the last call before the token limit does not run (streamed: %s)", async (streams) => {
+    const ran: unknown[] = [];
+    const wipe = define("wipe", (args: unknown) => ran.push(args), { schema: cents.partial() });
+    const calls = ['{"cents":1}', streams ? "" : "{}"].map((args, index) => ({ id: `c${index}`, name: "wipe", args }));
+    const { model } = await mockModel(provider, (_, count) =>
+      count === 1 ? { calls, isLimited: true } : { text: "Ok" },
+    );
+    const graph = agent(model, [wipe]).compile();
+    const run = await (streams ? listen(graph, hi) : graph.invoke(hi));
+    expect([ran, results(run)]).toEqual([[{ cents: 1 }], ["tool: 1", expect.stringContaining("cut off")]]);
+  });
+
+  test.each([
+    ["a call's first argument", { calls: [{ id: "c", name: "wipe", args: '{"cents":1}' }], closeAt: /cen/ }],
+    ["the end of its text", { text: "One two", closeAt: /two/ }],
+  ])("a stream that closes before %s fails the node, and nothing of it is stored", async (_, reply) => {
+    const logged = vi.spyOn(console, "error").mockImplementation(noop);
+    onTestFinished(() => logged.mockRestore());
+    const ran: unknown[] = [];
+    const wipe = define("wipe", (args: unknown) => ran.push(args), { schema: cents.partial() });
+    const { model } = await mockModel(provider, (_, count) => (count === 1 ? reply : { text: "Whole" }));
+    const graph = agent(model, [wipe]).compile(saved());
+    await failure(listen(graph, hi, thread), "NODE_FAILED", "broke off its answer");
+    expect([show((await graph.invoke(null, thread)).values.messages), ran]).toEqual([["human: Hi", "ai: Whole"], []]);
+  });
+
+  test.each([true, false])("the provider is sent an edit of the calls (streamed: %s)", async (streams) => {
+    const warned = vi.spyOn(console, "warn").mockImplementation(noop);
+    onTestFinished(() => warned.mockRestore());
+    for (const kept of [0, 1]) {
+      const { pay, paid } = payments();
+      const calls = [771, 772].map((cents, index) => ({
+        id: `c${index}`,
+        name: "pay",
+        args: JSON.stringify({ cents }),
+      }));
+      const reply = (_: unknown, count: number) => (count === 1 ? { text: "Paying", calls } : { text: "Ok" });
+      const { model, requests } = await mockModel(provider, reply);
+      const graph = agent(model, [pay]).compile({ ...saved(), interruptBefore: ["tools"] });
+      const [, answer] = (await (streams ? listen(graph, hi, thread) : graph.invoke(hi, thread))).values.messages;
+      const tool_calls = answer.tool_calls.slice(0, kept).map((call: any) => ({ ...call, args: { cents: 999 } }));
+      await graph.updateState(thread, { messages: new AIMessage({ ...answer, tool_calls }) });
+      await graph.invoke(null, thread);
+      await graph.invoke(hi, thread);
+      expect([listCallIds(requests.at(-1)), paid]).toEqual(kept ? [["call c0", "result c0"], [999]] : [[], []]);
+      expect(JSON.stringify(requests.at(-1)).match(/77\d|999/g)).toEqual(kept ? ["999"] : null);
+    }
+  });
 });
 
 describe("approvals", () => {
@@ -165,6 +244,39 @@ describe("approvals", () => {
     const run = await graph.invoke(hi, { ...thread, context: "ada" });
     expect(seen).toEqual([{ cents: 7 }, "ada"]);
     expect(results(run)).toEqual(["tool: Payment 1", expect.stringMatching(/cents/), expect.stringMatching(/"to"/)]);
+  });
+
+  test("the question has the defaults that the tool runs with, also generated ones, and follows an edit", async () => {
+    let count = 0;
+    const schema = z.object({
+      euros: z.number().transform((euros) => euros * 100),
+      to: z.array(z.object({ bank: z.string().default("Home") })),
+      reference: z.number().default(() => ++count),
+    });
+    const send = define("send", (args: unknown) => args, { schema });
+    const model = [calling(["send", { euros: 2, to: [{}] }])];
+    const graph = agent(model, [send], { needsApproval: { send: true } }).compile(saved());
+    const first = await graph.invoke(hi, thread);
+    expect(first.interrupts[0].value.input).toEqual({ euros: 2, to: [{ bank: "Home" }], reference: 1 });
+    const { id } = first.values.messages[1];
+    await graph.updateState(thread, { messages: Object.assign(calling(["send", { euros: 3, to: [] }]), { id }) });
+    const { input } = (await graph.invoke(null, thread)).interrupts[0].value;
+    expect(input).toEqual({ euros: 3, to: [], reference: expect.any(Number) });
+    const run = await graph.invoke(resume(true), thread);
+    expect(JSON.parse(run.values.messages[2].text)).toEqual({ ...input, euros: 300 });
+  });
+
+  test("a default that the schema transforms is transformed once", async () => {
+    const schema = z.object({
+      euros: z
+        .number()
+        .default(1)
+        .transform((euros) => euros * 100),
+    });
+    const send = define("send", ({ euros }: any) => euros, { schema });
+    const graph = agent([calling(["send", {}])], [send], { needsApproval: { send: true } }).compile(saved());
+    await graph.invoke(hi, thread);
+    expect(results(await graph.invoke(resume(true), thread))).toEqual(["tool: 100"]);
   });
 
   test("edited arguments are asked about anew, and a result from an edit spares the call", async () => {
@@ -225,6 +337,77 @@ test("LangGraph's interrupt in a tool fails the run, and the model is not told t
   const ask = define("ask", () => langgraph.interrupt("Colour?"));
   const graph = agent([calling(["ask", {}])], [ask]).compile(saved());
   await failure(graph.invoke(hi, thread), "OUTSIDE_NODE", "Import it from stepgraph");
+});
+
+test("so does getCurrentTaskInput, and an interrupt that an old graph within a tool or a node swallows", async () => {
+  const peek = define("peek", () => langgraph.getCurrentTaskInput());
+  await failure(
+    agent([calling(["peek", {}])], [peek])
+      .compile()
+      .invoke(hi),
+    "OUTSIDE_NODE",
+    "second argument",
+  );
+
+  const old = new langgraph.StateGraph(langgraph.MessagesAnnotation)
+    .addNode("tools", new ToolNode([define("ask", () => langgraph.interrupt("Colour?"))]))
+    .addEdge(START, "tools")
+    .compile();
+  const runOld = async () => (await old.invoke({ messages: calling(["ask", {}]) })).messages.length;
+  const graphs = [agent([calling(["old", {}])], [define("old", runOld)]), chat(() => runOld().then(noop))];
+  for (const graph of graphs) await failure(graph.compile().invoke(hi), "OUTSIDE_NODE", "Import it from stepgraph");
+});
+
+test("other leftovers of LangGraph.js are named", async () => {
+  const command = new langgraph.Command({ resume: true });
+  await failure(
+    chat(() => command)
+      .compile()
+      .invoke(hi),
+    "INVALID_UPDATE",
+    "LangGraph's Command",
+  );
+  const asking = chat(() => void interrupt("Sure?")).compile(saved());
+  await failure(asking.invoke(command, thread), "INVALID_INPUT", "LangGraph's Command");
+  await asking.invoke(hi, thread);
+  await failure(asking.invoke(command, thread), "THREAD_PAUSED", "LangGraph's Command");
+  const old = new langgraph.StateGraph(langgraph.MessagesAnnotation).addNode("a", noop).addEdge(START, "a");
+  await failure(() => chat(old.compile()), "INVALID_GRAPH", "LangGraph's CompiledStateGraph");
+  const review = chat(() => new Command({ goto: "tools" }), { ends: ["tools"] }).addNode("tools", toolNode([]), {
+    input: toolRequest,
+  });
+  await failure(review.compile().invoke(hi), "INVALID_ROUTE", "toolRouter");
+  await failure(() => reducer(Math.max, 10 as never), "INVALID_OPTION", "two functions");
+});
+
+test("a message that a tool writes beside its result comes after the results of all calls", async () => {
+  const { pay } = payments();
+  const look = define("look", (_: unknown, { toolCallId }: any) => {
+    return new Command({ update: { messages: [new ToolMessage("Taken", toolCallId), new HumanMessage("Picture")] } });
+  });
+  const build = (needsApproval = {}) =>
+    agent([calling(["look", {}], ["pay", { cents: 1 }])], [look, pay], { needsApproval }).compile(saved());
+  const { values } = await build().invoke(hi, thread);
+  expect(show(values.messages).slice(2)).toEqual(["tool: Taken", "tool: Payment 1", "human: Picture", "ai: Done"]);
+
+  const asking = build({ pay: true });
+  await asking.invoke(hi, thread);
+  const run = await asking.invoke({ messages: [CANCEL_TOOL_CALLS, "No"] }, { ...thread, discardPause: true });
+  const cancelled = expect.stringContaining("tool: The call was cancelled");
+  expect(show(run.values.messages).slice(2, -1)).toEqual(["tool: Taken", cancelled, "human: Picture", "human: No"]);
+});
+
+test("a router after the tool node is refused, and one after the next node sees all results", async () => {
+  const tools = ["other", "direct"].map((name) => define(name, () => name));
+  const seen: string[][] = [];
+  const route = (s: any) => seen.push(results({ values: s })) && END;
+  const build = () =>
+    chat(() => ({ messages: calling(["other", {}], ["direct", {}]) }))
+      .addNode("tools", toolNode(tools), { input: toolRequest })
+      .addConditionalEdges("a", toolRouter("tools"));
+  await failure(() => build().addConditionalEdges("tools", route).compile(), "INVALID_GRAPH", "one result at a time");
+  await build().addNode("next", noop).addEdge("tools", "next").addConditionalEdges("next", route).compile().invoke(hi);
+  expect(seen).toEqual([["tool: other", "tool: direct"]]);
 });
 
 test("calls that share an id, or have none, each run", async () => {
