@@ -49,13 +49,12 @@ export class Dispatcher {
         await this.sleep(until - Date.now(), unref);
     };
     for (let intervalMs = IDLE_POLL_MS; !this.drain.aborted; ) {
-      const { changes } = this;
-      const { started = 0, nextInMs = Infinity } =
-        (await prepare()
-          .then(() => this.poll(IDLE_POLL_MS, onJobError))
-          .catch(onError)) ?? {};
+      const [{ changes }, start] = [this, performance.now()];
+      const polling = prepare().then(() => this.poll(IDLE_POLL_MS, onJobError));
+      const { started = 0, nextInMs = Infinity } = (await polling.catch(onError)) ?? {};
       if (started > 0) intervalMs = BUSY_POLL_MS;
-      if (changes === this.changes && (await this.sleep(Math.min(intervalMs, nextInMs), unref)))
+      const waitMs = Math.min(Math.max(Math.ceil(start + intervalMs - performance.now()), 0), nextInMs);
+      if (changes === this.changes && (await this.sleep(waitMs, unref)))
         intervalMs = Math.min(intervalMs * 2, IDLE_POLL_MS);
       // The jobs that end in one turn of the event loop share a poll.
       await yieldToEventLoop();
