@@ -16,17 +16,23 @@ export function useContextForm(
 ) {
   const getDraft = (id: string | undefined) => getSaved<FormDraft>([name, id, "context"]);
   const fields = graph.context && toFormFields(graph.context, "context");
-  const draft = useStore(getDraft(thread)) ?? (fields && toDraft(fields, timeline?.context));
+  const typed = useStore(getDraft(thread));
+  const draft = typed ?? (fields && toDraft(fields, timeline?.context));
+  // Its fields may yet change, and what was typed into the final ones would then be read wrongly.
+  const isUnknown = graph.isPartial && !!fields?.some(({ kind }) => kind === "any");
   const [refused, setRefused] = useState<{ thread: string | undefined; problems: readonly FieldProblem[] }>();
   const send = async (target: string, request: ActionRequest): Promise<void> => {
     setRefused(undefined);
     const takesContext = request.route === "run" || request.route === "edit";
-    const context = fields && takesContext ? readForm(fields, draft) : undefined;
+    if (takesContext && isUnknown && Object.values(typed ?? {}).some(Boolean))
+      throw new Error("The type of the context is still being read from the source. Try again in a moment.");
+    const context =
+      fields && takesContext ? readForm(fields, isUnknown ? toDraft(fields, timeline?.context) : draft) : undefined;
     await sendAction({ graph: name, thread: target }, request, context).catch((error) => {
       setRefused({ thread, problems: toRefusal(error).problems?.filter(({ inContext }) => inContext) ?? [] });
       throw error;
     });
-    if (context) getDraft(target).set(draft);
+    if (context && !isUnknown) getDraft(target).set(draft);
   };
   const form = fields && fields.length > 0 && (
     <details class="context" open>
@@ -34,7 +40,11 @@ export function useContextForm(
         Context <span class="note">sent with each run of this thread</span>
       </summary>
       <Problems.Provider value={(refused?.thread === thread && refused?.problems) || []}>
-        <Fields fields={fields} draft={draft} onChange={(typed) => getDraft(thread).set(typed)} />
+        {isUnknown ? (
+          <p class="note">Reading its type from the source…</p>
+        ) : (
+          <Fields fields={fields} draft={draft} onChange={(next) => getDraft(thread).set(next)} />
+        )}
       </Problems.Provider>
     </details>
   );

@@ -23,13 +23,16 @@ interface FormProps {
 export function Form({ label, fields, waits, send, buttons, children }: FormProps) {
   const form = useRef<HTMLFormElement>(null);
   const { runAction, error } = useAction();
-  const [queued, setQueued] = useState<{ button: string | undefined }>();
+  const [queued, setQueued] = useState<{ button: string | undefined; fields: string }>();
   const submit = (button: string | undefined): void => {
-    setQueued(waits ? { button } : undefined);
+    setQueued(waits ? { button, fields: String(fields) } : undefined);
     if (!waits) runAction(() => send(button));
   };
   useEffect(() => {
-    if (queued && !waits) submit(queued.button);
+    if (!queued || waits) return;
+    if (queued.fields === String(fields)) return submit(queued.button);
+    setQueued(undefined);
+    runAction(() => Promise.reject(new Error("Nothing was sent: by its type, this takes another form. Fill that in.")));
   }, [waits]);
   useEffect(() => form.current?.querySelector<HTMLElement>('[aria-invalid="true"]')?.focus(), [error]);
 

@@ -35,8 +35,6 @@ export function Question({ question, forkAt, children }: QuestionProps) {
   const readAnswer = (button: string | undefined): FormValue => {
     if (button === "empty") return { value: "", problems: [] };
     if (!isYesOrNo) return readForm(fields, draft);
-    // The form was sent before its type was known.
-    if (button === undefined) throw new Error("This question takes Yes or No.");
     const reason = draft?.reason?.trim();
     const refusal: Json = isApproval && reason ? { approved: false, reason } : false;
     return { value: button === "yes" || refusal, problems: [] };

@@ -1,6 +1,7 @@
 import { useEffect, useState } from "preact/hooks";
 import type { ThreadList, ThreadRowStatus } from "../protocol.js";
 import { fetchJson, post, toUrl } from "./api.js";
+import { graphChanges, threadChanges } from "./connection.js";
 import { formatTime } from "./format.js";
 import { useAction } from "./gate.js";
 import { VirtualList } from "./list.js";
@@ -22,7 +23,9 @@ export function ThreadsPane({ isShown, isRunning }: { isShown: boolean; isRunnin
   const { text = "", status = "" } = useStore(search) ?? {};
   const [limit, setLimit] = useState(THREADS_PER_PAGE);
   const url = toUrl("threads", { graph, text, status: status || undefined, limit });
-  const loaded = useLive<ThreadList>(url, (_, signal) => fetchJson(url, { signal }));
+  // A search may read many threads, so on a real database it is not repeated at each poll.
+  const changes = readOnly && text ? graphChanges : threadChanges;
+  const loaded = useLive<ThreadList>(url, (_, signal) => fetchJson(url, { signal }), changes);
   const { threads = [], hasMore, searched } = loaded.value ?? loaded.stale ?? {};
   const setSearch = (change: object): void => {
     search.set({ text, status, ...change });

@@ -2,7 +2,8 @@ import type { SqliteDatabase, SqliteStatement } from "../../backends/sqlite/inde
 import type { FormSchema, TaskRow } from "../protocol.js";
 
 const TABLES = {
-  tasks: "checkpoint TEXT NOT NULL, path TEXT NOT NULL, status TEXT NOT NULL, start REAL NOT NULL, ms REAL NOT NULL",
+  tasks:
+    "checkpoint TEXT NOT NULL, path TEXT NOT NULL, status TEXT NOT NULL, start REAL NOT NULL, ms REAL NOT NULL, stack TEXT",
   edits: "seq INTEGER, PRIMARY KEY (thread, seq)",
   errors: "message TEXT NOT NULL, time REAL NOT NULL, stack TEXT NOT NULL, PRIMARY KEY (thread, message, time)",
   questions: "id TEXT NOT NULL, answer TEXT NOT NULL, PRIMARY KEY (thread, id)",
@@ -51,7 +52,16 @@ export class TraceStore {
   findStack(thread: string, message: string, time: number): string | undefined {
     const sql =
       "SELECT stack FROM stepgraph_dev_errors WHERE thread = ? AND message = ? ORDER BY abs(time - ?) LIMIT 1";
-    return this.select<{ stack: string }>(sql, thread, message, time)[0]?.stack;
+    return (
+      this.select<{ stack: string }>(sql, thread, message, time)[0]?.stack ?? this.findFormat1Stack(thread, message)
+    );
+  }
+
+  /** Beside format 1, a stack was kept with its task. The stored message ends with that of the stack's first line. */
+  private findFormat1Stack(thread: string, message: string): string | undefined {
+    const sql = "SELECT stack FROM stepgraph_dev_tasks WHERE thread = ? AND stack IS NOT NULL ORDER BY start DESC";
+    const stacks = this.select<{ stack: string }>(sql, thread).map(({ stack }) => stack);
+    return stacks.find((stack) => message.endsWith(/: .*/.exec(stack)?.[0] ?? stack));
   }
 
   setAnswerSchema(thread: string, question: string, schema: FormSchema): void {

@@ -1,4 +1,4 @@
-import { BaseChannel, END, entrypoint, lastValue, list, reducer, Send, START, StateGraph } from "stepgraph";
+import { BaseChannel, END, entrypoint, lastValue, list, reducer, Send, START, StateGraph, typed } from "stepgraph";
 import { z } from "zod";
 import { waitFor } from "./gates.js";
 
@@ -90,3 +90,17 @@ export const trip = entrypoint(
     return `${nights} nights, ${room} for ${guests}`;
   },
 );
+
+type Tree = { name: string; left?: Tree; right?: Tree; others: Tree[] };
+
+/** Only the source knows its context and its input. */
+export const greeting = new StateGraph(
+  { tree: lastValue<Tree>().optional(), text: lastValue<string>().optional() },
+  { context: typed<{ pin: string; since: Date; log?: (text: string) => void }>() },
+)
+  .addNode("greet", (_, { context, interrupt }) => {
+    interrupt("Ready?");
+    return { text: `${typeof context.pin} ${context.pin} ${context.since.getUTCFullYear()}` };
+  })
+  .addEdge(START, "greet")
+  .compile();

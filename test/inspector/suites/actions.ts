@@ -126,6 +126,18 @@ export function testActions({ open, project, client }: Inspector) {
     expect(await readState(thread_id)).toEqual({ log: ["bo true"] });
   });
 
+  test("a context with no schema gets its fields from the source, and keeps their types", async () => {
+    const { field, button, region, threadId } = await open("greeting");
+    await field("pin").fill("1234");
+    await field("since").fill("2020-06-01");
+    expect(await region("Details").locator(".context label").allInnerTexts()).toEqual(["pin", "since"]);
+    await button("Run").click();
+    const other = await open(`greeting&thread=${await threadId()}`);
+    await other.field("answer").fill("yes");
+    await other.button("Answer").click();
+    await other.shows("State", "string 1234 2020");
+  });
+
   test("a field takes text, a number or a date as its type says, and a free one shows what it sends", async () => {
     const { field, button, shows, region } = await open("kinds");
     const typed = { title: "2024", label: "[draft] tides", year: "2024", due: "2024-05-01", day: "2024-02-31" };
