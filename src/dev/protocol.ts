@@ -47,6 +47,8 @@ export interface KeyView {
   readonly name: string;
   /** An edit cannot set its value, only send its channel a write. */
   readonly takesWrites: boolean;
+  /** The type of what it holds, as far as the source tells. */
+  readonly type?: FormSchema | undefined;
 }
 
 export interface GraphView {
@@ -100,6 +102,8 @@ export interface StepRow {
   readonly nodes: readonly (readonly [name: string, count: number])[];
   /** The nodes that finished, also in subgraphs. */
   readonly ran: readonly NodePath[];
+  /** The nodes of subgraphs that a stop is due to. */
+  readonly stoppedIn: readonly NodePath[];
   readonly changed: readonly string[];
   /** A few words on each answer, mail and timeout that led to it. */
   readonly answers: readonly string[];
@@ -271,6 +275,8 @@ export interface RefusalView {
   readonly stack?: string | undefined;
   /** The graph that the thread belongs to, if it is another. */
   readonly graph?: string | undefined;
+  /** A run holds the thread. */
+  readonly isBusy?: boolean;
   /** There is no such thread. */
   readonly isMissing?: boolean;
 }

@@ -19,20 +19,21 @@ export function useContextForm(
   const typed = useStore(getDraft(thread));
   const draft = typed ?? (fields && toDraft(fields, timeline?.context));
   // Its fields may yet change, and what was typed into the final ones would then be read wrongly.
-  const isUnknown = graph.isPartial && !!fields?.some(({ kind }) => kind === "any");
+  const isUnknown = graph.isPartial && (fields?.some(({ kind }) => kind === "any") ?? true);
   const [refused, setRefused] = useState<{ thread: string | undefined; problems: readonly FieldProblem[] }>();
   const send = async (target: string, request: ActionRequest): Promise<void> => {
     setRefused(undefined);
     const takesContext = request.route === "run" || request.route === "edit";
     if (takesContext && isUnknown && Object.values(typed ?? {}).some(Boolean))
       throw new Error("The type of the context is still being read from the source. Try again in a moment.");
-    const context =
-      fields && takesContext ? readForm(fields, isUnknown ? toDraft(fields, timeline?.context) : draft) : undefined;
+    const hasForm = fields && !isUnknown;
+    const entered = hasForm ? readForm(fields, draft) : { value: timeline?.context, problems: [] };
+    const context = takesContext ? entered : undefined;
     await sendAction({ graph: name, thread: target }, request, context).catch((error) => {
       setRefused({ thread, problems: toRefusal(error).problems?.filter(({ inContext }) => inContext) ?? [] });
       throw error;
     });
-    if (context && !isUnknown) getDraft(target).set(draft);
+    if (context && hasForm) getDraft(target).set(draft);
   };
   const form = fields && fields.length > 0 && (
     <details class="context" open>

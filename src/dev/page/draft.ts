@@ -3,6 +3,7 @@ import { getMessage } from "../../core/errors.js";
 import { getChild, isJsonArray, isJsonObject, type Json } from "../../core/json.js";
 import { formatLiteral } from "../glimpse.js";
 import type { FieldProblem, FormSchema } from "../protocol.js";
+import { findMismatch } from "./shape.js";
 
 /** What has been typed into a form, by field. */
 export type FormDraft = Readonly<Record<string, string>>;
@@ -52,10 +53,13 @@ export function readForm(fields: readonly FormField[], draft: FormDraft | undefi
 }
 
 export function readField(field: FormField, text: string): FormValue {
+  const path = field.isWhole ? [] : [field.name];
   try {
-    return { value: parseText(field, text), problems: [] };
+    const value = parseText(field, text);
+    const mismatch = field.kind === "json" ? findMismatch(value, field.schema, path) : undefined;
+    return mismatch ? { value: undefined, problems: [mismatch] } : { value, problems: [] };
   } catch (error) {
-    return { value: undefined, problems: [{ path: field.isWhole ? [] : [field.name], message: getMessage(error) }] };
+    return { value: undefined, problems: [{ path, message: getMessage(error) }] };
   }
 }
 
@@ -132,8 +136,10 @@ function parseText({ kind, schema, nullable }: FormField, text: string): Json | 
       return parseDate(trimmed);
     case "chat":
       return /^\[?\s*\{\s*"(role|type|\$class)"/.test(trimmed) ? parseJson(text) : [{ role: "user", content: text }];
-    case "any":
-      return parseJsonOrText(text);
+    case "any": {
+      const value = parseJsonOrText(text);
+      return findMismatch(value, schema) ? text : value;
+    }
     default:
       return convertDates(parseJson(text), schema);
   }

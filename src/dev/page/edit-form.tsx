@@ -46,6 +46,7 @@ export function EditForm({ step, values, origin, close, run }: EditFormProps) {
   };
   const save = async (button?: string): Promise<void> => {
     const changed = graph.keys.filter(({ name }) => getText(texts, name) !== undefined);
+    if (changed.length === 0 && !author) throw new Error("Nothing has been changed.");
     const { value, problems } = readForm(changed.map(toField), texts);
     const emptied = changed.filter(({ name, takesWrites }) => !takesWrites && !getText(texts, name)?.trim());
     const edit = { values: Object(value), emptied: emptied.map(({ name }) => name) };
@@ -61,6 +62,7 @@ export function EditForm({ step, values, origin, close, run }: EditFormProps) {
     <Form
       label="Edit state"
       fields={graph.keys.map(({ name }) => name)}
+      waits={graph.isPartial}
       send={save}
       buttons={
         <>
@@ -98,8 +100,8 @@ export function EditForm({ step, values, origin, close, run }: EditFormProps) {
   );
 }
 
-function toField({ name, takesWrites }: KeyView): FormField {
-  return { name, schema: takesWrites ? { description: WRITE_HELP } : {}, required: false, kind: "json" };
+function toField({ name, takesWrites, type = {} }: KeyView): FormField {
+  return { name, schema: takesWrites ? { description: WRITE_HELP } : type, required: false, kind: "json" };
 }
 
 function formatKey({ name, takesWrites }: KeyView, values: Json): string {

@@ -58,7 +58,7 @@ export function Control({ field, text, onChange }: { field: FormField; text: str
           <option value="">{placeholder ? `Default (${placeholder})` : ""}</option>
           {choices.map((choice, index) => (
             <option key={index} value={JSON.stringify(choice)}>
-              {formatChoice(choice)}
+              {choices.every((one) => typeof one === "string") ? formatChoice(choice) : JSON.stringify(choice)}
             </option>
           ))}
         </select>

@@ -46,6 +46,8 @@ export function Form({ label, fields, waits, send, buttons, children }: FormProp
         event.preventDefault();
         submit(event.submitter?.getAttribute("value") ?? undefined);
       }}
+      // What is sent has to be what the form held when it was told to.
+      onInput={() => setQueued(undefined)}
       onKeyDown={(event) => {
         if (event.key !== "Enter" || event.isComposing || !isSendKey(event)) return;
         event.preventDefault();

@@ -1,7 +1,7 @@
 // An action changes what lies under the pointer: the next question's Yes takes the place of this one's. So the second
 // click of a double click would approve what nobody has seen. After an action, the buttons for any other rest a moment.
 import { type ComponentChildren, createContext } from "preact";
-import { useContext, useState } from "preact/hooks";
+import { useContext, useEffect, useState } from "preact/hooks";
 import type { RefusalView } from "../protocol.js";
 import { toRefusal } from "./api.js";
 import { Store, useStore } from "./store.js";
@@ -18,6 +18,8 @@ export const IsRunning = createContext(false);
 /** Runs what a button or a form asks for, one at a time, and keeps the reason if it is refused. */
 export function useAction() {
   const [error, setError] = useState<RefusalView>();
+  const isRunning = useContext(IsRunning);
+  useEffect(() => setError((last) => (last?.isBusy && !isRunning ? undefined : last)), [isRunning]);
   const runAction = async (work: () => unknown): Promise<void> => {
     if (gate.value === "sending") return;
     const start = performance.now();
@@ -58,6 +60,8 @@ export function ActionButton({ onClick, value, primary, usual, duringRuns, child
       value={value}
       data-usual={usual}
       aria-disabled={isHeld || state !== "open"}
+      // A key that is held down would press it again and again.
+      onKeyDown={(event) => event.repeat && event.key === "Enter" && event.preventDefault()}
       onClick={(event) => (isHeld || gate.value !== "open" || event.detail > 1 ? event.preventDefault() : onClick?.())}
     >
       {children}

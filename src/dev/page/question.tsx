@@ -40,7 +40,7 @@ export function Question({ question, forkAt, children }: QuestionProps) {
     return { value: button === "yes" || refusal, problems: [] };
   };
   const answer = async (button?: string): Promise<void> => {
-    const { value, problems } = readAnswer(button);
+    const { value = schema.default, problems } = readAnswer(button);
     if (value === undefined && problems.length === 0) throw new Error("Enter an answer.");
     await send({ route: "run", body: { checkpointId: forkAt, answers: { [id]: value } }, problems });
   };

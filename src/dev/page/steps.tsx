@@ -35,7 +35,7 @@ export function StepsPane({ steps, chosen, filter, setFilter }: StepsPaneProps) 
     const parts = [
       source && `from step ${source.step}`,
       ...new Set(answers),
-      changed.join(", "),
+      kind === "stop" && filter.key ? "written, and applied when its step ends" : changed.join(", "),
       kind !== "stop" && !endsWait && (status === "paused" || status === "failed") && `then ${status}`,
     ];
     return parts.filter(Boolean).join(" · ") || (kind === "step" ? "no change" : "");
@@ -110,7 +110,10 @@ function useKeyHistory(key: string): ReadonlyMap<string, string> | undefined {
 }
 
 function indexSteps(steps: readonly StepRow[]) {
-  const named = steps.flatMap(({ nodes }) => nodes.map(([name]) => name));
+  const named = steps.flatMap(({ nodes, stoppedIn }) => [
+    ...nodes.map(([name]) => name),
+    ...stoppedIn.map(formatNodePath),
+  ]);
   return {
     /** Those that led to the latest. The others were left behind by a fork. */
     branch: findBranch(steps, steps[0]),
@@ -124,7 +127,11 @@ function sortNames(names: readonly string[]): string[] {
   return [...new Set(names)].sort(new Intl.Collator(undefined, { numeric: true }).compare);
 }
 
-function matches({ nodes, ran, changed }: StepRow, { node, key }: StepFilter): boolean {
+function matches({ nodes, ran, stoppedIn, changed }: StepRow, { node, key }: StepFilter): boolean {
   if (key && !changed.includes(key)) return false;
-  return !node || nodes.some(([name]) => name === node) || ran.some((path) => formatNodePath(path) === node);
+  return (
+    !node ||
+    nodes.some(([name]) => name === node) ||
+    [...ran, ...stoppedIn].some((path) => formatNodePath(path) === node)
+  );
 }

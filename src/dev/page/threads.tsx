@@ -17,7 +17,7 @@ const STATUSES: readonly ThreadRowStatus[] = ["running", "paused", "failed", "ca
 const UUID = /^([\da-f]{8})(-[\da-f]{4}){3}-[\da-f]{12}$/;
 
 /** A graph's threads, the latest to be active first. `isShown` says that the address names one of them. */
-export function ThreadsPane({ isShown, isRunning }: { isShown: boolean; isRunning: boolean }) {
+export function ThreadsPane({ isShown }: { isShown: boolean }) {
   const { name: graph, thread, readOnly } = useOpenThread();
   const search = getSaved<{ text: string; status: string }>([graph, "search"]);
   const { text = "", status = "" } = useStore(search) ?? {};
@@ -33,7 +33,7 @@ export function ThreadsPane({ isShown, isRunning }: { isShown: boolean; isRunnin
   };
 
   const { runAction, error, clearError } = useAction();
-  useEffect(clearError, [thread, isRunning]);
+  useEffect(clearError, [thread]);
   const remove = async (): Promise<void> => {
     await post(toUrl("delete", { graph, thread }));
     navigate({ graph });

@@ -64,7 +64,7 @@ export function Workbench({ pinned, ...props }: WorkbenchProps) {
       <IsRunning.Provider value={isRunning}>
         <main style={usePaneSizes()}>
           <nav aria-label="Threads and steps">
-            <ThreadsPane isShown={timeline !== undefined} isRunning={isRunning} />
+            <ThreadsPane isShown={timeline !== undefined} />
             <Splitter pane="threads" label="Height of the threads" />
             <StepsPane
               steps={steps}

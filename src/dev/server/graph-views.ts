@@ -6,7 +6,7 @@ import { hashText } from "../../core/ids.js";
 import { toSvg } from "../../drawing/svg.js";
 import type { HostedGraph } from "../../integration/index.js";
 import { isConversation } from "../../server/messages.js";
-import type { GraphView } from "../protocol.js";
+import type { FormSchema, GraphView } from "../protocol.js";
 import { listEditableKeys } from "./edits.js";
 import type { GraphExports } from "./exports.js";
 import { sendToSupervisor } from "./ipc.js";
@@ -23,7 +23,7 @@ export class GraphViews {
 
   constructor(
     private readonly file: string,
-    private readonly paths: GraphExports["paths"],
+    private readonly exports: GraphExports,
   ) {}
 
   /** It never waits for the source. The event "source" tells the page when to ask again. */
@@ -45,14 +45,22 @@ export class GraphViews {
       isPartial: !this.facts,
       drawing: draw(addRoutes(description, source.description, descriptions)),
       input: fillSchema(input, source.input),
-      context: context && fillSchema(context, source.context),
+      keys: known.keys.map((key) => ({ ...key, type: source.state?.properties?.[key.name] })),
+      context: this.describeContext(context, source.context),
       inbox: inbox.map(([mail, schema]) => [mail, fillSchema(schema, source.inbox?.properties?.[mail])]),
       answers: source.answers ?? [],
     };
   }
 
+  /** Of a context that is only `typed`, the compiled graph knows nothing. What `devContext` has need not be entered. */
+  private describeContext(own: FormSchema | undefined, typed: FormSchema | undefined): FormSchema | undefined {
+    const schema = own ? fillSchema(own, typed) : typed?.properties && typed;
+    const required = schema?.required?.filter((key) => !(key in Object(this.exports.context))) ?? [];
+    return schema && { ...schema, required };
+  }
+
   private async readSource(): Promise<void> {
-    const workerData = { file: this.file, paths: this.paths };
+    const workerData = { file: this.file, paths: this.exports.paths };
     try {
       [this.facts] = await once(new Worker(new URL("dev-reader.js", import.meta.url), { workerData }), "message");
     } catch (error) {

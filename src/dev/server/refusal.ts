@@ -16,7 +16,7 @@ export class Refusal extends Error {
 export function toRefusalView(error: unknown): RefusalView {
   if (error instanceof Refusal) return error.view;
   if (error instanceof GraphError && error.code === "THREAD_BUSY")
-    return { message: "A run is at work on this thread. Stop it, or wait until it ends." };
+    return { message: "A run is at work on this thread. Stop it, or wait until it ends.", isBusy: true };
   return { message: getMessage(error), stack: formatCause(error) };
 }
 

@@ -18,6 +18,7 @@ interface ExportFacts {
   readonly description?: GraphDescription | undefined;
   readonly input?: FormSchema | undefined;
   readonly context?: FormSchema | undefined;
+  readonly state?: FormSchema | undefined;
   /** Its properties are the names of the mail. */
   readonly inbox?: FormSchema | undefined;
   readonly answers?: GraphView["answers"] | undefined;
@@ -70,8 +71,10 @@ function readExport(value: Value | undefined): ExportFacts {
       ? [[node, describeType(checker, answer)] as const]
       : [];
   });
-  const [input, context, inbox] = ["input", "contextIn", "inboxIn"].map((part) => read(types.spec, part));
-  return { description: tryDescribe(readGraph(value)), input, context, inbox, answers };
+  const [input, state, context, inbox] = ["input", "stored", "contextIn", "inboxIn"].map((part) =>
+    read(types.spec, part),
+  );
+  return { description: tryDescribe(readGraph(value)), input, state, context, inbox, answers };
 }
 
 /** A graph that is built in a loop cannot be described, which must not cost the others their routes. */

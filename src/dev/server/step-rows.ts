@@ -17,10 +17,11 @@ export async function listSteps(
   const rows: Omit<StepRow, "status">[] = [];
   // Subgraphs and answers leave no trace in the checkpoint after them, only in the records on the way to it.
   const [inner, answers] = [new Map<string, NodePath>(), new Map<string, AnswerView>()];
+  const seen = new Set<string>();
   let context: Json | undefined;
   const visit = (record: ThreadRecord, summary: CheckpointSummary | undefined): void => {
     if (record.tasks?.some(({ calls, asked, routing }) => calls || asked || routing)) {
-      for (const path of listInnerNodes(record)) inner.set(JSON.stringify(path), path);
+      for (const path of listInnerNodes(record, seen)) inner.set(JSON.stringify(path), path);
       collectAnswers(record, answers, true);
     }
     const seed = record.origin?.seed;
@@ -34,6 +35,7 @@ export async function listSteps(
       ...{ id, parent, step, kind },
       nodes: Array.from(groupBy(nodes, String), ([node, tasks]) => [node, tasks.length]),
       ran: hasTasks ? [...new Set(ran)].map((node): NodePath => [node]).concat([...inner.values()]) : [],
+      stoppedIn: kind === "stop" ? listInnerStops(record) : [],
       changed: [...new Set([...summary.changed, ...written])].map((key) => toShownKey(graph, key)),
       answers: Array.from(answers.values(), describeAnswer),
       endsWait: kind === "edit" && summary.changed.length === 0 && hasDueWait(record),
@@ -98,13 +100,27 @@ function describeStop({ tasks = [], status }: ThreadRecord): RowNodes {
   };
 }
 
-function listInnerNodes(record: ThreadRecord): NodePath[] {
-  const subgraphs = listFrames(record).filter(({ path }) => path.length > 0);
+/** The nodes that have finished in subgraphs since the records that were `seen`, to which it adds this one. */
+function listInnerNodes(record: ThreadRecord, seen: Set<string>): NodePath[] {
+  const finished = listFrames(record)
+    .slice(1)
+    .flatMap((found) => {
+      const { id, path, frame } = found;
+      const { step = 0 } = frame;
+      return [
+        ...listLastNodes(frame).map((node) => ({ key: `${id} ${step} ${node}`, path: [...path, node] })),
+        ...listTaskNodes(found, true).map((path) => ({ key: `${id} ${step + 1} ${path.at(-1)}`, path })),
+      ];
+    })
+    .filter(({ key }) => !seen.has(key));
+  for (const { key } of finished) seen.add(key);
+  return finished.map(({ path }) => path);
+}
+
+function listInnerStops(record: ThreadRecord): NodePath[] {
+  const subgraphs = listFrames(record, true).slice(1);
   return toDistinctPaths(
-    subgraphs.flatMap((found) => [
-      ...listLastNodes(found.frame).map((node) => [...found.path, node]),
-      ...listTaskNodes(found, true),
-    ]),
+    subgraphs.flatMap(({ path, frame }) => describeStop(frame).nodes.map((node) => [...path, node])),
   );
 }
 

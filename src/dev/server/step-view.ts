@@ -15,7 +15,7 @@ import {
 import { Refusal } from "./refusal.js";
 import { getAnswerFormSchema } from "./schemas.js";
 import type { TraceStore } from "./trace-store.js";
-import { readValues } from "./values.js";
+import { isForeign, readValues } from "./values.js";
 
 /** A checkpoint, and the one that its changes are counted from: the start of its step, or else its parent. */
 export interface StepSpan {
@@ -49,7 +49,7 @@ export class StepReader {
     }
     for (const unused of snapshot.unusedAnswers) answers.set(unused.id, this.toUnusedAnswer(unused));
 
-    const [values, before] = [readValues(graph, thread, snapshot, record), await this.readBase(snapshot)];
+    const [values, before] = [readValues(graph, thread, snapshot, record), await this.readBase(snapshot, record)];
     const frames = listFrames(record, true);
     const questions = snapshot.interrupts.map((one) => ({
       id: one.id,
@@ -108,12 +108,16 @@ export class StepReader {
   }
 
   /** The state that the changes are counted from, unless it has been pruned. */
-  private async readBase({ parentId }: Snapshot): Promise<Json | undefined> {
+  private async readBase({ parentId }: Snapshot, current: ThreadRecord): Promise<Json | undefined> {
     const { graph, thread, span } = this;
     if (span.baseId === undefined) return parentId === undefined ? {} : undefined;
     // A graph's snapshot has all that is shown, and saves reading the record.
     let record: ThreadRecord = {};
-    if (graph.isEntrypoint || [...graph.keys.values()].some(({ kind }) => kind === "custom"))
+    if (
+      graph.isEntrypoint ||
+      isForeign(graph, current) ||
+      [...graph.keys.values()].some(({ kind }) => kind === "custom")
+    )
       for await (record of graph.createCheckpointReader(thread).listRecords(span.baseId, span.baseId));
     return readValues(graph, thread, await this.readSnapshot(span.baseId), record);
   }

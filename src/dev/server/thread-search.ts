@@ -12,13 +12,15 @@ import { formatLiteral, toGlimpse } from "../glimpse.js";
 import type { ThreadList, ThreadRow, ThreadRowStatus } from "../protocol.js";
 import { getInputFormSchema } from "./schemas.js";
 import type { InputSummary, TraceStore } from "./trace-store.js";
-import { readStoredValues } from "./values.js";
+import { isForeign, readStoredValues } from "./values.js";
 
 /** A real database may hold millions. */
 const MAX_SEARCHED = 50_000;
 /** How much of an input is searched. */
 const MAX_CHARACTERS = 10_000;
 const KEPT_CHARACTERS = 50_000_000;
+/** Within quotes, a word may have spaces. */
+const WORD = /(?:"[^"]*"?|[^\s"])+/g;
 const BATCH = 250;
 const NO_INPUT: InputSummary = { glimpse: "", words: "" };
 
@@ -60,7 +62,7 @@ export class ThreadSearch {
 
   /** `signal` says that nobody waits for the result any more. */
   async find({ text, status, limit }: ThreadQuery, signal?: AbortSignal): Promise<ThreadList> {
-    const words = text.toLowerCase().split(/\s+/).filter(Boolean);
+    const words = Array.from(text.toLowerCase().matchAll(WORD), ([word]) => word.replaceAll('"', "")).filter(Boolean);
     const threads: ThreadRow[] = [];
     let searched = 0;
     for await (const batch of this.listBatches(text.trim(), status, words.length > 0 ? Infinity : limit + 1)) {
@@ -134,7 +136,8 @@ export class ThreadSearch {
     this.defaults ??= findDefaults(graph);
     for await (const record of graph.createCheckpointReader(thread).listRecords("1", "1")) {
       const values = readStoredValues(graph, record);
-      const given = [...this.defaults].flatMap(([key, fallback]) => {
+      const keys = isForeign(graph, record) ? Object.keys(values).map((key) => [key] as const) : [...this.defaults];
+      const given = keys.flatMap(([key, fallback]) => {
         const value = getChild(values, key);
         return value === undefined || isSameJson(value, fallback) ? [] : [[key, value] as const];
       });

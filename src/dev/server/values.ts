@@ -10,7 +10,7 @@ export function toShownKey(graph: HostedGraph, key: string): string {
 
 /** The state as a record stores it. */
 export function readStoredValues(graph: HostedGraph, { values = {} }: ThreadRecord): JsonObject {
-  if (!graph.isEntrypoint) return values;
+  if (!graph.isEntrypoint || isForeign(graph, { values })) return values;
   const [input, result] = [getChild(values.input, 0), getChild(values.outcome, "value")];
   const shown = Object.entries({ input, result, saved: getChild(values.outcome, "save") });
   return Object.fromEntries(
@@ -18,9 +18,15 @@ export function readStoredValues(graph: HostedGraph, { values = {} }: ThreadReco
   );
 }
 
+/** Whether a record has keys, and none of this graph's. A real database may hold the threads of other graphs. */
+export function isForeign(graph: HostedGraph, { values = {} }: ThreadRecord): boolean {
+  const keys = Object.keys(values);
+  return keys.length > 0 && !keys.some((key) => graph.keys.has(key));
+}
+
 /** The state as nodes read it, with what the finished tasks of an unfinished step wrote. */
 export function readValues(graph: HostedGraph, thread: string, snapshot: Snapshot, record: ThreadRecord): Json {
-  if (graph.isEntrypoint) return readStoredValues(graph, record);
+  if (graph.isEntrypoint || isForeign(graph, record)) return readStoredValues(graph, record);
   const codec = graph.createCodec(thread);
   const encode = ([key, value]: [string, unknown]): [string, Json | undefined] => {
     try {

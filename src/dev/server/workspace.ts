@@ -31,7 +31,7 @@ export class Workspace {
     const threads = new SqliteCheckpointer(database);
     const isStored = async (thread: string): Promise<boolean> => (await threads.getThread(thread)) !== undefined;
     this.recursionLimit = recursionLimit;
-    this.views = new GraphViews(project.file, exports.paths);
+    this.views = new GraphViews(project.file, exports);
     this.traces = new TraceStore(database);
     this.monitor = new Monitor(this.traces, isStored, onChange);
     this.graphs = readOnly ? pickStoredGraphs(exports.graphs) : bindGraphs(exports.graphs, database, this.monitor);

@@ -25,6 +25,21 @@ export function testActions({ open, project, client }: Inspector) {
     expect(await readState(await threadId())).toEqual({ log: ["nobody true", "nobody false"] });
   });
 
+  test("a key that is held down presses no button again", async () => {
+    const { page, button, shows } = await open("twice");
+    await button("Run").click();
+    await button("Yes").click({ trial: true });
+    await button("Yes").focus();
+    await page.keyboard.down("Enter");
+    await shows("Details", "Wipe it?");
+    await button("Yes").click({ trial: true });
+    await button("Yes").focus();
+    await page.keyboard.down("Enter");
+    await page.keyboard.up("Enter");
+    await button("No").click();
+    await shows("Answers", /Wipe it.*false/);
+  });
+
   test("open questions keep their text and the focus while another's node works, and across a reload", async () => {
     const { page, button, shows, alerts, threadId, focused } = await open("survey");
     const form = (topic: string) => page.getByRole("form").filter({ hasText: topic });
@@ -75,11 +90,16 @@ export function testActions({ open, project, client }: Inspector) {
     await shows("Details", "Correct 5 fields");
     expect(await problems()).toEqual({
       cents: "This key cannot be empty.",
-      size: expect.stringContaining("Invalid option"),
+      size: expect.stringContaining("none of the values"),
       items: "It takes a list, not a string.",
       sum: "This key cannot be empty.",
       note: expect.stringContaining("not valid JSON"),
     });
+
+    await field("items").fill("[1]");
+    await field("sum").fill('"abc"');
+    await button("Save").click();
+    await shows("Details", /\[0\]: It takes a string, not a number.*It takes a number, not a string/);
 
     await shows("Details", "sent to it as a write");
     for (const [name, text] of Object.entries({

@@ -74,6 +74,8 @@ export function testDisplay({ open, project }: Inspector) {
     await shows("Answers", /research › confirm.*How good\?.*answer.?5/);
     await shows("Subgraphs", /research done.*1 search.*2 confirm.*rated 5/);
     expect(await region("Changes").innerText()).toMatch(/notes.*rated 5.*side/s);
+    await field("Filter steps by node").selectOption("research › confirm");
+    await shows("Steps", "2 of 4");
   });
 
   test("a stale address gets a notice", async () => {

@@ -2,6 +2,37 @@ import { expect, test } from "vitest";
 import type { Inspector } from "../support.js";
 
 export function testReloads({ open, project, client }: Inspector) {
+  test("while the source is read, no arrow misleads, and a form waits for its types", async () => {
+    // Whatever the machine's speed, the page is shown the graph as it is before its source has been read.
+    let isRead = false;
+    const { page, field, button, shows, threadId } = await open("readme", (page) =>
+      page.route(/\/inspector\/graph/, async (route) => {
+        const view = await (await route.fetch()).json();
+        const partial = {
+          isPartial: true,
+          drawing: { ...view.drawing, hasGaps: true },
+          input: { properties: { topic: {}, draft: {} } },
+        };
+        await route.fulfill({ json: isRead ? view : { ...view, ...partial } });
+      }),
+    );
+    await shows("Graph", "Reading routes");
+    const arrow = page.locator(".sg-arrow").first();
+    expect(await arrow.evaluate((one) => getComputedStyle(one).visibility)).toBe("hidden");
+    await field("topic").fill("20");
+    await button("Run").click();
+    await field("topic").fill("2024");
+    await page.getByText("It is sent in a moment").waitFor({ state: "detached" });
+    await button("Run").click();
+    await shows("Details", "It is sent in a moment");
+
+    isRead = true;
+    await page.evaluate(`document.dispatchEvent(new Event("visibilitychange"))`);
+    await button("No").waitFor();
+    expect((await client().threads.getState(await threadId())).values).toMatchObject({ topic: "2024" });
+    expect(await arrow.evaluate((one) => getComputedStyle(one).visibility)).toBe("visible");
+  });
+
   test.for([
     ["ignores its signal", "false"],
     ["keeps its process busy", "true"],
@@ -19,34 +50,6 @@ export function testReloads({ open, project, client }: Inspector) {
     project.write(`go-${await threadId()}`, "");
     await button("Continue").click();
     await shows("State", "2 items");
-  });
-
-  test("while the source is read, no arrow misleads, and a form waits for its types", async () => {
-    // Whatever the machine's speed, the page is shown the graph as it is before its source has been read.
-    let isRead = false;
-    const { page, field, button, shows, threadId } = await open("readme", (page) =>
-      page.route(/\/inspector\/graph/, async (route) => {
-        const view = await (await route.fetch()).json();
-        const partial = {
-          isPartial: true,
-          drawing: { ...view.drawing, hasGaps: true },
-          input: { properties: { topic: {} } },
-        };
-        await route.fulfill({ json: isRead ? view : { ...view, ...partial } });
-      }),
-    );
-    await shows("Graph", "Reading routes");
-    const arrow = page.locator(".sg-arrow").first();
-    expect(await arrow.evaluate((one) => getComputedStyle(one).visibility)).toBe("hidden");
-    await field("topic").fill("2024");
-    await button("Run").click();
-    await shows("Details", "It is sent in a moment");
-
-    isRead = true;
-    await button("Restart").click();
-    await button("No").waitFor();
-    expect((await client().threads.getState(await threadId())).values).toMatchObject({ topic: "2024" });
-    expect(await arrow.evaluate((one) => getComputedStyle(one).visibility)).toBe("visible");
   });
 
   test("shows a broken save, and comes back with the new code, what was typed and the focus", async () => {

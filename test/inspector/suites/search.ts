@@ -8,7 +8,7 @@ export function testSearch({ open, project, client }: Inspector) {
       await client().runs.wait(threadId, "orders", { input: { item }, raiseError: false });
     };
     await order("order-old", "Blue kettle", { user: "ada", tier: 2 });
-    await order("order-b", "broken kettle", { user: "adam" });
+    await order("order-b", "broken kettle", { user: "adam L" });
     await order("order-c", "costly lamp");
     for (let index = 0; index < 110; index++) await order(`bulk-${index}`, `screw ${index}`);
     const { page, field, threads, region, shows } = await open("orders");
@@ -22,6 +22,7 @@ export function testSearch({ open, project, client }: Inspector) {
     expect(await find("kettle blue")).toEqual(["Blue kettle"]);
     expect(await find("order-c")).toEqual(["costly lamp"]);
     expect(await find("user=ada")).toEqual(["Blue kettle"]);
+    expect(await find('user="Adam L"')).toEqual(["broken kettle"]);
     expect(await find("tier=2")).toEqual(["Blue kettle"]);
     expect(await find("ada")).toEqual(["broken kettle", "Blue kettle"]);
     expect(await find("", "paused")).toEqual(["costly lamp"]);
