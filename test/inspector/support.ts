@@ -10,6 +10,7 @@ const FILES = ["basic", "actions", "failures", "routes", "search", "agent", "lan
 const ENTRY = [
   ...FILES.map((name) => `export * from "./graphs/${name}.js";`),
   'export { audit } from "./audit/graph.js"; export { graph as readme } from "./readme.js";',
+  "export const devContext = { supplied: true };",
 ].join("\n");
 
 /** A project with all the graphs of these tests, the licence audit, and the README's first example. */

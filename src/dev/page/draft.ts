@@ -127,6 +127,8 @@ function parseText({ kind, schema, nullable }: FormField, text: string): Json | 
     case "text":
       return text;
     case "number":
+      if (/^[+-]?\d+$/.test(trimmed) && !Number.isSafeInteger(Number(trimmed)))
+        throw new Error("A number cannot hold so many digits exactly.");
       if (DECIMAL.test(trimmed) && Number.isFinite(Number(trimmed))) return Number(trimmed);
       throw new Error("It takes a number.");
     case "bigint":
@@ -174,7 +176,9 @@ function parseDate(text: string): Json {
 function convertDates(tree: Json, schema: FormSchema | undefined): Json {
   if (!schema) return tree;
   if (typeof tree === "string") return toFormField("", schema, false).kind === "date" ? parseDate(tree) : tree;
-  const { items, properties = {} } = schema.anyOf?.find(({ type }) => type !== "null") ?? schema;
+  // In a union of several types, a text may be just that.
+  const options = schema.anyOf?.filter(({ type }) => type !== "null") ?? [schema];
+  const { items, properties = {} } = (options.length === 1 && options[0]) || {};
   if (isJsonArray(tree)) return tree.map((item) => convertDates(item, items));
   if (!isJsonObject(tree)) return tree;
   const schemas = new Map(Object.entries(properties));

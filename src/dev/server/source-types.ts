@@ -1,5 +1,5 @@
 import { ts } from "ts-morph";
-import { findItemType, isVague, listMembers, toLiteral } from "../../../codegen/read/types.js";
+import { isVague, listMembers, toLiteral } from "../../../codegen/read/types.js";
 import type { FormSchema } from "../protocol.js";
 
 /** Types may be recursive or huge, and a form shows only an example of what lies within a field. */
@@ -41,7 +41,8 @@ class TypeReader {
     const primitive = type.isIntersection() && type.types.find((part) => !(part.flags & ts.TypeFlags.Object));
     if (primitive) return this.readMember(primitive, depth);
     if (checker.isTupleType(type)) return { type: "array" };
-    const item = findItemType(checker, type);
+    // A frozen list is an interface that extends an array.
+    const item = checker.isArrayLikeType(type) ? type.getNumberIndexType() : undefined;
     return item ? { type: "array", items: this.read(item, depth + 1) } : this.readObject(type, depth);
   }
 
@@ -50,7 +51,8 @@ class TypeReader {
     const all = checker.getPropertiesOfType(type).map((one) => [one.name, checker.getTypeOfSymbol(one)] as const);
     // Nobody can type a function, so it gets no field. A value with methods, such as a Map, is written as it is stored.
     const data = all.filter(([, part]) => !isFunction(part));
-    if (type.getStringIndexType() || (depth > 0 && data.length < all.length)) return { type: "object" };
+    if (depth > 0 && data.length < all.length) return {};
+    if (type.getStringIndexType()) return { type: "object" };
     const properties = Object.fromEntries(data.map(([name, part]) => [name, this.read(part, depth + 1)]));
     return all.length > 0 ? { type: "object", properties } : {};
   }
