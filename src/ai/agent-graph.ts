@@ -20,7 +20,7 @@ import { messages } from "./messages.js";
 import type { StreamTarget } from "./model-call.js";
 import { createModelNode } from "./model-node.js";
 import { checkCount, checkOptions, refuseOption, TOOL_SETTINGS } from "./options.js";
-import { modelRetry } from "./retry.js";
+import { createRethrow, limitToolRetry, modelRetry } from "./retry.js";
 import { hasLoopCallbacks, stepLogHooks } from "./step-log.js";
 import { type AnyStep, createStepNode, type StepPlace } from "./steps.js";
 import { createSummarizer } from "./summarize.js";
@@ -82,7 +82,7 @@ export function buildAgent(options: Options): unknown {
   const call = pick(options, (name) => !GRAPH_OPTIONS.includes(name) && !TOOL_SETTINGS.includes(name));
   const isLogged = hasLoopCallbacks(call) || hasToolCallbacks(setup);
   const hidesCalls = nameSteps("afterModel", options.afterModel).length > 0;
-  const callModel = createModelNode(call as never, setup, { isLogged, hidesCalls });
+  const callModel = createModelNode(call as never, setup, { isLogged, hidesCalls, answerSchema: options.answer });
   const { ask, answer, output, timeout, toolRetry, toolTimeout } = options;
   const retry = { ...modelRetry, ...options.retry };
   const { start, before, after } = listSteps(options, retry, { tools: setup.tools, hidesCalls });
@@ -99,8 +99,12 @@ export function buildAgent(options: Options): unknown {
     }
   };
   addNode("model", callModel, { retry, timeout, ends: [] });
-  const policies = { retry: toolRetry, timeout: toolTimeout, onError: createToolRescue(options, setup.tools, entry) };
-  addNode("tools", createToolNode(setup, rethrow, writes), {
+  const policies = {
+    retry: toolRetry && limitToolRetry(toolRetry),
+    timeout: toolTimeout,
+    onError: createToolRescue(options, setup.tools, entry),
+  };
+  addNode("tools", createToolNode(setup, createRethrow(setup.tools), writes), {
     input: toolRequest,
     ask,
     answer,
@@ -207,11 +211,6 @@ function describeToolError(error: unknown, { toolName }: ToolCallPart): string {
   return error instanceof TimeoutError
     ? `The tool '${toolName}' timed out. It may have had its effect.`
     : toErrorText(error);
-}
-
-/** Leaves a tool's error to the node's policies. */
-function rethrow(error: unknown): never {
-  throw error;
 }
 
 /** Has a node tell tracing that its run is an agent's. A resumed run may begin with any node. */

@@ -3,6 +3,7 @@ import type { FinishReason, UIMessageChunk } from "ai";
 import { canonicalize } from "../core/canonical.js";
 import type { Interrupt } from "../index.js";
 import type { ToolQuestion } from "../tools/questions.js";
+import { toChatCallId } from "./call-scope.js";
 import type { AgentEvent, CallFields } from "./events.js";
 
 /** What a client is shown in the place of an error. */
@@ -43,7 +44,9 @@ export class ChatEventMapper {
 
   /** An approval must apply to what the user sees. If this response has not shown its input, an edit may have changed it. */
   mapQuestion(interrupt: Interrupt): UIMessageChunk[] {
-    const { type, toolCallId, toolName = "", input, dynamic } = (interrupt.value ?? {}) as Partial<ToolQuestion>;
+    const question: ToolQuestion = Object(interrupt.value);
+    const { type, toolName = "", input, dynamic } = question;
+    const toolCallId = toChatCallId(question);
     if (type !== "approval" || toolCallId === undefined)
       return [{ type: "data-interrupt", id: interrupt.id, data: interrupt }];
     const request = { type: "tool-approval-request", approvalId: interrupt.id, toolCallId } as const;
@@ -53,7 +56,7 @@ export class ChatEventMapper {
 
   private toChunk(event: AgentEvent): object | undefined {
     const { type, messageId } = event;
-    const { providerMetadata, citations, inputEncoding, kind } = Object(event);
+    const { providerMetadata, citations, inputEncoding, kind, scope } = Object(event);
     switch (type) {
       case "text-start":
       case "text-end":
@@ -68,10 +71,10 @@ export class ChatEventMapper {
         return { type, ...pickCall({ ...event, toolCallId: id }), toolName, title, inputEncoding };
       }
       case "tool-input-delta":
-        return { type, toolCallId: event.id, inputTextDelta: event.delta };
+        return { type, toolCallId: toChatCallId({ toolCallId: event.id, scope }), inputTextDelta: event.delta };
       case "tool-call": {
         const { toolName, title, input } = event;
-        this.inputs.set(event.toolCallId, canonicalize(input));
+        this.inputs.set(toChatCallId(event), canonicalize(input));
         const call = { ...pickCall(event), toolName, title, input };
         return event.invalid
           ? { type: "tool-input-error", ...call, errorText: HIDDEN_ERROR }
@@ -90,7 +93,7 @@ export class ChatEventMapper {
         return { type: "tool-output-error", ...pickCall(event), errorText };
       }
       case "tool-output-denied":
-        return { type, toolCallId: event.toolCallId };
+        return { type, toolCallId: toChatCallId(event) };
       case "file":
       case "reasoning-file": {
         const { mediaType, base64 } = event.file;
@@ -107,6 +110,7 @@ export class ChatEventMapper {
   }
 }
 
-function pickCall({ toolCallId, providerExecuted, dynamic, toolMetadata, providerMetadata }: CallFields): object {
-  return { toolCallId, providerExecuted, dynamic, toolMetadata, providerMetadata };
+function pickCall(call: CallFields): object {
+  const { providerExecuted, dynamic, toolMetadata, providerMetadata } = call;
+  return { toolCallId: toChatCallId(call), providerExecuted, dynamic, toolMetadata, providerMetadata };
 }

@@ -2,30 +2,27 @@ import { convertToModelMessages, isToolUIPart, safeValidateUIMessages, type UIMe
 import { RESENT } from "../core/interrupt.js";
 import { Command, GraphError, type Interrupt } from "../index.js";
 import type { ToolQuestion } from "../tools/questions.js";
+import { toChatCallId } from "./call-scope.js";
 import type { NewMessage } from "./messages.js";
 
 /**
  * A thread's next input, from the messages that `useChat` has sent. That is the user's last message, which rewinds the
  * thread if it has been sent before, as in an edit. Or it is a Command with the approvals and tool results that they have
  * given, which also carries on a run that failed or was stopped. Earlier messages are ignored: the thread has its own.
+ * It cannot tell a lost response from a wish for a new one, so prefer {@link respondToChat}.
  *
  * @example
  * const input = await fromChat((await request.json()).messages);
  */
 export async function fromChat(messages: readonly UIMessage[]): Promise<{ messages: NewMessage[] } | Command<never>> {
-  const checked = await safeValidateUIMessages({
-    messages: Array.isArray(messages) ? messages.slice(-1).map(fillOutputs) : messages,
-  });
-  if (!checked.success)
-    throw new GraphError("INVALID_INPUT", "These are not useChat's messages.", { cause: checked.error });
-  const [last] = checked.data;
-  if (last?.role === "user") {
-    const converted = await convertToModelMessages([last]);
-    return { messages: converted.map((message) => (last.id ? { ...message, id: last.id, rewind: true } : message)) };
+  const last = await parseLast(messages);
+  if (last.role === "user") {
+    const details = { ...(await findUnsentOutputs(messages)), ...(last.id && { id: last.id, rewind: true }) };
+    return { messages: (await convertToModelMessages([last])).map((message) => ({ ...message, ...details })) };
   }
-  const answers = last ? findAnswers(last) : [];
+  const answers = findAnswers(last);
   // Not `null` for a chat without answers, since that would also pass a breakpoint.
-  if (answers.length > 0 || (last?.role === "assistant" && last.parts.some(({ type }) => type === "step-start")))
+  if (answers.length > 0 || (last.role === "assistant" && last.parts.some(({ type }) => type === "step-start")))
     return new Command({ resume: { ...Object.fromEntries(answers), [RESENT]: true } }) as Command<never>;
   throw new GraphError(
     "INVALID_INPUT",
@@ -33,27 +30,44 @@ export async function fromChat(messages: readonly UIMessage[]): Promise<{ messag
   );
 }
 
-function findAnswers({ parts }: UIMessage): [id: string, answer: unknown][] {
-  const lastStep = parts.slice(parts.findLastIndex(({ type }) => type === "step-start") + 1);
-  const questions = lastStep.flatMap((part) =>
-    part.type === "data-interrupt" ? [part.data as Interrupt<string, ToolQuestion | undefined>] : [],
-  );
-  const calls = parts.filter(isToolUIPart);
-  const approvals = calls.flatMap(({ state, approval }): [string, unknown][] => {
+function findAnswers(message: UIMessage): [id: string, answer: unknown][] {
+  const approvals = message.parts.filter(isToolUIPart).flatMap(({ state, approval }): [string, unknown][] => {
     if (state !== "approval-responded") return [];
     const { id, approved, reason } = approval;
     return [[id, reason ? { approved, reason } : approved]];
   });
-  const results = questions.flatMap((question): [string, unknown][] => {
+  return [...approvals, ...findOutputs(message).map(({ id, output }): [string, unknown] => [id, output])];
+}
+
+/** What the client's tools have given for the `result` questions of a message's last step. */
+function findOutputs({ parts }: UIMessage): { id: string; question: ToolQuestion; output: unknown }[] {
+  const calls = parts.filter(isToolUIPart);
+  return parts.slice(parts.findLastIndex(({ type }) => type === "step-start") + 1).flatMap((part) => {
+    if (part.type !== "data-interrupt") return [];
+    const { id, value: question }: Interrupt<string, ToolQuestion | undefined> = Object(part.data);
+    if (question?.type !== "result") return [];
     // Some models use an id again in a later step.
-    const call =
-      question?.value?.type === "result"
-        ? calls.findLast(({ toolCallId }) => toolCallId === question.value?.toolCallId)
-        : undefined;
-    if (call?.state === "output-available") return [[question.id, call.output ?? null]];
-    return call?.state === "output-error" ? [[question.id, { toolError: call.errorText }]] : [];
+    const call = calls.findLast(({ toolCallId }) => toolCallId === toChatCallId(question));
+    if (call?.state === "output-available") return [{ id, question, output: call.output ?? null }];
+    return call?.state === "output-error" ? [{ id, question, output: { toolError: call.errorText } }] : [];
   });
-  return [...approvals, ...results];
+}
+
+/** The outputs in the answer before the user's last message. They have not been sent, or a step would follow theirs. */
+async function findUnsentOutputs(messages: readonly UIMessage[]): Promise<Pick<NewMessage, "toolOutputs">> {
+  const answer = messages.findLast((message) => message?.role === "assistant");
+  if (!Array.isArray(answer?.parts) || !answer.parts.some((part) => part?.type === "data-interrupt")) return {};
+  const own = findOutputs(await parseLast([answer])).filter(({ question }) => question.scope === undefined);
+  const toolOutputs = own.map(({ question: { type, ...call }, output }) => ({ ...call, output }));
+  return toolOutputs.length > 0 ? { toolOutputs } : {};
+}
+
+async function parseLast(messages: readonly UIMessage[]): Promise<UIMessage> {
+  const checked = await safeValidateUIMessages({
+    messages: Array.isArray(messages) ? messages.slice(-1).map(fillOutputs) : messages,
+  });
+  if (checked.success && checked.data[0]) return checked.data[0];
+  throw new GraphError("INVALID_INPUT", "These are not useChat's messages.", { cause: Object(checked).error });
 }
 
 /** JSON drops an output that is `undefined`, and the AI SDK then refuses the part. */

@@ -13,6 +13,9 @@ export interface ChatResponseOptions<Item> extends ResponseInit {
   readonly onError?: ((error: unknown) => string | void) | undefined;
 }
 
+/** The names of those options. */
+export const RESPONSE_OPTIONS = ["include", "onError", "status", "statusText", "headers"];
+
 /**
  * Turns a run's stream into a response for the AI SDK's `useChat`. If the client leaves, the run stops.
  *
@@ -23,7 +26,7 @@ export function toChatResponse<Item extends Chunk<string, unknown>>(
   run: AsyncIterable<Item> & ("messages" extends Item["type"] ? unknown : 'Pass streamMode: "messages" to stream()'),
   options: ChatResponseOptions<Item> = {},
 ): Response {
-  checkKeys("toChatResponse", options, ["include", "onError", "status", "statusText", "headers"]);
+  checkKeys("toChatResponse", options, RESPONSE_OPTIONS);
   const { include = () => true, onError, ...init } = options;
   const describeError = (error: unknown): string => {
     try {

@@ -11,6 +11,8 @@ export type CallFields = {
   providerExecuted?: boolean | undefined;
   /** The tool is not known by type: it is a `dynamicTool`, as those of an MCP server are, or there is none. */
   dynamic?: boolean | undefined;
+  /** Tells the call from one with the same id, within whose tool its agent runs. */
+  scope?: string | undefined;
   title?: string | undefined;
   toolMetadata?: ProviderMetadata[string] | undefined;
   providerMetadata?: ProviderMetadata | undefined;

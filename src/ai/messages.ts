@@ -8,6 +8,7 @@ import {
   userModelMessageSchema,
 } from "ai";
 import { BinaryOperatorAggregate, InvalidUpdateError, list } from "../index.js";
+import type { ToolCall } from "../tools/questions.js";
 import type { Usage } from "./usage.js";
 
 /** What a message may hold beside the AI SDK's fields. No provider is sent any of it. */
@@ -18,6 +19,8 @@ export interface MessageDetails {
   readonly finishReason?: FinishReason | undefined;
   /** This is the text that had been streamed when the run was stopped. */
   readonly incomplete?: true | undefined;
+  /** What a chat's tools gave for the calls that this message of the user left open. */
+  readonly toolOutputs?: readonly (ToolCall & { readonly output: unknown })[] | undefined;
   /** A summary, which stands for this message and all before it in what the model is sent. */
   readonly compaction?: { readonly text: string; readonly usage?: Usage | undefined } | undefined;
 }

@@ -1,7 +1,9 @@
 // One request to a model through the AI SDK, streamed or not, up to the point where its answer is known to be whole.
+
 import { generateText, type StepResult, streamText, type ToolSet } from "ai";
 import type { Runtime } from "../index.js";
 import { setDraft } from "../integration/index.js";
+import { findScope } from "./call-scope.js";
 import { findTool } from "./calls.js";
 import { type EventBody, toEventBody } from "./events.js";
 import { markValid } from "./messages.js";
@@ -33,7 +35,10 @@ export async function streamAnswer(
   const isHidden = hidesCalls ? createCallFilter() : () => false;
   const texts = new Map<string, string>();
   setDraft(runtime, () => toDraft(texts, messageId));
-  const emit = (event: EventBody): void | Promise<void> => runtime.emitMessage({ ...event, messageId });
+  const emit = (event: EventBody): void | Promise<void> => {
+    const callId = event.type.startsWith("tool-") && (Object(event).toolCallId ?? Object(event).id);
+    return runtime.emitMessage({ ...event, ...(callId && findScope(runtime, callId)), messageId });
+  };
   // A client runs a tool without `execute` as soon as it sees the call. So that call, and all after it, wait for the end.
   const held: EventBody[] = [];
   const { reader, getStep } = startStream(call);

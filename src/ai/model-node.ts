@@ -1,10 +1,11 @@
 import { asSchema, type ModelMessage, type Output, type ToolSet } from "ai";
 import { type Fields, isPlainObject } from "../core/freeze.js";
 import type { MaybePromise } from "../core/promise.js";
-import type { Runtime } from "../index.js";
+import type { Runtime, Schema } from "../index.js";
 import { addTraceNote } from "../tools/trace-notes.js";
 import { settleCalls, toAnswer } from "./answer.js";
 import { getToolCalls } from "./calls.js";
+import { addClientResults } from "./client-results.js";
 import { createMessageId } from "./ids.js";
 import { type Message, type MessageRemoval, type NewMessage, removeMessage } from "./messages.js";
 import { generateAnswer, type Step, streamAnswer } from "./model-call.js";
@@ -91,7 +92,11 @@ export function modelNode<State extends MessagesState = MessagesState, Context =
 export function createModelNode(
   options: CallOptions<MessagesState, unknown, unknown>,
   setup: ToolSetup,
-  { isLogged, hidesCalls }: { readonly isLogged: boolean; readonly hidesCalls: boolean },
+  {
+    isLogged,
+    hidesCalls,
+    answerSchema,
+  }: { readonly isLogged: boolean; readonly hidesCalls: boolean; readonly answerSchema?: Schema | undefined },
 ): (state: MessagesState, runtime: Runtime) => Promise<Fields> {
   const { prepare, alwaysStream, output, ...given } = options;
   const { model } = given;
@@ -108,7 +113,9 @@ export function createModelNode(
   return async (state, runtime) => {
     const id = createMessageId(runtime);
     const outdated = findOutdatedAnswer(state.messages, id);
-    const shown = outdated ? { ...state, messages: state.messages.filter((message) => message !== outdated) } : state;
+    const kept = outdated ? state.messages.filter((message) => message !== outdated) : state.messages;
+    const messages = await addClientResults(kept, tools, answerSchema);
+    const shown = messages === state.messages ? state : { ...state, messages };
     const { messages: chosen, ...changes } = (await prepare?.(shown, runtime)) ?? {};
     if (prepare) checkOptions("What prepare returns", changes, ["timeout"]);
     const { repaired, repairs } = repairConversation(shown.messages);

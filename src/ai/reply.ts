@@ -2,6 +2,7 @@ import type { Tool, ToolCallPart, ToolModelMessage } from "ai";
 import type { Runtime } from "../index.js";
 import { peekTaskId } from "../integration/index.js";
 import type { ApprovalDecision } from "../tools/questions.js";
+import { findScope } from "./call-scope.js";
 import { createToolMessage } from "./calls.js";
 import { type AgentEvent, type CallFields, pickCallFields } from "./events.js";
 import { markValid, type NewMessage } from "./messages.js";
@@ -27,6 +28,7 @@ export class ToolReply {
     return this.runtime.emitMessage({
       type: "tool-call",
       ...fields,
+      ...findScope(this.runtime, call.toolCallId),
       input: call.input,
       ...(isInvalid && { invalid: true }),
       messageId,
@@ -85,7 +87,11 @@ export class ToolReply {
   private describe(hasRun: boolean): CallFields & { messageId: string } {
     const { call, tool } = this;
     const providerMetadata = hasRun && tool?.execute ? call.providerOptions : undefined;
-    return { ...pickCallFields({ ...call, dynamic: true, providerMetadata }, tool), messageId: this.id };
+    return {
+      ...pickCallFields({ ...call, dynamic: true, providerMetadata }, tool),
+      ...findScope(this.runtime, call.toolCallId),
+      messageId: this.id,
+    };
   }
 
   private finishWithError(event: Extract<AgentEvent, { type: "tool-error" }>, cause: unknown): Promise<NewMessage> {

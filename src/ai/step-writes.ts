@@ -32,6 +32,12 @@ export function refuseBuriedCalls({ before, after }: Change, { node }: Runtime):
   );
 }
 
+/** Whether the answer is gone, and the calls of an earlier one are now the last. The router would take those for new. */
+export function uncoversEarlierRound({ before, after }: Change): boolean {
+  const [[answer], [last]] = [getLastExchange(before), getLastExchange(after)];
+  return last?.id !== answer?.id && getToolCalls(last).length > 0 && before.some(({ id }) => id === last?.id);
+}
+
 /** The key `output` for an answer that a step has changed or removed. One that no longer fits leaves it empty. */
 export async function reparseOutput({ before, after }: Change, output: Output.Output<unknown>): Promise<Fields> {
   const answers = before.slice(before.findLastIndex(({ role }) => role !== "assistant") + 1);

@@ -10,7 +10,7 @@ import { Command, END, GraphError, type Runtime } from "../index.js";
 import { peekTaskId } from "../integration/index.js";
 import { type Message, textOf } from "./messages.js";
 import type { MessagesState } from "./model-node.js";
-import { previewChange, refuseBuriedCalls, reparseOutput } from "./step-writes.js";
+import { previewChange, refuseBuriedCalls, reparseOutput, uncoversEarlierRound } from "./step-writes.js";
 
 /** A step as it is run. */
 export type AnyStep = (state: MessagesState & Fields, runtime: Runtime) => MaybePromise<unknown>;
@@ -37,8 +37,9 @@ export function createStepNode(step: AnyStep, place: StepPlace): AnyStep {
         ...command,
         update: await announceAnswers(command.update, state.messages, runtime),
       } as never);
-    const goto = findTarget(command, place, runtime);
+    const target = findTarget(command, place, runtime);
     const change = isAfterModel ? previewChange(state.messages, command.update) : undefined;
+    const goto = change && target !== targets.model && uncoversEarlierRound(change) ? END : target;
     if (change && goto !== END && goto !== targets.model) refuseBuriedCalls(change, runtime);
     const update = await announceAnswers(command.update, state.messages, runtime);
     if (!output || (update !== undefined && !isPlainObject(update))) return new Command({ goto, update } as never);
@@ -62,15 +63,21 @@ function findTarget(
   throw new GraphError("INVALID_ROUTE", `The step '${node}' may go to just one of ${names.join(", ")}.`);
 }
 
+/** The usage in the events of an answer that no model is giving. */
+export const NO_USAGE = { inputTokenDetails: {}, outputTokenDetails: {} } as LanguageModelUsage;
+
 /** Emits a model call that did not take place, with this text. */
 export async function emitAnswer(text: string, messageId: string, runtime: Runtime): Promise<void> {
-  const usage = { inputTokenDetails: {}, outputTokenDetails: {} } as LanguageModelUsage;
   const parts = [
     { type: "text-start", id: "0" },
     { type: "text-delta", id: "0", text },
     { type: "text-end", id: "0" },
   ];
-  for (const event of [{ type: "start-step" }, ...parts, { type: "finish-step", finishReason: "stop", usage }])
+  for (const event of [
+    { type: "start-step" },
+    ...parts,
+    { type: "finish-step", finishReason: "stop", usage: NO_USAGE },
+  ])
     await runtime.emitMessage({ ...event, messageId });
 }
 

@@ -7,7 +7,9 @@ import { askApproval, askResult } from "../tools/questions.js";
 import { checkToolRequest } from "../tools/route.js";
 import { runToolCall, type ToolOutcome } from "../tools/run-call.js";
 import { addTraceNote } from "../tools/trace-notes.js";
+import { findScope, runInScope } from "./call-scope.js";
 import { findResult, findTool, getLastExchange } from "./calls.js";
+import { isErrorAnswer } from "./client-results.js";
 import type { NewMessage } from "./messages.js";
 import { findApprovalId } from "./provider-calls.js";
 import { ToolReply } from "./reply.js";
@@ -26,11 +28,6 @@ export interface ToolNodeOptions {
    * throws, the task fails, and the node's own `retry` and `onError` apply.
    */
   readonly onToolError?: ((error: unknown, call: ToolCallPart) => string | Promise<string>) | undefined;
-}
-
-/** The answer to a `result` question with which the call fails. The model is told the text. */
-export interface ToolErrorAnswer {
-  readonly toolError: string;
 }
 
 /** The Commands that these tools return. */
@@ -80,12 +77,14 @@ export function createToolNode(
     // In the AI SDK, a result that comes after an approval lacks the metadata of its call.
     const reply = new ToolReply(needsApproval ? { ...call, providerOptions: undefined } : call, tool, runtime);
     // The questions of an earlier release, whose answers have no finish reason, must stay as they were.
-    const dynamic = (!tool || tool.type === "dynamic") && getLastExchange(messages)[0]?.finishReason !== undefined;
+    const isCurrent = getLastExchange(messages)[0]?.finishReason !== undefined;
+    const dynamic = isCurrent && (!tool || tool.type === "dynamic");
+    const asked = { ...call, dynamic, ...(isCurrent && findScope(runtime, call.toolCallId)) };
     if (call.providerExecuted) {
       const approvalId = findApprovalId(messages, call);
       return approvalId === undefined
         ? undefined
-        : { messages: [await reply.answerProvider(approvalId, askApproval({ ...call, dynamic }, runtime))] };
+        : { messages: [await reply.answerProvider(approvalId, askApproval(asked, runtime))] };
     }
     const reject = async (error: Error): Promise<unknown> => {
       addTraceNote(runtime, { type: "tool-error", error });
@@ -101,17 +100,17 @@ export function createToolNode(
       options: await createToolOptions(setup, tool, request, runtime),
     };
     const written: Fields[] = [];
-    const run = (): unknown => executeTool(execution, reply);
+    const run = (): unknown => runInScope(runtime, messages, () => executeTool(execution, reply));
     const execute = (): unknown => {
       // The run may have been stopped while this call waited for its turn.
       if (request.concurrency) throwIfStopped(runtime);
-      if (!tool.execute) return askResult(call, runtime);
+      if (!tool.execute) return askResult(asked, runtime);
       return runBetweenCallbacks(setup, execution, runtime, writes ? () => writes.collect(runtime, written, run) : run);
     };
     const isApprovalComputed = typeof tool.needsApproval === "function";
     const describeError = (error: unknown) => onToolError(error, call);
     const outcome = await runToolCall(
-      { call: { ...call, dynamic }, needsApproval, isApprovalComputed, execute, describeError },
+      { call: asked, needsApproval, isApprovalComputed, execute, describeError },
       runtime,
     );
     const update = { messages: [await toMessage(outcome, execution, reply)] };
@@ -171,8 +170,4 @@ async function claimCall(): Promise<void> {
 
 function isAsyncIterable(value: unknown): value is AsyncIterable<unknown> {
   return Symbol.asyncIterator in Object(value);
-}
-
-function isErrorAnswer(answer: unknown): answer is ToolErrorAnswer {
-  return typeof Object(answer).toolError === "string" && Object.keys(Object(answer)).length === 1;
 }

@@ -9,6 +9,8 @@ export interface ToolCall {
   readonly input: unknown;
   /** The tool is not known by type, as those of an MCP server are not. A chat shows its calls in another way. */
   readonly dynamic?: boolean | undefined;
+  /** Tells the call from one with the same id, within whose tool its agent runs. */
+  readonly scope?: string | undefined;
 }
 
 /** What a tool node pauses with. An `approval` takes an {@link Approval}. A tool without code asks for its `result`. */
@@ -46,15 +48,25 @@ function isApproval(value: unknown): value is Approval {
 }
 
 /** Pauses until the call is approved or refused. */
-export function askApproval({ toolCallId, toolName, input, dynamic }: ToolCall, runtime: Runtime): ApprovalDecision {
-  const question = { type: "approval", toolCallId, toolName, input, ...(dynamic && { dynamic }) };
+export function askApproval(
+  { toolCallId, toolName, input, dynamic, scope }: ToolCall,
+  runtime: Runtime,
+): ApprovalDecision {
+  const question = {
+    type: "approval",
+    toolCallId,
+    toolName,
+    input,
+    ...(dynamic && { dynamic }),
+    ...(scope && { scope }),
+  };
   const answer = runtime.interrupt(question, { answer: approvalSchema });
   return typeof answer === "boolean" ? { approved: answer } : answer;
 }
 
 /** Pauses until someone gives the call's result. */
-export function askResult({ toolCallId, toolName, input }: ToolCall, runtime: Runtime): unknown {
-  return runtime.interrupt({ type: "result", toolCallId, toolName, input });
+export function askResult({ toolCallId, toolName, input, scope }: ToolCall, runtime: Runtime): unknown {
+  return runtime.interrupt({ type: "result", toolCallId, toolName, input, ...(scope && { scope }) });
 }
 
 /** Whether this task asked for an approval before it was run again. */

@@ -1,17 +1,16 @@
 import { lastAssistantMessageIsCompleteWithToolCalls, tool, type UIMessage } from "ai";
-import { Command, MemoryCheckpointer, START, StateGraph, sleep } from "stepgraph";
-import { createAgent, fromChat, messages, toChatResponse } from "stepgraph/ai";
+import { Command, getRuntime, lastValue, MemoryCheckpointer, START, StateGraph, sleep } from "stepgraph";
+import { createAgent, fromChat, messages, removeMessage, respondToChat, toChatResponse } from "stepgraph/ai";
 import { describe, expect, test, vi } from "vitest";
 import { z } from "zod";
 import { scriptedModel } from "../../examples/common/scripted.js";
 import { createChat } from "./chat.js";
 import { calls, localProvider, says, send } from "./provider.js";
-import { brief, playing, replying, spy, thread, user } from "./support.js";
+import { brief, playing, replying, spy, thread, toCall, user } from "./support.js";
 
 /** A chat whose route is that of the manual. */
 function chatWith(graph: any, options: object = {}, chatOptions: object = {}) {
-  const run = { ...thread, streamMode: ["messages", "custom"], discardPause: true };
-  return createChat(async (sent) => toChatResponse(graph.stream(await fromChat(sent), run), options), chatOptions);
+  return createChat(async (_, body) => respondToChat(graph, body, { ...thread, ...options }), chatOptions);
 }
 
 const shown = ({ parts }: UIMessage) => parts.map((part: any) => part.text ?? [part.type, part.state].join(" ").trim());
@@ -384,4 +383,257 @@ test("a client's tool may give no output", async () => {
   await chat.addToolOutput({ tool: "ring", toolCallId: "call-1-0", output: undefined });
   await chat.sendMessage();
   expect(await stored(agent)).toEqual(["Hi", "ring()", "ring: json", "Done"]);
+});
+
+/** A chat behind a proxy that drops the response to the requests with these numbers, after the server has sent it all. */
+function lossyChat(graph: any, lost: number[], options: object = {}, chatOptions: object = {}) {
+  let count = 0;
+  return createChat(async (_, body) => {
+    const response = respondToChat(graph, body, { ...thread, ...options });
+    if (!lost.includes(++count)) return response;
+    await response.text();
+    throw new Error("Bad gateway");
+  }, chatOptions);
+}
+
+const content = (chat: any) => shown(chat.lastMessage).filter((part) => part !== "step-start");
+const locate = tool({ inputSchema: z.object({}) });
+
+describe("after a lost response", () => {
+  const reword = ({ messages }: any) => ({ messages: [{ ...messages[0], content: "Reworded" }] });
+  const trim = ({ messages }: any) => (messages.length === 3 ? { messages: [removeMessage(messages[0].id)] } : {});
+
+  test.each([
+    ["has finished", [], {}],
+    ["has failed", [new TypeError("Down")], {}],
+    ["has reworded the message", [], { beforeModel: { reword } }],
+    ["has removed the message", [], { beforeModel: { trim } }],
+  ])("of a run that %s, sendMessage() repeats no tool, and regenerate() does", async (_, failures, steps) => {
+    const a = spy();
+    const model = replying([{ tool: "a" }], ...failures, "Done", [{ tool: "a" }], "Again");
+    const chat = lossyChat(createAgent({ model, tools: { a }, ...steps, ...saved() }), [1]);
+    await chat.sendMessage({ text: "Hi" });
+    await chat.sendMessage();
+    expect([chat.status, content(chat), a.inputs.length]).toEqual(["ready", ["tool-a output-available", "Done"], 1]);
+    expect(chat.lastMessage!.parts[1]).toMatchObject({ input: { n: 0 }, output: "ran 1" });
+    await chat.regenerate();
+    expect([content(chat).at(-1), a.inputs.length]).toEqual(["Again", 2]);
+  });
+
+  test.each([
+    ["pay", [1]],
+    ["pay", [2]],
+    ["pay", [1, 3, 5]],
+    ["locate", [1]],
+    ["locate", [1, 3, 5]],
+  ])("the questions of %s and the answer are shown (lost: %j)", async (name, lost) => {
+    const [a, pay, onToolCall] = [spy(), spy({ needsApproval: true }), vi.fn()];
+    const model = replying([{ tool: "a" }, { tool: name }], [{ tool: name }], "Done");
+    const chat = lossyChat(createAgent({ model, tools: { a, pay, locate }, ...saved() }), lost, {}, { onToolCall });
+    const send = async (message?: any) => {
+      await chat.sendMessage(message);
+      if (chat.error?.message === "Bad gateway") await chat.sendMessage();
+      expect(chat.error).toBeUndefined();
+    };
+    await send({ text: "Hi" });
+    for (const _ of [1, 2]) {
+      const { approval, toolCallId }: any = chat.lastMessage!.parts.findLast(({ type }) => type === `tool-${name}`);
+      if (approval) await chat.addToolApprovalResponse({ id: approval.id, approved: true });
+      else await chat.addToolOutput({ tool: name, toolCallId, output: "Oslo" });
+      await send();
+    }
+    const ended = `tool-${name} output-available`;
+    expect(content(chat).filter((part) => part !== "data-interrupt")).toEqual([
+      "tool-a output-available",
+      ended,
+      ended,
+      "Done",
+    ]);
+    expect([a.inputs.length, pay.inputs.length]).toEqual([1, name === "pay" ? 2 : 0]);
+    expect(onToolCall.mock.calls.filter(([{ toolCall }]) => toolCall.toolName === "locate")).toHaveLength(
+      name === "pay" ? 0 : 2,
+    );
+    await chat.sendMessage();
+    expect(chat.status).toBe("error");
+  });
+
+  test("of an edit, the edit is not made twice, and an earlier text can come back", async () => {
+    const agent = createAgent({ model: replying("One", "Two", "Three"), ...saved() });
+    const chat = lossyChat(agent, [2]);
+    await chat.sendMessage({ text: "a" });
+    const messageId = chat.messages[0]!.id;
+    await chat.sendMessage({ text: "b", messageId });
+    await chat.sendMessage();
+    expect(content(chat)).toEqual(["Two"]);
+    await chat.sendMessage({ text: "a", messageId });
+    expect(await stored(agent)).toEqual(["a", "Three"]);
+  });
+
+  test("a tool's error stays hidden, and so does what include might have left out", async () => {
+    const tools = { a: spy({ execute: () => Promise.reject(new Error("hunter2")) }) };
+    const create = () => createAgent({ model: replying([{ tool: "a" }], "Secret"), tools, ...saved() });
+    const [all, some] = [
+      lossyChat(create(), [1]),
+      lossyChat(create(), [1], { include: ({ node }: any) => node !== "model" }),
+    ];
+    for (const chat of [all, some]) for (const message of [{ text: "Hi" }, undefined]) await chat.sendMessage(message);
+    expect(all.lastMessage!.parts[1]).toMatchObject({ state: "output-error", errorText: "An error occurred." });
+    expect([some.status, JSON.stringify(some.messages).includes("Secret")]).toEqual(["error", false]);
+  });
+
+  test("an agent that is a node carries on too", async () => {
+    const [a, pay] = [spy(), spy({ needsApproval: true })];
+    const team = new StateGraph({ messages: messages() })
+      .addNode("agent", createAgent({ model: replying([{ tool: "a" }], [{ tool: "pay" }], "Done"), tools: { a, pay } }))
+      .addEdge(START, "agent")
+      .compile(saved());
+    const chat = lossyChat(team, [1, 3]);
+    await chat.sendMessage({ text: "Hi" });
+    await chat.sendMessage();
+    await chat.addToolApprovalResponse({ id: (chat.lastMessage!.parts.at(-1) as any).approval.id, approved: true });
+    for (const _ of [1, 2]) await chat.sendMessage();
+    expect(content(chat)).toContain("tool-pay output-available");
+    expect([content(chat).at(-1), a.inputs.length, pay.inputs.length]).toEqual(["Done", 1, 1]);
+  });
+});
+
+test("a chat is shown a result that it missed, once that result's step has ended", async () => {
+  const [a, pay] = [spy(), spy({ needsApproval: true })];
+  const agent = createAgent({
+    model: replying([{ tool: "a" }, { tool: "pay" }], "Done"),
+    tools: { a, pay },
+    ...saved(),
+  });
+  const chat = chatWith(agent);
+  await chat.sendMessage({ text: "Hi" });
+  await chat.addToolApprovalResponse({ id: (chat.lastMessage!.parts[2] as any).approval.id, approved: true });
+  Object.assign(chat.lastMessage!.parts[1]!, { state: "input-available", output: undefined });
+  await chat.sendMessage();
+  expect(content(chat)).toEqual(["tool-a output-available", "tool-pay output-available", "Done"]);
+});
+
+test("two equal requests make one run, with the further keys", async () => {
+  const a = spy();
+  const state = { customer: lastValue<string>() };
+  const agent = createAgent({ model: replying([{ tool: "a" }], "Done"), tools: { a }, state, ...saved() });
+  const body: any = {
+    trigger: "submit-message",
+    messages: [{ id: "1", role: "user", parts: [{ type: "text", text: "Hi" }] }],
+  };
+  const send = (request: any) => respondToChat(agent, request, { ...thread, input: { customer: "Ada" } }).text();
+  for (const text of await Promise.all([send(body), send(body)])) expect(text).toContain("Done");
+  expect([a.inputs.length, (await agent.getState(thread))!.values.customer]).toEqual([1, "Ada"]);
+  expect(await send(body.messages)).toContain('"type":"error"');
+});
+
+describe("a message that the thread lacks", () => {
+  const trim = ({ messages }: any) => ({ messages: messages.slice(0, -3).map(({ id }: any) => removeMessage(id)) });
+
+  test("is edited in its place, if a step has removed it", async () => {
+    const model = replying("a1", "a2", "a3", "a4");
+    const agent = createAgent({ model, beforeModel: { trim }, ...saved() });
+    const chat = chatWith(agent);
+    for (const text of ["q1", "q2", "q3"]) await chat.sendMessage({ text });
+    await chat.sendMessage({ text: "edited", messageId: chat.messages[0]!.id });
+    expect([await stored(agent), brief(model.doStreamCalls[3]!.prompt)]).toEqual([["edited", "a4"], ["edited"]]);
+  });
+
+  test("is appended if it never arrived, and refused if it might replace a turn", async () => {
+    const agent = createAgent({ model: replying("a1", "a2"), ...saved() });
+    const onError = vi.fn();
+    const chat = chatWith(agent, { onError });
+    await chat.sendMessage({ text: "q1" });
+    const unsent = (id: string): UIMessage => ({ id, role: "user", parts: [{ type: "text", text: id }] });
+    chat.messages = [...chat.messages, unsent("q2")];
+    await chat.sendMessage();
+    chat.messages = [unsent("q0")];
+    await chat.sendMessage();
+    expect(onError.mock.calls).toMatchObject([[{ code: "INVALID_INPUT" }]]);
+    expect(await stored(agent)).toEqual(["q1", "a1", "q2", "a2"]);
+  });
+});
+
+describe("when the user types before a tool's output is sent", () => {
+  const toModelOutput = ({ output }: any) => ({ type: "text" as const, value: `In ${output}` });
+
+  test.each([
+    [{ output: "Oslo" }, "locate: In Oslo"],
+    [{ state: "output-error", errorText: "No signal" }, "locate: error-text"],
+    [{ output: 5 }, "locate: error-text"],
+  ])("the model gets %j", async (given: any, result) => {
+    const model = replying([{ tool: "locate" }], "Nice", "Bye");
+    const answer = z.union([z.string(), z.object({ toolError: z.string() })]);
+    const agent: any = createAgent({
+      model,
+      tools: { locate: { ...locate, toModelOutput } },
+      answer,
+      ...saved(),
+    } as any);
+    const run = { ...thread, streamMode: "messages", discardPause: true };
+    const chat = createChat(async (sent) => toChatResponse(agent.stream(await fromChat(sent), run)));
+    await chat.sendMessage({ text: "Hi" });
+    await chat.addToolOutput({ tool: "locate", toolCallId: "call-1-0", ...given });
+    for (const text of ["And?", "Thanks"]) await chat.sendMessage({ text });
+    expect(brief(model.doStreamCalls[1]!.prompt)).toEqual(["Hi", "locate()", result, "And?"]);
+    expect(JSON.stringify(model.doStreamCalls[1]!.prompt)).not.toMatch(/interrupted|toolOutputs/);
+    expect(await stored(agent)).toEqual(["Hi", "locate()", result, "And?", "Nice", "Thanks", "Bye"]);
+  });
+
+  test("the output goes to no later call that has the same id", async () => {
+    const calling = (n: number) => ({ content: [toCall("find", { n })] });
+    const tools = { find: spy({ execute: undefined }) };
+    const agent = createAgent({ model: playing(calling(1), calling(2), "Nice"), tools, ...saved() });
+    const chat = lossyChat(agent, [2]);
+    await chat.sendMessage({ text: "Hi" });
+    await chat.addToolOutput({ tool: "find", toolCallId: "call-find", output: "One" });
+    for (const message of [undefined, { text: "And?" }]) await chat.sendMessage(message);
+    expect((await stored(agent)).slice(2, 5)).toEqual(["find: One", "find()", "find: error-text"]);
+  });
+
+  test("no output is taken for a tool that runs on the server", async () => {
+    const agent = createAgent({
+      model: replying([{ tool: "pay" }], "No"),
+      tools: { pay: spy({ needsApproval: true }) },
+      ...saved(),
+    });
+    await agent.invoke(user("Hi"), thread);
+    const message = {
+      role: "user" as const,
+      content: "Well?",
+      toolOutputs: [{ toolCallId: "call-1-0", toolName: "pay", input: { n: 0 }, output: "Paid" }],
+    };
+    await agent.invoke({ messages: [message] }, { ...thread, discardPause: true });
+    expect((await stored(agent))[2]).toBe("pay: error-text");
+  });
+});
+
+test.each(["pay", "locate"])("an agent within a tool may give its call of %s the id of that tool's", async (name) => {
+  const calling = (toolName: string) => ({ content: [toCall(toolName, {}, { toolCallId: "call_0" })] });
+  const inner = createAgent({
+    model: playing(calling(name), "Inner"),
+    tools: { pay: spy({ needsApproval: true }), locate },
+  });
+  const ask = spy({
+    execute: () =>
+      getRuntime()
+        .invoke(inner, user("Go"))
+        .then(() => "Asked"),
+  });
+  const chat = chatWith(createAgent({ model: playing(calling("ask"), "Done"), tools: { ask }, ...saved() }));
+  await chat.sendMessage({ text: "Hi" });
+  const { approval, toolCallId }: any = chat.lastMessage!.parts.find(({ type }) => type === `tool-${name}`);
+  if (approval) await chat.addToolApprovalResponse({ id: approval.id, approved: true });
+  else await chat.addToolOutput({ tool: name, toolCallId, output: "ran 1" });
+  await chat.sendMessage();
+  expect(chat.lastMessage!.parts.filter(({ type }) => type.startsWith("tool-"))).toMatchObject([
+    { type: "tool-ask", toolCallId: "call_0", output: "Asked" },
+    { type: `tool-${name}`, output: "ran 1" },
+  ]);
+});
+
+test("a step that removes the answer after a round of tools ends the run", async () => {
+  const drop = ({ messages }: any) => (messages.length === 4 ? { messages: [removeMessage(messages[3].id)] } : {});
+  const model = replying([{ tool: "a" }], "Bad", "Unasked");
+  const { values } = await createAgent({ model, tools: { a: spy() }, afterModel: { drop } }).invoke(user("Hi"));
+  expect([brief(values.messages), model.doGenerateCalls.length]).toEqual([["Hi", "a()", "a: ran 1"], 2]);
 });

@@ -1,7 +1,7 @@
 import { AbstractChat, DefaultChatTransport, type UIMessage } from "ai";
 
 /** The class behind `useChat`, with its state in a plain object, and a route in place of the network. */
-export function createChat(route: (messages: UIMessage[]) => Promise<Response>, options: object = {}) {
+export function createChat(route: (messages: UIMessage[], body: any) => Promise<Response>, options: object = {}) {
   const state: any = {
     status: "ready",
     messages: [],
@@ -11,7 +11,8 @@ export function createChat(route: (messages: UIMessage[]) => Promise<Response>, 
     snapshot: structuredClone,
   };
   const fetch = async (_: unknown, init?: RequestInit) => {
-    const response = await route(JSON.parse(init!.body as string).messages);
+    const body = JSON.parse(init!.body as string);
+    const response = await route(body.messages, body);
     // As on a network, an abort ends the body for the client, and cancels it for the route.
     return new Response(response.body!.pipeThrough(new TransformStream(), { signal: init!.signal! }), response);
   };

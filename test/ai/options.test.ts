@@ -270,6 +270,21 @@ describe.runIf(isVersion7)("version 7", () => {
     expect(execute).toHaveBeenCalledOnce();
   });
 
+  test.each([new Error("503"), "503"])(
+    "a tool that is never replayed keeps its error %s under toolRetry",
+    async (error) => {
+      const [once, often] = [vi.fn(() => Promise.reject(error)), vi.fn(() => Promise.reject(error))];
+      const { values } = await create({
+        model: replying([{ tool: "a" }, { tool: "b" }], "Done"),
+        tools: { a: spy({ execute: once, replay: "never" }), b: spy({ execute: often }) },
+        toolRetry: { initialMs: 1 },
+        ...saved(),
+      }).invoke(user("Hi"), thread);
+      expect(values.messages[2].content[0].output.value).toContain("503");
+      expect([once.mock.calls.length, often.mock.calls.length]).toEqual([1, 3]);
+    },
+  );
+
   test("prepare's system replaces the agent's instructions", async () => {
     const model = replying("Hello");
     await create({ model, instructions: "Old", prepare: () => ({ system: "New" }) }).invoke(user("Hi"));
