@@ -12,6 +12,8 @@ import type { Schema } from "../core/schema.js";
 /** A graph with all its names resolved, as the loop runs it. It never changes. */
 export interface Program extends StateShape {
   readonly name: string | undefined;
+  /** Keeps a host's runs from other runners of the graph. It is the `name`, an `@`, and a text of the host's. */
+  readonly queueName?: string;
   readonly nodes: ReadonlyMap<string, Node>;
   /** Stands for `START`: it has edges and routers, and never runs. */
   readonly start: Node;

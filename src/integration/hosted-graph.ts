@@ -88,6 +88,11 @@ export class HostedGraph {
     return this.#program.keys;
   }
 
+  /** The name under which runners find its threads. */
+  get queueName(): string | undefined {
+    return this.#program.queueName ?? this.#program.name;
+  }
+
   get leaseMs(): number | undefined {
     return this.#program.leaseMs;
   }
@@ -147,6 +152,7 @@ export class HostedGraph {
     ...changes
   }: {
     name?: string;
+    queueName?: string;
     checkpointer?: Checkpointer;
     leaseMs?: number;
     hooks?: readonly Hooks[];

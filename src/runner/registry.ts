@@ -93,7 +93,7 @@ export class Registry {
   }
 
   private add({ key, hosted, factory }: GivenGraph): void {
-    const { name, checkpointer } = hosted;
+    const { queueName: name, checkpointer } = hosted;
     if (!checkpointer)
       throw new GraphError(
         "MISSING_CHECKPOINTER",

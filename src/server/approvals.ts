@@ -7,7 +7,8 @@
 import type { Interrupt } from "../../types/api/results.js";
 import { type Fields, isPlainObject } from "../core/freeze.js";
 import { isAnswerMap } from "../integration/index.js";
-import { InvalidRequestError } from "./errors.js";
+import { isApproval } from "../tools/questions.js";
+import { HttpError, InvalidRequestError } from "./errors.js";
 
 type Approval = Interrupt<string, Fields>;
 
@@ -25,16 +26,16 @@ const VERDICTS = new Map<unknown, boolean>([
 ]);
 
 /** Whether a question is a tool's approval. */
-export function isApproval(question: Interrupt): question is Approval {
+export function asksApproval(question: Interrupt): question is Approval {
   const { value } = question;
   return isPlainObject(value) && value.type === "approval" && "toolCallId" in value && "toolName" in value;
 }
 
 /** A thread's open questions, with the fields by which front ends know an approval. */
 export function addActionRequests(questions: readonly Interrupt[]): Interrupt[] {
-  const approvals = questions.filter(isApproval);
+  const approvals = questions.filter(asksApproval);
   return questions.map((question) => {
-    if (!isApproval(question)) return question;
+    if (!asksApproval(question)) return question;
     const calls = listShown(question, approvals).map(({ value }) => value);
     const action_requests = calls.map(({ toolName, input }) => ({
       name: toolName,
@@ -51,13 +52,15 @@ export function addActionRequests(questions: readonly Interrupt[]): Interrupt[] 
 
 /** A client's `resume`, with the answers to approvals as the tools take them. All other answers stay as they are. */
 export function toGraphAnswers(resume: unknown, open: readonly Interrupt[]): unknown {
-  const approvals = open.filter(isApproval);
+  const approvals = open.filter(asksApproval);
   const byId = findAnswersById(resume);
   if (byId) return toAnswerMap(Object.entries(byId).flatMap(([id, answer]) => toAnswers(id, answer, approvals)));
-  const [first] = approvals;
-  if (!first) return resume;
-  if (Array.isArray(resume) && resume.length === 1 && first === open[0]) return { [first.id]: toApproval(resume[0]) };
-  if (!hasDecisions(resume)) return open.length === 1 ? toTextApproval(resume) : resume;
+  const [[first], [only, ...others]] = [approvals, open];
+  if (first === only && first && Array.isArray(resume) && resume.length === 1)
+    return { [first.id]: toApproval(resume[0]) };
+  // A bare answer is tied to the question that is open now, so that it cannot land on a later one.
+  if (!first || !hasDecisions(resume))
+    return only && others.length === 0 ? toAnswerMap(toAnswers(only.id, resume, approvals)) : resume;
   if (resume.decisions.length === approvals.length) return toAnswerMap(toAnswers(first.id, resume, approvals));
   const count = `${approvals.length} ${approvals.length > 1 ? "approvals are" : "approval is"} open`;
   throw new InvalidRequestError(`${count}. Send one decision for each, in order, or answer by id.`);
@@ -91,7 +94,7 @@ function findAnswersById(resume: unknown): Fields | undefined {
 function toAnswers(id: string, answer: unknown, approvals: readonly Approval[]): [string, unknown][] {
   const question = approvals.find((one) => one.id === id);
   if (!question) return [[id, answer]];
-  if (!hasDecisions(answer)) return [[id, Object(answer)[AG_UI_CANCELLED] ? false : toTextApproval(answer)]];
+  if (!hasDecisions(answer)) return [[id, Object(answer)[AG_UI_CANCELLED] ? false : parseApproval(answer)]];
   const decided = answer.decisions.length === 1 ? [question] : listShown(question, approvals);
   if (decided.length !== answer.decisions.length)
     throw new InvalidRequestError(`Question '${id}' takes one decision, or one for each of its action_requests.`);
@@ -119,6 +122,8 @@ function toApproval(decision: unknown): unknown {
 }
 
 /** assistant-ui's types allow only text as an answer. */
-function toTextApproval(answer: unknown): unknown {
-  return answer === "true" || answer === "false" ? answer === "true" : answer;
+function parseApproval(answer: unknown): unknown {
+  if (answer === "true" || answer === "false") return answer === "true";
+  if (isApproval(answer)) return answer;
+  throw new HttpError(422, "INVALID_ANSWER", "An approval takes true or false, { approved, reason }, or decisions.");
 }

@@ -35,7 +35,7 @@ export function createAssistants(
       refuse(`The runner has another graph under the key '${id}'. Give it the same graphs as the handler.`);
     if (shared && pick(options.context))
       refuse(`The runner makes the context of '${id}'. Give context.${id} to createRunner instead.`);
-    const graph = shared?.hosted ?? toRunnable(id, given, [...assistants.values()]);
+    const graph = shared?.hosted ?? toRunnable(id, given);
     const [settingsSchema, factory] = [pick(options.settings), shared ? shared.factory : pick(options.context)];
     if (settingsSchema && !factory) refuse(`settings.${id} would reach no run. Make a context of it in context.${id}.`);
     const discardPause = typeof options.discardPause === "boolean" ? options.discardPause : pick(options.discardPause);
@@ -44,14 +44,16 @@ export function createAssistants(
   return assistants;
 }
 
-/** A runner finds a graph's threads by its name, and keeps its runs in a queue. A served graph need have neither. */
-function toRunnable(id: string, graph: HostedGraph, others: readonly Assistant[]): HostedGraph {
-  if (!graph.checkpointer) return graph;
-  const isFree = (name: string | undefined): boolean =>
-    Boolean(name) && !name?.startsWith("~") && others.every((other) => other.graph.name !== name);
+/**
+ * The graph for the handler's own runner, with a queue and a name for it. No runner of the application's has that name,
+ * so neither takes the other's runs, whose contexts it could not make.
+ */
+function toRunnable(id: string, graph: HostedGraph): HostedGraph {
+  const { name = "", checkpointer } = graph;
+  if (!checkpointer) return graph;
   return graph.with({
-    name: [graph.name, id].find(isFree) ?? `server:${id}`,
-    checkpointer: withQueue(graph.checkpointer),
+    queueName: `${name.startsWith("~") ? "" : name}@server/${id}`,
+    checkpointer: withQueue(checkpointer),
   });
 }
 

@@ -44,7 +44,7 @@ export class ThreadBusyError extends HttpError {
 
 export class ThreadPausedError extends HttpError {
   constructor() {
-    const fix = "Answer with command.resume, or carry on with input: null.";
+    const fix = "Answer with command.resume, pass a breakpoint with input: null, or cancel a run that sleeps or waits.";
     super(409, "THREAD_PAUSED", `The thread is paused. ${fix} The server lets a pause be dropped with discardPause.`);
   }
 }
@@ -67,7 +67,6 @@ const STATUSES: Partial<Record<ErrorCode, number>> = {
   INVALID_RESUME: 422,
   INVALID_UPDATE: 422,
   QUEUE_FULL: 429,
-  THREAD_BUSY: 409,
   UNKNOWN_CHECKPOINT: 404,
   UNKNOWN_THREAD: 422,
   UNSTORABLE_VALUE: 422,
@@ -78,6 +77,8 @@ export function toHttpError(error: unknown, allow: Permissions): HttpError | und
   if (error instanceof HttpError) return error;
   if (!(error instanceof GraphError)) return undefined;
   const { code, cause } = error;
+  if (code === "THREAD_BUSY")
+    return new HttpError(409, code, "The thread is busy with a run. Wait for it, or cancel it.");
   if (code === "THREAD_PAUSED") return new ThreadPausedError();
   const status = code === "INVALID_ROUTE" && (allow.goto || allow.edits) ? 422 : STATUSES[code];
   if (!status) return undefined;

@@ -92,6 +92,7 @@ export function createObservedHandler(options: HandlerOptions, observer: Service
     checkOption("The user", user ?? null, isUserName(user), "a string of 1 to 1,000 characters");
     checkChoice("The role", role, ROLES);
     await service.threads.share(threadId, user, role);
+    for (const checkpointer of service.threads.checkpointers) service.getWatcher({ checkpointer }).wake(threadId);
     if (role !== "owner") await deleteSchedules(service, threadId, user);
   };
   return Object.assign(handle, {

@@ -171,9 +171,20 @@ function parseContent(content: unknown, name: string): string | ContentPart[] {
     if (!type || (type === "text" ? sources.length > 0 : sources.length !== 1 || !data))
       throw new InvalidRequestError(`A part of ${name}.content needs a type, and either its text or its data.`);
     if (type === "text") return { type, text: parseField(text, part.text, `${name}.content.text`) };
+    // A file that cannot be decoded would fail every later turn of its thread.
+    if (!isReadable(String(data))) throw new InvalidRequestError(`A file in ${name}.content is not valid base64.`);
     const mediaType = part.mediaType ?? part.mimeType ?? part.mime_type;
     const kept = metadata && { providerOptions: { stepgraph: { metadata } } };
     if (type.startsWith("image")) return { type: "image", image: data, ...(mediaType && { mediaType }), ...kept };
     return { type: "file", data, mediaType, ...(filename && { filename }), ...kept };
   });
+}
+
+/** Whether a file is a link, or base64 with or without the start of a `data:` URL. */
+function isReadable(source: string): boolean {
+  const isDataUrl = /^data:/i.test(source);
+  if (!isDataUrl && URL.canParse(source)) return true;
+  const digits = source.slice(isDataUrl ? source.indexOf(",") + 1 : 0).replace(/\s/g, "");
+  const unpadded = digits.length % 4 === 0 ? digits.replace(/==?$/, "") : digits;
+  return !/[^\w+/-]/.test(unpadded) && unpadded.length % 4 !== 1;
 }

@@ -5,6 +5,7 @@ import { GraphRunner } from "../runner/runner.js";
 import { type Assistant, createAssistants } from "./assistant.js";
 import { NotFoundError } from "./errors.js";
 import type { ContextSeed, HandlerOptions, HandlerSettings } from "./options.js";
+import { Affinity } from "./runs/affinity.js";
 import { ContextKeeper } from "./runs/contexts.js";
 import { RunStore } from "./runs/run-store.js";
 import { Feeds, type Follower } from "./streams/feeds.js";
@@ -33,6 +34,7 @@ export class GraphService {
   readonly threads: ThreadStore;
   readonly runs: RunStore;
   readonly feeds: Feeds;
+  readonly affinity: Affinity;
   readonly contexts: ContextKeeper;
   private readonly mirrors = new Map<Checkpointer | undefined, Mirror>();
   private readonly watchers = new Map<Checkpointer, ThreadWatcher>();
@@ -52,6 +54,7 @@ export class GraphService {
     const given = options.runner instanceof GraphRunner ? options.runner : undefined;
     this.assistants = createAssistants(options, settings.allow, given);
     this.runner = given ?? this.createRunner();
+    this.affinity = new Affinity(this.assistants.values(), settings.basePath, given ? undefined : this.runner);
     this.feeds = new Feeds(follow);
     this.threads = new ThreadStore(this.assistants);
     this.runs = new RunStore(this.runner, this.assistants, this.feeds);

@@ -41,7 +41,8 @@ const approvalSchema: Schema<Approval> = {
   },
 };
 
-function isApproval(value: unknown): value is Approval {
+/** Whether a value is an answer to an approval. */
+export function isApproval(value: unknown): value is Approval {
   if (typeof value === "boolean") return true;
   const { approved, reason = "", ...others } = Object(value);
   return typeof approved === "boolean" && typeof reason === "string" && Object.keys(others).length === 0;

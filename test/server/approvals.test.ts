@@ -26,6 +26,7 @@ describe("a tool's approval", () => {
     });
     const edit = { type: "edit", edited_action: { name: "refund", args: { order: 9 } } };
     await refused(answer({ decisions: [edit] }), 422, "cannot be edited");
+    await refused(answer("yes"), 422, "true or false");
     await refused(answer({ decisions: [] }), 422, "1 approval is open");
     await answer({ decisions: [{ type: "approve" }] });
     expect(refunds).toEqual([7]);

@@ -252,6 +252,53 @@ describe("a run that waits", () => {
   });
 });
 
+it("cancels nothing for a request that it refuses, or for a second click on an answer", async () => {
+  const { open, opened } = gate();
+  const graph = single((_: unknown, { interrupt }: any) => interrupt("?") && opened.then(() => ({ log: ["paid"] })));
+  const { ann, newThread } = await served({ graph: graph.compile(saved()) });
+  const id = await newThread();
+  const [question] = (await ann.runs.wait(id, "graph", { input: {} })).__interrupt__;
+  const interrupt = (request: object) => ann.runs.create(id, "graph", { ...request, multitaskStrategy: "interrupt" });
+  const answer = { command: { resume: { [question.id]: true } } };
+  const [first, second] = [await interrupt(answer), await interrupt(answer)];
+  await refused(interrupt({ input: { other: 1 } }), 422, "'other'");
+  await refused(interrupt({ input: { other: 1 }, afterSeconds: 1 }), 422, "'other'");
+  open();
+  expect((await ann.runs.join(id, first.run_id)).log).toEqual(["paid"]);
+  expect((await ann.runs.join(id, second.run_id)).__error__.error).toBe("INVALID_RESUME");
+});
+
+describe("a run's context", () => {
+  const create = () =>
+    chain({
+      a: (_: unknown, { sleep }: any) => sleep(20),
+      b: (_: unknown, { context }: any) => ({ log: [context] }),
+    }).compile({ name: "graph", ...saved() });
+  const runDelayed = async ({ ann, newThread }: any) => {
+    const { thread_id, run_id } = await ann.runs.create(await newThread(), "graph", { input: {}, afterSeconds: 0.01 });
+    return (await ann.runs.join(thread_id, run_id)).log;
+  };
+
+  it("is made by the handler that accepted it, beside one for other users", async () => {
+    const graph = create();
+    const serve = (role: string) => served({ graph }, { context: { graph: () => role } });
+    const [, user] = [await serve("admin"), await serve("user")];
+    expect(await Promise.all([1, 2, 3, 4].map(() => runDelayed(user)))).toEqual(Array(4).fill(["user"]));
+  });
+
+  it("is not mixed up with that of the application's runner", async () => {
+    const graph = create();
+    const runner = createRunner({ graphs: { graph }, context: { graph: () => "job" } });
+    const server = await served({ graph }, { context: { graph: () => "client" } });
+    const job = await runner.start("graph", {}, { contextSeed: 1 });
+    expect(await runDelayed(server)).toEqual(["client"]);
+    expect(await graph.getState({ threadId: job.threadId })).toBeUndefined();
+    await until(() => runner.tick().then(() => graph.getState({ threadId: job.threadId }))).toMatchObject({
+      values: { log: ["job"] },
+    });
+  });
+});
+
 describe("mail", () => {
   async function collecting(allow: object) {
     const graph = new StateGraph({ log: list<number>() }, { inbox: { tip: z.number(), paid: z.number() } })
@@ -278,7 +325,10 @@ describe("mail", () => {
     await refused(ann.runs.wait(id, "graph", { input: {} }), 409, "paused");
     expect(await deliver({ name: "paid", data: 1 })).toMatch(/^403.*allow.mail/);
     expect(await deliver({ name: "tip", data: "1" })).toMatch(/^422.*'tip' is invalid/);
+    const [{ run_id, status }] = await ann.runs.list(id);
+    const joined = ann.runs.join(id, run_id);
     for (const _ of [1, 2]) expect(await deliver({ name: "tip", data: 5, request_id: "r" })).toBe("202 ");
+    expect([status, await joined]).toEqual(["pending", { log: [5] }]);
     await until(() => graph.getState({ threadId: id })).toMatchObject({
       status: "done",
       values: { log: [5] },
@@ -287,7 +337,9 @@ describe("mail", () => {
   });
 
   it("is not delivered by default, and its wait can be cancelled", async () => {
-    const { ann, id, deliver } = await collecting({});
+    const { ann, id, deliver, errors } = await collecting({});
+    await expect(ann.runs.wait(null, "graph", { input: {} })).rejects.toThrow("MISSING_CHECKPOINTER");
+    expect(errors[0].message).toMatch("no thread");
     expect(await deliver({ name: "tip", data: 1 })).toMatch(/^403.*mail: true/);
     await ann.runs.cancel(id, (await ann.runs.list(id))[0].run_id, true);
     expect((await ann.threads.get(id)).status).toBe("idle");

@@ -87,6 +87,8 @@ describe("a conversation", () => {
       { type: "image", image: "aGk=", mediaType: "image/png" },
       { type: "file", data: "aGk=", mediaType: "application/pdf", filename: "a.pdf" },
     ]);
+    for (const data of ["%%% no", "aGk=a", "data:image/png;base64,a"])
+      await refused(say([{ type: "human", content: [{ ...content[0], data }] }]), 422, "not valid base64");
     const twoSources = { ...content[0], url: "https://example.invalid/a.png" };
     await refused(say([{ type: "human", content: [twoSources] }]), 422, "either its text or its data");
   });

@@ -179,7 +179,7 @@ describe("an approval", () => {
     const { checkpoint, interrupts } = await ann.threads.getState(id);
     const byId = { command: { resume: { [interrupts[0].id]: true } }, checkpoint };
     await run(byId);
-    for (const again of [byId, { command: { resume: true }, checkpoint }])
+    for (const again of [byId, { command: { resume: true }, checkpoint }, { input: null, checkpoint }])
       await refused(run(again), 403, "allow: { replays: true }");
     expect(paid).toEqual([5]);
   });

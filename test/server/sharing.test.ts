@@ -57,6 +57,22 @@ it("lets a second owner do all that the first can", async () => {
   await refused(bob.threads.get(id), 404);
 });
 
+it("sends a guest nothing more once the thread has been taken back", async () => {
+  const { graph, open, started } = waiting();
+  const { handler, ann, bob, newThread } = await served({ graph });
+  const id = await newThread();
+  await handler.share(id, "bob");
+  const { run_id } = await ann.runs.create(id, "graph", { input: {} });
+  await started();
+  const [joined, stream] = [refused(bob.runs.join(id, run_id), 404), bob.runs.joinStream(id, run_id)];
+  await stream.next();
+  await handler.unshare(id, "bob");
+  open();
+  const events = await collect<any>(stream);
+  expect([events.some(({ event }) => event === "updates"), events.at(-1).data.error]).toEqual([false, "NOT_FOUND"]);
+  await joined;
+});
+
 it("refuses to share what does not exist, or in a role that does not", async () => {
   const { handler, newThread } = await served({ pay: payments().graph });
   await failure(() => handler.share("nope", "bob"), "UNKNOWN_THREAD", "'nope'");

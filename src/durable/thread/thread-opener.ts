@@ -81,7 +81,10 @@ export class ThreadOpener {
       const codec = this.createCodec(threadId);
       const chosen = migrateFrame(upgradeThread(record), program, codec, "run");
       const kind: CallSite["kind"] = purpose === "edit" ? "edit" : continues || repeat ? "continuation" : "turn";
-      const name = program.name ?? (kind === "turn" ? undefined : chosen.origin?.graph);
+      const before = kind === "turn" ? undefined : chosen.origin?.graph;
+      // A turn stays with the host that began it, whose seed it has, unless the call brings another.
+      const isHosted = options.contextSeed === undefined && before?.startsWith(`${program.name}@`);
+      const name = program.queueName ?? (isHosted ? before : (program.name ?? before));
       const thread = new OpenThread(new DocumentCursor(writer), codec, program, name);
       thread.root.write(isFork ? toFork(chosen, head) : chosen);
       if (!head.nonce) thread.root.put("nonce", createId());

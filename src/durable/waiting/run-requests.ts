@@ -127,7 +127,7 @@ export async function draftStart(threads: Threads, program: Program, request: St
   return {
     id: runId,
     name: followsPause ? REQUEST.call : REQUEST.turn,
-    graph: program.name,
+    graph: program.queueName ?? program.name,
     at: at ?? (sentAt === undefined ? undefined : sentAt + delayMs),
     delayMs,
     text: createSerializer(threads).encode(start, "the run"),

@@ -10,6 +10,7 @@ import { type RunBody, runBody } from "../runs/request.js";
 import { startRun } from "../runs/start.js";
 import { anyObject, anyValue, integer, oneOf, oneOrMany, parseField, partialObject, text } from "../schemas.js";
 import type { GraphService } from "../service.js";
+import { onAccessLost } from "../streams/access.js";
 import type { LoggedEvent } from "../streams/event-log.js";
 import { EventResponse } from "../streams/event-response.js";
 import { CHANNELS } from "../streams/thread-events.js";
@@ -67,6 +68,7 @@ export function addCommandRoutes(app: ServerApp, service: GraphService): void {
         await response.follow(feed, -1, (event) => isSubscribed(event, subscription));
     };
     response.open();
+    onAccessLost(service, c.var.caller.owner, thread, response.signal, () => response.end());
     // The client reconnects whenever this stream ends.
     response.onDrained(() => response.end());
     void followRuns()

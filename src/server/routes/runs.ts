@@ -1,15 +1,17 @@
 import type { Context } from "hono";
 import { quoteNames } from "../../core/errors.js";
+import { yieldToEventLoop } from "../../core/timers.js";
 import { InvalidRequestError, NotFoundError } from "../errors.js";
 import { respondWithJson, respondWithValue, toJson } from "../json.js";
 import { type AppEnv, readBody, readQuery, type ServerApp } from "../request.js";
 import { isOnlyWaiting } from "../runs/pauses.js";
 import { type RunBody, runBody, streamModes } from "../runs/request.js";
-import { describeRun, PROTOCOL_STATUSES, type ServedRun } from "../runs/served-run.js";
+import { describeRun, isWaiting, type ServedRun, toProtocolStatus } from "../runs/served-run.js";
 import { startRun, UNATTENDED_KEY } from "../runs/start.js";
 import { flag, identifier, integer, oneOf, parseField } from "../schemas.js";
 import { paginate, searchFields, selectFields } from "../search.js";
 import type { GraphService } from "../service.js";
+import { onAccessLost } from "../streams/access.js";
 import { EventResponse } from "../streams/event-response.js";
 import type { Feed } from "../streams/feed.js";
 import { getModes } from "../streams/feeds.js";
@@ -61,11 +63,29 @@ export function addRunRoutes(app: ServerApp, service: GraphService): void {
     return response;
   });
 
-  addRoute("GET", "/:run", async (c) => respondWithValue(describeRun((await getRun(service, c)).run)));
+  addRoute("GET", "/:run", async (c) => {
+    const { run, thread } = await getRun(service, c);
+    return respondWithValue(describeRun(run, await findWait(service, thread, [run])));
+  });
 
   addRoute("GET", "/:run/join", async (c) => {
     const { cancel_on_disconnect: cancels } = readQuery(c, { cancel_on_disconnect: flag });
-    return respondWithResult(service, c, openFeed((await getRun(service, c, cancels)).run), cancels);
+    const { signal } = c.req.raw;
+    let { run, thread } = await getRun(service, c, cancels);
+    if (!thread) return respondWithResult(service, c, openFeed(run), cancels);
+    for (;;) {
+      const feed = openFeed(run);
+      const json = await waitForResult(service, feed, signal);
+      // This also checks that the user still has the thread.
+      ({ run, thread } = await getRun(service, c, cancels));
+      // A run that sleeps or waits for mail goes on by itself.
+      const waits = isWaiting(run, await findWait(service, thread, [run]));
+      const goesOn = waits || !feed.stop || (feed.stop.status === "paused" && feed.isBehind(run));
+      if (goesOn && signal.aborted && cancels) await runs.cancel(run.runId, DISCONNECTED);
+      if (!goesOn || signal.aborted || service.isDraining)
+        return respondWithJson((!goesOn && json) || toJson({ __error__: DRAINED }), 200, toLocationHeader(c, run));
+      await (waits && thread ? waitForChange(service, thread, signal) : yieldToEventLoop());
+    }
   });
 
   addRoute("GET", "/:run/stream", async (c) => {
@@ -83,6 +103,7 @@ export function addRunRoutes(app: ServerApp, service: GraphService): void {
       isResumable: true,
       marksLeaving,
       lastEventId,
+      thread,
       modes,
     });
   });
@@ -91,8 +112,7 @@ export function addRunRoutes(app: ServerApp, service: GraphService): void {
     const { wait, reason } = readQuery(c, { wait: flag, action: oneOf("interrupt"), reason: identifier });
     const { run, thread } = await getRun(service, c, true);
     // To cancel a run that has paused for a person would drop its question.
-    const readState = () => run.assistant.graph.getState({ threadId: run.threadId });
-    if (run.status !== "paused" || (thread && isOnlyWaiting(await threads.read(thread, readState))))
+    if (run.status !== "paused" || isWaiting(run, await findWait(service, thread, [run])))
       await runs.cancel(run.runId, reason ?? "Its owner cancelled it.");
     if (wait) await waitForResult(service, openFeed(run), c.req.raw.signal);
     return new Response(null, { status: wait ? 204 : 202 });
@@ -103,8 +123,9 @@ export function addRunRoutes(app: ServerApp, service: GraphService): void {
     const thread = await threads.get(c.var.caller.owner, c.req.param("thread"));
     const count = status ? MAX_LISTED_RUNS : Math.min((page.offset ?? 0) + (page.limit ?? 10), MAX_LISTED_RUNS);
     const all = await threads.read(thread, () => runs.list(thread, count));
-    const found = all.filter((run) => status === undefined || PROTOCOL_STATUSES[run.status] === status);
-    return respondWithValue(paginate(found, page).map((run) => selectFields(describeRun(run), select)));
+    const waitingAt = await findWait(service, thread, all);
+    const found = all.filter((run) => status === undefined || toProtocolStatus(run, waitingAt) === status);
+    return respondWithValue(paginate(found, page).map((run) => selectFields(describeRun(run, waitingAt), select)));
   });
 }
 
@@ -124,6 +145,24 @@ async function getRun(
   if (!run) throw new NotFoundError("run", runId);
   if (cancels) requireOwner(thread, "cancel a run");
   return { run, thread };
+}
+
+/** The checkpoint at which a thread sleeps or waits for mail, if one of these runs may have left it so. */
+async function findWait(
+  { threads }: GraphService,
+  thread: OwnedThread | undefined,
+  runs: readonly ServedRun[],
+): Promise<string | undefined> {
+  const { graph } = runs.find(({ status }) => status === "paused")?.assistant ?? {};
+  const snapshot = thread && graph && (await threads.read(thread, () => graph.getState({ threadId: thread.id })));
+  return isOnlyWaiting(snapshot) ? snapshot?.checkpointId : undefined;
+}
+
+/** Resolves once a thread has changed, its client has left, or the server drains. */
+function waitForChange(service: GraphService, thread: OwnedThread, signal: AbortSignal): Promise<void> {
+  const watcher = service.getWatcher(thread);
+  const ignoreDrain = service.onDrained(() => watcher.wake(thread.id));
+  return watcher.waitForChange(thread.info, signal).finally(ignoreDrain);
 }
 
 function cancelsOnDisconnect(body: RunBody): boolean {
@@ -178,6 +217,8 @@ interface StreamOptions {
   /** Whether the thread notes that the client has left its run going. */
   readonly marksLeaving: boolean | undefined;
   readonly lastEventId?: number;
+  /** The thread of a run that is joined. */
+  readonly thread?: OwnedThread | undefined;
   readonly modes?: readonly string[] | undefined;
 }
 
@@ -190,6 +231,7 @@ function respondWithStream(service: GraphService, c: Context<AppEnv>, feed: Feed
     if (thread) await threads.update(thread, { [UNATTENDED_KEY]: runId });
   };
   const response = new EventResponse(service, c.req.raw, () => void onDisconnect().catch(settings.onError));
+  onAccessLost(service, user, options.thread, response.signal, ({ body }) => response.endWithError(body));
   // The SDK reconnects after a broken stream, and takes one that ends for the end of the run.
   response.onDrained(() => (isResumable ? response.breakOff() : response.endWithError(DRAINED)));
   void response.follow(feed, lastEventId, ({ mode }) => !mode || modes.includes(mode)).then(() => response.end());

@@ -7,11 +7,13 @@ import { isRetried, type RunCall } from "../../runner/executor.js";
 import type { Assistant } from "../assistant.js";
 import { type HttpError, toErrorBody, toHttpError } from "../errors.js";
 import type { GraphService } from "../service.js";
+import { sleep } from "../sleep.js";
 import type { Feed } from "../streams/feed.js";
 import type { RunOutcome } from "../streams/outcome.js";
 import { checkGraph, checkIdentity } from "../thread-store.js";
 import { ClientView } from "../view.js";
 import { checkNewMessages } from "../writes.js";
+import { YIELD_MS } from "./affinity.js";
 import { checkDiscard, checkPauses } from "./pauses.js";
 import { relay, toStreamOptions } from "./relay.js";
 import { createRun, REFUSAL, type RunDetails, readDetails } from "./served-run.js";
@@ -39,10 +41,15 @@ export async function interceptCall(
   if (!served || runId === undefined) return next(call);
   const details = readDetails(kind === "start" ? call.details : (await call.graph.queue.findRuns([runId]))[0]?.details);
   if (!details) return next(call);
-  if (details.hasOwnContext && kind !== "recovery" && service.contexts.mayBeElsewhere(runId)) {
-    await claim.postpone(call.graph.name, service.contexts.retryMs);
+  // The process of a run that is recovered is gone, and its context with it.
+  const lacksContext = details.hasOwnContext && kind !== "recovery" && !service.contexts.has(runId);
+  if (service.affinity.shouldYield(runId, served.id, details.source, lacksContext)) {
+    await claim.postpone(call.graph.name, 0);
+    // Meanwhile this runner leaves the thread alone.
+    await sleep(YIELD_MS);
     throw SETTLED;
   }
+  service.affinity.reset(runId);
   const { allow, discardPause } = details;
   const assistant = { ...served, view: new ClientView(served.graph, allow), discardPause };
   const feed = service.feeds.open(

@@ -5,14 +5,10 @@ import { findAttempt } from "../../integration/index.js";
 
 /** The contexts of so many runs that are queued or waiting are kept. */
 const MAX_CONTEXTS = 100_000;
-/** A run whose context is not here is put off so often, for the process that has it. */
-const MAX_POSTPONEMENTS = 12;
 
 /** The contexts that `authorize` gave for runs that have not ended. They may hold secrets, so they are never stored. */
 export class ContextKeeper {
-  readonly retryMs = 250;
   private readonly contexts = new Lru<unknown>(MAX_CONTEXTS, Infinity);
-  private readonly postponements = new Lru<number>(MAX_CONTEXTS, Infinity);
 
   set(runId: string, context: unknown): void {
     this.contexts.set(runId, context, 0);
@@ -20,15 +16,10 @@ export class ContextKeeper {
 
   delete(runId: string): void {
     this.contexts.delete(runId);
-    this.postponements.delete(runId);
   }
 
-  /** Whether to leave a run to another process for now. Each time that it says so counts. */
-  mayBeElsewhere(runId: string): boolean {
-    if (this.contexts.get(runId) !== undefined) return false;
-    const count = (this.postponements.get(runId) ?? 0) + 1;
-    this.postponements.set(runId, count, 0);
-    return count <= MAX_POSTPONEMENTS;
+  has(runId: string): boolean {
+    return this.contexts.get(runId) !== undefined;
   }
 
   /**

@@ -1,7 +1,7 @@
 // What a run may do to a pause. These checks are made while the thread is held, so nothing changes meanwhile.
 import type { Snapshot } from "../../../types/api/results.js";
 import type { ThreadAddress } from "../../../types/api/run-options.js";
-import { isApproval } from "../approvals.js";
+import { asksApproval } from "../approvals.js";
 import type { Assistant } from "../assistant.js";
 import { ForbiddenError, ThreadPausedError } from "../errors.js";
 
@@ -25,8 +25,11 @@ export async function checkFork(assistant: Assistant, start: ThreadAddress, kind
   if (!chosen || (view.allow.forks && view.allow.replays)) return;
   if (!view.allow.forks) throw new ForbiddenError("A fork", "forks");
   // Such a run would have other task ids than the first, so nothing could tell that it repeats what followed the pause.
-  if (kind === "resume" || (kind === "continue" && (waitsWithoutQuestion(chosen) || chosen.waits.length > 0)))
-    throw new ForbiddenError("The thread has moved on. Passing its earlier pause once more", "replays");
+  if (kind === "resume" || (kind === "continue" && (chosen.status === "paused" || chosen.interrupts.length > 0)))
+    throw new ForbiddenError(
+      "Carrying on from a pause that the thread has left, or may have by the run's turn,",
+      "replays",
+    );
   if (chosen.tasks.some(({ answers }) => answers.length > 0) || (await followsPause(assistant, start.threadId, chosen)))
     throw new ForbiddenError("A fork from between a pause and the end of its turn", "replays");
 }
@@ -44,7 +47,7 @@ export async function checkDiscard({ graph, discardPause }: Assistant, start: Th
   const snapshot = discardPause ? undefined : await graph.getState(start);
   if (!snapshot || (snapshot.status !== "paused" && snapshot.interrupts.length === 0)) return;
   const isAllApprovals =
-    !waitsWithoutQuestion(snapshot) && snapshot.waits.every(isDeadline) && snapshot.interrupts.every(isApproval);
+    !waitsWithoutQuestion(snapshot) && snapshot.waits.every(isDeadline) && snapshot.interrupts.every(asksApproval);
   if (discardPause === false || !isAllApprovals) throw new ThreadPausedError();
 }
 

@@ -60,6 +60,7 @@ export async function prepareRun(
     protocol: "server",
     owner: seed.threadOwner,
     identity: thread?.identity ?? { [OWNER_KEY]: caller.owner },
+    source: service.affinity.describe(assistant),
     kind,
     allow,
     discardPause: assistant.discardPause,

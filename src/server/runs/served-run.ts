@@ -6,6 +6,7 @@ import type { Assistant } from "../assistant.js";
 import { type ErrorBody, redactError } from "../errors.js";
 import type { Permissions } from "../options.js";
 import type { RecordedMode } from "../streams/modes.js";
+import type { RunSource } from "./affinity.js";
 import type { RunKind } from "./pauses.js";
 
 /** The `name` of a stored error whose message is meant for the client. */
@@ -21,6 +22,7 @@ export interface RunDetails {
   /** The owner of its thread, and the metadata that this thread must still have when the run begins. */
   readonly owner: string;
   readonly identity: ThreadMetadata;
+  readonly source: RunSource;
   readonly kind: RunKind;
   readonly allow: Permissions;
   readonly discardPause?: boolean | undefined;
@@ -46,7 +48,7 @@ export interface ServedRun extends Omit<StoredRun, "graph" | "details"> {
 }
 
 /** A pause is a success in the protocol's words, and `"interrupted"` means cancelled. */
-export const PROTOCOL_STATUSES = {
+const PROTOCOL_STATUSES = {
   queued: "pending",
   running: "running",
   done: "success",
@@ -76,15 +78,25 @@ export function isActive({ status, at, details }: ServedRun): boolean {
   return status === "running" || (status === "queued" && (details?.isDelayed === false || +at <= Date.now()));
 }
 
+/** Whether a run sleeps or waits for mail. `waitingAt` is the checkpoint at which its thread does, if it does. */
+export function isWaiting({ status, checkpointId }: ServedRun, waitingAt: string | undefined): boolean {
+  return status === "paused" && waitingAt !== undefined && checkpointId === waitingAt;
+}
+
+/** A run's status in the protocol's words. */
+export function toProtocolStatus(run: ServedRun, waitingAt: string | undefined): string {
+  return isWaiting(run, waitingAt) ? "pending" : PROTOCOL_STATUSES[run.status];
+}
+
 /** A run as the protocol describes it. */
-export function describeRun(run: ServedRun): Fields {
+export function describeRun(run: ServedRun, waitingAt?: string): Fields {
   return {
     run_id: run.runId,
     thread_id: run.threadId,
     assistant_id: run.assistant.id,
     created_at: run.createdAt,
     updated_at: run.stoppedAt ?? run.createdAt,
-    status: PROTOCOL_STATUSES[run.status],
+    status: toProtocolStatus(run, waitingAt),
     metadata: run.details?.metadata ?? {},
     multitask_strategy: run.details?.strategy ?? "enqueue",
     cancel_reason: run.cancelReason ?? null,

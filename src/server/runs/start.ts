@@ -10,7 +10,7 @@ import type { Feed } from "../streams/feed.js";
 import { checkIdentity, type OwnedThread } from "../thread-store.js";
 import { interceptCall } from "./attempt.js";
 import { endTurn } from "./end-turn.js";
-import { checkFork } from "./pauses.js";
+import { checkDiscard, checkFork, checkPauses } from "./pauses.js";
 import { type ClientRunRequest, type PreparedRun, prepareRun, resolveContext } from "./prepare.js";
 import { isEndOfTurn } from "./request.js";
 import { MAX_QUEUED_RUNS } from "./run-store.js";
@@ -91,9 +91,10 @@ class RunStarter {
     const { service, thread, run } = this;
     const { body } = this.request;
     if (body.after_seconds) {
-      if (run.details.strategy === "interrupt")
-        await this.cancel((await service.runs.list(thread)).filter(({ status }) => status === "queued"));
-      return this.enqueue(body.after_seconds * 1_000);
+      const earlier = run.details.strategy === "interrupt" ? await service.runs.list(thread) : [];
+      const feed = await this.enqueue(body.after_seconds * 1_000);
+      await this.cancel(earlier.filter(({ status }) => status === "queued"));
+      return feed;
     }
     // A bare answer or a `null` that waited its turn would pass a pause that nobody has seen yet.
     const canWait = run.details.kind === "input" || isAnswerMap(body.command?.resume);
@@ -103,8 +104,10 @@ class RunStarter {
       const runs = await service.threads.read(thread, () => service.runs.list(thread));
       const ahead = runs.filter(isActive);
       const isStopping = runs.some((one) => one.isStopping);
-      if (ahead.length > 0 && canWait && this.interrupts(ahead) && waitedMs < STOPPING_MS) await this.cancel(ahead);
-      else if (ahead.length > 0 || waitedMs >= (isStopping ? STOPPING_MS : UNEXPLAINED_MS)) {
+      if (ahead.length > 0 && this.interrupts(ahead) && waitedMs < STOPPING_MS) {
+        await this.checkInput();
+        await this.cancel(ahead);
+      } else if (ahead.length > 0 || waitedMs >= (isStopping ? STOPPING_MS : UNEXPLAINED_MS)) {
         const waits = run.details.strategy !== "reject" || (isStopping && ahead.length === 0);
         if (waits && canWait) return this.enqueue(0);
         const fix = waits
@@ -113,14 +116,32 @@ class RunStarter {
         throw new ThreadBusyError(thread.id, fix);
       }
       await sleep(pauseMs);
+      const now = canWait ? undefined : await thread.checkpointer.getThread(thread.id);
+      if (now?.status === "paused" && +now.updatedAt !== +thread.info.updatedAt)
+        throw new ThreadBusyError(thread.id, "It has paused since this request was made, so read it again.");
     }
   }
 
-  /** agent-chat-ui's Stop only closes its stream. So by default, the next such stream takes the place of that run. */
+  /**
+   * Only new input does: a second click on an answer would cancel the work that the first approved. agent-chat-ui's Stop
+   * only closes its stream, so by default the next such stream takes the place of that run.
+   */
   private interrupts(ahead: readonly ServedRun[]): boolean {
     const { multitask_strategy: strategy, stream_resumable: isResumable } = this.request.body;
-    if (strategy !== undefined || !isResumable || this.run.details.kind !== "input") return strategy === "interrupt";
+    if (this.run.details.kind !== "input") return false;
+    if (strategy !== undefined || !isResumable) return strategy === "interrupt";
     return ahead.every(({ runId }) => runId === this.thread.info.metadata[UNATTENDED_KEY]);
+  }
+
+  /** Refuses what can be told without the thread's lease, so that no run is cancelled for a request that then fails. */
+  private checkInput(): Promise<void> {
+    const { service, assistant, thread, run } = this;
+    const address = { threadId: thread.id, checkpointId: run.options.checkpointId };
+    return service.threads.read(thread, async () => {
+      await assistant.graph.checkInput(run.input, false);
+      await checkPauses(assistant, address, "input");
+      await checkDiscard(assistant, address);
+    });
   }
 
   /** The newest goes first, so that none starts when the one before it stops. */

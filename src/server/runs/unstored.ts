@@ -1,5 +1,5 @@
 import { CancellationToken } from "../../core/cancellation.js";
-import { AbortError } from "../../core/errors.js";
+import { AbortError, GraphError } from "../../core/errors.js";
 import { MemoryCheckpointer } from "../../index.js";
 import type { AnyRunOptions } from "../../integration/index.js";
 import { toErrorBody, toHttpError } from "../errors.js";
@@ -52,7 +52,14 @@ export function startUnstored(
     feeds.setLocal(feed, true);
     const relayOptions = { token, isFork: false, isRepeat: false, onBegin, onToolError: settings.onError };
     void relay(graph.stream(input, options), feed, relayOptions)
-      .then(end)
+      .then((result) => {
+        if (result.status === "paused" && result.waits?.some(({ kind }) => kind !== "deadline"))
+          throw new GraphError(
+            "MISSING_CHECKPOINTER",
+            "The run sleeps or waits for mail, and has no thread to wake on.",
+          );
+        end(result);
+      })
       .catch(fail)
       .finally(() => {
         feeds.setLocal(feed, false);
