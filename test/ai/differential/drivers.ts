@@ -9,7 +9,7 @@ import {
   type UIMessage,
 } from "ai";
 import { Command } from "stepgraph";
-import { createAgent, fromChat, sumUsage, toChatResponse } from "stepgraph/ai";
+import { createAgent, respondToChat, sumUsage } from "stepgraph/ai";
 import { SqliteCheckpointer } from "stepgraph/sqlite";
 import { z } from "zod";
 import { createChat } from "../chat.js";
@@ -138,7 +138,7 @@ async function* runStepwise(
   setup: Setup,
   options: object,
   input: unknown,
-  streamMode: string,
+  streamMode: string | string[],
 ): AsyncGenerator<any, any> {
   for (let next = input; ; next = null) {
     const checkpointer = new SqliteCheckpointer(setup.file);
@@ -174,7 +174,7 @@ export async function runAgent(setup: Setup) {
   return { effects, tokens: sumUsage(snapshot.values.messages).totalTokens };
 }
 
-async function holdChat({ script }: Setup, route: (messages: UIMessage[]) => Promise<Response>) {
+async function holdChat({ script }: Setup, route: (messages: UIMessage[], body: any) => Promise<Response>) {
   const [states, toolCalls, finishReasons]: unknown[][] = [[], [], []];
   const chat = createChat(route, {
     onToolCall: ({ toolCall }: any) => void toolCalls!.push(toolCall),
@@ -212,7 +212,10 @@ export function chatWithSdk(setup: Setup) {
 
 export async function chatWithAgent(setup: Setup) {
   const { options, effects, prepare } = createOptions(setup);
-  const route = async (sent: UIMessage[]) =>
-    toChatResponse(runStepwise(setup, { ...options, prepare }, await fromChat(sent), "messages") as any, { onError });
+  // No request is sent twice, so the thread is never read.
+  const graph: any = {
+    stream: (input: unknown, { streamMode }: any) => runStepwise(setup, { ...options, prepare }, input, streamMode),
+  };
+  const route = async (_: unknown, body: any) => respondToChat(graph, body, { threadId: setup.threadId, onError });
   return { chat: await holdChat(setup, route), effects };
 }
