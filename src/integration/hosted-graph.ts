@@ -204,9 +204,9 @@ export class HostedGraph {
     return findDueTime(requireThreads(this.#program), threadId);
   }
 
-  /** The `contextSeed` of a thread's latest run. */
-  readSeed(threadId: string): Promise<unknown> {
-    return readSeed(requireThreads(this.#program), threadId);
+  /** The `contextSeed` of a thread's latest turn, or of the turn that has this checkpoint. */
+  readSeed(threadId: string, checkpointId?: string): Promise<unknown> {
+    return readSeed(requireThreads(this.#program), threadId, checkpointId);
   }
 
   /** Takes a thread's lease, for a runner. See {@link ThreadClaim.take}. */

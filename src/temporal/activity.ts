@@ -8,6 +8,7 @@ import type { ActivityResult, WorkflowInput } from "./protocol.js";
 import { findGraph, type RegisteredGraph } from "./registry.js";
 import { storeFailure } from "./results.js";
 import { hasCode } from "./service.js";
+import { isEnding } from "./thread-service.js";
 
 const HANDLERS = { run: serveRun, update: serveUpdate, task: serveTask };
 /** An attempt that is older than this may have timed out on its way here. */
@@ -21,12 +22,14 @@ export async function serve(worker: WorkerContext, input: WorkflowInput): Promis
   let graph: RegisteredGraph | undefined;
   try {
     await rejectIfStale(worker, activity);
+    if (attempt.isRetry || isStale(activity)) await rejectIfCancelled(attempt);
     graph = findGraph(worker.graphs, input.graph);
     const args = graph.storage.serializer.decode<never>(await loadPayload(graph.storage.scratch, input.order));
     return { parcel: await HANDLERS[input.kind](attempt, graph, args) };
   } catch (error) {
     if (error instanceof CompleteAsyncError || error instanceof CancelledFailure) throw error;
-    if (attempt.cancelled) throw new CancelledFailure("CANCELLED");
+    // Temporal would retry an activity that says it was cancelled without having been asked.
+    if (attempt.cancelled && activity.cancellationDetails?.cancelRequested) throw new CancelledFailure("CANCELLED");
     const isHandedOver = attempt.isAbandoned || error === attempt.draining.reason || isRetryableFault(error);
     if (isHandedOver && error !== attempt.storedError) throw toRetryableFailure(error, activity.info.attempt);
     return await storeFailure(graph, attempt.workflowId, error);
@@ -36,13 +39,23 @@ export async function serve(worker: WorkerContext, input: WorkflowInput): Promis
 }
 
 /** A worker that was frozen receives the attempts that it had polled for. Their workflows may have ended since. */
-export async function rejectIfStale({ service }: WorkerContext, { info }: Context): Promise<void> {
-  if (Date.now() - info.currentAttemptScheduledTimestampMs < FRESH_MS) return;
-  await service.client.activity.heartbeat(info.taskToken).catch((error) => {
+export async function rejectIfStale({ service }: WorkerContext, activity: Context): Promise<void> {
+  if (!isStale(activity)) return;
+  await service.client.activity.heartbeat(activity.info.taskToken).catch((error) => {
     // Temporal has moved on, so there is nothing to report.
     if (error instanceof ActivityNotFoundError) throw new CompleteAsyncError();
     if (error instanceof ActivityCancelledError) throw new AbortError(new Error("it was cancelled"));
   });
+}
+
+function isStale({ info }: Context): boolean {
+  return Date.now() - info.currentAttemptScheduledTimestampMs >= FRESH_MS;
+}
+
+/** An activity hears of a cancel only after a worker has run its workflow, and there may have been none to do so. */
+async function rejectIfCancelled({ worker, workflowId }: ActivityAttempt): Promise<void> {
+  const workflow = await worker.service.describe(workflowId);
+  if (workflow && isEnding(workflow)) throw new AbortError(new Error("it was cancelled"));
 }
 
 /** The failure that has Temporal give the work to another attempt. */

@@ -1,6 +1,5 @@
 import type { Context } from "@temporalio/activity";
-import type { WorkflowExecutionDescription } from "@temporalio/client";
-import { CancellationToken, linkSignal } from "../core/cancellation.js";
+import { CancellationToken, linkSignal, raceCancellation } from "../core/cancellation.js";
 import { noop } from "../core/promise.js";
 import type { Registry, Reporter } from "./registry.js";
 import { hasCode, type TemporalService } from "./service.js";
@@ -76,12 +75,19 @@ export class ActivityAttempt {
     this.controller.abort(new Error("it was cancelled"));
   }
 
-  /** Looks at another workflow now and then, for as long as this attempt lasts. */
-  watch(workflowId: string, onLook: (workflow: WorkflowExecutionDescription) => unknown): void {
-    const { service } = this.worker;
-    const describe = () =>
-      service.withDeadline(WATCH_MS, () => service.client.workflow.getHandle(workflowId).describe());
-    this.watches.push(setInterval(() => describe().then(onLook).catch(noop), WATCH_MS));
+  /** Waits until the requests left with a thread's workflow are stored, so that no node runs ahead of them. */
+  awaitRequests(workflowId: string): Promise<void> {
+    return raceCancellation(this.worker.threads.awaitRequests(workflowId, this.draining), this.draining);
+  }
+
+  /** Repeats a check now and then, for as long as this attempt lasts. One that hangs is not joined by more. */
+  watch(check: () => Promise<unknown>): void {
+    let checking: Promise<unknown> | undefined;
+    const begin = () =>
+      check()
+        .catch(noop)
+        .then(() => (checking = undefined));
+    this.watches.push(setInterval(() => (checking ??= begin()), WATCH_MS));
   }
 
   /** Frees this attempt's slot for as long as it waits for queued tasks. */

@@ -7,14 +7,16 @@ import { QueueExecutor } from "./executor.js";
 import type { PayloadRef, RunArgs, TaskArgs, UpdateArgs } from "./protocol.js";
 import type { RegisteredGraph } from "./registry.js";
 import { storeResult } from "./results.js";
-import { isStoppedByOperator } from "./thread-service.js";
+import { followSender } from "./sender.js";
 
 /** Runs a graph with the ordinary loop. */
 export async function serveRun(attempt: ActivityAttempt, graph: RegisteredGraph, given: RunArgs): Promise<PayloadRef> {
   const { hosted } = graph;
   const { threadId, discardPause, checkpointId } = given.options;
+  await attempt.awaitRequests(await attempt.worker.threads.getWorkflowId({ graph: graph.name, threadId }));
   const continues = hosted.isContinuation(given.input);
-  const args = continues && given.seed === undefined ? { ...given, seed: await hosted.readSeed(threadId) } : given;
+  const lacksSeed = continues && given.seed === undefined;
+  const args = lacksSeed ? { ...given, seed: await hosted.readSeed(threadId, checkpointId) } : given;
   const options = { ...args.options, ...toRetryOptions(attempt, args), signal: attempt.signal, contextSeed: args.seed };
   const context = await graph.createContext(args.seed, threadId);
   const extensions = { ...createExtensions(attempt, graph, args), isSeeded: true };
@@ -46,6 +48,7 @@ export async function serveRun(attempt: ActivityAttempt, graph: RegisteredGraph,
 /** Edits a thread, once. */
 export async function serveUpdate(attempt: ActivityAttempt, graph: RegisteredGraph, args: UpdateArgs) {
   const { threadId, checkpointId, path, ...given } = args.options;
+  await attempt.awaitRequests(await attempt.worker.threads.getWorkflowId({ graph: graph.name, threadId }));
   const context = args.seed === undefined ? undefined : await graph.createContext(args.seed, threadId);
   const options = { ...given, ...toRetryOptions(attempt, args), context };
   const state = await graph.hosted.updateState({ threadId, checkpointId, path }, args.input, options);
@@ -57,9 +60,7 @@ export async function serveUpdate(attempt: ActivityAttempt, graph: RegisteredGra
 export async function serveTask(attempt: ActivityAttempt, graph: RegisteredGraph, args: TaskArgs): Promise<PayloadRef> {
   const token = new CancellationToken();
   linkSignal(attempt.signal, token);
-  // A sender that ends between two of its attempts cannot cancel its tasks.
-  attempt.watch(args.senderId, ({ closeTime }) => closeTime && attempt.cancel());
-  if (args.runId) attempt.watch(args.runId, (run) => isStoppedByOperator(run) && attempt.cancel());
+  await followSender(attempt, graph, args);
   const extensions = createExtensions(attempt, graph, args.isTrial ? { ...args, stream: undefined } : args);
   const options = { ...args.options, context: await graph.createContext(args.seed, args.options.threadId) };
   const keep = (report: TaskReport): Promise<PayloadRef> => {

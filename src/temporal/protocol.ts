@@ -65,14 +65,19 @@ export type ThreadRef = { readonly graph: string; readonly threadId: string };
 
 /** A call that a thread's workflow has a worker store. Each but `endWait` is safe to repeat. */
 export interface ThreadRequest {
+  /** The same for each copy of one call. */
+  readonly id: string;
   readonly kind: "deliver" | "start" | "cancel" | "endWait";
   /** The serialized arguments. */
   readonly args: PayloadRef;
   /** The run that it starts or cancels. */
   readonly runId?: string | undefined;
-  /** When it was made, if its caller did not stay for the answer. */
-  readonly sentAt?: number | undefined;
+  /** When it was made. */
+  readonly sentAt: number;
 }
+
+/** How many requests a thread's workflow has received, and how many of those it has dealt with. */
+export type RequestCounts = { received: number; stored: number };
 
 /** How a request ended. With `awaits`, the workflow of the run that it started waits for a result. */
 export type RequestResult = ActivityResult & { readonly awaits?: boolean };
@@ -87,7 +92,8 @@ export interface ThreadOutlook {
 
 /** The activities of the workflows that wake threads and fire schedules. */
 export interface WakeActivities {
-  storeRequest(thread: ThreadRef, request: ThreadRequest): Promise<RequestResult>;
+  /** `isAwaited` tells whether its caller has stayed for the answer. */
+  storeRequest(thread: ThreadRef, request: ThreadRequest, isAwaited: boolean): Promise<RequestResult>;
   inspectThread(thread: ThreadRef, awaited: readonly string[]): Promise<ThreadOutlook>;
   /** Tells whether the thread has moved on. */
   wakeThread(thread: ThreadRef): Promise<boolean>;

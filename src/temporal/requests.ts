@@ -24,23 +24,23 @@ interface Call {
   readonly thread: ThreadRef;
   readonly request: ThreadRequest;
   readonly runId: string;
-  readonly sentAt: number | undefined;
+  readonly sentAt: number;
 }
 
 const HANDLERS: { [Kind in keyof RequestArgs]: (call: Call, args: RequestArgs[Kind]) => Promise<unknown> } = {
   deliver: ({ graph, thread, sentAt }, { mail, requestId }) =>
     graph.hosted.deliver(mail, { threadId: thread.threadId, requestId }, sentAt),
 
-  async start({ worker, graph, request, runId, sentAt }, { input, options, seed, at }) {
+  async start({ worker, graph, thread, request, runId, sentAt }, { input, options, seed, at }) {
     // A back end of the user's own may have no queue. Its runs begin at once, as those of `invoke` do.
     const order = { kind: "run", graph: graph.name, order: request.args } as const;
-    if (
-      !graph.storage.hasQueue &&
-      at === undefined &&
-      (await worker.service.start(runId, worker.threads.taskQueue, order))
-    )
-      return;
+    if (!graph.storage.hasQueue && at === undefined) {
+      const isNew = await worker.service.start(runId, worker.threads.taskQueue, order);
+      if (isNew || (await worker.service.describe(runId))?.type === "stepgraphCall") return;
+    }
     const { whenBusy: _, ...stored } = options;
+    if (options.requestId !== undefined && !(await graph.getRunner().findRun(runId)))
+      await worker.threads.reopenRun(runId, thread, sentAt);
     await startRun(
       graph.getRunner().registry.get(graph.name),
       input,
@@ -63,11 +63,10 @@ export async function storeRequest(
   worker: WorkerContext,
   thread: ThreadRef,
   request: ThreadRequest,
+  isAwaited: boolean,
 ): Promise<RequestResult> {
-  const { kind, runId = "" } = request;
+  const { kind, sentAt, runId = "" } = request;
   const owner = Context.current().info.workflowExecution?.workflowId ?? "";
-  // A client's clock may be ahead.
-  const sentAt = request.sentAt && Math.min(request.sentAt, Date.now());
   let graph: RegisteredGraph | undefined;
   try {
     graph = findGraph(worker.graphs, thread.graph);
@@ -78,9 +77,11 @@ export async function storeRequest(
   } catch (error) {
     if (isRetryableFault(error)) throw error;
     const result = await storeFailure(graph, owner, error);
-    if (sentAt === undefined) return result;
-    worker.report(error, { ...thread, runId: request.runId });
-    if (kind === "start") await worker.threads.closeRun(runId, thread, result);
+    if (!isAwaited) worker.report(error, { ...thread, runId: request.runId });
+    // A run that was refused needs a result if it has a workflow, or will get one. A repeat leaves the first run alone.
+    const isOpen = kind === "start" && (!isAwaited || (await worker.service.describe(runId)));
+    if (isOpen && !(graph?.storage.hasQueue && (await graph.getRunner().findRun(runId))))
+      await worker.threads.closeRun(runId, thread, result);
     return result;
   }
 }

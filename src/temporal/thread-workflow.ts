@@ -10,6 +10,7 @@ import {
   allHandlersFinished,
   condition,
   continueAsNew,
+  defineQuery,
   defineSignal,
   defineUpdate,
   proxyActivities,
@@ -17,7 +18,7 @@ import {
   setHandler,
   workflowInfo,
 } from "@temporalio/workflow";
-import type { RequestResult, ThreadRef, ThreadRequest, WakeActivities } from "./protocol.js";
+import type { RequestCounts, RequestResult, ThreadRef, ThreadRequest, WakeActivities } from "./protocol.js";
 
 /** A thread that is due, and is held or cannot be run, is tried again after the first time, and then ever later. */
 const [FIRST_RETRY_MS, LAST_RETRY_MS] = [200, 60_000];
@@ -42,24 +43,45 @@ const { storeRequest, inspectThread } = proxyLocalActivities<WakeActivities>({
   retry: { initialInterval: "100ms", maximumInterval: "10s" },
 });
 
-/** Stores a thread's requests in order, and wakes it when it is due. `carried` are the runs that await a result. */
-export async function stepgraphThread(thread: ThreadRef, carried?: readonly string[]): Promise<void> {
-  const awaited = new Set(carried);
+/** What a workflow passes on as it continues as new: the runs that await a result, and the time of its last request. */
+type Carried = { readonly awaited: readonly string[]; readonly sentAt: number };
+
+/** Stores a thread's requests in order, and wakes it when it is due. */
+export async function stepgraphThread(thread: ThreadRef, carried?: Carried): Promise<void> {
+  const awaited = new Set(carried?.awaited);
+  const counts: RequestCounts = { received: 0, stored: 0 };
+  const signalled = new Map<string, Promise<RequestResult>>();
   let isChanged = carried !== undefined;
+  let sentAt = carried?.sentAt ?? 0;
   let stored: Promise<unknown> = Promise.resolve();
 
-  const store = (request: ThreadRequest): Promise<RequestResult> => {
+  const store = (given: ThreadRequest, isAwaited: boolean): Promise<RequestResult> => {
+    // Runs go in the order of their times, and clients' clocks differ. So the times never fall, nor lie in the future.
+    sentAt = Math.max(sentAt, Math.min(given.sentAt, Date.now()));
+    const request = { ...given, sentAt };
+    counts.received++;
     const storing = stored.then(async () => {
-      const result = await storeRequest(thread, request);
+      const result = await storeRequest(thread, request, isAwaited);
       if (result.awaits && request.runId) awaited.add(request.runId);
       isChanged ||= !result.failure;
+      counts.stored++;
       return result;
     });
     stored = storing;
     return storing;
   };
-  setHandler(defineUpdate<RequestResult, [ThreadRequest]>("request"), store);
-  setHandler(defineSignal<[ThreadRequest]>("request"), async (request) => void (await store(request)));
+  // An update that its client has given up on still arrives, beside the signal that replaced it. Only the signal has its
+  // right place among the others, and a handler gets what has waited for it as soon as it is set. So this one comes first.
+  setHandler(defineSignal<[ThreadRequest]>("request"), async (request) => {
+    const storing = store(request, false);
+    signalled.set(request.id, storing);
+    await storing;
+  });
+  setHandler(
+    defineUpdate<RequestResult, [ThreadRequest]>("request"),
+    (request) => signalled.get(request.id) ?? store(request, true),
+  );
+  setHandler(defineQuery<RequestCounts>("requests"), () => counts);
   setHandler(defineSignal("changed"), () => {
     isChanged = true;
   });
@@ -73,7 +95,7 @@ export async function stepgraphThread(thread: ThreadRef, carried?: readonly stri
     await stored;
     if (workflowInfo().continueAsNewSuggested) {
       while (!allHandlersFinished()) await condition(allHandlersFinished);
-      return continueAsNew<typeof stepgraphThread>(thread, [...awaited]);
+      return continueAsNew<typeof stepgraphThread>(thread, { awaited: [...awaited], sentAt });
     }
 
     isChanged = false;

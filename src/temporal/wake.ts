@@ -1,7 +1,6 @@
 // The activities that look at a thread, and carry out the run that it is due for.
 import { setTimeout as sleep } from "node:timers/promises";
 import { CancelledFailure, Context } from "@temporalio/activity";
-import type { WorkflowExecutionDescription } from "@temporalio/client";
 import { AbortError, GraphError } from "../core/errors.js";
 import { noop } from "../core/promise.js";
 import type { Interceptor } from "../runner/executor.js";
@@ -50,12 +49,14 @@ export async function wakeThread(worker: WorkerContext, thread: ThreadRef): Prom
   const attempt = new ActivityAttempt(worker, activity);
   try {
     await rejectIfStale(worker, activity);
+    await attempt.awaitRequests(attempt.workflowId);
     const hasMoved = await workOn(attempt, findGraph(worker.graphs, thread.graph), thread);
     if (attempt.cancelled) throw new CancelledFailure("CANCELLED");
     if (attempt.isAbandoned || attempt.draining.reason) throw HANDED_OVER;
     return hasMoved;
   } catch (error) {
-    if (isRetryableFault(error)) throw toRetryableFailure(error, activity.info.attempt);
+    if (isRetryableFault(error) || error === attempt.draining.reason)
+      throw toRetryableFailure(error, activity.info.attempt);
     if (!(error instanceof GraphError)) throw error;
     // The workflow tries again later. In a deploy, the next worker may have the graph.
     worker.report(error, thread);
@@ -122,9 +123,10 @@ async function runInAttempt(
 
 /** Cancels a run whose workflow has been cancelled or terminated with Temporal's own tools, now or while it runs. */
 async function obeyOperator(attempt: ActivityAttempt, graph: RegisteredGraph, runId: string): Promise<void> {
-  const check = async (run: WorkflowExecutionDescription | undefined): Promise<void> => {
+  const check = async (): Promise<void> => {
+    const run = await attempt.worker.service.describe(runId);
     if (run && isStoppedByOperator(run)) await graph.getRunner().cancelBecause(runId, "its workflow was ended");
   };
-  await check(await attempt.worker.service.describe(runId));
-  attempt.watch(runId, check);
+  await check();
+  attempt.watch(check);
 }

@@ -188,7 +188,7 @@ async function createSdkWorker(
     workflowBundle,
     activities: {
       ...({
-        storeRequest: (thread, request) => storeRequest(shared, thread, request),
+        storeRequest: (...args) => storeRequest(shared, ...args),
         inspectThread: (thread, awaited) => inspectThread(shared, thread, awaited),
         wakeThread: (thread) => wakeThread(shared, thread),
         fireSchedule: schedules.fire,

@@ -159,6 +159,22 @@ describe.skipIf(lacksServers())("a fleet of worker processes", { timeout: 180_00
     expect(noted("sleeps")).toEqual(["prepare", "hold", "hold", "hold"]);
   });
 
+  test("runs no node again of a run that was cancelled while its worker was dead", async () => {
+    const first = await startWorker();
+    const cases = ["held", "queued"].flatMap((graph) => ["wait", "reject"].map((whenBusy) => [graph, whenBusy]));
+    const runs = await Promise.all(
+      cases.map(async ([graph, whenBusy]) =>
+        (await connect(graph)).start({}, { threadId: graph + whenBusy, whenBusy }),
+      ),
+    );
+    await holding(...runs.map(({ threadId }) => threadId));
+    await endProcess(first);
+    await Promise.all(runs.map((run) => run.cancel()));
+    await startWorker();
+    for (const run of runs) await expect(run.result()).rejects.toMatchObject({ code: "ABORTED" });
+    for (const { threadId } of runs) expect(noted(threadId), threadId).toEqual(["first", "prepare", "hold"]);
+  });
+
   test("loses no run and repeats no task when the Temporal server restarts", async () => {
     await temporal.stop();
     temporal = await startTemporal({ persistent: true });

@@ -416,7 +416,10 @@ describe.skipIf(lacksServers())("waiting on Temporal", { timeout: 90_000 }, () =
     const get = (_, key) => (key === "queue" ? undefined : (log[key]?.bind?.(log) ?? log[key]));
     const graph = chain({ work: () => {} }, { checkpointer: new Checkpointer(new Proxy(log, { get })) });
     const [remote, thread] = [await servers.serve(graph), newThread()];
-    expect((await (await remote.start({}, thread)).result()).values.log).toEqual(["work"]);
+    for (const _ of ["first", "repeat"]) {
+      const run = await remote.start({}, { ...thread, requestId: "once" });
+      expect((await run.result()).values.log).toEqual(["work"]);
+    }
     await expect(remote.start({}, { ...thread, at: 1 })).rejects.toMatchObject({ code: "MISSING_CHECKPOINTER" });
   });
 

@@ -20,8 +20,11 @@ export async function findDueTime({ manager }: Threads, threadId: string): Promi
   return at === Infinity ? undefined : { at, version: `${loaded?.seq} ${next?.id}` };
 }
 
-/** The `contextSeed` of a thread's latest run. */
-export async function readSeed(threads: Threads, threadId: string): Promise<unknown> {
-  const { origin } = upgradeThread((await threads.manager.loadLatest(threadId))?.document ?? {});
+/** The `contextSeed` of a thread's latest turn, or of the turn that has this checkpoint. */
+export async function readSeed(threads: Threads, threadId: string, checkpointId?: string): Promise<unknown> {
+  const head = await threads.manager.loadLatest(threadId);
+  const past =
+    head && checkpointId && (await threads.manager.createReader(threadId).loadCheckpoint(head, checkpointId));
+  const { origin } = upgradeThread(past || (head?.document ?? {}));
   return typeof origin?.seed === "object" ? threads.createCodec(threadId).decode(origin.seed[0]) : undefined;
 }
