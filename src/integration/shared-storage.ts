@@ -2,6 +2,7 @@ import { MemoryCheckpointer } from "../backends/memory/log.js";
 import type { Checkpointer } from "../durable/checkpointer.js";
 import { type ErrorClass, reviveError } from "../durable/codec/errors.js";
 import { Serializer } from "../durable/codec/serializer.js";
+import type { ThreadRecord } from "../durable/format/records.js";
 import { ScratchLogs } from "../durable/log/scratch.js";
 import { findRequestError } from "../durable/thread/requests.js";
 
@@ -29,6 +30,13 @@ export class SharedStorage {
   /** Whether its back end can keep mail and queued runs. */
   get hasQueue(): boolean {
     return this.checkpointer["~graphs"].manager.log.queue !== undefined;
+  }
+
+  /** The id of the last request that a thread has taken, if that had one. */
+  async findLastRequest(threadId: string): Promise<string | undefined> {
+    const head = await this.checkpointer["~graphs"].manager.loadLatest(threadId);
+    const { requests }: ThreadRecord = head?.document ?? {};
+    return requests?.at(-1)?.[0] || undefined;
   }
 
   /** The error of a thread that has failed, if this request was its last. */

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { CancelledFailure, Context } from "@temporalio/activity";
 import { AbortError, GraphError } from "../core/errors.js";
 import { noop } from "../core/promise.js";
-import type { Interceptor } from "../runner/executor.js";
+import type { Interceptor, RunCall } from "../runner/executor.js";
 import { rejectIfStale, toRetryableFailure } from "./activity.js";
 import { ActivityAttempt, isRetryableFault, type WorkerContext } from "./attempt.js";
 import { QueueExecutor } from "./executor.js";
@@ -102,6 +102,7 @@ async function runInAttempt(
   const { threadId, seed } = call;
   const runId = isQueuedRun(call.runId) ? call.runId : undefined;
   if (runId) await obeyOperator(attempt, owner, runId);
+  if (call.kind === "recovery") await rejectIfCallCancelled(attempt, owner, call);
   const { drain: _, ...options } = call.options;
   const { activityId, workflowExecution } = Context.current().info;
   const executor = new QueueExecutor(
@@ -119,6 +120,20 @@ async function runInAttempt(
     options: { ...options, signal: attempt.signal, drain: attempt.draining.signal },
     extensions: { ...call.extensions, executor, beforeCommit },
   }).catch((error) => Promise.reject(attempt.isAbandoned ? HANDED_OVER : error));
+}
+
+/** An `invoke` that is cancelled while its worker is dead cannot tell its thread, which then looks due for a recovery. */
+async function rejectIfCallCancelled(
+  { worker }: ActivityAttempt,
+  graph: RegisteredGraph,
+  call: RunCall,
+): Promise<void> {
+  // By default, a call's request id is the id of its workflow.
+  const id = await graph.storage.findLastRequest(call.threadId);
+  const workflow = id?.startsWith("stepgraph-") ? await worker.service.describe(id) : undefined;
+  if (!workflow || !(isStoppedByOperator(workflow) || workflow.raw.workflowExtendedInfo?.cancelRequested)) return;
+  await call.claim.abandon();
+  throw new AbortError(new Error("it was cancelled"));
 }
 
 /** Cancels a run whose workflow has been cancelled or terminated with Temporal's own tools, now or while it runs. */

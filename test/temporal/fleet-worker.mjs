@@ -45,15 +45,15 @@ const hold = async (_, runtime) => {
   if (runtime.threadId === "fails") throw new Error("It was meant to.");
   return { log: ["hold"] };
 };
-const held = (options) =>
-  new StateGraph({ log: list() })
+const held = (options, name) =>
+  new StateGraph({ log: list() }, name ? { inbox: { note: typed() } } : {})
     .addNode("first", work("first", 0))
     .addNode("hold", hold, options)
     .addNode("last", work("last", 0))
     .addEdge(START, "first")
     .addEdge("first", "hold")
     .addEdge("hold", "last")
-    .compile({ checkpointer, leaseMs: 3_000 });
+    .compile({ name, checkpointer, leaseMs: 3_000 });
 
 const sleepy = new StateGraph({ log: list() })
   .addNode("nap", (_, runtime) => runtime.sleep(500))
@@ -65,7 +65,7 @@ const sleepy = new StateGraph({ log: list() })
 // Its first signal would set the timer of a pause that it has committed.
 if (DIES_AT_SIGNAL) WorkflowClient.prototype.signalWithStart = () => process.kill(process.pid, "SIGKILL");
 
-const graphs = { orders, sleepy, held: held({}), queued: held({ taskQueue }) };
+const graphs = { orders, sleepy, held: held({}), queued: held({ taskQueue }), mailed: held({}, "mailed") };
 const worker = await createWorker({
   graphs,
   address,

@@ -167,11 +167,16 @@ describe.skipIf(lacksServers())("a fleet of worker processes", { timeout: 180_00
         (await connect(graph)).start({}, { threadId: graph + whenBusy, whenBusy }),
       ),
     );
+    const [mailed, thread] = [await connect("mailed"), { threadId: "mailed" }];
+    runs.push(await mailed.start({}, { ...thread, whenBusy: "reject" }));
     await holding(...runs.map(({ threadId }) => threadId));
     await endProcess(first);
     await Promise.all(runs.map((run) => run.cancel()));
     await startWorker();
     for (const run of runs) await expect(run.result()).rejects.toMatchObject({ code: "ABORTED" });
+    // Mail has a worker look at the thread, which seems to have only lost its process.
+    await mailed.deliver({ name: "note", data: "" }, thread);
+    await until(async () => (await mailed.getState(thread)).status === "cancelled");
     for (const { threadId } of runs) expect(noted(threadId), threadId).toEqual(["first", "prepare", "hold"]);
   });
 
