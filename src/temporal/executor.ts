@@ -1,6 +1,8 @@
 // Runs the nodes that have a `taskQueue`. Each task is exported, runs as a workflow of its own, and reports back.
 // The workflow's id is made from the run's and the task's. So if the run's worker dies while task 3 is under way, the
 // next worker comes to task 3 again, finds that its workflow exists, and only waits for it.
+import { setTimeout as sleep } from "node:timers/promises";
+import type { WorkflowExecutionDescription } from "@temporalio/client";
 import { raceCancellation } from "../core/cancellation.js";
 import { Limiter } from "../core/limiter.js";
 import { noop } from "../core/promise.js";
@@ -22,6 +24,9 @@ import { hasCode } from "./service.js";
 
 /** How many of one run's tasks are with Temporal at once. Each takes one long poll, of which a server allows few. */
 const MAX_IN_FLIGHT = 500;
+const CANCEL_POLL_MS = 1_000;
+/** Temporal's PENDING_ACTIVITY_STATE_SCHEDULED. */
+const ACTIVITY_SCHEDULED = 1;
 
 /** Sends one attempt's tasks to their queues. */
 export class QueueExecutor implements TaskExecutor {
@@ -109,11 +114,24 @@ export class QueueExecutor implements TaskExecutor {
 
   private awaitResult(task: NodeTask, taskQueue: string, id: string): Promise<ActivityResult> {
     const { service } = this.attempt.worker;
-    return new Promise((resolve, reject) => {
+    const ended = new AbortController();
+    // The next worker finds the request to cancel, so a task that none has need not hold up its run.
+    const cancel = async (): Promise<void> => {
+      await service.cancel(id);
+      do await sleep(CANCEL_POLL_MS, undefined, { signal: ended.signal });
+      while (!isUnattended(await service.describe(id)));
+    };
+    return new Promise<ActivityResult>((resolve, reject) => {
       const unlisten = task.token.onCancel((reason) =>
-        this.isHandedOver(task) ? reject(reason) : service.cancel(id).catch(reject),
+        this.isHandedOver(task) ? reject(reason) : cancel().then(() => reject(reason), reject),
       );
       service.awaitResultOn(taskQueue, id).then(resolve, reject).finally(unlisten);
-    });
+    }).finally(() => ended.abort());
   }
+}
+
+/** Whether a workflow waits for a worker, and none is at work on its activity. */
+function isUnattended(workflow: WorkflowExecutionDescription | undefined): boolean {
+  const { pendingWorkflowTask, pendingActivities } = workflow?.raw ?? {};
+  return !!pendingWorkflowTask && (pendingActivities ?? []).every(({ state }) => state === ACTIVITY_SCHEDULED);
 }

@@ -7,6 +7,7 @@ import {
   WorkflowUpdateRPCTimeoutOrCancelledError,
 } from "@temporalio/client";
 import type { CancellationToken } from "../core/cancellation.js";
+import { getMessage } from "../core/errors.js";
 import { createId } from "../core/ids.js";
 import { noop } from "../core/promise.js";
 import { deriveId } from "../integration/index.js";
@@ -123,10 +124,13 @@ export class ThreadService {
         waitForStage: "ACCEPTED",
         startWorkflowOperation: new WithStartWorkflowOperation("stepgraphThread", options),
       });
-    const ignoreTimeout = (error: unknown): undefined => {
-      if (!(error instanceof WorkflowUpdateRPCTimeoutOrCancelledError)) throw error;
+    const ignoreSilence = async (error: unknown): Promise<undefined> => {
+      if (error instanceof WorkflowUpdateRPCTimeoutOrCancelledError) return;
+      // Temporal refuses updates at once while a workflow's task keeps timing out, as it does on a frozen worker.
+      if (!/Workflow Task in failed state/.test(getMessage(Object(error).cause ?? error))) throw error;
+      await sleep(ANSWER_MS);
     };
-    const update = await service.retry(() => service.withDeadline(ANSWER_MS, start).catch(ignoreTimeout));
+    const update = await service.retry(() => service.withDeadline(ANSWER_MS, start).catch(ignoreSilence));
     return update && service.retry(() => update.result() as Promise<RequestResult>);
   }
 

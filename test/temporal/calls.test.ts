@@ -213,6 +213,29 @@ describe.skipIf(lacksServers())("the order and the results of calls on Temporal"
     });
   });
 
+  test("a cancel ends a run whose node waits on a queue with no worker, and the node never runs", async () => {
+    const [taskQueue, calls] = [`${servers.options.taskQueue}-gpu`, [] as string[]];
+    const graph = new StateGraph({})
+      .addNode("render", (_, { threadId }) => void calls.push(threadId!), { taskQueue })
+      .addEdge(START, "render")
+      .compile({ checkpointer: servers.checkpointer });
+    const remote = await servers.serve(graph, QUEUES);
+    const query = `TaskQueue = '${taskQueue}' AND ExecutionStatus = 'Running'`;
+    const hasTasks = (count: number) => until(async () => (await servers.client.workflow.count(query)).count === count);
+    const runs = await Promise.all(
+      ["wait", "reject"].map((whenBusy) => remote.start({}, { ...newThread(), whenBusy })),
+    );
+    await hasTasks(2);
+    await Promise.all(runs.map((run) => run.cancel()));
+    for (const { threadId, result } of runs) {
+      await expect(result()).rejects.toMatchObject(ABORTED);
+      await until(async () => (await graph.getState({ threadId }))?.status === "cancelled");
+    }
+    await servers.work({ graph }, { taskQueue });
+    await hasTasks(0);
+    expect(calls).toEqual([]);
+  });
+
   test("mail that a worker is slow to store still meets its deadline", async () => {
     const { graph } = createGraph();
     const [remote, thread] = [await servers.serve(graph), newThread()];
