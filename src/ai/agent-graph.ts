@@ -20,7 +20,7 @@ import { messages } from "./messages.js";
 import type { StreamTarget } from "./model-call.js";
 import { createModelNode } from "./model-node.js";
 import { checkCount, checkOptions, refuseOption, TOOL_SETTINGS } from "./options.js";
-import { createRethrow, limitToolRetry, modelRetry } from "./retry.js";
+import { createRethrow, limitToolRetry, modelRetry, unwrapToolError } from "./retry.js";
 import { hasLoopCallbacks, stepLogHooks } from "./step-log.js";
 import { type AnyStep, createStepNode, type StepPlace } from "./steps.js";
 import { createSummarizer } from "./summarize.js";
@@ -197,7 +197,8 @@ function createToolRescue(
   tools: ToolSet,
   goto: string,
 ): (error: unknown, request: ToolRequest, runtime: Runtime) => Promise<unknown> {
-  return async (error, request, runtime) => {
+  return async (thrown, request, runtime) => {
+    const error = unwrapToolError(thrown);
     // The model could do nothing about it.
     if (error instanceof GraphError && error.code === "INVALID_CONTEXT") throw error;
     const call = toShownCall(request.call);

@@ -1,4 +1,5 @@
 import type { ToolCallPart, ToolSet } from "ai";
+import { getMessage } from "../core/errors.js";
 import { isTransient, type RetryPolicy } from "../index.js";
 import { findTool } from "./calls.js";
 
@@ -17,17 +18,20 @@ export const modelRetry: RetryPolicy = {
   },
 };
 
-/** What tools with `replay: "never"` have thrown. A retry could only say that the call is not run again. */
-const finalErrors = new WeakSet<object>();
+/** Names the wrapper of what a tool with `replay: "never"` has thrown. A retry could only say that it is not run again. */
+const FINAL_TOOL_ERROR = "FinalToolError";
 
 /** Gives the function that leaves a tool's error to its node's policies. */
 export function createRethrow(tools: ToolSet): (error: unknown, call: ToolCallPart) => never {
-  return (error, call) => {
-    if (Object(findTool(tools, call)).replay !== "never") throw error;
-    const thrown = typeof error === "object" && error !== null ? error : new Error(String(error));
-    finalErrors.add(thrown);
-    throw thrown;
+  return (cause, call) => {
+    if (Object(findTool(tools, call)).replay !== "never") throw cause;
+    throw Object.assign(new Error(getMessage(cause), { cause }), { name: FINAL_TOOL_ERROR });
   };
+}
+
+/** What the tool itself threw. */
+export function unwrapToolError(error: unknown): unknown {
+  return Object(error).name === FINAL_TOOL_ERROR ? Object(error).cause : error;
 }
 
 /** A policy for tools that passes over those which never run twice. */
@@ -35,5 +39,5 @@ export function limitToolRetry(policy: RetryPolicy): RetryPolicy {
   const { retryOn = isTransient } = policy;
   // What is no policy is left for the graph to refuse.
   if (typeof policy !== "object" || typeof retryOn !== "function") return policy;
-  return { ...policy, retryOn: (error) => !finalErrors.delete(Object(error)) && retryOn(error) };
+  return { ...policy, retryOn: (error) => Object(error).name !== FINAL_TOOL_ERROR && retryOn(error) };
 }
