@@ -85,6 +85,8 @@ function describePage(page: Page) {
     field: (name: string) => page.getByLabel(name, { exact: true }).and(page.locator("input, textarea, select")),
     /** Waits until a part of the page shows a text. */
     shows: (name: string, text: string | RegExp) => region(name).filter({ hasText: text }).waitFor(),
+    /** Waits until a thread's row shows a status. The filter above the rows names them all. */
+    lists: (status: string) => rows("Threads").filter({ hasText: status }).first().waitFor(),
     alerts: (text: string | RegExp) => page.getByRole("alert").filter({ hasText: text }).waitFor(),
     /** Waits until a node of the drawing has a light. */
     lit: (name: string, light: string) => page.locator(`[data-name="${name}"][data-highlight="${light}"]`).waitFor(),

@@ -103,7 +103,8 @@ describe("the packed tarball", () => {
       "/ai": ["ai"],
       "/langchain": ["@langchain"],
       "/otel": ["@opentelemetry"],
-      "/server": ["hono", "valibot"],
+      "/runner": ["croner"],
+      "/server": ["croner", "hono", "valibot"],
       "/testing": [],
     }),
   )("stepgraph%s imports no other entry point's dependency", async (entry, allowed) => {

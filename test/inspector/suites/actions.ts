@@ -41,7 +41,7 @@ export function testActions({ open, project, client }: Inspector) {
   });
 
   test("open questions keep their text and the focus while another's node works, and across a reload", async () => {
-    const { page, button, shows, alerts, threadId, focused } = await open("survey");
+    const { page, button, shows, lists, alerts, threadId, focused } = await open("survey");
     const form = (topic: string) => page.getByRole("form").filter({ hasText: topic });
     const answer = (topic: string) => form(topic).getByLabel("answer", { exact: true });
     await button("Run").click();
@@ -62,18 +62,18 @@ export function testActions({ open, project, client }: Inspector) {
       await form(topic).getByRole("button", { name: "Answer" }).click();
       await form(topic).waitFor({ state: "detached" });
     }
-    await shows("Threads", "done");
+    await lists("done");
     expect(await readState(await threadId())).toEqual({
       log: ["red: I like red", "green: I like green a lot", "blue: I like blue"],
     });
   });
 
   test("No ends the README's example", async () => {
-    const { field, button, shows, steps } = await open("readme");
+    const { field, button, shows, lists, steps } = await open("readme");
     await field("topic").fill("2024");
     await button("Run").click();
     await button("No").click();
-    await shows("Threads", "done");
+    await lists("done");
     await shows("Answers", /All about 2024.*answer.?false/);
     expect(await steps.locator(".title").allInnerTexts()).toEqual(["review", "Paused in review", "write", "Input"]);
   });

@@ -41,7 +41,7 @@ export function testBasics({ open, project, client }: Inspector) {
   });
 
   test("lights a client's run as it goes, stops it, and carries on through a failure and a breakpoint", async () => {
-    const { button, shows, lit, threads, steps, region } = await open("lights");
+    const { button, shows, lists, lit, threads, steps, region } = await open("lights");
     await button("Run").waitFor();
     const { thread_id } = await client().threads.create();
     await client().runs.create(thread_id, "lights", { input: {} });
@@ -49,7 +49,7 @@ export function testBasics({ open, project, client }: Inspector) {
     await Promise.all([lit("outer", "running"), lit("wait", "running")]);
 
     await button("Stop").click();
-    await Promise.all([shows("Threads", "cancelled"), shows("Steps", "Cancelled in outer")]);
+    await Promise.all([lists("cancelled"), shows("Steps", "Cancelled in outer")]);
     await shows("Tasks", /outer stopped.*wait stopped/);
     project.write(`go-${thread_id}`, "");
     await button("Continue").click();
@@ -64,12 +64,12 @@ export function testBasics({ open, project, client }: Inspector) {
     await button("Retry").click();
     await lit("last", "paused");
     await button("Continue").click();
-    await shows("Threads", "done");
+    await lists("done");
     expect((await client().threads.getState(thread_id)).values).toEqual({ log: ["waited", "mended", "last"] });
   });
 
   test("makes forms of the input and the context, and names all wrong fields at once", async () => {
-    const { field, button, shows, threads, threadId, problems, focused } = await open("form");
+    const { field, button, shows, lists, threads, threadId, problems, focused } = await open("form");
     await field("tags").fill("[oops");
     await field("name").fill("x");
     await field("count").fill("seven");
@@ -96,7 +96,7 @@ export function testBasics({ open, project, client }: Inspector) {
     await field("anything").fill("plain words");
     await field("messages").fill("Hello");
     await field("messages").press("Control+Enter");
-    await shows("Threads", "done");
+    await lists("done");
     expect((await client().threads.getState(await threadId())).values).toEqual({
       ...{ name: "007", count: 7, size: "large", gift: false, tags: ["a"], anything: "plain words", by: "ada" },
       messages: [expect.objectContaining({ content: "Hello" })],

@@ -28,7 +28,7 @@ export function testConversations({ open, project }: Inspector) {
       says("Sorry."),
     );
     project.write("provider-url", provider.baseURL);
-    const { page, field, button, shows, region, steps, focused } = await open("agent");
+    const { page, field, button, shows, lists, region, steps, focused } = await open("agent");
     const messages = region("Conversation").getByRole("article");
     await field("Message").fill("What is order 7?");
     await field("Message").press("Enter");
@@ -37,7 +37,7 @@ export function testConversations({ open, project }: Inspector) {
     await shows("Conversation", "It is a <b>kettle</b>");
     await field("Message").fill("Refund it.");
     reply.finish(", for 49 euros.");
-    await shows("Threads", "done");
+    await lists("done");
     await button("Stop").waitFor({ state: "detached" });
     expect(await messages.last().innerText()).toMatch(/120 tokens in, 8 out\s+It is a <b>kettle<\/b>, for 49 euros\.$/);
     expect(await messages.count()).toBe(3);

@@ -39,14 +39,14 @@ export function testDisplay({ open, project }: Inspector) {
   });
 
   test("a node that keeps its process busy is the one that is lit", async () => {
-    const { page, field, button, shows, lit, threadId } = await open("hang");
+    const { page, field, button, shows, lists, lit, threadId } = await open("hang");
     await field("blocks").selectOption("true");
     await button("Run").click();
     await Promise.all([lit("stuck", "running"), shows("Details", "Running stuck")]);
     expect(await page.locator('.sg-node:is([data-highlight="running"], [data-highlight="ran"])').count()).toBe(1);
     project.write(`go-${await threadId()}`, "");
     await lit("stuck", "ran");
-    await shows("Threads", "done");
+    await lists("done");
   });
 
   test.for([
