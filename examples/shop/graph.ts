@@ -1,6 +1,7 @@
 // An order waits for a manager, then for a director if the manager stays silent, and then for its payment.
 import { type Checkpointer, END, getRuntime, lastValue, START, StateGraph, task, typed } from "stepgraph";
 import { z } from "zod";
+import { createOrdersRoutes, createReportRoutes } from "./graph.routes.gen.js";
 
 /** What the shop's graphs need of the world. */
 export interface ShopContext {
@@ -43,7 +44,7 @@ export function createOrders(checkpointer: Checkpointer) {
     })
     .addEdge(START, "approve")
     .addConditionalEdges("approve", (s) => (s.outcome ? END : "collect"), ["collect"])
-    .compile({ name: "orders", checkpointer, leaseMs: 2_000 });
+    .compile({ name: "orders", checkpointer, leaseMs: 2_000, routes: createOrdersRoutes });
 }
 
 /** The nightly job: it tells the owner how many orders are still open. */
@@ -56,5 +57,5 @@ export function createReport(checkpointer: Checkpointer) {
   return new StateGraph({}, { context })
     .addNode("report", async () => send(`To the owner: ${await countOpen()} orders are open.`))
     .addEdge(START, "report")
-    .compile({ name: "report", checkpointer, leaseMs: 2_000 });
+    .compile({ name: "report", checkpointer, leaseMs: 2_000, routes: createReportRoutes });
 }
