@@ -1,12 +1,16 @@
 // Some models number their calls, so an agent within a tool may use the id of a call that is running around it. A chat
 // knows a call by its id alone. So the inner call's events and questions name the task of that tool as their `scope`.
+import { share } from "../core/shared.js";
 import type { Runtime } from "../index.js";
 import { peekTaskId } from "../integration/index.js";
 import { getLastExchange, getToolCalls } from "./calls.js";
 import type { Message } from "./messages.js";
 
 /** For the task of each running tool, the conversation that ends in its call. */
-const running = new Map<string, { readonly messages: readonly Message[] }>();
+const running = /* @__PURE__ */ share(
+  "runningTools",
+  () => new Map<string, { readonly messages: readonly Message[] }>(),
+);
 
 /** Runs a tool, so that agents within it can see which ids are taken. */
 export async function runInScope(runtime: Runtime, messages: readonly Message[], run: () => unknown): Promise<unknown> {

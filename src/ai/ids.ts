@@ -1,8 +1,9 @@
+import { share } from "../core/shared.js";
 import type { Runtime } from "../index.js";
 import { peekTaskId } from "../integration/index.js";
 
 /** How many messages each attempt has begun. An attempt is known by its signal. */
-const counts = new WeakMap<AbortSignal, number>();
+const counts = /* @__PURE__ */ share("messageCounts", () => new WeakMap<AbortSignal, number>());
 
 /** The id of the next message that a task writes. A retry gives the same ids again, so a reader can start over. */
 export function createMessageId(runtime: Pick<Runtime, "signal" | "taskId">): string {

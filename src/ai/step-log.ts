@@ -48,7 +48,7 @@ let current: AsyncVariable<StepLog> | undefined;
 /** The hooks that keep a log for each run. */
 export const stepLogHooks: Hooks = {
   async run(_, next) {
-    current ??= new AsyncVariable("stepgraph.steps");
+    current ??= new AsyncVariable("steps");
     const log = new StepLog();
     const result = await current.enter(log, next).finally(() => log.endStep());
     await log.end(result as RunResult);

@@ -6,11 +6,13 @@
 //
 // The model, the client and the approval are shown `parsed.input`, and the tool gets it too. An edit of `input` no longer
 // matches `from`, and is parsed anew.
+
 import { asSchema, InvalidToolInputError, jsonSchema, type Tool, type ToolCallPart } from "ai";
 import { canonicalize } from "../core/canonical.js";
 import { isContainer, shallowCopy } from "../core/freeze.js";
 import { hashText } from "../core/ids.js";
 import { isSameJson, type Json } from "../core/json.js";
+import { isInstance } from "../core/realm.js";
 import { toJsonValue } from "./tool-output.js";
 
 interface ParsedInput {
@@ -115,7 +117,7 @@ export async function parseToolInput(
  */
 function restoreValues(fresh: unknown, shown: unknown): unknown {
   if (isSameJson(toJsonValue(fresh), (shown ?? null) as Json)) return fresh;
-  if (fresh instanceof Date && typeof shown === "string") return new Date(shown);
+  if (isInstance(fresh, Date) && typeof shown === "string") return new Date(shown);
   if (
     isContainer(fresh) &&
     isContainer(shown) &&

@@ -1,5 +1,6 @@
 import { type JSONValue, type ToolCallPart, type ToolModelMessage, toolModelMessageSchema } from "ai";
 import { MAX_DEPTH } from "../core/constants.js";
+import { isInstance } from "../core/realm.js";
 import { getErrorText } from "../tools/run-call.js";
 import { createToolMessage, type ToolOutput } from "./calls.js";
 
@@ -57,7 +58,7 @@ export function toJsonValue(value: unknown): JSONValue {
     ancestors.length = ancestors.findLastIndex(({ written }) => written === this) + 1;
     if (ancestors.some(({ original }) => original === part)) return "[Circular]";
     if (ancestors.length > MAX_RESULT_DEPTH) throw new RangeError(`It nests deeper than ${MAX_RESULT_DEPTH} levels.`);
-    const written = part instanceof Map || part instanceof Set ? [...part] : part;
+    const written = isInstance(part, Map) || isInstance(part, Set) ? [...part] : part;
     ancestors.push({ original: part, written });
     return written;
   }

@@ -1,4 +1,5 @@
 import type { AsyncLocalStorage } from "node:async_hooks";
+import { share } from "./shared.js";
 
 type LocalStorage<T> = AsyncLocalStorage<T | undefined>;
 
@@ -8,8 +9,7 @@ export class AsyncVariable<T> {
 
   /** Every copy of the library finds the same slot under its name. */
   constructor(name: string) {
-    this.storage = Reflect.get(globalThis, Symbol.for(name)) ?? createLocalStorage();
-    Reflect.set(globalThis, Symbol.for(name), this.storage);
+    this.storage = share(name, createLocalStorage<T>);
   }
 
   get(): T | undefined {
@@ -29,9 +29,9 @@ export class AsyncVariable<T> {
 
 /** A new `AsyncLocalStorage`, if the platform has the class. */
 export function createLocalStorage<T>(): LocalStorage<T> | undefined {
-  // Not an import, which a bundler for browsers would fail on.
+  // Not an import, which a bundler for browsers would fail on. Next.js has the global, and at its edge no other way works.
   const Class =
-    globalThis.process?.getBuiltinModule?.("node:async_hooks")?.AsyncLocalStorage ??
-    Reflect.get(globalThis, "AsyncLocalStorage");
+    Reflect.get(globalThis, "AsyncLocalStorage") ??
+    globalThis.process?.getBuiltinModule?.("node:async_hooks")?.AsyncLocalStorage;
   return Class && new Class();
 }

@@ -1,5 +1,6 @@
 import { MAX_DEPTH } from "./constants.js";
 import { isPlainArray, isPlainObject } from "./freeze.js";
+import { isInstance } from "./realm.js";
 
 /** Describes a function or a class instance, which may hide what it holds. */
 type DescribeOpaque = (value: object) => string | undefined;
@@ -35,10 +36,11 @@ function describeObject(object: object, visit: (part: unknown) => string): strin
     return `{${fields.sort()}}`;
   }
   const name = object.constructor?.name;
-  if (object instanceof Map || object instanceof Set) return `${name}(${Array.from<unknown, string>(object, visit)})`;
-  if (object instanceof Date) return `Date(${+object})`;
-  if (object instanceof URL || object instanceof RegExp) return `${name}(${visit(String(object))})`;
-  if (object instanceof ArrayBuffer) return `${name}(${new Uint8Array(object)})`;
+  if (isInstance(object, Map) || isInstance(object, Set))
+    return `${name}(${Array.from<unknown, string>(object, visit)})`;
+  if (isInstance(object, Date)) return `Date(${+object})`;
+  if (object instanceof URL || isInstance(object, RegExp)) return `${name}(${visit(String(object))})`;
+  if (isInstance(object, ArrayBuffer)) return `${name}(${new Uint8Array(object)})`;
   if (!ArrayBuffer.isView(object)) return undefined;
   return `${name}(${new Uint8Array(object.buffer, object.byteOffset, object.byteLength)})`;
 }

@@ -125,3 +125,5 @@ export const Command = class Command {
   }
 } as unknown as CommandConstructor;
 brand(Command, "Command");
+// LangChain turns what a tool returns into text, unless it has this mark.
+Object.defineProperty(Command.prototype, "lc_direct_tool_output", { value: true });

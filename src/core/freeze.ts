@@ -1,5 +1,6 @@
 import { MAX_DEPTH } from "./constants.js";
 import { InvalidUpdateError } from "./errors.js";
+import { share } from "./shared.js";
 
 /** An object's keys and values. */
 export type Fields = Record<string, unknown>;
@@ -15,7 +16,7 @@ class ReturnsArgument {
  * Marks the objects that this module froze. A private field is invisible to users, much cheaper than a WeakMap, and
  * stays writable once the object is frozen.
  */
-class FrozenMark extends ReturnsArgument {
+class OwnMark extends ReturnsArgument {
   /** `false`: holds something that can still change. Otherwise it never changes, and may carry a note. */
   #note: object | boolean;
 
@@ -32,6 +33,9 @@ class FrozenMark extends ReturnsArgument {
     if (#note in object && object.#note) object.#note = note;
   }
 }
+
+/** What one copy of the library has frozen, the others know as frozen too. */
+const FrozenMark = share("FrozenMark", () => OwnMark);
 
 /** `undefined` for an object that this module did not freeze, `false` if something in it can change, else its note or `true`. */
 export const readMemo = FrozenMark.read;

@@ -1,3 +1,5 @@
+import { share } from "./shared.js";
+
 /** A 32-bit hash of a text. It finds accidents, and is no defence against an attacker. */
 export function hash32(text: string, multiplier = 0x01000193): number {
   let hash = text.length;
@@ -25,7 +27,7 @@ export function createId(): string {
   return prefix + (0x1000 + (issued++ % 0x1000)).toString(16).slice(1);
 }
 
-const objectIds = new WeakMap<object, string>();
+const objectIds = /* @__PURE__ */ share("objectIds", () => new WeakMap<object, string>());
 
 /** An id that stands for one object, for as long as it lives. */
 export function identify(object: object): string {

@@ -1,5 +1,6 @@
 import { brand } from "./brand.js";
 import type { Schema } from "./schema.js";
+import { share } from "./shared.js";
 
 /** Thrown through a node's code to leave it early. Catching it changes nothing, since the run has already taken note. */
 class InterruptSignal extends Error {
@@ -8,9 +9,15 @@ class InterruptSignal extends Error {
 brand(InterruptSignal, "InterruptSignal");
 
 /** Leaves a node that has to wait. */
-export const PAUSE: Error = new InterruptSignal("The node pauses here. Let this pass, or rethrow it.");
+export const PAUSE: Error = share(
+  "pause",
+  () => new InterruptSignal("The node pauses here. Let this pass, or rethrow it."),
+);
 /** Leaves a node because a graph that it invoked returned a Command for the parent. */
-export const HANDOFF: Error = new InterruptSignal("A subgraph hands over to its parent. Let this pass, or rethrow it.");
+export const HANDOFF: Error = share(
+  "handoff",
+  () => new InterruptSignal("A subgraph hands over to its parent. Let this pass, or rethrow it."),
+);
 
 /** Whether something that was thrown is no failure, but a pause or a handoff on its way out of a node. */
 export function isInterrupt(thrown: unknown): boolean {

@@ -1,5 +1,6 @@
 import type { RunOptions } from "../../types/api/run-options.js";
 import { checkChoice, checkCount, checkOption } from "./errors.js";
+import { isPlainObject } from "./freeze.js";
 import { checkKeys } from "./suggest.js";
 
 /** A run's options, as the engine takes them. */
@@ -51,6 +52,5 @@ export function checkRunOptions(options: AnyRunOptions): void {
 /** Refuses a hook whose name has a typo, and which would never be called. Instances may have other members. */
 export function checkHooks(hooks: AnyRunOptions["hooks"]): void {
   checkOption("hooks", hooks, Array.isArray(hooks), "a list");
-  for (const hook of hooks ?? [])
-    if (hook.constructor === Object) checkKeys("A hook", hook, ["run", "task", "attempt"]);
+  for (const hook of hooks ?? []) if (isPlainObject(hook)) checkKeys("A hook", hook, ["run", "task", "attempt"]);
 }

@@ -1,6 +1,8 @@
 // Taken at load, so that a test's fake timers cannot stall the loop.
 const clock = performance;
-const { setImmediate: immediately, setTimeout: later, clearTimeout: clear } = globalThis;
+const { setTimeout: later, clearTimeout: clear } = globalThis;
+// Next.js's edge runtime has a `setImmediate` that only throws, and its build warns of code that names it.
+const immediately = "EdgeRuntime" in globalThis ? undefined : Reflect.get(globalThis, "setImmediate");
 
 /** Calls back once timers and I/O have had their turn. */
 export const defer: (callback: () => void) => unknown = immediately ?? ((callback) => later(callback));

@@ -1,6 +1,7 @@
 import { freezeShallow, isConstant, isContainer, shallowCopy } from "./freeze.js";
 import { Overwrite } from "./overwrite.js";
 import { noop } from "./promise.js";
+import { isDirectInstance, isInstance } from "./realm.js";
 
 /**
  * Copies all of a value that can still change: `Map`s, `Set`s, dates and bytes, and whatever holds them. Constant parts
@@ -24,12 +25,12 @@ function copyPart(value: unknown, onInstance: (instance: object) => void, copies
     return Object.isFrozen(value) ? freezeShallow(copy, false) : copy;
   }
   if (value instanceof Overwrite) return new Overwrite(copyInner(value.value));
-  if (value instanceof Map && value.constructor === Map) {
+  if (isDirectInstance(value, Map)) {
     const copy = remember(new Map());
     for (const [key, part] of value) copy.set(copyInner(key), copyInner(part));
     return copy;
   }
-  if (value instanceof Set && value.constructor === Set) {
+  if (isDirectInstance(value, Set)) {
     const copy = remember(new Set());
     for (const item of value) copy.add(copyInner(item));
     return copy;
@@ -40,9 +41,10 @@ function copyPart(value: unknown, onInstance: (instance: object) => void, copies
 function copyLeaf(value: object, onInstance: (instance: object) => void): object {
   if (value instanceof URL && value.constructor === URL) return new URL(value);
   // `slice` keeps a Buffer a Buffer, and leaves the pool behind it alone.
-  if (value instanceof Uint8Array) return Uint8Array.prototype.slice.call(value);
-  const isBytes = ArrayBuffer.isView(value) || value instanceof ArrayBuffer;
-  if (isBytes || value.constructor === Date || value.constructor === RegExp) return structuredClone(value);
+  if (isInstance(value, Uint8Array)) return Uint8Array.prototype.slice.call(value);
+  if (isDirectInstance(value, Date)) return new Date(value);
+  if (isDirectInstance(value, RegExp)) return new RegExp(value);
+  if (ArrayBuffer.isView(value) || isInstance(value, ArrayBuffer)) return structuredClone(value);
   if (!Object.isFrozen(value)) onInstance(value);
   return value;
 }

@@ -1,3 +1,4 @@
+import { brand } from "../core/brand.js";
 import { describeType, GraphError } from "../core/errors.js";
 import { type Fields, isPlainObject } from "../core/freeze.js";
 import { checkHooks } from "../core/run-options.js";
@@ -206,6 +207,7 @@ export class Builder {
     return next;
   }
 }
+brand(Builder, "Builder");
 
 function toSubgraph(name: string, node: unknown): Compiled["~program"] {
   if (node instanceof Compiled && node["~program"].io.showsKeys) return node["~program"];

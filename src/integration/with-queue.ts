@@ -1,4 +1,5 @@
 import { MemoryQueue } from "../backends/memory/queue.js";
+import { share } from "../core/shared.js";
 import { Checkpointer } from "../durable/checkpointer.js";
 import type { Lease, ThreadLog } from "../durable/log/thread-log.js";
 
@@ -6,7 +7,7 @@ import type { Lease, ThreadLog } from "../durable/log/thread-log.js";
 const RETRY_MS = 200;
 
 /** One for each checkpointer, so that all runners of a process share its queue. */
-const extended = new WeakMap<Checkpointer, Checkpointer>();
+const extended = /* @__PURE__ */ share("queues", () => new WeakMap<Checkpointer, Checkpointer>());
 
 /** The checkpointer, if its back end has a queue. Otherwise one on the same threads, whose queue is in this process. */
 export function withQueue(checkpointer: Checkpointer): Checkpointer {

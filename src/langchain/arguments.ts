@@ -3,6 +3,7 @@ import { Validator } from "@langchain/core/utils/json_schema";
 import { interopSafeParseAsync, isInteropZodSchema } from "@langchain/core/utils/types";
 import { canonicalize } from "../core/canonical.js";
 import { isPlainObject, mutableCopy } from "../core/freeze.js";
+import { isInstance } from "../core/realm.js";
 import { task } from "../index.js";
 import type { AnyTool } from "./invoke-tool.js";
 
@@ -16,12 +17,12 @@ export interface Arguments {
 /** Parses a call's arguments ahead of its tool, which will parse `input` to the same value. */
 export async function parseArguments(tool: AnyTool, given: unknown): Promise<Arguments | Error> {
   const first = await parse(tool, given);
-  if (first instanceof Error) return first;
+  if (isInstance(first, Error)) return first;
   const filled: unknown = JSON.parse(JSON.stringify(addDefaults(given, first.parsed) ?? null));
   if (canonicalize(filled) === canonicalize(given)) return first;
   // A default that is not JSON, or that the schema transforms, would not come out the same a second time.
   const second = await parse(tool, filled);
-  if (second instanceof Error || canonicalize(second.parsed) !== canonicalize(first.parsed)) return first;
+  if (isInstance(second, Error) || canonicalize(second.parsed) !== canonicalize(first.parsed)) return first;
   // A default may be generated, as an id is. A task keeps the one that was shown for the replay that runs the tool.
   const keep = task("defaults", (_given: unknown) => filled, { repeatable: true });
   return parse(tool, await keep(given));
@@ -48,7 +49,7 @@ function addDefaults(given: unknown, parsed: unknown): unknown {
 
 function isJsonValue(value: unknown): boolean {
   if (Array.isArray(value) || isPlainObject(value)) return Object.values(value).every(isJsonValue);
-  return value === null || value instanceof Date || /string|number|boolean/.test(typeof value);
+  return value === null || isInstance(value, Date) || /string|number|boolean/.test(typeof value);
 }
 
 function createParsingError(details: string): Error {

@@ -6,7 +6,9 @@
 //     Bob's node:  await queue.add(() => model.invoke(bobsMessages))    runs in Ada's too, once her call has ended
 //
 // So a call streams to a node only if its prompt or its timing shows that it is the node's, or the node waits for it.
+
 import type { BaseMessage } from "@langchain/core/messages";
+import { share } from "../core/shared.js";
 import type { GraphError, Runtime } from "../index.js";
 import { type AttemptView, viewAttempt } from "../integration/index.js";
 import { afterMicrotasks, awaitAttempt } from "./awaiting.js";
@@ -19,10 +21,10 @@ export type AnyRuntime = Pick<Runtime, "signal" | "emitMessage" | "isStreamed">;
 export type Ownership = "own" | "ownIfAwaited" | "foreign" | "unknown";
 
 /** The attempts that are at work in this process, in graphs with LangChain's messages. */
-const working = new Map<object, Caller>();
+const working = /* @__PURE__ */ share("callers", () => new Map<object, Caller>());
 
 /** For each run, the ids of the messages that its stream has been sent. */
-const sentIds = new WeakMap<object, Set<string>>();
+const sentIds = /* @__PURE__ */ share("sentIds", () => new WeakMap<object, Set<string>>());
 
 /** One attempt of a node or a task, which may call models. */
 export class Caller {

@@ -2,7 +2,7 @@ import type { RunnableToolLike } from "@langchain/core/runnables";
 import { AsyncLocalStorageProviderSingleton as provider } from "@langchain/core/singletons";
 import type { StructuredToolInterface } from "@langchain/core/tools";
 import { mutableCopy } from "../core/freeze.js";
-import { Command, type Runtime } from "../index.js";
+import type { Runtime } from "../index.js";
 import { readState } from "../integration/index.js";
 import { Caller } from "./caller.js";
 import { fromLangGraphCommand } from "./commands.js";
@@ -16,8 +16,6 @@ export type AnyTool = StructuredToolInterface | RunnableToolLike;
 
 /** Runs a tool as LangChain's agents do. It gives a `ToolMessage`, a `Command`, or what a runnable returns. */
 export async function invokeTool(tool: AnyTool, { call, messages }: ToolRequest, runtime: Runtime): Promise<unknown> {
-  // LangChain turns a result without this mark into text.
-  Object.defineProperty(Command.prototype, "lc_direct_tool_output", { value: true });
   const { toolCallId, toolName, input } = call;
   const toolCall = { type: "tool_call", id: toolCallId, name: toolName, args: Object(mutableCopy(input)) } as const;
   const caller = Caller.from(runtime);

@@ -1,8 +1,10 @@
 // A message in the state is a frozen copy of the one that was written. So no two threads share anything that can change,
 // and the checkpointer encodes each message once.
+
 import { BaseMessage, type BaseMessageLike, coerceMessageLikeToMessage } from "@langchain/core/messages";
 import { describeType } from "../core/errors.js";
 import { deepFreeze, type Fields, freezeShallow, isConstant, mutableCopy, readMemo } from "../core/freeze.js";
+import { share } from "../core/shared.js";
 import { InvalidUpdateError } from "../index.js";
 import { markCutCalls } from "./calls.js";
 import { createMessage, readFields } from "./codec.js";
@@ -28,7 +30,7 @@ export function toMessage(like: unknown, createId: (message: BaseMessage) => str
 }
 
 /** The messages that have been made for a write ahead of its channel. */
-const madeAhead = new WeakMap<object, Message[]>();
+const madeAhead = /* @__PURE__ */ share("messagesMadeAhead", () => new WeakMap<object, Message[]>());
 
 /** The messages of a write, each with an id. */
 export function toMessages(write: unknown): Message[] {

@@ -5,6 +5,7 @@ import {
   type ToolMessageFields,
 } from "@langchain/core/messages";
 import { checkOption, quoteNames } from "../core/errors.js";
+import { isInstance } from "../core/realm.js";
 import { checkKeys } from "../core/suggest.js";
 import { type Command, type CommandTypes, GraphError, type MessageEvent, type Runtime } from "../index.js";
 import { canStore, peekTaskId } from "../integration/index.js";
@@ -95,7 +96,7 @@ export function toolNode<Tool extends AnyTool>(
     if (problem) return fail(new Error(problem));
     // Nobody is asked to approve a call that cannot run.
     const args = rule ? await parseArguments(tool, call.input) : undefined;
-    if (args instanceof Error) return fail(args);
+    if (isInstance(args, Error)) return fail(args);
     const asks = typeof rule === "function" ? await rule(args?.parsed, runtime) : rule;
     const shown = args ? { ...call, input: args.input } : call;
     const execute = (): Promise<unknown> => invokeTool(tool, { call: shown, messages }, runtime);

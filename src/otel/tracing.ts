@@ -1,4 +1,5 @@
 import { type Attributes, context, type Span, SpanStatusCode, type Tracer, trace } from "@opentelemetry/api";
+import { isInstance } from "../core/realm.js";
 import { checkKeys } from "../core/suggest.js";
 import { GraphError, type Hooks, isInterrupt, type RunInfo, type RunResult, type TaskInfo } from "../index.js";
 import { type NotingHooks, TAKE_NOTE } from "../tools/trace-notes.js";
@@ -120,7 +121,7 @@ function toTaskAttributes(info: TaskInfo): Attributes {
 
 function recordFailure(span: Span, thrown: unknown): void {
   if (!span.isRecording()) return;
-  const error = thrown instanceof Error ? thrown : new Error(serializeAttribute(thrown, true));
+  const error = isInstance(thrown, Error) ? thrown : new Error(serializeAttribute(thrown, true));
   span.recordException(error);
   span.setAttribute("error.type", error instanceof GraphError ? error.code : error.name);
   span.setStatus({ code: SpanStatusCode.ERROR, message: error.message });
@@ -137,5 +138,9 @@ function serializeAttribute(value: unknown, pick: true | ((value: unknown) => un
 }
 
 function replaceNonJson(_: string, value: unknown): unknown {
-  return typeof value === "bigint" ? String(value) : value instanceof Map || value instanceof Set ? [...value] : value;
+  return typeof value === "bigint"
+    ? String(value)
+    : isInstance(value, Map) || isInstance(value, Set)
+      ? [...value]
+      : value;
 }

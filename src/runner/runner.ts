@@ -1,4 +1,5 @@
 import type { RunResult } from "../../types/api/results.js";
+import { brand } from "../core/brand.js";
 import { checkCount, checkOption, GraphError } from "../core/errors.js";
 import { noop } from "../core/promise.js";
 import type { ThreadMetadata } from "../index.js";
@@ -182,6 +183,7 @@ export class GraphRunner {
   private readonly report = (error: unknown, where: ErrorSite): void =>
     void (async () => this.onError(error, where))().catch((thrown) => logError(thrown, where));
 }
+brand(GraphRunner, "GraphRunner");
 
 function checkRunId(runId: string): string {
   checkOption("runId", runId ?? null, isStorableText(runId), "the runId of a started run");

@@ -1,6 +1,8 @@
 // A schedule's state is an alarm in the database, which falls due at its next time. The runner that takes its lease queues
 // a run whose id is made from that time. So if that runner dies before it has noted the firing, the next adds no second run.
+
 import { checkOption } from "../core/errors.js";
+import { isPlainObject } from "../core/freeze.js";
 import { markHandled } from "../core/promise.js";
 import { checkKeys } from "../core/suggest.js";
 import type { ThreadMetadata } from "../index.js";
@@ -81,7 +83,7 @@ export class Scheduler {
     private readonly registry: Registry,
     schedules: Readonly<Record<string, Schedule>> = {},
   ) {
-    checkOption("schedules", schedules, schedules?.constructor === Object, "an object such as { name: schedule }");
+    checkOption("schedules", schedules, isPlainObject(schedules), "an object such as { name: schedule }");
     for (const [name, schedule] of Object.entries(schedules)) {
       checkSchedule(name, schedule);
       const graph = registry.get(schedule.graph);

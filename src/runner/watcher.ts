@@ -1,6 +1,7 @@
 import type { RunResult } from "../../types/api/results.js";
 import { AbortError, GraphError } from "../core/errors.js";
 import { Lru } from "../core/lru.js";
+import { isInstance } from "../core/realm.js";
 import { defer } from "../core/timers.js";
 import { type RunQueue, reviveError, type StoredRun } from "../integration/index.js";
 import type { Registry } from "./registry.js";
@@ -122,7 +123,7 @@ export class ResultWatcher {
       return this.registry.getByName(queue, run.graph).hosted.readResult(run);
     const own = this.errors.get(runId);
     const isOwn =
-      own instanceof AbortError ? status === "cancelled" : own instanceof Error && own.message === error.message;
+      own instanceof AbortError ? status === "cancelled" : isInstance(own, Error) && own.message === error.message;
     throw isOwn ? own : reviveError(error);
   }
 }

@@ -1,6 +1,7 @@
 import { Hono } from "hono";
 import type { AnyGraph } from "../../types/api/compiled.js";
 import { checkChoice, checkOption, GraphError } from "../core/errors.js";
+import { hasFields } from "../core/freeze.js";
 import { isStorableText } from "../integration/index.js";
 import { HttpError, NotFoundError, NotSupportedError, toErrorBody, toHttpError } from "./errors.js";
 import { respondWithJson, toJson } from "./json.js";
@@ -58,7 +59,7 @@ export function createHandler<Graphs extends Readonly<Record<string, AnyGraph>>,
 
 /** The same, with an observer of its runs and threads. */
 export function createObservedHandler(options: HandlerOptions, observer: ServiceObserver | undefined): Handler {
-  checkOption("The options of createHandler", options ?? null, options instanceof Object, "{ graphs, authorize }");
+  checkOption("The options of createHandler", options ?? null, hasFields(options), "{ graphs, authorize }");
   const settings = resolveHandlerOptions(options);
   const service: GraphService = new GraphService(
     options,

@@ -1,5 +1,6 @@
 import type { Fields } from "../core/freeze.js";
 import { Overwrite } from "../core/overwrite.js";
+import { isInstance } from "../core/realm.js";
 
 const LANGCHAIN_MESSAGE = Symbol.for("langchain.message");
 
@@ -62,10 +63,10 @@ function toJsonSafeParts(value: object, ancestors: object[]): unknown {
 function findSubstitute(value: object): unknown {
   if (Array.isArray(value) || Object.getPrototypeOf(value) === Object.prototype) return value;
   if (isLangChainMessage(value)) return toLangChainFields(value);
-  if (value instanceof Map || value instanceof Set) return [...value];
-  if (value instanceof ArrayBuffer || ArrayBuffer.isView(value)) return encodeBytes(value);
+  if (isInstance(value, Map) || isInstance(value, Set)) return [...value];
+  if (isInstance(value, ArrayBuffer) || ArrayBuffer.isView(value)) return encodeBytes(value);
   if (value instanceof Overwrite) return { __overwrite__: value.value };
-  if (value instanceof Error) return { name: value.name, message: value.message };
-  if (value instanceof RegExp) return String(value);
+  if (isInstance(value, Error)) return { name: value.name, message: value.message };
+  if (isInstance(value, RegExp)) return String(value);
   return "toJSON" in value && typeof value.toJSON === "function" ? value.toJSON() : value;
 }

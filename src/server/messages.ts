@@ -1,4 +1,5 @@
 import { type Fields, isPlainObject } from "../core/freeze.js";
+import { isInstance } from "../core/realm.js";
 import type { KeyInfo } from "../integration/index.js";
 import { NO_RESULT } from "../tools/questions.js";
 import { encodeBytes, isLangChainMessage, toJson, toLangChainFields } from "./json.js";
@@ -85,7 +86,7 @@ function toContentBlock(part: ContentPart): Fields {
 
 /** A file's data as a URL, or as base64. Version 7 of the AI SDK wraps it in an object that says which it is. */
 function toSource(data: unknown): string {
-  if (data instanceof ArrayBuffer || ArrayBuffer.isView(data)) return encodeBytes(data);
+  if (isInstance(data, ArrayBuffer) || ArrayBuffer.isView(data)) return encodeBytes(data);
   if (!isPlainObject(data)) return String(data);
   if (typeof data.text === "string") return encodeBytes(new TextEncoder().encode(data.text));
   // What is left is a reference to a file that only the provider has.

@@ -1,4 +1,6 @@
+import { hasFields } from "../core/freeze.js";
 import { noop } from "../core/promise.js";
+import { share } from "../core/shared.js";
 import { unrefTimer } from "../core/timers.js";
 import type { Checkpointer } from "../index.js";
 import { GraphRunner } from "../runner/runner.js";
@@ -17,7 +19,7 @@ import { ThreadStore } from "./thread-store.js";
 const SLOTS = 2_000;
 
 /** Of the handlers that share a runner, any may be the one to carry out a run. */
-const contextKeepers = new WeakMap<GraphRunner, ContextKeeper>();
+const contextKeepers = share("contextKeepers", () => new WeakMap<GraphRunner, ContextKeeper>());
 
 /** How the inspector follows what clients of the API do. */
 export interface ServiceObserver {
@@ -100,8 +102,8 @@ export class GraphService {
 
   /** Tells `onError` of a run's failure once, although both the attempt and the runner report it. */
   readonly report = (error: unknown): void => {
-    if (error instanceof Object && this.reported.has(error)) return;
-    if (error instanceof Object) this.reported.add(error);
+    if (hasFields(error) && this.reported.has(error)) return;
+    if (hasFields(error)) this.reported.add(error);
     this.settings.onError(error);
   };
 

@@ -2,6 +2,7 @@ import { canonicalize } from "../core/canonical.js";
 import { checkChoice, checkOption, GraphError } from "../core/errors.js";
 import { isPlainObject } from "../core/freeze.js";
 import { compareCodePoints } from "../core/order.js";
+import { isInstance } from "../core/realm.js";
 
 type Predicate = (value: unknown) => boolean;
 
@@ -47,7 +48,7 @@ function createMembershipTest(choices: readonly unknown[], found = true): Predic
 /** `NaN` for values that have no order between them, which fails every comparison. */
 function compare(a: unknown, b: unknown): number {
   if (typeof a === "string" && typeof b === "string") return compareCodePoints(a, b);
-  if (a instanceof Date && b instanceof Date) return +a - +b;
+  if (isInstance(a, Date) && isInstance(b, Date)) return +a - +b;
   if (!isNumeric(a) || !isNumeric(b)) return Number.NaN;
   return a < b ? -1 : a > b ? 1 : a <= b ? 0 : Number.NaN;
 }

@@ -14,6 +14,7 @@ import {
 import { AbortError, GraphError, getMessage } from "../core/errors.js";
 import { createId } from "../core/ids.js";
 import { noop } from "../core/promise.js";
+import { isInstance } from "../core/realm.js";
 import type { ActivityResult, PayloadRef, RpcRequest, RpcResult, WorkflowInput } from "./protocol.js";
 
 /** Temporal serves lower numbers first. Work that a run waits for goes before new runs. */
@@ -208,7 +209,7 @@ export function ignoreUnknown(error: unknown): undefined {
 /** The gRPC status behind an error, or 0 if there is none. */
 function findGrpcStatus(error: unknown): number {
   if (isGrpcServiceError(error)) return error.code;
-  return error instanceof Error && !(error instanceof GraphError) ? findGrpcStatus(error.cause) : 0;
+  return isInstance(error, Error) && !(error instanceof GraphError) ? findGrpcStatus(error.cause) : 0;
 }
 
 /** The error for a first connection that fails. */
@@ -236,6 +237,6 @@ function toRequestError(cause: unknown, id: string | undefined): GraphError {
     const message = `Temporal knows no run '${id}'. It forgets a run once the namespace's retention period has passed.`;
     return new GraphError("UNKNOWN_RUN", message, { cause });
   }
-  const why = getMessage((cause instanceof Error && cause.cause) || cause);
+  const why = getMessage((isInstance(cause, Error) && cause.cause) || cause);
   return new GraphError("TEMPORAL_FAILED", `A request to Temporal failed: ${why}`, { cause });
 }

@@ -1,4 +1,5 @@
 import { binarySearch } from "../../core/binary-search.js";
+import { brand } from "../../core/brand.js";
 import { compareCodePoints } from "../../core/order.js";
 import { Checkpointer, type CheckpointerOptions } from "../../durable/checkpointer.js";
 import type {
@@ -188,3 +189,4 @@ export class MemoryCheckpointer extends Checkpointer {
     super(new MemoryLog(), options);
   }
 }
+brand(MemoryCheckpointer, "MemoryCheckpointer");

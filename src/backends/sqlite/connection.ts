@@ -1,7 +1,14 @@
 import { checkOption } from "../../core/errors.js";
 import { defer } from "../../core/timers.js";
 import { createFormatSql, type Row, readFormat } from "../sql.js";
-import { openFile, type SqliteDatabase, type SqliteStatement } from "./driver.js";
+import {
+  type DurableObjectStorage,
+  openFile,
+  type SqliteDatabase,
+  type SqliteSource,
+  type SqliteStatement,
+} from "./driver.js";
+import { isDurableObjectStorage, toDatabase } from "./durable-object.js";
 
 /** How long a write waits for another process's. */
 const BUSY_MS = 5_000;
@@ -10,7 +17,7 @@ const [NORMAL, FULL] = [1, 2] as const;
 type SyncLevel = typeof NORMAL | typeof FULL;
 
 // Taken at load, so that a test's fake timers cannot stall a commit.
-const { nextTick } = process;
+const nextTick = globalThis.process?.nextTick ?? queueMicrotask;
 
 interface QueuedWork {
   work(): unknown;
@@ -22,6 +29,8 @@ interface QueuedWork {
 export class SqliteConnection {
   private readonly database: SqliteDatabase;
   private readonly owned: boolean;
+  /** A Durable Object makes its own transactions, allows no settings, and lets nothing leave it until a write is safe. */
+  private readonly storage: DurableObjectStorage | undefined;
   private readonly statements = new Map<string, SqliteStatement>();
   /** The `synchronous` setting between our commits, which is the owner's for a database that was passed in. */
   private defaultLevel: number | undefined;
@@ -33,14 +42,21 @@ export class SqliteConnection {
 
   /** `tables` has the statements that make the tables, for each format in turn. */
   constructor(
-    source: string | SqliteDatabase,
+    source: SqliteSource,
     private readonly part: string,
     private readonly tables: readonly string[],
   ) {
-    const valid = typeof source === "string" ? source !== "" : typeof source?.prepare === "function";
-    checkOption("The database", source ?? null, valid, "a path, or an open SQLite database");
-    this.owned = typeof source === "string";
-    this.database = typeof source === "string" ? openFile(source) : source;
+    this.storage = isDurableObjectStorage(source) ? source : undefined;
+    const given = isDurableObjectStorage(source) ? toDatabase(source) : source;
+    const valid = typeof given === "string" ? given !== "" : typeof given?.prepare === "function";
+    checkOption(
+      "The database",
+      given ?? null,
+      valid,
+      "a path, an open SQLite database, or a Durable Object's ctx.storage",
+    );
+    this.owned = typeof given === "string";
+    this.database = typeof given === "string" ? openFile(given) : given;
   }
 
   /** Runs a statement, and tells whether it changed a row. */
@@ -66,10 +82,15 @@ export class SqliteConnection {
     return this.format === this.tables.length;
   }
 
+  /** Whether the database lies in a file, which another process could open. */
+  hasFile(): boolean {
+    return !this.storage && Boolean(this.get("PRAGMA database_list")?.file);
+  }
+
   /** Commits some work, so that it survives the end of this process. */
   commit<T>(work: () => T, level: SyncLevel = NORMAL): T {
     if (!this.isCurrent()) this.upgrade();
-    if (level === this.defaultLevel) return this.transaction(work);
+    if (level === this.defaultLevel || this.storage) return this.transaction(work);
     this.database.exec(`PRAGMA synchronous = ${level}`);
     try {
       return this.transaction(work);
@@ -117,6 +138,7 @@ export class SqliteConnection {
   }
 
   private transaction<T>(work: () => T): T {
+    if (this.storage) return this.storage.transactionSync(work);
     this.run("BEGIN IMMEDIATE");
     try {
       const result = work();
@@ -147,21 +169,27 @@ export class SqliteConnection {
     if (this.defaultLevel !== undefined) return;
     this.defaultLevel = NORMAL;
     try {
-      if (!Number(this.get("PRAGMA busy_timeout")?.timeout)) this.database.exec(`PRAGMA busy_timeout = ${BUSY_MS}`);
-      const encoding = this.get("PRAGMA encoding")?.encoding;
-      if (encoding !== "UTF-8") throw new Error(`the database's encoding is ${encoding}. Use one in UTF-8`);
-      this.format = this.readFormat();
-      this.useWal();
-      // Without this, macOS leaves a synced commit in the drive's cache. Elsewhere it changes nothing.
-      this.database.exec("PRAGMA fullfsync = ON");
-      if (this.owned) this.database.exec(`PRAGMA synchronous = ${NORMAL}`);
-      else this.defaultLevel = Number(this.get("PRAGMA synchronous")?.synchronous);
+      if (this.storage) this.format = this.readFormat();
+      else this.configure();
       if (this.format === 0) this.upgrade();
     } catch (error) {
       this.defaultLevel = undefined;
       this.statements.clear();
       throw error;
     }
+  }
+
+  /** Reads the format too, before anything is changed. */
+  private configure(): void {
+    if (!Number(this.get("PRAGMA busy_timeout")?.timeout)) this.database.exec(`PRAGMA busy_timeout = ${BUSY_MS}`);
+    const encoding = this.get("PRAGMA encoding")?.encoding;
+    if (encoding !== "UTF-8") throw new Error(`the database's encoding is ${encoding}. Use one in UTF-8`);
+    this.format = this.readFormat();
+    this.useWal();
+    // Without this, macOS leaves a synced commit in the drive's cache. Elsewhere it changes nothing.
+    this.database.exec("PRAGMA fullfsync = ON");
+    if (this.owned) this.database.exec(`PRAGMA synchronous = ${NORMAL}`);
+    else this.defaultLevel = Number(this.get("PRAGMA synchronous")?.synchronous);
   }
 
   /** The format is read again under the write lock, since another process may have come first. */

@@ -1,7 +1,7 @@
-import { mkdirSync } from "node:fs";
-import { createRequire } from "node:module";
-import { dirname } from "node:path";
 import { GraphError, getMessage } from "../../core/errors.js";
+
+// Node's modules are fetched by a call, which a bundler leaves alone. So this file loads on hosts that lack them, and a
+// driver's native part is looked for where it is installed, and not in the bundle.
 
 /** A prepared statement of any SQLite driver. */
 export interface SqliteStatement {
@@ -10,20 +10,33 @@ export interface SqliteStatement {
   all(...values: unknown[]): unknown[];
 }
 
-/** An open database of `node:sqlite`, `better-sqlite3`, or another driver with their methods. */
+/** An open database of `node:sqlite`, `bun:sqlite`, `better-sqlite3`, or another driver with their methods. */
 export interface SqliteDatabase {
   exec(sql: string): unknown;
   prepare(sql: string): SqliteStatement;
   close(): unknown;
 }
 
+/** The `ctx.storage` of a Cloudflare Durable Object that is backed by SQLite. */
+export interface DurableObjectStorage {
+  readonly sql: { exec(sql: string, ...values: never[]): { toArray(): Record<string, unknown>[] } };
+  transactionSync<T>(work: () => T): T;
+}
+
+/** A file's path, an open database, or a Durable Object's storage. */
+export type SqliteSource = string | SqliteDatabase | DurableObjectStorage;
+
 type Driver = new (path: string) => SqliteDatabase;
+
+const PACKAGES = ["better-sqlite3", "@photostructure/sqlite"];
 
 /** Opens a file, which is made with its folder if need be. */
 export function openFile(path: string): SqliteDatabase {
   const Database = findDriver();
   try {
-    mkdirSync(dirname(path), { recursive: true });
+    process
+      .getBuiltinModule("node:fs")
+      .mkdirSync(process.getBuiltinModule("node:path").dirname(path), { recursive: true });
     return new Database(path);
   } catch (cause) {
     throw new GraphError("STORAGE_FAILED", `Cannot open the SQLite database '${path}': ${getMessage(cause)}`, {
@@ -33,13 +46,20 @@ export function openFile(path: string): SqliteDatabase {
 }
 
 function findDriver(): Driver {
+  if ("EdgeRuntime" in globalThis || globalThis.navigator?.userAgent === "Cloudflare-Workers" || !globalThis.process)
+    throw new GraphError(
+      "MISSING_DRIVER",
+      "This host has no files for SQLite. In a Durable Object, pass ctx.storage in place of a path.",
+    );
   const builtIn = process.getBuiltinModule("node:sqlite") as { DatabaseSync: Driver } | undefined;
   if (builtIn) return builtIn.DatabaseSync;
-  const load = createRequire(import.meta.url);
+  const { createRequire } = process.getBuiltinModule("node:module");
   const failures: unknown[] = [];
-  for (const name of ["better-sqlite3", "@photostructure/sqlite"]) {
+  // A bundle may have been moved away from its packages, or know only the place where it was built.
+  const places = [import.meta.url, `${process.cwd()}/`];
+  for (const [name, place] of PACKAGES.flatMap((name) => places.map((place) => [name, place] as const))) {
     try {
-      const driver = load(name);
+      const driver = createRequire(place)(name);
       const Database: Driver = driver.DatabaseSync ?? driver;
       // A package whose native part was not built fails only when it opens a database.
       new Database(":memory:").close();

@@ -1,10 +1,10 @@
 import { Checkpointer, type CheckpointerOptions } from "../../durable/checkpointer.js";
 import { BaseStore, type StoreOptions } from "../../store/base.js";
-import type { SqliteDatabase } from "./driver.js";
+import type { SqliteSource } from "./driver.js";
 import { SqliteLog } from "./log.js";
 import { SqliteShelf } from "./shelf.js";
 
-export type { SqliteDatabase, SqliteStatement } from "./driver.js";
+export type { DurableObjectStorage, SqliteDatabase, SqliteSource, SqliteStatement } from "./driver.js";
 
 /**
  * Keeps threads in a SQLite file, which the processes of one machine can share. It makes its own tables.
@@ -15,8 +15,8 @@ export type { SqliteDatabase, SqliteStatement } from "./driver.js";
 export class SqliteCheckpointer extends Checkpointer {
   readonly #log: SqliteLog;
 
-  /** Takes a path, or an open database, which `close()` leaves open. */
-  constructor(database: string | SqliteDatabase, options?: CheckpointerOptions) {
+  /** Takes a path, a Durable Object's `ctx.storage`, or an open database, which `close()` leaves open. */
+  constructor(database: SqliteSource, options?: CheckpointerOptions) {
     const log = new SqliteLog(database);
     super(log, options);
     this.#log = log;
@@ -30,8 +30,8 @@ export class SqliteCheckpointer extends Checkpointer {
 
 /** Keeps a store's items in a SQLite file, which may be a checkpointer's too. It makes its own table. */
 export class SqliteStore extends BaseStore {
-  /** Takes a path, or an open database, which `close()` leaves open. */
-  constructor(database: string | SqliteDatabase, options?: StoreOptions) {
+  /** Takes a path, a Durable Object's `ctx.storage`, or an open database, which `close()` leaves open. */
+  constructor(database: SqliteSource, options?: StoreOptions) {
     super(new SqliteShelf(database), options);
   }
 }

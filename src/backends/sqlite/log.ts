@@ -14,7 +14,7 @@ import type { QueueUpdate } from "../../durable/log/thread-queue.js";
 import { hasAll, mergeMetadata } from "../metadata.js";
 import { createPageSql, type Row, toLogHead, toLogRecord, toThreadInfo } from "../sql.js";
 import { SqliteConnection } from "./connection.js";
-import type { SqliteDatabase } from "./driver.js";
+import type { SqliteSource } from "./driver.js";
 import { SqliteQueue } from "./queue.js";
 import { THREAD_TABLES } from "./tables.js";
 
@@ -39,7 +39,7 @@ export class SqliteLog implements ThreadLog {
   readonly queue: SqliteQueue;
   private readonly db: SqliteConnection;
 
-  constructor(source: string | SqliteDatabase) {
+  constructor(source: SqliteSource) {
     this.db = new SqliteConnection(source, "threads", THREAD_TABLES);
     this.queue = new SqliteQueue(this.db);
   }
@@ -163,7 +163,7 @@ export class SqliteLog implements ThreadLog {
 
   /** Whether the database lies in a file. */
   hasFile(): boolean {
-    return Boolean(this.db.get("PRAGMA database_list")?.file);
+    return this.db.hasFile();
   }
 
   private write({ threadId, owner }: Lease, { records, status, metadata, release, wake, changes }: Append): boolean {

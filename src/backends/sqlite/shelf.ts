@@ -1,7 +1,7 @@
 import type { Shelf, ShelfRange, ShelfRow, ShelfWrite } from "../../store/shelf.js";
 import { listContentColumns, OR_REPLACE, toShelfRow } from "../items-table.js";
 import { SqliteConnection } from "./connection.js";
-import type { SqliteDatabase } from "./driver.js";
+import type { SqliteSource } from "./driver.js";
 
 const TABLES = `
   CREATE TABLE IF NOT EXISTS stepgraph_items (
@@ -23,7 +23,7 @@ const GET = `SELECT ${COLUMNS}, text FROM stepgraph_items WHERE id = ? AND ${LIV
 export class SqliteShelf implements Shelf {
   private readonly db: SqliteConnection;
 
-  constructor(source: string | SqliteDatabase) {
+  constructor(source: SqliteSource) {
     this.db = new SqliteConnection(source, "store", [TABLES]);
   }
 

@@ -1,7 +1,9 @@
+import { type BuiltinClass, isDirectInstance } from "../../core/realm.js";
+
 /** How one built-in class is stored: as a list of parts, which are values in their turn. */
 export interface Builtin<T> {
   readonly tag: string;
-  readonly prototype: T;
+  readonly type: BuiltinClass<T>;
   split(value: T): unknown[];
   // biome-ignore lint/suspicious/noExplicitAny: each class knows its own parts, and throws on others
   join(parts: any[]): T;
@@ -9,11 +11,11 @@ export interface Builtin<T> {
 
 function defineBuiltin<T>(
   name: string,
-  type: { prototype: T },
+  type: BuiltinClass<T>,
   split: Builtin<T>["split"],
   join: Builtin<T>["join"],
 ): Builtin<unknown> {
-  return { tag: `$${name}`, prototype: type.prototype, split, join };
+  return { tag: `$${name}`, type, split, join };
 }
 
 // Where there is no Buffer, its bytes come back as a Uint8Array. Where there is, it makes base64 twenty times faster.
@@ -62,7 +64,7 @@ const VIEWS: { name: string; prototype: ArrayBufferView; new (buffer: ArrayBuffe
 export const BUILTINS: readonly Builtin<unknown>[] = [
   defineBuiltin(
     "Buffer",
-    NodeBuffer ?? { prototype: {} },
+    NodeBuffer ?? class {},
     toBase64,
     ([text]) => NodeBuffer?.from(fromBase64(text)) ?? new Uint8Array(fromBase64(text)),
   ),
@@ -108,3 +110,12 @@ export const BUILTINS: readonly Builtin<unknown>[] = [
   ),
   ...VIEWS.map((View) => defineBuiltin(View.name, View, toBase64, ([text]) => new View(fromBase64(text)))),
 ];
+
+/** How an object is stored, if it is of one of these classes, in this realm or in another. */
+export function findBuiltin(value: object): Builtin<unknown> | undefined {
+  const prototype = Object.getPrototypeOf(value);
+  return (
+    BUILTINS.find(({ type }) => type.prototype === prototype) ??
+    BUILTINS.find(({ type }) => isDirectInstance(value, type))
+  );
+}

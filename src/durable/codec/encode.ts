@@ -2,7 +2,8 @@ import { MAX_DEPTH } from "../../core/constants.js";
 import { describeType, GraphError, getMessage } from "../../core/errors.js";
 import { hasFields, isDense, isPlainArray, isPlainObject, readMemo, writeMemo } from "../../core/freeze.js";
 import { isJsonArray, type Json } from "../../core/json.js";
-import { BUILTINS } from "./builtins.js";
+import { share } from "../../core/shared.js";
+import { findBuiltin } from "./builtins.js";
 import { type ClassCodec, findCodec } from "./class-codec.js";
 import { decodedFrom } from "./decode.js";
 import { countSharedPrefix } from "./json.js";
@@ -21,7 +22,8 @@ interface EncodingMemo {
   readonly extends: number | undefined;
 }
 
-let memos = 0;
+/** Every copy of the library reads the same memos, so their ids come from one count. */
+const memos = /* @__PURE__ */ share("memos", () => ({ count: 0 }));
 
 /** Only this file writes memos, so it knows their type. */
 const readEncodingMemo = readMemo as (value: object) => EncodingMemo | boolean | undefined;
@@ -109,7 +111,7 @@ class Encoder {
         tree,
         size: this.size - size,
         height: this.deepest - depth,
-        id: ++memos,
+        id: ++memos.count,
         extends: depth === 0 ? this.grownFrom : undefined,
       });
       if (tree !== value && hasFields(tree)) decodedFrom.set(tree, value);
@@ -153,7 +155,7 @@ class Encoder {
     const prototype = Object.getPrototypeOf(value);
     const codec = findCodec(this.codecs, (one) => one.type?.prototype === prototype || one.test?.(value));
     if (codec) return { $class: [codec.name, this.encode(this.callCodec(() => codec.encode(value)))] };
-    const builtin = BUILTINS.find((one) => one.prototype === prototype);
+    const builtin = findBuiltin(value);
     if (!builtin)
       return this.refuse(`it is ${describeType(value)}. Pass a codec for it under 'codecs', or store plain data`);
     if ("byteLength" in value && Number(value.byteLength) > MAX_SIZE * 0.75) this.count(null, Infinity);
@@ -162,7 +164,7 @@ class Encoder {
       this.refuse(`it is ${describeType(value)} with a field '${own}' of its own. Store that beside it`);
     const given = builtin.split(value);
     const parts: Json[] = [];
-    const isMap = value instanceof Map;
+    const isMap = builtin.tag === "$Map";
     for (let index = 0; index < given.length; index++) {
       const key = isMap && given[index & ~1];
       parts.push(this.encodeField(typeof key === "string" ? key : isMap ? index >> 1 : index, given[index]));

@@ -1,6 +1,8 @@
 import type { StoredError } from "../../../types/api/results.js";
 import * as errors from "../../core/errors.js";
 import { mutableCopy } from "../../core/freeze.js";
+import { isInstance } from "../../core/realm.js";
+import { share } from "../../core/shared.js";
 import type { ClassCodec } from "./class-codec.js";
 import { decode } from "./decode.js";
 import { encode } from "./encode.js";
@@ -45,7 +47,7 @@ const HIDDEN = ["message", "stack", "cause", "errors"];
 const SENT = ["config", "request", "options"];
 
 /** The classes of each decoded error whose own class was not known, so that it can be passed on as what it was. */
-const lostLineages = new WeakMap<object, string[]>();
+const lostLineages = /* @__PURE__ */ share("lostLineages", () => new WeakMap<object, string[]>());
 
 /** The name of the class that a decoded error had, if it is of another one now. */
 export function findLostClass(error: unknown): string | undefined {
@@ -61,7 +63,7 @@ export function createErrorCodec(others: readonly ClassCodec[], classes: ErrorCl
   const find = (name: string): ErrorClass | undefined => KNOWN.get(name) ?? classes.get(name);
   const codec: ClassCodec<Error, EncodedError> = {
     name: "stepgraph.Error",
-    test: (value) => value instanceof Error,
+    test: (value) => isInstance(value, Error),
     encode(error) {
       if (underWay.has(error)) throw new Error("it leads back to itself");
       underWay.add(error);
@@ -117,7 +119,7 @@ function encodeField(error: Error, key: string, codecs: readonly ClassCodec[]): 
 function encodeMembers(error: Error, key: string, codecs: readonly ClassCodec[]): string | undefined {
   const keep = (): object => {
     const value = Reflect.get(error, key);
-    if (typeof value !== "object" || value instanceof Error || SENT.includes(key)) throw new Error("it is left out");
+    if (typeof value !== "object" || isInstance(value, Error) || SENT.includes(key)) throw new Error("it is left out");
     const isKept = (name: string): boolean => !SENT.includes(name) && !!tryEncode(() => value[name], codecs);
     const names = [...Object.keys(value), ...listPrototypes(value).flatMap(listGetters)];
     return Object.fromEntries(names.filter(isKept).map((name) => [name, value[name]]));
@@ -137,9 +139,10 @@ function isInherited(error: Error, name: unknown): boolean {
   return !(error instanceof DOMException) && error.name === name;
 }
 
+/** All but the last, which is the `Object.prototype` of some realm. */
 function listPrototypes(object: object): { constructor: ErrorClass }[] {
   const prototype = Object.getPrototypeOf(object);
-  return prototype && prototype !== Object.prototype ? [prototype, ...listPrototypes(prototype)] : [];
+  return prototype && Object.getPrototypeOf(prototype) ? [prototype, ...listPrototypes(prototype)] : [];
 }
 
 /** A getter may read a private field, which the decoded error lacks. */
@@ -147,6 +150,9 @@ function listGetters(prototype: object): string[] {
   return Object.entries(Object.getOwnPropertyDescriptors(prototype)).flatMap(([key, { get }]) => (get ? [key] : []));
 }
 
+/** The library's classes have their brands as names, by which those of another copy are known too. */
 function nameClass(type: ErrorClass): string {
-  return [...KNOWN].find(([, known]) => known === type)?.[0] ?? type.name;
+  const [name] =
+    [...KNOWN].find(([name, known]) => known === type || Object.hasOwn(type.prototype, Symbol.for(name))) ?? [];
+  return name ?? type.name;
 }

@@ -1,6 +1,7 @@
 import { Command } from "../../core/command.js";
 import { GraphError, getMessage } from "../../core/errors.js";
 import { Overwrite } from "../../core/overwrite.js";
+import { isInstance } from "../../core/realm.js";
 import { Send } from "../../core/send.js";
 import type { ClassCodec } from "./class-codec.js";
 import { decode } from "./decode.js";
@@ -40,7 +41,7 @@ export class Serializer {
     try {
       return decode(JSON.parse(text), this.codecs) as T;
     } catch (error) {
-      const cause = (error instanceof Error && error.cause) || error;
+      const cause = (isInstance(error, Error) && error.cause) || error;
       const fix = "Give remoteGraph and every worker's checkpointer the same codecs.";
       const problem = `A value from another process cannot be read: ${getMessage(cause)}.`;
       throw new GraphError("INVALID_OPTION", `${problem} ${fix}`, { cause });

@@ -1,5 +1,6 @@
 import { getMessage } from "../../core/errors.js";
 import type { Json } from "../../core/json.js";
+import { isInstance } from "../../core/realm.js";
 import type { ClassCodec } from "./class-codec.js";
 import { decode } from "./decode.js";
 import { Digester } from "./digest.js";
@@ -11,7 +12,7 @@ const seenErrorClasses = new Map<string, WeakRef<ErrorClass>>();
 
 const ERROR_AS_TEXT: ClassCodec<Error, string> = {
   name: "stepgraph.ErrorText",
-  test: (value) => value instanceof Error,
+  test: (value) => isInstance(value, Error),
   encode: ({ name, message }) => `${name}: ${message}`,
   decode: (text) => new Error(text),
 };

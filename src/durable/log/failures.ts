@@ -1,3 +1,4 @@
+import { brand } from "../../core/brand.js";
 import { GraphError, getMessage } from "../../core/errors.js";
 import { isPromise } from "../../core/promise.js";
 import type { ThreadLog } from "./thread-log.js";
@@ -5,6 +6,7 @@ import type { ThreadQueue } from "./thread-queue.js";
 
 /** A failure that may pass, such as a dead connection. The call may have taken effect, or not. */
 export class TransientStorageError extends GraphError {}
+brand(TransientStorageError, "TransientStorageError");
 
 const VERBS: Record<Exclude<keyof ThreadLog, "isTransient" | "queue">, string> = {
   acquire: "claim",

@@ -2,6 +2,7 @@
 //
 //     await card().catch(() => invoice());   // the card's error led to a call, so it stays
 //     await ship();                          // this error failed the caller, so it goes
+import { isInstance } from "../../core/realm.js";
 import type { WorkRecord } from "../format/records.js";
 import type { DocumentCursor } from "../log/cursor.js";
 import type { Position } from "./timeline.js";
@@ -64,8 +65,8 @@ export class ErrorTracker {
 function listCauses(error: unknown): Set<unknown> {
   const causes = new Set([error]);
   for (const one of causes) {
-    if (one instanceof Error && "cause" in one) causes.add(one.cause);
-    if (one instanceof AggregateError) for (const part of one.errors) causes.add(part);
+    if (isInstance(one, Error) && "cause" in one) causes.add(one.cause);
+    if (isInstance(one, AggregateError)) for (const part of one.errors) causes.add(part);
   }
   return causes;
 }

@@ -1,4 +1,5 @@
 import type { Interrupt } from "../../../types/api/results.js";
+import { brand } from "../../core/brand.js";
 import { AbortError } from "../../core/errors.js";
 import type { MaybePromise } from "../../core/promise.js";
 import type { Scope, TaskOutcome } from "../../engine/frame.js";
@@ -127,3 +128,4 @@ export class StoredTaskLog implements TaskLog {
     return { asked, calls: taken, format1: true };
   }
 }
+brand(StoredTaskLog, "StoredTaskLog");

@@ -2,10 +2,12 @@
 //
 // An edit comes after what an unfinished step has written to the same keys. It then reaches all that rests on those
 // keys: routers are asked again, subgraphs get the new values, and a replay may make other calls than before.
+
 import { fillDefaults } from "../../channels/defaults.js";
 import type { Key, Write } from "../../channels/keys.js";
 import type { State } from "../../channels/state.js";
 import { WriteBuffer } from "../../channels/writes.js";
+import { brand } from "../../core/brand.js";
 import { END } from "../../core/constants.js";
 import { GraphError } from "../../core/errors.js";
 import type { Fields } from "../../core/freeze.js";
@@ -44,6 +46,7 @@ import { locateTask, readSubgraph } from "./subgraph-edit.js";
 export class ParsedUpdate {
   constructor(readonly values: ReadonlyMap<string, unknown>) {}
 }
+brand(ParsedUpdate, "ParsedUpdate");
 
 /** The writes of what `updateState` was given. */
 export async function parseUpdate(state: State, { io }: Program, values: unknown): Promise<readonly Write[]> {

@@ -1,3 +1,4 @@
+import { brand } from "../../core/brand.js";
 import { type CancellationToken, raceCancellation } from "../../core/cancellation.js";
 import type { GraphError } from "../../core/errors.js";
 import { noop } from "../../core/promise.js";
@@ -104,3 +105,4 @@ export class OpenThread {
     (async () => this.root.flush())().catch(noop);
   }
 }
+brand(OpenThread, "OpenThread");

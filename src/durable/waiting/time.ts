@@ -1,4 +1,5 @@
 import { describeType, GraphError } from "../../core/errors.js";
+import { isInstance } from "../../core/realm.js";
 
 const UNIT_MS: Record<string, number> = { ms: 1, s: 1_000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
 /** A longer time is more likely a timestamp that was meant as a date. */
@@ -12,7 +13,7 @@ export interface ParsedTime {
 
 /** Reads milliseconds, a text such as "3d", or a `Date`. `name` says in an error what it is. */
 export function parseTime(name: string, time: unknown): ParsedTime {
-  if (time instanceof Date && !Number.isNaN(time.getTime())) return { at: time.getTime(), delayMs: 0 };
+  if (isInstance(time, Date) && !Number.isNaN(time.getTime())) return { at: time.getTime(), delayMs: 0 };
   const [, count, unit = ""] = (typeof time === "string" && /^(\d*\.?\d+(?:e[+-]?\d+)?)([a-z]+)$/.exec(time)) || [];
   const ms = typeof time === "number" ? time : Number(count) * Number(UNIT_MS[unit]);
   if (ms >= 0 && ms <= MAX_DELAY_MS) return { delayMs: Math.ceil(ms) };
@@ -24,7 +25,7 @@ export function parseTime(name: string, time: unknown): ParsedTime {
 }
 
 function describeTime(time: unknown): string {
-  if (time instanceof Date) return "an invalid Date";
+  if (isInstance(time, Date)) return "an invalid Date";
   if (typeof time === "string") return JSON.stringify(time.slice(0, 40));
   return typeof time === "number" ? String(time) : describeType(time);
 }

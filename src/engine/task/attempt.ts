@@ -52,7 +52,7 @@ export interface Handoff {
 const NO_HANDOFFS: readonly Handoff[] = [];
 
 /** The attempt whose code is running, where the platform can tell. */
-export const currentAttempt = new AsyncVariable<Attempt>("stepgraph.attempt");
+export const currentAttempt = new AsyncVariable<Attempt>("attempt");
 
 /** One try at a job. Most never ask, call or listen, so all that they need for that is made late. */
 export class Attempt extends CancellationToken implements CallingAttempt, RunOwner {

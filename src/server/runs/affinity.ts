@@ -4,7 +4,9 @@
 //   one in this process that is set up as the run's own was, and this one is not    always
 //   the one that accepted it, if that is in this process or holds its context       a few times
 //   any other that is set up as that one was, and this one is not                   a few times, since a deploy changes that
+
 import { Lru } from "../../core/lru.js";
+import { share } from "../../core/shared.js";
 import type { GraphRunner } from "../../runner/runner.js";
 import type { Assistant } from "../assistant.js";
 
@@ -21,7 +23,7 @@ export interface RunSource {
 }
 
 /** The handlers of this process that have a runner of their own. */
-const peers = new Set<Affinity>();
+const peers = /* @__PURE__ */ share("handlers", () => new Set<Affinity>());
 
 /** Decides which runs one handler leaves to others. */
 export class Affinity {
