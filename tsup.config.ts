@@ -23,7 +23,7 @@ export default defineConfig({
     workflow: "src/temporal/workflow.ts",
     "dev-worker": "src/dev/server/worker.ts",
     "dev-reader": "src/dev/server/reader.ts",
-    "dev-resolve": "src/dev/server/resolve.ts",
+    "dev-hooks": "src/dev/loader/hooks.ts",
   },
   // One ESM build also serves `require`, as long as nothing awaits at top level.
   format: "esm",

@@ -26,6 +26,40 @@ const FILES = {
       .compile({ checkpointer: new MemoryCheckpointer({ codecs }) });`),
 };
 
+// Each part adds a word, in a way of writing or importing that projects use.
+const DIALECTS = {
+  "tsconfig.json": '{ "extends": "./base.json" }',
+  "base.json": '{ "compilerOptions": { "jsx": "react", "jsxFactory": "h" } }',
+  "data.json": windows('{ "word": "json" }'),
+  "count.ts": "export const loads = [import.meta.url.split('/').at(-1)];",
+  "folder/index.ts": 'export * from "./star"; export default "default";',
+  "folder/star.ts": 'export namespace Words { export const star = "star"; }',
+  "old.cts": 'const { basename } = require("node:path"); export const old: string = basename(__filename);',
+  "plain.js": 'import { Words } from "./folder"; export const plain = Words.star + ".js";',
+  "view.tsx": "const h = (tag: string) => tag; export const view = <jsx />;",
+  "lazy.ts": 'import { loads } from "./count.ts"; loads.push("lazy");',
+  "modern.ts": `
+    const named = (_: unknown, { name }: ClassMethodDecoratorContext) => () => name;
+    class Box { @named decorated() {} }
+    export const used = [new Box().decorated()];
+    { using _ = { [Symbol.dispose]: () => used.push("disposed") }; }`,
+  "graph.mts": `
+    import { lastValue, START, StateGraph } from "stepgraph";
+    import data, { word } from "./data.json";
+    import first, { Words } from "./folder";
+    import { loads } from "./count.js";
+    import { old } from "./old.cjs";
+    import { plain } from "./plain.js";
+    import { view } from "./view";
+    import { used } from "./modern";
+    await import("./lazy");
+    const words = [data.word, word, first, Words.star, loads, old, plain, view, used];
+    export const graph = new StateGraph({ text: lastValue<string>().optional() })
+      .addNode("say", () => ({ text: words.flat().join(" ") }))
+      .addEdge(START, "say")
+      .compile();`,
+};
+
 for (const major of [undefined, 22, 24]) {
   describe.skipIf(major && lacksNode(major))(`on ${major ? `Node ${major}` : "this Node"}`, () => {
     test.concurrent.for(["module", "commonjs"])(
@@ -49,5 +83,29 @@ for (const major of [undefined, 22, 24]) {
         expect(values).toMatchObject({ text: "yes second true c" });
       },
     );
+
+    test.concurrent.for(["module", "commonjs"])(
+      "a %s project may mix formats, and each of its files is watched",
+      async (type, { expect, onTestFinished }) => {
+        const project = createProject({ ...DIALECTS, "package.json": JSON.stringify({ type }) });
+        const dev = await startDev(project.folder, ["graph.mts"], major && otherNodes().get(major));
+        onTestFinished(() => dev.stop().then(project.remove));
+        const say = () => new Client({ apiUrl: dev.url }).runs.wait(null, "graph", { input: {} });
+        expect(await dev.settled()).toBe("Loaded graph.mts: graph\n");
+        const rest = "default star count.ts lazy old.cts star.js jsx decorated disposed";
+        expect(await say()).toEqual({ text: `json json ${rest}` });
+
+        project.write("data.json", '{ "word": "new" }');
+        await dev.settled();
+        expect(await say()).toEqual({ text: `new new ${rest}` });
+      },
+    );
   });
 }
+
+test("an await at the top of a CommonJS file is explained", async ({ expect, onTestFinished }) => {
+  const project = createProject({ "package.json": "{}", "graph.ts": "export const one = await 1;" });
+  const dev = await startDev(project.folder);
+  onTestFinished(() => dev.stop().then(project.remove));
+  expect(await dev.settled()).toMatch(/graph\.ts:\d.*end its name in \.mts/s);
+});

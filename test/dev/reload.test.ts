@@ -30,9 +30,9 @@ const result = async () => ((await client.runs.wait(null, "graph", { input: {} }
 
 test("a syntax error is shown with its place, in the terminal and to clients, until it is mended", async () => {
   const shown = await dev.settled();
-  expect(shown).toMatch(/work\.ts:1:21: ERROR: Unexpected ":"/);
+  expect(shown).toMatch(/work\.ts:1:22: \w.*expected/);
   expect(shown).not.toMatch(/node:internal|node_modules/);
-  await expect(result()).rejects.toThrow(/503.*work\.ts:1:21/s);
+  await expect(result()).rejects.toThrow(/503.*work\.ts:1:22/s);
 
   await save("work.ts", returning("mended"));
   expect(await result()).toBe("mended");

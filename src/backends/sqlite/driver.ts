@@ -45,6 +45,15 @@ export function openFile(path: string): SqliteDatabase {
   }
 }
 
+/** Whether this host or the project has a driver that can open a file. */
+export function hasDriver(): boolean {
+  try {
+    return Boolean(findDriver());
+  } catch {
+    return false;
+  }
+}
+
 function findDriver(): Driver {
   if ("EdgeRuntime" in globalThis || globalThis.navigator?.userAgent === "Cloudflare-Workers" || !globalThis.process)
     throw new GraphError(

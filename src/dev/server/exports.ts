@@ -1,7 +1,6 @@
 import { parse } from "node:path";
-import { pathToFileURL } from "node:url";
 import { checkOption, GraphError } from "../../core/errors.js";
-import { isPlainObject } from "../../core/freeze.js";
+import { type Fields, isPlainObject } from "../../core/freeze.js";
 import { HostedGraph } from "../../integration/index.js";
 import type { Schedule } from "../../runner/types.js";
 
@@ -16,15 +15,14 @@ export interface GraphExports {
   readonly schedules: Readonly<Record<string, Schedule>>;
 }
 
-/** Runs a file, and finds the graphs that it exports: by themselves, or in an object. */
-export async function loadExports(file: string): Promise<GraphExports> {
-  const namespace = await import(pathToFileURL(file).href);
+/** Finds the graphs that a file exports: by themselves, or in an object. */
+export function findExports(namespace: Fields, file: string): GraphExports {
   const {
     default: main,
     devContext,
     devSchedules = {},
     ...named
-  } = namespace.default?.__esModule ? namespace.default : namespace;
+  } = Object(Object(namespace.default).__esModule ? namespace.default : namespace);
   checkOption("devSchedules", devSchedules, isPlainObject(devSchedules), "an object such as { name: schedule }");
   const direct = [
     ...Object.entries(named).map(([name, value]) => ({ name, value, path: [name] })),

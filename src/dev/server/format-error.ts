@@ -4,8 +4,8 @@ import { inspect } from "node:util";
 import { AbortError, GraphError } from "../../core/errors.js";
 import { isInterrupt } from "../../core/interrupt.js";
 
-/** Frames of Node, of the compiler and of this package tell the user nothing. */
-const NOISE = ["node:", "(<anonymous>)", "/node_modules/tsx/", "/node_modules/esbuild/"].concat(
+/** Frames of Node and of this package tell the user nothing. */
+const NOISE = ["node:", "(<anonymous>)"].concat(
   `${import.meta.dirname.replaceAll(sep, "/")}/`,
   `${pathToFileURL(import.meta.dirname).href}/`,
 );
@@ -16,7 +16,7 @@ export function formatError(thrown: unknown, seen = new Set<unknown>()): string 
   const isNoise = (line: string): boolean =>
     /^\s+at /.test(line) && NOISE.some((part) => line.replaceAll(sep, "/").includes(part));
   const text = (thrown.stack ?? String(thrown)).split("\n").filter((line) => !isNoise(line));
-  if (thrown.message.includes("Top-level await is currently not supported"))
+  if (thrown.message.startsWith("await is only valid in async functions"))
     text.push('This file counts as CommonJS. Add "type": "module" to package.json, or end its name in .mts.');
   if (thrown.cause !== undefined && !seen.add(thrown).has(thrown.cause))
     text.push(`Caused by ${formatError(thrown.cause, seen)}`);

@@ -1,6 +1,7 @@
 import { type ChildProcess, fork } from "node:child_process";
 import { once } from "node:events";
 import { basename, relative } from "node:path";
+import { leaveDatabase } from "./database.js";
 import { FileWatcher } from "./file-watcher.js";
 import type { WorkerConfig, WorkerMessage } from "./ipc.js";
 import { PageStreams } from "./page-streams.js";
@@ -63,7 +64,6 @@ export class Supervisor {
       env: {
         ...process.env,
         STEPGRAPH_DEV: JSON.stringify({ ...this.config, problem }),
-        TSX_TSCONFIG_PATH: this.config.project.tsconfig,
       },
     });
     child.on("exit", (code, signal) => {
@@ -71,6 +71,7 @@ export class Supervisor {
       if (problem) console.error(how);
       else this.restart(how);
     });
+    child.on("close", () => leaveDatabase(this.config.project.database, child.pid));
     const port = new Promise<number | undefined>((resolve) => {
       child.on("close", () => resolve(undefined));
       child.on("message", (message: WorkerMessage) =>

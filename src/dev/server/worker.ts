@@ -5,13 +5,13 @@ import { basename } from "node:path";
 import { getRequestListener } from "@hono/node-server";
 import type { Hono } from "hono";
 import { GraphError } from "../../core/errors.js";
+import { importFile } from "../loader/import-file.js";
 import { ChangeNotifier } from "./change-notifier.js";
-import { loadExports } from "./exports.js";
+import { findExports } from "./exports.js";
 import { formatError } from "./format-error.js";
 import { createGuardedApp, LOOPBACK_ADDRESS } from "./guard.js";
 import { sendToSupervisor, type WorkerConfig } from "./ipc.js";
 import { createRoutes } from "./routes.js";
-import { enableTypeScript, restoreFileNames } from "./typescript.js";
 import { Workspace } from "./workspace.js";
 
 // The process that runs the user's code. The supervisor starts it, and passes requests to it.
@@ -19,7 +19,6 @@ import { Workspace } from "./workspace.js";
 const config: WorkerConfig = JSON.parse(String(process.env.STEPGRAPH_DEV));
 const { project, origins, problem } = config;
 const notifier = new ChangeNotifier();
-const imported = new Set([project.file]);
 
 const app = createGuardedApp(origins).all("*", async (c) => {
   const routes = await loaded;
@@ -44,11 +43,8 @@ async function listen(): Promise<void> {
 }
 
 async function loadRoutes(): Promise<Hono> {
-  enableTypeScript((file) => {
-    imported.add(file);
-    sendToSupervisor({ stepgraph: "imported", file });
-  });
-  const workspace = new Workspace(config, await loadExports(project.file), notifier.notify);
+  const namespace = await importFile(project, (file) => sendToSupervisor({ stepgraph: "imported", file }));
+  const workspace = new Workspace(config, findExports(namespace, project.file), notifier.notify);
   const routes = createRoutes(workspace, notifier.throttle);
   await workspace.runs?.serve();
   sendToSupervisor({ stepgraph: "loaded", graphs: [...workspace.graphs.keys()] });
@@ -56,7 +52,7 @@ async function loadRoutes(): Promise<Hono> {
 }
 
 function reportError(error: unknown): string {
-  const text = restoreFileNames(formatError(error), imported);
+  const text = formatError(error);
   return reportProblem(text, !(error instanceof GraphError) && /Cannot find (module|package)/.test(text));
 }
 

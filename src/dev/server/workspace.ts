@@ -1,14 +1,11 @@
-import { mkdirSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
 import { SqliteCheckpointer, type SqliteDatabase } from "../../backends/sqlite/index.js";
 import { GraphError } from "../../core/errors.js";
 import { type HostedGraph, SharedStorage } from "../../integration/index.js";
-import { openFile } from "../../integration/sqlite.js";
+import { openDatabase, openMemoryDatabase } from "./database.js";
 import type { GraphExports } from "./exports.js";
 import { GraphViews } from "./graph-views.js";
 import type { WorkerConfig } from "./ipc.js";
 import { Monitor } from "./monitor.js";
-import type { DevProject } from "./project.js";
 import { DevRuns } from "./runs.js";
 import { TraceStore } from "./trace-store.js";
 
@@ -27,7 +24,7 @@ export class Workspace {
 
   constructor({ project, recursionLimit, readOnly }: WorkerConfig, exports: GraphExports, onChange: () => void) {
     // Nothing of a real database is copied to this machine's disk.
-    const database = readOnly ? openFile(":memory:") : openDatabase(project);
+    const database = readOnly ? openMemoryDatabase() : openDatabase(project);
     const threads = new SqliteCheckpointer(database);
     const isStored = async (thread: string): Promise<boolean> => (await threads.getThread(thread)) !== undefined;
     this.recursionLimit = recursionLimit;
@@ -50,16 +47,6 @@ function bindGraphs(graphs: Workspace["graphs"], database: SqliteDatabase, monit
     return [key, graph.with({ name, checkpointer, leaseMs: LEASE_MS, hooks: [monitor] })];
   };
   return new Map(Array.from(graphs, bind));
-}
-
-function openDatabase({ root, database: path }: DevProject): SqliteDatabase {
-  // Threads hold whatever the graph handled, so they stay away from other users and from Git.
-  mkdirSync(join(root, ".stepgraph"), { recursive: true, mode: 0o700 });
-  writeFileSync(join(root, ".stepgraph", ".gitignore"), "*\n");
-  const database = openFile(path);
-  // Otherwise each write of a trace waits for the disk. The checkpointer asks for more where it needs to.
-  database.exec("PRAGMA busy_timeout = 5000; PRAGMA synchronous = NORMAL");
-  return database;
 }
 
 /** The graphs whose checkpointers can hold the threads of other processes. */
