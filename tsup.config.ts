@@ -1,6 +1,8 @@
+import { readdir, readFile, writeFile } from "node:fs/promises";
 import { defineConfig } from "tsup";
 import manifest from "./package.json" with { type: "json" };
 import { buildInspector } from "./src/dev/page/build.js";
+import { buildCommonJs } from "./tsup.commonjs.js";
 
 const FOLDERS: Record<string, string> = {
   index: "src",
@@ -14,6 +16,18 @@ const names = Object.keys(manifest.exports)
   .map((path) => path.slice(2) || "index");
 const entryPoints = Object.fromEntries(names.map((name) => [name, `${sourceOf(name)}/index.ts`]));
 
+/** The build includes these, since their packages are some twenty times the size of what it uses of them. */
+const BUNDLED = ["@dagrejs/dagre", "@dagrejs/graphlib", "valibot"];
+
+async function writeNotices(): Promise<void> {
+  const read = async (name: string): Promise<string> => {
+    const folder = `node_modules/${name}`;
+    const licence = (await readdir(folder)).find((file) => file.startsWith("LICENSE"));
+    return `This build includes ${name}.\n\n${await readFile(`${folder}/${licence}`, "utf8")}`;
+  };
+  await writeFile("dist/NOTICES.txt", (await Promise.all(BUNDLED.map(read))).join("\n\n"));
+}
+
 export default defineConfig({
   entry: {
     ...entryPoints,
@@ -25,11 +39,13 @@ export default defineConfig({
     "dev-reader": "src/dev/server/reader.ts",
     "dev-hooks": "src/dev/loader/hooks.ts",
   },
-  // One ESM build also serves `require`, as long as nothing awaits at top level.
+  // Node can `require` this too, as long as nothing awaits at top level.
   format: "esm",
   target: "es2023",
   clean: true,
-  onSuccess: buildInspector,
+  async onSuccess() {
+    await Promise.all([buildInspector(), buildCommonJs(names), writeNotices()]);
+  },
   removeNodeProtocol: false,
   dts: {
     // From the sources, tsup would check the project once for each entry point.

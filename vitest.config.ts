@@ -28,7 +28,7 @@ export default defineConfig({
     projects: [
       // Loading the library once for each file would take longer than most of these tests.
       { extends: true, test: { name: "quick", include: QUICK, isolate: false } },
-      { extends: true, test: { name: "slow", include: ["test/**/*.test.ts"], exclude: QUICK } },
+      { extends: true, test: { name: "slow", include: ["test/**/*.test.ts"], exclude: [...QUICK, "**/node_modules"] } },
     ],
   },
 });

@@ -17,5 +17,12 @@ export function isDirectInstance<T>(value: object, type: BuiltinClass<T>): value
   const prototype = Object.getPrototypeOf(value);
   if (prototype === type.prototype) return true;
   const own = prototype?.constructor;
-  return own?.name === type.name && own.prototype === prototype && String(own).includes("[native code]");
+  return own?.name === type.name && own.prototype === prototype && hasNativeMethod(prototype);
+}
+
+/** The constructor alone would not tell, since Next.js wraps that of `Date`. */
+function hasNativeMethod(prototype: object): boolean {
+  return Object.values(Object.getOwnPropertyDescriptors(prototype)).some(
+    ({ value }) => typeof value === "function" && String(value).includes("[native code]"),
+  );
 }

@@ -13,17 +13,12 @@ interface HttpFailure {
 }
 
 const BUGS = [TypeError, ReferenceError, SyntaxError, RangeError, EvalError, URIError];
-/** `fetch` reports a network failure as a TypeError, in words that each host chooses. */
-const NETWORK = [
-  // Node and the browsers
-  /^(fetch failed|terminated|Failed to fetch|Load failed|NetworkError|network error|The network connection was lost)/,
-  // Bun
-  /^(getaddrinfo )?E(?!RR_)[A-Z_]{3,}\b(:| \S+$|$)|in the second argument to fetch\(\)$/,
-  // Deno
-  /^(error sending request|error reading a body|unexpected end of file$)/,
-  // Cloudflare Workers
-  /^(Network connection lost|\w+ decompression failed|Called close\(\) on a decompression stream)/,
-];
+/**
+ * `fetch` reports a network failure as a TypeError. These are its words in Node, the browsers, Deno and Bun, which starts
+ * with the system's code. Cloudflare Workers throw a plain Error.
+ */
+const NETWORK =
+  /^(fetch failed|terminated|Failed to fetch|Load failed|NetworkError|network error|error (sending|reading)|unexpected end of file|getaddrinfo |E[A-Z_]+: )|argument to fetch\(\)$/;
 
 /** The default `retryOn`: everything but programming errors, aborts, and a 4xx status other than 408 and 429. */
 export function isTransient(error: unknown): boolean {
@@ -31,7 +26,7 @@ export function isTransient(error: unknown): boolean {
   const { name, status, statusCode, response }: HttpFailure = Object(error);
   const code = Number(status ?? statusCode ?? response?.status);
   if (code >= 400 && code < 500) return code === 408 || code === 429;
-  if (BUGS.some((bug) => isInstance(error, bug))) return NETWORK.some((words) => words.test(getMessage(error)));
+  if (BUGS.some((bug) => isInstance(error, bug))) return NETWORK.test(getMessage(error));
   // The AI SDK's RetryError says that it has made several attempts already.
   return name !== "AbortError" && name !== "AssertionError" && name !== "AI_RetryError";
 }

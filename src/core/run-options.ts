@@ -4,7 +4,8 @@ import { isPlainObject } from "./freeze.js";
 import { checkKeys } from "./suggest.js";
 
 /** A run's options, as the engine takes them. */
-export interface AnyRunOptions extends RunOptions<string | undefined, unknown> {
+export interface AnyRunOptions extends Omit<RunOptions<string | undefined, unknown>, "drain"> {
+  readonly drain?: Pick<AbortSignal, "aborted"> | undefined;
   /** Names a call from within a node, in place of its input. */
   readonly key?: string | undefined;
 }

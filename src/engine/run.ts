@@ -25,7 +25,7 @@ export interface Settings {
   readonly recursionLimit: number;
   readonly limiter: Limiter | undefined;
   readonly failFast: boolean;
-  readonly drain: AbortSignal | undefined;
+  readonly drain: Pick<AbortSignal, "aborted"> | undefined;
   readonly store: Store | undefined;
   readonly cache: Cache | undefined;
   readonly hooks: readonly Hooks[];

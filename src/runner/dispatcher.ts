@@ -5,6 +5,7 @@
 import { noop } from "../core/promise.js";
 import { unrefTimer, yieldToEventLoop } from "../core/timers.js";
 import type { RunQueue } from "../integration/index.js";
+import type { Drain } from "./drain.js";
 
 /** The time between two polls: just after there was work, and when there is none. */
 const [BUSY_POLL_MS, IDLE_POLL_MS] = [250, 1_000];
@@ -31,10 +32,10 @@ export class Dispatcher {
   constructor(
     sources: readonly WorkSource[],
     private slots: number,
-    private readonly drain: AbortSignal,
+    private readonly drain: Drain,
   ) {
     this.active = new Map(sources.map((source) => [source, new Set()]));
-    drain.addEventListener("abort", () => this.wake());
+    drain.onAbort(() => this.wake());
   }
 
   /** Works until it is drained. Each poll waits for `prepare`. With `unref`, its timers do not keep the process alive. */
@@ -71,7 +72,8 @@ export class Dispatcher {
       const { changes } = this;
       await this.poll(Math.min(start + IDLE_POLL_MS - performance.now(), 0), onError).catch(onError);
       if (changes === this.changes && this.jobs.size === 0) break;
-      if (changes === this.changes) await this.sleep(Infinity, false);
+      // The jobs may be another request's, and Cloudflare Workers end a request that waits with no timer of its own.
+      while (changes === this.changes) await this.sleep(IDLE_POLL_MS, false);
       await yieldToEventLoop();
     }
     await this.waitForJobs();
@@ -132,6 +134,7 @@ export class Dispatcher {
   private wake(): void {
     this.changes++;
     for (const wake of this.sleepers) wake();
+    this.sleepers.clear();
   }
 
   /** Waits for a time or for a change, and tells whether the time was up. */
@@ -140,8 +143,8 @@ export class Dispatcher {
     return new Promise<boolean>((resolve) => {
       wake = () => resolve(false);
       this.sleepers.add(wake);
-      if (ms < Infinity) timer = setTimeout(resolve, ms, true);
-      if (timer && unref) unrefTimer(timer);
+      timer = setTimeout(resolve, ms, true);
+      if (unref) unrefTimer(timer);
     }).finally(() => {
       this.sleepers.delete(wake);
       clearTimeout(timer);

@@ -5,6 +5,7 @@ import { Lru } from "../core/lru.js";
 import { noop } from "../core/promise.js";
 import { unrefTimer } from "../core/timers.js";
 import type { AnyRunOptions, DueRun, HostExtensions, ThreadClaim } from "../integration/index.js";
+import type { Drain } from "./drain.js";
 import { type Registry, restoreContext, type ServedGraph } from "./registry.js";
 import type { ErrorSite } from "./types.js";
 import type { ResultWatcher } from "./watcher.js";
@@ -49,7 +50,7 @@ export class Executor {
   constructor(
     private readonly registry: Registry,
     private readonly watcher: ResultWatcher,
-    private readonly drain: AbortSignal,
+    private readonly drain: Drain,
     private readonly report: (error: unknown, where: ErrorSite) => void,
     private readonly recovers: boolean,
   ) {}

@@ -12,6 +12,7 @@ import {
   type StoredRun,
 } from "../integration/index.js";
 import { Dispatcher } from "./dispatcher.js";
+import { Drain } from "./drain.js";
 import { Executor, type Interceptor } from "./executor.js";
 import { listGraphs, Registry } from "./registry.js";
 import { Scheduler } from "./schedules.js";
@@ -27,7 +28,8 @@ export class GraphRunner {
   readonly scheduler: Scheduler;
   readonly watcher: ResultWatcher;
   readonly executor: Executor;
-  private readonly draining = new AbortController();
+  /** Aborts when `shutdown` is called. */
+  readonly draining = new Drain();
   private readonly dispatcher: Dispatcher;
   private readonly onError: NonNullable<RunnerOptions["onError"]>;
   private running: Promise<void> | undefined;
@@ -37,27 +39,21 @@ export class GraphRunner {
     const { graphs, context, schedules, slots = SLOTS, onError = logError } = options ?? {};
     checkCount("slots", slots);
     checkOption("onError", onError, typeof onError === "function", "a function");
-    const { signal } = this.draining;
     this.onError = onError;
     this.registry = new Registry(listGraphs(graphs, context));
     this.scheduler = new Scheduler(this.registry, schedules);
     this.watcher = new ResultWatcher(this.registry);
-    this.executor = new Executor(this.registry, this.watcher, signal, this.report, recovers);
+    this.executor = new Executor(this.registry, this.watcher, this.draining, this.report, recovers);
     const sources = [...this.registry.queues].map(([queue, named]) => ({
       queue,
       names: [...named.keys(), ...this.scheduler.listNames(queue)],
       work: (name: string, threadId: string) => this.work(queue, name, threadId),
     }));
-    this.dispatcher = new Dispatcher(sources, slots, signal);
+    this.dispatcher = new Dispatcher(sources, slots, this.draining);
   }
 
   get state(): "idle" | "running" | "draining" {
-    return this.draining.signal.aborted ? "draining" : this.running ? "running" : "idle";
-  }
-
-  /** Aborts when `shutdown` is called. */
-  get drainSignal(): AbortSignal {
-    return this.draining.signal;
+    return this.draining.aborted ? "draining" : this.running ? "running" : "idle";
   }
 
   readonly start = async (key: string, input: unknown, options: StartOptions = {}): Promise<StartedRun> => {

@@ -17,7 +17,7 @@ import { addHealthRoute, addInfoRoute } from "./routes/status.js";
 import { addStoreRoutes } from "./routes/store.js";
 import { addThreadRoutes } from "./routes/threads.js";
 import { interceptCall } from "./runs/attempt.js";
-import { GraphService, type ServiceObserver } from "./service.js";
+import { GraphService, type RequestHost, type ServiceObserver } from "./service.js";
 import { followRun } from "./streams/follower.js";
 import { ROLES, type ThreadRole } from "./thread-store.js";
 
@@ -85,9 +85,10 @@ export function createObservedHandler(options: HandlerOptions, observer: Service
   app.notFound(({ req }) => respondWithError(new NotFoundError("route", req.path), settings));
   app.onError((error) => respondWithError(error, settings));
   // Hono passes on what is thrown and is no Error.
-  const handle = (request: Request): Promise<Response> => {
-    service.wake();
-    return (async () => app.fetch(request))().catch((error) => respondWithError(error, settings));
+  const handle = (request: Request, _env?: unknown, host?: RequestHost): Promise<Response> => {
+    const response = (async () => app.fetch(request))().catch((error) => respondWithError(error, settings));
+    service.wake(response, host);
+    return response;
   };
   const setRole = async (threadId: string, user: string, role: ThreadRole | undefined): Promise<void> => {
     checkOption("The user", user ?? null, isUserName(user), "a string of 1 to 1,000 characters");

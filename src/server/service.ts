@@ -28,6 +28,11 @@ export interface ServiceObserver {
   onThreadDeleted(threadId: string): void;
 }
 
+/** What a Cloudflare Worker's `fetch` gets as its third argument. */
+export interface RequestHost {
+  waitUntil?(work: Promise<unknown>): void;
+}
+
 /** All that one handler holds, for its routes to share. */
 export class GraphService {
   readonly assistants: ReadonlyMap<string, Assistant>;
@@ -38,6 +43,8 @@ export class GraphService {
   readonly feeds: Feeds;
   readonly affinity: Affinity;
   readonly contexts: ContextKeeper;
+  /** The runner, unless the application gave it. */
+  private readonly ownRunner: GraphRunner | undefined;
   private readonly mirrors = new Map<Checkpointer | undefined, Mirror>();
   private readonly watchers = new Map<Checkpointer, ThreadWatcher>();
   private readonly reported = new WeakSet<object>();
@@ -55,14 +62,15 @@ export class GraphService {
   ) {
     const given = options.runner instanceof GraphRunner ? options.runner : undefined;
     this.assistants = createAssistants(options, settings.allow, given);
-    this.runner = given ?? this.createRunner();
-    this.affinity = new Affinity(this.assistants.values(), settings.basePath, given ? undefined : this.runner);
+    this.ownRunner = given ? undefined : this.createRunner();
+    this.runner = given ?? this.ownRunner;
+    this.affinity = new Affinity(this.assistants.values(), settings.basePath, this.ownRunner);
     this.feeds = new Feeds(follow);
     this.threads = new ThreadStore(this.assistants);
     this.runs = new RunStore(this.runner, this.assistants, this.feeds);
     this.contexts = (given && contextKeepers.get(given)) ?? new ContextKeeper();
     if (given) contextKeepers.set(given, this.contexts);
-    this.runner?.drainSignal.addEventListener("abort", () => queueMicrotask(() => void this.drain()));
+    this.runner?.draining.onAbort(() => queueMicrotask(() => void this.drain()));
   }
 
   get isDraining(): boolean {
@@ -107,9 +115,16 @@ export class GraphService {
     this.settings.onError(error);
   };
 
-  /** Is called for each request. Some hosts allow no timer before the first. */
-  wake(): void {
-    this.serve();
+  /**
+   * Is called for each request. Some hosts allow no timer before the first. A Cloudflare Worker ends all timers with their
+   * request, so there each request does what is due, and is kept alive until the runs that it began have stopped.
+   */
+  wake(response: Promise<unknown>, host: RequestHost | undefined): void {
+    const runner = this.ownRunner;
+    if (!host?.waitUntil || !runner) return void this.serve();
+    this.serve = noop;
+    const tick = (): Promise<void> => runner.tick().catch(this.report);
+    host.waitUntil(Promise.all([tick(), response.then(tick)]));
   }
 
   /** Calls back once the handler has been drained. Gives the way to stop that. */

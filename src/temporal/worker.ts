@@ -1,6 +1,5 @@
 import { readFile } from "node:fs/promises";
-import { extname } from "node:path";
-import { fileURLToPath } from "node:url";
+import { extname, join } from "node:path";
 import { Client } from "@temporalio/client";
 import {
   type BundleOptions,
@@ -70,7 +69,7 @@ export type WorkflowBundleOptions = Omit<BundleOptions, "workflowsPath">;
 
 export function buildWorkflowBundle(options?: WorkflowBundleOptions): Promise<WorkflowBundle> {
   // It lies beside this file, both in the sources and in the build.
-  const workflowsPath = fileURLToPath(new URL(`./workflow${extname(import.meta.filename)}`, import.meta.url));
+  const workflowsPath = join(import.meta.dirname, `workflow${extname(import.meta.filename)}`);
   return bundleWorkflowCode({ logger: new DefaultLogger("ERROR"), ...options, workflowsPath });
 }
 

@@ -23,10 +23,16 @@ export function createProject(files: Record<string, string>) {
 }
 
 /** Starts the built `stepgraph dev` on a free port. */
-export async function startDev(cwd: string, args = ["graph.ts"], node = process.execPath, port = ["--port", "0"]) {
-  const child = spawn(node, [join(ROOT, "dist/cli.js"), "dev", ...port, ...args], {
+export async function startDev(
+  cwd: string,
+  args = ["graph.ts"],
+  node = process.execPath,
+  port = ["--port", "0"],
+  from = ROOT,
+) {
+  const child = spawn(node, [join(from, "dist/cli.js"), "dev", ...port, ...args], {
     cwd,
-    env: { ...process.env, NODE_OPTIONS: undefined },
+    env: { ...process.env, NODE_OPTIONS: undefined, NODE_PATH: undefined },
   });
   const exited = once(child, "exit");
   let unread = "";

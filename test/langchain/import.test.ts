@@ -4,7 +4,6 @@ import { tool } from "@langchain/core/tools";
 import * as langgraph from "@langchain/langgraph";
 import { ToolNode, toolsCondition } from "@langchain/langgraph/prebuilt";
 import { PostgresSaver } from "@langchain/langgraph-checkpoint-postgres";
-import { SqliteSaver } from "@langchain/langgraph-checkpoint-sqlite";
 import fc from "fast-check";
 import * as stepgraph from "stepgraph";
 import { messages as aiMessages } from "stepgraph/ai";
@@ -14,6 +13,7 @@ import { z } from "zod";
 import { scratchFiles } from "../durable/support.js";
 import { collect, failure, loose, noop, saved, thread } from "../helpers.js";
 import { lacksPostgres, startPostgres } from "../support/postgres.js";
+import { lacksNativeSqlite } from "../support/programs.js";
 import { calling, show } from "./support.js";
 
 const { START, Annotation } = langgraph;
@@ -95,17 +95,21 @@ async function importsEveryThread(saver: any, count: number) {
 
 test("every thread in memory is imported", () => importsEveryThread(new langgraph.MemorySaver(), 3));
 
-test("every thread in SQLite is imported, over several pages, and the file stays as it was", async () => {
-  const path = createPath();
-  const saver = SqliteSaver.fromConnString(path);
-  await importsEveryThread(saver, 60);
-  saver.db.close();
-  const [before, reopened] = [readFileSync(path), SqliteSaver.fromConnString(path)];
-  const { from, to } = twins(echo, {}, reopened);
-  expect(await importThreads({ from, to })).toMatchObject({ imported: 60 });
-  reopened.db.close();
-  expect(readFileSync(path).equals(before)).toBe(true);
-});
+test.skipIf(lacksNativeSqlite())(
+  "every thread in SQLite is imported, over several pages, and the file stays as it was",
+  async () => {
+    const { SqliteSaver } = await import("@langchain/langgraph-checkpoint-sqlite");
+    const path = createPath();
+    const saver = SqliteSaver.fromConnString(path);
+    await importsEveryThread(saver, 60);
+    saver.db.close();
+    const [before, reopened] = [readFileSync(path), SqliteSaver.fromConnString(path)];
+    const { from, to } = twins(echo, {}, reopened);
+    expect(await importThreads({ from, to })).toMatchObject({ imported: 60 });
+    reopened.db.close();
+    expect(readFileSync(path).equals(before)).toBe(true);
+  },
+);
 
 test.skipIf(lacksPostgres())("every thread in PostgreSQL is imported", { timeout: 240_000 }, async () => {
   const server = await startPostgres();

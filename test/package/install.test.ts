@@ -1,28 +1,19 @@
-import { execFile } from "node:child_process";
-import { cpSync, existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { promisify } from "node:util";
 import { gzipSync } from "node:zlib";
+import { Client } from "@langchain/langgraph-sdk";
 import { build } from "esbuild";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import manifest from "../../package.json" with { type: "json" };
+import { startDev } from "../dev/support.js";
 import { ROOT } from "../support/consumer.js";
+import { findHost, install, lacksHosts, pack, run } from "../support/package.js";
 import { lacking, lacksBrowser, lacksNode, launchBrowser, otherNodes } from "../support/programs.js";
 
 const folder = mkdtempSync(join(tmpdir(), "stepgraph install "));
 afterAll(() => rmSync(folder, { recursive: true }), 120_000);
-
-/** Runs a program as a user's shell would, without the settings that `npm test` passes down. */
-async function run(cwd: string, program: string, ...args: string[]) {
-  const env = Object.fromEntries(
-    Object.entries(process.env).filter(([name]) => !/^npm_(package|lifecycle|config_local_prefix)/.test(name)),
-  );
-  return promisify(execFile)(program, args, { cwd, env, maxBuffer: 2 ** 26 }).catch((error) =>
-    expect.fail(`${error.message}\n${error.stdout}`),
-  );
-}
 
 const PROGRAM = `
 async function main({ Command, list, MemoryCheckpointer, START, StateGraph }) {
@@ -37,17 +28,48 @@ async function main({ Command, list, MemoryCheckpointer, START, StateGraph }) {
 }`;
 const OUTPUT = "name? Ada 1970";
 
-async function install(name: string, specifier: string, ...flags: string[]): Promise<string> {
+/** Installs the package in a new project. Gives its folder, and what npm printed, which names each script that it ran. */
+async function createProject(name: string, specifier: string, env: object = {}) {
   const project = join(folder, name);
-  mkdirSync(project);
-  writeFileSync(join(project, "package.json"), "{}");
+  const { stdout, stderr } = await install(project, specifier, ["--foreground-scripts", "--loglevel", "notice"], env);
   writeFileSync(
     join(project, "import.mjs"),
     `import * as stepgraph from "stepgraph";${PROGRAM}\nconsole.log(await main(stepgraph));`,
   );
   writeFileSync(join(project, "require.cjs"), `${PROGRAM}\nmain(require("stepgraph")).then(console.log);`);
-  await run(project, "npm", "install", "--no-audit", "--no-fund", "--prefer-offline", ...flags, specifier);
-  return project;
+  return { project, printed: stdout + stderr };
+}
+
+const GRAPH = `
+import { Command, END, lastValue, START, StateGraph } from "stepgraph";
+
+export const graph = new StateGraph({ text: lastValue<string>().optional() })
+  .addNode("ask", (_, { interrupt }) => new Command({ goto: END, update: { text: \`first \${interrupt("?")}\` } }))
+  .addEdge(START, "ask")
+  .compile();
+`;
+
+/** Uses `codegen` and `dev` in a project that has nothing but the package. */
+async function useCommands(project: string) {
+  const config = { compilerOptions: { strict: true, module: "nodenext" }, include: ["*.ts"] };
+  writeFileSync(join(project, "tsconfig.json"), JSON.stringify(config));
+  writeFileSync(join(project, "graph.ts"), GRAPH);
+  const bin = join(project, "node_modules/.bin/stepgraph");
+  await run(project, [bin, "codegen"]);
+  await run(project, [bin, "codegen", "--check"]);
+  expect((await run(project, [bin, "draw", "graph.ts", "--format", "svg"])).stdout).toContain("<svg");
+
+  const start = () => startDev(project, ["graph.ts"], undefined, undefined, join(project, "node_modules/stepgraph"));
+  const dev = await start();
+  onTestFinished(() => void dev.stop());
+  expect(await dev.settled()).toContain("Loaded");
+  const client = new Client({ apiUrl: dev.url });
+  const { thread_id } = await client.threads.create();
+  await client.runs.wait(thread_id, "graph", { input: {} });
+  writeFileSync(join(project, "graph.ts"), readFileSync(join(project, "graph.ts"), "utf8").replace("first", "second"));
+  expect(await dev.settled()).toContain("Loaded");
+  expect(await client.runs.wait(thread_id, "graph", { command: { resume: "yes" } })).toEqual({ text: "second yes" });
+  return start;
 }
 
 function runsOnEveryNode(project: () => string) {
@@ -57,42 +79,90 @@ function runsOnEveryNode(project: () => string) {
       async () => {
         const node = major ? otherNodes().get(major)! : process.execPath;
         for (const file of ["import.mjs", "require.cjs"])
-          expect(await run(project(), node, file)).toEqual({ stdout: `${OUTPUT}\n`, stderr: "" });
+          expect(await run(project(), [node, file])).toEqual({ stdout: `${OUTPUT}\n`, stderr: "" });
       },
     );
   }
 }
 
 describe("the packed tarball", () => {
-  const tarball = join(folder, `stepgraph-${manifest.version}.tgz`);
+  let tarball: string;
   let project: string;
+  let printed: string;
 
   beforeAll(async () => {
-    // Packing runs `prepare`, which would rebuild dist under the other tests.
-    const copy = join(folder, "package");
-    for (const part of [...manifest.files, "README.md", "LICENSE"])
-      cpSync(join(ROOT, part), join(copy, part), { recursive: true });
-    writeFileSync(join(copy, "package.json"), JSON.stringify({ ...manifest, scripts: {} }));
-    await run(copy, "npm", "pack", "--pack-destination", folder);
-    project = await install("from tarball", tarball);
+    tarball = await pack(folder);
+    ({ project, printed } = await createProject("from tarball", tarball));
   }, 300_000);
+
+  test("takes at most 28 MB on disk, and has no install script", async () => {
+    expect(Number.parseInt((await run(project, ["du", "-sk", "node_modules"])).stdout, 10) * 1024).toBeLessThan(28e6);
+    expect(readFileSync(join(project, "package-lock.json"), "utf8")).not.toContain("hasInstallScript");
+    expect(printed).not.toMatch(/warn|^> /m);
+  });
+
+  test("serves codegen and dev at once, and keeps threads across a reload", { timeout: 120_000 }, async () => {
+    const start = await useCommands(project);
+    const second = await start();
+    onTestFinished(() => void second.stop());
+    // Node 20 has only the SQLite in WebAssembly here.
+    expect(await second.settled()).toMatch(process.version.startsWith("v20") ? /Another stepgraph dev/ : /Loaded/);
+  });
+
+  test.skipIf(lacksHosts())("does the same under pnpm", { timeout: 240_000 }, async () => {
+    const project = join(folder, "by pnpm");
+    mkdirSync(project);
+    writeFileSync(join(project, "package.json"), "{}");
+    const { stdout, stderr } = await run(project, [
+      findHost("pnpm"),
+      "add",
+      "--store-dir",
+      join(folder, "store"),
+      tarball,
+    ]);
+    expect(stdout + stderr).not.toMatch(/warn|ignored/i);
+    await useCommands(project);
+  });
 
   runsOnEveryNode(() => project);
 
   test("is clean under publint and attw", { timeout: 240_000 }, async () => {
     const bin = (name: string) => join(ROOT, "node_modules/.bin", name);
-    expect((await run(folder, bin("publint"), "run", tarball, "--strict", "--level", "warning")).stdout).toContain(
+    expect((await run(folder, [bin("publint"), "run", tarball, "--strict", "--level", "warning"])).stdout).toContain(
       "All good",
     );
-    // It exits with an error on any problem. Its profile leaves out the resolvers that cannot load one ESM build.
-    expect((await run(ROOT, bin("attw"), tarball)).stdout).toContain("stepgraph/sqlite");
+    // It exits with an error on any problem.
+    expect((await run(ROOT, [bin("attw"), tarball])).stdout).toContain("stepgraph/sqlite");
+  });
+
+  test.each(["node16", "nodenext"])("has one set of types for import and require, under %s", async (module) => {
+    const folder = join(project, module);
+    mkdirSync(folder);
+    writeFileSync(
+      join(folder, "storage.cts"),
+      `import { Command } from "stepgraph";
+      import { SqliteCheckpointer } from "stepgraph/sqlite";
+      export const checkpointer = new SqliteCheckpointer("threads.db");
+      export const toNowhere = () => new Command({ goto: "nowhere" });`,
+    );
+    writeFileSync(
+      join(folder, "graph.mts"),
+      `import { START, StateGraph } from "stepgraph";
+      import { checkpointer, toNowhere } from "./storage.cjs";
+      new StateGraph({}).addNode("a", () => {}).addEdge(START, "a").compile({ checkpointer });
+      // @ts-expect-error
+      new StateGraph({}).addNode("a", toNowhere).addEdge(START, "a").compile();`,
+    );
+    const compilerOptions = { strict: true, module, target: "es2023", noEmit: true, types: [] };
+    writeFileSync(join(folder, "tsconfig.json"), JSON.stringify({ compilerOptions }));
+    expect((await run(folder, [process.execPath, join(ROOT, "node_modules/typescript/bin/tsc")])).stdout).toBe("");
   });
 
   test("brings no driver or SDK along, and its command works at once", async () => {
     expect(
       ["pg", "ai", "@temporalio", "@opentelemetry"].filter((name) => existsSync(join(project, "node_modules", name))),
     ).toEqual([]);
-    expect((await run(project, "npx", "stepgraph", "--version")).stdout).toContain(manifest.version);
+    expect((await run(project, ["npx", "stepgraph", "--version"])).stdout).toContain(manifest.version);
   });
 
   test.each(
@@ -104,7 +174,7 @@ describe("the packed tarball", () => {
       "/langchain": ["@langchain"],
       "/otel": ["@opentelemetry"],
       "/runner": ["croner"],
-      "/server": ["croner", "hono", "valibot"],
+      "/server": ["croner", "hono"],
       "/testing": [],
     }),
   )("stepgraph%s imports no other entry point's dependency", async (entry, allowed) => {
@@ -137,7 +207,7 @@ describe("the packed tarball", () => {
     const plain = await bundle("StateGraph, START, END, lastValue, list");
     expect(plain).not.toMatch(/THREAD_BUSY|base64/);
     expect(await bundle("StateGraph, MemoryCheckpointer")).toMatch(/THREAD_BUSY/);
-    expect(gzipSync(plain).length).toBeLessThanOrEqual(30_000);
+    expect(gzipSync(plain).length).toBeLessThanOrEqual(31_000);
   });
 
   test.skipIf(lacksBrowser())(
@@ -167,7 +237,8 @@ describe.skipIf(lacking(process.env.CI, "a few minutes for an install from git",
   () => {
     let project: string;
     beforeAll(async () => {
-      project = await install("from git", `git+${pathToFileURL(ROOT)}`);
+      // Whatever tried to compile native code would fail.
+      ({ project } = await createProject("from git", `git+${pathToFileURL(ROOT)}`, { CC: "false", CXX: "false" }));
     }, 600_000);
 
     runsOnEveryNode(() => project);

@@ -1,26 +1,30 @@
 import { execFile } from "node:child_process";
 import { cpSync, existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { DatabaseSync } from "@photostructure/sqlite";
-import Database from "better-sqlite3";
 import { Command } from "stepgraph";
 import { SqliteCheckpointer, SqliteStore } from "stepgraph/sqlite";
 import { checkpointerConformance, queueConformance, storeConformance } from "stepgraph/testing";
 import { describe, expect, test } from "vitest";
+import { openWithWasm } from "../../src/dev/server/wasm-sqlite.js";
 import { check, options } from "../durable/fixtures/scenario.js";
 import { withstandsProcesses } from "../durable/processes.js";
 import { conforms, fixtures, scratchFiles } from "../durable/support.js";
 import { chain, collect, failure, logs, noop, single, thread } from "../helpers.js";
-import { lacksNode, otherNodes } from "../support/programs.js";
+import { lacksNativeSqlite, lacksNode, otherNodes } from "../support/programs.js";
 
+const Better: any = lacksNativeSqlite() ? undefined : createRequire(import.meta.url)("better-sqlite3");
 const path = scratchFiles();
+const readPragma = (database: any, name: string) => database.prepare(`PRAGMA ${name}`).get()[name];
 const run = promisify(execFile);
 const graphOn = (source: any) => chain({ a: logs, b: logs }).compile({ checkpointer: new SqliteCheckpointer(source) });
 
 describe.each([
   ["a path", () => path()],
-  ["better-sqlite3, with BigInts", () => new Database(":memory:").defaultSafeIntegers()],
+  ...(Better ? [["better-sqlite3, with BigInts", () => new Better(":memory:").defaultSafeIntegers()] as const] : []),
+  ["the inspector's WebAssembly", () => openWithWasm(path())],
   ["@photostructure/sqlite", () => new DatabaseSync(":memory:")],
 ])("on %s", (_, source) => {
   conforms(
@@ -77,7 +81,7 @@ test("a path's folders are made, and a path that is no database is refused and l
 });
 
 test("a database that was passed in stays open, with its own settings and transactions", async () => {
-  const database = new Database(path());
+  const database = new DatabaseSync(path());
   database.exec("PRAGMA synchronous = 3; CREATE TABLE mine (a)");
   const [checkpointer, store] = [new SqliteCheckpointer(database), new SqliteStore(database)];
   const graph = single(logs).compile({ checkpointer });
@@ -86,19 +90,16 @@ test("a database that was passed in stays open, with its own settings and transa
   await failure(graph.invoke({}, thread), "STORAGE_FAILED", "transaction");
   database.exec("COMMIT");
   await Promise.all([checkpointer.close(), store.close()]);
-  expect([database.pragma("synchronous", { simple: true }), database.prepare("SELECT a FROM mine").all()]).toEqual([
-    3,
-    [{ a: 1 }],
-  ]);
-  expect(database.pragma("fullfsync", { simple: true })).toBe(1);
+  expect([readPragma(database, "synchronous"), database.prepare("SELECT a FROM mine").all()]).toEqual([3, [{ a: 1 }]]);
+  expect(readPragma(database, "fullfsync")).toBe(1);
   await failure(graph.getState(thread), "STORAGE_FAILED", "closed");
 });
 
 test.each([
-  ["better-sqlite3", (file: string) => new Database(file, { readonly: true })],
+  ...(Better ? [["better-sqlite3", (file: string) => new Better(file, { readonly: true })] as const] : []),
   ["@photostructure/sqlite", (file: string) => new DatabaseSync(file, { readOnly: true })],
 ])("a backup that %s opened read-only is read, and refuses a write clearly", async (_, open) => {
-  const [database, backup] = [new Database(path()), path()];
+  const [database, backup] = [new DatabaseSync(path()), path()];
   await Promise.all([graphOn(database).invoke({}, thread), new SqliteStore(database).put([], "k", 1)]);
   database.prepare("VACUUM INTO ?").run(backup);
   expect((await graphOn(open(backup)).getState(thread)).values.log).toEqual(["a", "b"]);
@@ -106,13 +107,28 @@ test.each([
   await failure(graphOn(open(backup)).invoke({}, thread), "STORAGE_FAILED", "readonly");
 });
 
+test("the inspector's WebAssembly and a driver each read what the other left in mid-flight", async () => {
+  // A copy of an open database's files is what a process that is killed leaves.
+  const copyFiles = (from: string) => {
+    const to = path();
+    for (const suffix of ["", "-wal"]) cpSync(from + suffix, to + suffix);
+    return to;
+  };
+  const first = path();
+  await graphOn(first).invoke({}, thread);
+  const second = copyFiles(first);
+  await graphOn(openWithWasm(second)).invoke({}, thread);
+  expect((await graphOn(copyFiles(second)).getState(thread)).values.log).toEqual([..."abab"]);
+});
+
 test("a database in UTF-16, which would sort ids otherwise, is refused", async () => {
-  const database = new Database(path()).exec("PRAGMA encoding = 'UTF-16le'; CREATE TABLE mine (a)");
+  const database = new DatabaseSync(path());
+  database.exec("PRAGMA encoding = 'UTF-16le'; CREATE TABLE mine (a)");
   await failure(graphOn(database).getState(thread), "STORAGE_FAILED", "UTF-16le");
 });
 
 test("a driver may give null for no row", async () => {
-  const database = new Database(":memory:");
+  const database = new DatabaseSync(":memory:");
   const prepare = (sql: string) => {
     const statement = database.prepare(sql);
     const [run, all] = [statement.run.bind(statement), statement.all.bind(statement)];
@@ -122,9 +138,9 @@ test("a driver may give null for no row", async () => {
   expect([await graph.getState(thread), (await graph.invoke({}, thread)).status]).toEqual([undefined, "done"]);
 });
 
-test("writes of one turn of the event loop share the one commit that waits for the disk", async () => {
+test.runIf(Better)("writes of one turn of the event loop share the one commit that waits for the disk", async () => {
   const statements: unknown[] = [];
-  const database = new Database(path(), { verbose: (sql) => statements.push(sql) });
+  const database = new Better(path(), { verbose: (sql: string) => statements.push(sql) });
   database.exec("PRAGMA synchronous = 1");
   const graph = graphOn(database);
   const durable = () => statements.splice(0).filter((sql) => sql === "PRAGMA synchronous = 2").length;
@@ -139,15 +155,15 @@ test("writes of one turn of the event loop share the one commit that waits for t
 });
 
 test("a full disk stops the run with a clear error, and the thread carries on", async () => {
-  const database = new Database(path());
+  const database = new DatabaseSync(path());
   const fill = ({ log }: any) => ({ log: ["x".repeat(100_000) + log.length] });
   const graph = chain({ a: logs, b: fill, c: fill }).compile({ checkpointer: new SqliteCheckpointer(database) });
   for (const durability of ["sync", "async", "exit"]) {
     const options = { threadId: durability, durability };
     await graph.updateState(options, { log: ["start"] }, { asNode: "__start__" });
-    database.pragma(`max_page_count = ${Number(database.pragma("page_count", { simple: true })) + 5}`);
+    database.exec(`PRAGMA max_page_count = ${Number(readPragma(database, "page_count")) + 5}`);
     await failure(graph.invoke(null, options), "STORAGE_FAILED", `thread '${durability}'`, "disk is full");
-    database.pragma("max_page_count = 1000000");
+    database.exec("PRAGMA max_page_count = 1000000");
     expect((await graph.invoke(null, options)).values.log.map((one: string) => one.at(-1))).toEqual([..."ta23"]);
   }
 });
@@ -164,7 +180,7 @@ test("a chat takes at most twice its text on disk, among other chats", async () 
 });
 
 test("expired items are swept out of the file", async () => {
-  const database = new Database(":memory:");
+  const database = new DatabaseSync(":memory:");
   await new SqliteStore(database).put([], "old", 1, { ttlMs: 1 });
   await expect.poll(() => new SqliteStore(database).get([], "old")).toBeUndefined();
   await new SqliteStore(database).put([], "new", 1);
@@ -195,10 +211,11 @@ describe("names the thread and writes nothing, when it meets", () => {
     ["no last record", "DELETE FROM stepgraph_records WHERE key & 255 = 3", "STORAGE_DAMAGED"],
     ["no record at all", "DELETE FROM stepgraph_records", "STORAGE_DAMAGED"],
   ])("%s", async (_, sql, code) => {
-    const database = new Database(":memory:");
+    const database = new DatabaseSync(":memory:");
     await graphOn(database).invoke({ log: ["start"] }, thread);
     const records = () => database.prepare("SELECT * FROM stepgraph_records").all();
-    const before = database.exec(sql) && records();
+    database.exec(sql);
+    const before = records();
     const graph = graphOn(database);
     for (const attempt of [
       () => graph.getState(thread),
@@ -214,7 +231,7 @@ describe("names the thread and writes nothing, when it meets", () => {
 });
 
 test("a damaged thread keeps no other from being pruned, and can be deleted", async () => {
-  const database = new Database(":memory:");
+  const database = new DatabaseSync(":memory:");
   const checkpointer = new SqliteCheckpointer(database);
   await graphOn(database).invoke({}, { threadId: "bad" });
   database.exec("UPDATE stepgraph_records SET text = ''");

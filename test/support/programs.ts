@@ -27,6 +27,14 @@ export function otherNodes(): Map<number, string> {
 export const lacksNode = (major: number) =>
   lacking(otherNodes().get(major), `Node ${major}`, "List the paths of other Node binaries in STEPGRAPH_TEST_NODES.");
 
+/** They compile native code, so they are no dependencies: an install from git would build them. */
+export const lacksNativeSqlite = () =>
+  lacking(
+    existsSync(join(import.meta.dirname, "../../node_modules/@langchain/langgraph-checkpoint-sqlite")),
+    "better-sqlite3, and LangGraph's checkpointer for it",
+    "Run: npm run install:sqlite",
+  );
+
 const browser = () => findProgram("chromium") ?? findProgram("google-chrome");
 
 export const lacksBrowser = () => lacking(browser(), "Chromium", "Install it with: apt-get install chromium");

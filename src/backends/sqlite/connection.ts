@@ -182,7 +182,8 @@ export class SqliteConnection {
   /** Reads the format too, before anything is changed. */
   private configure(): void {
     if (!Number(this.get("PRAGMA busy_timeout")?.timeout)) this.database.exec(`PRAGMA busy_timeout = ${BUSY_MS}`);
-    const encoding = this.get("PRAGMA encoding")?.encoding;
+    // A build without UTF-16 lacks this setting.
+    const encoding = this.get("PRAGMA encoding")?.encoding ?? "UTF-8";
     if (encoding !== "UTF-8") throw new Error(`the database's encoding is ${encoding}. Use one in UTF-8`);
     this.format = this.readFormat();
     this.useWal();

@@ -1,11 +1,10 @@
 import { mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
-import { createRequire } from "node:module";
 import { join } from "node:path";
-import type { BindValues } from "node-sqlite3-wasm";
 import type { SqliteDatabase } from "../../backends/sqlite/index.js";
 import { GraphError } from "../../core/errors.js";
 import { hasDriver, openFile } from "../../integration/sqlite.js";
 import type { DevProject } from "./project.js";
+import { openWithWasm } from "./wasm-sqlite.js";
 
 // Node 20 has no SQLite. Unless the project has installed a driver, the inspector uses a build in WebAssembly. That reads
 // and writes the same files, but cannot take the system's locks, so it has to be alone with its file.
@@ -26,25 +25,6 @@ export function openDatabase({ root, database: path }: DevProject): SqliteDataba
   // Otherwise each write of a trace waits for the disk. The checkpointer asks for more where it needs to.
   database.exec("PRAGMA busy_timeout = 5000; PRAGMA synchronous = NORMAL");
   return database;
-}
-
-function openWithWasm(path: string): SqliteDatabase {
-  const { Database }: typeof import("node-sqlite3-wasm") = createRequire(import.meta.url)("node-sqlite3-wasm");
-  // Its lock is a folder, which a worker that was ended leaves behind.
-  rmSync(`${path}.lock`, { recursive: true, force: true });
-  const database = new Database(path);
-  // The write-ahead log needs shared memory, unless one connection keeps the file to itself.
-  database.exec("PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL");
-  return {
-    exec: (sql) => database.exec(sql),
-    // Its own prepared statements would each have to be reset and finalized.
-    prepare: (sql) => ({
-      run: (...values) => database.run(sql, values as BindValues),
-      get: (...values) => database.all(sql, values as BindValues)[0],
-      all: (...values) => database.all(sql, values as BindValues),
-    }),
-    close: () => database.close(),
-  };
 }
 
 /** Leaves a note that this process has the file open, and refuses to share it with one that has to be alone. */

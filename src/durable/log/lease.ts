@@ -50,6 +50,8 @@ export class HeldLease {
   private lastError: unknown;
   /** Whether it has been let go, or is about to be. */
   isEnding = false;
+  /** How many thirds of the lease its timer has counted. */
+  ticks = 0;
   /** The back end's clock less `performance.now()`, if it has a clock of its own. It errs on the low side. */
   private readonly clockOffset: number | undefined;
 
@@ -67,7 +69,10 @@ export class HeldLease {
     this.renewal = new Renewal(lease.ms, askedAt, {
       renew: () => this.renew(),
       lapse: (cause) => this.fail(this.createTimeoutError("renew the lease on", cause)),
-      tick: () => this.limitWrite(),
+      tick: () => {
+        this.ticks++;
+        this.limitWrite();
+      },
     });
   }
 

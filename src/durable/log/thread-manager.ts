@@ -3,6 +3,7 @@ import { GraphError } from "../../core/errors.js";
 import { createId } from "../../core/ids.js";
 import { Lru } from "../../core/lru.js";
 import { andThen, isPromise, type MaybePromise, noop } from "../../core/promise.js";
+import { unrefTimer } from "../../core/timers.js";
 import type { ClassCodec } from "../codec/class-codec.js";
 import { checkThreadId } from "./checks.js";
 import { EMPTY_DOCUMENT, type LoadedDocument } from "./document.js";
@@ -50,6 +51,8 @@ export class ThreadManager {
   private readonly leases = new Map<string, HeldLease>();
   /** Leases that could not be let go, because the database was away. This process need not wait for those to expire. */
   private readonly stranded = new Lru<readonly Lease[]>(10 * CACHED_THREADS, Infinity);
+  /** How often a claim that waits has found its thread busy. */
+  private refusals = 0;
 
   constructor(
     log: ThreadLog,
@@ -124,7 +127,7 @@ export class ThreadManager {
   /** Takes a thread's lease. */
   async acquire(threadId: string, { leaseMs = LEASE_MS, wait, cancel }: LeaseRequest): Promise<HeldLease> {
     const lease = { threadId: checkThreadId(threadId), owner: createId(), ms: leaseMs };
-    const [before, end] = this.takeTurn(threadId);
+    const [before, end, skip] = this.takeTurn(threadId);
     const onEnd = (released: boolean): void => {
       if (this.leases.get(threadId)?.lease === lease) this.leases.delete(threadId);
       if (!released)
@@ -134,7 +137,7 @@ export class ThreadManager {
     let claim: MaybePromise<LogHead | undefined>;
     let isAsking = false;
     try {
-      if (wait && before) await raceCancellation(before, cancel);
+      if (wait && before) await raceCancellation(before, cancel).finally(this.watchTurns(lease, skip));
       if (this.stranded.get(threadId)) await raceCancellation(this.releaseStranded(threadId), cancel);
       for (let ms = 5; ; ms = Math.min(ms * 2, 200)) {
         const askedAt = performance.now();
@@ -152,6 +155,7 @@ export class ThreadManager {
             "THREAD_BUSY",
             `Thread '${threadId}' is busy with another run. Try later, or pass whenBusy: "wait".`,
           );
+        this.refusals++;
         await delay(ms * (0.5 + Math.random()), cancel);
       }
     } catch (error) {
@@ -188,7 +192,7 @@ export class ThreadManager {
     this.stranded.delete(threadId);
   }
 
-  private takeTurn(threadId: string): [before: Promise<unknown> | undefined, end: () => void] {
+  private takeTurn(threadId: string): [before: Promise<unknown> | undefined, end: () => void, skip: () => void] {
     const before = this.turns.get(threadId);
     let pass = noop;
     const turn = new Promise<void>((resolve) => {
@@ -199,7 +203,31 @@ export class ThreadManager {
       if (this.turns.get(threadId) === turn) this.turns.delete(threadId);
       pass();
     };
-    return [before, before ? () => void before.then(end) : end];
+    if (!before) return [undefined, end, noop];
+    let skip = noop;
+    const over = new Promise<void>((resolve) => {
+      skip = resolve;
+      void before.then(skip);
+    });
+    return [over, () => void over.then(end), skip];
+  }
+
+  /**
+   * Calls back if the claims that came first show no sign of life for a whole lease. Cloudflare Workers drop a request with
+   * its timers and promises, and its turn would never end. Gives the way to stop.
+   */
+  private watchTurns({ threadId, ms }: Lease, onDead: () => void): () => void {
+    const readSigns = (): string => {
+      const held = this.leases.get(threadId);
+      return `${held?.lease.owner} ${held?.ticks} ${this.refusals}`;
+    };
+    let last = readSigns();
+    const check = (): void => {
+      if (last === readSigns()) onDead();
+      last = readSigns();
+    };
+    const timer = unrefTimer(setInterval(check, Math.max(ms, this.leases.get(threadId)?.lease.ms ?? 0)));
+    return () => clearInterval(timer);
   }
 
   private load(threadId: string, { seq, writer }: LogHead): MaybePromise<LoadedDocument | undefined> {

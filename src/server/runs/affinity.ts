@@ -27,7 +27,7 @@ const peers = /* @__PURE__ */ share("handlers", () => new Set<Affinity>());
 
 /** Decides which runs one handler leaves to others. */
 export class Affinity {
-  private readonly handlerId = crypto.randomUUID();
+  private id: string | undefined;
   private readonly setups = new Map<string, string>();
   private readonly yields = new Lru<number>(REMEMBERED_RUNS, Infinity);
 
@@ -40,7 +40,13 @@ export class Affinity {
       this.setups.set(id, digest(JSON.stringify([id, basePath, view.allow, graph.description, String(factory)])));
     if (!ownRunner) return;
     peers.add(this);
-    ownRunner.drainSignal.addEventListener("abort", () => peers.delete(this));
+    ownRunner.draining.onAbort(() => peers.delete(this));
+  }
+
+  /** Made on first use, since Cloudflare Workers give no random values outside a request. */
+  private get handlerId(): string {
+    this.id ??= crypto.randomUUID();
+    return this.id;
   }
 
   /** What is stored with a run that this handler accepts. */
