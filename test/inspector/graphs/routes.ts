@@ -11,6 +11,14 @@ export const detour = new StateGraph({ skip: lastValue<boolean>() })
   .addEdge("ship", END)
   .compile();
 
+/** To tsc, `{}` swallows the Command. */
+export const swallowed = new StateGraph({})
+  .addNode("toss", () => (Math.random() < 0.5 ? new Command({ goto: "heads" }) : {}))
+  .addNode("heads", () => {})
+  .addEdge(START, "toss")
+  .addEdge("toss", "heads")
+  .compile();
+
 const jump = new StateGraph({})
   .addNode("here", () => new Command({ goto: "there" }))
   .addNode("there", () => {})

@@ -51,6 +51,7 @@ export function testDisplay({ open, project }: Inspector) {
 
   test.for([
     ["detour", "check", "ship", 1],
+    ["swallowed", "toss", "heads", 1],
     ["jump", "here", "there", 1],
     ["looped", "here", "there", 2],
   ] as const)("the Command routes of '%s' are read from the source", async ([graph, from, to, count]) => {
