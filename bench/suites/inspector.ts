@@ -87,7 +87,7 @@ async function measureSearch(page: Page, url: string): Promise<Record<string, nu
   };
   return {
     "open the page, to the first threads": listed,
-    "the first search ever, which reads every input": first,
+    "the first search after a load": first,
     ...Object.fromEntries(Object.entries(all).map(([what, times]) => [`a search for ${what} (median)`, median(times)])),
     "the slowest of those searches": Math.max(...Object.values(all).flat()),
   };
@@ -154,14 +154,15 @@ if (!lacksBrowser()) {
       await page.close();
     }
     await addThreads(dev.url);
-    const page = await browser.newPage({ locale: "en", viewport: { width: 1360, height: 820 } });
-    const rows = Object.entries(await measureSearch(page, dev.url)).map(([what, ms]) => ({ what, ms }));
-    printTable(`The inspector: ${THREADS.toLocaleString("en")} threads`, rows);
-    await page.close();
+    // It comes first, so that no search finds anything in the memory of the process that ran the threads.
     const reloaded = await timed(() => {
       project.write("package.json", '{ "type": "module", "private": true }');
       return dev.settled();
     });
+    const page = await browser.newPage({ locale: "en", viewport: { width: 1360, height: 820 } });
+    const rows = Object.entries(await measureSearch(page, dev.url)).map(([what, ms]) => ({ what, ms }));
+    printTable(`The inspector: ${THREADS.toLocaleString("en")} threads`, rows);
+    await page.close();
     printTable("stepgraph dev", [{ what: "from a save to the reloaded graph", ms: reloaded }]);
   } finally {
     await browser.close();

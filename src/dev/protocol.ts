@@ -65,7 +65,7 @@ export interface GraphView {
   readonly input: FormSchema;
   readonly context?: FormSchema | undefined;
   /** The mail that it takes, by name. */
-  readonly inbox: readonly (readonly [name: string, data: FormSchema])[];
+  readonly inbox: readonly (readonly [name: string, data: FormSchema, needsData: boolean])[];
   /** The types of answers that only the source knows, by node. */
   readonly answers: readonly (readonly [node: string, answer: FormSchema])[];
 }
@@ -79,6 +79,9 @@ export interface ThreadRow {
   /** The start of its first input. */
   readonly glimpse: string;
 }
+
+/** How many threads a search reads, and the End key goes past. A real database may hold millions. */
+export const MAX_THREADS = 50_000;
 
 /** The threads that match a search, the latest to be active first. */
 export interface ThreadList {
@@ -120,6 +123,8 @@ export interface ThreadView {
   readonly metadata: JsonObject;
   /** The unread mail, oldest first. */
   readonly mail: readonly MailView[];
+  /** The runs that have yet to start, in the order in which they fall due. */
+  readonly queued: readonly QueuedRun[];
   /** What was entered as the context of its last run. */
   readonly context?: Json | undefined;
   /** Why the last run was refused, if the thread does not store that. */
@@ -163,6 +168,12 @@ export interface WaitView {
 export interface MailView {
   readonly name: string;
   readonly data: Json;
+}
+
+export interface QueuedRun {
+  readonly id: string;
+  /** When it is due, or was. */
+  readonly at: number;
 }
 
 export interface ScheduleRow {
@@ -258,6 +269,11 @@ export interface MailAction {
 /** Ends a wait now. */
 export interface WaitAction {
   readonly waitId: string;
+}
+
+/** Takes a run out of the queue. */
+export interface WithdrawAction {
+  readonly runId: string;
 }
 
 /** What is wrong at one place in a value that was entered. */

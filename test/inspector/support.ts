@@ -103,6 +103,14 @@ function describePage(page: Page) {
             all.map((one) => ["label", ".wrong"].map((part) => one.querySelector(part)!.textContent)),
           ),
       ),
+    /** Holds back the page's long timers until `release()`, so that a click is in time however slow the machine is. */
+    holdTimers: () =>
+      page.evaluate(`{
+        const [set, held] = [setTimeout, []];
+        performance.now = () => 0;
+        window.setTimeout = (callback, ms) => (ms > 300 ? -held.push(callback) : set(callback, ms));
+        window.release = () => ((window.setTimeout = set), held.forEach((callback) => callback()));
+      }`),
     focused: (target: Locator) => expect.poll(() => hasFocus(target), { timeout: 20_000 }).toBe(true),
     async tabTo(target: Locator) {
       await target.and(page.locator(':not([aria-disabled="true"])')).waitFor();

@@ -1,4 +1,5 @@
 import { useState } from "preact/hooks";
+import { isSameJson } from "../../core/json.js";
 import type { FieldProblem } from "../protocol.js";
 import { toRefusal } from "./api.js";
 import { type FormDraft, readForm, toDraft, toFormFields } from "./draft.js";
@@ -13,11 +14,13 @@ import type { ThreadTimeline } from "./timeline.js";
 export function useContextForm(
   { name, graph, thread }: Pick<OpenThread, "name" | "graph" | "thread">,
   timeline: ThreadTimeline | undefined,
+  isWaiting: boolean,
 ) {
   const getDraft = (id: string | undefined) => getSaved<FormDraft>([name, id, "context"]);
   const fields = graph.context && toFormFields(graph.context, "context");
   const typed = useStore(getDraft(thread));
-  const draft = typed ?? (fields && toDraft(fields, timeline?.context));
+  const stored = fields && toDraft(fields, timeline?.context);
+  const draft = typed ?? stored;
   // Its fields may yet change, and what was typed into the final ones would then be read wrongly.
   const isUnknown = graph.isPartial && (fields?.some(({ kind }) => kind === "any") ?? true);
   const [refused, setRefused] = useState<{ thread: string | undefined; problems: readonly FieldProblem[] }>();
@@ -35,6 +38,7 @@ export function useContextForm(
     });
     if (context && hasForm) getDraft(target).set(draft);
   };
+  const isChanged = fields && !isSameJson(readForm(fields, draft).value, readForm(fields, stored).value);
   const form = fields && fields.length > 0 && (
     <details class="context" open>
       <summary>
@@ -47,6 +51,9 @@ export function useContextForm(
           <Fields fields={fields} draft={draft} onChange={(next) => getDraft(thread).set(next)} />
         )}
       </Problems.Provider>
+      {isWaiting && isChanged && (
+        <p class="note">A wait that ends goes on with the context that it had, not with this.</p>
+      )}
     </details>
   );
   return { form, send };

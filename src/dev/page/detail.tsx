@@ -3,13 +3,14 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import type { FailureView } from "../protocol.js";
 import { type EditDraft, EditForm } from "./edit-form.js";
 import { formatDuration, formatNodePath, formatStepTitle, formatTime } from "./format.js";
-import { ActionButton, useAction } from "./gate.js";
+import { ActionButton, useAction, useRestOnChange } from "./gate.js";
 import { InputForm } from "./input-form.js";
 import type { ShownStep } from "./loading.js";
 import { Mailbox } from "./mailbox.js";
 import { toOrigin, useDraft, useOpenThread } from "./open-thread.js";
 import { Badge, ErrorAlert, Notice, TruncatedList } from "./parts.js";
 import { Question } from "./question.js";
+import { QueuedRuns } from "./queued-runs.js";
 import { StepRecord } from "./record.js";
 import type { ThreadTimeline } from "./timeline.js";
 import { Deadline, WaitCard } from "./waits.js";
@@ -46,6 +47,7 @@ export function Detail({ shown, timeline, runBar }: DetailProps) {
   useEffect(() => {
     if (!latest || runBar) clearError();
   }, [step.id, !!runBar]);
+  useRestOnChange(latest ? view.questions : []);
 
   // To carry on with a thread that waits would change nothing, but a fork takes the wait along.
   const isWaiting = view.questions.length > 0 || (latest && view.waits.length > 0);
@@ -126,6 +128,7 @@ export function Detail({ shown, timeline, runBar }: DetailProps) {
               )}
             </TruncatedList>
           </div>
+          {latest && <QueuedRuns runs={timeline.queued} />}
           {latest && graph.inbox.length > 0 && <Mailbox unread={timeline.mail} waits={view.waits} />}
           <StepRecord shown={shown} metadata={timeline.metadata} />
         </>

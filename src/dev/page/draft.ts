@@ -2,7 +2,7 @@
 import { getMessage } from "../../core/errors.js";
 import { getChild, isJsonArray, isJsonObject, type Json } from "../../core/json.js";
 import { formatLiteral } from "../glimpse.js";
-import type { FieldProblem, FormSchema } from "../protocol.js";
+import { type FieldProblem, type FormSchema, isAnySchema } from "../protocol.js";
 import { findMismatch } from "./shape.js";
 
 /** What has been typed into a form, by field. */
@@ -32,9 +32,9 @@ const DECIMAL = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
 const MEANT_AS_JSON = /^\s*(\{\s*"|\[\s*["{[])/;
 
 /** A field for each of an object's keys. Any other value is one field, under the name `whole`. */
-export function toFormFields(schema: FormSchema, whole: string): FormField[] {
+export function toFormFields(schema: FormSchema, whole: string, isRequired = false): FormField[] {
   const { properties, required = [] } = schema;
-  if (!properties) return [{ ...toFormField(whole, schema, false), isWhole: true }];
+  if (!properties) return [{ ...toFormField(whole, schema, isRequired), isWhole: true }];
   return Object.entries(properties).map(([name, property]) => toFormField(name, property, required.includes(name)));
 }
 
@@ -50,6 +50,18 @@ export function readForm(fields: readonly FormField[], draft: FormDraft | undefi
   if (fields[0]?.isWhole) return { value: read[0]?.value, problems };
   const entries = read.flatMap(({ field, value }) => (value === undefined ? [] : [[field.name, value]]));
   return { value: Object.fromEntries(entries), problems };
+}
+
+/** The same, where nothing else fills in a required field. A value that is only `typed` has no other check. */
+export function readCompleteForm(fields: readonly FormField[], draft: FormDraft | undefined): FormValue {
+  const { value, problems } = readForm(fields, draft);
+  const missing = fields.filter((field) => {
+    const read = readField(field, getText(draft, field.name) ?? "");
+    const isNeeded = field.required && !isAnySchema(field.schema) && field.schema.default === undefined;
+    return isNeeded && read.value === undefined && read.problems.length === 0;
+  });
+  const more = missing.map(({ name, isWhole }) => ({ path: isWhole ? [] : [name], message: "It is required." }));
+  return { value, problems: [...problems, ...more] };
 }
 
 export function readField(field: FormField, text: string): FormValue {

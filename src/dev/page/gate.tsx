@@ -1,7 +1,8 @@
 // An action changes what lies under the pointer: the next question's Yes takes the place of this one's. So the second
 // click of a double click would approve what nobody has seen. After an action, the buttons for any other rest a moment.
+// So they do when a deadline, or someone else's answer, puts another question there.
 import { type ComponentChildren, createContext } from "preact";
-import { useContext, useEffect, useState } from "preact/hooks";
+import { useContext, useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { RefusalView } from "../protocol.js";
 import { toRefusal } from "./api.js";
 import { Store, useStore } from "./store.js";
@@ -11,6 +12,7 @@ const REST_MS = 500;
 
 const gate = new Store<"open" | "sending" | "resting">("open");
 let restTimer: number | undefined;
+let restUntil = 0;
 
 /** Whether the thread has a run, which no other action may join. */
 export const IsRunning = createContext(false);
@@ -22,20 +24,37 @@ export function useAction() {
   useEffect(() => setError((last) => (last?.isBusy && !isRunning ? undefined : last)), [isRunning]);
   const runAction = async (work: () => unknown): Promise<void> => {
     if (gate.value === "sending") return;
-    const start = performance.now();
+    restUntil = performance.now() + REST_MS;
     clearTimeout(restTimer);
     gate.set("sending");
     setError(undefined);
     try {
       await work();
-      gate.set("resting");
-      restTimer = window.setTimeout(() => gate.set("open"), start + REST_MS - performance.now());
+      rest();
     } catch (thrown) {
       gate.set("open");
       setError(toRefusal(thrown));
     }
   };
   return { runAction, error, clearError: () => setError(undefined) };
+}
+
+/** Has the buttons rest when the questions that are shown give way to others. */
+export function useRestOnChange(questions: readonly { readonly id: string }[]): void {
+  const ids = questions.map(({ id }) => id).join();
+  const before = useRef(ids);
+  useLayoutEffect(() => {
+    if (ids === "" || ids === before.current) return;
+    before.current = ids;
+    restUntil = performance.now() + REST_MS;
+    if (gate.value !== "sending") rest();
+  }, [ids]);
+}
+
+function rest(): void {
+  clearTimeout(restTimer);
+  gate.set("resting");
+  restTimer = window.setTimeout(() => gate.set("open"), restUntil - performance.now());
 }
 
 interface ActionButtonProps {

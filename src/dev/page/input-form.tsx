@@ -1,5 +1,5 @@
 import type { ComponentChildren } from "preact";
-import { type FormDraft, hasUntypedText, readForm, toFormFields } from "./draft.js";
+import { type FormDraft, hasUntypedText, readCompleteForm, readForm, toFormFields } from "./draft.js";
 import { Fields } from "./fields.js";
 import { Form } from "./form.js";
 import { ActionButton } from "./gate.js";
@@ -11,7 +11,8 @@ export function InputForm(props: { origin?: StepOrigin; onSent?(): void; childre
   const [draft, setDraft] = useDraft<FormDraft>("input");
   const fields = toFormFields(graph.input, "input");
   const run = async (): Promise<void> => {
-    const { value, problems } = readForm(fields, draft);
+    // A graph's state may hold a required key from an earlier turn, which the server knows.
+    const { value, problems } = (graph.keys.length > 0 ? readForm : readCompleteForm)(fields, draft);
     await send({ route: "run", body: { ...props.origin, input: { value } }, problems });
     if (thread !== undefined) setDraft(undefined);
     props.onSent?.();

@@ -14,6 +14,8 @@ interface VirtualListProps<T> {
   readonly choice: string | undefined;
   choose(item: T): void;
   onNearEnd?(): void;
+  /** Takes the End key, if the last item has yet to be loaded. */
+  readonly onEnd?: (() => void) | undefined;
   children(item: T): ComponentChildren;
 }
 
@@ -25,6 +27,7 @@ export function VirtualList<T extends { readonly id: string }>({
   choice,
   choose,
   onNearEnd,
+  onEnd,
   children,
 }: VirtualListProps<T>) {
   const [box, id] = [useRef<HTMLDivElement>(null), useId()];
@@ -60,6 +63,7 @@ export function VirtualList<T extends { readonly id: string }>({
     const by = { ArrowDown: 1, ArrowUp: -1, PageDown: page, PageUp: -page, Home: -Infinity, End: Infinity }[event.key];
     if (by === undefined || items.length === 0) return;
     event.preventDefault();
+    if (event.key === "End" && onEnd) return onEnd();
     const index = Math.max(0, Math.min(items.length - 1, chosen + by));
     const item = items[index];
     if (item) choose(item);

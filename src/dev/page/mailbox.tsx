@@ -1,6 +1,5 @@
-import { useState } from "preact/hooks";
 import type { MailView, WaitView } from "../protocol.js";
-import { type FormDraft, hasUntypedText, readForm, toFormFields } from "./draft.js";
+import { type FormDraft, hasUntypedText, readCompleteForm, toFormFields } from "./draft.js";
 import { Fields } from "./fields.js";
 import { Form } from "./form.js";
 import { ActionButton } from "./gate.js";
@@ -22,28 +21,34 @@ export function Mailbox({ unread, waits }: { unread: readonly MailView[]; waits:
           </TruncatedList>
         </div>
       )}
-      {!readOnly && <MailForm awaited={waits.flatMap(({ names = [] }) => names)[0]} />}
+      {!readOnly && <MailForm wanted={waits.flatMap(({ names = [] }) => names)} />}
     </Section>
   );
 }
 
-function MailForm({ awaited }: { awaited: string | undefined }) {
+/** The mail that the user has turned to. It stays until the thread waits for other mail, and longer if it has text. */
+interface MailChoice {
+  readonly name: string;
+  readonly awaited: string | undefined;
+  readonly hasText?: boolean;
+}
+
+function MailForm({ wanted }: { wanted: readonly string[] }) {
   const { graph, send } = useOpenThread();
-  const inbox = new Map(graph.inbox);
-  const [chosen, choose] = useState<string>();
-  const name = [chosen, awaited, ...inbox.keys()].find((one) => one !== undefined && inbox.has(one)) ?? "";
+  const [choice, choose] = useDraft<MailChoice>("mail");
+  const awaited = graph.inbox.find(([one]) => wanted.includes(one))?.[0];
+  const shown = choice && (choice.hasText || choice.awaited === awaited) ? choice.name : awaited;
+  const [name = "", schema = {}, needsData] = graph.inbox.find(([one]) => one === shown) ?? graph.inbox[0] ?? [];
   const [draft, setDraft] = useDraft<FormDraft>(`mail ${name}`);
-  const schema = inbox.get(name) ?? {};
-  const fields = toFormFields(schema, "data");
+  const fields = toFormFields(schema, "data", needsData);
   const deliver = async (): Promise<void> => {
-    const { value: data, problems } = readForm(fields, draft);
+    const { value: data, problems } = readCompleteForm(fields, draft);
     await send({ route: "mail", body: { name, data }, problems });
     setDraft(undefined);
-    choose(undefined);
+    choose({ name, awaited });
   };
   const type = (typed: FormDraft): void => {
-    // The form must not turn to other mail while it is being filled in.
-    choose(name);
+    choose({ name, awaited, hasText: true });
     setDraft(typed);
   };
   return (
@@ -62,7 +67,7 @@ function MailForm({ awaited }: { awaited: string | undefined }) {
         <select
           aria-label="Name of the mail"
           value={name}
-          onChange={({ currentTarget }) => choose(currentTarget.value)}
+          onChange={({ currentTarget }) => choose({ name: currentTarget.value, awaited })}
         >
           {graph.inbox.map(([one]) => (
             <option key={one} value={one}>

@@ -8,6 +8,7 @@ import type {
   MailAction,
   RunAction,
   WaitAction,
+  WithdrawAction,
 } from "../protocol.js";
 import type { ShownStep } from "./loading.js";
 import { getSaved, useStore } from "./store.js";
@@ -17,8 +18,8 @@ export type StepOrigin = Pick<ActionOrigin, "checkpointId" | "seen">;
 
 /** An action, and the faults that the page has already found in its values. With any of those, it is only checked. */
 export interface ActionRequest {
-  readonly route: "run" | "edit" | "mail" | "end-wait" | "cancel";
-  readonly body: (RunAction | EditAction | MailAction | WaitAction) & StepOrigin;
+  readonly route: "run" | "edit" | "mail" | "end-wait" | "cancel" | "withdraw";
+  readonly body: (RunAction | EditAction | MailAction | WaitAction | WithdrawAction) & StepOrigin;
   readonly problems?: readonly FieldProblem[];
 }
 

@@ -2,7 +2,7 @@ import type { ComponentChildren } from "preact";
 import { useContext } from "preact/hooks";
 import type { Json } from "../../core/json.js";
 import { type FormSchema, type GraphView, isAnySchema, type QuestionView } from "../protocol.js";
-import { type FormDraft, type FormValue, hasUntypedText, readForm, toFormFields } from "./draft.js";
+import { type FormDraft, type FormValue, hasUntypedText, readCompleteForm, toFormFields } from "./draft.js";
 import { Fields } from "./fields.js";
 import { Form } from "./form.js";
 import { formatNodePath } from "./format.js";
@@ -34,7 +34,7 @@ export function Question({ question, forkAt, children }: QuestionProps) {
 
   const readAnswer = (button: string | undefined): FormValue => {
     if (button === "empty") return { value: "", problems: [] };
-    if (!isYesOrNo) return readForm(fields, draft);
+    if (!isYesOrNo) return readCompleteForm(fields, draft);
     const reason = draft?.reason?.trim();
     const refusal: Json = isApproval && reason ? { approved: false, reason } : false;
     return { value: button === "yes" || refusal, problems: [] };

@@ -18,7 +18,7 @@ export function Schedules() {
   return schedules.length === 0 ? null : (
     <Section title="Schedules">
       {schedules.map(({ id, cron, timeZone, nextAt }) => (
-        <article key={id} class="schedule" aria-label={id}>
+        <article key={id} class="planned" aria-label={id}>
           <div class="caption">
             <code>{id}</code>
             <span class="note">

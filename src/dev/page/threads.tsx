@@ -1,5 +1,5 @@
-import { useEffect, useState } from "preact/hooks";
-import type { ThreadList, ThreadRowStatus } from "../protocol.js";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { MAX_THREADS, type ThreadList, type ThreadRowStatus } from "../protocol.js";
 import { fetchJson, post, toUrl } from "./api.js";
 import { graphChanges, threadChanges } from "./connection.js";
 import { formatTime } from "./format.js";
@@ -12,6 +12,7 @@ import { Badge, ErrorAlert } from "./parts.js";
 import { getSaved, useStore } from "./store.js";
 
 const THREADS_PER_PAGE = 100;
+const MAX_POLLED_THREADS = 1_000;
 const STATUSES: readonly ThreadRowStatus[] = ["running", "paused", "failed", "cancelled", "pending", "done", "empty"];
 /** Its first group is enough to tell threads apart. */
 const UUID = /^([\da-f]{8})(-[\da-f]{4}){3}-[\da-f]{12}$/;
@@ -23,14 +24,30 @@ export function ThreadsPane({ isShown }: { isShown: boolean }) {
   const { text = "", status = "" } = useStore(search) ?? {};
   const [limit, setLimit] = useState(THREADS_PER_PAGE);
   const url = toUrl("threads", { graph, text, status: status || undefined, limit });
-  // A search may read many threads, so on a real database it is not repeated at each poll.
-  const changes = readOnly && text ? graphChanges : threadChanges;
+  // A search or a long list reads many threads, so on a real database it is not repeated at each poll.
+  const changes = readOnly && (text || limit > MAX_POLLED_THREADS) ? graphChanges : threadChanges;
   const loaded = useLive<ThreadList>(url, (_, signal) => fetchJson(url, { signal }), changes);
   const { threads = [], hasMore, searched } = loaded.value ?? loaded.stale ?? {};
   const setSearch = (change: object): void => {
     search.set({ text, status, ...change });
     setLimit(THREADS_PER_PAGE);
   };
+
+  // The End key has all threads loaded, and then chooses the last, unless the user has gone elsewhere meanwhile.
+  const seeksEnd = useRef(false);
+  const seekEnd = (): void => {
+    seeksEnd.current = true;
+    setLimit(MAX_THREADS);
+  };
+  useLayoutEffect(() => {
+    seeksEnd.current = false;
+  }, [graph, thread, text, status]);
+  useLayoutEffect(() => {
+    const last = loaded.value?.threads.at(-1);
+    if (!seeksEnd.current || !last || limit < MAX_THREADS) return;
+    seeksEnd.current = false;
+    navigate({ graph, thread: last.id });
+  }, [loaded.value]);
 
   const { runAction, error, clearError } = useAction();
   useEffect(clearError, [thread]);
@@ -95,6 +112,7 @@ export function ThreadsPane({ isShown }: { isShown: boolean }) {
         choice={thread}
         choose={({ id }) => navigate({ graph, thread: id })}
         onNearEnd={() => hasMore && threads.length === limit && setLimit(limit * 2)}
+        onEnd={hasMore && limit < MAX_THREADS ? seekEnd : undefined}
       >
         {({ id, status, updatedAt, glimpse }) => (
           <>

@@ -49,8 +49,8 @@ export function Deadline({ wait, isOpen }: WaitProps<WaitView | undefined>) {
   );
 }
 
-/** Counts down to a time. */
-export function TimeLeft({ until }: { until: number }) {
+/** Counts down to a time, and then says `due`. */
+export function TimeLeft({ until, due = "Due" }: { until: number; due?: string }) {
   const [, tick] = useState(0);
   useEffect(() => {
     const timer = setInterval(() => tick(Date.now()), 1_000);
@@ -59,7 +59,7 @@ export function TimeLeft({ until }: { until: number }) {
   const left = until - Date.now();
   return (
     <span role="timer">
-      {left > 0 ? `${formatTimeLeft(left)} left` : "Due"} <span class="note">· {MOMENT.format(until)}</span>
+      {left > 0 ? `${formatTimeLeft(left)} left` : due} <span class="note">{MOMENT.format(until)}</span>
     </span>
   );
 }

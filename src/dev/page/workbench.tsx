@@ -1,5 +1,5 @@
 import { useMemo, useState } from "preact/hooks";
-import type { NodePath, RefusalView } from "../protocol.js";
+import type { NodePath, QueuedRun, RefusalView } from "../protocol.js";
 import { Canvas } from "./canvas.js";
 import { ChatPane, listChatKeys, useLiveMessages } from "./chat-pane.js";
 import { activity } from "./connection.js";
@@ -13,6 +13,7 @@ import { navigate, place } from "./location.js";
 import { Messages } from "./messages.js";
 import { type OpenThread, OpenThreadContext, useOpenThread } from "./open-thread.js";
 import { ErrorAlert, Notice } from "./parts.js";
+import { QueuedRuns } from "./queued-runs.js";
 import { RunBar } from "./run-bar.js";
 import { Schedules } from "./schedules.js";
 import { Splitter, usePaneSizes } from "./splitter.js";
@@ -38,7 +39,11 @@ export function Workbench({ pinned, ...props }: WorkbenchProps) {
   const highlights = useMemo(() => computeHighlights(visited, shown, running ?? NO_NODES), [visited, shown, running]);
   const [filtered, setFiltered] = useState({ thread, filter: ANY_STEP });
   const setFilter = (filter: StepFilter): void => setFiltered({ thread, filter });
-  const context = useContextForm(props, timeline);
+  const context = useContextForm(
+    props,
+    timeline,
+    !!shown?.latest && shown.step.status === "paused" && shown.view.waits.length > 0,
+  );
 
   // By the time that an action has been sent, the user may have gone elsewhere.
   const isStillOpen = (): boolean => (place.value.graph ?? name) === name && place.value.thread === thread;
@@ -98,7 +103,7 @@ export function Workbench({ pinned, ...props }: WorkbenchProps) {
             ) : runBar ? (
               <div class="body">{runBar}</div>
             ) : (
-              (thread === undefined || timeline?.steps.length === 0) && <FirstInput />
+              (thread === undefined || timeline?.steps.length === 0) && <FirstInput queued={timeline?.queued ?? []} />
             )}
           </section>
         </main>
@@ -107,7 +112,7 @@ export function Workbench({ pinned, ...props }: WorkbenchProps) {
   );
 }
 
-function FirstInput() {
+function FirstInput({ queued }: { queued: readonly QueuedRun[] }) {
   const { readOnly, thread } = useOpenThread();
   const advice = thread === undefined ? "Choose a thread to look at." : "This thread has no steps.";
   return (
@@ -117,6 +122,7 @@ function FirstInput() {
       </div>
       <p class="note facts">{readOnly ? advice : "Give the graph its input. An empty field takes its default."}</p>
       {!readOnly && <InputForm />}
+      <QueuedRuns runs={queued} />
       {!readOnly && thread === undefined && <Schedules />}
     </div>
   );

@@ -3,7 +3,15 @@ import { getMessage } from "../../core/errors.js";
 import { isJsonObject, type Json, type JsonPath } from "../../core/json.js";
 import type { Snapshot } from "../../index.js";
 import { type HostedGraph, ParsedUpdate } from "../../integration/index.js";
-import type { ActionOrigin, EditAction, FieldProblem, MailAction, RunAction, WaitAction } from "../protocol.js";
+import type {
+  ActionOrigin,
+  EditAction,
+  FieldProblem,
+  MailAction,
+  RunAction,
+  WaitAction,
+  WithdrawAction,
+} from "../protocol.js";
 import { findEditProblems, findWriteProblems, toEditWrite } from "./edits.js";
 import { findProblems, Refusal } from "./refusal.js";
 import type { DevRuns } from "./runs.js";
@@ -78,6 +86,10 @@ export class ThreadAction {
     const { status } = (await this.graph.checkpointer?.getThread(this.threadId)) ?? {};
     if (status === "paused")
       throw new Refusal({ message: "An edit has forked this wait, so it has no run to cancel. New input drops it." });
+  }
+
+  withdraw({ runId }: WithdrawAction): Promise<void> {
+    return this.runs.withdraw(this.target.name, runId);
   }
 
   async delete(): Promise<void> {

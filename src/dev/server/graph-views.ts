@@ -47,7 +47,11 @@ export class GraphViews {
       input: fillSchema(input, source.input),
       keys: known.keys.map((key) => ({ ...key, type: source.state?.properties?.[key.name] })),
       context: this.describeContext(context, source.context),
-      inbox: inbox.map(([mail, schema]) => [mail, fillSchema(schema, source.inbox?.properties?.[mail])]),
+      inbox: inbox.map(([mail, schema]) => [
+        mail,
+        fillSchema(schema, source.inbox?.properties?.[mail]),
+        source.inbox?.required?.includes(mail) ?? false,
+      ]),
       answers: source.answers ?? [],
     };
   }

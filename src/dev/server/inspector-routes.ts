@@ -1,20 +1,21 @@
 import { type Context, Hono } from "hono";
-import type { Checkpointer, ThreadInfo, ThreadMetadata } from "../../index.js";
+import type { Checkpointer, ThreadInfo } from "../../index.js";
 import type { HostedGraph } from "../../integration/index.js";
 import { GRAPH_KEY } from "../../server/thread-store.js";
 import type { MailView, ThreadRowStatus, ThreadView } from "../protocol.js";
 import { ThreadAction } from "./actions.js";
 import { Refusal } from "./refusal.js";
-import type { DevRuns } from "./runs.js";
+import { type DevRuns, listQueuedRuns } from "./runs.js";
 import { listKeyHistory, listSteps } from "./step-rows.js";
 import { StepReader } from "./step-view.js";
-import { readOwnMetadata, ThreadSearch } from "./thread-search.js";
+import { readOwnMetadata, type ThreadSearch } from "./thread-search.js";
 import type { Workspace } from "./workspace.js";
 
 interface GraphTarget {
   readonly name: string;
   readonly graph: HostedGraph;
   readonly checkpointer: Checkpointer;
+  readonly search: ThreadSearch;
 }
 
 interface ThreadTarget extends GraphTarget {
@@ -25,15 +26,6 @@ interface ThreadTarget extends GraphTarget {
 /** The routes with which the page looks at graphs and threads. */
 export function createReadingRoutes(workspace: Workspace): Hono {
   const { views, traces, monitor, runs } = workspace;
-  const searches = new Map<string, ThreadSearch>();
-  const openSearch = ({ name, graph, checkpointer }: GraphTarget): ThreadSearch => {
-    // In a real database, a thread need not say which graph it belongs to.
-    const metadata: ThreadMetadata = runs ? { [GRAPH_KEY]: name } : {};
-    const isRunning = (thread: string): boolean => monitor.activity.isRunning(thread);
-    const search = searches.get(name) ?? new ThreadSearch({ graph, checkpointer, metadata, isRunning }, traces);
-    searches.set(name, search);
-    return search;
-  };
   const openStep = async (c: Context): Promise<StepReader> => {
     const [{ graph, thread }, { checkpoint = "", base, ran }] = [await findThread(workspace, c), c.req.query()];
     return new StepReader(graph, thread, traces, { checkpointId: checkpoint, baseId: base, ran: ran === "true" });
@@ -45,20 +37,23 @@ export function createReadingRoutes(workspace: Workspace): Hono {
       return c.json<object>(views.describe(name, graph));
     })
     .get("/threads", async (c) => {
-      const [search, { text = "", status, limit }] = [openSearch(findGraph(workspace, c)), c.req.query()];
+      const [{ search }, { text = "", status, limit }] = [findGraph(workspace, c), c.req.query()];
       const query = { text, status: status as ThreadRowStatus | undefined, limit: Number(limit) };
       const found = await search.find(query, c.req.raw.signal);
       if (runs) search.warmUp();
       return c.json(found);
     })
     .get("/steps", async (c) => {
-      const { graph, thread, info } = await findThread(workspace, c);
+      const { graph, checkpointer, thread, info } = await findThread(workspace, c);
+      const queued = await listQueuedRuns(checkpointer, thread);
       // If a run ends meanwhile, the page asks again. So steps are never older than the news that their run is over.
       const running = monitor.activity.isRunning(thread);
-      if (!info && !running) throw new Refusal({ message: `There is no thread '${thread}'.`, isMissing: true });
+      if (!info && !running && queued.length === 0)
+        throw new Refusal({ message: `There is no thread '${thread}'.`, isMissing: true });
       const view: ThreadView = {
         ...(await listSteps(graph, thread, traces, c.req.query("after"))),
         running,
+        queued,
         metadata: info ? readOwnMetadata(info) : {},
         mail: await listMail(graph, thread),
         notice: monitor.getNotice(thread),
@@ -108,6 +103,10 @@ export function createActionRoutes(workspace: Workspace, runs: DevRuns): Hono {
       act((action) => action.cancel()),
     )
     .post(
+      "/withdraw",
+      act((action, body) => action.withdraw(body)),
+    )
+    .post(
       "/delete",
       act((action) => action.delete()),
     )
@@ -121,11 +120,11 @@ async function listMail(graph: HostedGraph, threadId: string): Promise<MailView[
   return snapshot?.mail.map(({ name, data }) => ({ name, data: codec.encode(data, "the mail") })) ?? [];
 }
 
-function findGraph({ graphs }: Workspace, { req }: Context): GraphTarget {
+function findGraph({ graphs, searches }: Workspace, { req }: Context): GraphTarget {
   const name = req.query("graph") ?? "";
-  const graph = graphs.get(name);
-  if (!graph?.checkpointer) throw new Refusal({ message: `The file exports no graph '${name}'.` });
-  return { name, graph, checkpointer: graph.checkpointer };
+  const [graph, search] = [graphs.get(name), searches.get(name)];
+  if (!graph?.checkpointer || !search) throw new Refusal({ message: `The file exports no graph '${name}'.` });
+  return { name, graph, checkpointer: graph.checkpointer, search };
 }
 
 /** All graphs of a file share one database, and none may run on another's thread. */

@@ -30,7 +30,7 @@ export class Monitor implements WatchingHooks {
 
   constructor(
     private readonly traces: TraceStore,
-    private readonly isStored: (thread: string) => Promise<boolean>,
+    private readonly afterRun: (thread: string) => Promise<void>,
     private readonly onChange: () => void,
   ) {}
 
@@ -58,8 +58,7 @@ export class Monitor implements WatchingHooks {
     } finally {
       end();
       this.onChange();
-      // A run that was refused, or that a client made without a thread, leaves nothing behind.
-      if (!(await this.isStored(threadId)) && !this.activity.isRunning(threadId)) this.traces.deleteThread(threadId);
+      await this.afterRun(threadId);
     }
   }
 

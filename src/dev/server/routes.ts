@@ -1,6 +1,7 @@
 import { Hono, type MiddlewareHandler } from "hono";
 import { GraphError, getMessage } from "../../core/errors.js";
 import type { Json } from "../../core/json.js";
+import { noop } from "../../core/promise.js";
 import { createObservedHandler, type Handler } from "../../server/handler.js";
 import type { HandlerOptions } from "../../server/index.js";
 import { formatError } from "./format-error.js";
@@ -22,6 +23,11 @@ export function createRoutes(workspace: Workspace, throttle: MiddlewareHandler):
   const { runs } = workspace;
   if (!runs) return app.all("*", (c) => c.json({ message: READ_ONLY }, 403));
   const handler = createApiHandler(workspace, runs);
+  app.post("/threads/:thread/runs/*", async ({ req }, next) => {
+    const thread = req.param("thread");
+    await next();
+    await runs.assignGraph(thread).catch(noop);
+  });
   return app.route("/inspector", createActionRoutes(workspace, runs)).all("*", ({ req }) => {
     // The handler would hide what `authorize` throws.
     parseContextHeader(req.raw);

@@ -2,13 +2,21 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Hooks } from "../../../types/api/hooks.js";
 import { AbortError, getMessage } from "../../core/errors.js";
 import { isPlainObject } from "../../core/freeze.js";
-import type { ThreadMetadata } from "../../index.js";
-import type { AnyRunOptions, HostedGraph, ThreadClaim } from "../../integration/index.js";
+import { noop } from "../../core/promise.js";
+import type { Checkpointer, ThreadMetadata } from "../../index.js";
+import {
+  Alarms,
+  type AnyRunOptions,
+  type HostedGraph,
+  RunQueue,
+  SharedStorage,
+  type ThreadClaim,
+} from "../../integration/index.js";
 import type { Interceptor } from "../../runner/executor.js";
 import { GraphRunner } from "../../runner/runner.js";
 import type { Schedule } from "../../runner/types.js";
 import { GRAPH_KEY, OWNER_KEY } from "../../server/thread-store.js";
-import type { ScheduleRow } from "../protocol.js";
+import type { QueuedRun, ScheduleRow } from "../protocol.js";
 import type { GraphExports } from "./exports.js";
 import { formatError } from "./format-error.js";
 import type { Monitor } from "./monitor.js";
@@ -19,8 +27,11 @@ export const DEVELOPER = "developer";
 
 /** For so long after a reload, a thread may still seem to be held by a run of the old process. */
 const [RETRY_MS, MAX_RETRIES] = [100, 30];
-/** A run that is queued may stand before the one that holds the thread. */
-const LISTED_RUNS = 200;
+/** How many of a thread's latest runs are looked at, for those that are queued or under way. */
+const LISTED_RUNS = 1_000;
+/** The runner puts off a thread that it cannot run by at most a minute. */
+const POSTPONED = { withinMs: 60_000, limit: 1_000 };
+const REASON = "it was stopped in the inspector";
 
 /** A run that the page asks for. */
 export interface RunOrder {
@@ -60,6 +71,7 @@ export class DevRuns {
   /** Rejects if a schedule's input is refused. */
   async serve(): Promise<void> {
     await this.runner.scheduler.checked;
+    await this.recallPostponed();
     this.runner.serve(true).catch((error) => console.error(formatError(error)));
   }
 
@@ -102,12 +114,30 @@ export class DevRuns {
 
   /** Cancels the run that is at work on a thread, or that waits there. Those that are queued go on. */
   async stop(graph: string, threadId: string): Promise<void> {
-    const reason = "it was stopped in the inspector";
     const unnamed = this.unnamed.get(threadId);
-    if (unnamed) return unnamed.token.cancel(new AbortError(new Error(reason)));
+    if (unnamed) return unnamed.token.cancel(new AbortError(new Error(REASON)));
     const runs = await this.runner.registry.get(graph).queue.listRuns(threadId, LISTED_RUNS);
     const run = runs.find(({ status }) => status === "running") ?? runs.find(({ status }) => status === "paused");
-    if (run) await this.runner.cancelBecause(run.runId, reason);
+    if (run) await this.runner.cancelBecause(run.runId, REASON);
+  }
+
+  /** Cancels a run, if it is still queued. */
+  async withdraw(graph: string, runId: string): Promise<void> {
+    const { queue } = this.runner.registry.get(graph);
+    const [run] = await queue.findRuns([runId]);
+    if (run?.status !== "queued") throw new Refusal({ message: "That run is no longer queued." });
+    await this.runner.cancelBecause(runId, REASON);
+  }
+
+  /** A client's thread gets its graph with its first run. If that is delayed, no graph's list would have it until then. */
+  async assignGraph(threadId: string): Promise<void> {
+    for (const [queue, graphs] of this.runner.registry.queues) {
+      const info = await queue.checkpointer.getThread(threadId);
+      if (!info || info.metadata[GRAPH_KEY] !== undefined) return;
+      const [run] = await queue.listRuns(threadId, 1);
+      const graph = run?.status === "queued" && graphs.get(run.graph);
+      if (graph) await queue.checkpointer.updateThread(threadId, { metadata: { [GRAPH_KEY]: graph.key } });
+    }
   }
 
   /** Does something that needs a thread's lease. If no run of this process has that, it is about to be free. */
@@ -138,13 +168,27 @@ export class DevRuns {
     const { input, contextSeed: seed, threadId = crypto.randomUUID(), metadata, ...rest } = found.schedule;
     const { recursionLimit, maxConcurrency, durability, discardPause, failFast } = rest;
     const options = { recursionLimit, maxConcurrency, durability, discardPause, failFast };
+    const { status } = (await this.runner.registry.get(graph).queue.checkpointer.getThread(threadId)) ?? {};
+    if (status === "paused" && !discardPause)
+      throw new Refusal({ message: `The schedule's thread '${threadId}' is paused. Finish or cancel its run first.` });
     await this.start(graph, {
       threadId,
       input,
       seed,
-      options: { ...options, metadata: { ...metadata, schedule: id } },
+      options: { ...options, metadata: { ...metadata, schedule: id, scheduledAt: new Date().toISOString() } },
     });
     return threadId;
+  }
+
+  /** Makes the threads due again that the code before this load could not run, since the save may have mended that. */
+  private async recallPostponed(): Promise<void> {
+    for (const [queue, graphs] of this.runner.registry.queues)
+      for (const { threadId, graph, dueInMs } of await queue.findDue({ ...POSTPONED, graphs: [...graphs.keys()] })) {
+        if (dueInMs <= 0 || Alarms.parseId(threadId) !== undefined) continue;
+        // One that is held or damaged is left to the runner.
+        const claim = await graphs.get(graph)?.hosted.claim(threadId).catch(noop);
+        await claim?.release();
+      }
   }
 
   private async findSchedules(graph: string) {
@@ -176,4 +220,12 @@ export class DevRuns {
       if (this.unnamed.get(threadId) === claim) this.unnamed.delete(threadId);
     }
   };
+}
+
+/** A thread's runs that have yet to start, in the order in which they fall due. */
+export async function listQueuedRuns(checkpointer: Checkpointer, threadId: string): Promise<QueuedRun[]> {
+  if (!SharedStorage.from(checkpointer)?.hasQueue) return [];
+  const runs = (await new RunQueue(checkpointer).listRuns(threadId, LISTED_RUNS)).toReversed();
+  const queued = runs.flatMap(({ runId: id, status, at }) => (status === "queued" ? [{ id, at: at.getTime() }] : []));
+  return queued.sort((a, b) => a.at - b.at);
 }

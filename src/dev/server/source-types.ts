@@ -54,8 +54,14 @@ class TypeReader {
     if (depth > 0 && data.length < all.length) return {};
     if (type.getStringIndexType()) return { type: "object" };
     const properties = Object.fromEntries(data.map(([name, part]) => [name, this.read(part, depth + 1)]));
-    return all.length > 0 ? { type: "object", properties } : {};
+    const required = data.flatMap(([name, part]) => (isOptional(type.getProperty(name), part) ? [] : [name]));
+    return all.length > 0 ? { type: "object", properties, required } : {};
   }
+}
+
+function isOptional(property: ts.Symbol | undefined, type: ts.Type): boolean {
+  const mayBeAbsent = (one: ts.Type): boolean => isVague(one) || (one.flags & ts.TypeFlags.VoidLike) !== 0;
+  return ((property?.flags ?? 0) & ts.SymbolFlags.Optional) !== 0 || listMembers(type).some(mayBeAbsent);
 }
 
 function isFunction(type: ts.Type): boolean {

@@ -1,5 +1,6 @@
 // Finds threads by the words in their id, their metadata and their first input. No index of the database covers
-// those, so a search walks the threads, the latest first, until it has a page. Each input is read once, and then kept.
+// those, so a search walks the threads, the latest first, until it has a page. Each input is read once, when its run
+// first stops or else at the first search, and then kept.
 import { getChild, isJsonArray, isJsonObject, isSameJson, type Json, type JsonObject } from "../../core/json.js";
 import { Lru } from "../../core/lru.js";
 import { awaitAll, noop } from "../../core/promise.js";
@@ -9,13 +10,11 @@ import type { HostedGraph } from "../../integration/index.js";
 import { toClientMetadata } from "../../server/metadata.js";
 import { toChatMessage } from "../chat.js";
 import { formatLiteral, toGlimpse } from "../glimpse.js";
-import type { ThreadList, ThreadRow, ThreadRowStatus } from "../protocol.js";
+import { MAX_THREADS, type ThreadList, type ThreadRow, type ThreadRowStatus } from "../protocol.js";
 import { getInputFormSchema } from "./schemas.js";
 import type { InputSummary, TraceStore } from "./trace-store.js";
-import { isForeign, readStoredValues } from "./values.js";
+import { readStoredValues } from "./values.js";
 
-/** A real database may hold millions. */
-const MAX_SEARCHED = 50_000;
 /** How much of an input is searched. */
 const MAX_CHARACTERS = 10_000;
 const KEPT_CHARACTERS = 50_000_000;
@@ -52,17 +51,20 @@ interface Entry extends InputSummary {
 export class ThreadSearch {
   /** The input's keys, each with the value that it has if the input leaves it out. */
   private defaults: ReadonlyMap<string, Json | undefined> | undefined;
-  private readonly entries = new Lru<Entry>(MAX_SEARCHED, KEPT_CHARACTERS);
+  private readonly entries = new Lru<Entry>(MAX_THREADS, KEPT_CHARACTERS);
   private warming: Promise<unknown> | undefined;
+  private hasSearched = false;
 
   constructor(
     private readonly source: ThreadSource,
-    private readonly traces: TraceStore,
+    /** Keeps the inputs across loads. */
+    private readonly traces: TraceStore | undefined,
   ) {}
 
   /** `signal` says that nobody waits for the result any more. */
   async find({ text, status, limit }: ThreadQuery, signal?: AbortSignal): Promise<ThreadList> {
     const words = Array.from(text.toLowerCase().matchAll(WORD), ([word]) => word.replaceAll('"', "")).filter(Boolean);
+    this.hasSearched ||= words.length > 0;
     const threads: ThreadRow[] = [];
     let searched = 0;
     for await (const batch of this.listBatches(text.trim(), status, words.length > 0 ? Infinity : limit + 1)) {
@@ -73,18 +75,24 @@ export class ThreadSearch {
         threads.push(row);
       }
       searched += batch.length;
-      if (searched >= MAX_SEARCHED + limit || signal?.aborted)
-        return { threads, hasMore: false, searched: MAX_SEARCHED };
+      if (searched >= MAX_THREADS + limit || signal?.aborted) return { threads, hasMore: false, searched: MAX_THREADS };
       await yieldToEventLoop();
     }
     return { threads, hasMore: false };
   }
 
-  /** Reads the inputs that are not kept yet, so that the first search is as quick as any other. */
+  /** Reads a thread's input, unless that is kept. If this fails, a search tries again. */
+  async add(thread: ThreadInfo): Promise<void> {
+    await this.toEntries([thread]).catch(noop);
+  }
+
+  /** Loads the inputs, so that the first search is as quick as any other. If that comes meanwhile, it takes over. */
   warmUp(): void {
     this.warming ??= (async () => {
-      for await (const batch of this.listBatches("", undefined, Infinity))
+      for await (const batch of this.listBatches("", undefined, Infinity)) {
+        if (this.hasSearched) return;
         await this.toEntries(batch).then(yieldToEventLoop);
+      }
     })().catch(noop);
   }
 
@@ -112,7 +120,7 @@ export class ThreadSearch {
     const read: [string, number, InputSummary][] = [];
     const createEntry = async (info: ThreadInfo): Promise<Entry> => {
       const [id, created] = [info.threadId, info.createdAt.getTime()];
-      const known = info.status === "empty" ? NO_INPUT : this.traces.findInput(id, created);
+      const known = info.status === "empty" ? NO_INPUT : this.traces?.findInput(id, created);
       // One thread that cannot be read must not hide the others.
       const input = known ?? (await this.readInput(id).catch(noop));
       const entry = { ...(input ?? NO_INPUT), info, id: id.toLowerCase(), metadata: listMetadata(info) };
@@ -121,7 +129,7 @@ export class ThreadSearch {
       return entry;
     };
     const found = await awaitAll(threads.map((info) => this.findEntry(info) ?? createEntry(info)));
-    if (read.length > 0) this.traces.setInputs(read);
+    if (read.length > 0) this.traces?.setInputs(read);
     return found;
   }
 
@@ -136,8 +144,9 @@ export class ThreadSearch {
     this.defaults ??= findDefaults(graph);
     for await (const record of graph.createCheckpointReader(thread).listRecords("1", "1")) {
       const values = readStoredValues(graph, record);
-      const keys = isForeign(graph, record) ? Object.keys(values).map((key) => [key] as const) : [...this.defaults];
-      const given = keys.flatMap(([key, fallback]) => {
+      // A thread of a real database may be another graph's.
+      const others = Object.keys(record.values ?? {}).flatMap((key) => (graph.keys.has(key) ? [] : [[key] as const]));
+      const given = [...this.defaults, ...others].flatMap(([key, fallback]) => {
         const value = getChild(values, key);
         return value === undefined || isSameJson(value, fallback) ? [] : [[key, value] as const];
       });

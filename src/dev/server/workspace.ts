@@ -1,12 +1,14 @@
 import { SqliteCheckpointer, type SqliteDatabase } from "../../backends/sqlite/index.js";
 import { GraphError } from "../../core/errors.js";
 import { type HostedGraph, SharedStorage } from "../../integration/index.js";
+import { GRAPH_KEY } from "../../server/thread-store.js";
 import { openDatabase, openMemoryDatabase } from "./database.js";
 import type { GraphExports } from "./exports.js";
 import { GraphViews } from "./graph-views.js";
 import type { WorkerConfig } from "./ipc.js";
 import { Monitor } from "./monitor.js";
 import { DevRuns } from "./runs.js";
+import { ThreadSearch } from "./thread-search.js";
 import { TraceStore } from "./trace-store.js";
 
 /** A reload ends runs without warning, and their threads should be free again by the time that it is done. */
@@ -18,6 +20,8 @@ export class Workspace {
   readonly views: GraphViews;
   readonly traces: TraceStore;
   readonly monitor: Monitor;
+  /** By graph. */
+  readonly searches = new Map<string, ThreadSearch>();
   readonly recursionLimit: number;
   /** Absent with `--read-only`. */
   readonly runs: DevRuns | undefined;
@@ -26,13 +30,25 @@ export class Workspace {
     // Nothing of a real database is copied to this machine's disk.
     const database = readOnly ? openMemoryDatabase() : openDatabase(project);
     const threads = new SqliteCheckpointer(database);
-    const isStored = async (thread: string): Promise<boolean> => (await threads.getThread(thread)) !== undefined;
+    const afterRun = async (thread: string): Promise<void> => {
+      const info = await threads.getThread(thread);
+      if (info) await this.searches.get(String(info.metadata[GRAPH_KEY]))?.add(info);
+      // A run that was refused, or that a client made without a thread, leaves nothing behind.
+      else if (!this.monitor.activity.isRunning(thread)) this.traces.deleteThread(thread);
+    };
     this.recursionLimit = recursionLimit;
     this.views = new GraphViews(project.file, exports);
     this.traces = new TraceStore(database);
-    this.monitor = new Monitor(this.traces, isStored, onChange);
+    this.monitor = new Monitor(this.traces, afterRun, onChange);
     this.graphs = readOnly ? pickStoredGraphs(exports.graphs) : bindGraphs(exports.graphs, database, this.monitor);
     this.runs = readOnly ? undefined : new DevRuns(this.graphs, exports, this.monitor, recursionLimit);
+    const isRunning = (thread: string): boolean => this.monitor.activity.isRunning(thread);
+    for (const [name, graph] of this.graphs) {
+      const { checkpointer = threads } = graph;
+      // In a real database, a thread need not say which graph it belongs to, so each graph reads its input anew.
+      const [metadata, traces] = readOnly ? [{}] : [{ [GRAPH_KEY]: name }, this.traces];
+      this.searches.set(name, new ThreadSearch({ graph, checkpointer, metadata, isRunning }, traces));
+    }
   }
 }
 

@@ -23,6 +23,25 @@ export const shipment = new StateGraph(
   .addEdge("coolOff", "nap")
   .compile({ name: "shipment" });
 
+export const escalation = new StateGraph({ log: list<string>() })
+  .addNode(
+    "ask",
+    (_, { interrupt }) => ({
+      log: [`${interrupt("Send it?", { deadline: "1d", otherwise: "late" })}`, `${interrupt("Wipe it?")}`],
+    }),
+    { answer: z.boolean() },
+  )
+  .addEdge(START, "ask")
+  .compile();
+
+export const parcel = new StateGraph(
+  { log: list<string>() },
+  { inbox: { sent: typed<{ to: string; note?: string }>(), lost: z.object({}), remark: typed<string>() } },
+)
+  .addNode("track", (_, { receive }) => ({ log: [JSON.stringify(receive(["sent", "lost"]))] }))
+  .addEdge(START, "track")
+  .compile();
+
 export const report = new StateGraph({ topic: lastValue<string>() })
   .addNode("write", () => {})
   .addEdge(START, "write")
@@ -30,4 +49,5 @@ export const report = new StateGraph({ topic: lastValue<string>() })
 
 export const devSchedules = {
   yearly: { graph: "report", cron: "0 3 1 1 *", timeZone: "Europe/Oslo", input: { topic: "the year" } },
+  restock: { graph: "parcel", cron: "0 3 1 1 *", threadId: "restock", input: {} },
 };

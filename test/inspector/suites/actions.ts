@@ -5,16 +5,10 @@ export function testActions({ open, project, client }: Inspector) {
   const readState = async (thread: string) => (await client().threads.getState(thread)).values;
 
   test("a double click answers one question, and not the next", async () => {
-    const { page, button, shows, threadId } = await open("twice");
+    const { page, button, shows, threadId, holdTimers } = await open("twice");
     await button("Run").click();
     await button("Yes").click({ trial: true });
-    // Long timers are held back, so that the second click is in time however slow the machine is.
-    await page.evaluate(`{
-      const [set, held] = [setTimeout, []];
-      performance.now = () => 0;
-      window.setTimeout = (callback, ms) => (ms > 300 ? -held.push(callback) : set(callback, ms));
-      window.release = () => ((window.setTimeout = set), held.forEach((callback) => callback()));
-    }`);
+    await holdTimers();
     await button("Yes").click();
     await shows("Details", /second asks.*Wipe it/);
     await button("Yes").click({ force: true });

@@ -1,4 +1,8 @@
-import { expect, test } from "vitest";
+import { join } from "node:path";
+import { START, StateGraph } from "stepgraph";
+import { SqliteCheckpointer } from "stepgraph/sqlite";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { HostedGraph } from "../../../src/integration/index.js";
 import type { Inspector } from "../support.js";
 
 export function testReloads({ open, project, client }: Inspector) {
@@ -67,8 +71,44 @@ export function testReloads({ open, project, client }: Inspector) {
     await focused(field("name"));
   });
 
+  test("a wait that the code could not wake goes on as soon as a save has mended that", async () => {
+    const save = (node: string) =>
+      project.write(
+        "graph.ts",
+        `import { START, StateGraph } from "stepgraph";
+        export { report } from "./graphs/waits.js";
+        export const nap = new StateGraph({})
+          .addNode("${node}", (_, { sleep }) => sleep("1d"))
+          .addEdge(START, "${node}")
+          .compile();`,
+      );
+    save("doze");
+    const { page, field, button, shows, threadId } = await open("report");
+    await field("Graph").selectOption("nap");
+    await button("Run").click();
+    await shows("Details", "doze sleeps");
+    save("snooze");
+    await shows("Graph", "snooze");
+
+    // As if the wait had ended, and the runner had failed at it often enough to put it off for a minute.
+    const checkpointer = new SqliteCheckpointer(join(project.folder, ".stepgraph", "graph.ts.sqlite"));
+    onTestFinished(() => checkpointer.close());
+    const graph = new StateGraph({})
+      .addNode("doze", () => {})
+      .addEdge(START, "doze")
+      .compile({ name: "nap", checkpointer });
+    const [hosted, thread] = [HostedGraph.from(graph)!, await threadId()];
+    await graph.endWait({ threadId: thread });
+    await shows("Details", "the run cannot go on");
+    await vi.waitFor(async () => (await hosted.claim(thread)).postpone("nap", 59_000), 20_000);
+
+    save("doze");
+    await page.getByRole("heading", { name: "doze", exact: true }).waitFor();
+  });
+
   test("a schedule fires by itself, and one that is wrong says so", async () => {
-    const { threads, alerts } = await open("report");
+    const { page, threads, alerts } = await open("report");
+    await page.locator('.canvas[aria-busy="false"]').waitFor();
     const save = (input: string) =>
       project.write(
         "graph.ts",

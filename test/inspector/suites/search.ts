@@ -1,4 +1,6 @@
-import { expect, test } from "vitest";
+import { join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { openFile } from "../../../src/integration/sqlite.js";
 import type { Inspector } from "../support.js";
 
 export function testSearch({ open, project, client }: Inspector) {
@@ -33,6 +35,12 @@ export function testSearch({ open, project, client }: Inspector) {
 
     await find("");
     const list = region("Threads").getByRole("listbox");
+    await list.press("End");
+    await shows("State", "Blue kettle");
+    await list.press("Home");
+    await shows("State", "screw 109");
+    await page.reload();
+    await threads.first().waitFor();
     const scrollToEnd = () => list.evaluate((one) => one.scrollTo(0, one.scrollHeight));
     await expect
       .poll(() => scrollToEnd().then(() => threads.last().innerText()), { timeout: 20_000 })
@@ -40,6 +48,15 @@ export function testSearch({ open, project, client }: Inspector) {
     await list.evaluate((one) => one.scrollTo(0, 0));
     await order("order-old", "another");
     await expect.poll(() => threads.first().innerText(), { timeout: 20_000 }).toContain("order-old");
+  });
+
+  test("a thread's input is kept for the search before any page has asked for it", async () => {
+    const { thread_id } = await client().threads.create();
+    await client().runs.wait(thread_id, "orders", { input: { item: "Green teapot" } });
+    const database = openFile(join(project.folder, ".stepgraph", "graph.ts.sqlite"));
+    onTestFinished(() => database.close());
+    const read = () => database.prepare("SELECT words FROM stepgraph_dev_inputs WHERE thread = ?").all(thread_id);
+    await expect.poll(read, { timeout: 20_000 }).toEqual([{ words: "green teapot\n" }]);
   });
 
   test("filters steps by node and key, shows a key's history, and keeps its place while it grows", async () => {
