@@ -61,7 +61,7 @@ export function testReloads({ open, project, client }: Inspector) {
     await field("name").fill("kept");
     project.write("broken.mts", "\nconst = 1;");
     project.write("graph.ts", 'import "./broken.mjs";');
-    await alerts("broken.mts:2:6");
+    await alerts("broken.mts:2:7");
     await focused(page.getByRole("alert"));
 
     project.write("graph.ts", 'export { form, lights as renamed } from "./graphs/basic.js";');
