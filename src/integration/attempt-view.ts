@@ -14,6 +14,8 @@ export interface AttemptView {
   readonly root: Pick<Run, "program">;
   /** The state that its step began with, and then those of the graphs around it. */
   readonly states: readonly Pick<State, "shape" | "values">[];
+  /** What its function is called with: the state, a payload, or a task's arguments. */
+  getInput(): unknown;
 }
 
 /** Describes the attempt that a runtime belongs to. */
@@ -23,7 +25,7 @@ export function viewAttempt(runtime: Pick<Runtime, "signal">): AttemptView {
   const states = [attempt.state];
   let root = attempt.run;
   for (; root.owner; root = root.owner.run) states.push(root.owner.state);
-  return { attempt, root, states };
+  return { attempt, root, states, getInput: () => attempt.job.input };
 }
 
 /** Stands for the attempt in whose async context this is called, if there is one. */
