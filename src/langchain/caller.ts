@@ -1,24 +1,12 @@
-// Tells whether a model call belongs to the node in whose async context it is made.
-//
-// The context alone cannot tell. A rate limiter or a job queue starts the next job where the last one ended:
-//
-//     Ada's node:  await queue.add(() => model.invoke(adasMessages))    runs in Ada's context
-//     Bob's node:  await queue.add(() => model.invoke(bobsMessages))    runs in Ada's too, once her call has ended
-//
-// So a call streams to a node only if its prompt or its timing shows that it is the node's, or the node waits for it.
-
-import type { BaseMessage } from "@langchain/core/messages";
+import { isPlainObject } from "../core/freeze.js";
 import { share } from "../core/shared.js";
 import type { GraphError, Runtime } from "../index.js";
 import { type AttemptView, viewAttempt } from "../integration/index.js";
-import { afterMicrotasks, awaitAttempt } from "./awaiting.js";
-import { isFrozenMessage, type Message } from "./message.js";
+import { afterMicrotasks, awaitAs } from "./awaiting.js";
+import type { Message } from "./message.js";
 
 /** The part of a runtime that is the same for every node. */
 export type AnyRuntime = Pick<Runtime, "signal" | "emitMessage" | "isStreamed">;
-
-/** Whose a call is. Where no other run can have made it, code outside any graph still may have. */
-export type Ownership = "own" | "ownIfAwaited" | "foreign" | "unknown";
 
 /** The attempts that are at work in this process, in graphs with LangChain's messages. */
 const working = /* @__PURE__ */ share("callers", () => new Map<object, Caller>());
@@ -26,8 +14,15 @@ const working = /* @__PURE__ */ share("callers", () => new Map<object, Caller>()
 /** For each run, the ids of the messages that its stream has been sent. */
 const sentIds = /* @__PURE__ */ share("sentIds", () => new WeakMap<object, Set<string>>());
 
+/** Every text prompt is searched for the texts of all attempts, so each has only so many. */
+const MAX_TEXTS = 100;
+
+const numbers = /* @__PURE__ */ share("callerNumbers", () => ({ last: 0 }));
+
 /** One attempt of a node or a task, which may call models. */
 export class Caller {
+  /** Its name in a stack trace. */
+  readonly number = ++numbers.last;
   /** Whether it has yet to wait for a timer, for I/O or for a model. Until then, no queue has moved on. */
   isFresh = true;
   /** Whether a model call has ended in its context, after which a queue of such calls starts its next. */
@@ -36,6 +31,8 @@ export class Caller {
   leftover: GraphError | undefined;
   readonly view: AttemptView;
   private controllers: Set<AbortController> | undefined;
+  #lastTurn: Message[] | undefined;
+  #texts: Set<string> | undefined;
 
   private constructor(readonly runtime: AnyRuntime) {
     this.view = viewAttempt(runtime);
@@ -46,10 +43,15 @@ export class Caller {
     return attempt && working.get(attempt);
   }
 
+  /** The same for a number from a stack trace. */
+  static findByNumber(number: number | undefined): Caller | undefined {
+    return [...working.values()].find((caller) => caller.number === number);
+  }
+
   /** The same for a runtime, in any graph. */
   static from(runtime: AnyRuntime): Caller {
     const caller = new Caller(runtime);
-    return Caller.find(caller.view.attempt) ?? Object.assign(caller, { isFresh: false });
+    return Caller.find(caller.view.attempt) ?? caller;
   }
 
   /** Counts an attempt as at work, until `work` has ended. */
@@ -58,7 +60,7 @@ export class Caller {
     working.set(caller.view.attempt, caller);
     afterMicrotasks(() => (caller.isFresh = false));
     try {
-      return await awaitAttempt(() => work(caller));
+      return await awaitAs(caller.number, () => work(caller));
     } finally {
       working.delete(caller.view.attempt);
     }
@@ -70,6 +72,29 @@ export class Caller {
     return ids;
   }
 
+  /** The user's last message and those after it. */
+  get lastTurn(): readonly Message[] {
+    this.#lastTurn ??= this.listConversations()
+      .flatMap((messages) => messages.slice(messages.findLastIndex(({ type }) => type === "human")))
+      .filter(({ type }) => type !== "system");
+    return this.#lastTurn;
+  }
+
+  /** What its prompts are likely to quote: the last turn, the state's keys, its input, and the answers that it got. */
+  get texts(): Set<string> {
+    this.#texts ??= new Set(
+      [
+        ...this.lastTurn.map(({ text }) => text),
+        ...this.view.states.flatMap(({ values }) => listTexts(values, 1)),
+        ...listTexts(this.view.getInput(), 3),
+      ]
+        .map((text) => text.trim())
+        .filter((text) => text !== "")
+        .slice(0, MAX_TEXTS),
+    );
+    return this.#texts;
+  }
+
   /** The conversations in its graph's state, and in those of the graphs around it. */
   listConversations(): (readonly Message[])[] {
     return this.view.states.flatMap(({ shape, values }) =>
@@ -77,14 +102,9 @@ export class Caller {
     );
   }
 
-  /** Whose call has this prompt. One that was given this caller's config `isAddressed` to it. */
-  judge(prompt: readonly BaseMessage[], isAddressed: boolean): Ownership {
-    if (this.findsLastTurn(prompt, Object.is)) return "own";
-    const others = [...working.values()].filter(({ view }) => view.root !== this.view.root);
-    const isOurs = this.findsLastTurn(prompt, isCopy);
-    if (isOurs !== others.some((other) => other.findsLastTurn(prompt, isCopy))) return isOurs ? "own" : "foreign";
-    if (isAddressed || this.isFresh) return "own";
-    return others.length === 0 && !this.hasForeignMessage(prompt) ? "ownIfAwaited" : "unknown";
+  /** The attempts of other runs that are at work. */
+  listOthers(): Caller[] {
+    return [...working.values()].filter(({ view }) => view.root !== this.view.root);
   }
 
   /** Notes that a model has answered or failed. */
@@ -106,24 +126,6 @@ export class Caller {
     }
     this.controllers.add(controller);
   }
-
-  unlink(controller: AbortController): void {
-    this.controllers?.delete(controller);
-  }
-
-  /** Whether a prompt has the user's last message, or one after it. */
-  private findsLastTurn(prompt: readonly BaseMessage[], matches: typeof isCopy): boolean {
-    return this.listConversations().some((conversation) => {
-      const turn = conversation.slice(conversation.findLastIndex(({ type }) => type === "human"));
-      const byId = new Map(turn.flatMap((message) => (message.type === "system" ? [] : [[message.id, message]])));
-      return prompt.findLast((message) => matches(message, byId.get(message.id ?? ""))) !== undefined;
-    });
-  }
-
-  private hasForeignMessage(prompt: readonly BaseMessage[]): boolean {
-    const own = new Set(this.listConversations().flat());
-    return prompt.some((message) => isFrozenMessage(message) && !own.has(message));
-  }
 }
 
 /** Whether a channel holds LangChain's messages. */
@@ -131,7 +133,8 @@ export function isConversation(channel: object | undefined): boolean {
   return Reflect.get(Object(channel), "~messages") === "langchain";
 }
 
-/** Such as `trimMessages` makes. Clients choose ids, so an id alone may be another user's too. */
-function isCopy(message: BaseMessage, original: Message | undefined): boolean {
-  return original !== undefined && (message === original || (message.text !== "" && message.text === original.text));
+function listTexts(value: unknown, depth: number): string[] {
+  if (typeof value === "string") return [value];
+  const hasItems = depth > 0 && (Array.isArray(value) || isPlainObject(value));
+  return hasItems ? Object.values(value).flatMap((item) => listTexts(item, depth - 1)) : [];
 }

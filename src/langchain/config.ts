@@ -1,9 +1,13 @@
 // LangChain's runnables look for a config in the async context when they are given none. This puts one there.
+//
+// Whatever is in that context also reaches the jobs of other users that a queue starts from it. So it never holds a
+// signal or a handler that is tied to a node: each look makes a new pair, which is tied once its call's owner is known.
 import type { RunnableConfig } from "@langchain/core/runnables";
 import { AsyncLocalStorageProviderSingleton as provider } from "@langchain/core/singletons";
 import { createLocalStorage } from "../core/async-context.js";
+import { share } from "../core/shared.js";
 import { findAttempt } from "../integration/index.js";
-import { traceAwaiters } from "./awaiting.js";
+import { awaitAs } from "./awaiting.js";
 import { type AnyRuntime, Caller } from "./caller.js";
 import { TokenHandler } from "./handler.js";
 
@@ -12,56 +16,81 @@ const CONFIG_KEY = Symbol.for("lc:child_config");
 
 /**
  * The config that ties a LangChain call to a node: its tokens go to that node's stream, and it is aborted with it. Pass
- * it where the async context cannot be trusted, as in a queue that runs share, or where there is none.
+ * it where nothing else shows whose the call is, or where there is no async context.
  *
  * @example
- * const answer = await queue.add(() => model.invoke(prompt, toRunnableConfig(runtime)));
+ * const answer = await model.invoke("Tell a joke.", toRunnableConfig(runtime));
  */
 export function toRunnableConfig(runtime: AnyRuntime): {
   signal: AbortSignal;
   callbacks: TokenHandlers;
 } {
-  const caller = Caller.from(runtime);
-  return { signal: runtime.signal, callbacks: [new TokenHandler(caller, { isAddressed: true })] };
-}
-
-/**
- * Runs a job that belongs to no graph, so that no run streams or aborts its calls, whichever async context it is in.
- *
- * @example
- * await queue.add(() => runDetached(() => model.invoke(prompt)));
- */
-export function runDetached<T>(job: () => T): T {
-  return runWithConfig(() => undefined, job);
+  const handler = new TokenHandler(Caller.from(runtime), runtime.signal);
+  return { signal: handler.signal, callbacks: [handler] };
 }
 
 type TokenHandlers = Extract<RunnableConfig["callbacks"], unknown[]>;
 
 /**
- * Runs `work` so that each runnable within it gets a config from `getConfig`. LangChain's own `runWithConfig` takes a
- * fixed one, and would turn tracing off.
+ * Runs `work` so that each runnable within it gets a config, which holds nothing of the user's. LangChain's own
+ * `runWithConfig` takes a fixed one, and would turn tracing off.
  */
-export function runWithConfig<T>(getConfig: () => RunnableConfig | undefined, work: () => T): T {
+export function runWithAmbientConfig<T>(work: () => T): T {
+  const get = (): RunnableConfig => {
+    const handler = createAmbientHandler();
+    return { signal: handler.signal, callbacks: [handler] };
+  };
   const outer = provider.getInstance().getStore();
   // The trace and the context variables around it stay. The config around it may be another user's.
-  const fields = { ...Object.getOwnPropertyDescriptors(outer?.extra ?? {}), [CONFIG_KEY]: { get: getConfig } };
+  const fields = { ...Object.getOwnPropertyDescriptors(outer?.extra ?? {}), [CONFIG_KEY]: { get } };
   const extra = { value: Object.defineProperties({}, fields), enumerable: true, writable: true };
   return provider.getInstance().run(Object.create(outer ?? Object.prototype, { extra }), work);
 }
 
+const guarded = /* @__PURE__ */ share("guardedContexts", () => new WeakSet<object>());
+
 /** Gives LangChain an async context, which it has only once some library has made one for it. */
 export function enableAsyncContext(): void {
-  const storage = createLocalStorage();
-  if (storage) provider.initializeGlobalInstance(storage);
+  const created = createLocalStorage();
+  if (!created) return;
+  provider.initializeGlobalInstance(created);
+  const storage = provider.getInstance();
+  if (guarded.has(storage)) return;
+  guarded.add(storage);
+  // A tool, a `RunnableLambda` and `stream()` put their own config there, with the signal and the handler that they got.
+  const run = storage.run.bind(storage);
+  storage.run = (store, work, ...args) => {
+    const caller = untieConfig(Object(store).extra)?.findStarter();
+    if (!caller || Reflect.get(work, Symbol.toStringTag) !== "AsyncFunction") return run(store, work, ...args);
+    // Without a frame of its caller, the trace of what such a function awaits would end at it.
+    return run(store, () => awaitAs(caller.number, async () => await work(...args))) as never;
+  };
 }
 
-/** A config for one call by the attempt in whose async context it is made. It holds nothing of the user's. */
-export function createAmbientConfig(): RunnableConfig | undefined {
-  const caller = Caller.find(findAttempt());
-  if (!caller) return undefined;
-  const controller = new AbortController();
-  // A queue starts its next job in the context of one that was aborted, so that call has to be known for its own first.
-  if (!caller.runtime.signal.aborted) caller.link(controller);
-  const wasAwaited = caller.isFresh || !caller.runtime.isStreamed("messages") ? () => true : traceAwaiters();
-  return { signal: controller.signal, callbacks: [new TokenHandler(caller, { controller, wasAwaited })] };
+/** If the config in a context has a handler of ours, has each look at it find a new one. Gives the one that it had. */
+function untieConfig(extra: object | undefined): TokenHandler | undefined {
+  const config: RunnableConfig | undefined = extra && Object.getOwnPropertyDescriptor(extra, CONFIG_KEY)?.value;
+  const { callbacks = [], signal } = config ?? {};
+  const tied = (Array.isArray(callbacks) ? callbacks : callbacks.handlers).find(isTokenHandler);
+  if (!tied) return undefined;
+  const get = (): RunnableConfig => {
+    const handler = createAmbientHandler();
+    const untied = { ...config, signal: !signal || signal === tied.signal ? handler.signal : signal };
+    if (Array.isArray(callbacks))
+      return { ...untied, callbacks: callbacks.map((one) => (one === tied ? handler : one)) };
+    const manager = callbacks.copy([handler]);
+    manager.removeHandler(tied);
+    return { ...untied, callbacks: manager };
+  };
+  Object.defineProperty(extra, CONFIG_KEY, { get });
+  return tied;
+}
+
+function createAmbientHandler(): TokenHandler {
+  return new TokenHandler(Caller.find(findAttempt()));
+}
+
+/** By its name, since another copy of the library may have made it. */
+function isTokenHandler(handler: object): handler is TokenHandler {
+  return Reflect.get(handler, "name") === "stepgraph" && "findStarter" in handler;
 }

@@ -1,48 +1,64 @@
 import { BaseCallbackHandler, type HandleLLMNewTokenCallbackFields } from "@langchain/core/callbacks/base";
-import { AIMessageChunk, BaseMessage } from "@langchain/core/messages";
+import { AIMessageChunk, BaseMessage, HumanMessage } from "@langchain/core/messages";
 import type { Generation, LLMResult } from "@langchain/core/outputs";
+import { AsyncLocalStorageProviderSingleton as provider } from "@langchain/core/singletons";
 import type { MessageEvent } from "../index.js";
-import { isAwaited } from "./awaiting.js";
+import { traceAwaiter } from "./awaiting.js";
 import type { Caller } from "./caller.js";
 import { createMessage, readFields } from "./codec.js";
 import { keepOnStop } from "./draft.js";
 import { AnswerEvents } from "./events.js";
 import { isBrokenOff } from "./finish.js";
 import { explainLeftover } from "./leftovers.js";
+import { findOwner } from "./owner.js";
 
 /** A model call with one of these tags is not streamed. */
 const SILENT_TAGS = ["nostream", "langsmith:nostream"];
 
-/** What is known of the code that a config was made for. */
-interface Origin {
-  /** Aborts the calls, if the config has only been found through the async context. */
-  readonly controller?: AbortController | undefined;
-  /** Whether that code was handed the config. */
-  readonly isAddressed?: boolean;
-  /** Whether a node awaited that code. */
-  readonly wasAwaited?: () => boolean;
+/** A model call whose owner is known. */
+interface OwnedCall {
+  readonly owner: Caller;
+  readonly tags: string[];
+  readonly isStreamed: boolean;
+  answer?: AnswerEvents;
 }
 
-/** Follows the model calls that are made under one config, and sends the tokens of its caller's own to the run. */
+/** Follows the model calls that are made under one config, and ties each to the node that it belongs to. */
 export class TokenHandler extends BaseCallbackHandler {
   override readonly name = "stepgraph";
   /** Handlers that are not awaited share one queue. Awaiting also lets a slow reader hold the model back. */
   override awaitHandlers = true;
-  /** Makes `invoke` ask its provider for a stream. */
-  readonly lc_prefer_streaming: boolean;
-  /** The calls that are being streamed, by LangChain's id for each. */
-  readonly #calls = new Map<string, { readonly tags: string[]; answer?: AnswerEvents }>();
+  /** Makes `invoke` ask its provider for a stream. LangChain reads it after a call's start. */
+  lc_prefer_streaming = false;
+  /** The calls that are under way, by LangChain's id for each. */
+  readonly #calls = new Map<string, OwnedCall>();
   /** The calls that a provider has answered with a stream, whether or not that is sent on. */
   readonly #chunked = new Set<string>();
-  readonly #caller: Caller;
-  readonly #origin: Origin;
-  #hasSeenCall = false;
+  readonly #caller: Caller | undefined;
+  readonly #givenSignal: AbortSignal | undefined;
+  readonly #controller = new AbortController();
+  /** Reads the trace of the code that the config was made for. */
+  readonly #readTrace: (() => number | undefined) | undefined;
+  /** The async context that the config was made in. */
+  readonly #context: unknown = provider.getInstance().getStore();
 
-  constructor(caller: Caller, origin: Origin) {
+  /** With a `signal`, the config is handed to the caller's own code. Without, it is only found in the caller's context. */
+  constructor(caller: Caller | undefined, signal?: AbortSignal) {
     super();
     this.#caller = caller;
-    this.#origin = origin;
-    this.lc_prefer_streaming = caller.runtime.isStreamed("messages");
+    this.#givenSignal = signal;
+    // Once a call has ended, a queue may start its next job from the promise that the caller awaits.
+    this.#readTrace = caller && !signal && !caller.hasEndedCall ? traceAwaiter() : undefined;
+  }
+
+  /** The signal of its config. */
+  get signal(): AbortSignal {
+    return this.#givenSignal ?? this.#controller.signal;
+  }
+
+  /** The caller, if its own code has begun the runnable that has this config. */
+  findStarter(): Caller | undefined {
+    return this.#givenSignal || this.#readTrace?.() === this.#caller?.number ? this.#caller : undefined;
   }
 
   override copy(): this {
@@ -57,18 +73,16 @@ export class TokenHandler extends BaseCallbackHandler {
     _extra?: unknown,
     tags: string[] = [],
   ): Promise<void> {
-    const [caller, { controller, isAddressed = false, wasAwaited }] = [this.#caller, this.#origin];
-    const ownership = caller.judge(prompts.flat(), isAddressed);
-    if (controller && (ownership === "own" || ownership === "ownIfAwaited")) caller.link(controller);
-    if (controller && ownership === "foreign" && !this.#hasSeenCall) caller.unlink(controller);
-    this.#hasSeenCall = true;
-    if (!this.lc_prefer_streaming || tags.some((tag) => SILENT_TAGS.includes(tag))) return;
-    // `stream()` and some chains end the trace of their calls, so for a node's first call that of their start counts.
-    const isOwn =
-      ownership === "ownIfAwaited"
-        ? (!caller.hasEndedCall && wasAwaited?.()) || (await isAwaited())
-        : ownership === "own";
-    if (isOwn) this.#calls.set(runId, { tags });
+    const owner = await this.#tie(prompts.flat());
+    if (!owner) return;
+    const isStreamed = owner.runtime.isStreamed("messages") && !tags.some((tag) => SILENT_TAGS.includes(tag));
+    this.lc_prefer_streaming ||= owner.runtime.isStreamed("messages");
+    this.#calls.set(runId, { owner, tags, isStreamed });
+  }
+
+  /** A model that completes text is only aborted. */
+  override async handleLLMStart(_model: unknown, prompts: string[]): Promise<void> {
+    await this.#tie(prompts.map((text) => new HumanMessage(text)));
   }
 
   override async handleLLMNewToken(
@@ -83,7 +97,8 @@ export class TokenHandler extends BaseCallbackHandler {
     if (index.completion > 0) return;
     if (fields?.chunk) this.#chunked.add(runId);
     const chunk = findMessage(fields?.chunk) ?? new AIMessageChunk(token);
-    await this.#emit(this.#openAnswer(runId, chunk)?.add(chunk));
+    const call = this.#calls.get(runId);
+    if (call?.isStreamed) await emit(call, openAnswer(call, runId, chunk).add(chunk));
   }
 
   override async handleLLMEnd(
@@ -93,26 +108,29 @@ export class TokenHandler extends BaseCallbackHandler {
     _tags?: string[],
     extra?: Record<string, unknown>,
   ): Promise<void> {
-    this.#caller.endCall();
+    this.#caller?.endCall();
     const generation = generations[0]?.[0];
     if (generation && extra?.cached) renameAnswer(generation, `run-${runId}`);
     if (generation && this.#chunked.delete(runId)) this.#checkEnd(generation);
     const message = findMessage(generation);
-    const answer = message && this.#openAnswer(runId, message);
+    const call = this.#calls.get(runId);
     this.#calls.delete(runId);
-    if (message?.id && answer) this.#caller.sentIds.add(message.id);
-    await this.#emit(message && answer?.finish(message));
+    if (!call || !message) return;
+    if (message.text.trim()) call.owner.texts.add(message.text.trim());
+    if (!call.isStreamed) return;
+    if (message.id) call.owner.sentIds.add(message.id);
+    await emit(call, openAnswer(call, runId, message).finish(message));
   }
 
   override handleLLMError(_error: unknown, runId: string): void {
-    this.#caller.endCall();
+    this.#caller?.endCall();
     this.#calls.delete(runId);
     this.#chunked.delete(runId);
   }
 
   /** An old graph's `ToolNode` would pass this error to its model. */
   override handleToolError(error: unknown): void {
-    this.#caller.leftover ??= explainLeftover(error);
+    if (this.#caller) this.#caller.leftover ??= explainLeftover(error);
   }
 
   /** Fails a call whose stream has closed before its end, so that a retry or a fallback can take over. */
@@ -126,19 +144,28 @@ export class TokenHandler extends BaseCallbackHandler {
     throw new Error(`The model broke off its answer: the stream closed with no finish reason. ${fix}`);
   }
 
-  /** A message has the id of its first chunk. If that has none, LangChain names it after the call. */
-  #openAnswer(runId: string, first: BaseMessage): AnswerEvents | undefined {
-    const call = this.#calls.get(runId);
-    if (call && !call.answer) {
-      call.answer = new AnswerEvents(first.id ?? `run-${runId}`, call.tags);
-      keepOnStop(this.#caller, call.answer);
-    }
-    return call?.answer;
+  /** Finds a call's owner, and has that one's abort reach the call. */
+  async #tie(prompt: readonly BaseMessage[]): Promise<Caller | undefined> {
+    if (this.#givenSignal) return this.#caller;
+    // `stream()` goes on from a callback, in an async context of its own, so no trace leads out of it.
+    const isUntraceable = provider.getInstance().getStore() !== this.#context;
+    const owner = await findOwner(prompt, this.#caller, () => (isUntraceable ? this.findStarter() : undefined));
+    owner?.link(this.#controller);
+    return owner;
   }
+}
 
-  async #emit(events: readonly MessageEvent[] = []): Promise<void> {
-    for (const event of events) await this.#caller.runtime.emitMessage(event);
+/** A message has the id of its first chunk. If that has none, LangChain names it after the call. */
+function openAnswer(call: OwnedCall, runId: string, first: BaseMessage): AnswerEvents {
+  if (!call.answer) {
+    call.answer = new AnswerEvents(first.id ?? `run-${runId}`, call.tags);
+    keepOnStop(call.owner, call.answer);
   }
+  return call.answer;
+}
+
+async function emit({ owner }: OwnedCall, events: readonly MessageEvent[]): Promise<void> {
+  for (const event of events) await owner.runtime.emitMessage(event);
 }
 
 /** A cache gives the message of an earlier call, which under its own id would replace that call's in the conversation. */

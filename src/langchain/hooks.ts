@@ -1,7 +1,7 @@
 import { isPlainObject } from "../core/freeze.js";
 import { Command, type Hooks } from "../index.js";
 import { Caller, isConversation } from "./caller.js";
-import { createAmbientConfig, runWithConfig } from "./config.js";
+import { runWithAmbientConfig } from "./config.js";
 import { toEvents } from "./events.js";
 import { type Message, makeAhead } from "./message.js";
 
@@ -11,7 +11,7 @@ export const modelHooks: Hooks = {
     kind === "subgraph"
       ? next()
       : Caller.track(runtime, async (caller) => {
-          const result = await runWithConfig(createAmbientConfig, next);
+          const result = await runWithAmbientConfig(next);
           if (caller.leftover) throw caller.leftover;
           return kind === "node" && runtime.isStreamed("messages") ? announceMessages(caller, result) : result;
         }),

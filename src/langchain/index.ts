@@ -1,6 +1,6 @@
 export type { Approval, ToolCall, ToolQuestion } from "../tools/questions.js";
 export { documentCodec, messageCodec } from "./codec.js";
-export { runDetached, toRunnableConfig } from "./config.js";
+export { toRunnableConfig } from "./config.js";
 export { type ImportedThread, type ImportOptions, type ImportReport, importThreads } from "./import/import-threads.js";
 export { REMOVE_ALL_MESSAGES } from "./merge.js";
 export { type MessagesUpdate, MessagesValue, messages } from "./messages.js";

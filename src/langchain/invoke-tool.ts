@@ -6,7 +6,6 @@ import type { Runtime } from "../index.js";
 import { readState } from "../integration/index.js";
 import { Caller } from "./caller.js";
 import { fromLangGraphCommand } from "./commands.js";
-import { runWithConfig } from "./config.js";
 import { TokenHandler } from "./handler.js";
 import type { ToolRequest } from "./tool-router.js";
 import { withToolSignal } from "./tool-signal.js";
@@ -19,17 +18,15 @@ export async function invokeTool(tool: AnyTool, { call, messages }: ToolRequest,
   const { toolCallId, toolName, input } = call;
   const toolCall = { type: "tool_call", id: toolCallId, name: toolName, args: Object(mutableCopy(input)) } as const;
   const caller = Caller.from(runtime);
-  const callbacks = [new TokenHandler(caller, {})];
-  // `tool()` calls its function under a config of its own making.
-  const isToolCode = (): boolean => !isMadeByTool(tool) || provider.getRunnableConfig()?.callbacks !== callbacks;
+  const outer = provider.getInstance().getStore();
+  // `tool()` calls its function in an async context of its own making.
+  const isToolCode = (): boolean => !isMadeByTool(tool) || provider.getInstance().getStore() !== outer;
   const output = await withToolSignal(runtime, isToolCode, (signal) => {
     const { context, emit: writer, threadId } = runtime;
+    const callbacks = [new TokenHandler(caller, signal)];
     const config = { signal, callbacks, context, writer, toolCallId, state: { ...readState(runtime), messages } };
     const configurable = threadId === undefined ? {} : { thread_id: threadId };
-    return runWithConfig(
-      () => ({ signal, callbacks }),
-      () => (tool as StructuredToolInterface).invoke(toolCall, { ...config, configurable }),
-    );
+    return (tool as StructuredToolInterface).invoke(toolCall, { ...config, configurable });
   });
   if (caller.leftover) throw caller.leftover.cause;
   return fromLangGraphCommand(output) ?? output;

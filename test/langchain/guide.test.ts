@@ -138,7 +138,7 @@ test("the examples of the manual run", async () => {
   const { agent } = await runExample("langchain", "Routing after the tools", { model: shop.model, tools: [checkout] });
   expect([(await agent.invoke(question)).values.messages.at(-1).text, shop.requests.length]).toEqual(["Paid", 1]);
 
-  const { answer } = await runExample("langchain", "When to pass the config", { model, search: async () => "Notes" });
+  const { answer } = await runExample("langchain", "When to pass the config", { model });
   const graph = new stepgraph.StateGraph({ messages: langchain.messages() })
     .addNode("a", answer)
     .addEdge(stepgraph.START, "a");

@@ -5,13 +5,14 @@ import { AIMessage, HumanMessage, SystemMessage, ToolMessage, trimMessages } fro
 import { StringOutputParser } from "@langchain/core/output_parsers";
 import { ChatPromptTemplate } from "@langchain/core/prompts";
 import { RunnableLambda } from "@langchain/core/runnables";
+import { tool } from "@langchain/core/tools";
 import { FakeListChatModel } from "@langchain/core/utils/testing";
-import { Command, task } from "stepgraph";
-import { messages, runDetached, toRunnableConfig } from "stepgraph/langchain";
+import { Command, lastValue, Send, task } from "stepgraph";
+import { messages, toolNode, toolRequest, toolRouter, toRunnableConfig } from "stepgraph/langchain";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { z } from "zod";
 import { chain, collect, failure, gate, noop, saved, single, sleep, thread } from "../helpers.js";
-import { chat, lastText, listen, mockModel, PROVIDERS, show } from "./support.js";
+import { calling, chat, lastText, listen, mockModel, PROVIDERS, show } from "./support.js";
 
 const until = (read: () => unknown) => expect.poll(read, { timeout: 20_000, interval: 5 });
 const never = new Promise(() => {});
@@ -172,6 +173,14 @@ test.each<[string, (model: any, s: any) => Promise<unknown>]>([
   expect((await listen(graph, hi, thread)).tokens).toEqual(TOKENS);
 });
 
+test("a prompt that quotes nothing streams if it is the first thing that the only node at work does", async () => {
+  const { model } = await mockModel();
+  const run = (node: any) => listen(chat(node).compile(), { messages: "Other" });
+  expect((await run(async () => void (await model.invoke("Hi")))).tokens).toEqual(TOKENS);
+  const late = async () => ({ messages: await sleep(5).then(() => model.invoke("Hi")) });
+  expect((await run(late)).tokens).toEqual(["You said Hi"]);
+});
+
 test("a model streams in a subgraph, with or without the channel", async () => {
   const { model } = await mockModel();
   const plain = single(async () => void (await model.invoke("Hi"))).compile();
@@ -312,6 +321,19 @@ describe("several users at once", () => {
     ["the conversation", (model, s) => sleep(5).then(() => model.invoke(s.messages))],
     ["a string, at once", (model, s) => model.withConfig({}).invoke(s.messages[1].text)],
     [
+      "a string, after a search",
+      (model, s) => sleep(5).then(() => model.invoke([["system", "Notes"], s.messages[1].text])),
+    ],
+    ["a string, by stream()", (model, s) => sleep(5).then(async () => collect(await model.stream(s.messages[1].text)))],
+    [
+      "a string, within a lambda",
+      (model, s) => RunnableLambda.from((text) => sleep(5).then(() => model.invoke(text))).invoke(s.messages[1].text),
+    ],
+    [
+      "a string, within a tool",
+      (model, s) => tool((text) => sleep(5).then(() => model.invoke(text)), { name: "ask" }).invoke(s.messages[1].text),
+    ],
+    [
       "trimmed copies",
       async (model, s) => {
         await sleep(5);
@@ -326,13 +348,13 @@ describe("several users at once", () => {
   test.each<[string, (s: any) => unknown]>([
     ["the conversation", (s) => s.messages],
     ["a string", (s) => s.messages[1].text],
-  ])("behind a shared queue, nobody gets another's tokens for %s, and each gets their answer", async (_, toPrompt) => {
+  ])("behind a shared queue, each gets their own tokens for %s", async (_, toPrompt) => {
     const [{ model }, enqueue] = [await mockModel(), createQueue()];
     const tokens = await runAll((s) => enqueue(() => model.invoke(toPrompt(s))), true);
-    expect(tokens).toEqual([own("Ada"), ["You said Bob"], ["You said Cy"]]);
+    expect(tokens).toEqual(USERS.map(own));
   });
 
-  test("nor for the same question under the same id", async () => {
+  test("nobody gets those for the same question under the same id", async () => {
     const [{ model }, enqueue, done] = [await mockModel(), createQueue(), gate()];
     const graph = chat(async (s: any, { threadId }: any) => {
       await enqueue(() => model.invoke([new HumanMessage({ ...s.messages[0] }), threadId]));
@@ -340,10 +362,10 @@ describe("several users at once", () => {
     }).compile(saved());
     const input = { messages: { role: "user", id: "1", content: "Hi" } };
     const runs = await Promise.all(["Ada", "Bob"].map((threadId) => listen(graph, input, { threadId })));
-    expect(runs.map(({ tokens }) => tokens)).toEqual([own("Ada"), []]);
+    expect(runs.map(({ tokens }) => tokens)).toEqual([[], []]);
   });
 
-  test("nor from a queue whose jobs wait for nothing", async () => {
+  test("each gets their own from a queue whose jobs wait for nothing", async () => {
     const enqueue = createQueue();
     const call = (text: string) => new FakeListChatModel({ responses: [text] }).invoke(text);
     const tokens = await runAll((s) => enqueue(() => call(s.messages[1].text)), true);
@@ -365,8 +387,120 @@ describe("several users at once", () => {
     return run;
   }
 
+  /** Has the caller that finds it idle work off all jobs, so that one awaits the others' too. */
+  function createDrainedQueue() {
+    const jobs: (() => Promise<unknown>)[] = [];
+    return async (job: () => Promise<unknown>) => {
+      const done = gate();
+      let result: any;
+      const run = async () => {
+        try {
+          result = { value: await job() };
+        } catch (error) {
+          result = { error };
+        }
+        done.open();
+      };
+      if (jobs.push(run) === 1) for (; jobs[0]; jobs.shift()) await jobs[0]();
+      await done.opened;
+      return "error" in result ? Promise.reject(result.error) : result.value;
+    };
+  }
+
+  /** Holds jobs back until there are two, and then starts both from the code that has added the second. */
+  function createBatch() {
+    const jobs: (() => void)[] = [];
+    return (job: () => Promise<unknown>) =>
+      new Promise((resolve, reject) => {
+        if (jobs.push(() => void job().then(resolve, reject)) === 2) for (const start of jobs) start();
+      });
+  }
+
+  describe.each([createQueue, createChainedQueue, createDrainedQueue, createBatch])("behind %o", (create) => {
+    const wrappers: [string, (work: () => Promise<unknown>, runtime: any) => Promise<unknown>][] = [
+      ["its node", (work) => work()],
+      ["a lambda", (work) => RunnableLambda.from(work).invoke(0)],
+      ["a lambda with the config", (work, runtime) => RunnableLambda.from(work).invoke(0, toRunnableConfig(runtime))],
+    ];
+
+    describe.each(["a run", "no run"])("the job of %s", (from) => {
+      test.each(wrappers)("is neither streamed to Ada nor aborted with her, who queues from %s", async (_, wrap) => {
+        const [enqueue, controller, added, done] = [create(), new AbortController(), gate(), gate()];
+        const { model } = await mockModel("openai", (request) => ({
+          text: `You said ${lastText(request)}`,
+          hold: lastText(request) === "Secret" ? sleep(30).then(() => controller.abort()) : undefined,
+        }));
+        const ask = () => enqueue(() => model.invoke("Secret")).finally(done.open);
+        const other = async () => {
+          if (create !== createBatch) await added.opened;
+          const bobs = chat(async () => ({ messages: await ask() })).compile();
+          return from === "a run" ? (await bobs.invoke({ messages: "Bob" })).values.messages[1] : ask();
+        };
+        const graph = chat(async (_: unknown, runtime: any) => {
+          await wrap(() => {
+            added.open();
+            return enqueue(() => sleep(20));
+          }, runtime);
+          await done.opened;
+          runtime.signal.throwIfAborted();
+        }).compile();
+        const answer = other();
+        await sleep(5);
+        const seen: unknown[] = [];
+        const read = async () => {
+          const options = { streamMode: "messages", signal: controller.signal };
+          for await (const { data } of graph.stream({ messages: "Ada" }, options)) seen.push(data);
+        };
+        await failure(read(), "ABORTED");
+        expect([seen, (await answer).text]).toEqual([[], "You said Secret"]);
+      });
+    });
+  });
+
+  test("one who types a word of another's prompt gets none of it, even if their node awaits that call", async () => {
+    const [{ model }, enqueue] = [await mockModel(), createDrainedQueue()];
+    const graph = chat(async (s: any) => void (await enqueue(() => model.invoke(`Notes on ${s.messages[0].text}`))));
+    const runs = await Promise.all(["Notes", "Bob"].map((messages) => listen(graph.compile(), { messages })));
+    expect(runs[0]!.tokens.join("")).not.toContain("Bob");
+  });
+
+  test("a job that a tool's queue starts is not aborted with that tool", async () => {
+    const [enqueue, controller, started] = [createQueue(), new AbortController(), gate()];
+    const { model } = await mockModel("openai", (request) => {
+      if (lastText(request) === "Ada") started.open();
+      return { text: "Hello", hold: lastText(request) === "Ada" ? never : sleep(20) };
+    });
+    const fields = { name: "ask", schema: z.object({}) };
+    const ask = tool((_, config) => enqueue(() => model.invoke("Ada", config)), fields);
+    const graph = chat(() => ({ messages: calling(["ask", {}]) }))
+      .addNode("tools", toolNode([ask]), { input: toolRequest })
+      .addConditionalEdges("a", toolRouter("tools"));
+    const ada = failure(graph.compile().invoke(hi, { signal: controller.signal }), "ABORTED");
+    await started.opened;
+    const bob = enqueue(() => template.pipe(model).invoke({ messages: ["Bob"] }));
+    controller.abort();
+    await ada;
+    expect(await bob).toMatchObject({ text: "Hello" });
+  });
+
+  test("each gets their own tokens for a prompt that quotes a key, a payload or an earlier answer", async () => {
+    const { model } = await mockModel();
+    const ask = (text: string, tags: string[] = []) => sleep(5).then(() => model.invoke(text, { tags }));
+    const graph = single(async (s: any) => void (await ask(s.topic)), undefined, {
+      messages: messages(),
+      topic: lastValue(),
+    })
+      .addNode("b", async ({ name }: any) => void (await ask((await ask(name, ["nostream"])).text)), { input: z.any() })
+      .addConditionalEdges("a", (s: any) => new Send("b", { name: s.topic.toLowerCase() }))
+      .compile();
+    const runs = await Promise.all(USERS.map((topic) => listen(graph, { topic })));
+    expect(runs.map(({ tokens }) => tokens)).toEqual(
+      USERS.map((user) => [...own(user), "You ", "said ", ...own(user.toLowerCase())]),
+    );
+  });
+
   /** Ada's node has a job in a queue, and stays at work while one from outside any graph comes after it. */
-  async function shareQueue(enqueue: any, adasJob: any, outsideJob: any, options?: object) {
+  async function shareQueue(enqueue: any, adasJob: any, outsideJob: any) {
     const [started, queued, done] = [gate(), gate(), gate()];
     const graph = chat(async (s: any) => {
       await enqueue(() => {
@@ -375,11 +509,12 @@ describe("several users at once", () => {
       });
       await done.opened;
     }).compile();
-    const run = listen(graph, { messages: "Ada" }, options).catch(() => undefined);
+    const run = listen(graph, { messages: "Ada" });
     await started.opened;
     const outside = enqueue(outsideJob).finally(done.open);
     queued.open();
-    return { answer: await outside, tokens: (await run)?.tokens };
+    await outside;
+    return run;
   }
 
   test.each<[string, () => unknown, (model: any, s: any) => Promise<unknown>, string[]]>([
@@ -390,23 +525,6 @@ describe("several users at once", () => {
     const [[, create, job, expected], { model }] = [row, await mockModel()];
     for (const call of [() => model.invoke("Bob"), async () => collect(await model.stream("Bob"))])
       expect((await shareQueue(create(), (s: any) => job(model, s), call)).tokens).toEqual(expected);
-  });
-
-  test("with runDetached, it is neither streamed nor aborted in any queue", async () => {
-    const controller = new AbortController();
-    const { model } = await mockModel("openai", (request) => {
-      if (lastText(request) === "Stop") controller.abort();
-      return { text: "Title" };
-    });
-    const share = (text: string, options?: object) =>
-      shareQueue(
-        createChainedQueue(),
-        () => sleep(5),
-        () => runDetached(() => model.invoke(text)),
-        options,
-      );
-    expect((await share("Bob")).tokens).toEqual([]);
-    expect((await share("Stop", { signal: controller.signal })).answer.text).toBe("Title");
   });
 
   test("with toRunnableConfig, each gets their own tokens through the queue", async () => {
