@@ -27,8 +27,13 @@ export class Compiled implements Joinable {
 
   readonly invoke = (input: unknown, options: AnyRunOptions = {}): Promise<RunResult> =>
     invoke({ program: this["~program"], input, options, caller: currentAttempt.get() }, findThreads(this["~program"]));
-  readonly stream = (input: unknown, options: AnyStreamOptions = {}): RunStream =>
-    stream({ program: this["~program"], input, options, caller: currentAttempt.get() }, findThreads(this["~program"]));
+  readonly stream = (input: unknown, options: AnyStreamOptions = {}): RunStream => {
+    const request = { program: this["~program"], input, options, caller: currentAttempt.get() };
+    const threads = findThreads(request.program);
+    const run = stream(request, threads);
+    if (threads && options.threadId !== undefined) run["~call"] = { graph: this, input, options };
+    return run;
+  };
   readonly getState = async (address: Address): Promise<Snapshot | undefined> =>
     requireThreads(this["~program"]).getState(this["~program"], address);
   readonly getStateHistory = (query: HistoryQuery): AsyncIterable<Snapshot> => readHistory(this["~program"], query);

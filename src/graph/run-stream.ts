@@ -4,6 +4,7 @@ import type { AnyChunk, ChunkSink } from "../core/chunks.js";
 import { Queue } from "../core/collections.js";
 import { AbortError } from "../core/errors.js";
 import { noop } from "../core/promise.js";
+import type { AnyStreamOptions } from "../core/run-options.js";
 import { unrefTimer } from "../core/timers.js";
 
 type StreamRead = IteratorResult<AnyChunk, RunResult | undefined>;
@@ -14,6 +15,8 @@ const UNREAD_MS = 300_000;
 /** The reader's end of a stream. The run starts with the first read, and takes a step only when the reader wants more. */
 export class RunStream implements ChunkSink, AsyncIterableIterator<AnyChunk> {
   onMessageEvent: ChunkSink["onMessageEvent"];
+  /** The call that made it, if that is on a thread, until it is read. An integration may make another call in its place. */
+  "~call": { readonly graph: object; readonly input: unknown; readonly options: AnyStreamOptions } | undefined;
   private chunks = new Queue<AnyChunk>();
   private readonly reads: { resolve(read: StreamRead): void; reject(error: unknown): void }[] = [];
   private running: Promise<void> | undefined;
@@ -44,6 +47,7 @@ export class RunStream implements ChunkSink, AsyncIterableIterator<AnyChunk> {
     return new Promise((resolve, reject) => {
       this.reads.push({ resolve, reject });
       if (this.ending) return this.finish(this.ending);
+      this["~call"] = undefined;
       this.meetDemand();
       this.running ??= this.start(this).then(
         (result) => this.finish({ result }),
