@@ -22,6 +22,13 @@ import { brief, playing, replying, spy, thread, toCall, user } from "./support.j
 const saved = () => ({ checkpointer: new MemoryCheckpointer() });
 const calling = (...names: string[]) => ({ content: names.map((name) => toCall(name)), finish: "tool-calls" });
 
+/** An agent with a checkpointer: its own, or that of a graph around it. */
+function createSaved(how: string, options: any): any {
+  if (how === "alone") return createAgent({ ...options, ...saved() });
+  const agent: any = createAgent(options);
+  return new StateGraph({ messages: messages() }).addNode("agent", agent).addEdge(START, "agent").compile(saved());
+}
+
 describe("further keys", () => {
   const state = { cart: list<string>(), owner: z.string() };
   const shop = (model: any, more: object = {}) =>
@@ -313,13 +320,7 @@ describe("limits", () => {
 
   test.each(["alone", "as a subgraph"])("may last for the thread (%s)", async (how) => {
     const options = { model: playing("One", "Two"), limits: { tokens: 30, per: "thread" } } as const;
-    const graph: any =
-      how === "alone"
-        ? createAgent({ ...options, ...saved() })
-        : new StateGraph({ messages: messages() })
-            .addNode("agent", createAgent(options))
-            .addEdge(START, "agent")
-            .compile(saved());
+    const graph = createSaved(how, options);
     for (const text of ["a", "b"]) await graph.invoke(user(text), thread);
     await expect(graph.invoke(user("c"), thread)).rejects.toMatchObject({ code: "LIMIT_REACHED" });
   });
@@ -335,13 +336,7 @@ describe("summaries", () => {
   test.each(["alone", "as a subgraph"])("are stored, so 20 turns need few (%s)", async (how) => {
     const [model, writer] = [scriptedModel(() => "Yes"), numbering()];
     const options = { model, summarize: { model: writer.model, maxTokens: 120, countTokens } };
-    const graph: any =
-      how === "alone"
-        ? createAgent({ ...options, ...saved() })
-        : new StateGraph({ messages: messages() })
-            .addNode("agent", createAgent(options))
-            .addEdge(START, "agent")
-            .compile(saved());
+    const graph = createSaved(how, options);
     for (let turn = 1; turn <= 20; turn++) await graph.invoke(user(`Q${turn}`), thread);
     const { values } = await graph.getState(thread);
     expect([
