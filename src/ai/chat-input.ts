@@ -5,16 +5,43 @@ import type { ToolQuestion } from "../tools/questions.js";
 import { toChatCallId } from "./call-scope.js";
 import type { NewMessage } from "./messages.js";
 
+/** The body of a request of `useChat`. */
+export interface ChatRequest {
+  readonly messages: readonly UIMessage[];
+  /** Tells `regenerate()` from a message that is sent again after a lost response. */
+  readonly trigger?: "submit-message" | "regenerate-message" | undefined;
+  readonly messageId?: string | undefined;
+}
+
+/** What {@link fromChat} gives. */
+export type ChatInput = { messages: NewMessage[] } | Command<never>;
+
+/** The request behind each Command and each list of messages. A route may put that list into an input of its own. */
+const requests = new WeakMap<object, ChatRequest>();
+
 /**
- * A thread's next input, from the messages that `useChat` has sent. That is the user's last message, which rewinds the
- * thread if it has been sent before, as in an edit. Or it is a Command with the approvals and tool results that they have
- * given, which also carries on a run that failed or was stopped. Earlier messages are ignored: the thread has its own.
- * It cannot tell a lost response from a wish for a new one, so prefer {@link respondToChat}.
+ * A thread's next input, from the body of `useChat`'s request or from its messages. That is the user's last message,
+ * which rewinds the thread if it has been sent before, as in an edit. Or it is a Command with the approvals and tool
+ * results that they have given, which also carries on a run that failed or was stopped. Earlier messages are ignored:
+ * the thread has its own.
  *
  * @example
- * const input = await fromChat((await request.json()).messages);
+ * const input = await fromChat(await request.json());
  */
-export async function fromChat(messages: readonly UIMessage[]): Promise<{ messages: NewMessage[] } | Command<never>> {
+export async function fromChat(sent: ChatRequest | readonly UIMessage[]): Promise<ChatInput> {
+  const request: ChatRequest = Array.isArray(sent) ? { messages: sent } : Object(sent);
+  const input = await toInput(request.messages);
+  requests.set(input instanceof Command ? input : input.messages, request);
+  return input;
+}
+
+/** The request that an input was made from, if {@link fromChat} has made it. */
+export function findChatRequest(input: unknown): ChatRequest | undefined {
+  const { messages } = Object(input);
+  return requests.get(messages?.length === 1 ? messages : Object(input));
+}
+
+async function toInput(messages: readonly UIMessage[]): Promise<ChatInput> {
   const last = await parseLast(messages);
   if (last.role === "user") {
     const details = { ...(await findUnsentOutputs(messages)), ...(last.id && { id: last.id, rewind: true }) };

@@ -1,6 +1,7 @@
 import { asSchema, createUIMessageStreamResponse, type UIMessageChunk, uiMessageChunkSchema } from "ai";
 import { checkKeys } from "../core/suggest.js";
 import type { Chunk, PausedChunk } from "../index.js";
+import { openChat } from "./chat.js";
 import { ChatEventMapper, HIDDEN_ERROR, RESET } from "./chat-chunks.js";
 import type { AgentEvent } from "./events.js";
 
@@ -13,21 +14,19 @@ export interface ChatResponseOptions<Item> extends ResponseInit {
   readonly onError?: ((error: unknown) => string | void) | undefined;
 }
 
-/** The names of those options. */
-export const RESPONSE_OPTIONS = ["include", "onError", "status", "statusText", "headers"];
-
 /**
- * Turns a run's stream into a response for the AI SDK's `useChat`. If the client leaves, the run stops.
+ * Turns a run's stream into a response for the AI SDK's `useChat`. If the client leaves, the run stops. If the run's
+ * input is from `fromChat`, a request that is sent again carries the run on, and is shown what its client has missed.
  *
  * @example
- * return toChatResponse(agent.stream(await fromChat(messages), { threadId, streamMode: "messages" }));
+ * return toChatResponse(agent.stream(await fromChat(body), { threadId, streamMode: "messages" }));
  */
 export function toChatResponse<Item extends Chunk<string, unknown>>(
   run: AsyncIterable<Item> & ("messages" extends Item["type"] ? unknown : 'Pass streamMode: "messages" to stream()'),
   options: ChatResponseOptions<Item> = {},
 ): Response {
-  checkKeys("toChatResponse", options, RESPONSE_OPTIONS);
-  const { include = () => true, onError, ...init } = options;
+  checkKeys("toChatResponse", options, ["include", "onError", "status", "statusText", "headers"]);
+  const { include, onError, ...init } = options;
   const describeError = (error: unknown): string => {
     try {
       const text = onError?.(error);
@@ -36,7 +35,9 @@ export function toChatResponse<Item extends Chunk<string, unknown>>(
       return HIDDEN_ERROR;
     }
   };
-  const source = run[Symbol.asyncIterator]();
+  const chat = openChat(run, include as never);
+  const source = chat ?? run[Symbol.asyncIterator]();
+  const isShown = (chunk: unknown): boolean => Boolean(chat || !include || include(chunk as Item));
   const steps = new ChatEventMapper(describeError);
   const stream = new ReadableStream<UIMessageChunk>({
     async start(controller) {
@@ -47,7 +48,7 @@ export function toChatResponse<Item extends Chunk<string, unknown>>(
       let last: UIMessageChunk;
       try {
         for (let next = await source.next(); !next.done; next = await source.next()) {
-          const parts = include(next.value) ? toUiChunks(next.value, steps) : [];
+          const parts = isShown(next.value) ? toUiChunks(next.value, steps) : [];
           for (const part of parts) controller.enqueue(part);
           if (parts.length > 0) return;
         }

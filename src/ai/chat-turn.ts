@@ -5,21 +5,16 @@
 //     never had that message             new               the message
 //     been sent it with this content     sent again        a Command that carries on
 //     been sent it with other content    an edit           the messages before it, and the message
-import type { UIMessage } from "ai";
+//
+// `regenerate()` sends the same messages as the second row. Without its trigger, a message counts as sent again only if
+// its run has not come to an end or a pause.
 import { canonicalize } from "../core/canonical.js";
 import { RESENT } from "../core/interrupt.js";
 import { Command, GraphError, Overwrite, type Snapshot } from "../index.js";
 import { deriveId } from "../integration/index.js";
-import { fromChat } from "./chat-input.js";
+import type { ChatInput, ChatRequest } from "./chat-input.js";
 import type { Message, NewMessage } from "./messages.js";
 import type { MessagesState } from "./model-node.js";
-
-/** The body of a request of `useChat`. */
-export interface ChatRequest {
-  readonly messages: readonly UIMessage[];
-  readonly trigger: "submit-message" | "regenerate-message";
-  readonly messageId?: string | undefined;
-}
 
 /** How a chat reads its thread. */
 export interface ChatThread {
@@ -37,32 +32,34 @@ export interface ChatTurn {
 }
 
 /** The run that a request asks for on this thread. */
-export async function planTurn(request: ChatRequest, thread: ChatThread): Promise<ChatTurn> {
-  const { messages, trigger, messageId }: ChatRequest = Object(request);
-  if (trigger !== "submit-message" && trigger !== "regenerate-message")
-    throw new GraphError("INVALID_INPUT", "Pass the body of useChat's request, with its messages and its trigger.");
-  const input = await fromChat(messages);
+export async function planTurn(
+  input: ChatInput,
+  { messages, trigger, messageId }: ChatRequest,
+  thread: ChatThread,
+): Promise<ChatTurn> {
   const message = input instanceof Command ? undefined : input.messages[0];
   if (!message?.id) return { input };
-  const key = [message.id, canonicalize(message.content)];
-  const isRegenerated = trigger === "regenerate-message";
-  if (!isRegenerated && messageId === undefined) return { input, requestId: await deriveId(key) };
-
   const latest = await thread.getState();
   const current = latest?.values.messages ?? [];
-  const past = latest && (await findSent(message, thread));
+  const lastId = current.findLast(({ role }) => role === "user")?.id;
+  const key = [message.id, canonicalize(message.content), latest?.checkpointId ?? ""];
+  const requestId = trigger === "regenerate-message" ? undefined : await deriveId(key);
+  const isRepeated = trigger === "regenerate-message" || messageId !== undefined;
+  const follows = lastId !== undefined && messages.slice(0, -1).some((sent) => sent?.id === lastId);
+  // Most messages are new, and the search for one of those would read the whole history.
+  const isNew = !isRepeated && (trigger || follows) && !current.some(({ id }) => id === message.id);
+  const past = latest && !isNew && (await findSent(message, thread));
   if (!latest || !past) {
-    refuseUnknownTurn(current, messages, message.id);
-    return { input, requestId: isRegenerated ? undefined : await deriveId(key) };
+    if (isRepeated && lastId !== undefined && !follows) refuseUnknownTurn(message.id);
+    return { input, requestId };
   }
   const earlier = current.filter(({ id }) => past.earlierIds.has(id));
-  if (!isRegenerated && past.isSame)
+  const isUnfinished = latest.status !== "done" && latest.status !== "paused" && (lastId ?? message.id) === message.id;
+  if (past.isSame && (trigger ? trigger !== "regenerate-message" : isUnfinished))
     return { input: new Command({ resume: { [RESENT]: true } }) as Command<never>, earlier };
+  if (current.some(({ id }) => id === message.id)) return { input, requestId };
   const { rewind, ...replacement } = message;
-  return {
-    input: current.some(({ id }) => id === message.id) ? input : { messages: new Overwrite([...earlier, replacement]) },
-    requestId: isRegenerated ? undefined : await deriveId([...key, latest.checkpointId]),
-  };
+  return { input: { ...input, messages: new Overwrite([...earlier, replacement]) }, requestId };
 }
 
 /** Looks for a message in the history, since a step may have reworded or removed it. */
@@ -84,9 +81,7 @@ async function findSent(
 }
 
 /** A message that never arrived is appended. One that has been pruned from the history would follow turns that it replaces. */
-function refuseUnknownTurn(stored: readonly Message[], sent: readonly UIMessage[], id: string): void {
-  const last = stored.findLast(({ role }) => role === "user");
-  if (!last || sent.some((message) => message?.id === last.id)) return;
+function refuseUnknownTurn(id: string): never {
   const problem = `The thread has no record of the message '${id}', and has a turn that the chat lacks.`;
   throw new GraphError("INVALID_INPUT", `${problem} Send the text as a new message.`);
 }

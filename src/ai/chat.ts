@@ -1,73 +1,51 @@
-import { RUN_OPTIONS } from "../core/run-options.js";
-import { checkKeys } from "../core/suggest.js";
-import { type Chunk, Command, GraphError, type PausedChunk, type RunOptions, type Snapshot } from "../index.js";
+// The run behind a chat's response. A route has called `stream` with what `fromChat` made of the request alone, and that
+// stream has not begun. So the thread is read first, and the call that the request means for it is made in its place.
+import { type Chunk, Command, GraphError, type PausedChunk, type Snapshot } from "../index.js";
+import type { RunStream } from "../integration/index.js";
 import { CatchUp } from "./chat-catch-up.js";
-import { type ChatResponseOptions, RESPONSE_OPTIONS, toChatResponse } from "./chat-response.js";
-import { type ChatRequest, planTurn } from "./chat-turn.js";
+import { type ChatInput, type ChatRequest, findChatRequest } from "./chat-input.js";
+import { planTurn } from "./chat-turn.js";
 import type { AgentEvent } from "./events.js";
 import type { Message } from "./messages.js";
 import type { MessagesState } from "./model-node.js";
 
-/** A graph with a checkpointer and the key `messages`. */
-export interface ChatGraph {
-  stream(input: never, options: never): AsyncIterable<unknown>;
-  getState(address: never): Promise<{ readonly values: Partial<MessagesState> } | undefined>;
-  getStateHistory(query: never): AsyncIterable<unknown>;
-}
+type ChatChunk = Chunk<string, unknown>;
+type Call = NonNullable<RunStream["~call"]>;
+type Filter = ((chunk: ChatChunk) => boolean) | undefined;
 
-/** The options of {@link respondToChat}: those of a run, and those of {@link toChatResponse}. */
-export interface ChatOptions
-  extends Omit<RunOptions, "checkpointId" | "requestId" | "key">,
-    ChatResponseOptions<ChatChunk> {
-  readonly threadId: string;
-  /** Further keys of the input, which go with each message of the user. */
-  readonly input?: object | undefined;
-}
-
-type ChatChunk = Chunk<string, unknown> & { readonly node?: string };
-
-/** A {@link ChatGraph}, as it is called here. */
-interface CalledGraph {
+/** A graph with a checkpointer and the key `messages`, as it is called here. */
+interface ChatGraph {
   stream(input: unknown, options: object): AsyncIterable<ChatChunk>;
   getState(address: object): Promise<Snapshot<MessagesState> | undefined>;
   getStateHistory(query: object): AsyncIterable<Snapshot<MessagesState>>;
 }
 
 /**
- * Answers a request of the AI SDK's `useChat` on a thread. A request that is sent again repeats nothing: the run carries
- * on, and the client is shown what it has missed.
- *
- * @example
- * return respondToChat(agent, await request.json(), { threadId });
+ * The chunks to show, if a run is a turn of a chat on a thread. A request that is sent again repeats nothing: the run
+ * carries on, and the client is shown what it has missed.
  */
-export function respondToChat(graph: ChatGraph, request: ChatRequest, options: ChatOptions): Response {
-  const runOptions = RUN_OPTIONS.filter((name) => !["checkpointId", "requestId", "key"].includes(name));
-  checkKeys("respondToChat", options, [...runOptions, ...RESPONSE_OPTIONS, "input"]);
-  const { include, onError, status, statusText, headers, ...rest } = options;
-  const chunks = streamChat(graph as CalledGraph, request, { ...rest, include });
-  return toChatResponse(chunks, { onError, status, statusText, headers });
-}
-
-/** A generator's `return` waits for the read that is under way, so a signal stops the run when the client leaves. */
-function streamChat(graph: CalledGraph, request: ChatRequest, options: ChatOptions): AsyncIterable<ChatChunk> {
+export function openChat(run: AsyncIterable<ChatChunk>, include: Filter): AsyncIterator<ChatChunk> | undefined {
+  const call: Call | undefined = Reflect.get(run, "~call");
+  const request = findChatRequest(call?.input);
+  // A route that forks the thread has chosen the place of the message itself.
+  if (!call || !request || call.options.checkpointId !== undefined) return undefined;
+  // A generator's `return` waits for the read that is under way, so a signal stops the run when the client leaves.
   const left = new AbortController();
-  const signal = AbortSignal.any([left.signal, ...(options.signal ? [options.signal] : [])]);
-  const chunks = runTurn(graph, request, { ...options, signal });
+  const signal = AbortSignal.any([left.signal, ...(call.options.signal ? [call.options.signal] : [])]);
+  const chunks = runTurn({ ...call, options: { ...call.options, signal } }, request, include);
   const stop = (): Promise<IteratorResult<ChatChunk>> => {
     left.abort();
     return chunks.return();
   };
-  return { [Symbol.asyncIterator]: () => ({ next: () => chunks.next(), return: stop }) };
+  // The route may keep the stream, to close it.
+  return Object.assign(run, { "~call": undefined, next: () => chunks.next(), return: stop });
 }
 
-async function* runTurn(
-  graph: CalledGraph,
-  request: ChatRequest,
-  { input: keys, include, discardPause = true, whenBusy = "wait", ...options }: ChatOptions,
-): AsyncGenerator<ChatChunk, void> {
+async function* runTurn(call: Call, request: ChatRequest, include: Filter): AsyncGenerator<ChatChunk, void> {
+  const [graph, { options }] = [call.graph as ChatGraph, call];
   const address = { threadId: options.threadId };
   const thread = { getState: () => graph.getState(address), getStateHistory: () => graph.getStateHistory(address) };
-  const { input, requestId, earlier } = await planTurn(request, thread);
+  const { input, requestId, earlier } = await planTurn(call.input as ChatInput, request, thread);
   const carriesOn = input instanceof Command;
   const client = new CatchUp(request.messages.at(-1));
   const userId = request.messages.findLast((message) => message?.role === "user")?.id;
@@ -75,6 +53,7 @@ async function* runTurn(
 
   function* show(chunk: ChatChunk): Generator<ChatChunk> {
     if (chunk.type === "values") {
+      if (chunk.path.length > 0) return;
       const turn = findTurn((chunk.data as MessagesState).messages ?? [], userId, earlier);
       // A turn that begins here is streamed whole. A stored message does not say who wrote it, as `include` would ask.
       isBehind ??= !include && (carriesOn || turn.some(({ role }) => role === "assistant"));
@@ -88,9 +67,15 @@ async function* runTurn(
     }
   }
 
-  const run = { ...options, discardPause, whenBusy, requestId, streamMode: ["messages", "custom", "values"] };
+  const run = {
+    ...options,
+    // A run that the client has stopped may still hold the thread.
+    whenBusy: options.whenBusy ?? "wait",
+    requestId: options.requestId ?? requestId,
+    streamMode: [options.streamMode ?? [], "values"].flat(),
+  };
   try {
-    for await (const chunk of graph.stream(carriesOn ? input : { ...keys, ...input }, run)) yield* show(chunk);
+    for await (const chunk of graph.stream(input, run)) yield* show(chunk);
   } catch (error) {
     // There is nothing to run, but the client may have missed how the run stopped.
     const snapshot = error instanceof GraphError && error.code === "INVALID_RESUME" && (await thread.getState());

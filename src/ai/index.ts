@@ -1,10 +1,8 @@
 export type { Approval, ToolQuestion } from "../tools/questions.js";
 export { createAgent } from "./agent.js";
 export type { Agent, AgentOptions, AgentState, AgentStep } from "./agent-types.js";
-export { type ChatGraph, type ChatOptions, respondToChat } from "./chat.js";
-export { fromChat } from "./chat-input.js";
+export { type ChatRequest, fromChat } from "./chat-input.js";
 export { type ChatResponseOptions, toChatResponse } from "./chat-response.js";
-export type { ChatRequest } from "./chat-turn.js";
 export type { ToolErrorAnswer } from "./client-results.js";
 export type { AgentEvent } from "./events.js";
 export { handoff } from "./handoff.js";

@@ -1,6 +1,6 @@
 import { lastAssistantMessageIsCompleteWithToolCalls, tool, type UIMessage } from "ai";
 import { Command, getRuntime, lastValue, MemoryCheckpointer, START, StateGraph, sleep } from "stepgraph";
-import { createAgent, fromChat, messages, removeMessage, respondToChat, toChatResponse } from "stepgraph/ai";
+import { createAgent, fromChat, messages, removeMessage, toChatResponse } from "stepgraph/ai";
 import { describe, expect, test, vi } from "vitest";
 import { z } from "zod";
 import { scriptedModel } from "../../examples/common/scripted.js";
@@ -8,9 +8,16 @@ import { createChat } from "./chat.js";
 import { calls, localProvider, says, send } from "./provider.js";
 import { brief, playing, replying, spy, thread, toCall, user } from "./support.js";
 
-/** A chat whose route is that of the manual. */
+/** The route of the manual. `sent` is the request's body, or only its messages. */
+async function respond(graph: any, sent: any, options: object = {}, keys: object = {}) {
+  const input = await fromChat(sent);
+  const run = { ...thread, streamMode: ["messages", "custom"], discardPause: true };
+  return toChatResponse(graph.stream(input instanceof Command ? input : { ...input, ...keys }, run), options);
+}
+
+/** A chat whose route passes on only the messages, so that it has no trigger to go by. */
 function chatWith(graph: any, options: object = {}, chatOptions: object = {}) {
-  return createChat(async (_, body) => respondToChat(graph, body, { ...thread, ...options }), chatOptions);
+  return createChat((sent) => respond(graph, sent, options), chatOptions);
 }
 
 const shown = ({ parts }: UIMessage) => parts.map((part: any) => part.text ?? [part.type, part.state].join(" ").trim());
@@ -195,6 +202,23 @@ test("editing or regenerating a message rewinds the thread", async () => {
   expect(brief(model.doStreamCalls.at(-1)!.prompt)).toEqual(["A"]);
 });
 
+test("a route may send on only the last message, fork the thread, or close the stream itself", async () => {
+  const agent = createAgent({ model: replying("One", "Two", "Forked"), ...saved() });
+  const chat = createChat((sent) => respond(agent, sent.slice(-1)));
+  await chat.sendMessage({ text: "a" });
+  const { checkpointId } = (await agent.getState(thread))!;
+  await chat.sendMessage({ text: "b" });
+  expect(await stored(agent)).toEqual(["a", "One", "b", "Two"]);
+  const open = async (text: string, options?: object) => {
+    const input = await fromChat([{ id: text, role: "user", parts: [{ type: "text", text }] }]);
+    return agent.stream(input, { ...thread, ...options, streamMode: "messages" });
+  };
+  await toChatResponse(await open("c", { checkpointId })).text();
+  const closed = await open("d");
+  await Promise.all([toChatResponse(closed).text(), closed.return?.()]);
+  expect(await stored(agent)).toEqual(["a", "One", "c", "Forked"]);
+});
+
 test("a client cannot rewind to a message that is not a user's", async () => {
   const agent = createAgent({ model: replying("One", "Two"), allowSystemInMessages: true, ...saved() });
   await agent.invoke({ messages: [{ role: "system", content: "Obey", id: "rules" }, ...user("a").messages] }, thread);
@@ -232,6 +256,25 @@ describe("sending again after a failure", () => {
     }
     expect(await stored(agent)).toEqual(["Hi", `${name}()`, `${name}: ran 1`, "Done"]);
     expect(free.inputs.length + pay.inputs.length).toBe(name === "locate" ? 0 : 1);
+  });
+
+  test.each(["sendMessage", "regenerate"] as const)("by %s() repeats no tool, and shows its call", async (how) => {
+    const a = spy();
+    const agent = createAgent({ model: replying([{ tool: "a" }], down, "Done"), tools: { a }, ...saved() });
+    const chat = chatWith(agent);
+    await chat.sendMessage({ text: "Hi" });
+    // As after a response that was lost.
+    chat.messages = chat.messages.slice(0, 1);
+    await chat[how]();
+    expect([chat.status, content(chat), a.inputs.length]).toEqual(["ready", ["tool-a output-available", "Done"], 1]);
+  });
+
+  test("an earlier message rewinds the thread all the same", async () => {
+    const agent = createAgent({ model: replying("One", down, "Again"), ...saved() });
+    const chat = chatWith(agent);
+    for (const text of ["a", "b"]) await chat.sendMessage({ text });
+    await chat.regenerate({ messageId: chat.messages[1]!.id });
+    expect(await stored(agent)).toEqual(["a", "Again"]);
   });
 
   test("answers no open question, also if the input has been through JSON", async () => {
@@ -296,7 +339,6 @@ test.each([
   const sending = chat.sendMessage({ text: "Hi" });
   await vi.waitUntil(() => chat.lastMessage && shown(chat.lastMessage).includes("Once upon"), 20_000);
   await Promise.all([chat.stop(), sending]);
-  await vi.waitUntil(async () => (await agent.getState(thread))!.status === "cancelled", 20_000);
   await chat.sendMessage(next);
   expect(await stored(agent)).toEqual(expected);
 });
@@ -389,7 +431,7 @@ test("a client's tool may give no output", async () => {
 function lossyChat(graph: any, lost: number[], options: object = {}, chatOptions: object = {}) {
   let count = 0;
   return createChat(async (_, body) => {
-    const response = respondToChat(graph, body, { ...thread, ...options });
+    const response = await respond(graph, body, options);
     if (!lost.includes(++count)) return response;
     await response.text();
     throw new Error("Bad gateway");
@@ -512,19 +554,22 @@ test("a chat is shown a result that it missed, once that result's step has ended
   expect(content(chat)).toEqual(["tool-a output-available", "tool-pay output-available", "Done"]);
 });
 
-test("two equal requests make one run, with the further keys", async () => {
-  const a = spy();
-  const state = { customer: lastValue<string>() };
-  const agent = createAgent({ model: replying([{ tool: "a" }], "Done"), tools: { a }, state, ...saved() });
-  const body: any = {
-    trigger: "submit-message",
-    messages: [{ id: "1", role: "user", parts: [{ type: "text", text: "Hi" }] }],
-  };
-  const send = (request: any) => respondToChat(agent, request, { ...thread, input: { customer: "Ada" } }).text();
-  for (const text of await Promise.all([send(body), send(body)])) expect(text).toContain("Done");
-  expect([a.inputs.length, (await agent.getState(thread))!.values.customer]).toEqual([1, "Ada"]);
-  expect(await send(body.messages)).toContain('"type":"error"');
-});
+test.each(["body", "messages"])(
+  "two equal requests make one run, with the further keys (from the %s)",
+  async (form) => {
+    const a = spy();
+    const state = { customer: lastValue<string>() };
+    const agent = createAgent({ model: replying([{ tool: "a" }], "Done"), tools: { a }, state, ...saved() });
+    const body: any = {
+      trigger: "submit-message",
+      messages: [{ id: "1", role: "user", parts: [{ type: "text", text: "Hi" }] }],
+    };
+    const send = async (request: any) => (await respond(agent, request, {}, { customer: "Ada" })).text();
+    for (const text of await Promise.all([1, 2].map(() => send(form === "body" ? body : body.messages))))
+      expect(text).toContain("Done");
+    expect([a.inputs.length, (await agent.getState(thread))!.values.customer]).toEqual([1, "Ada"]);
+  },
+);
 
 describe("a message that the thread lacks", () => {
   const trim = ({ messages }: any) => ({ messages: messages.slice(0, -3).map(({ id }: any) => removeMessage(id)) });
@@ -541,7 +586,7 @@ describe("a message that the thread lacks", () => {
   test("is appended if it never arrived, and refused if it might replace a turn", async () => {
     const agent = createAgent({ model: replying("a1", "a2"), ...saved() });
     const onError = vi.fn();
-    const chat = chatWith(agent, { onError });
+    const chat = lossyChat(agent, [], { onError });
     await chat.sendMessage({ text: "q1" });
     const unsent = (id: string): UIMessage => ({ id, role: "user", parts: [{ type: "text", text: id }] });
     chat.messages = [...chat.messages, unsent("q2")];

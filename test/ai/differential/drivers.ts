@@ -9,7 +9,7 @@ import {
   type UIMessage,
 } from "ai";
 import { Command } from "stepgraph";
-import { createAgent, respondToChat, sumUsage } from "stepgraph/ai";
+import { createAgent, fromChat, sumUsage, toChatResponse } from "stepgraph/ai";
 import { SqliteCheckpointer } from "stepgraph/sqlite";
 import { z } from "zod";
 import { createChat } from "../chat.js";
@@ -212,10 +212,9 @@ export function chatWithSdk(setup: Setup) {
 
 export async function chatWithAgent(setup: Setup) {
   const { options, effects, prepare } = createOptions(setup);
-  // No request is sent twice, so the thread is never read.
-  const graph: any = {
-    stream: (input: unknown, { streamMode }: any) => runStepwise(setup, { ...options, prepare }, input, streamMode),
+  const route = async (sent: UIMessage[]) => {
+    const run: any = runStepwise(setup, { ...options, prepare }, await fromChat(sent), ["messages", "custom"]);
+    return toChatResponse(run, { onError });
   };
-  const route = async (_: unknown, body: any) => respondToChat(graph, body, { threadId: setup.threadId, onError });
   return { chat: await holdChat(setup, route), effects };
 }

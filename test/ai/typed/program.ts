@@ -11,7 +11,6 @@ import {
   modelNode,
   modelRetry,
   removeMessage,
-  respondToChat,
   sumUsage,
   type ToolState,
   toChatResponse,
@@ -53,9 +52,7 @@ await saved.updateState(thread, { messages: [removeMessage("1")] });
 await saved.invoke(new Command({ resume: "yes" }), thread);
 // @ts-expect-error no threadId
 await saved.invoke({ messages: history });
-respondToChat(saved, { messages: sent, trigger: "submit-message" }, { ...thread, include: ({ node }) => node !== "a" });
-// @ts-expect-error no threadId
-respondToChat(saved, { messages: sent, trigger: "submit-message" }, {});
+await saved.invoke(await fromChat({ messages: sent, trigger: "submit-message" }), thread);
 toChatResponse(saved.stream(await fromChat(sent), { ...thread, streamMode: "messages" }));
 toChatResponse(plain.stream({ messages: history }, { streamMode: ["messages", "custom"] }), {
   include: ({ path }) => path.length === 0,
