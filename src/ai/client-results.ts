@@ -26,7 +26,8 @@ export async function addClientResults(
   tools: ToolSet,
   answerSchema: Schema | undefined,
 ): Promise<readonly Message[]> {
-  const index = messages.findLastIndex(({ toolOutputs }) => toolOutputs);
+  // The results before a whole answer have been stored with it.
+  const index = messages.findLastIndex(({ toolOutputs, finishReason }) => toolOutputs || finishReason);
   const outputs = messages[index]?.toolOutputs;
   if (!Array.isArray(outputs)) return messages;
   const start = messages.findLastIndex(({ role }, at) => at < index && role === "assistant");

@@ -1,6 +1,6 @@
 // One request to a model through the AI SDK, streamed or not, up to the point where its answer is known to be whole.
 
-import { generateText, type StepResult, streamText, type ToolSet } from "ai";
+import { generateText, type StepResult, streamText, type TextStreamPart, type ToolSet } from "ai";
 import type { Runtime } from "../index.js";
 import { setDraft } from "../integration/index.js";
 import { findScope } from "./call-scope.js";
@@ -9,9 +9,12 @@ import { type EventBody, toEventBody } from "./events.js";
 import { markValid } from "./messages.js";
 import type { GenerateOptions } from "./options.js";
 import { notify } from "./step-log.js";
+import { isVersion7 } from "./version.js";
 
 /** The AI SDK's record of one model call. */
 export type Step = StepResult<ToolSet>;
+
+type Part = TextStreamPart<ToolSet>;
 
 /** Calls the model, and waits for its whole answer. */
 export async function generateAnswer(call: GenerateOptions): Promise<Step> {
@@ -48,7 +51,7 @@ export async function streamAnswer(
   signal.addEventListener("abort", cancel);
   try {
     for (let next = await reader.read(); !next.done; next = await reader.read()) {
-      const part = next.value;
+      const part = "type" in next.value ? next.value : next.value.part;
       if (part.type === "error") throw part.error;
       if (part.type === "abort") throw new Error("The model call timed out.");
       const event = toEventBody(part, tools);
@@ -95,8 +98,11 @@ function startStream(call: GenerateOptions) {
     // Errors come as parts. Without a handler the AI SDK would print them too.
     onError() {},
   };
-  const { fullStream } = streamText({ ...(call as Parameters<typeof streamText<ToolSet>>[0]), ...callbacks });
-  return { reader: fullStream.getReader(), getStep: () => step };
+  const result = streamText({ ...(call as Parameters<typeof streamText<ToolSet>>[0]), ...callbacks });
+  // Version 6 makes `fullStream` from this private one through four more streams, which take a fifth of a call's time.
+  const base: unknown = !isVersion7() && Reflect.get(result, "baseStream");
+  const stream: ReadableStream<Part | { part: Part }> = base instanceof ReadableStream ? base : result.fullStream;
+  return { reader: stream.getReader(), getStep: () => step };
 }
 
 /** A stream that just closes leaves the reason `other` with no word from the provider, or `interrupted` in version 7. */

@@ -235,6 +235,20 @@ function skipValidation(prompt: ModelMessage[]): Pick<GenerateOptions, "messages
   if (!request) return { messages: prompt };
   return {
     messages: [...prompt.filter(({ role }) => role === "system"), request],
-    prepareStep: () => ({ messages: prompt }),
+    prepareStep: () => ({ messages: prompt.map(toUnfrozen) }),
   };
+}
+
+const unfrozen = new WeakMap<ModelMessage, ModelMessage>();
+
+/** At each call the AI SDK filters the content of every message, which is slow on a frozen list. */
+function toUnfrozen(message: ModelMessage): ModelMessage {
+  let copy = unfrozen.get(message);
+  if (!copy) {
+    const { role, content, providerOptions } = message;
+    copy = { role, content: typeof content === "string" ? content : [...content] } as ModelMessage;
+    if (providerOptions) copy.providerOptions = providerOptions;
+    unfrozen.set(message, copy);
+  }
+  return copy;
 }
