@@ -32,8 +32,8 @@ export class TokenHandler extends BaseCallbackHandler {
   lc_prefer_streaming = false;
   /** The calls that are under way, by LangChain's id for each. */
   readonly #calls = new Map<string, OwnedCall>();
-  /** The calls that a provider has answered with a stream, whether or not that is sent on. */
-  readonly #chunked = new Set<string>();
+  /** The calls that have had a token, and whether one came with its chunk. A whole answer is announced as a token too. */
+  readonly #chunked = new Map<string, boolean>();
   readonly #caller: Caller | undefined;
   readonly #givenSignal: AbortSignal | undefined;
   readonly #controller = new AbortController();
@@ -95,7 +95,7 @@ export class TokenHandler extends BaseCallbackHandler {
   ): Promise<void> {
     // Of several completions, a call gives the first.
     if (index.completion > 0) return;
-    if (fields?.chunk) this.#chunked.add(runId);
+    this.#chunked.set(runId, this.#chunked.get(runId) || fields?.chunk !== undefined);
     const chunk = findMessage(fields?.chunk) ?? new AIMessageChunk(token);
     const call = this.#calls.get(runId);
     if (call?.isStreamed) await emit(call, openAnswer(call, runId, chunk).add(chunk));
@@ -111,7 +111,12 @@ export class TokenHandler extends BaseCallbackHandler {
     this.#caller?.endCall();
     const generation = generations[0]?.[0];
     if (generation && extra?.cached) renameAnswer(generation, `run-${runId}`);
-    if (generation && this.#chunked.delete(runId)) this.#checkEnd(generation);
+    const hadChunk = this.#chunked.get(runId);
+    this.#chunked.delete(runId);
+    // Google's models give their tokens without chunks.
+    const isStream =
+      hadChunk || (hadChunk === false && !extra?.cached && AIMessageChunk.isInstance(findMessage(generation)));
+    if (generation && isStream) this.#checkEnd(generation);
     const message = findMessage(generation);
     const call = this.#calls.get(runId);
     this.#calls.delete(runId);
@@ -135,9 +140,11 @@ export class TokenHandler extends BaseCallbackHandler {
 
   /** Fails a call whose stream has closed before its end, so that a retry or a fallback can take over. */
   #checkEnd(generation: Generation): void {
-    const [message, finish_reason] = [findMessage(generation), generation.generationInfo?.finish_reason];
-    // `invoke` leaves this out of a message only if it has streamed.
-    if (message && finish_reason) message.response_metadata = { finish_reason, ...message.response_metadata };
+    const message = findMessage(generation);
+    const { finish_reason, finishReason } = generation.generationInfo ?? {};
+    // `invoke` leaves these out of a message only if it has streamed.
+    const reasons = { ...(finish_reason && { finish_reason }), ...(finishReason && { finishReason }) };
+    if (message) message.response_metadata = { ...reasons, ...message.response_metadata };
     if (!message || !isBrokenOff(message)) return;
     this.raiseError = true;
     const fix = "If its server never sends one, give the model disableStreaming: true.";

@@ -2,10 +2,10 @@ import { once } from "node:events";
 import type { ServerResponse } from "node:http";
 import { LoadAPIKeyError } from "ai";
 import { Command, MemoryCheckpointer } from "stepgraph";
-import { createAgent } from "stepgraph/ai";
+import { createAgent, textOf } from "stepgraph/ai";
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
 import { calls, localProvider, refuses, says, send } from "./provider.js";
-import { brief, collect, replying, spy, thread, user } from "./support.js";
+import { brief, collect, playing, replying, spy, thread, toCall, user } from "./support.js";
 
 const retry = { initialMs: 1 };
 const tokens = { ...thread, streamMode: "messages" } as const;
@@ -102,6 +102,31 @@ test("half a call is never run, and a run whose attempts are spent carries on la
   expect(requests).toHaveLength(3);
   expect(brief((await agent.invoke(null, thread)).values.messages)).toEqual(["Hi", "Hello"]);
   expect(a.inputs).toEqual([]);
+});
+
+describe.each(["compatible", "hand-written"])("a stream of a %s model", (kind) => {
+  /** Its first answer has a text and a whole call, and then ends for this reason, or for none. */
+  async function setUp(reason: string | null) {
+    const first = (response: ServerResponse) => {
+      const call = { index: 0, id: "x", type: "function", function: { name: "a", arguments: "{}" } };
+      send(response, { content: "First", tool_calls: [call] }, reason);
+      response.end();
+    };
+    const played = { content: [{ type: "text", text: "First" }, toCall("a")], finish: reason && "other" };
+    const model =
+      kind === "compatible" ? (await localProvider(first, says("Second"))).model : playing(played, "Second");
+    const a = spy();
+    const { values } = await createAgent({ model, tools: { a }, retry, alwaysStream: true }).invoke(user("Hi"));
+    return [values.messages.map(textOf), values.messages[1]!.finishReason, a.inputs];
+  }
+
+  test("that closes with no finish is tried again, and its call is not run", async () => {
+    expect(await setUp(null)).toEqual([["Hi", "Second"], "stop", []]);
+  });
+
+  test("that ends for an unknown reason is kept, and as in the AI SDK its call is not run", async () => {
+    expect(await setUp("new_reason")).toEqual([["Hi", "First", ""], "other", []]);
+  });
 });
 
 test("leaving the stream closes the request", async () => {

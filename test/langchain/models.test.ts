@@ -1,8 +1,16 @@
 import { createRequire } from "node:module";
 import { InMemoryCache } from "@langchain/core/caches";
 import { getContextVariable, setContextVariable } from "@langchain/core/context";
-import { AIMessage, HumanMessage, SystemMessage, ToolMessage, trimMessages } from "@langchain/core/messages";
+import {
+  AIMessage,
+  AIMessageChunk,
+  HumanMessage,
+  SystemMessage,
+  ToolMessage,
+  trimMessages,
+} from "@langchain/core/messages";
 import { StringOutputParser } from "@langchain/core/output_parsers";
+import { ChatGenerationChunk } from "@langchain/core/outputs";
 import { ChatPromptTemplate } from "@langchain/core/prompts";
 import { RunnableLambda } from "@langchain/core/runnables";
 import { tool } from "@langchain/core/tools";
@@ -207,6 +215,34 @@ test("an answer from a model's cache is a new message, and streams under its id"
     expect(new Set(events.map(({ messageId }) => messageId))).toEqual(new Set([values.messages.at(-1).id]));
   }
   expect(requests).toHaveLength(1);
+});
+
+describe.each([
+  ["google-genai", { finishReason: "STOP" }, {}],
+  ["google-genai", { finishReason: "NEW_REASON" }, {}],
+  ["google-vertexai", { finish_reason: "STOP", finishReason: "stop" }, { finishReason: "stop" }],
+])("a model of %s, whose stream ends with %j", (model_provider, whole, broken) => {
+  /** As Google's models do, it tells the callbacks a token without its chunk. */
+  class Gemini extends FakeListChatModel {
+    override async *_streamResponseChunks([last]: any[], _: unknown, manager: any) {
+      for (const [text, generationInfo] of [
+        ["One ", {}] as const,
+        ["two", last.text === "Hi" ? whole : broken] as const,
+      ]) {
+        const message = new AIMessageChunk({ content: text, response_metadata: { model_provider } });
+        yield new ChatGenerationChunk({ text, message, generationInfo });
+        await manager?.handleLLMNewToken(text);
+      }
+    }
+  }
+
+  test("fails if the stream closes without that", async () => {
+    const logged = vi.spyOn(console, "error").mockImplementation(noop);
+    onTestFinished(() => logged.mockRestore());
+    const graph = chat(answerWith(new Gemini({ responses: [] }))).compile();
+    expect(show((await listen(graph, hi)).values.messages)).toEqual(["human: Hi", "ai: One two"]);
+    await failure(listen(graph, { messages: "Break" }), "NODE_FAILED", "broke off its answer");
+  });
 });
 
 test("a call with the tag nostream is left out", async () => {
