@@ -1,5 +1,7 @@
 // Puts an agent's graph together from its options. Its names and keys are only known at run time, so nothing here is typed by them.
+
 import type { LanguageModel, ToolCallPart, ToolSet } from "ai";
+import { checkCount } from "../core/errors.js";
 import type { Fields } from "../core/freeze.js";
 import {
   Command,
@@ -19,7 +21,7 @@ import { addSpent, createLimitSteps, createSpentKey, type Limits } from "./limit
 import { messages } from "./messages.js";
 import type { StreamTarget } from "./model-call.js";
 import { createModelNode } from "./model-node.js";
-import { checkCount, checkOptions, refuseOption, TOOL_SETTINGS } from "./options.js";
+import { checkOptions, refuseOption, TOOL_SETTINGS } from "./options.js";
 import { createRethrow, limitToolRetry, modelRetry, unwrapToolError } from "./retry.js";
 import { hasLoopCallbacks, stepLogHooks } from "./step-log.js";
 import { type AnyStep, createStepNode, type StepPlace } from "./steps.js";

@@ -1,12 +1,13 @@
 // Limits on what an agent may spend, as three steps. The counts are a key of the state, so they hold across pauses and
 // crashes, and whatever other steps do to the messages.
+import { checkCount } from "../core/errors.js";
 import { checkKeys } from "../core/suggest.js";
 import { Command, END, GraphError, type LastValue, lastValue, type Runtime } from "../index.js";
 import { findTool, getLastExchange, getToolCalls, listOpenCalls } from "./calls.js";
 import { createMessageId } from "./ids.js";
 import type { Message, NewMessage } from "./messages.js";
 import type { StreamTarget } from "./model-call.js";
-import { checkCount, refuseOption } from "./options.js";
+import { refuseOption } from "./options.js";
 import { ToolReply } from "./reply.js";
 import { type AnyStep, emitAnswer } from "./steps.js";
 import { sumUsage } from "./usage.js";

@@ -1,4 +1,5 @@
 import { asSchema, type ModelMessage, type Output, type ToolSet } from "ai";
+import { checkTime } from "../core/errors.js";
 import { type Fields, isPlainObject } from "../core/freeze.js";
 import type { MaybePromise } from "../core/promise.js";
 import type { Runtime, Schema } from "../index.js";
@@ -11,7 +12,6 @@ import { type Message, type MessageRemoval, type NewMessage, removeMessage } fro
 import { generateAnswer, type Step, streamAnswer } from "./model-call.js";
 import {
   type Absent,
-  checkCount,
   checkOptions,
   type GenerateOptions,
   type ModelSettings,
@@ -79,7 +79,7 @@ export function modelNode<State extends MessagesState = MessagesState, Context =
   options: ModelOptions<State, Context, Value>,
 ): (state: State, runtime: Runtime<Context>) => Promise<ModelUpdate<NoInfer<Value>>> {
   checkOptions("modelNode", options, ["tools", "output", "prepare", "alwaysStream", "timeout"]);
-  checkCount("The timeout of modelNode", options?.timeout);
+  checkTime("The timeout of modelNode", options?.timeout);
   const { tools = {}, ...rest } = options ?? {};
   return createModelNode(
     rest as CallOptions<MessagesState, unknown, unknown>,

@@ -1,7 +1,6 @@
 // Sorts the options of the AI SDK's `generateText`. Each is passed to the model call, honoured by an agent for its whole
 // loop, or refused. The lists serve tsc and the run time alike, so an option that a later SDK adds is refused by both.
 import type { generateText, LanguageModel, ToolSet } from "ai";
-import { describeType } from "../core/errors.js";
 import { checkKeys } from "../core/suggest.js";
 import { GraphError } from "../index.js";
 import { isVersion7 } from "./version.js";
@@ -141,12 +140,4 @@ export const TOOL_SETTINGS: readonly string[] = [...TOOL_OPTIONS.both, ...TOOL_O
 /** Throws the error for a bad option. */
 export function refuseOption(message: string): never {
   throw new GraphError("INVALID_OPTION", message);
-}
-
-/** Refuses a number that is given, and is not a whole one of at least `least`. */
-export function checkCount(name: string, value: unknown, least = 1): void {
-  if (value !== undefined && !(Number.isInteger(value) && Number(value) >= least))
-    refuseOption(
-      `${name} must be a whole number of at least ${least}, not ${typeof value === "number" ? value : describeType(value)}.`,
-    );
 }

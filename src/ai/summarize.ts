@@ -5,11 +5,13 @@
 //     prompt:  summary  m4  m5
 //
 // No message is lost, the summary travels with the messages to a parent graph, and rewinding past it takes it back.
+
 import { generateText, type LanguageModel, type ModelMessage } from "ai";
+import { checkCount } from "../core/errors.js";
 import { checkKeys } from "../core/suggest.js";
 import type { Runtime } from "../index.js";
 import type { Message, NewMessage } from "./messages.js";
-import { checkCount, type ModelSettings, refuseOption } from "./options.js";
+import { type ModelSettings, refuseOption } from "./options.js";
 import { listOpenProviderCalls } from "./provider-calls.js";
 import { repairConversation } from "./repair.js";
 import { sumUsage, toUsage, type Usage } from "./usage.js";

@@ -169,13 +169,13 @@ export function checkOption(name: string, value: unknown, valid: boolean, expect
   if (value !== undefined && !valid) throw new GraphError("INVALID_OPTION", `${name} must be ${expected}.`);
 }
 
-/** Refuses an option unless it is absent, or a whole number from 1 up. */
-export function checkCount(name: string, value: number | undefined): void {
+/** Refuses an option unless it is absent, or a whole number from `least` up. */
+export function checkCount(name: string, value: unknown, least: 0 | 1 = 1): void {
   checkOption(
     name,
     value,
-    value === Infinity || (Number.isInteger(value) && Number(value) > 0),
-    "a whole number above 0",
+    value === Infinity || (Number.isInteger(value) && Number(value) >= least),
+    least === 0 ? "a whole number, 0 or more" : "a whole number above 0",
   );
 }
 
