@@ -53,9 +53,10 @@ export class CatchUp {
     const isFirst = !this.hasReplayed;
     [this.turn, this.hasReplayed] = [turn, true];
     const last = this.findLastShown();
-    for (const [index, message] of (isFirst ? turn : turn.slice(0, last + 1)).entries()) {
-      if (index < last || message.role !== "assistant" || message.incomplete) continue;
-      const end = turn.findIndex(({ role }, at) => at > index && role === "assistant");
+    for (let index = Math.max(last, 0); index < (isFirst ? turn.length : last + 1); index++) {
+      const message = turn[index];
+      if (message?.role !== "assistant" || message.incomplete) continue;
+      const end = findAfter(turn, index, ({ role }) => role === "assistant");
       const results = turn.slice(index + 1, end < 0 ? undefined : end);
       for (const event of this.describeAnswer(message, results, index > last))
         yield this.note({ ...event, messageId: message.id });
@@ -91,15 +92,15 @@ export class CatchUp {
   }
 
   private findLastShown(): number {
-    let last = -1;
-    for (const step of this.steps) {
-      const next = this.turn.findIndex((message, index) => index > last && isShownAs(message, step));
-      last = Math.max(last, next);
-    }
-    return Math.max(
-      last,
-      this.turn.findLastIndex(({ id }) => this.answerIds.has(id)),
-    );
+    // What this response has sent comes after all that the client had.
+    let last = this.answerIds.size > 0 ? this.turn.findLastIndex(({ id }) => this.answerIds.has(id)) : -1;
+    if (last >= 0) return last;
+    for (const step of this.steps)
+      last = Math.max(
+        last,
+        findAfter(this.turn, last, (message) => isShownAs(message, step)),
+      );
+    return last;
   }
 
   private *describeAnswer(answer: Message, results: readonly Message[], isNew: boolean): Generator<EventBody> {
@@ -117,6 +118,12 @@ export class CatchUp {
     }
     if (isNew) yield { type: "finish-step", finishReason: answer.finishReason ?? "stop", usage: NO_USAGE };
   }
+}
+
+function findAfter(messages: readonly Message[], start: number, matches: (message: Message) => boolean): number {
+  for (let index = start + 1, message = messages[index]; message; message = messages[++index])
+    if (matches(message)) return index;
+  return -1;
 }
 
 function isShownAs(message: Message, { text, callIds }: ShownStep): boolean {
@@ -137,8 +144,10 @@ function listCalls(message: Message | undefined): ToolCallPart[] {
 }
 
 function findProviderResult(turn: readonly Message[], { toolCallId }: ToolCallPart): ToolResultPart | undefined {
-  const results = turn.flatMap(getAnswerParts).filter((part) => part.type === "tool-result");
-  return results.find((result) => result.toolCallId === toolCallId);
+  for (const message of turn)
+    for (const part of getAnswerParts(message))
+      if (part.type === "tool-result" && part.toolCallId === toolCallId) return part;
+  return undefined;
 }
 
 function toTextPart(text: string): AnswerPart {

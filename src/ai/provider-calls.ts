@@ -5,11 +5,19 @@
 import type { ModelMessage, Tool, ToolCallPart, ToolSet } from "ai";
 import { type AnswerPart, findTool, getAnswerParts, getLastExchange } from "./calls.js";
 
-/** The provider's calls in these messages that have neither a result nor an answered approval. */
-export function listOpenProviderCalls(messages: readonly ModelMessage[]): ToolCallPart[] {
+/**
+ * The provider's calls in these messages that have neither a result nor an answered approval. `onClear` is told each
+ * message before which none is open.
+ */
+export function listOpenProviderCalls(
+  messages: readonly ModelMessage[],
+  onClear?: (message: ModelMessage) => void,
+): ToolCallPart[] {
   const open = new Map<string, ToolCallPart>();
   const asked = new Map<string, string>();
-  for (const { role, content } of messages) {
+  for (const message of messages) {
+    if (open.size === 0) onClear?.(message);
+    const { role, content } = message;
     if (typeof content === "string" || (role !== "assistant" && open.size === 0)) continue;
     for (const part of content) {
       if (part.type === "tool-call" && part.providerExecuted) open.set(part.toolCallId, part);

@@ -117,13 +117,13 @@ export function createSummarizer(
 
 /** Where the messages begin that stay. The last exchange always does, and no call is parted from its result. */
 function findCut(messages: readonly Message[], keepTokens: number, count: (message: Message) => number): number {
+  const clear = new Set<ModelMessage>();
+  listOpenProviderCalls(messages, (message) => clear.add(message));
   let [cut, kept] = [0, 0];
   for (const [index, message] of [...messages.entries()].reverse()) {
     kept += count(message);
     if (cut > 0 && kept > keepTokens) break;
-    const isBoundary =
-      message.role === "user" ||
-      (message.role === "assistant" && listOpenProviderCalls(messages.slice(0, index)).length === 0);
+    const isBoundary = message.role === "user" || (message.role === "assistant" && clear.has(message));
     if (isBoundary) cut = index;
   }
   return cut;
