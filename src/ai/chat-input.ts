@@ -1,5 +1,6 @@
 import { convertToModelMessages, isToolUIPart, safeValidateUIMessages, type UIMessage } from "ai";
 import { RESENT } from "../core/interrupt.js";
+import { share } from "../core/shared.js";
 import { Command, GraphError, type Interrupt } from "../index.js";
 import type { ToolQuestion } from "../tools/questions.js";
 import { toChatCallId } from "./call-scope.js";
@@ -17,7 +18,7 @@ export interface ChatRequest {
 export type ChatInput = { messages: NewMessage[] } | Command<never>;
 
 /** The request behind each Command and each list of messages. A route may put that list into an input of its own. */
-const requests = new WeakMap<object, ChatRequest>();
+const requests = /* @__PURE__ */ share("chatRequests", () => new WeakMap<object, ChatRequest>());
 
 /**
  * A thread's next input, from the body of `useChat`'s request or from its messages. That is the user's last message,
