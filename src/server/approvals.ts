@@ -4,17 +4,23 @@
 // agent-chat-ui and agent-inbox do not say which question they answer. So where several approvals are open, the first
 // lists the requests of all, in order. agent-chat-ui then sends a decision for each, and agent-inbox shows and answers
 // the first alone.
+//
+// Neither is offered "reject". Beside "approve", it gets a button that sends the very request of the Approve button
+// while its text box is empty, so no server can tell the two apart. Their users refuse by ending the turn, or by typing.
 import type { Interrupt } from "../../types/api/results.js";
 import { type Fields, isPlainObject } from "../core/freeze.js";
 import { isAnswerMap } from "../integration/index.js";
 import { isApproval } from "../tools/questions.js";
 import { HttpError, InvalidRequestError } from "./errors.js";
+import { toJson } from "./json.js";
 
 type Approval = Interrupt<string, Fields>;
 
 /** CopilotKit's marks for answers by id, and for a question that the user dismissed. */
 const AG_UI_ANSWERS = "__agui_resume_map__";
 const AG_UI_CANCELLED = "__agui_cancelled__";
+
+const HOW_TO_REFUSE = 'To refuse this call, choose "Mark as Resolved".';
 
 /** The verdict in each type of decision: those of agent-chat-ui, and then those of agent-inbox. */
 const VERDICTS = new Map<unknown, boolean>([
@@ -41,10 +47,11 @@ export function addActionRequests(questions: readonly Interrupt[]): Interrupt[] 
       name: toolName,
       args: input,
       arguments: toTextArguments(input),
+      description: HOW_TO_REFUSE,
     }));
     const review_configs = calls.map(({ toolName }) => ({
       action_name: toolName,
-      allowed_decisions: ["approve", "reject"],
+      allowed_decisions: ["approve"],
     }));
     return { ...question, value: { ...question.value, action_requests, review_configs } };
   });
@@ -54,10 +61,11 @@ export function addActionRequests(questions: readonly Interrupt[]): Interrupt[] 
 export function toGraphAnswers(resume: unknown, open: readonly Interrupt[]): unknown {
   const approvals = open.filter(asksApproval);
   const byId = findAnswersById(resume);
-  if (byId) return toAnswerMap(Object.entries(byId).flatMap(([id, answer]) => toAnswers(id, answer, approvals)));
+  if (byId) return toAnswerMap(Object.entries(byId).flatMap(([id, answer]) => toAnswers(id, answer, open)));
   const [[first], [only, ...others]] = [approvals, open];
   if (first === only && first && Array.isArray(resume) && resume.length === 1)
     return { [first.id]: toApproval(resume[0]) };
+  if (only && isIgnored(resume) && !asksInbox(only)) throw createDismissalError(only.id);
   // A bare answer is tied to the question that is open now, so that it cannot land on a later one.
   if (!first || !hasDecisions(resume))
     return only && others.length === 0 ? toAnswerMap(toAnswers(only.id, resume, approvals)) : resume;
@@ -91,14 +99,32 @@ function findAnswersById(resume: unknown): Fields | undefined {
 }
 
 /** The answers in what was sent for one question. A list of decisions may cover all that this question lists. */
-function toAnswers(id: string, answer: unknown, approvals: readonly Approval[]): [string, unknown][] {
+function toAnswers(id: string, answer: unknown, open: readonly Interrupt[]): [string, unknown][] {
+  const approvals = open.filter(asksApproval);
   const question = approvals.find((one) => one.id === id);
+  const isDismissed = Object(answer)[AG_UI_CANCELLED] === true;
+  if (!question && isDismissed) throw createDismissalError(id);
   if (!question) return [[id, answer]];
-  if (!hasDecisions(answer)) return [[id, Object(answer)[AG_UI_CANCELLED] ? false : parseApproval(answer)]];
+  if (!hasDecisions(answer)) return [[id, isDismissed ? false : parseApproval(answer)]];
   const decided = answer.decisions.length === 1 ? [question] : listShown(question, approvals);
   if (decided.length !== answer.decisions.length)
     throw new InvalidRequestError(`Question '${id}' takes one decision, or one for each of its action_requests.`);
   return decided.map((one, index) => [one.id, toApproval(answer.decisions[index])]);
+}
+
+/** What agent-inbox sends for its Ignore button, which it also draws for a question that it cannot show. */
+function isIgnored(resume: unknown): boolean {
+  return Array.isArray(resume) && resume.length === 1 && resume[0]?.type === "ignore" && resume[0].args === null;
+}
+
+/** Whether a question is in one of agent-inbox's forms, also as JSON text, so that its node expects such answers. */
+function asksInbox({ value }: Interrupt): boolean {
+  return toJson(value ?? null).includes("action_request");
+}
+
+/** As an answer, a dismissal would be an object, which `if (interrupt(...))` takes for a yes. */
+function createDismissalError(id: string): HttpError {
+  return new HttpError(422, "INVALID_ANSWER", `Question '${id}' cannot be dismissed. It needs an answer.`);
 }
 
 function toAnswerMap(answers: readonly [string, unknown][]): Fields {

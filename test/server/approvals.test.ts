@@ -1,9 +1,9 @@
 // The requests here have the shapes that agent-chat-ui and agent-inbox send.
 import { END } from "stepgraph";
 import { describe, expect, it } from "vitest";
-import { collect } from "../helpers.js";
+import { collect, saved, single } from "../helpers.js";
 import { supportAgent } from "./agent.js";
-import { payments, refused, served } from "./support.js";
+import { payments, refused, served, until } from "./support.js";
 
 async function asked(text = "Refund it", options = {}) {
   const { agent, ...controls } = supportAgent();
@@ -22,7 +22,8 @@ describe("a tool's approval", () => {
       type: "approval",
       toolName: "refund",
       action_requests: [{ name: "refund", args: { order: 7 }, arguments: { order: "7" } }],
-      review_configs: [{ action_name: "refund", allowed_decisions: ["approve", "reject"] }],
+      // With "reject" too, these apps draw a button for refusing that approves while its text box is empty.
+      review_configs: [{ action_name: "refund", allowed_decisions: ["approve"] }],
     });
     const edit = { type: "edit", edited_action: { name: "refund", args: { order: 9 } } };
     await refused(answer({ decisions: [edit] }), 422, "cannot be edited");
@@ -76,13 +77,14 @@ describe("a tool's approval", () => {
   });
 });
 
+const ENDS_OF_TURN: [string, (client: any, id: string, graph: string, input?: object) => Promise<unknown>][] = [
+  ["goto: END", (client, id, graph) => client.runs.wait(id, graph, { input: {}, command: { goto: END } })],
+  ["asNode: END", (client, id) => client.threads.updateState(id, { values: null, asNode: END })],
+];
+
 describe.each([
-  ["new input", (ann: any, id: string, graph: string, input: object) => ann.runs.wait(id, graph, { input })],
-  [
-    "goto: END",
-    (ann: any, id: string, graph: string) => ann.runs.wait(id, graph, { input: {}, command: { goto: END } }),
-  ],
-  ["asNode: END", (ann: any, id: string) => ann.threads.updateState(id, { values: null, asNode: END })],
+  ["new input", (ann: any, id: string, graph: string, input?: object) => ann.runs.wait(id, graph, { input })],
+  ...ENDS_OF_TURN,
 ])("a pause is dropped by %s", (way, drop) => {
   it.each([
     [undefined, ["agent"]],
@@ -95,6 +97,8 @@ describe.each([
     for (const [graph, input] of Object.entries({ agent: { messages: "Refund it" }, pay: { amount: 5 } })) {
       const id = await newThread();
       const [question] = (await ann.runs.wait(id, graph, { input })).__interrupt__;
+      // That refuses the approvals instead, as the next test shows.
+      if (graph === "agent" && way !== "new input" && !dropping.includes(graph)) continue;
       const dropped = drop(ann, id, graph, input);
       await (dropping.includes(graph) ? dropped : refused(dropped, 409, "discardPause"));
       const { interrupts, metadata } = await ann.threads.getState(id);
@@ -103,6 +107,40 @@ describe.each([
     }
     expect([refunds, paid]).toEqual([[], []]);
   });
+});
+
+describe.each(ENDS_OF_TURN)("%s refuses the approvals of a pause that may not be dropped", (_, end) => {
+  it.each([
+    ["ann", { discardPause: false }],
+    ["bob", {}],
+  ])("by %s under %j", async (user, options) => {
+    const { agent, refunds } = supportAgent();
+    const { ann, as, handler, newThread } = await served({ agent }, options);
+    const id = await newThread();
+    await ann.runs.wait(id, "agent", { input: { messages: "Refund both" } });
+    await handler.share(id, "bob");
+    await end(as(user), id, "agent");
+    const readLast = async () => (await ann.threads.getState(id)).values.messages.slice(2).map((m: any) => m.content);
+    await until(readLast).toEqual(["The call was denied.", "The call was denied.", "It is done"]);
+    expect(refunds).toEqual([]);
+  });
+});
+
+it("gives a node no dismissal as its answer, unless it asked in the inbox's form", async () => {
+  const graph = single(({ value }: any, { interrupt }: any) => ({ log: [interrupt(value)] })).compile(saved());
+  const { ann, newThread } = await served({ graph });
+  const [plain, inbox] = [await newThread(), await newThread()];
+  const answer = (id: string, resume: unknown) => ann.runs.wait(id, "graph", { command: { resume } });
+  const [{ id }] = (await ann.runs.wait(plain, "graph", { input: { value: "Pay?" } })).__interrupt__;
+  const ignore = [{ type: "ignore", args: null }];
+  for (const dismissal of [
+    ignore,
+    { __agui_cancelled__: true, interrupt_id: id },
+    { __agui_resume_map__: { [id]: { status: "cancelled" } } },
+  ])
+    await refused(answer(plain, dismissal), 422, "cannot be dismissed");
+  await ann.runs.wait(inbox, "graph", { input: { value: { action_request: { action: "pay" }, config: {} } } });
+  expect([(await answer(plain, false)).log, (await answer(inbox, ignore)).log]).toEqual([[false], [ignore]]);
 });
 
 it("writes nothing at the end of a turn without allow.edits", async () => {

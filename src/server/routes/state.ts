@@ -8,12 +8,14 @@ import { ForbiddenError, InvalidRequestError, NotFoundError, ThreadBusyError } f
 import { respondWithValue } from "../json.js";
 import type { Caller } from "../options.js";
 import { type AppEnv, readBody, readQuery, type ServerApp } from "../request.js";
-import { endTurn } from "../runs/end-turn.js";
+import { endTurn, findRefusals } from "../runs/end-turn.js";
 import { resolveContext } from "../runs/prepare.js";
 import { createSeed, getLastSettings } from "../runs/settings.js";
+import { startRun } from "../runs/start.js";
 import { anyValue, checkpointAddress, flag, partialObject, resolveCheckpointId, text } from "../schemas.js";
 import { searchFields, selectFields } from "../search.js";
 import type { GraphService } from "../service.js";
+import { BACKGROUND_MODES } from "../streams/modes.js";
 import { checkIdentity, type OwnedThread, requireAssistant, requireOwner } from "../thread-store.js";
 import { toCheckpointAddress } from "../view.js";
 import { toGraphUpdate } from "../writes.js";
@@ -96,11 +98,28 @@ export function addStateRoutes(app: ServerApp, service: GraphService): void {
     if (!onlyEnds && !service.settings.allow.edits) throw new ForbiddenError("Editing the state", "edits");
     if (await service.runs.isBusy(thread)) throw new ThreadBusyError(thread.id);
     const { checkpointId } = await (onlyEnds
-      ? endTurn(thread, address.checkpointId)
+      ? endOrRefuse(service, c.var.caller, thread, address.checkpointId)
       : editState(service, c.var.caller, thread, address, body));
     const checkpoint = toCheckpointAddress(thread.id, checkpointId);
     return respondWithValue({ configurable: checkpoint, checkpoint, checkpoint_id: checkpointId });
   });
+}
+
+/** Ends a thread's turn, or starts the run that refuses its approvals. */
+async function endOrRefuse(
+  service: GraphService,
+  caller: Caller,
+  thread: OwnedThread,
+  checkpointId: string | undefined,
+): Promise<Snapshot> {
+  const resume = await findRefusals(service.threads, thread);
+  if (!resume) return endTurn(thread, checkpointId);
+  const { id, graph } = requireAssistant(thread);
+  const body = { assistant_id: id, command: { resume }, ...(checkpointId && { checkpoint_id: checkpointId }) };
+  await startRun(service, thread.id, { caller, body, modes: BACKGROUND_MODES });
+  const snapshot = await service.threads.read(thread, () => graph.getState({ threadId: thread.id }));
+  if (!snapshot) throw new NotFoundError("thread", thread.id);
+  return snapshot;
 }
 
 async function editState(

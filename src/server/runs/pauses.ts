@@ -39,16 +39,17 @@ export function isOnlyWaiting(snapshot: Snapshot | undefined): boolean {
   return snapshot?.status === "paused" && snapshot.interrupts.length === 0 && !waitsWithoutQuestion(snapshot);
 }
 
-/**
- * Refuses to drop a pause, unless its graph lets clients do that. By default they may drop the approvals of tools, which
- * they could as well refuse.
- */
-export async function checkDiscard({ graph, discardPause }: Assistant, start: ThreadAddress): Promise<void> {
-  const snapshot = discardPause ? undefined : await graph.getState(start);
-  if (!snapshot || (snapshot.status !== "paused" && snapshot.interrupts.length === 0)) return;
-  const isAllApprovals =
-    !waitsWithoutQuestion(snapshot) && snapshot.waits.every(isDeadline) && snapshot.interrupts.every(asksApproval);
-  if (discardPause === false || !isAllApprovals) throw new ThreadPausedError();
+/** Refuses to drop a pause, unless its graph lets clients do that. */
+export async function checkDiscard(assistant: Assistant, start: ThreadAddress): Promise<void> {
+  if (!assistant.discardPause && !mayDiscard(assistant, await assistant.graph.getState(start)))
+    throw new ThreadPausedError();
+}
+
+/** Whether a client may drop what is pending. By default it may drop tools' approvals, which it could as well refuse. */
+export function mayDiscard({ discardPause }: Assistant, snapshot: Snapshot | undefined): boolean {
+  if (!snapshot || (snapshot.status !== "paused" && snapshot.interrupts.length === 0)) return true;
+  const { waits, interrupts } = snapshot;
+  return discardPause ?? (!waitsWithoutQuestion(snapshot) && waits.every(isDeadline) && interrupts.every(asksApproval));
 }
 
 /** Whether `input: null` would pass a pause: a breakpoint at any depth, or a run that was drained. */

@@ -9,7 +9,7 @@ import { sleep } from "../sleep.js";
 import type { Feed } from "../streams/feed.js";
 import { checkIdentity, type OwnedThread } from "../thread-store.js";
 import { interceptCall } from "./attempt.js";
-import { endTurn } from "./end-turn.js";
+import { endTurn, findRefusals } from "./end-turn.js";
 import { checkDiscard, checkFork, checkPauses } from "./pauses.js";
 import { type ClientRunRequest, type PreparedRun, prepareRun, resolveContext } from "./prepare.js";
 import { isEndOfTurn } from "./request.js";
@@ -49,6 +49,8 @@ export async function startRun(
   // Once the turn has ended, a run with `null` shows the thread and does nothing.
   const endsTurn = isEndOfTurn(body);
   const { command, input, ...withoutCommand } = body;
+  const resume = endsTurn && (await findRefusals(service.threads, thread));
+  if (resume) return startRun(service, threadId, { ...request, body: { ...withoutCommand, command: { resume } } });
   const prepared = await prepareRun(
     service,
     assistant,
