@@ -2,6 +2,7 @@ import { Hono } from "hono";
 import type { AnyGraph } from "../../types/api/compiled.js";
 import { checkChoice, checkOption, GraphError } from "../core/errors.js";
 import { hasFields } from "../core/freeze.js";
+import { noop } from "../core/promise.js";
 import { isStorableText } from "../integration/index.js";
 import { HttpError, NotFoundError, NotSupportedError, toErrorBody, toHttpError } from "./errors.js";
 import { respondWithJson, toJson } from "./json.js";
@@ -17,6 +18,7 @@ import { addHealthRoute, addInfoRoute } from "./routes/status.js";
 import { addStoreRoutes } from "./routes/store.js";
 import { addThreadRoutes } from "./routes/threads.js";
 import { interceptCall } from "./runs/attempt.js";
+import { restoreContexts } from "./runs/contexts.js";
 import { GraphService, type RequestHost, type ServiceObserver } from "./service.js";
 import { followRun } from "./streams/follower.js";
 import { ROLES, type ThreadRole } from "./thread-store.js";
@@ -74,6 +76,11 @@ export function createObservedHandler(options: HandlerOptions, observer: Service
   app.use(async (c, next) => {
     c.set("caller", await authenticate(options, c.req.raw));
     c.set("maxBodyBytes", settings.maxBodyBytes);
+    await next();
+  });
+  app.use("/threads/:thread/*", async (c, next) => {
+    // What is wrong with the id or the database is for the route to say.
+    await restoreContexts(service, c.var.caller, c.req.param("thread")).catch(noop);
     await next();
   });
   for (const add of ROUTES) add(app, service);

@@ -15,7 +15,7 @@ export interface Caller<User = unknown> {
   readonly owner: string;
   /** What else the option `context` needs to know of the user, such as a tenant. It is stored with each run. */
   readonly user?: User;
-  /** The context of a graph for which the option `context` has no function. It is not stored, so a crash loses it. */
+  /** The context of a graph for which the option `context` has no function. After a crash, its run waits for this user. */
   readonly context?: unknown;
 }
 

@@ -85,8 +85,6 @@ it("is refused with its cause, and stores nothing then", async () => {
   for (const [fields, cause] of cases) await refused(ann.crons.create("graph", { ...nightly, ...fields }), 422, cause);
   expect([await ann.crons.count(), errors]).toEqual([0, []]);
   await refused((await scheduling({ allow: {} })).ann.crons.search(), 403, "allow: { crons: true }");
-  const unstored = await scheduling({ settings: undefined, context: undefined });
-  await refused(unstored.ann.crons.create("graph", nightly), 422, "needs context.graph");
 });
 
 it("is one of at most 100, also when many are asked for at once", async () => {

@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 // Each handler here has a connection of its own to one file, as a server of its own would.
 import { Checkpointer, list, MemoryCheckpointer, START, StateGraph } from "stepgraph";
 import { createRunner } from "stepgraph/runner";
@@ -155,32 +156,65 @@ describe("a drain", () => {
     expect((await waited).__error__.error).toBe("DRAINED");
     await until(async () => (await b.ann.threads.getState(id)).values.log).toEqual(["a", "b"]);
   });
+});
 
-  it.each([
-    ["carries on without it", logs, "success"],
-    [
-      "fails when it reads it, even if it catches that",
-      (_: unknown, { context }: any) =>
-        Promise.resolve()
-          .then(() => ({ log: [context.user] }))
-          .catch(() => ({ log: ["anonymous"] })),
-      "error",
-    ],
-  ])("loses the context that authorize gave, and the run %s", async (_, b, status) => {
+describe("the context that authorize gives", () => {
+  const authorize = ({ headers }: Request) => {
+    const owner = headers.get("x-user")!;
+    return { owner, context: { token: `${owner}:${SECRET}`, greet: () => "hi" } };
+  };
+  const readContext = (_: unknown, { context }: any) => ({ log: [context.greet?.(), context.token?.[0], context.id] });
+
+  /** Starts a run on a server that is gone before that run reads its context, and then starts another server. */
+  async function restart(options: object, request = {}, first = (_: any): unknown => undefined, later = options) {
+    const path = createPath();
     const { open, opened } = gate();
-    const create = (checkpointer: Checkpointer) => ({
-      graph: chain({ a: () => opened, b, c: logs }).compile({ checkpointer }),
-    });
-    const { a: first, b: second, id } = await twoServers(create, {});
-    const { run_id } = await first.ann.runs.create(id, "graph", { input: {} });
-    const drained = first.handler.drain();
+    const serve = async (given: object) => {
+      const a = (_: unknown, runtime: any) => opened.then(() => first(runtime));
+      const graph = chain({ a, b: readContext }).compile({ checkpointer: new SqliteCheckpointer(path) });
+      return { graph, ...(await served({ graph }, given)) };
+    };
+    const before = await serve(options);
+    const id = await before.newThread();
+    const { run_id: runId } = await before.ann.runs.create(id, "graph", { input: {}, ...request });
+    const drained = before.handler.drain();
     open();
     await drained;
-    await second.ann.runs.join(id, run_id);
-    expect((await second.ann.runs.get(id, run_id)).status).toBe(status);
-    if (status === "success") return;
-    expect(second.errors[0].message).toMatch("option context");
-    expect((await second.ann.runs.wait(id, "graph", { input: null })).log).toEqual(["ann", "c"]);
+    const after = await serve(later);
+    const readLog = async () => (await after.graph.getState({ threadId: id }))?.values.log ?? [];
+    return { ...after, path, id, runId, readLog };
+  }
+
+  it.for([
+    ["was cut short", {}, undefined],
+    ["was delayed", { afterSeconds: 0.5 }, undefined],
+    ["slept", {}, ({ sleep }: any) => sleep(200)],
+  ] as const)("is not stored, and a run that %s waits for its own user", async ([, request, first]) => {
+    const { ann, bob, handler, errors, path, id, runId, readLog } = await restart({ authorize }, request, first);
+    await handler.share(id, "bob", "owner");
+    await bob.runs.list(id);
+    await until(() => errors).toMatchObject([{ code: "INVALID_CONTEXT", message: expect.stringContaining("waits") }]);
+    expect([await readLog(), (await bob.runs.get(id, runId)).status]).toEqual([[], expect.stringMatching(/ing$/)]);
+    expect((await ann.runs.join(id, runId)).log).toEqual(["hi", "a", null]);
+    for (const file of [path, `${path}-wal`]) expect(readFileSync(file).includes(SECRET)).toBe(false);
+  });
+
+  it("is stored if it only names the user, so that its run needs no request", async () => {
+    const { readLog, errors } = await restart({ authorize: () => ({ owner: "ann", context: { id: "ann" } }) });
+    await until(readLog).toEqual([undefined, undefined, "ann"]);
+    expect(errors).toEqual([]);
+  });
+
+  it("is not waited for once a deploy has moved it to a function", async () => {
+    const later = { ...withoutContext, context: { graph: ({ owner }: any) => ({ id: owner }) } };
+    const { ann, id, runId } = await restart({ authorize }, {}, undefined, later);
+    expect((await ann.runs.join(id, runId)).__error__.error).toBe("INVALID_CONTEXT");
+    expect((await ann.runs.wait(id, "graph", { input: null })).log).toEqual([null, null, "ann"]);
+  });
+
+  it("makes no schedule, which no request would bring it to", async () => {
+    const { ann } = await served({ graph: single(logs).compile(saved()) }, { authorize, allow: { crons: true } });
+    await refused(ann.crons.create("graph", { input: {}, schedule: "* * * * *" }), 422, "context.graph");
   });
 });
 

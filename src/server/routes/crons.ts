@@ -184,7 +184,7 @@ async function saveSchedule(
   const { checkpointId, ...options } = run.options;
   if (run.details.kind !== "input" || checkpointId !== undefined)
     throw new InvalidRequestError("A schedule needs input, and takes no checkpoint.");
-  if (run.details.hasOwnContext && assistant.graph.contextSchema)
+  if (run.details.contextOrigin && run.details.contextOrigin.context === undefined)
     throw new InvalidRequestError(
       `A schedule cannot keep the context that authorize gives. The server needs context.${assistant.id}.`,
     );

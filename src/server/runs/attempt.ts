@@ -41,8 +41,9 @@ export async function interceptCall(
   if (!served || runId === undefined) return next(call);
   const details = readDetails(kind === "start" ? call.details : (await call.graph.queue.findRuns([runId]))[0]?.details);
   if (!details) return next(call);
-  // The process of a run that is recovered is gone, and its context with it.
-  const lacksContext = details.hasOwnContext && kind !== "recovery" && !service.contexts.has(runId);
+  const kept = details.contextOrigin && service.contexts.find(runId, details.contextOrigin);
+  // The process that has the original may be alive, unless the run is being recovered from it.
+  const lacksContext = Boolean(details.contextOrigin) && (!kept || (!kept.isOriginal && kind !== "recovery"));
   if (service.affinity.shouldYield(runId, served.id, details.source, lacksContext)) {
     await claim.postpone(call.graph.name, 0);
     // Meanwhile this runner leaves the thread alone.
@@ -50,6 +51,11 @@ export async function interceptCall(
     throw SETTLED;
   }
   service.affinity.reset(runId);
+  // Once a deploy has moved the context to a function, no request will bring it. The runner then refuses the run.
+  if (details.contextOrigin && !kept && !served.factory) {
+    await service.contexts.postpone(call, runId, service.settings.onError);
+    throw SETTLED;
+  }
   const { allow, discardPause } = details;
   const assistant = { ...served, view: new ClientView(served.graph, allow), discardPause };
   const feed = service.feeds.open(
@@ -58,7 +64,14 @@ export async function interceptCall(
   );
   service.feeds.setLocal(feed, true);
   try {
-    return await new Attempt(service, call, assistant, details, feed, request).run();
+    return await new Attempt(
+      service,
+      kept ? { ...call, createContext: async () => kept.context } : call,
+      assistant,
+      details,
+      feed,
+      request,
+    ).run();
   } finally {
     service.feeds.setLocal(feed, false);
   }
@@ -96,9 +109,7 @@ class Attempt {
     const { graph } = assistant;
     const isStart = call.kind === "start";
     const input = request ? request.input : call.input;
-    const context = details.hasOwnContext
-      ? service.contexts.get(feed.run.runId, call.claim.token)
-      : await call.createContext();
+    const context = await call.createContext();
     const options = { ...call.options, ...toStreamOptions(graph, details), context };
     const admit = (metadata: ThreadMetadata): Promise<void> => this.admit(metadata, input);
     const extensions = isStart ? { ...call.extensions, admit } : call.extensions;
@@ -160,7 +171,7 @@ class Attempt {
       request.refuse(refusal);
       return SETTLED;
     }
-    const isContextLost = details.hasOwnContext && code === "INVALID_CONTEXT";
+    const isContextLost = details.contextOrigin && code === "INVALID_CONTEXT";
     const goesOn = claim.isHeld
       ? !request && !isContextLost && (await isRetried(call.graph, call, code))
       : code === "LEASE_LOST" || code === "STORAGE_FAILED";

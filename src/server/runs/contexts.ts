@@ -1,44 +1,89 @@
-import type { CancellationToken } from "../../core/cancellation.js";
+// The context that `authorize` gives may hold secrets and live clients, so it is kept in memory only. If it is lost with
+// its process, its run is neither failed nor run without it. The run waits until its user's next request for that thread,
+// such as that of a client that reconnects, and carries on with what `authorize` gives then.
 import { GraphError } from "../../core/errors.js";
+import { isPlainObject } from "../../core/freeze.js";
 import { Lru } from "../../core/lru.js";
-import { findAttempt } from "../../integration/index.js";
+import { noop } from "../../core/promise.js";
+import type { RunCall } from "../../runner/executor.js";
+import type { Caller } from "../options.js";
+import type { GraphService } from "../service.js";
+import { isWaiting } from "./served-run.js";
 
 /** The contexts of so many runs that are queued or waiting are kept. */
 const MAX_CONTEXTS = 100_000;
+/** How often a run that lacks its context is offered to the servers again. */
+const RETRY_MS = 60_000;
 
-/** The contexts that `authorize` gave for runs that have not ended. They may hold secrets, so they are never stored. */
+/** What is stored of a context that `authorize` gave. */
+export interface ContextOrigin {
+  readonly user: string;
+  /** Another handler may give the same user another context. */
+  readonly basePath: string;
+  /** The context itself, if it only names the user. */
+  readonly context?: unknown;
+}
+
+/** The context of a run. It is not `isOriginal` if it is that of a later request. */
+interface KeptContext {
+  readonly context: unknown;
+  readonly isOriginal: boolean;
+}
+
+/** The contexts that `authorize` gave for runs that have not ended. */
 export class ContextKeeper {
-  private readonly contexts = new Lru<unknown>(MAX_CONTEXTS, Infinity);
+  private readonly contexts = new Lru<KeptContext>(MAX_CONTEXTS, Infinity);
+  private readonly reported = new Lru<true>(MAX_CONTEXTS, Infinity);
 
-  set(runId: string, context: unknown): void {
-    this.contexts.set(runId, context, 0);
+  set(runId: string, context: unknown, isOriginal = true): void {
+    this.contexts.set(runId, { context, isOriginal }, 0);
   }
 
   delete(runId: string): void {
     this.contexts.delete(runId);
   }
 
-  has(runId: string): boolean {
-    return this.contexts.get(runId) !== undefined;
+  find(runId: string, { context }: ContextOrigin): KeptContext | undefined {
+    return this.contexts.get(runId) ?? (context === undefined ? undefined : { context, isOriginal: true });
   }
 
-  /**
-   * A run's context. In place of one that is lost, it gives a stand-in which fails the run when it is read, even if the
-   * reader catches that. So a graph that never reads its context carries on, and no other runs on a wrong one.
-   */
-  get(runId: string, token: CancellationToken): unknown {
-    const context = this.contexts.get(runId);
-    if (context !== undefined) return context;
-    const refuse = (): never => {
-      const problem =
-        "The run reads the context that authorize gave, which is not stored, and was lost with its process.";
-      const error = new GraphError("INVALID_CONTEXT", `${problem} Make it with the option context of createHandler.`);
-      token.cancel(error);
-      // A stopped run keeps what a node returns, unless that node has read its signal.
-      void Object(findAttempt()).signal;
-      throw error;
-    };
-    const get = (_: object, key: string | symbol): undefined => (key === "then" ? undefined : refuse());
-    return new Proxy({}, { get, has: refuse, ownKeys: refuse, getOwnPropertyDescriptor: refuse });
+  /** Lets go of a run whose context is lost, and says so once. */
+  async postpone({ claim, graph, threadId }: RunCall, runId: string, report: (error: unknown) => void): Promise<void> {
+    await claim.postpone(graph.name, RETRY_MS);
+    if (this.reported.get(runId)) return;
+    this.reported.set(runId, true, 0);
+    const problem = `Run '${runId}' waits for its user's next request for thread '${threadId}', since this process lacks the context that authorize gave.`;
+    report(new GraphError("INVALID_CONTEXT", `${problem} With the option context.${graph.key}, no run has to wait.`));
+  }
+}
+
+/** What may be stored of a caller's context, if there is one. */
+export function toContextOrigin({ owner: user, context }: Caller, basePath: string): ContextOrigin | undefined {
+  if (context === undefined) return undefined;
+  // The user's name is stored anyway, so a context such as `{ userId }` gives nothing away.
+  const values = isPlainObject(context) ? Reflect.ownKeys(context).map((key) => Reflect.get(context, key)) : [context];
+  const isName = values.length > 0 && values.every((value) => value === user);
+  return { user, basePath, ...(isName && { context }) };
+}
+
+/** Gives a caller's context to those of that user's runs on a thread that have none here, and wakes them. */
+export async function restoreContexts(service: GraphService, caller: Caller, threadId: string): Promise<void> {
+  const { threads, runs, contexts, settings } = service;
+  const own = toContextOrigin(caller, settings.basePath);
+  const thread = own && own.context === undefined && (await threads.find(caller.owner, threadId));
+  if (!thread) return;
+  // A run that has paused for a person is over, and the answer brings its own context.
+  const pause = thread.info.status === "paused" ? await thread.assistant?.graph.getState({ threadId }) : undefined;
+  const waitingAt = pause?.waits.length ? pause.checkpointId : undefined;
+  for (const run of await runs.list(thread)) {
+    const { runId, status, at, details, assistant } = run;
+    const origin = details?.contextOrigin;
+    if (origin?.user !== own.user || origin.basePath !== own.basePath) continue;
+    if (status === "done" || status === "failed") contexts.delete(runId);
+    const goesOn = status === "queued" || status === "running" || isWaiting(run, waitingAt);
+    if (!goesOn || contexts.find(runId, origin)) continue;
+    contexts.set(runId, caller.context, false);
+    // To let go of a thread makes it due again. One that cannot be claimed is being run.
+    if (+at <= Date.now()) await assistant.graph.claim(threadId).then((claim) => claim.meetCancel(), noop);
   }
 }

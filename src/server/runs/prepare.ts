@@ -8,6 +8,7 @@ import { resolveCheckpointId } from "../schemas.js";
 import type { GraphService } from "../service.js";
 import type { RecordedMode } from "../streams/modes.js";
 import { GRAPH_KEY, OWNER_KEY, type OwnedThread, requireOwner } from "../thread-store.js";
+import { toContextOrigin } from "./contexts.js";
 import { getRunKind, type RunBody, toGraphInput } from "./request.js";
 import type { RunDetails } from "./served-run.js";
 import { createSeed, getLastSettings, readSettings } from "./settings.js";
@@ -38,7 +39,7 @@ export async function prepareRun(
   const { command, config, multitask_strategy: strategy = "reject" } = body;
   const kind = getRunKind(body);
   const checkpointId = resolveCheckpointId(body.checkpoint, body.checkpoint_id, config?.configurable?.checkpointId);
-  const { recursionLimit: maxSteps, allow } = service.settings;
+  const { recursionLimit: maxSteps, allow, basePath } = service.settings;
   const recursionLimit = config?.recursion_limit ?? maxSteps;
   if (recursionLimit > maxSteps)
     throw new InvalidRequestError(`config.recursion_limit must be at most ${maxSteps}, the server's limit.`);
@@ -66,7 +67,7 @@ export async function prepareRun(
     discardPause: assistant.discardPause,
     modes: [...new Set(modes)],
     subgraphs: body.stream_subgraphs ?? false,
-    hasOwnContext: !assistant.factory && caller.context !== undefined,
+    contextOrigin: assistant.factory ? undefined : toContextOrigin(caller, basePath),
     isDelayed: Boolean(body.after_seconds),
     strategy,
     metadata: body.metadata ?? {},

@@ -7,6 +7,7 @@ import { type ErrorBody, redactError } from "../errors.js";
 import type { Permissions } from "../options.js";
 import type { RecordedMode } from "../streams/modes.js";
 import type { RunSource } from "./affinity.js";
+import type { ContextOrigin } from "./contexts.js";
 import type { RunKind } from "./pauses.js";
 
 /** The `name` of a stored error whose message is meant for the client. */
@@ -28,8 +29,8 @@ export interface RunDetails {
   readonly discardPause?: boolean | undefined;
   readonly modes: readonly RecordedMode[];
   readonly subgraphs: boolean;
-  /** Its context came from `authorize`, so only the process that accepted it has that. */
-  readonly hasOwnContext: boolean;
+  /** Present if its context came from `authorize`. */
+  readonly contextOrigin?: ContextOrigin | undefined;
   readonly isDelayed: boolean;
   readonly strategy: string;
   readonly metadata: Fields;

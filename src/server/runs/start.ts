@@ -58,7 +58,7 @@ export async function startRun(
     endsTurn ? { ...request, body: withoutCommand } : request,
   );
   if (endsTurn) await endTurn(thread, prepared.options.checkpointId);
-  if (prepared.details.hasOwnContext) service.contexts.set(runId, caller.context);
+  if (prepared.details.contextOrigin) service.contexts.set(runId, caller.context);
   try {
     return await new RunStarter(
       service,
@@ -203,7 +203,7 @@ class RunStarter {
   private toStartRequest(discardPause: boolean): Omit<StartRequest, "time"> {
     const { runId, thread, service } = this;
     const { input, options, seed, details } = this.run;
-    const stored = details.hasOwnContext ? "missing" : ([seed && service.toStoredSeed(seed)] as const);
+    const stored = details.contextOrigin ? "missing" : ([seed && service.toStoredSeed(seed)] as const);
     return { runId, threadId: thread.id, input, options: { ...options, discardPause }, seed: stored, details };
   }
 }
