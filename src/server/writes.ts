@@ -1,6 +1,6 @@
 import type { Snapshot } from "../../types/api/results.js";
 import { canonicalize } from "../core/canonical.js";
-import { isPlainObject } from "../core/freeze.js";
+import { type Fields, isPlainObject } from "../core/freeze.js";
 import { Overwrite } from "../core/overwrite.js";
 import type { Assistant } from "./assistant.js";
 import { ForbiddenError } from "./errors.js";
@@ -53,17 +53,26 @@ export async function toGraphUpdate(
     : sent;
 }
 
-/** Whether input only repeats what its client was shown, as that which CopilotKit sends along with an answer does. */
-export async function isEcho(assistant: Assistant, sent: unknown, readState: StateReader): Promise<boolean> {
+/**
+ * CopilotKit sends its whole state along with an answer, and in it what the user has typed since the question. This gives
+ * the keys that have new messages, as they were sent, or `undefined` if the input changes any other key.
+ */
+export async function pickNewMessages(
+  assistant: Assistant,
+  sent: unknown,
+  readState: StateReader,
+): Promise<Fields | undefined> {
   const input = await toGraphUpdate(assistant, sent, "input", readState);
-  if (typeof input !== "object" || input === null) return false;
-  if (Object.keys(input).length === 0) return true;
+  if (typeof input !== "object" || input === null) return undefined;
+  if (Object.keys(input).length === 0) return {};
   const shown = JSON.parse(toJson(assistant.view.filterValues((await readState())?.values)));
-  return Object.entries(input).every(([name, value]) =>
+  const changed = Object.entries(input).filter(([name, value]) =>
     isConversation(assistant.graph.keys.get(name))
-      ? value.length === 0
-      : Object.hasOwn(shown, name) && canonicalize(value) === canonicalize(shown[name]),
+      ? value.length > 0
+      : !Object.hasOwn(shown, name) || canonicalize(value) !== canonicalize(shown[name]),
   );
+  if (!changed.every(([name]) => isConversation(assistant.graph.keys.get(name)))) return undefined;
+  return Object.fromEntries(changed.map(([name]) => [name, Object(sent)[name]]));
 }
 
 /** Refuses converted input with a message whose id another run has stored since, because it would replace that one. */

@@ -1,12 +1,12 @@
 import { LangGraphAgent } from "@ag-ui/langgraph";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { supportAgent } from "./agent.js";
 import { served, until } from "./support.js";
 
 /** The agent that CopilotKit's runtime runs. It checks the order of the events that it makes from ours. */
 async function connect() {
   const { agent, ...controls } = supportAgent();
-  const { url, ann } = await served({ agent });
+  const { url, ann, server } = await served({ agent });
   const create = (more = {}) =>
     new LangGraphAgent({ deploymentUrl: url, graphId: "agent", propertyHeaders: { "x-user": "ann" }, ...more });
   const client = create({ emitInterruptOutcome: true });
@@ -21,7 +21,11 @@ async function connect() {
   };
   const readLines = (on = client) =>
     on.messages.map((message: any) => message.content || message.toolCalls?.[0].function.arguments);
-  return { ann, client, create, events, run, say, readLines, ...controls };
+  const readThread = async ({ threadId } = client) =>
+    (await ann.threads.getState(threadId)).values.messages.map(
+      (message: any) => message.content || JSON.stringify(message.tool_calls[0].args),
+    );
+  return { ann, server, readThread, client, create, events, run, say, readLines, ...controls };
 }
 
 describe("CopilotKit's LangGraphAgent, under the defaults", () => {
@@ -91,6 +95,54 @@ describe("CopilotKit's LangGraphAgent, under the defaults", () => {
     await until(() => ann.runs.list(client.threadId)).toMatchObject([{ status: "interrupted" }]);
     await say("Hi");
     expect(readLines().slice(-2)).toEqual(["Hi", "Greeting 1"]);
+  });
+
+  it.each([
+    ["dismisses the call", { status: "cancelled" }, [expect.stringContaining("has no result")], []],
+    ["approves the call", { status: "resolved", payload: true }, ["refund 1 sent", "It is done"], [7]],
+  ])("sends what is typed during a pause once the user %s", async (_, answer, between, refunded) => {
+    const { create, events, run, say, readLines, readThread, refunds, prompts } = await connect();
+    const client = create();
+    await say("Refund it", client);
+    // It finds the question in the thread's state, and shows it again without a request for a run.
+    await say("Hi", client);
+    const asked = events.filter(({ name }) => name === "on_interrupt");
+    expect([asked.length, prompts.length]).toEqual([2, 1]);
+    await run({ resume: [{ interruptId: asked[1].rawEvent.id, ...answer }] }, client);
+    const lines = ["Refund it", '{"order":7}', ...between, "Hi", "Greeting 1"];
+    expect([await readThread(client), refunds]).toEqual([lines, refunded]);
+    // It leaves the messages that it had where they were.
+    expect(readLines(client)).toEqual(expect.arrayContaining(lines));
+  });
+
+  it("is cancelled by a reload in mid-run of the page that runs it, and goes on", async () => {
+    const { ann, client, create, say, readLines, readThread, server } = await connect();
+    client.addMessage({ id: "1", role: "user", content: "A story" });
+    const story = client.runAgent();
+    await until(readLines).toEqual(["A story", "Once upon a "]);
+    const reloaded = create({ threadId: client.threadId, initialMessages: client.messages });
+    const log = vi.spyOn(console, "error").mockImplementation(() => {});
+    onTestFinished(() => log.mockRestore());
+    server.closeAllConnections();
+    await story;
+    await until(() => ann.runs.list(client.threadId)).toMatchObject([{ status: "interrupted" }]);
+    await say("Hi", reloaded);
+    expect([await readThread(), readLines(reloaded).at(-1)]).toEqual([
+      ["A story", "Once upon a ", "Hi", "Greeting 1"],
+      "Greeting 1",
+    ]);
+  });
+
+  it("goes on through a reload in mid-run if a runtime runs it, and a page that missed the end catches up", async () => {
+    const { client, create, say, readLines, readThread, finish } = await connect();
+    const story = say("A story");
+    await until(readLines).toEqual(["A story", "Once upon a "]);
+    const reloaded = create({ threadId: client.threadId, initialMessages: client.messages.slice(0, 1) });
+    finish();
+    await story;
+    await say("Hi", reloaded);
+    const lines = ["A story", "Once upon a time", "Hi", "Greeting 1"];
+    expect([await readThread(), readLines(reloaded).sort()]).toEqual([lines, lines.toSorted()]);
   });
 
   it("is asked again after a reload", async () => {

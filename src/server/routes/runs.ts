@@ -208,7 +208,8 @@ async function respondWithResult(
 }
 
 async function cancelUnlessStopped({ runs }: GraphService, feed: Feed): Promise<void> {
-  if (!feed.stop) await runs.cancel(feed.run.runId, DISCONNECTED);
+  // The later goes first, so that it does not start when the other stops.
+  for (const one of [feed.next, feed]) if (one && !one.stop) await runs.cancel(one.run.runId, DISCONNECTED);
 }
 
 interface StreamOptions {
@@ -234,7 +235,12 @@ function respondWithStream(service: GraphService, c: Context<AppEnv>, feed: Feed
   onAccessLost(service, user, options.thread, response.signal, ({ body }) => response.endWithError(body));
   // The SDK reconnects after a broken stream, and takes one that ends for the end of the run.
   response.onDrained(() => (isResumable ? response.breakOff() : response.endWithError(DRAINED)));
-  void response.follow(feed, lastEventId, ({ mode }) => !mode || modes.includes(mode)).then(() => response.end());
+  const follow = (one: Feed): Promise<void> =>
+    response.follow(one, lastEventId, ({ mode }) => !mode || modes.includes(mode));
+  // A stream that can be resumed is that of one run. Behind a pause, the next run has to wait.
+  void follow(feed)
+    .then(() => (!isResumable && feed.stop?.status === "done" && feed.next ? follow(feed.next) : undefined))
+    .then(() => response.end());
   const location = toLocationHeader(c, feed.run);
   // The second header says where the SDK reconnects.
   return response.toResponse({

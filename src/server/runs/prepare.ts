@@ -4,12 +4,11 @@ import type { Assistant } from "../assistant.js";
 import { InvalidRequestError } from "../errors.js";
 import { MAX_METADATA_CHARACTERS } from "../metadata.js";
 import type { Caller, ContextSeed } from "../options.js";
-import { resolveCheckpointId } from "../schemas.js";
 import type { GraphService } from "../service.js";
 import type { RecordedMode } from "../streams/modes.js";
 import { GRAPH_KEY, OWNER_KEY, type OwnedThread, requireOwner } from "../thread-store.js";
 import { toContextOrigin } from "./contexts.js";
-import { getRunKind, type RunBody, toGraphInput } from "./request.js";
+import { getCheckpointId, getRunKind, type RunBody, toGraphInput } from "./request.js";
 import type { RunDetails } from "./served-run.js";
 import { createSeed, getLastSettings, readSettings } from "./settings.js";
 
@@ -38,7 +37,7 @@ export async function prepareRun(
 ): Promise<PreparedRun> {
   const { command, config, multitask_strategy: strategy = "reject" } = body;
   const kind = getRunKind(body);
-  const checkpointId = resolveCheckpointId(body.checkpoint, body.checkpoint_id, config?.configurable?.checkpointId);
+  const checkpointId = getCheckpointId(body);
   const { recursionLimit: maxSteps, allow, basePath } = service.settings;
   const recursionLimit = config?.recursion_limit ?? maxSteps;
   if (recursionLimit > maxSteps)

@@ -4,7 +4,7 @@ import { END } from "../../core/constants.js";
 import { Send } from "../../core/send.js";
 import { toGraphAnswers } from "../approvals.js";
 import type { Assistant } from "../assistant.js";
-import { ForbiddenError, InvalidRequestError } from "../errors.js";
+import { ForbiddenError } from "../errors.js";
 import {
   anyObject,
   anyValue,
@@ -15,11 +15,12 @@ import {
   oneOf,
   oneOrMany,
   partialObject,
+  resolveCheckpointId,
   text,
   unsupported,
 } from "../schemas.js";
 import { PROTOCOL_MODES } from "../streams/modes.js";
-import { isEcho, type StateReader, toGraphUpdate } from "../writes.js";
+import { type StateReader, toGraphUpdate } from "../writes.js";
 import type { RunKind } from "./pauses.js";
 
 /** One stream mode or several. */
@@ -72,18 +73,24 @@ export function getRunKind({ input, command }: RunBody): RunKind {
   return command && "resume" in command ? "resume" : "continue";
 }
 
+/** The checkpoint from which a request wants to run. */
+export function getCheckpointId({ checkpoint, checkpoint_id, config }: RunBody): string | undefined {
+  return resolveCheckpointId(checkpoint, checkpoint_id, config?.configurable?.checkpointId);
+}
+
 /** Whether a request is `goto: END` and nothing else, by which front ends drop a pause. */
 export function isEndOfTurn({ input, command = {} }: RunBody): boolean {
   const isEmpty = Object.keys(input ?? {}).length === 0 && Object.keys(command).length === 1;
   return isEmpty && command.goto?.length === 1 && command.goto[0] === END;
 }
 
-/** What the graph is invoked with. It throws if the client may not send that. */
+/**
+ * What the graph is invoked with, once `splitRequest` has seen to input beside a command.
+ * It throws if the client may not send that.
+ */
 export async function toGraphInput(assistant: Assistant, body: RunBody, readState: StateReader): Promise<unknown> {
   const { input, command } = body;
   if (!command) return toGraphUpdate(assistant, input ?? null, "input", readState);
-  if (input && !(await isEcho(assistant, input, readState)))
-    throw new InvalidRequestError("A run takes input or command, not both.");
   const { goto, update } = command;
   const { allow } = assistant.view;
   if (goto?.length && !allow.goto) throw new ForbiddenError("command.goto", "goto");

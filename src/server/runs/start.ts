@@ -12,9 +12,10 @@ import { interceptCall } from "./attempt.js";
 import { endTurn, findRefusals } from "./end-turn.js";
 import { checkDiscard, checkFork, checkPauses } from "./pauses.js";
 import { type ClientRunRequest, type PreparedRun, prepareRun, resolveContext } from "./prepare.js";
-import { isEndOfTurn } from "./request.js";
+import { getCheckpointId, isEndOfTurn, type RunBody } from "./request.js";
 import { MAX_QUEUED_RUNS } from "./run-store.js";
 import { createRun, isActive, type ServedRun } from "./served-run.js";
+import { splitRequest } from "./split.js";
 import { startUnstored } from "./unstored.js";
 
 /** The key of a thread's metadata that names a streamed run whose client has left without cancelling it. */
@@ -35,43 +36,46 @@ export async function startRun(
   const { caller, body } = request;
   if (service.isDraining) throw new HttpError(503, "DRAINING", "The server is shutting down. Try another.");
   const assistant = service.getAssistant(parseField(text, body.assistant_id, "assistant_id"));
-  const runId = crypto.randomUUID();
-  if (threadId === undefined) {
-    if (body.after_seconds)
-      throw new InvalidRequestError("after_seconds needs a thread, with which the run is stored.");
-    const { input, options, seed, details } = await prepareRun(service, assistant, undefined, request);
-    const run = createRun({ runId, threadId: runId, assistant, details, status: "running" });
-    const context = await resolveContext(assistant, caller, seed && service.toStoredSeed(seed), runId);
-    return startUnstored(service, { ...run, details }, input, { recursionLimit: options.recursionLimit, context });
+  if (threadId === undefined) return startWithoutThread(service, assistant, request);
+  const { threads } = service;
+  const thread = await threads.claim(caller.owner, threadId, assistant, body.if_not_exists === "create");
+  const prepare = (body: RunBody): Promise<PreparedRun> => prepareRun(service, assistant, thread, { ...request, body });
+  const toStarter = (body: RunBody, run: PreparedRun): RunStarter =>
+    new RunStarter(service, assistant, thread, run, { ...request, body });
+
+  if (isEndOfTurn(body)) {
+    const { command, input, ...rest } = body;
+    const resume = await findRefusals(threads, thread);
+    if (resume) return startRun(service, threadId, { ...request, body: { ...rest, command: { resume } } });
+    const run = await prepare(rest);
+    await endTurn(thread, run.options.checkpointId);
+    // Once the turn has ended, a run with `null` shows the thread and does nothing.
+    return toStarter(body, omitCheckpoint(run)).start();
   }
 
-  const thread = await service.threads.claim(caller.owner, threadId, assistant, body.if_not_exists === "create");
-  // Once the turn has ended, a run with `null` shows the thread and does nothing.
-  const endsTurn = isEndOfTurn(body);
-  const { command, input, ...withoutCommand } = body;
-  const resume = endsTurn && (await findRefusals(service.threads, thread));
-  if (resume) return startRun(service, threadId, { ...request, body: { ...withoutCommand, command: { resume } } });
-  const prepared = await prepareRun(
-    service,
-    assistant,
-    thread,
-    endsTurn ? { ...request, body: withoutCommand } : request,
+  const [first, next] = await splitRequest(assistant, body, () =>
+    threads.read(thread, () => assistant.graph.getState({ threadId, checkpointId: getCheckpointId(body) })),
   );
-  if (endsTurn) await endTurn(thread, prepared.options.checkpointId);
-  if (prepared.details.contextOrigin) service.contexts.set(runId, caller.context);
-  try {
-    return await new RunStarter(
-      service,
-      assistant,
-      thread,
-      runId,
-      endsTurn ? omitCheckpoint(prepared) : prepared,
-      request,
-    ).start();
-  } catch (error) {
-    service.contexts.delete(runId);
-    throw error;
-  }
+  // Both are checked before either begins.
+  const nextStarter = next && toStarter(next, omitCheckpoint(await prepare(next)));
+  const feed = await toStarter(first, await prepare(first)).start();
+  feed.next = await nextStarter?.start(true);
+  return feed;
+}
+
+async function startWithoutThread(
+  service: GraphService,
+  assistant: Assistant,
+  request: ClientRunRequest,
+): Promise<Feed> {
+  if (request.body.after_seconds)
+    throw new InvalidRequestError("after_seconds needs a thread, with which the run is stored.");
+  const runId = crypto.randomUUID();
+  const [body] = await splitRequest(assistant, request.body, async () => undefined);
+  const { input, options, seed, details } = await prepareRun(service, assistant, undefined, { ...request, body });
+  const run = createRun({ runId, threadId: runId, assistant, details, status: "running" });
+  const context = await resolveContext(assistant, request.caller, seed && service.toStoredSeed(seed), runId);
+  return startUnstored(service, { ...run, details }, input, { recursionLimit: options.recursionLimit, context });
 }
 
 function omitCheckpoint(run: PreparedRun): PreparedRun {
@@ -80,16 +84,29 @@ function omitCheckpoint(run: PreparedRun): PreparedRun {
 
 /** Gets one run past those that are ahead of it, as its multitask strategy says. */
 class RunStarter {
+  private readonly runId = crypto.randomUUID();
+
   constructor(
     private readonly service: GraphService,
     private readonly assistant: Assistant,
     private readonly thread: OwnedThread,
-    private readonly runId: string,
     private readonly run: PreparedRun,
     private readonly request: ClientRunRequest,
   ) {}
 
-  async start(): Promise<Feed> {
+  /** With `isQueued`, the run is stored to wait, whatever the thread is doing. */
+  async start(isQueued = false): Promise<Feed> {
+    const { contexts } = this.service;
+    if (this.run.details.contextOrigin) contexts.set(this.runId, this.request.caller.context);
+    try {
+      return await (isQueued ? this.enqueue(0) : this.takeTurn());
+    } catch (error) {
+      contexts.delete(this.runId);
+      throw error;
+    }
+  }
+
+  private async takeTurn(): Promise<Feed> {
     const { service, thread, run } = this;
     const { body } = this.request;
     if (body.after_seconds) {

@@ -20,6 +20,8 @@ export class Feed {
   clients = 0;
   /** Present while the run is followed from afar. */
   following: AbortController | undefined;
+  /** The run that the same request has queued behind this one. */
+  next: Feed | undefined;
   /** Stops a run that has no thread. */
   cancel: (reason: string) => void = noop;
   private resultSize = 0;
