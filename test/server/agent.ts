@@ -1,6 +1,6 @@
 import { tool, wrapLanguageModel } from "ai";
-import { type Checkpointer, MemoryCheckpointer } from "stepgraph";
-import { createAgent } from "stepgraph/ai";
+import { type Checkpointer, MemoryCheckpointer, START, StateGraph } from "stepgraph";
+import { createAgent, messages } from "stepgraph/ai";
 import { z } from "zod";
 import { scriptedModel } from "../../examples/common/scripted.js";
 import { aborted, gate } from "../helpers.js";
@@ -9,7 +9,7 @@ import { aborted, gate } from "../helpers.js";
  * An agent that refunds with approval, and has a tool that throws a secret. Its story stops before its last word, until
  * `finish` is called. `prompts` has what its model was sent.
  */
-export function supportAgent(checkpointer: Checkpointer = new MemoryCheckpointer()) {
+export function supportAgent(checkpointer: Checkpointer | null = new MemoryCheckpointer()) {
   const refunds: number[] = [];
   const prompts: string[] = [];
   const failure = new Error("connect failed: hunter2");
@@ -42,5 +42,13 @@ export function supportAgent(checkpointer: Checkpointer = new MemoryCheckpointer
     execute: ({ order }) => `refund ${refunds.push(order)} sent`,
   });
   const look = tool({ inputSchema: z.object({}), execute: (): Promise<string> => Promise.reject(failure) });
-  return { agent: createAgent({ model, tools: { refund, look }, checkpointer }), refunds, prompts, failure, finish };
+  const agent = createAgent({ model, tools: { refund, look }, checkpointer: checkpointer ?? undefined });
+  return { agent, refunds, prompts, failure, finish };
+}
+
+/** That agent as the subgraph node `support`. */
+export function nestedAgent() {
+  const { agent, ...controls } = supportAgent(null);
+  const graph = new StateGraph({ messages: messages() }).addNode("support", agent).addEdge(START, "support");
+  return { agent: graph.compile({ checkpointer: new MemoryCheckpointer() }), ...controls };
 }

@@ -4,7 +4,7 @@ import type { Browser } from "playwright-core";
 import { createHandler } from "stepgraph/server";
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
 import { lacksBrowser, launchBrowser } from "../support/programs.js";
-import { supportAgent } from "./agent.js";
+import { nestedAgent, supportAgent } from "./agent.js";
 import { listen, until } from "./support.js";
 
 const PAGE = `<!doctype html><link rel="icon" href="data:,"><div id="root"></div><script type="module" src="/page.js"></script>`;
@@ -51,8 +51,8 @@ describe.skipIf(lacksBrowser())("in Chromium, under the defaults", { timeout: 90
   });
   afterAll(() => browser?.close());
 
-  async function open(client: { page: string; options: object }) {
-    const { agent, ...controls } = supportAgent();
+  async function open(client: { page: string; options: object }, create: () => any = supportAgent) {
+    const { agent, ...controls }: ReturnType<typeof supportAgent> = create();
     const problems: unknown[] = [];
     const onError = (error: unknown) => problems.push(error);
     const handler = createHandler({
@@ -158,6 +158,22 @@ describe.skipIf(lacksBrowser())("in Chromium, under the defaults", { timeout: 90
       await say("Hi");
       await until(async () => (await readLines()).slice(-2)).toEqual(["Hi", "Greeting 1"]);
     });
+  });
+
+  it("@langchain/react shows each call of a subgraph, with its own tokens and calls", async () => {
+    const { page, say, click, shows, finish } = await open({ page: "langchain-react", options: {} }, nestedAgent);
+    const readCards = async () => (await page.locator("output").allTextContents()).map((text) => JSON.parse(text));
+    await say("A story");
+    await until(readCards).toEqual([["support", "running", "Once upon a ", []]]);
+    await shows("A story", "Once upon a ");
+    finish();
+    await say("Refund it");
+    await click("Approve");
+    await shows("A story", "Once upon a time", "Refund it", CALL, "refund 1 sent", "It is done");
+    await until(readCards).toEqual([
+      ["support", "complete", "Once upon a time", []],
+      ["support", "complete", "It is done", ["refund"]],
+    ]);
   });
 
   it("useStream regenerates an answer, and goes on from that branch", async () => {

@@ -8,15 +8,28 @@ import { payments, refused, SECRET, served, until, waiting } from "./support.js"
 
 const MODES = ["values", "updates", "tasks", "checkpoints", "custom", "messages-tuple", "messages", "tools", "events"];
 
+/** Starts a run with a command, and gives all that its thread's stream has, up to the end of that run. */
+async function readThreadStream(post: (path: string, body: unknown) => Promise<Response>, id: string, input: unknown) {
+  await post(`/threads/${id}/commands`, { id: 1, method: "run.start", params: { assistant_id: "graph", input } });
+  const channels = ["values", "updates", "messages", "tools", "lifecycle", "input", "checkpoints", "tasks", "custom"];
+  const { body } = await post(`/threads/${id}/stream/events`, { channels, depth: 9 });
+  let text = "";
+  for await (const piece of body!.pipeThrough(new TextDecoderStream())) {
+    text += piece;
+    if (/"namespace":\[\],"timestamp":\d+,"data":{"event":"(completed|failed|interrupted)"/.test(text)) break;
+  }
+  return text;
+}
+
 /** Runs a graph, and gives as text all that a client can learn about it. */
 async function everythingSeen(graph: any, input: unknown, options = {}) {
-  const { ann, newThread, errors } = await served({ graph }, options);
+  const { ann, newThread, errors, post } = await served({ graph }, options);
   const id = await newThread();
   const events = await collect<any>(ann.runs.stream(id, "graph", { input, streamMode: MODES, streamSubgraphs: true }));
   const { threads, runs } = ann;
   const reads = [threads.get(id), threads.search(), threads.getState(id), threads.getHistory(id), runs.list(id)];
   const seen = [events, await runs.join(id, events[0].data.run_id), ...(await Promise.all(reads))];
-  return { text: JSON.stringify(seen), errors };
+  return { text: JSON.stringify(seen) + (await readThreadStream(post, await newThread(), input)), errors };
 }
 
 describe("ownership", () => {
@@ -308,7 +321,11 @@ describe("an error", () => {
     const { agent, failure, prompts } = supportAgent();
     const input = { messages: "Look" };
     const { text, errors } = await everythingSeen(agent, input);
-    expect([text.includes(SECRET), text.includes("The tool call failed."), errors]).toEqual([false, true, [failure]]);
+    expect([text.includes(SECRET), text.includes("The tool call failed."), errors]).toEqual([
+      false,
+      true,
+      [failure, failure],
+    ]);
     expect(prompts.at(-1)).toMatch(SECRET);
     expect((await everythingSeen(agent, input, { allow: { errors: true } })).text).toMatch(SECRET);
 

@@ -96,6 +96,6 @@ export function waiting(checkpointer: any = new MemoryCheckpointer()) {
     emit("started");
     await Promise.race([opened, aborted(signal)]);
     return { log: [value] };
-  }).compile({ checkpointer });
+  }).compile(checkpointer ? { checkpointer } : {});
   return { graph, open, signals, started: (count = 1) => until(() => signals.length).toBe(count) };
 }

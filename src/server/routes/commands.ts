@@ -102,9 +102,10 @@ function toAnswerBody(params: Fields, assistantId: string): RunBody {
 
 /** A name in a namespace also matches a segment that adds an id to it, as `model` does `model:1`. */
 function isSubscribed(
-  { channel, namespace = [] }: LoggedEvent,
+  { channel, namespace = [], isCopy }: LoggedEvent,
   { channels, namespaces = [], depth = Infinity }: v.InferOutput<typeof subscriptionBody>,
 ): boolean {
+  if (isCopy && depth === Infinity) return false;
   const isWithin = (prefix: readonly string[]): boolean =>
     namespace.length - prefix.length <= depth &&
     prefix.every((name, index) => namespace[index] === name || namespace[index]?.startsWith(`${name}:`));

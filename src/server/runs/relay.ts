@@ -32,7 +32,7 @@ export function toStreamOptions(
   // The first mode gives the first chunk. An entrypoint has no values before its end.
   return {
     streamMode: [graph.isEntrypoint ? "tasks" : "values", ...modes.flatMap((one) => GRAPH_MODES[one])],
-    subgraphs,
+    subgraphs: subgraphs || modes.includes("thread"),
   };
 }
 
@@ -60,6 +60,7 @@ export async function relay(stream: RunStream, feed: Feed, options: RelayOptions
     throw error;
   } finally {
     unlisten();
+    mapper.close();
   }
   if (step.value) return step.value;
   throw new AbortError("its stream was closed");

@@ -18,6 +18,8 @@ export interface LoggedEvent {
   /** Where it belongs in a thread's stream. */
   readonly channel?: string;
   readonly namespace?: readonly string[];
+  /** It repeats a subgraph's event at the top, for the clients that do not read so deep. */
+  readonly isCopy?: boolean;
 }
 
 /** Gets the events of a log. */

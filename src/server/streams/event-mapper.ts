@@ -7,6 +7,7 @@ import { type ClientView, toNamespace } from "../view.js";
 import type { EventLog } from "./event-log.js";
 import { type MessageChange, MessageTracker, toMessageChunk } from "./message-tracker.js";
 import type { ProtocolMode } from "./modes.js";
+import { SubgraphCalls } from "./subgraph-calls.js";
 import { ThreadEvents } from "./thread-events.js";
 import { toMessageTrace, toTaskTrace } from "./traces.js";
 
@@ -26,6 +27,7 @@ export interface MappedRun {
 export class EventMapper {
   private readonly tracker: MessageTracker;
   private readonly thread: ThreadEvents | undefined;
+  private readonly subgraphs: SubgraphCalls | undefined;
 
   constructor(
     private readonly view: ClientView,
@@ -34,16 +36,22 @@ export class EventMapper {
   ) {
     this.tracker = new MessageTracker(view.allow, run.isRepeat);
     this.thread = log.modes.has("thread") ? new ThreadEvents(log, run.runId) : undefined;
+    this.subgraphs = this.thread && new SubgraphCalls(this.thread);
   }
 
   /** Sends the events for a chunk. */
   sendChunk({ type, data, path, node }: AnyChunk): void {
-    if (type === "values") this.send("values", path, () => this.view.filterValues(data, path));
+    if (type === "values") this.sendValues(data, path);
     else if (type === "custom") this.sendCustom(data, path, node);
     else if (type === "tasks") this.sendTask(data as TaskEvent, path);
     else if (type === "checkpoints") this.sendCheckpoint(data as Snapshot, path);
     else if (type === "messages" && this.view.showsTokens(path))
       for (const change of this.tracker.read(data as MessageEvent)) this.sendMessageChange(change, path, node);
+  }
+
+  /** Sends what is left to say once the graph has stopped. */
+  close(): void {
+    this.subgraphs?.close();
   }
 
   /** Sends an event, if its mode is recorded and it has data. */
@@ -58,11 +66,22 @@ export class EventMapper {
     return { run_id: this.run.runId, thread_id: this.run.threadId, langgraph_node: node, path };
   }
 
+  private toThreadNamespace(path: GraphPath): GraphPath {
+    return this.subgraphs?.find(path) ?? path;
+  }
+
+  private sendValues(values: unknown, path: GraphPath): void {
+    this.send("values", path, () => this.view.filterValues(values, path));
+    // Those of the graph itself go with its checkpoints.
+    const namespace = this.subgraphs?.find(path);
+    if (namespace?.length) this.thread?.send("values", this.view.filterValues(values, path), namespace);
+  }
+
   private sendCustom(data: unknown, path: GraphPath, node: string | undefined): void {
     const metadata = this.describeOrigin(path, node);
     this.send("events", path, () => ({ event: "on_custom_event", name: "custom", data, metadata, tags: [] }));
     this.send("custom", path, () => data);
-    this.thread?.send("custom", { payload: data }, path);
+    this.thread?.send("custom", { payload: data }, this.toThreadNamespace(path));
   }
 
   private sendTask(event: TaskEvent, path: GraphPath): void {
@@ -79,10 +98,11 @@ export class EventMapper {
     };
     if (!isCall) this.send("events", path, () => toTaskTrace(event, shown, this.describeOrigin(path, node)));
     this.send("tasks", path, describeTask);
-    this.thread?.send("tasks", describeTask(), path);
+    this.subgraphs?.read(event, path);
+    this.thread?.send("tasks", describeTask(), this.toThreadNamespace(path));
     for (const update of shown) {
       this.send("updates", path, () => ({ [node]: update }));
-      this.thread?.send("updates", { node, values: update }, path);
+      this.thread?.send("updates", { node, values: update }, this.toThreadNamespace(path));
     }
   }
 
@@ -104,7 +124,10 @@ export class EventMapper {
     this.send("messages-tuple", path, () => toTuple(toTupleMessage(change)), "messages");
     this.send("tools", path, () => toToolEvent(change));
     if (this.log.modes.has("messages")) this.sendWholeMessage(change, path, metadata);
-    this.thread?.sendMessageChange(change, this.view.showsConversation(path) ? [] : path, node);
+    if (!this.thread) return;
+    // A subgraph's part in the thread's conversation shows there too, before the subgraph has ended.
+    const isShared = path.length > 0 && this.view.showsConversation(path);
+    this.thread.sendMessageChange(change, this.toThreadNamespace(path), node, isShared);
   }
 
   private sendWholeMessage(change: MessageChange, path: GraphPath, metadata: Fields): void {

@@ -32,5 +32,5 @@ export const GRAPH_MODES: Record<RecordedMode, readonly StreamMode[]> = {
   messages: ["messages"],
   tools: ["messages"],
   events: ["tasks", "messages", "custom"],
-  thread: ["checkpoints", "tasks", "messages", "custom"],
+  thread: ["values", "checkpoints", "tasks", "messages", "custom"],
 };

@@ -38,7 +38,7 @@ export class ThreadEvents {
     private readonly runId: string,
   ) {}
 
-  send(channel: Channel, data: unknown, namespace: Namespace = [], node?: string): void {
+  send(channel: Channel, data: unknown, namespace: Namespace = [], node?: string, isCopy = false): void {
     const { log, runId } = this;
     const timestamp = Date.now();
     const event = {
@@ -49,7 +49,7 @@ export class ThreadEvents {
       params: { namespace, timestamp, node, data },
     };
     const text = `event: ${event.method}\ndata: ${toJson(event)}\nid: ${event.event_id}\n\n`;
-    log.append({ text, mode: "thread", channel, namespace });
+    log.append({ text, mode: "thread", channel, namespace, ...(isCopy && { isCopy }) });
   }
 
   /** A client drops no message for values whose step is below one that it has seen. So a fork's steps are left out. */
@@ -63,12 +63,16 @@ export class ThreadEvents {
     this.send("values", values);
   }
 
-  sendMessageChange(change: MessageChange, path: Namespace, node: string | undefined): void {
-    if (!("draft" in change)) return this.send("tools", toToolData(change), path, node);
+  /** Sends a change one level below its graph's namespace. With `isShared`, it is also sent as the top graph's own. */
+  sendMessageChange(change: MessageChange, graph: Namespace, node: string | undefined, isShared: boolean): void {
+    const sendToAll = (channel: Channel, data: Fields, segment: string): void => {
+      this.send(channel, data, [...graph, segment], node);
+      if (isShared) this.send(channel, data, [segment], node, true);
+    };
+    if (!("draft" in change)) return sendToAll("tools", toToolData(change), `tools:${change.call.toolCallId}`);
     const { draft } = change;
     // A client assembles one message at a time in each namespace, and models may run side by side.
-    const send = (event: string, data: Fields): void =>
-      this.send("messages", { event, ...data }, [...path, `model:${draft.id}`], node);
+    const send = (event: string, data: Fields): void => sendToAll("messages", { event, ...data }, `model:${draft.id}`);
     const known = this.blocks.get(draft);
     const blocks = known ?? [];
     if (!known) {

@@ -1,6 +1,12 @@
 import { HumanMessage } from "@langchain/core/messages";
-import { useStream } from "@langchain/react";
+import { useMessages, useStream, useToolCalls } from "@langchain/react";
 import { apiUrl, Chat, mount, readBase64, toLines, useThreadId } from "./chat.jsx";
+
+function Subgraph({ stream, subgraph }) {
+  const lines = useMessages(stream, subgraph).flatMap(toLines);
+  const calls = useToolCalls(stream, subgraph).map(({ name }) => name);
+  return <output>{JSON.stringify([subgraph.nodeName, subgraph.status, lines.at(-1), calls])}</output>;
+}
 
 function Page() {
   const stream = useStream({ apiUrl, assistantId: "agent", ...useThreadId() });
@@ -11,14 +17,19 @@ function Page() {
     });
   };
   return (
-    <Chat
-      lines={stream.messages.flatMap(toLines)}
-      question={stream.interrupt?.value}
-      isLoading={stream.isThreadLoading}
-      isRunning={stream.isLoading}
-      error={stream.error}
-      {...{ send, answer: stream.respond, stop: stream.stop }}
-    />
+    <>
+      {[...stream.subgraphs.values()].map((subgraph) => (
+        <Subgraph key={subgraph.id} {...{ stream, subgraph }} />
+      ))}
+      <Chat
+        lines={stream.messages.flatMap(toLines)}
+        question={stream.interrupt?.value}
+        isLoading={stream.isThreadLoading}
+        isRunning={stream.isLoading}
+        error={stream.error}
+        {...{ send, answer: stream.respond, stop: stream.stop }}
+      />
+    </>
   );
 }
 
