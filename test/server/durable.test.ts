@@ -205,8 +205,10 @@ describe("the context that authorize gives", () => {
     expect(errors).toEqual([]);
   });
 
-  it("is not waited for once a deploy has moved it to a function", async () => {
-    const later = { ...withoutContext, context: { graph: ({ owner }: any) => ({ id: owner }) } };
+  it.each([
+    ["authorize gives other data", { authorize: () => ({ owner: "ann", context: { id: "ann", token: null } }) }],
+    ["a function makes it", { ...withoutContext, context: { graph: ({ owner }: any) => ({ id: owner }) } }],
+  ])("is not guessed at once %s", async (_, later) => {
     const { ann, id, runId } = await restart({ authorize }, {}, undefined, later);
     expect((await ann.runs.join(id, runId)).__error__.error).toBe("INVALID_CONTEXT");
     expect((await ann.runs.wait(id, "graph", { input: null })).log).toEqual([null, null, "ann"]);

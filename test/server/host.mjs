@@ -6,7 +6,7 @@ import { END, list, START, StateGraph, task } from "stepgraph";
 import { createHandler } from "stepgraph/server";
 import { z } from "zod";
 
-const [target, ledger, flag] = process.argv.slice(2);
+const [target, ledger, flag, source] = process.argv.slice(2);
 const checkpointer = target.startsWith("postgres:")
   ? new (await import("stepgraph/postgres")).PostgresCheckpointer(target)
   : new (await import("stepgraph/sqlite")).SqliteCheckpointer(target);
@@ -25,11 +25,18 @@ const graph = StateGraph.dynamic({ log: list(), name: z.string(), holdAt: z.numb
   .addConditionalEdges("step", ({ log }) => (log.length % 4 === 0 ? END : "step"))
   .compile({ checkpointer });
 
+const CONTEXTS = {
+  settings: {
+    authorize: () => ({ owner: "ann" }),
+    settings: { graph: z.object({ model: z.string() }) },
+    context: { graph: ({ settings }) => settings.model },
+  },
+  authorize: { authorize: ({ headers }) => ({ owner: "ann", context: headers.get("x-model") }) },
+};
+
 const handler = createHandler({
   graphs: { graph },
-  authorize: () => ({ owner: "ann" }),
-  settings: { graph: z.object({ model: z.string() }) },
-  context: { graph: ({ settings }) => settings.model },
+  ...CONTEXTS[source],
   onError: (error) => console.error(String(error)),
 });
 

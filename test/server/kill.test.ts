@@ -10,32 +10,38 @@ import { lacksPostgres, startPostgres } from "../support/postgres.js";
 const RUNS = 200;
 const createPath = scratchFiles();
 
-async function killOneOfTwo(target: string) {
+async function killOneOfTwo(target: string, source: "settings" | "authorize") {
   const [ledger, flag] = [createPath(), createPath()];
   const startServer = async () => {
-    const child = fork(join(import.meta.dirname, "host.mjs"), [target, ledger, flag]);
+    const child = fork(join(import.meta.dirname, "host.mjs"), [target, ledger, flag, source]);
     onTestFinished(() => void child.kill("SIGKILL"));
     return { child, url: (await once(child, "message"))[0] as string };
   };
   const [doomed, survivor] = await Promise.all([startServer(), startServer()]);
   let isDead = false;
-  const connect = (url: string) => {
+  const connect = (url: string, model: string) => {
     // As a load balancer would, it sends the requests for the dead server to the other.
     const route = (to: any, init: any) => fetch(isDead ? String(to).replace(doomed.url, survivor.url) : to, init);
     return new Client({
       apiUrl: url,
       apiKey: null,
+      defaultHeaders: { "x-model": model },
       callerOptions: { maxRetries: 0, maxConcurrency: Infinity, fetch: route },
     });
   };
-  const toLog = (name: string, from: number) => [0, 1, 2, 3].map((step) => `${name}/${from + step}/for-${name}`);
-  const toRun = (name: string, holdAt: number) => ({ input: { name, holdAt }, context: { model: `for-${name}` } });
+  // The runs of one client differ in their settings, and not in what authorize gives.
+  const toModel = (name: string) => `for-${source === "settings" ? name : name.replace(/b$/, "")}`;
+  const toLog = (name: string, from: number) => [0, 1, 2, 3].map((step) => `${name}/${from + step}/${toModel(name)}`);
+  const toRun = (name: string, holdAt: number) => ({
+    input: { name, holdAt },
+    ...(source === "settings" && { context: { model: toModel(name) } }),
+  });
 
   // Nine in ten runs start on the server that dies. Each is at another point of its steps, and some have input queued.
   let [holding, rejoined] = [0, 0];
   const follow = async (index: number) => {
     const [name, holdAt] = [`run${index}`, index % 4];
-    const client = connect(index % 10 === 0 ? survivor.url : doomed.url);
+    const client = connect(index % 10 === 0 ? survivor.url : doomed.url, toModel(name));
     const { thread_id } = await client.threads.create();
     const options = {
       streamResumable: true,
@@ -83,11 +89,13 @@ async function killOneOfTwo(target: string) {
 }
 
 describe("when one of two servers is killed amid 200 streamed runs", { timeout: 300_000 }, () => {
-  it("on SQLite, each run ends exact and each client rejoins", () => killOneOfTwo(createPath()));
+  it("on SQLite, each run ends exact and each client rejoins", () => killOneOfTwo(createPath(), "settings"));
+
+  it("also with the context that authorize gives", () => killOneOfTwo(createPath(), "authorize"));
 
   it.skipIf(lacksPostgres())("on PostgreSQL too", async () => {
     const server = await startPostgres(["fsync=off"]);
     onTestFinished(() => server.stop());
-    await killOneOfTwo(server.url);
+    await killOneOfTwo(server.url, "settings");
   });
 });

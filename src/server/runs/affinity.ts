@@ -73,8 +73,8 @@ export class Affinity {
   }
 }
 
-/** FNV-1a. It only has to tell a few setups apart, none of which a client chooses. */
-function digest(text: string): string {
+/** FNV-1a. It only has to tell a few texts apart, and is no defence against one who wants them confused. */
+export function digest(text: string): string {
   let hash = 0x811c9dc5;
   for (let index = 0; index < text.length; index++) hash = Math.imul(hash ^ text.charCodeAt(index), 0x01000193);
   return (hash >>> 0).toString(36);

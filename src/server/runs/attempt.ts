@@ -14,6 +14,7 @@ import { checkGraph, checkIdentity } from "../thread-store.js";
 import { ClientView } from "../view.js";
 import { checkNewMessages } from "../writes.js";
 import { YIELD_MS } from "./affinity.js";
+import { requireContext } from "./contexts.js";
 import { checkDiscard, checkPauses } from "./pauses.js";
 import { relay, toStreamOptions } from "./relay.js";
 import { createRun, REFUSAL, type RunDetails, readDetails } from "./served-run.js";
@@ -66,7 +67,7 @@ export async function interceptCall(
   try {
     return await new Attempt(
       service,
-      kept ? { ...call, createContext: async () => kept.context } : call,
+      kept ? { ...call, createContext: () => requireContext(kept) } : call,
       assistant,
       details,
       feed,

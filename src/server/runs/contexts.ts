@@ -1,6 +1,7 @@
 // The context that `authorize` gives may hold secrets and live clients, so it is kept in memory only. If it is lost with
 // its process, its run is neither failed nor run without it. The run waits until its user's next request for that thread,
-// such as that of a client that reconnects, and carries on with what `authorize` gives then.
+// such as that of a client that reconnects, and carries on with what `authorize` gives then. If that has other data than
+// the first, as a checksum tells, the run fails and is left for its user to carry on.
 import { GraphError } from "../../core/errors.js";
 import { isPlainObject } from "../../core/freeze.js";
 import { Lru } from "../../core/lru.js";
@@ -8,23 +9,28 @@ import { noop } from "../../core/promise.js";
 import type { RunCall } from "../../runner/executor.js";
 import type { Caller } from "../options.js";
 import type { GraphService } from "../service.js";
+import { digest } from "./affinity.js";
 import { isWaiting } from "./served-run.js";
 
 /** The contexts of so many runs that are queued or waiting are kept. */
 const MAX_CONTEXTS = 100_000;
 /** How often a run that lacks its context is offered to the servers again. */
 const RETRY_MS = 60_000;
+/** How deep the checksum looks. What lies below is the inside of some client, and may have cycles. */
+const CHECKED_LEVELS = 4;
 
 /** What is stored of a context that `authorize` gave. */
 export interface ContextOrigin {
   readonly user: string;
   /** Another handler may give the same user another context. */
   readonly basePath: string;
+  /** Three characters: enough to notice a change, and too few to confirm a guess at a secret. */
+  readonly checksum: string;
   /** The context itself, if it only names the user. */
   readonly context?: unknown;
 }
 
-/** The context of a run. It is not `isOriginal` if it is that of a later request. */
+/** The context of a run. That of a later request is not the original, and is `undefined` if it differs from that. */
 interface KeptContext {
   readonly context: unknown;
   readonly isOriginal: boolean;
@@ -63,7 +69,25 @@ export function toContextOrigin({ owner: user, context }: Caller, basePath: stri
   // The user's name is stored anyway, so a context such as `{ userId }` gives nothing away.
   const values = isPlainObject(context) ? Reflect.ownKeys(context).map((key) => Reflect.get(context, key)) : [context];
   const isName = values.length > 0 && values.every((value) => value === user);
-  return { user, basePath, ...(isName && { context }) };
+  const checksum = digest(JSON.stringify(toData(context, CHECKED_LEVELS))).slice(-3);
+  return { user, basePath, checksum, ...(isName && { context }) };
+}
+
+/** The plain data in a value. Functions and instances, such as clients, differ in each process, and are left out. */
+function toData(value: unknown, levels: number): unknown {
+  if (Object(value) !== value) return [typeof value, String(value)];
+  if (levels === 0 || !(isPlainObject(value) || Array.isArray(value))) return null;
+  const fields = Object.getOwnPropertyDescriptors(value as object);
+  return Object.keys(fields)
+    .sort()
+    .map((key) => [key, toData(Object(fields)[key].value, levels - 1)]);
+}
+
+/** The context with which a run goes on. */
+export async function requireContext({ context }: KeptContext): Promise<unknown> {
+  if (context !== undefined) return context;
+  const problem = "The context that authorize gave was lost with its process, and authorize now gives another.";
+  throw new GraphError("INVALID_CONTEXT", `${problem} Make it with the option context of createHandler.`);
 }
 
 /** Gives a caller's context to those of that user's runs on a thread that have none here, and wakes them. */
@@ -81,8 +105,12 @@ export async function restoreContexts(service: GraphService, caller: Caller, thr
     if (origin?.user !== own.user || origin.basePath !== own.basePath) continue;
     if (status === "done" || status === "failed") contexts.delete(runId);
     const goesOn = status === "queued" || status === "running" || isWaiting(run, waitingAt);
-    if (!goesOn || contexts.find(runId, origin)) continue;
-    contexts.set(runId, caller.context, false);
+    const [kept, context] = [
+      contexts.find(runId, origin),
+      origin.checksum === own.checksum ? caller.context : undefined,
+    ];
+    if (!goesOn || (kept && (kept.context !== undefined || context === undefined))) continue;
+    contexts.set(runId, context, false);
     // To let go of a thread makes it due again. One that cannot be claimed is being run.
     if (+at <= Date.now()) await assistant.graph.claim(threadId).then((claim) => claim.meetCancel(), noop);
   }
