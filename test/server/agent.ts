@@ -46,9 +46,13 @@ export function supportAgent(checkpointer: Checkpointer | null = new MemoryCheck
   return { agent, refunds, prompts, failure, finish };
 }
 
-/** That agent as the subgraph node `support`. */
-export function nestedAgent() {
+/** That agent as the subgraph node `support`, beside a node that keeps the run going until `hold` resolves. */
+export function nestedAgent(hold = async () => {}) {
   const { agent, ...controls } = supportAgent(null);
-  const graph = new StateGraph({ messages: messages() }).addNode("support", agent).addEdge(START, "support");
+  const graph = new StateGraph({ messages: messages() })
+    .addNode("support", agent)
+    .addNode("hold", hold)
+    .addEdge(START, "support")
+    .addEdge(START, "hold");
   return { agent: graph.compile({ checkpointer: new MemoryCheckpointer() }), ...controls };
 }

@@ -3,6 +3,7 @@ import { build } from "esbuild";
 import type { Browser } from "playwright-core";
 import { createHandler } from "stepgraph/server";
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
+import { gate } from "../helpers.js";
 import { lacksBrowser, launchBrowser } from "../support/programs.js";
 import { nestedAgent, supportAgent } from "./agent.js";
 import { listen, until } from "./support.js";
@@ -161,19 +162,27 @@ describe.skipIf(lacksBrowser())("in Chromium, under the defaults", { timeout: 90
   });
 
   it("@langchain/react shows each call of a subgraph, with its own tokens and calls", async () => {
-    const { page, say, click, shows, finish } = await open({ page: "langchain-react", options: {} }, nestedAgent);
+    // The client subscribes to a subgraph once it has heard of it, and may read no more once the run has ended.
+    let held = gate();
+    const create = () => nestedAgent(() => held.opened);
+    const { page, say, click, shows, finish, idle } = await open({ page: "langchain-react", options: {} }, create);
     const readCards = async () => (await page.locator("output").allTextContents()).map((text) => JSON.parse(text));
     await say("A story");
     await until(readCards).toEqual([["support", "running", "Once upon a ", []]]);
     await shows("A story", "Once upon a ");
     finish();
+    held.open();
+    await idle();
+    held = gate();
     await say("Refund it");
-    await click("Approve");
-    await shows("A story", "Once upon a time", "Refund it", CALL, "refund 1 sent", "It is done");
     await until(readCards).toEqual([
       ["support", "complete", "Once upon a time", []],
-      ["support", "complete", "It is done", ["refund"]],
+      ["support", expect.any(String), CALL, ["refund"]],
     ]);
+    held.open();
+    await click("Approve");
+    await shows("A story", "Once upon a time", "Refund it", CALL, "refund 1 sent", "It is done");
+    await until(async () => (await readCards()).map(([, status]) => status)).toEqual(Array(3).fill("complete"));
   });
 
   it("useStream regenerates an answer, and goes on from that branch", async () => {

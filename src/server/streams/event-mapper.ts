@@ -36,7 +36,7 @@ export class EventMapper {
   ) {
     this.tracker = new MessageTracker(view.allow, run.isRepeat);
     this.thread = log.modes.has("thread") ? new ThreadEvents(log, run.runId) : undefined;
-    this.subgraphs = this.thread && new SubgraphCalls(this.thread);
+    this.subgraphs = this.thread && new SubgraphCalls(this.thread, run.runId);
   }
 
   /** Sends the events for a chunk. */

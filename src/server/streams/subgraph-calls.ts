@@ -1,4 +1,4 @@
-// A thread's stream gives each call of a subgraph node a namespace, such as ["research:<task id>"], and tells of its start
+// A thread's stream gives each call of a subgraph node a namespace, such as ["research:<id>"], and tells of its start
 // and its end there. A chunk names only the nodes above it. So calls of one node that overlap, as those of several Sends
 // do, share a namespace, which ends with the last of them.
 import type { TaskEvent } from "../../../types/api/chunks.js";
@@ -20,7 +20,11 @@ const LIFECYCLE = { done: "completed", paused: "interrupted", failed: "failed" }
 export class SubgraphCalls {
   private readonly open = new Map<string, OpenCall>();
 
-  constructor(private readonly events: ThreadEvents) {}
+  /** The run's id is part of each namespace, since a client reads none again once it has ended, even by a pause. */
+  constructor(
+    private readonly events: ThreadEvents,
+    private readonly runId: string,
+  ) {}
 
   /** The namespace of the subgraph node at a path. A graph that a node's code has invoked has none. */
   find(path: Names): Names | undefined {
@@ -33,7 +37,11 @@ export class SubgraphCalls {
     if (!parent) return;
     const key = JSON.stringify([...path, node]);
     const known = this.open.get(key);
-    const call: OpenCall = known ?? { namespace: [...parent, `${node}:${id}`], taskIds: new Set(), outcome: "done" };
+    const call: OpenCall = known ?? {
+      namespace: [...parent, `${node}:${this.runId}.${id}`],
+      taskIds: new Set(),
+      outcome: "done",
+    };
     if (!known) this.events.send("lifecycle", { event: "started", graph_name: node }, call.namespace);
     this.open.set(key, call);
     if (status === "started") return void call.taskIds.add(id);

@@ -63,16 +63,17 @@ export class ThreadEvents {
     this.send("values", values);
   }
 
-  /** Sends a change one level below its graph's namespace. With `isShared`, it is also sent as the top graph's own. */
+  /** Sends a change within its graph's namespace. With `isShared`, it is also sent as the top graph's own. */
   sendMessageChange(change: MessageChange, graph: Namespace, node: string | undefined, isShared: boolean): void {
-    const sendToAll = (channel: Channel, data: Fields, segment: string): void => {
-      this.send(channel, data, [...graph, segment], node);
-      if (isShared) this.send(channel, data, [segment], node, true);
+    const sendToAll = (channel: Channel, data: Fields, below: Namespace): void => {
+      this.send(channel, data, [...graph, ...below], node);
+      if (isShared) this.send(channel, data, below, node, true);
     };
-    if (!("draft" in change)) return sendToAll("tools", toToolData(change), `tools:${change.call.toolCallId}`);
+    if (!("draft" in change)) return sendToAll("tools", toToolData(change), []);
     const { draft } = change;
     // A client assembles one message at a time in each namespace, and models may run side by side.
-    const send = (event: string, data: Fields): void => sendToAll("messages", { event, ...data }, `model:${draft.id}`);
+    const send = (event: string, data: Fields): void =>
+      sendToAll("messages", { event, ...data }, [`model:${draft.id}`]);
     const known = this.blocks.get(draft);
     const blocks = known ?? [];
     if (!known) {
