@@ -79,8 +79,10 @@ export function createObservedHandler(options: HandlerOptions, observer: Service
     await next();
   });
   app.use("/threads/:thread/*", async (c, next) => {
+    // The start of a run does this itself, and only if its thread is busy, which saves most runs the reads.
+    const startsRun = c.req.method === "POST" && /\/runs(\/wait|\/stream)?$/.test(c.req.path);
     // What is wrong with the id or the database is for the route to say.
-    await restoreContexts(service, c.var.caller, c.req.param("thread")).catch(noop);
+    if (!startsRun) await restoreContexts(service, c.var.caller, c.req.param("thread")).catch(noop);
     await next();
   });
   for (const add of ROUTES) add(app, service);

@@ -199,6 +199,12 @@ describe("the context that authorize gives", () => {
     for (const file of [path, `${path}-wal`]) expect(readFileSync(file).includes(SECRET)).toBe(false);
   });
 
+  it("also comes back with a run that is queued behind the one that waits", async () => {
+    const { ann, id } = await restart({ authorize });
+    const { log } = await ann.runs.wait(id, "graph", { input: {}, multitaskStrategy: "enqueue" });
+    expect(log).toEqual(["hi", "a", null, "hi", "a", null]);
+  });
+
   it("is stored if it only names the user, so that its run needs no request", async () => {
     const { readLog, errors } = await restart({ authorize: () => ({ owner: "ann", context: { id: "ann" } }) });
     await until(readLog).toEqual([undefined, undefined, "ann"]);

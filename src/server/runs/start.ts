@@ -9,6 +9,7 @@ import { sleep } from "../sleep.js";
 import type { Feed } from "../streams/feed.js";
 import { checkIdentity, type OwnedThread } from "../thread-store.js";
 import { interceptCall } from "./attempt.js";
+import { restoreContexts } from "./contexts.js";
 import { endTurn, findRefusals } from "./end-turn.js";
 import { checkDiscard, checkFork, checkPauses } from "./pauses.js";
 import { type ClientRunRequest, type PreparedRun, prepareRun, resolveContext } from "./prepare.js";
@@ -120,6 +121,7 @@ class RunStarter {
     for (let [waitedMs, pauseMs] = [0, 2]; ; [waitedMs, pauseMs] = [waitedMs + pauseMs, Math.min(2 * pauseMs, 100)]) {
       const feed = await this.startHere();
       if (feed) return feed;
+      if (waitedMs === 0) await restoreContexts(service, this.request.caller, thread.id);
       const runs = await service.threads.read(thread, () => service.runs.list(thread));
       const ahead = runs.filter(isActive);
       const isStopping = runs.some((one) => one.isStopping);
