@@ -7,6 +7,7 @@ import { unrefTimer } from "../../core/timers.js";
 import type { ClassCodec } from "../codec/class-codec.js";
 import { checkThreadId } from "./checks.js";
 import { EMPTY_DOCUMENT, type LoadedDocument } from "./document.js";
+import { DocumentCache } from "./document-cache.js";
 import { wrapDriverErrors } from "./failures.js";
 import { HeldLease } from "./lease.js";
 import { LogReader } from "./reader.js";
@@ -34,8 +35,7 @@ export interface HeldThread {
 }
 
 const LEASE_MS = 10_000;
-const CACHED_THREADS = 1_000;
-const CACHED_CHARACTERS = 32 * 2 ** 20;
+const STRANDED_THREADS = 10_000;
 const STRANDED_PER_THREAD = 8;
 
 /** What the run loop needs of a checkpointer, written once for every back end: leases, loading, and a cache. */
@@ -44,13 +44,13 @@ export class ThreadManager {
   isClosed = false;
   /** Are told when this process may have made a thread due, in so many milliseconds. */
   readonly dueListeners = new Set<(dueInMs: number) => void>();
-  private readonly cache = new Lru<{ loaded: LoadedDocument; writer: string }>(CACHED_THREADS, CACHED_CHARACTERS);
+  private readonly cache = new DocumentCache();
   /** For each thread, the end of the last claim in this process. Those who wait get their turns in order. */
   private readonly turns = new Map<string, Promise<unknown>>();
   /** For each thread, the last lease that this process took and has not let go. */
   private readonly leases = new Map<string, HeldLease>();
   /** Leases that could not be let go, because the database was away. This process need not wait for those to expire. */
-  private readonly stranded = new Lru<readonly Lease[]>(10 * CACHED_THREADS, Infinity);
+  private readonly stranded = new Lru<readonly Lease[]>(STRANDED_THREADS, Infinity);
   /** How often a claim that waits has found its thread busy. */
   private refusals = 0;
 
@@ -105,7 +105,7 @@ export class ThreadManager {
   /** `cancel` is stopped if a commit fails. */
   createWriter({ held, loaded }: HeldThread, durability: Durability, cancel: CancellationToken): ThreadWriter {
     const { threadId, owner } = held.lease;
-    const remember = (written: LoadedDocument): void => this.remember(threadId, written, owner);
+    const remember = (written: LoadedDocument): void => this.cache.setWritten(threadId, written, owner);
     return new ThreadWriter(held, loaded, this.codecs, durability, cancel, remember);
   }
 
@@ -173,8 +173,7 @@ export class ThreadManager {
 
   /** Drops one thread from the cache, or all. */
   forget(threadId?: string): void {
-    if (threadId === undefined) this.cache.clear();
-    else this.cache.delete(threadId);
+    this.cache.delete(threadId);
   }
 
   /** Asks for a lease that an earlier request may have taken, although its reply was lost. */
@@ -230,18 +229,13 @@ export class ThreadManager {
     return () => clearInterval(timer);
   }
 
-  private load(threadId: string, { seq, writer }: LogHead): MaybePromise<LoadedDocument | undefined> {
-    if (seq === 0) return EMPTY_DOCUMENT;
-    const cached = this.cache.get(threadId);
-    if (cached?.loaded.seq === seq && cached.writer === writer) return cached.loaded;
-    return andThen(this.createReader(threadId).load(seq), (loaded) => {
-      if (loaded) this.remember(threadId, loaded, writer);
+  private load(threadId: string, head: LogHead): MaybePromise<LoadedDocument | undefined> {
+    if (head.seq === 0) return EMPTY_DOCUMENT;
+    const keep = (loaded: LoadedDocument | undefined): LoadedDocument | undefined => {
+      if (loaded) this.cache.setLoaded(threadId, loaded, head.writer);
       return loaded;
-    });
-  }
-
-  private remember(threadId: string, loaded: LoadedDocument, writer: string): void {
-    this.cache.set(threadId, { loaded, writer }, loaded.usage.load);
+    };
+    return this.cache.get(threadId, head) ?? andThen(this.createReader(threadId).load(head.seq), keep);
   }
 }
 
