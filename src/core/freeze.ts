@@ -89,12 +89,21 @@ export function shallowCopy<T>(value: T): T {
   if (isPlainArray(value))
     return (isDense(value) ? Array.from(value) : Object.assign(new Array(value.length), value)) as T;
   if (!isPlainObject(value)) return value;
-  return Object.getPrototypeOf(value) ? { ...value } : Object.assign(Object.create(null), value);
+  return Object.getPrototypeOf(value) ? copyFields(value) : Object.assign(Object.create(null), value);
 }
 
-/** Copies and freezes plain objects and arrays. Parts that are frozen already, and other objects, are shared. */
-export function deepFreeze<T>(value: T): T {
-  return needsFreezing(value) ? (copyFrozen(value, undefined, 0) as T) : value;
+/** `{ ...object }`, for a copy that is to be added to or frozen. V8 is many times slower to do that to a spread's result. */
+export function copyFields<T extends object>(object: T): T {
+  // Assigning this key would set the prototype.
+  return Object.hasOwn(object, "__proto__") ? { ...object } : Object.assign({}, object);
+}
+
+/**
+ * Copies and freezes plain objects and arrays. Parts that are frozen already, and other objects, are shared. Calls that
+ * are given the same `copies` copy a part that they have in common once, so no user code may run between them.
+ */
+export function deepFreeze<T>(value: T, copies?: Map<object, object>): T {
+  return needsFreezing(value) ? (copyFrozen(value, copies, 0) as T) : value;
 }
 
 function needsFreezing(value: unknown): value is object {
@@ -111,14 +120,14 @@ function copyFrozen(value: object, copies: Map<object, object> | undefined, dept
   const count = keys ? keys.length : Number(copy.length);
   // An array with holes or extra keys counts as open to change, so that a constant one need not be checked again.
   let constant = isList || !Array.isArray(value);
-  copies?.set(value, copy);
+  if (depth > 0) copies?.set(value, copy);
   for (let index = 0; index < count; index++) {
     const key = keys?.[index] ?? index;
     const part = copy[key];
     if (isConstant(part)) continue;
     if (needsFreezing(part)) {
-      copies ??= new Map([[value, copy]]);
-      copy[key] = copies.get(part) ?? copyFrozen(part, copies, depth + 1);
+      if (depth === 0) copies = (copies ?? new Map<object, object>()).set(value, copy);
+      copy[key] = copies?.get(part) ?? copyFrozen(part, copies, depth + 1);
     }
     constant &&= isConstant(copy[key]);
   }

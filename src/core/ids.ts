@@ -1,10 +1,10 @@
 import { share } from "./shared.js";
 
 /** A 32-bit hash of a text. It finds accidents, and is no defence against an attacker. */
-export function hash32(text: string, multiplier = 0x01000193): number {
+export function hash32(text: string): number {
   let hash = text.length;
   for (let index = 0; index < text.length; index++) {
-    hash = Math.imul(hash ^ text.charCodeAt(index), multiplier);
+    hash = Math.imul(hash ^ text.charCodeAt(index), 0x01000193);
     hash ^= hash >>> 15;
   }
   return hash >>> 0;
@@ -12,7 +12,18 @@ export function hash32(text: string, multiplier = 0x01000193): number {
 
 /** A 96-bit name for a text, the same in every process. Stored threads rely on it, so it must not change. */
 export function hashText(text: string): string {
-  return [0x9e3779b1, 0x85ebca77, 0xc2b2ae3d].map((multiplier) => hash32(text, multiplier).toString(36)).join("-");
+  // Three hashes like `hash32`, in one pass.
+  let [a, b, c] = [text.length, text.length, text.length];
+  for (let index = 0; index < text.length; index++) {
+    const code = text.charCodeAt(index);
+    a = Math.imul(a ^ code, 0x9e3779b1);
+    b = Math.imul(b ^ code, 0x85ebca77);
+    c = Math.imul(c ^ code, 0xc2b2ae3d);
+    a ^= a >>> 15;
+    b ^= b >>> 15;
+    c ^= c >>> 15;
+  }
+  return `${(a >>> 0).toString(36)}-${(b >>> 0).toString(36)}-${(c >>> 0).toString(36)}`;
 }
 
 let prefix = "";

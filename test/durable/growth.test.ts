@@ -1,6 +1,8 @@
+import { setFlagsFromString } from "node:v8";
+import { runInNewContext } from "node:vm";
 import { END, lastValue, list, MemoryCheckpointer, reducer, Send, START, typed } from "stepgraph";
 import { describe, expect, test } from "vitest";
-import { collect, loose, noop, parallel, single, sleep, thread } from "../helpers.js";
+import { collect, loose, noop, parallel, saved, single, sleep, thread } from "../helpers.js";
 import { cold, storedTexts } from "./support.js";
 
 class Message {
@@ -106,6 +108,58 @@ test("pruning a pause with many copies of the state stores the state once", asyn
   for (const all of ["a", "x".repeat(100_000)]) await graph.invoke({ all }, { ...thread, discardPause: true });
   await checkpointer.prune({ keepLast: 1 });
   expect((await storedTexts(checkpointer)).join("").length).toBeLessThan(200_000);
+});
+
+describe("300 Sends that share a value store it once, and encode and decode it a few times", () => {
+  const rows = () =>
+    Array.from({ length: 300 }, (_, id) => ({ id, at: new Date(id), note: new Message(`note ${id}`) }));
+  test.each([
+    ["the state", (s: any) => s],
+    ["a part of the state, one level down", (s: any) => ({ job: { rows: s.value } })],
+    ["rows that are in no state", (_: any, own: unknown) => ({ own })],
+  ])("%s", async (_, share) => {
+    let calls = 0;
+    const counted = (convert: any) => (value: unknown) => {
+      calls++;
+      return convert(value);
+    };
+    const options = {
+      codecs: codecs.map((one) => ({ ...one, encode: counted(one.encode), decode: counted(one.decode) })),
+    };
+    const checkpointer = new MemoryCheckpointer(options);
+    const compile = (given: unknown) =>
+      loose({ value: lastValue(), seen: list() })
+        .addNode("a", (payload: any, { interrupt }: any) => ({ seen: [[interrupt(1), payload]] }), { input: typed() })
+        .addConditionalEdges(START, (s: any) => {
+          const [shared] = [share(s, rows())].map((one) => ({ ...one, text: "z".repeat(20_000) }));
+          return s.value.map((_: unknown, index: number) => new Send("a", { ...shared, index }));
+        })
+        .compile({ checkpointer: given });
+    await compile(checkpointer).invoke({ value: rows() }, thread);
+    expect((await storedTexts(checkpointer)).join("").length).toBeLessThan(400_000);
+    const graph = compile(cold(checkpointer, options));
+    const { tasks } = await graph.getState(thread);
+    expect(tasks[299].payload).toEqual({
+      ...share({ value: rows(), seen: [] }, rows()),
+      text: "z".repeat(20_000),
+      index: 299,
+    });
+    expect((await graph.invoke(null, thread)).interrupts).toHaveLength(300);
+    expect(calls).toBeLessThan(300 * 20);
+  });
+});
+
+test("threads that keep a slice of a large text do not keep that text in memory", async () => {
+  setFlagsFromString("--expose-gc");
+  const measureHeap = () => {
+    runInNewContext("gc")();
+    return process.memoryUsage().heapUsed;
+  };
+  const graph = single(() => ({ value: [Buffer.alloc(500_000, "page ").toString().slice(0, 200)] })).compile(saved());
+  const before = measureHeap();
+  for (let index = 0; index < 200; index++) await graph.invoke({}, { threadId: `${index}` });
+  expect(measureHeap() - before).toBeLessThan(30e6);
+  expect((await graph.getState({ threadId: "0" })).values.value).toEqual(["page ".repeat(40)]);
 });
 
 describe("a cold read loads little more than the state", () => {

@@ -1,6 +1,7 @@
 import { deepStrictEqual } from "node:assert";
+import { inspect } from "node:util";
 import fc from "fast-check";
-import { type ClassCodec, GraphError, lastValue, MemoryCheckpointer, MemoryStore } from "stepgraph";
+import { type ClassCodec, END, GraphError, lastValue, MemoryCheckpointer, MemoryStore } from "stepgraph";
 import { describe, expect, test } from "vitest";
 import { decode } from "../../src/durable/codec/decode.js";
 import { Draft } from "../../src/durable/delta/draft.js";
@@ -115,6 +116,60 @@ test("changing an object after it was stored, or after it was read, changes no c
   map.get("a")!.push(2);
   (await graph.getState(thread)).values.value[0].get("a").push(3);
   expect((await graph.getState(thread)).values.value).toEqual([new Map([["a", [1]]])]);
+});
+
+test("an object that is changed in place and written again is stored as it now is", async () => {
+  const createRow = (id: number) => ({
+    id,
+    at: new Date(id),
+    tags: new Set(["a"]),
+    byName: new Map([["a", { n: 1 }]]),
+    bytes: Buffer.alloc(80),
+    price: new Money({ cents: id }),
+    inner: [{ at: new Date(0), gap: undefined }],
+  });
+  const changes = [
+    noop,
+    (row: any) => row.at.setTime(+row.at + 1),
+    (row: any) => row.tags.add(row.tags.size),
+    (row: any) => row.byName.get("a").n++,
+    (row: any) => row.bytes[79]++,
+    (row: any) => row.price.parts.cents++,
+    (row: any) => row.inner[0].at.setTime(Number.NaN),
+  ];
+  const wraps = [(rows: any[]) => rows, (rows: any[]) => [...rows], (rows: any[]) => [...rows, createRow(9)]];
+  const turn = fc.tuple(fc.nat(2), fc.constantFrom(...changes), fc.constantFrom(...wraps), fc.nat(2));
+  await fc.assert(
+    fc.asyncProperty(fc.array(turn, { minLength: 1, maxLength: 4 }), async (turns) => {
+      const checkpointer = new MemoryCheckpointer({ codecs });
+      const show = (values: unknown) => inspect(values, { depth: null, maxArrayLength: null, breakLength: Infinity });
+      const describeRows = (rows: any[]) => show(rows.map((row) => ({ ...row, bytes: [...row.bytes] })));
+      await graphOn(checkpointer).invoke({ value: [0, 1, 2].map(createRow) }, thread);
+      for (const [index, change, wrap, steps] of turns) {
+        let left = steps;
+        const node = ({ value }: any) => {
+          change(value[index]);
+          return { value: wrap(value) };
+        };
+        const { values } = await single(node)
+          .addConditionalEdges("a", () => (left-- > 0 ? "a" : END))
+          .compile({ checkpointer })
+          .invoke({}, thread);
+        const stored = await graphOn(cold(checkpointer, { codecs })).getState(thread);
+        expect(describeRows(stored.values.value)).toBe(describeRows(values.value));
+      }
+    }),
+    { seed: 1, numRuns: 150 },
+  );
+});
+
+test.each([
+  ["a symbol as a key", (row: any) => ({ ...row, [Symbol("s")]: 1 })],
+  ["a field 'zone' of its own", () => ({ at: Object.assign(new Date(0), { zone: "UTC" }) })],
+])("a value that only looks like the stored one is refused: %s", async (words, change) => {
+  const graph = graphOn(new MemoryCheckpointer());
+  await graph.invoke({ value: [{ at: new Date(0) }] }, thread);
+  await failure(graph.invoke({ value: [change({ at: new Date(0) })] }, thread), "UNSTORABLE_VALUE", "value[0]", words);
 });
 
 describe("is refused with its path", () => {

@@ -1,6 +1,6 @@
 import { MAX_DEPTH } from "../../core/constants.js";
 import { GraphError, getMessage } from "../../core/errors.js";
-import { type Fields, freezeShallow, isConstant, readMemo } from "../../core/freeze.js";
+import { copyFields, type Fields, freezeShallow, isConstant, readMemo } from "../../core/freeze.js";
 import { getChild, isJsonArray, type Json, type JsonObject } from "../../core/json.js";
 import { BUILTINS, toPairs } from "./builtins.js";
 import { type ClassCodec, findCodec } from "./class-codec.js";
@@ -10,12 +10,25 @@ export const decodedFrom = new WeakMap<object, unknown>();
 
 const NUMBERS = ["NaN", "Infinity", "-Infinity", "-0"];
 
-/** Makes the value that {@link encode} was given. Plain parts come back frozen; all other objects are new each time. */
-export function decode(tree: Json, codecs: readonly ClassCodec[], threadId?: string): unknown {
+/** How far down in a value the parts lie that it may share with others. */
+const MAX_SHARED_DEPTH = 2;
+
+const BUILTINS_BY_TAG = /* @__PURE__ */ new Map(BUILTINS.map((builtin) => [builtin.tag, builtin]));
+
+/**
+ * Makes the value that {@link encode} was given. Plain parts come back frozen. All other objects are new each time,
+ * unless `shared` has them from an earlier call.
+ */
+export function decode(
+  tree: Json,
+  codecs: readonly ClassCodec[],
+  threadId?: string,
+  shared?: Map<object, unknown>,
+): unknown {
   if (typeof tree !== "object" || tree === null || readMemo(tree)) return tree;
   return readOrReport(
     () => (threadId === undefined ? "A stored value" : `A value in thread '${threadId}'`),
-    () => new Decoder(codecs, true).decode(tree, 0),
+    () => new Decoder(codecs, true, shared).decode(tree, 0),
   );
 }
 
@@ -34,14 +47,18 @@ function readOrReport(what: () => string, read: () => unknown): unknown {
 }
 
 class Decoder {
+  private inner: Decoder | undefined;
+
   constructor(
     private readonly codecs: readonly ClassCodec[],
     private readonly freezes: boolean,
+    private readonly shared?: Map<object, unknown>,
   ) {}
 
   decode(tree: Json | undefined, depth: number): unknown {
     if (typeof tree !== "object" || tree === null) return tree;
-    const known = this.freezes && (readMemo(tree) ? tree : decodedFrom.get(tree));
+    const shared = depth <= MAX_SHARED_DEPTH ? this.shared : undefined;
+    const known = this.freezes && (readMemo(tree) ? tree : (decodedFrom.get(tree) ?? shared?.get(tree)));
     if (known) return known;
     if (depth > MAX_DEPTH) throw new Error("it nests too deep");
     const keys = isJsonArray(tree) ? undefined : Object.keys(tree);
@@ -49,13 +66,14 @@ class Decoder {
     const value = tag
       ? this.decodeTagged(tag, getChild(tree, tag), depth + 1)
       : this.decodePlain(tree, keys, depth + 1);
-    if (this.freezes && value !== tree && typeof value === "object" && isConstant(value)) decodedFrom.set(tree, value);
+    if (this.freezes && value !== tree && typeof value === "object")
+      (isConstant(value) ? decodedFrom : shared)?.set(tree, value);
     return value;
   }
 
   /** A tree without tags is frozen, and stands for itself. Loading then copies nothing, and the next diff is quick. */
   private decodePlain(tree: JsonObject | readonly Json[], keys: string[] | undefined, depth: number): object {
-    const copy = (isJsonArray(tree) ? Array.from(tree) : { ...tree }) as Fields;
+    const copy = (isJsonArray(tree) ? Array.from(tree) : copyFields(tree)) as Fields;
     let [same, constant] = [true, true];
     for (let index = 0, count = keys ? keys.length : Number(copy.length); index < count; index++) {
       const key = keys?.[index] ?? index;
@@ -80,13 +98,14 @@ class Decoder {
     if (tag === "$bare") return this.defineFields(Object.create(null), body, depth);
     if (tag === "$array") return this.defineFields(new Array(Number(body[0])), body.slice(1), depth);
     // What a Map or an instance holds was never frozen, so it does not come back frozen.
-    const inner = new Decoder(this.codecs, false);
+    this.inner ??= new Decoder(this.codecs, false);
+    const { inner } = this;
     if (tag === "$class") {
       const codec = findCodec(this.codecs, ({ name }) => name === body[0]);
       if (!codec) throw new Error(`it needs the codec ${JSON.stringify(body[0])}. Pass it under 'codecs'`);
       return codec.decode(inner.decode(body[1], depth));
     }
-    const builtin = BUILTINS.find((one) => one.tag === tag);
+    const builtin = BUILTINS_BY_TAG.get(tag);
     if (!builtin) throw new Error(`'${tag}' is no known type`);
     const parts: unknown[] = [];
     for (const part of body) parts.push(inner.decode(part, depth));

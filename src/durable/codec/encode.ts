@@ -1,12 +1,22 @@
 import { MAX_DEPTH } from "../../core/constants.js";
 import { describeType, GraphError, getMessage } from "../../core/errors.js";
-import { hasFields, isDense, isPlainArray, isPlainObject, readMemo, writeMemo } from "../../core/freeze.js";
-import { isJsonArray, type Json } from "../../core/json.js";
+import {
+  copyFields,
+  hasFields,
+  isContainer,
+  isDense,
+  isPlainArray,
+  isPlainObject,
+  readMemo,
+  writeMemo,
+} from "../../core/freeze.js";
+import { getChild, isJsonArray, isSameJson, type Json } from "../../core/json.js";
 import { share } from "../../core/shared.js";
 import { findBuiltin } from "./builtins.js";
 import { type ClassCodec, findCodec } from "./class-codec.js";
 import { decodedFrom } from "./decode.js";
 import { countSharedPrefix } from "./json.js";
+import { Matcher } from "./match.js";
 
 /** The size of the largest value that is stored, in characters of JSON, roughly. */
 const MAX_SIZE = 64 * 2 ** 20;
@@ -39,13 +49,23 @@ export function hasGrownFrom(list: readonly Json[], before: readonly Json[]): bo
   return id !== undefined && id === findMemo(before)?.id;
 }
 
-/**
- * Turns a value into JSON that {@link decode} turns back, or refuses it. `name` starts the path in an error. `before`
- * only saves time: it is the tree of a list that this one may have grown from.
- */
-export function encode(value: unknown, name: string, codecs: readonly ClassCodec[], before?: Json): Json {
+/** An object that can change is looked at again each time. Its last tree is kept if it is this large, and this near the top. */
+const [MIN_KEPT_SIZE, MAX_KEPT_DEPTH] = [64, 3];
+
+const lastTrees = new WeakMap<object, Json>();
+
+/** Ways to save time, and to share trees. The result is equal without them. */
+export interface EncodingHints {
+  /** The tree of an earlier version of the value. */
+  readonly before?: Json | undefined;
+  /** The objects that have been encoded since user code last ran, and so cannot have changed. It is added to. */
+  readonly batch?: Map<object, { readonly tree: Json; readonly size: number }> | undefined;
+}
+
+/** Turns a value into JSON that {@link decode} turns back, or refuses it. `name` starts the path in an error. */
+export function encode(value: unknown, name: string, codecs: readonly ClassCodec[], hints: EncodingHints = {}): Json {
   if (typeof value === "number" && Number.isSafeInteger(value) && value !== 0) return value;
-  return new Encoder(name, codecs, before).encode(value);
+  return new Encoder(name, codecs, hints.batch).encode(value, hints.before);
 }
 
 /** Anything that JSON lacks becomes an object with one key, which starts with `$`. */
@@ -54,19 +74,23 @@ class Encoder {
   /** The deepest level reached within the object that is being encoded. */
   private deepest = 0;
   private grownFrom: number | undefined;
+  private matcher: Matcher | undefined;
   private readonly ancestors: object[] = [];
   private readonly path: (string | number)[] = [];
 
   constructor(
     private readonly name: string,
     private readonly codecs: readonly ClassCodec[],
-    private readonly before: Json | undefined,
+    private batch: EncodingHints["batch"],
   ) {}
 
-  encode(value: unknown): Json {
+  encode(value: unknown, before?: Json): Json {
     switch (typeof value) {
       case "object":
-        return value === null ? this.count(null, 5) : this.encodeObject(value);
+        if (value === null) return this.count(null, 5);
+        return this.ancestors.length > MAX_KEPT_DEPTH || readMemo(value)
+          ? this.encodeObject(value, before)
+          : this.encodeOrReuse(value, before);
       case "string":
         return this.count(value, value.length + 3);
       case "boolean":
@@ -89,7 +113,45 @@ class Encoder {
     return tree;
   }
 
-  private encodeObject(value: object): Json {
+  /** What can change is compared with the tree that it had, and gives that same tree if it has not. */
+  private encodeOrReuse(value: object, before: Json | undefined): Json {
+    const known = this.batch?.get(value);
+    if (known) return this.count(known.tree, known.size);
+    const [{ size }, canMatch] = [this, isContainer(value)];
+    if (canMatch && before !== undefined && this.matches(value, before)) return before;
+    const last = lastTrees.get(value);
+    let tree = last;
+    if (!canMatch || tree === undefined || tree === before || !this.matches(value, tree)) {
+      tree = this.encodeObject(value, before ?? last);
+      if (!canMatch && before !== undefined && isSameJson(tree, before)) return before;
+      if (!canMatch && last !== undefined && isSameJson(tree, last)) tree = last;
+    }
+    if (this.size - size < MIN_KEPT_SIZE) return tree;
+    if (tree !== last) lastTrees.set(value, tree);
+    // An instance that spoilt a match is about to be met again.
+    if (!canMatch) this.batch ??= new Map();
+    this.batch?.set(value, { tree, size: this.size - size });
+    return tree;
+  }
+
+  /** Counts the tree's size if it does match. */
+  private matches(value: unknown, tree: Json): boolean {
+    const { size } = this;
+    const depth = this.ancestors.length;
+    const { length } = this.path;
+    this.matcher ??= new Matcher({ findKnown: findMemo, encode: (part, old) => this.encode(part, old) });
+    try {
+      const own = this.matcher.measure(value, tree, depth);
+      if (own >= 0) return this.count(tree, own) === tree;
+    } catch {
+      // It is refused again, with its whole path.
+      [this.ancestors.length, this.path.length] = [depth, length];
+    }
+    this.size = size;
+    return false;
+  }
+
+  private encodeObject(value: object, before: Json | undefined): Json {
     const depth = this.ancestors.length;
     const memo = readEncodingMemo(value);
     const reach = depth + (typeof memo === "object" ? memo.height : 1);
@@ -104,7 +166,7 @@ class Encoder {
     const { size, deepest } = this;
     this.deepest = reach;
     this.ancestors.push(value);
-    const tree = this.count(this.encodeContents(value, memo === true), 2);
+    const tree = this.count(this.encodeContents(value, memo === true, before), 2);
     this.ancestors.pop();
     if (memo) {
       writeMemo(value, {
@@ -121,13 +183,15 @@ class Encoder {
   }
 
   /** A constant object that is JSON already stands for itself, so storing it copies nothing. */
-  private encodeContents(value: object, constant: boolean): Json {
+  private encodeContents(value: object, constant: boolean, before: Json | undefined): Json {
     if (isPlainArray(value)) {
       if (!constant && !isDense(value)) return { $array: [value.length, ...this.encodeFields(value)] };
       const trees = Array.from(value);
       let same = constant;
-      for (let index = this.skipKnown(trees); index < trees.length; index++) {
-        const tree = this.encodeField(index, trees[index]);
+      const old = isJsonArray(before) ? before : undefined;
+      const known = !old ? 0 : constant ? this.skipKnown(trees, old) : this.skipUnchanged(trees, old);
+      for (let index = known; index < trees.length; index++) {
+        const tree = this.encodeField(index, trees[index], old?.[index]);
         same &&= tree === trees[index];
         trees[index] = tree;
       }
@@ -141,11 +205,16 @@ class Encoder {
     if (!Object.getPrototypeOf(value)) return { $bare: this.encodeFields(value) };
     if ((keys.length === 1 && keys[0]?.[0] === "$") || Object.hasOwn(value, "__proto__"))
       return { $object: this.encodeFields(value) };
-    let tree = constant ? value : { ...value };
+    let tree = constant ? value : copyFields(value);
     for (const key of keys) {
-      const part = this.encodeField(key, value[key]);
-      if (part === value[key]) continue;
-      if (tree === value) tree = { ...value };
+      const given = value[key];
+      if (Number.isSafeInteger(given) && given !== 0) {
+        this.size += key.length + 11;
+        continue;
+      }
+      const part = this.encodeField(key, given, getChild(before, key));
+      if (part === given) continue;
+      if (tree === value) tree = copyFields(value);
       tree[key] = part;
     }
     return tree as Json;
@@ -173,9 +242,8 @@ class Encoder {
   }
 
   /** If the value is a list that starts with all the items of `before`, counts those, and gives their number. */
-  private skipKnown(items: readonly unknown[]): number {
-    const { before } = this;
-    if (this.ancestors.length > 1 || !isJsonArray(before)) return 0;
+  private skipKnown(items: readonly unknown[], before: readonly Json[]): number {
+    if (this.ancestors.length > 1) return 0;
     const memo = findMemo(before);
     if (!memo || countSharedPrefix(Array.from(before), items) < before.length) return 0;
     this.size += memo.size - 2;
@@ -184,16 +252,26 @@ class Encoder {
     return before.length;
   }
 
+  /** The same for items that can change. Each of those that has not is replaced by its old tree. */
+  private skipUnchanged(items: unknown[], before: readonly Json[]): number {
+    let count = 0;
+    for (const tree of before) {
+      if (count === items.length || !this.matches(items[count], tree)) break;
+      items[count++] = tree;
+    }
+    return count;
+  }
+
   private encodeFields(value: object): Json[] {
     const flat: Json[] = [];
-    for (const [key, part] of Object.entries(value)) flat.push(key, this.encodeField(key, part));
+    for (const key of Object.keys(value)) flat.push(key, this.encodeField(key, Reflect.get(value, key)));
     return flat;
   }
 
-  private encodeField(key: string | number, value: unknown): Json {
+  private encodeField(key: string | number, value: unknown, before?: Json): Json {
     if (typeof key === "string") this.size += key.length + 3;
     this.path.push(key);
-    const tree = this.encode(value);
+    const tree = this.encode(value, before);
     this.path.pop();
     return tree;
   }

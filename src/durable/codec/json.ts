@@ -23,3 +23,11 @@ export function countSharedPrefix(a: readonly unknown[], b: readonly unknown[]):
   while (count < most && Object.is(a[count], b[count])) count++;
   return count;
 }
+
+/**
+ * A key under which a map finds a text quickly. V8 hashes a very long text by its length alone, so many of one length
+ * would all collide. Two texts may share this key.
+ */
+export function toLookupKey(text: string): string {
+  return text.length < 16_000 ? text : `${text.length} ${text.slice(0, 64)}${text.slice(-64)}`;
+}

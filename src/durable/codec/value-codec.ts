@@ -4,7 +4,7 @@ import { isInstance } from "../../core/realm.js";
 import type { ClassCodec } from "./class-codec.js";
 import { decode } from "./decode.js";
 import { Digester } from "./digest.js";
-import { encode } from "./encode.js";
+import { type EncodingHints, encode } from "./encode.js";
 import { createErrorCodec, type ErrorClass } from "./errors.js";
 
 /** The classes of the errors that this process has stored, by who threw them and their name. */
@@ -19,15 +19,23 @@ const ERROR_AS_TEXT: ClassCodec<Error, string> = {
 
 /** Turns the values of one thread into JSON and back, with its checkpointer's codecs. */
 export class ValueCodec {
+  #digester: Digester | undefined;
+
   constructor(
     readonly threadId: string,
     private readonly codecs: readonly ClassCodec[],
     private readonly errorClasses: readonly ErrorClass[],
   ) {}
 
+  /** One for all the tasks of a run, so that a text which they share is hashed once. */
+  get digester(): Digester {
+    this.#digester ??= new Digester();
+    return this.#digester;
+  }
+
   /** `name` starts the path in an error. */
-  encode(value: unknown, name: string): Json {
-    return encode(value, name, this.codecs);
+  encode(value: unknown, name: string, hints?: EncodingHints): Json {
+    return encode(value, name, this.codecs, hints);
   }
 
   /** What a call is known by. An error counts by its name and message, since its stack differs from replay to replay. */
@@ -39,13 +47,14 @@ export class ValueCodec {
     }
   }
 
-  decode(json: Json): unknown {
-    return decode(json, this.codecs, this.threadId);
+  /** Values that are given the same `shared` map share the objects that their trees share. */
+  decode(json: Json, shared?: Map<object, unknown>): unknown {
+    return decode(json, this.codecs, this.threadId, shared);
   }
 
   /** Whether two values would be stored alike. */
   isSame(a: unknown, b: unknown): boolean {
-    const digester = new Digester();
+    const { digester } = this;
     return a === b || digester.digest(this.encode(a, "a value")) === digester.digest(this.encode(b, "a value"));
   }
 

@@ -48,14 +48,23 @@ export class ChangeTracker {
     for (const edit of edits) this.record(edit, path);
   }
 
+  /** Sets a field of the object at a path, without comparing. Small fields that are set in a row share a patch. */
+  setField(path: JsonPath, key: string, tree: Json, isSmall = !isLarge(tree)): void {
+    // A step's tasks are gone once it ends, so what they noted since the last record need not be stored.
+    if (key === "tasks" && path.length === 0 && this.patches.length > 0)
+      this.patches = this.patches.filter((earlier) => earlier[1][0] !== "tasks");
+    if (!isSmall || (path[0] ?? key) === "values") return this.edit(["set", [...path, key], tree]);
+    this.draft.setField(path, key, tree);
+    const last = this.patches.at(-1);
+    const fields = last?.[0] === "merge" && last[1] === path ? last[2] : {};
+    fields[key] = tree;
+    if (fields !== last?.[2]) this.patches.push(["merge", path, fields]);
+  }
+
   /** Makes one edit, without comparing. */
   edit(edit: Patch): void {
-    const [kind, path] = edit;
-    // A step's tasks are gone once it ends, so what they noted since the last record need not be stored.
-    if (kind === "set" && path.length === 1 && path[0] === "tasks")
-      this.patches = this.patches.filter((earlier) => earlier[1][0] !== "tasks");
     this.draft.apply(edit);
-    this.record(edit, path);
+    this.record(edit, edit[1]);
   }
 
   /** Records an edit that has been made. `changed` is the part that it lies in, and that nothing may refer to. */

@@ -1,3 +1,4 @@
+import { readMemo } from "../../core/freeze.js";
 import {
   getChild,
   isJsonArray,
@@ -28,6 +29,7 @@ export type Piece = readonly [from: number, count: number] | readonly [content: 
 /** One change to a tree. */
 export type Patch =
   | readonly [op: "set", path: JsonPath, value: Json]
+  | readonly [op: "merge", path: JsonPath, fields: Record<string, Json>]
   | readonly [op: "delete", path: JsonPath]
   | readonly [op: "append", path: JsonPath, content: string | readonly Json[]]
   | readonly [op: "rebuild", path: JsonPath, pieces: readonly Piece[]]
@@ -122,27 +124,31 @@ function addEnds(middle: readonly Piece[], head: number, tail: number, length: n
 
 function diffObject(before: JsonObject, after: JsonObject, path: JsonPath, patches: Patch[], depth: number): void {
   const [oldKeys, keys, start] = [listKeys(before), listKeys(after), patches.length];
-  for (const key of oldKeys) if (getChild(after, key) === undefined) patches.push(["delete", [...path, key]]);
-  let replaced = 0;
+  // Most objects keep their keys and add some. So far as they do, no key has to be looked for.
+  const kept = countSharedPrefix(oldKeys, keys);
+  for (const key of oldKeys.slice(kept))
+    if (getChild(after, key) === undefined) patches.push(["delete", [...path, key]]);
+  let [replaced, index] = [0, 0];
   for (const key of keys) {
-    const old = getChild(before, key);
-    if (old === after[key]) continue;
-    diff(old, after[key], [...path, key], patches, depth);
+    const old = index++ < kept ? before[key] : getChild(before, key);
+    const part = after[key];
+    if (old === part) continue;
+    diff(old, part, [...path, key], patches, depth);
     const last = patches.at(-1);
     if (last?.[0] === "set" && last[1].length === path.length + 1 && last[1].at(-1) === key) replaced++;
   }
   if (replaced === keys.length && patches.length > start) {
     patches.length = start;
     patches.push(["set", path, after]);
-  } else if (oldKeys.some((key, index) => key !== keys[index])) {
+  } else if (kept < oldKeys.length) {
     const order = Object.keys({ ...before, ...after }).filter((key) => getChild(after, key) !== undefined);
     if (!isSameJson(order, keys)) patches.push(["order", path, toPieces(keys, findSources(order, keys), 0)]);
   }
 }
 
-/** JSON leaves out a key whose value is `undefined`. */
+/** JSON leaves out a key whose value is `undefined`. A frozen tree is a user's value, and has none. */
 function listKeys(branch: JsonObject): string[] {
-  return Object.keys(branch).filter((key) => branch[key] !== undefined);
+  return readMemo(branch) ? Object.keys(branch) : Object.keys(branch).filter((key) => branch[key] !== undefined);
 }
 
 /** How many items the two share at their start, and then at their end. */

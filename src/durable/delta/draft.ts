@@ -1,3 +1,4 @@
+import { copyFields } from "../../core/freeze.js";
 import { getChild, isJsonArray, isJsonObject, type Json, type JsonPath } from "../../core/json.js";
 import type { Patch, Piece } from "./diff.js";
 
@@ -9,6 +10,8 @@ export class Draft {
   private readonly owned = new Set<object>();
   /** Holds the root under a key, so that it is replaced like any other part. */
   private readonly holder: Editable;
+  /** The object whose field was set last. It stays at its path for as long as it is owned. */
+  private last: { readonly path: JsonPath; readonly object: Editable } | undefined;
 
   constructor(root: Json) {
     this.holder = { root };
@@ -16,6 +19,7 @@ export class Draft {
 
   /** The part at a path. A later edit below that path may change it. */
   get(path: JsonPath): Json | undefined {
+    if (path === this.last?.path && this.owned.has(this.last.object)) return this.last.object;
     let part = this.holder.root;
     for (const key of path) part = getChild(part, key);
     return part;
@@ -28,19 +32,25 @@ export class Draft {
     return part;
   }
 
+  /** The same for a field of the object at a path. */
+  shareField(path: JsonPath, key: string): Json | undefined {
+    const part = getChild(this.get(path), key);
+    this.disown(part);
+    return part;
+  }
+
   /** Replaces the part at a path, or removes it. */
   set(path: JsonPath, value: Json | undefined): void {
-    let parent = this.holder;
-    let key: string | number = "root";
-    for (const next of path) {
-      parent = this.own(parent, key);
-      key = checkPathKey(next);
-    }
-    if (isJsonArray(parent) && !(typeof key === "number" && key in parent && value !== undefined))
-      throw new Error("an index is out of range");
-    this.disown(parent[key]);
-    if (value === undefined) delete parent[key];
-    else parent[key] = value;
+    const key = path.at(-1);
+    if (key === undefined) this.replace(this.holder, "root", value);
+    else this.replace(this.open(path, path.length - 1), checkPathKey(key), value);
+  }
+
+  /** The same for a field of the object at a path. With one path, a series of calls looks for that object once. */
+  setField(path: JsonPath, key: string, value: Json): void {
+    if (path !== this.last?.path || !this.owned.has(this.last.object))
+      this.last = { path, object: this.open(path, path.length) };
+    this.replace(this.last.object, checkPathKey(key), value);
   }
 
   /** Carries out a stored edit. Throws if it does not fit the tree. */
@@ -49,6 +59,10 @@ export class Draft {
     if (edit[0] === "set") return this.set(path, edit[2]);
     const old = this.get(path);
     switch (edit[0]) {
+      case "merge":
+        if (!isJsonObject(edit[2])) throw new Error("an edit is malformed");
+        for (const [key, value] of Object.entries(edit[2])) this.setField(path, key, value);
+        return;
       case "delete":
         return this.set(path, undefined);
       case "copy":
@@ -78,11 +92,26 @@ export class Draft {
     for (const item of added) list.push(item);
   }
 
+  private replace(parent: Editable, key: string | number, value: Json | undefined): void {
+    if (isJsonArray(parent) && !(typeof key === "number" && key in parent && value !== undefined))
+      throw new Error("an index is out of range");
+    this.disown(parent[key]);
+    if (value === undefined) delete parent[key];
+    else parent[key] = value;
+  }
+
+  /** Owns all the parts on the first so many steps of a path, and gives the last. */
+  private open(path: JsonPath, length: number): Editable {
+    let part = this.own(this.holder, "root");
+    for (let index = 0; index < length; index++) part = this.own(part, checkPathKey(path[index]));
+    return part;
+  }
+
   private own(parent: Editable, key: string | number): Editable {
     let part = getChild(parent, key);
     if (typeof part !== "object" || part === null) throw new Error("a path leads nowhere");
     if (!this.owned.has(part)) {
-      part = isJsonArray(part) ? Array.from(part) : { ...part };
+      part = isJsonArray(part) ? Array.from(part) : copyFields(part);
       this.owned.add(part);
       parent[key] = part;
     }

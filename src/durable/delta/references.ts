@@ -7,7 +7,7 @@ import {
   type JsonObject,
   type JsonPath,
 } from "../../core/json.js";
-import { estimateSize } from "../codec/json.js";
+import { estimateSize, toLookupKey } from "../codec/json.js";
 import { diff, MAX_PATCH_DEPTH, type Patch, type Piece } from "./diff.js";
 
 // Tasks, subgraphs and questions often repeat a large value of the state. Writing it out each time would make 100 Sends
@@ -27,6 +27,14 @@ import { diff, MAX_PATCH_DEPTH, type Patch, type Piece } from "./diff.js";
 export interface Original {
   readonly path: JsonPath;
   readonly tree: Json;
+}
+
+/** What a search through one patch has come to. */
+interface Findings {
+  /** The patches that fill the places which it has emptied. */
+  readonly patches: Patch[];
+  /** The large parts that it has passed. Many Sends may repeat one that is in no state. */
+  readonly seen: Map<Json, Original>;
 }
 
 /** Below this many characters, a reference saves too little. */
@@ -54,11 +62,12 @@ export function findOriginals(values: JsonObject, path: JsonPath, depth = 0): Or
 export function addReferences(patch: Patch, result: Json | undefined, originals: readonly Original[]): Patch[] {
   const [kind, path] = patch;
   const later: Patch[] = [];
+  const found: Findings = { patches: later, seen: new Map() };
   const deduplicateItems = (added: string | readonly Json[], start: number) =>
     isJsonArray(added)
-      ? added.map((item, index) => deduplicate(item, [...path, start + index], originals, later, 0))
+      ? added.map((item, index) => deduplicate(item, [...path, start + index], originals, found, 0))
       : added;
-  if (kind === "set") return [[kind, path, deduplicate(patch[2], path, originals, later, 0)], ...later];
+  if (kind === "set") return [[kind, path, deduplicate(patch[2], path, originals, found, 0)], ...later];
   if (!isJsonArray(result)) return [patch];
   if (kind === "append") return [[kind, path, deduplicateItems(patch[2], result.length - patch[2].length)], ...later];
   if (kind !== "rebuild") return [patch];
@@ -72,15 +81,13 @@ export function addReferences(patch: Patch, result: Json | undefined, originals:
 }
 
 /** A tree with 0 in place of each part that repeats an original. The patches that fill those places are added. */
-function deduplicate(
-  tree: Json,
-  path: JsonPath,
-  originals: readonly Original[],
-  patches: Patch[],
-  depth: number,
-): Json {
+function deduplicate(tree: Json, path: JsonPath, originals: readonly Original[], found: Findings, depth: number): Json {
   if (depth > MAX_PATCH_DEPTH || !isLarge(tree)) return tree;
-  const original = originals.find((one) => one.tree === tree) ?? originals.find((one) => resembles(tree, one.tree));
+  const { patches, seen } = found;
+  const key = typeof tree === "string" ? toLookupKey(tree) : tree;
+  const twin = originals.find((one) => one.tree === tree) ?? seen.get(key);
+  const original = twin?.tree === tree ? twin : originals.find((one) => resembles(tree, one.tree));
+  if (!twin && path[0] !== "values") seen.set(key, { path, tree });
   if (original) {
     patches.push(["copy", path, original.path]);
     diff(original.tree, tree, path, patches);
@@ -88,7 +95,7 @@ function deduplicate(
   }
   const deduplicatePart = (part: Json, key: string | number, known = originals): Json =>
     typeof part === "string" || typeof part === "object"
-      ? deduplicate(part, [...path, key], known, patches, depth + 1)
+      ? deduplicate(part, [...path, key], known, found, depth + 1)
       : part;
   if (isJsonArray(tree)) return Array.from(tree, (item, index) => deduplicatePart(item, index));
   if (!isJsonObject(tree)) return tree;

@@ -3,6 +3,7 @@ import { State } from "../../channels/state.js";
 import { GrowingSet } from "../../core/collections.js";
 import { GraphError } from "../../core/errors.js";
 import type { Fields } from "../../core/freeze.js";
+import type { Json } from "../../core/json.js";
 import { Overwrite } from "../../core/overwrite.js";
 import { suggestName } from "../../core/suggest.js";
 import { type Frame, NO_JOINS, type Scope, type Task, type TaskResult, type WriteChain } from "../../engine/frame.js";
@@ -12,6 +13,9 @@ import type { FrameRecord, ResultRecord, TaskRecord, ValueRecord, WorkRecord } f
 
 /** Resolves the names in one graph's records against the graph as it is now. It throws if that has changed too much. */
 export class FrameDecoder {
+  /** What payloads shared when they were sent, they share again. */
+  private shared: Map<object, unknown> | undefined;
+
   constructor(
     private readonly scope: Scope,
     private readonly codec: ValueCodec,
@@ -72,12 +76,17 @@ export class FrameDecoder {
       id,
       node: nodes.get(name) ?? this.refuse("node", name, nodes.keys()),
       trigger: by,
-      send: payload === undefined ? undefined : { payload: this.codec.decode(payload), key },
+      send: payload === undefined ? undefined : { payload: this.decodePayload(payload), key },
       routers,
       result: effects && this.decodeResult(effects),
       paused: work.state === "paused",
       work: Object.values(work).some((field) => field !== undefined) ? work : undefined,
     };
+  }
+
+  private decodePayload(payload: Json): unknown {
+    this.shared ??= new Map();
+    return this.codec.decode(payload, this.shared);
   }
 
   private decodeOutput(written: NonNullable<FrameRecord["written"]>, state: State): Map<Key, WriteChain> {

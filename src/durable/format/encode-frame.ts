@@ -8,6 +8,7 @@ import { Overwrite } from "../../core/overwrite.js";
 import { type Frame, ROUTER, type Scope, type Task, type TaskResult, type WriteChain } from "../../engine/frame.js";
 import type { Node } from "../../engine/program.js";
 import { listChain } from "../../engine/subgraph/output.js";
+import type { EncodingHints } from "../codec/encode.js";
 import { summarizeError } from "../codec/errors.js";
 import type { ValueCodec } from "../codec/value-codec.js";
 import type { FrameRecord, ResultRecord, TaskRecord, ValueRecord } from "./records.js";
@@ -70,6 +71,8 @@ export class FrameEncoder {
   }
 
   encodeTasks(tasks: readonly Task[]): TaskRecord[] {
+    // Payloads often share most of what they hold, as those of `{ ...state }` do.
+    const hints = tasks.length > 1 ? { batch: new Map() } : undefined;
     return tasks.map(({ id, node, trigger, routers, send, result, work }) => {
       const record = {
         id: id || undefined,
@@ -81,7 +84,7 @@ export class FrameEncoder {
       return {
         ...work,
         ...record,
-        payload: send && this.encodePayload(node, send.payload),
+        payload: send && this.encodePayload(node, send.payload, hints),
         key: send?.key,
         effects: result && this.encodeResult(result),
       };
@@ -89,10 +92,11 @@ export class FrameEncoder {
   }
 
   /** A payload that copies the state must not store what the state does not. */
-  encodePayload(node: Node, payload: unknown): Json {
+  encodePayload(node: Node, payload: unknown, hints?: EncodingHints): Json {
     return this.codec.encode(
       node.input ? payload : omitUntracked(this.scope.program, payload),
       `the payload for '${node.name}'`,
+      hints,
     );
   }
 

@@ -1,13 +1,13 @@
-import type { Json, JsonObject, JsonPath } from "../../core/json.js";
+import { getChild, type Json, type JsonObject, type JsonPath } from "../../core/json.js";
 import type { MaybePromise } from "../../core/promise.js";
 import { encode } from "../codec/encode.js";
-import type { ThreadWriter } from "./writer.js";
+import { ROOT, type ThreadWriter } from "./writer.js";
 
 /** A place in a thread's document, where one graph or one task keeps its record. Here stored JSON gets its types. */
 export class DocumentCursor<Shape extends JsonObject = JsonObject> {
   constructor(
     readonly writer: ThreadWriter,
-    readonly path: JsonPath = [],
+    readonly path: JsonPath = ROOT,
     /** Whether it can still be written. Code that outlives its task must not write to the place of the next one. */
     readonly isOpen: () => boolean = () => true,
   ) {}
@@ -19,7 +19,7 @@ export class DocumentCursor<Shape extends JsonObject = JsonObject> {
 
   /** The same, once an empty record has been put there if it had none. */
   open<Inner extends JsonObject = JsonObject>(key: keyof Shape & string): DocumentCursor<Inner> {
-    if (this.isOpen() && !this.has(key)) this.writer.edit(["set", [...this.path, key], {}]);
+    if (this.isOpen() && !this.has(key)) this.writer.setField(this.path, key, {}, true);
     return this.at(key);
   }
 
@@ -30,12 +30,12 @@ export class DocumentCursor<Shape extends JsonObject = JsonObject> {
 
   /** One field. */
   get<Key extends keyof Shape & string>(key: Key): Shape[Key] | undefined {
-    return this.isOpen() ? (this.writer.draft.share([...this.path, key]) as Shape[Key]) : undefined;
+    return this.isOpen() ? (this.writer.draft.shareField(this.path, key) as Shape[Key]) : undefined;
   }
 
   /** Whether a field is there. */
   has(key: keyof Shape & string): boolean {
-    return this.writer.draft.get([...this.path, key]) !== undefined;
+    return getChild(this.writer.draft.get(this.path), key) !== undefined;
   }
 
   /** The whole record. A place that is closed has an empty one. */
@@ -45,14 +45,14 @@ export class DocumentCursor<Shape extends JsonObject = JsonObject> {
 
   /** Changes one field, and stores how it differs. */
   put<Key extends keyof Shape & string>(key: Key, json: Shape[Key] | undefined): void {
-    if (this.isOpen()) this.writer.put([...this.path, key], json);
+    if (this.isOpen()) this.writer.putField(this.path, key, json);
   }
 
   /** Changes several fields, and looks no further at those that are as they were. */
   assign(fields: { readonly [Key in keyof Shape]?: Shape[Key] | undefined }): void {
     if (!this.isOpen()) return;
     const before = this.writer.draft.get(this.path) as JsonObject;
-    for (const key in fields) if (before[key] !== fields[key]) this.writer.put([...this.path, key], fields[key]);
+    for (const key in fields) if (before[key] !== fields[key]) this.writer.putField(this.path, key, fields[key]);
   }
 
   /** Changes the whole record, and stores how it differs. */
@@ -62,12 +62,14 @@ export class DocumentCursor<Shape extends JsonObject = JsonObject> {
 
   /** Replaces one field with something that has nothing in common with it. */
   set<Key extends keyof Shape & string>(key: Key, json: NonNullable<Shape[Key]>): void {
-    if (this.isOpen()) this.writer.edit(["set", [...this.path, key], json]);
+    if (this.isOpen()) this.writer.setField(this.path, key, json);
   }
 
   /** Adds to a list. */
   append(key: keyof Shape & string, items: readonly Json[]): void {
-    if (this.isOpen()) this.writer.edit([this.has(key) ? "append" : "set", [...this.path, key], items]);
+    if (!this.isOpen()) return;
+    if (this.has(key)) this.writer.edit(["append", [...this.path, key], items]);
+    else this.writer.setField(this.path, key, items);
   }
 
   /** Commits the edits so far. */
@@ -75,9 +77,9 @@ export class DocumentCursor<Shape extends JsonObject = JsonObject> {
     if (this.isOpen()) return this.writer.flush();
   }
 
-  /** The value of a key of this graph's state, as it is stored. A list that has only grown is not looked into again. */
+  /** The value of a key of this graph's state, as it is stored. It shares all that it can with the one there. */
   encodeValue(name: string, value: unknown): Json {
-    const before = Array.isArray(value) ? this.writer.draft.get([...this.path, "values", name]) : undefined;
-    return encode(value, name, this.writer.codecs, before);
+    const before = typeof value === "object" ? this.writer.draft.share([...this.path, "values", name]) : undefined;
+    return encode(value, name, this.writer.codecs, { before });
   }
 }

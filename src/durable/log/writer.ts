@@ -1,13 +1,14 @@
 import type { CheckpointSource } from "../../../types/api/results.js";
 import type { CancellationToken } from "../../core/cancellation.js";
 import { GraphError, getMessage } from "../../core/errors.js";
-import { getChild, isJsonArray, type Json, type JsonPath } from "../../core/json.js";
+import { getChild, isJsonArray, isSameJson, type Json, type JsonPath } from "../../core/json.js";
 import { andThen, isPromise, type MaybePromise, noop } from "../../core/promise.js";
 import type { ClassCodec } from "../codec/class-codec.js";
 import { estimateSize } from "../codec/json.js";
 import { ChangeTracker } from "../delta/change-tracker.js";
 import type { Patch } from "../delta/diff.js";
 import type { Draft } from "../delta/draft.js";
+import { isLarge } from "../delta/references.js";
 import { addUsage, type LoadedDocument, type LogUsage, type ThreadDocument, toCheckpoint } from "./document.js";
 import type { HeldLease } from "./lease.js";
 import { toRecord } from "./record.js";
@@ -16,6 +17,9 @@ import type { MessageChange, QueueUpdate } from "./thread-queue.js";
 
 /** When a run stores its steps: before it goes on, while it goes on, or only when it stops. */
 export type Durability = "sync" | "async" | "exit";
+
+/** The path of the document itself. Edits share a patch only if they have one and the same path. */
+export const ROOT: JsonPath = [];
 
 /** How far a run may get ahead of its storage under `"async"`. */
 const MAX_QUEUED = 128;
@@ -86,6 +90,20 @@ export class ThreadWriter {
     else this.tracker.put(path, tree, before);
   }
 
+  /** The same for a field of the object at a path. */
+  putField(path: JsonPath, key: string, tree: Json | undefined): void {
+    const before = getChild(this.draft.get(path), key);
+    if (before === tree) return;
+    if (tree === undefined || (path[0] ?? key) === "values" || isLarge(tree)) this.put([...path, key], tree);
+    else if (!isSameJson(before, tree)) this.setField(path, key, tree, true);
+  }
+
+  /** Sets a field, without comparing. */
+  setField(path: JsonPath, key: string, tree: Json, isSmall?: boolean): void {
+    if (this.durability === "exit") this.draft.setField(path, key, tree);
+    else this.tracker.setField(path, key, tree, isSmall);
+  }
+
   /** Makes one edit, without comparing. */
   edit(edit: Patch): void {
     if (this.durability === "exit") this.draft.apply(edit);
@@ -103,9 +121,11 @@ export class ThreadWriter {
     const { mark, status } = this.document;
     if (this.durability === "exit" && status === "pending") return;
     const id = this.seq + 1;
-    this.usage.size -= this.usage.passing;
-    this.usage.passing = 0;
-    this.edit(["set", ["mark"], [id, mark?.[0] ?? 0, Date.now(), source]]);
+    if (source !== "stop") {
+      this.usage.size -= this.usage.passing;
+      this.usage.passing = 0;
+    }
+    this.setField(ROOT, "mark", [id, mark?.[0] ?? 0, Date.now(), source], true);
     this.queueRecord(id);
   }
 
@@ -125,7 +145,7 @@ export class ThreadWriter {
 
   /** The document as it stands. A later edit may change it. */
   get document(): ThreadDocument {
-    return this.draft.get([]) as ThreadDocument;
+    return this.draft.get(ROOT) as ThreadDocument;
   }
 
   /** Commits the edits so far. Gives something to wait for, if the run must not go on before that is done. */

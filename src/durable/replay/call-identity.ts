@@ -7,7 +7,6 @@ import { hash32, hashText } from "../../core/ids.js";
 import { Overwrite } from "../../core/overwrite.js";
 import type { Call } from "../../engine/ports.js";
 import type { Program } from "../../engine/program.js";
-import type { Digester } from "../codec/digest.js";
 import type { ValueCodec } from "../codec/value-codec.js";
 import { fingerprintFormat1 } from "../format/format-1.js";
 
@@ -44,7 +43,6 @@ export function parseKind(key: string): CallKind {
 export function identifyCall(
   call: Call<unknown>,
   codec: ValueCodec,
-  digester: Digester,
   { format1, hasHistory }: { format1: boolean; hasHistory: boolean },
 ): CallIdentity {
   const { name, key, program, input } = call;
@@ -56,7 +54,7 @@ export function identifyCall(
   try {
     // A key spares the digest, unless a call may have been stored before the key was added.
     if (key === undefined || hasHistory)
-      unkeyed = `${callee} ${digester.digest(codec.encodeInput(program ? toStorable(program, input) : input, what))}${shape}`;
+      unkeyed = `${callee} ${codec.digester.digest(codec.encodeInput(program ? toStorable(program, input) : input, what))}${shape}`;
   } catch (error) {
     if (key === undefined) throw explainUnstorable(error, program);
   }

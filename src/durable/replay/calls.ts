@@ -4,7 +4,6 @@ import { isInterrupt } from "../../core/interrupt.js";
 import { yieldToEventLoop } from "../../core/timers.js";
 import { PAUSED, type TaskOutcome } from "../../engine/frame.js";
 import type { Call, CallingAttempt, TaskLog } from "../../engine/ports.js";
-import { Digester } from "../codec/digest.js";
 import { findLostClass } from "../codec/errors.js";
 import { isSettled, type UnusedAnswerRecord, type WorkRecord } from "../format/records.js";
 import { locateCall, type WorkSite } from "../format/visit.js";
@@ -45,7 +44,6 @@ export class CallReplay implements CallRunner {
   private readonly stored: StoredCalls;
   /** The numbers of the questions whose answers no replay has taken. */
   private readonly newAnswers: ReadonlySet<number | undefined>;
-  private readonly digester = new Digester();
   private readonly resolvers = new Map<PendingCall, (outcome: CallOutcome) => void>();
   /** For each label, how many of its keys are known to be taken. */
   private readonly repeats = new Map<string, number>();
@@ -73,7 +71,7 @@ export class CallReplay implements CallRunner {
         const objects =
           program && ([identify(caller.node), program.isCompiledInNode ? "" : identify(program)] as const);
         const pending: PendingCall = {
-          ...identifyCall(call, thread.codec, this.digester, history),
+          ...identifyCall(call, thread.codec, history),
           ...timeline.position,
           questions: timeline.listRecentQuestions(),
           call,

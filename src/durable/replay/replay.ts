@@ -36,7 +36,7 @@ export class StoredReplay implements Replay {
   constructor(private readonly context: ReplayContext) {
     const { asked = [] } = context.stored;
     this.questions = new Map(asked.map((question) => [question.id, question]));
-    this.stored = new StoredQuestions(context.stored, context.timeline);
+    this.stored = new StoredQuestions(context.stored, context.timeline, context.thread.codec.digester);
   }
 
   ask(verb: Verb, value: unknown, options: object): { readonly answer: unknown } | undefined {

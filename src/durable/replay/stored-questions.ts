@@ -12,7 +12,7 @@
 // for, and the attempt is refused.
 import { groupBy } from "../../core/collections.js";
 import type { Json } from "../../core/json.js";
-import { Digester } from "../codec/digest.js";
+import type { Digester } from "../codec/digest.js";
 import type { QuestionRecord, WorkRecord } from "../format/records.js";
 import { listMailNames } from "../waiting/waits.js";
 import { isOpen, isUntaken } from "./questions.js";
@@ -29,11 +29,11 @@ export class StoredQuestions {
   private readonly sleepsBehind: QuestionRecord[];
   /** The kinds of wait of which this run of questions may have claimed another branch's. */
   private readonly doubtful = new Set<string>();
-  private readonly digester = new Digester();
 
   constructor(
     private readonly stored: WorkRecord,
     private readonly timeline: Timeline,
+    private readonly digester: Digester,
   ) {
     const isHandler = stored.rescue !== undefined;
     const asked = stored.asked?.filter(({ wait, inHandler = false }) => !wait || inHandler === isHandler) ?? [];

@@ -109,6 +109,8 @@ class LogScan {
   }
 
   private apply(patch: Patch): void {
+    // The state's keys are never among merged fields.
+    if (patch[0] === "merge") return this.draft.apply(patch);
     const [part = "values", key] = patch[1];
     const before = part === "values" && key === undefined ? this.draft.share(["values"]) : null;
     this.draft.apply(patch);

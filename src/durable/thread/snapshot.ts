@@ -22,7 +22,7 @@ import { findWakeTime, listWaits, toWait } from "../waiting/waits.js";
 export function toSnapshot(frame: FrameRecord, site: FrameSite, thread: ThreadRecord, codec: ValueCodec): Snapshot {
   const [id = 0, parent = 0, time = 0] = thread.mark ?? [];
   const tasks = frame.tasks ?? [];
-  const waits = listWaits(frame, site);
+  const [waits, shared] = [listWaits(frame, site), new Map<object, unknown>()];
   const wakeTime = thread.status === "paused" && thread.origin?.resumes !== false ? findWakeTime(waits) : undefined;
   return {
     status: frame.status ?? "pending",
@@ -33,7 +33,7 @@ export function toSnapshot(frame: FrameRecord, site: FrameSite, thread: ThreadRe
     wakeAt: wakeTime === undefined ? undefined : new Date(wakeTime),
     mail: [],
     unusedAnswers: (site.owner ? undefined : thread.unused)?.map((record) => toAnsweredInterrupt(record, codec)) ?? [],
-    tasks: tasks.map((task) => toTaskSnapshot(task, site, codec)),
+    tasks: tasks.map((task) => toTaskSnapshot(task, site, codec, shared)),
     atBreakpoint: isAtBreakpoint(frame, site),
     source: getSource(thread),
     error: structuredClone(frame.error),
@@ -68,7 +68,12 @@ function readValues(frame: FrameRecord, { program, path }: FrameSite, codec: Val
   return program.io.toOutput(values);
 }
 
-function toTaskSnapshot(task: TaskRecord, frame: FrameSite, codec: ValueCodec): TaskSnapshot {
+function toTaskSnapshot(
+  task: TaskRecord,
+  frame: FrameSite,
+  codec: ValueCodec,
+  shared: Map<object, unknown>,
+): TaskSnapshot {
   const { node, payload, effects, error, state } = task;
   const site = { frame, node, getId: () => `${frame.getId()}.${task.id}` };
   const writes = effects?.writes.map(([name, ...value]) => ({ key: { name }, value: decodeWrite(value, codec) }));
@@ -76,7 +81,7 @@ function toTaskSnapshot(task: TaskRecord, frame: FrameSite, codec: ValueCodec): 
     id: site.getId(),
     node,
     status: isSettled(task) ? "done" : state === "paused" ? "paused" : error ? "failed" : "pending",
-    ...(payload !== undefined && { payload: codec.decode(payload) }),
+    ...(payload !== undefined && { payload: codec.decode(payload, shared) }),
     ...(writes && { result: toUpdates(writes, frame.program?.io) }),
     ...(error && { error: structuredClone(error) }),
     interrupts: findQuestions(task, site, isOpenInterrupt, true).map((found) => toInterrupt(found, codec)),

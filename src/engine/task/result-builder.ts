@@ -24,6 +24,8 @@ export class ResultBuilder extends WriteBuffer implements TaskResult {
   parentCommands: ResultBuilder | undefined = undefined;
   unmetJoins: readonly UnmetJoin[] | undefined = undefined;
   preview: State | undefined = undefined;
+  /** The frozen copies of what the payloads of one node or one router have in common. */
+  private copies: Map<object, object> | undefined = undefined;
 
   /** Adds what another result asks for. */
   addResult(other: TaskResult): this {
@@ -68,6 +70,7 @@ export class ResultBuilder extends WriteBuffer implements TaskResult {
 
   /** Adds the tasks that a router asks for. */
   addRoutes(program: Program, { who }: Node, { map, targets }: Router, routes: unknown): void {
+    this.copies = undefined;
     for (const route of Array.isArray(routes) ? routes : [routes]) {
       const isMapped = map && (typeof route === "string" || typeof route === "boolean" || typeof route === "number");
       const target = isMapped ? (map.get(String(route)) ?? (route === END ? END : undefined)) : route;
@@ -109,7 +112,8 @@ export class ResultBuilder extends WriteBuffer implements TaskResult {
       );
     const schema = omitUnchecked(node.input);
     const parsed = schema ? parse(schema, payload, "INVALID_ROUTE", culprit) : payload;
-    const send = { payload: deepFreeze(parsed), key };
+    this.copies ??= new Map();
+    const send = { payload: deepFreeze(parsed, this.copies), key };
     if (schema && isPromise(parsed)) this.waitFor(parsed.then((output) => (send.payload = deepFreeze(output))));
     return send;
   }
