@@ -6,6 +6,7 @@ export interface Result {
   readonly storage: string;
   readonly ours: number;
   readonly theirs: number;
+  readonly freshRatio?: number;
   readonly target: number;
 }
 

@@ -1,9 +1,9 @@
-// Times one library on one storage, and prints each workload's median in milliseconds, as JSON.
+// Times one workload of one library on one storage, and prints its `Times` as JSON.
 import { median, timed } from "../report.js";
-import { type Side, WORKLOADS, type Work } from "./workload.js";
+import { ENGINE_WORKLOADS, type Side, WORKLOADS, type Work } from "./workload.js";
 
-const [library, storage = "none", target = "", only = ""] = process.argv.slice(2);
-const { side } = (await import(`./${library}.js`)) as { side: Side<unknown> };
+const [file = "", storage = "none", target = "", name = ""] = process.argv.slice(2);
+const { side } = (await import(file)) as { side: Side<unknown> };
 
 async function repeat(work: Work, atLeast: number, forMs: number): Promise<number[]> {
   const times: number[] = [];
@@ -12,12 +12,10 @@ async function repeat(work: Work, atLeast: number, forMs: number): Promise<numbe
   return times;
 }
 
-const saver = storage === "none" ? undefined : await side.open(storage, target);
-const medians: Record<string, number> = {};
-for (const { name, targets, make } of WORKLOADS) {
-  if (!(storage in targets) || !name.includes(only)) continue;
-  const work = make(side, saver);
-  await repeat(work, 2, 500);
-  medians[name] = median(await repeat(work, 5, 1000));
-}
-process.stdout.write(JSON.stringify(medians), () => process.exit());
+const { make } = [...WORKLOADS, ...ENGINE_WORKLOADS].find((one) => one.name === name)!;
+const work = make(side, storage === "none" ? undefined : await side.open(storage, target));
+await work();
+const fresh = median(await repeat(work, 5, 0));
+await repeat(work, 0, 500);
+const warm = median(await repeat(work, 5, 1000));
+process.stdout.write(`\n${JSON.stringify({ fresh, warm })}`, () => process.exit());

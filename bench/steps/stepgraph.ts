@@ -16,11 +16,11 @@ import { check, message, newThreadId, range, type Side } from "./workload.js";
 const counter = { n: lastValue<number>().default(0) };
 const add = async (s: { n: number }) => ({ n: s.n + 1 });
 
-function chainOf(nodes: number, node: object) {
+function chainOf(nodes: number, node: object, checkpointer?: Checkpointer) {
   const builder = StateGraph.dynamic(counter);
   for (const index of range(nodes))
     builder.addNode(`n${index}`, node as typeof add).addEdge(index ? `n${index - 1}` : START, `n${index}`);
-  return builder.compile();
+  return builder.compile({ checkpointer });
 }
 
 export const side: Side<Checkpointer> = {
@@ -52,6 +52,12 @@ export const side: Side<Checkpointer> = {
       if (atOnce) await Promise.all(range(runs).map(run));
       else for (const n of range(runs)) await run(n);
     };
+  },
+
+  manyRuns(runs, checkpointer) {
+    const graph = chainOf(3, add, checkpointer);
+    const run = async () => check((await graph.invoke({ n: 0 }, { threadId: newThreadId() })).values.n, 3);
+    return async () => void (await Promise.all(range(runs).map(run)));
   },
 
   wideLoop(steps, keys) {

@@ -7,6 +7,7 @@ export interface Side<Saver> {
   loop(steps: number, saver?: Saver): Work;
   chain(nodes: number): Work;
   shortRuns(runs: number, atOnce: boolean): Work;
+  manyRuns?(runs: number, saver?: Saver): Work;
   wideLoop(steps: number, keys: number): Work;
   sends(count: number, saver?: Saver): Work;
   subgraphs(count: number, nodes: number): Work;
@@ -25,22 +26,36 @@ export interface Workload {
 const stored = (memory: number, sqlite: number, postgres: number) => ({ memory, sqlite, postgres });
 
 export const WORKLOADS: readonly Workload[] = [
-  { name: "a loop of 500 steps", targets: { none: 100 }, make: (side) => side.loop(500) },
+  { name: "a loop of 500 steps", targets: { none: 200 }, make: (side) => side.loop(500) },
   { name: "a chain of 200 nodes", targets: { none: 80 }, make: (side) => side.chain(200) },
   { name: "200 runs of 3 nodes, in turn", targets: { none: 50 }, make: (side) => side.shortRuns(200, false) },
   { name: "200 runs of 3 nodes, at once", targets: { none: 50 }, make: (side) => side.shortRuns(200, true) },
-  { name: "200 steps over 100 keys", targets: { none: 50 }, make: (side) => side.wideLoop(200, 100) },
+  { name: "200 steps over 100 keys", targets: { none: 60 }, make: (side) => side.wideLoop(200, 100) },
   { name: "500 Sends into reducers", targets: { none: 50 }, make: (side) => side.sends(500) },
   { name: "20 subgraphs of 5 nodes", targets: { none: 40 }, make: (side) => side.subgraphs(20, 5) },
   { name: "10,000 custom chunks", targets: { none: 8 }, make: (side) => side.chunks(10_000) },
   { name: "a loop of 200 steps", targets: stored(20, 15, 4), make: (side, saver) => side.loop(200, saver) },
-  { name: "a chat of 100 turns", targets: stored(20, 8, 8), make: (side, saver) => side.chat(100, saver) },
+  { name: "a chat of 100 turns", targets: stored(20, 10, 10), make: (side, saver) => side.chat(100, saver) },
   {
     name: "50 threads paused and resumed",
-    targets: stored(20, 5, 4),
+    targets: stored(20, 10, 10),
     make: (side, saver) => side.approvals(50, saver),
   },
   { name: "200 Sends", targets: stored(10, 8, 8), make: (side, saver) => side.sends(200, saver) },
+];
+
+/** What stepgraph does beside Mastra, DBOS and XState. The goals are ratios to the fastest of those. */
+export const ENGINE_WORKLOADS: readonly Workload[] = [
+  {
+    name: "100 runs of 3 steps at once",
+    targets: { none: 5, memory: 5, postgres: 8 },
+    make: (side, saver) => side.manyRuns!(100, saver),
+  },
+  {
+    name: "a loop of 200 steps",
+    targets: { none: 5, memory: 5, postgres: 3.6 },
+    make: (side, saver) => side.loop(200, saver),
+  },
 ];
 
 /** Throws unless a result is what it should be. */

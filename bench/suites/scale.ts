@@ -4,7 +4,8 @@ import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { buildSync } from "esbuild";
 import { figure, median, printTable, timed } from "../report.js";
-import { ENDURANCE, JOBS, type Job } from "../scale/jobs.js";
+import { ENDURANCE, type Job } from "../scale/jobs.js";
+import { ALL_JOBS } from "../scale/shapes.js";
 
 function heapBytes(): number {
   gc!();
@@ -19,7 +20,7 @@ async function measure(job: Job, size: number): Promise<number> {
 }
 
 const rows = [];
-for (const [name, [size, job]] of Object.entries(JOBS).filter(([one]) => one.includes(process.env.ONLY ?? ""))) {
+for (const [name, [size, job]] of Object.entries(ALL_JOBS).filter(([one]) => one.includes(process.env.ONLY ?? ""))) {
   const [small, large] = [await measure(job, size / 10), await measure(job, size)];
   rows.push({
     job: `${figure(size)} ${name}`,
@@ -44,8 +45,17 @@ if (!process.env.ONLY) {
     );
   printTable(
     "Added to the process's peak memory",
-    ["steps", "Sends", "nodes, run", "messages, stored", "runs at once", "subgraphs deep, stored"].map((name) => {
-      const [size] = JOBS[name]!;
+    [
+      "steps",
+      "Sends",
+      "nodes, run",
+      "messages, stored",
+      "runs at once",
+      "subgraphs deep, stored",
+      "Sends of a state with as many dated rows",
+      "Sends of a state with 20 kB of Buffer for each",
+    ].map((name) => {
+      const [size] = ALL_JOBS[name]!;
       return { job: `${figure(size)} ${name}`, "a tenth, MB": peak(name, size / 10), "all, MB": peak(name, size) };
     }),
   );

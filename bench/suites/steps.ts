@@ -1,44 +1,38 @@
 // stepgraph beside LangGraph.js, each in a process of its own with its own defaults.
 // STORAGE=none,memory and ONLY=chat narrow it down. CHART=1 also draws docs/images/speed.svg.
-import { execFile } from "node:child_process";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { promisify } from "node:util";
 import { figure, median, printTable } from "../report.js";
 import { chart, type Result } from "../steps/chart.js";
+import { measure, runNode } from "../steps/process.js";
 import { WORKLOADS } from "../steps/workload.js";
 
-const node = async (...args: string[]): Promise<string> => (await promisify(execFile)(process.execPath, args)).stdout;
 const folder = mkdtempSync(join(tmpdir(), "stepgraph-bench-"));
 
 async function compare(storage: string, targetOf: (library: string) => string): Promise<Result[]> {
-  const measure = async (library: string): Promise<Record<string, number>> =>
-    JSON.parse(
-      await node(
-        "--import",
-        "tsx",
-        join(import.meta.dirname, "../steps/measure.ts"),
-        library,
-        storage,
-        targetOf(library),
-        process.env.ONLY ?? "",
-      ),
-    );
-  const [ours, theirs] = [await measure("stepgraph"), await measure("langgraph")];
-  return WORKLOADS.filter(({ name }) => name in ours).map(({ name, targets }) => ({
-    name,
-    storage,
-    ours: ours[name]!,
-    theirs: theirs[name]!,
-    target: targets[storage]!,
-  }));
+  const results: Result[] = [];
+  for (const { name, targets } of WORKLOADS) {
+    const target = targets[storage];
+    if (!target || !name.includes(process.env.ONLY ?? "")) continue;
+    const time = (library: string) => measure(`steps/${library}`, storage, targetOf(library), name);
+    const [ours, theirs] = [await time("stepgraph"), await time("langgraph")];
+    results.push({
+      name,
+      storage,
+      ours: ours.warm,
+      theirs: theirs.warm,
+      freshRatio: theirs.fresh / ours.fresh,
+      target,
+    });
+  }
+  return results;
 }
 
 async function importTime(name: string): Promise<number> {
   const script = `const start = performance.now(); await import("${name}"); console.log(String(performance.now() - start))`;
   const times: number[] = [];
-  while (times.length < 7) times.push(Number(await node("--input-type=module", "--eval", script)));
+  while (times.length < 7) times.push(Number(await runNode("--input-type=module", "--eval", script)));
   return median(times);
 }
 
@@ -59,12 +53,13 @@ for (const storage of (process.env.STORAGE ?? "none,memory,sqlite,postgres").spl
   all.push(...results);
   printTable(
     `Checkpointer: ${storage}`,
-    results.map(({ name, ours, theirs, target }) => ({
+    results.map(({ name, ours, theirs, freshRatio, target }) => ({
       workload: name,
       "stepgraph, ms": ours,
       "LangGraph.js, ms": theirs,
       ratio: `${figure(theirs / ours)}x`,
       goal: `${target}x${theirs / ours < target ? ", missed" : ""}`,
+      "ratio in a fresh process": freshRatio ? `${figure(freshRatio)}x` : "",
     })),
   );
 }
