@@ -91,6 +91,11 @@ export class ListValue<T> extends BinaryOperatorAggregate<readonly T[], readonly
     super(concatItems, () => []);
   }
 
+  override update(writes: readonly (readonly T[] | Overwrite<readonly T[]>)[]): boolean {
+    for (const write of writes) if (write instanceof Overwrite && write.value !== undefined) checkList(write.value);
+    return super.update(writes);
+  }
+
   protected override fold(items: readonly T[], updates: readonly (readonly T[])[]): readonly T[] {
     return joinLists(items, updates);
   }
@@ -109,9 +114,12 @@ function concatItems<T>(items: readonly T[], more: readonly T[]): readonly T[] {
 
 /** Appends writes that must each be a list. */
 export function joinLists<T>(items: readonly T[], writes: readonly unknown[]): readonly T[] {
-  if (writes.every(Array.isArray)) return concatFrozen(items, writes);
-  const wrong = writes.find((write) => !Array.isArray(write));
-  throw new InvalidUpdateError(`It takes a list of items, not ${describeType(wrong)}.`);
+  return concatFrozen(items, writes.map(checkList<T>));
+}
+
+function checkList<T>(write: unknown): readonly T[] {
+  if (Array.isArray(write)) return write;
+  throw new InvalidUpdateError(`It takes a list of items, not ${describeType(write)}.`);
 }
 
 /**

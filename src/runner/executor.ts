@@ -158,8 +158,8 @@ export class Executor {
       await new Promise((resolve) => unrefTimer(setTimeout(resolve, CANCEL_POLL_MS)));
       for (const queue of this.registry.queues.keys()) {
         const runIds = [...this.live].flatMap(([runId, { graph }]) => (graph.queue === queue ? [runId] : []));
-        for (const { runId = "", reason = "" } of await queue.findCancels(runIds).catch(() => []))
-          this.abort(runId, reason);
+        const cancels = await queue.findCancels(runIds).catch((error) => void this.report(error, {}));
+        for (const { runId = "", reason = "" } of cancels ?? []) this.abort(runId, reason);
       }
     }
     this.isPolling = false;

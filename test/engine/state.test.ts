@@ -68,6 +68,11 @@ describe("writes", () => {
     expect((await graph.invoke({ sum: new Overwrite(0) })).values.sum).toBe(3);
   });
 
+  test("an Overwrite of a list must be a list", async () => {
+    const graph = single(() => ({ log: new Overwrite("abc") })).compile();
+    await failure(graph.invoke({}), "INVALID_UPDATE", "Key 'log'", "It takes a list of items, not a string");
+  });
+
   test("an Overwrite beats its siblings; two, or one on a last value, are errors", async () => {
     const reset = () => ({ log: new Overwrite(["new"]) });
     expect(
