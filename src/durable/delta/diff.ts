@@ -1,4 +1,4 @@
-import { readMemo } from "../../core/freeze.js";
+import { copyFields, readMemo } from "../../core/freeze.js";
 import {
   getChild,
   isJsonArray,
@@ -141,7 +141,9 @@ function diffObject(before: JsonObject, after: JsonObject, path: JsonPath, patch
     patches.length = start;
     patches.push(["set", path, after]);
   } else if (kept < oldKeys.length) {
-    const order = Object.keys({ ...before, ...after }).filter((key) => getChild(after, key) !== undefined);
+    const order = Object.keys(Object.assign(copyFields(before), after)).filter(
+      (key) => getChild(after, key) !== undefined,
+    );
     if (!isSameJson(order, keys)) patches.push(["order", path, toPieces(keys, findSources(order, keys), 0)]);
   }
 }

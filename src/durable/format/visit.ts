@@ -60,7 +60,7 @@ export function visitWork<Work extends WorkRecord>(work: Work, site: WorkSite, v
     const graph = record.graph && visitFrame(record.graph, locateGraph(site), visitor);
     return calls === record.calls && routing === record.routing && graph === record.graph
       ? record
-      : { ...record, calls, routing, graph };
+      : Object.assign({}, record, { calls, routing, graph });
   };
   return visitor.work ? visitor.work(work, site, descend) : descend(work);
 }
@@ -72,7 +72,7 @@ export function locateRoot(program: Program | undefined, nonce = ""): FrameSite 
 
 /** The site of one of a task's calls. */
 export function locateCall(site: WorkSite, key: string): WorkSite {
-  if (key === OWN_GRAPH) return { ...site, isOwnGraph: true };
+  if (key === OWN_GRAPH) return { frame: site.frame, node: site.node, isOwnGraph: true, getId: site.getId };
   return { frame: site.frame, node: site.node, getId: () => `${site.getId()}/${hashText(JSON.stringify(key))}` };
 }
 

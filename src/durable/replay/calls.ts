@@ -70,13 +70,9 @@ export class CallReplay implements CallRunner {
         const { program } = call;
         const objects =
           program && ([identify(caller.node), program.isCompiledInNode ? "" : identify(program)] as const);
-        const pending: PendingCall = {
-          ...identifyCall(call, thread.codec, history),
-          ...timeline.position,
-          questions: timeline.listRecentQuestions(),
-          call,
-          objects,
-        };
+        const { kind, formerKinds, label } = identifyCall(call, thread.codec, history);
+        const [{ after, at }, questions] = [timeline.position, timeline.listRecentQuestions()];
+        const pending: PendingCall = { kind, formerKinds, label, after, at, questions, call, objects };
         if (program && this.stored.isAmbiguous(pending)) refuseTwins(caller.node);
         this.resolvers.set(pending, resolve);
         this.errors.noteAction(pending);

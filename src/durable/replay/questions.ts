@@ -133,7 +133,7 @@ export function countProgress(walk: (visitor: Visitor) => unknown): number {
 export function toInterrupt({ question, site }: FoundQuestion, codec: ValueCodec): Interrupt {
   const { id, value, until } = question;
   const interrupt = { id, node: site.node, path: site.frame.path, value: codec.decode(value) };
-  return until !== undefined && isOpen(question) ? { ...interrupt, deadline: new Date(until) } : interrupt;
+  return until !== undefined && isOpen(question) ? Object.assign(interrupt, { deadline: new Date(until) }) : interrupt;
 }
 
 export function toUnusedRecord({ question, site }: FoundQuestion): UnusedAnswerRecord {

@@ -67,7 +67,7 @@ export class StoredReplay implements Replay {
     const isLate =
       !request.wait && (omitUnchecked(request.schema) || (omitUnchecked(caller.node.answer) && !site.frame.program));
     this.open(
-      { ...fresh, late: isLate ? true : undefined },
+      Object.assign(fresh, { late: isLate ? true : undefined } as const),
       value,
       !question.trial,
       request.schema ?? caller.node.answer,

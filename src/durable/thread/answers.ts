@@ -158,11 +158,11 @@ export function wake<Frame extends FrameRecord>(
         if (!given) return question;
         [isAnswered, woken] = [true, woken + 1];
         const { answer: _answer, stage: _stage, trial: _trial, reported: _reported, ...rest } = question;
-        return { ...rest, ...given };
+        return Object.assign(rest, given);
       });
       const staysPaused = work.state === "paused" && woken === before.woken && waiting > before.waiting;
       if (staysPaused || (!isAnswered && !work.state && !work.error)) return next;
-      return { ...next, asked, state: undefined, error: undefined };
+      return Object.assign({}, next, { asked, state: undefined, error: undefined });
     },
   });
 }
