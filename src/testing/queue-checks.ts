@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import type { Checkpointer } from "../durable/checkpointer.js";
 import type { ThreadLog } from "../durable/log/thread-log.js";
-import type { NewMessage, QueueUpdate, ThreadQueue } from "../durable/log/thread-queue.js";
+import type { Message, NewMessage, QueueUpdate, ThreadQueue } from "../durable/log/thread-queue.js";
 import { AWKWARD_TEXTS, type Checks, eventually } from "./check.js";
 import { createAppend, createLease } from "./log-checks.js";
 
@@ -45,6 +45,24 @@ const withQueue =
 
 /** The contract of {@link ThreadQueue}, and of the part that a log's writes have in it. */
 export const QUEUE_CHECKS: Checks<Checkpointer> = {
+  "a queue lists what is queued for all its threads, a page at a time": withQueue(async (queue) => {
+    for (const round of [1, 2, 3])
+      for (const threadId of AWKWARD_TEXTS.toReversed())
+        await queue.post(createMessage(threadId + round, { threadId, graph: round === 1 ? "g" : undefined }), NO_LIMIT);
+    for (const threadId of AWKWARD_TEXTS) await queue.withdraw({ id: `${threadId}2`, state: "read" });
+    const texts: string[] = [];
+    for (let after: Parameters<ThreadQueue["listQueued"]>[0] | undefined = { threadId: "", number: 0 }; after; ) {
+      const page: readonly Message[] = await queue.listQueued(after, 3);
+      assert(page.length <= 3);
+      texts.push(...page.map(({ text }) => text));
+      after = page.at(-1);
+    }
+    assert.deepEqual(
+      texts,
+      AWKWARD_TEXTS.flatMap((threadId) => [`${threadId}1`, `${threadId}3`]),
+    );
+  }),
+
   "a queue keeps mail exactly and in order, once for each id, for a thread that does not exist": withQueue(
     async (queue, log) => {
       for (const text of AWKWARD_TEXTS)

@@ -33,6 +33,8 @@ export class MemoryQueue implements ThreadQueue {
   private readonly wakes = new Map<string, Wake>();
   /** For each graph, its threads that have a time, earliest first. */
   private readonly due = new Map<string, DueEntry[]>();
+  /** The ids of the threads with messages, until there is a new one. */
+  private sortedIds: string[] | undefined;
   private count = 0;
 
   constructor(private readonly isHeld: (threadId: string) => boolean) {}
@@ -44,6 +46,7 @@ export class MemoryQueue implements ThreadQueue {
     const message = { ...given, number: ++this.count, at: at ?? Date.now() + delayMs, state: "queued", outcome: "" };
     const inbox = this.inboxes.get(threadId) ?? { all: [], queued: new Set(), backlog: 0 };
     this.messages.set(id, message);
+    if (inbox.all.length === 0) this.sortedIds = undefined;
     this.inboxes.set(threadId, inbox);
     inbox.all.push(message);
     inbox.queued.add(message);
@@ -66,6 +69,17 @@ export class MemoryQueue implements ThreadQueue {
   listRequests(threadId: string, limit: number): Message[] {
     const requests = this.inboxes.get(threadId)?.all.filter(({ id, graph }) => graph && this.messages.has(id)) ?? [];
     return requests.slice(-limit).reverse().map(omitText);
+  }
+
+  listQueued(after: Pick<Message, "threadId" | "number">, limit: number): Message[] {
+    this.sortedIds ??= [...this.inboxes.keys()].sort(compareCodePoints);
+    const [ids, found]: [string[], Message[]] = [this.sortedIds, []];
+    for (let index = binarySearch(ids, (id) => compareCodePoints(id, after.threadId) >= 0); index < ids.length; index++)
+      for (const message of this.inboxes.get(ids[index] ?? "")?.queued ?? []) {
+        if (message.threadId === after.threadId && message.number <= after.number) continue;
+        if (found.push({ ...message }) === limit) return found;
+      }
+    return found;
   }
 
   findMessages(ids: readonly string[]): Message[] {

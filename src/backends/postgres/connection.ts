@@ -2,6 +2,7 @@ import { checkOption, checkTime } from "../../core/errors.js";
 import { noop } from "../../core/promise.js";
 import { isStorableText } from "../../durable/log/checks.js";
 import { isNetworkError } from "../../durable/log/failures.js";
+import { checkCreatable, checkWritable } from "../read-only.js";
 import { createFormatSql, type Row, readFormat } from "../sql.js";
 import { type PostgresPool, type StatementOptions, TimedPool } from "./pool.js";
 import { SilenceError } from "./silence.js";
@@ -98,6 +99,7 @@ export class PostgresConnection {
    * `isInTime`, which is false from the moment at which it is given up.
    */
   async write(createSql: (isInTime: string) => string, values: unknown[]): Promise<boolean> {
+    checkWritable();
     const sql = `WITH written AS (${createSql(`${ARRIVAL} < $${values.length + 1}`)} RETURNING 1)
       SELECT ${ARRIVAL}::text AS now, count(*)::text FROM written`;
     let deadline = 0;
@@ -123,6 +125,7 @@ export class PostgresConnection {
 
   /** Gives something to wait for, unless the tables are known to be of the latest format. */
   upgrade(): Promise<void> | undefined {
+    checkWritable();
     if (this.format === this.tables.length) return undefined;
     const work = async (): Promise<void> => {
       if (!(await this.isCurrent()) && this.pool) await this.makeTables(this.pool, "", UPGRADE_MS);
@@ -202,6 +205,7 @@ export class PostgresConnection {
    * comes second does nothing, since its statements would lock tables that are in use by then.
    */
   private async makeTables(pool: TimedPool, before: string, timeoutMs: number): Promise<void> {
+    checkCreatable();
     const { part, tables } = this;
     const format = this.qualify("format");
     const lock = `SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(${SETUP_LOCK});`;

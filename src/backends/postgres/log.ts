@@ -10,6 +10,7 @@ import type {
   ThreadPage,
 } from "../../durable/log/thread-log.js";
 import type { QueueUpdate } from "../../durable/log/thread-queue.js";
+import { checkWritable } from "../read-only.js";
 import { createPageSql, toLogHead, toLogRecord, toThreadInfo } from "../sql.js";
 import { Batcher } from "./batch.js";
 import { NOW, PostgresConnection, type PostgresOptions } from "./connection.js";
@@ -30,7 +31,7 @@ export class PostgresLog implements ThreadLog {
   private readonly records: string;
   /** Picks the records of the thread whose id is `$1`. */
   private readonly inThread: string;
-  private readonly batchers: Record<"acquire" | "append" | "appendSynced" | "release", Batcher>;
+  private readonly batchers: Record<"acquire" | "append" | "appendSynced" | "release" | "head" | "read", Batcher>;
   /** The owners whose latest renewal has not been answered. */
   private readonly renewing = new Set<string>();
 
@@ -55,6 +56,16 @@ export class PostgresLog implements ThreadLog {
       append: append(`, ${NO_WAIT}`),
       appendSynced: append(""),
       release: new Batcher(this.db, ["text", "text", "jsonb", "jsonb"], (args) => [`${call("release", args)}::text`]),
+      // OFFSET 0 keeps each subquery a lookup by its index, however many calls the planner expects.
+      head: new Batcher(this.db, ["text"], (id) => [
+        SELECT_HEAD,
+        `LATERAL (SELECT seq, writer, metadata FROM ${this.threads} WHERE id = ${id} AND status IS NOT NULL OFFSET 0) AS head`,
+      ]),
+      read: new Batcher(this.db, ["text", "bigint", "bigint"], (args) => [
+        "seq::text, text",
+        `LATERAL (SELECT ${args}) AS wanted (id, first, last), LATERAL (SELECT seq, text FROM ${this.records}
+          WHERE thread = (SELECT number FROM ${this.threads} WHERE id = wanted.id) AND seq BETWEEN first AND last OFFSET 0) AS record`,
+      ]),
     };
   }
 
@@ -109,20 +120,16 @@ export class PostgresLog implements ThreadLog {
   }
 
   async head(threadId: string): Promise<LogHead | undefined> {
-    const [thread] = await this.db.query(
-      `SELECT ${SELECT_HEAD} FROM ${this.threads} WHERE id = $1 AND status IS NOT NULL`,
-      [threadId],
-    );
+    const [thread] = await this.batchers.head.send([threadId]);
     return thread && toLogHead(thread);
   }
 
   async read(threadId: string, first: number, last: number): Promise<LogRecord[]> {
-    const sql = `SELECT seq::text, text FROM ${this.records} AS record
-      WHERE ${this.inThread} AND seq BETWEEN $2 AND $3 ORDER BY record.seq`;
-    return (await this.db.query(sql, [threadId, first, last])).map(toLogRecord);
+    return (await this.batchers.read.send([threadId, first, last])).map(toLogRecord).sort((a, b) => a.seq - b.seq);
   }
 
   async truncate(threadId: string, record: LogRecord, text: string): Promise<void> {
+    checkWritable();
     await this.db.query(
       `WITH kept AS (UPDATE ${this.records} SET text = $4 WHERE ${this.inThread} AND seq = $2 AND text = $3 RETURNING thread)
       DELETE FROM ${this.records} WHERE thread = (SELECT thread FROM kept) AND seq < $2`,

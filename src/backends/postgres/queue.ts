@@ -50,6 +50,12 @@ export class PostgresQueue implements ThreadQueue {
     return this.select(() => this.db.query(sql, [threadId, limit]));
   }
 
+  listQueued({ threadId, number }: Pick<Message, "threadId" | "number">, limit: number): Promise<Message[]> {
+    const sql = `SELECT ${FIELDS}, text FROM ${this.messages}
+      WHERE state = 'queued' AND (thread_id, number) > ($1, $2) ORDER BY thread_id, message.number LIMIT $3`;
+    return this.select(() => this.db.query(sql, [threadId, number, limit]));
+  }
+
   findMessages(ids: readonly string[]): Promise<Message[]> {
     const sql = `SELECT ${FIELDS}, '' AS text FROM ${this.messages} WHERE id = ANY ($1)`;
     return this.select(() => this.db.query(sql, [ids]));

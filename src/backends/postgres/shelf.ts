@@ -1,5 +1,6 @@
 import type { Shelf, ShelfRange, ShelfRow, ShelfWrite } from "../../store/shelf.js";
 import { listContentColumns, OR_REPLACE, toShelfRow } from "../items-table.js";
+import { checkWritable } from "../read-only.js";
 import { NOW, PostgresConnection, type PostgresOptions } from "./connection.js";
 import type { PostgresPool } from "./pool.js";
 
@@ -56,6 +57,7 @@ export class PostgresShelf implements Shelf {
 
   /** Skips the rows that another process is sweeping or writing, so that none waits for another. */
   async sweep(): Promise<void> {
+    checkWritable();
     const expired = `SELECT id FROM ${this.items} WHERE expires_at <= ${STATEMENT_TIME} LIMIT ${SWEEP_ROWS} FOR UPDATE SKIP LOCKED`;
     const sql = `DELETE FROM ${this.items} WHERE id = ANY (ARRAY(${expired})) RETURNING ''`;
     while ((await this.db.query(sql, [])).length === SWEEP_ROWS);

@@ -1,5 +1,6 @@
 import { checkOption } from "../../core/errors.js";
 import { defer } from "../../core/timers.js";
+import { checkCreatable, checkWritable, isReadOnly } from "../read-only.js";
 import { createFormatSql, type Row, readFormat } from "../sql.js";
 import {
   type DurableObjectStorage,
@@ -89,6 +90,7 @@ export class SqliteConnection {
 
   /** Commits some work, so that it survives the end of this process. */
   commit<T>(work: () => T, level: SyncLevel = NORMAL): T {
+    checkWritable();
     if (!this.isCurrent()) this.upgrade();
     if (level === this.defaultLevel || this.storage) return this.transaction(work);
     this.database.exec(`PRAGMA synchronous = ${level}`);
@@ -186,7 +188,7 @@ export class SqliteConnection {
     const encoding = this.get("PRAGMA encoding")?.encoding ?? "UTF-8";
     if (encoding !== "UTF-8") throw new Error(`the database's encoding is ${encoding}. Use one in UTF-8`);
     this.format = this.readFormat();
-    this.useWal();
+    if (!isReadOnly()) this.useWal();
     // Without this, macOS leaves a synced commit in the drive's cache. Elsewhere it changes nothing.
     this.database.exec("PRAGMA fullfsync = ON");
     if (this.owned) this.database.exec(`PRAGMA synchronous = ${NORMAL}`);
@@ -195,6 +197,7 @@ export class SqliteConnection {
 
   /** The format is read again under the write lock, since another process may have come first. */
   private upgrade(): void {
+    checkCreatable();
     const { tables, part } = this;
     this.transaction(() =>
       this.database.exec(

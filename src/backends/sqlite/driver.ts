@@ -1,4 +1,5 @@
 import { GraphError, getMessage } from "../../core/errors.js";
+import { isReadOnly } from "../read-only.js";
 
 // Node's modules are fetched by a call, which a bundler leaves alone. So this file loads on hosts that lack them, and a
 // driver's native part is looked for where it is installed, and not in the bundle.
@@ -26,7 +27,7 @@ export interface DurableObjectStorage {
 /** A file's path, an open database, or a Durable Object's storage. */
 export type SqliteSource = string | SqliteDatabase | DurableObjectStorage;
 
-type Driver = new (path: string) => SqliteDatabase;
+type Driver = new (path: string, options?: object) => SqliteDatabase;
 
 const PACKAGES = ["better-sqlite3", "@photostructure/sqlite"];
 
@@ -34,6 +35,7 @@ const PACKAGES = ["better-sqlite3", "@photostructure/sqlite"];
 export function openFile(path: string): SqliteDatabase {
   const Database = findDriver();
   try {
+    if (isReadOnly()) return openUnchanged(Database, path);
     process
       .getBuiltinModule("node:fs")
       .mkdirSync(process.getBuiltinModule("node:path").dirname(path), { recursive: true });
@@ -52,6 +54,18 @@ export function hasDriver(): boolean {
   } catch {
     return false;
   }
+}
+
+/**
+ * Leaves the files as they are. On closing, a connection that may write would fold a log that was there into the database,
+ * and one that may not would leave behind a log that was not.
+ */
+function openUnchanged(Database: Driver, path: string): SqliteDatabase {
+  const { existsSync } = process.getBuiltinModule("node:fs");
+  if (!existsSync(path)) return new Database(":memory:");
+  // better-sqlite3 spells the option its own way, and refuses the other.
+  const option = "pragma" in Database.prototype ? "readonly" : "readOnly";
+  return new Database(path, { [option]: existsSync(`${path}-wal`) });
 }
 
 function findDriver(): Driver {

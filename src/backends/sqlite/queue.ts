@@ -8,6 +8,7 @@ import type {
   ThreadQueue,
   Wake,
 } from "../../durable/log/thread-queue.js";
+import { checkWritable } from "../read-only.js";
 import { toDueThread, toMessage } from "../sql.js";
 import type { SqliteConnection } from "./connection.js";
 
@@ -63,6 +64,12 @@ export class SqliteQueue implements ThreadQueue {
     return this.select(sql, threadId, limit);
   }
 
+  listQueued({ threadId, number }: Pick<Message, "threadId" | "number">, limit: number): Message[] {
+    const sql = `SELECT * FROM stepgraph_messages
+      WHERE state = 'queued' AND (thread_id, number) > (?, ?) ORDER BY thread_id, number LIMIT ?`;
+    return this.select(sql, threadId, number, limit);
+  }
+
   findMessages(ids: readonly string[]): Message[] {
     const sql = `SELECT ${WITHOUT_TEXT} FROM stepgraph_messages WHERE id IN (SELECT value FROM json_each(?))`;
     return this.select(sql, JSON.stringify(ids));
@@ -73,6 +80,7 @@ export class SqliteQueue implements ThreadQueue {
   }
 
   findDue({ graphs, withinMs, limit }: DueQuery): DueThread[] {
+    checkWritable();
     if (!this.db.isCurrent()) return [];
     const now = Date.now();
     return this.db.all(FIND_DUE, now, JSON.stringify(graphs), now + withinMs, now, limit, limit).map(toDueThread);

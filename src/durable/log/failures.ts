@@ -29,6 +29,7 @@ const QUEUE_VERBS: Record<keyof ThreadQueue, string> = {
   withdraw: "change a queued run",
   listMail: "read the mail of",
   listRequests: "list the runs of",
+  listQueued: "read the queue after",
   findMessages: "look up runs",
   findNext: "read the queue of",
   findDue: "look for due threads",

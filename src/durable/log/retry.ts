@@ -64,6 +64,7 @@ export function addRetries(log: ThreadLog): ThreadLog {
       withdraw: (change) => retry(() => queue.withdraw(change)),
       listMail: (threadId, after) => retry(() => queue.listMail(threadId, after)),
       listRequests: (threadId, limit) => retry(() => queue.listRequests(threadId, limit)),
+      listQueued: (after, limit) => retry(() => queue.listQueued(after, limit)),
       findMessages: (ids) => retry(() => queue.findMessages(ids)),
       findNext: (threadId, awaits) => retry(() => queue.findNext(threadId, awaits)),
       findDue: (query) => retry(() => queue.findDue(query)),

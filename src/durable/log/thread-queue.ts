@@ -94,6 +94,8 @@ export interface ThreadQueue {
   listMail(threadId: string, after: number): MaybePromise<readonly Message[]>;
   /** A thread's latest messages that name a graph, in any state and without their texts, newest first. */
   listRequests(threadId: string, limit: number): MaybePromise<readonly Message[]>;
+  /** One page of the queued messages of all threads, by thread id in code-point order and then by number. */
+  listQueued(after: Pick<Message, "threadId" | "number">, limit: number): MaybePromise<readonly Message[]>;
   /** Those of these messages that exist, without their texts. */
   findMessages(ids: readonly string[]): MaybePromise<readonly Message[]>;
   /** The first queued message among those that are awaited, by `at` and then by `number`. */
