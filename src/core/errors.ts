@@ -30,6 +30,7 @@ export type ErrorCode =
   | "NO_WORKER"
   | "OUTSIDE_NODE"
   | "QUEUE_FULL"
+  | "REPEATED_EFFECT"
   | "REPLAY_DIVERGED"
   | "SERVER_UNREACHABLE"
   | "STORAGE_DAMAGED"

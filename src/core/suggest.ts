@@ -3,6 +3,13 @@ import { describeType, GraphError, quoteNames } from "./errors.js";
 /** The end of a message about an unknown name: the name that was probably meant, or else the known ones. */
 export function suggestName(typo: string, known: Iterable<string>): string {
   const names = [...known];
+  const nearest = findNearestName(typo, names);
+  if (nearest !== undefined) return ` Did you mean '${nearest}'?`;
+  return names.length > 0 ? ` Known: ${quoteNames(names)}.` : "";
+}
+
+/** The name that was probably meant, if one is near enough. */
+export function findNearestName(typo: string, names: Iterable<string>): string | undefined {
   let nearest: string | undefined;
   let least = Math.max(2, Math.min(typo.length, 24) / 3) + 0.1;
   for (const name of names) {
@@ -10,8 +17,7 @@ export function suggestName(typo: string, known: Iterable<string>): string {
     const edits = measureEditDistance(typo.toLowerCase(), name.toLowerCase());
     if (edits < least) [nearest, least] = [name, edits];
   }
-  if (nearest !== undefined) return ` Did you mean '${nearest}'?`;
-  return names.length > 0 ? ` Known: ${quoteNames(names)}.` : "";
+  return nearest;
 }
 
 /** How many characters must be added, removed or replaced to turn one text into the other. */

@@ -8,6 +8,9 @@ import { type ClassCodec, findCodec } from "./class-codec.js";
 /** The constant value that a tree with tags stands for. States that share a part of their trees then share its value. */
 export const decodedFrom = new WeakMap<object, unknown>();
 
+/** A value cannot be decoded, although its record is whole. Most often its codec is missing, or has failed. */
+export class UnreadableValueError extends GraphError {}
+
 const NUMBERS = ["NaN", "Infinity", "-Infinity", "-0"];
 
 /** How far down in a value the parts lie that it may share with others. */
@@ -42,7 +45,7 @@ function readOrReport(what: () => string, read: () => unknown): unknown {
     return read();
   } catch (cause) {
     const message = `${what()} cannot be read: ${getMessage(cause)}.`;
-    throw new GraphError("STORAGE_DAMAGED", message, { cause });
+    throw new UnreadableValueError("STORAGE_DAMAGED", message, { cause });
   }
 }
 

@@ -1,7 +1,6 @@
 import type { Key } from "../../channels/keys.js";
 import { State } from "../../channels/state.js";
 import { GrowingSet } from "../../core/collections.js";
-import { GraphError } from "../../core/errors.js";
 import type { Fields } from "../../core/freeze.js";
 import type { Json } from "../../core/json.js";
 import { Overwrite } from "../../core/overwrite.js";
@@ -9,6 +8,7 @@ import { suggestName } from "../../core/suggest.js";
 import { type Frame, NO_JOINS, type Scope, type Task, type TaskResult, type WriteChain } from "../../engine/frame.js";
 import type { Node, Program } from "../../engine/program.js";
 import type { ValueCodec } from "../codec/value-codec.js";
+import { MisfitError } from "./misfit.js";
 import type { FrameRecord, ResultRecord, TaskRecord, ValueRecord, WorkRecord } from "./records.js";
 
 /** Resolves the names in one graph's records against the graph as it is now. It throws if that has changed too much. */
@@ -100,19 +100,17 @@ export class FrameDecoder {
 
   private findKey(name: string): Key {
     const { keys } = this.scope.program;
-    return keys.get(name) ?? this.refuse("write to", name, keys.keys());
+    return keys.get(name) ?? this.refuse("write", name, keys.keys());
   }
 
   private forParent(): FrameDecoder {
     return new FrameDecoder(this.scope.parent ?? this.scope, this.codec);
   }
 
-  private refuse(what: string, name: string, known: Iterable<string> = []): never {
+  private refuse(kind: "node" | "join" | "write", name: string, known: Iterable<string> = []): never {
+    const what = kind === "write" ? "write to" : kind;
     const problem = `Thread '${this.codec.threadId}' has a pending ${what} '${name}', which the graph no longer has.`;
-    throw new GraphError(
-      "MIGRATION_NEEDED",
-      `${problem}${suggestName(name, known)} Repair it with compile({ migrate }).`,
-    );
+    throw new MisfitError(kind, name, `${problem}${suggestName(name, known)} Repair it with compile({ migrate }).`);
   }
 }
 

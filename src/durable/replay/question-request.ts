@@ -22,10 +22,12 @@ type AnyOptions = Pick<InterruptOptions, "key" | "answer"> & {
   readonly otherwise?: unknown;
 };
 
+type AskingThread = Pick<OpenThread, "program" | "graphName"> & { readonly codec: Pick<OpenThread["codec"], "encode"> };
+
 const OPTIONS = { interrupt: ["key", "answer", "deadline", "otherwise"], sleep: ["key"], receive: ["key", "deadline"] };
 
 /** Checks a call's arguments, and that its thread can be woken if it has to be. */
-export function parseRequest(verb: Verb, value: unknown, options: AnyOptions, thread: OpenThread): QuestionRequest {
+export function parseRequest(verb: Verb, value: unknown, options: AnyOptions, thread: AskingThread): QuestionRequest {
   checkKeys(verb, options, OPTIONS[verb]);
   const { key, deadline, otherwise, answer: schema } = options;
   checkOption(`${verb}'s key`, key, typeof key === "string", "a string");
@@ -52,7 +54,7 @@ export function parseRequest(verb: Verb, value: unknown, options: AnyOptions, th
   return { wait: "mail", value: names, key, time };
 }
 
-function parseNames(given: unknown, { program: { inbox } }: OpenThread): string[] {
+function parseNames(given: unknown, { program: { inbox } }: AskingThread): string[] {
   const names = [given].flat();
   const isValid = names.length > 0 && names.every((name) => typeof name === "string");
   checkOption("The first argument of receive", given ?? null, isValid, "the name of some mail, or a list of names");
@@ -63,7 +65,7 @@ function parseNames(given: unknown, { program: { inbox } }: OpenThread): string[
   throw new GraphError("INVALID_MAIL", problem + suggestName(unknown, inbox.keys()));
 }
 
-function checkName(what: string, { graphName }: OpenThread): void {
+function checkName(what: string, { graphName }: AskingThread): void {
   if (graphName !== undefined) return;
   const problem = `${what} needs a graph with a name, by which a runner finds its threads.`;
   throw new GraphError("INVALID_GRAPH", `${problem} Pass one to compile(), beside the checkpointer.`);

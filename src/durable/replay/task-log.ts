@@ -90,6 +90,11 @@ export class StoredTaskLog implements TaskLog {
     );
   }
 
+  /** The stored questions and calls that its latest attempt has not made. */
+  listUnclaimed(): WorkRecord {
+    return this.last?.replay.listUnclaimedWork() ?? this.cursor.read();
+  }
+
   private closeReplay(): void {
     this.span.ended = true;
     this.span = { ended: false };
@@ -118,7 +123,7 @@ export class StoredTaskLog implements TaskLog {
   /** Format 1 kept the questions and calls of routers with their node's. So a router gets all that is left so far. */
   private takeUnclaimed(): WorkRecord {
     const place = this.last?.place ?? this.cursor;
-    const { asked, calls = {} } = this.last?.replay.listUnclaimedWork() ?? place.read();
+    const { asked, calls = {} } = this.listUnclaimed();
     const { [OWN_GRAPH]: _, ...taken } = calls;
     place.put(
       "asked",

@@ -7,6 +7,7 @@ import { suggestName } from "../../core/suggest.js";
 import type { Scope } from "../../engine/frame.js";
 import type { Program } from "../../engine/program.js";
 import type { ValueCodec } from "../codec/value-codec.js";
+import { MisfitError } from "../format/misfit.js";
 import { type FrameRecord, OWN_GRAPH, type TaskRecord, type ThreadRecord } from "../format/records.js";
 import type { Conversion } from "./conversion.js";
 import { FrameConverter, parseJoinId } from "./convert-frame.js";
@@ -117,7 +118,11 @@ class Migrator {
     const latest = getLatestVersion(program);
     if (version <= latest) return program.migrations.filter((migration) => migration.version > version);
     const problem = `was stored by version ${version} of the graph, and this is version ${latest}`;
-    throw new GraphError("MIGRATION_NEEDED", `Thread '${this.codec.threadId}' ${problem}. Run the newer code.`);
+    throw new MisfitError(
+      "version",
+      String(version),
+      `Thread '${this.codec.threadId}' ${problem}. Run the newer code.`,
+    );
   }
 }
 

@@ -2,7 +2,7 @@
 import { ListValue } from "../../channels/aggregate.js";
 import type { Key, Write } from "../../channels/keys.js";
 import { LastValue } from "../../channels/last-value.js";
-import { describeType, GraphError } from "../../core/errors.js";
+import { describeType } from "../../core/errors.js";
 import { hashText } from "../../core/ids.js";
 import { Overwrite } from "../../core/overwrite.js";
 import type { MaybePromise } from "../../core/promise.js";
@@ -10,6 +10,7 @@ import { formatIssue, omitUnchecked, type Schema } from "../../core/schema.js";
 import type { Program } from "../../engine/program.js";
 import type { ValueCodec } from "../codec/value-codec.js";
 import { decodeWrite } from "../format/decode-frame.js";
+import { MisfitError } from "../format/misfit.js";
 import type { FrameRecord, TaskRecord } from "../format/records.js";
 import { describeOutput, findOutputIssue } from "./schema-output.js";
 
@@ -30,8 +31,8 @@ export interface PendingWrites {
   readonly stored?: readonly Write[];
 }
 
-/** A stored value, the schema that can check it, and how a message names it. */
-type ValueToCheck = readonly [what: string, schema: Schema | undefined, read: () => unknown];
+/** A stored value, the schema that can check it, and the key or the node that it is for. */
+type ValueToCheck = readonly [kind: "value" | "payload", name: string, schema: Schema | undefined, read: () => unknown];
 
 /** The frame, with a note that it fits the graph's schemas. Throws if it does not. */
 export function checkStoredValues<Frame extends FrameRecord>(
@@ -44,11 +45,12 @@ export function checkStoredValues<Frame extends FrameRecord>(
   const schemas = schemasByProgram.get(program.keys) ?? findSchemas(program);
   schemasByProgram.set(program.keys, schemas);
   if (schemas.hash === frame.schemas) return frame;
-  const check = async ([what, schema, read]: ValueToCheck): Promise<void> => {
+  const check = async ([kind, name, schema, read]: ValueToCheck): Promise<void> => {
     const issue = schema && (await findOutputIssue(schema, read()));
     if (!issue) return;
+    const what = kind === "value" ? `a value of '${name}'` : `a payload for '${name}'`;
     const problem = `Thread '${codec.threadId}' holds ${what} that no longer fits its schema: ${formatIssue(issue)}.`;
-    throw new GraphError("MIGRATION_NEEDED", `${problem} Convert it with compile({ migrate }).`);
+    throw new MisfitError(kind, name, `${problem} Convert it with compile({ migrate }).`);
   };
   const values = listValuesToCheck(frame, program, codec, schemas, pending);
   return Promise.all(values.map(check)).then(() => ({ ...frame, schemas: schemas.hash }));
@@ -68,7 +70,7 @@ function checkLists(
     if (value === undefined || Array.isArray(value)) continue;
     if (parsed?.some((write) => write.key === key && write.value instanceof Overwrite)) continue;
     const problem = `Thread '${codec.threadId}' holds ${describeType(value)} in '${key.name}', which is now a list.`;
-    throw new GraphError("MIGRATION_NEEDED", `${problem} Convert it with compile({ migrate }).`);
+    throw new MisfitError("value", key.name, `${problem} Convert it with compile({ migrate }).`);
   }
 }
 
@@ -81,7 +83,8 @@ function listValuesToCheck(
 ): ValueToCheck[] {
   const replaced = new Set(parsed.map(({ key }) => key.name));
   const describeKey = (name: string, read: () => unknown): ValueToCheck => [
-    `a value of '${name}'`,
+    "value",
+    name,
     replaced.has(name) ? undefined : schemas.keys.get(name),
     () => omitDefault(read(), program.keys.get(name), codec),
   ];
@@ -91,7 +94,7 @@ function listValuesToCheck(
           ...effects.writes.map(([name, ...value]) => describeKey(name, () => decodeWrite(value, codec))),
           ...effects.next.flatMap(describeTask),
         ]
-      : [[`a payload for '${node}'`, schemas.payloads.get(node), () => payload && codec.decode(payload)]];
+      : [["payload", node, schemas.payloads.get(node), () => payload && codec.decode(payload)]];
   return [
     ...Object.entries(values).map(([name, json]) => describeKey(name, () => json && codec.decode(json))),
     ...stored.map(({ key, value }) => describeKey(key.name, () => value)),

@@ -64,12 +64,9 @@ export class Mailbox {
     return toAnswer(oldest);
   }
 
-  /** Only mail that another schema has parsed is looked into. */
   private check(piece: Message): MaybePromise<void> {
-    const schema = this.inbox.get(piece.name);
-    if (!schema || piece.note === hashSchema(schema)) return;
-    return findOutputIssue(schema, toMail(piece, this.codec).data).then((issue) => {
-      if (issue) this.misfits.set(piece.id, formatIssue(issue));
+    return findMailMisfit(piece, this.inbox, this.codec)?.then((misfit) => {
+      if (misfit) this.misfits.set(piece.id, misfit);
     });
   }
 
@@ -110,6 +107,17 @@ export function openMailbox(
   thread.mailbox = mailbox;
   if (hasInbox) writer.onFlush = () => mailbox.refresh();
   if (writer.lease.head.backlog) return mailbox.refresh();
+}
+
+/** Why a piece of mail no longer fits its schema. Only mail that another schema has parsed is looked into. */
+export function findMailMisfit(
+  piece: Message,
+  inbox: Program["inbox"],
+  codec: ValueCodec,
+): Promise<string | undefined> | undefined {
+  const schema = inbox.get(piece.name);
+  if (!schema || piece.note === hashSchema(schema)) return undefined;
+  return findOutputIssue(schema, toMail(piece, codec).data).then((issue) => issue && formatIssue(issue));
 }
 
 const schemaHashes = new WeakMap<Schema, string>();

@@ -3,7 +3,7 @@ import type { DeliverOptions, Mail } from "../../../types/api/waits.js";
 import { checkOption, GraphError } from "../../core/errors.js";
 import { createId } from "../../core/ids.js";
 import { noop } from "../../core/promise.js";
-import { parse } from "../../core/schema.js";
+import { parse, type Schema } from "../../core/schema.js";
 import { checkKeys, suggestName } from "../../core/suggest.js";
 import type { Program } from "../../engine/program.js";
 import { encode } from "../codec/encode.js";
@@ -30,16 +30,9 @@ export class Poster {
     checkKeys("deliver", options, ["threadId", "requestId"]);
     const { threadId, requestId } = options ?? {};
     checkRequestId(requestId);
-    checkOption("The mail", mail ?? null, typeof mail?.name === "string", "an object such as { name, data }");
-    checkKeys("The mail", mail, ["name", "data"]);
-    const { name, data } = mail;
-    const schema = program.inbox.get(name);
-    if (!schema) {
-      const known = program.inbox.size > 0 ? suggestName(name, program.inbox.keys()) : " Declare it: { inbox }.";
-      throw new GraphError("INVALID_MAIL", `The graph's inbox has no mail named '${name}'.${known}`);
-    }
+    const schema = findMailSchema(program, mail);
     await this.post(threadId, "deliver()", async () => {
-      const parsed = await parse(schema, data, "INVALID_MAIL", () => `The mail '${name}' is invalid`);
+      const { name, data: parsed } = await parseMail(program, mail);
       const text = JSON.stringify(encode(parsed, `the mail '${name}'`, this.manager.codecs));
       const id = requestId === undefined ? createId() : await deriveId(["mail", threadId, requestId]);
       return { id, name, graph: undefined, at: sentAt, delayMs: 0, text, note: hashSchema(schema) };
@@ -69,6 +62,27 @@ export class Poster {
     this.last.set(threadId, ended);
     return posting;
   }
+}
+
+/** Mail as its schema parses it. */
+export async function parseMail(program: Program, mail: Mail): Promise<Mail> {
+  const schema = findMailSchema(program, mail);
+  return {
+    name: mail.name,
+    data: await parse(schema, mail.data, "INVALID_MAIL", () => `The mail '${mail.name}' is invalid`),
+  };
+}
+
+function findMailSchema(program: Program, mail: Mail): Schema {
+  checkOption("The mail", mail ?? null, typeof mail?.name === "string", "an object such as { name, data }");
+  checkKeys("The mail", mail, ["name", "data"]);
+  const { name } = mail;
+  const schema = program.inbox.get(name);
+  if (!schema) {
+    const known = program.inbox.size > 0 ? suggestName(name, program.inbox.keys()) : " Declare it: { inbox }.";
+    throw new GraphError("INVALID_MAIL", `The graph's inbox has no mail named '${name}'.${known}`);
+  }
+  return schema;
 }
 
 /** A UUID that stands for these texts. Callers choose them, so no two may be able to share one. */
