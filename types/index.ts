@@ -96,6 +96,7 @@ export type {
   Needs,
   OmitsKey,
   ParentCommand,
+  Parses,
   PayloadNode,
   Route,
   Subgraph,

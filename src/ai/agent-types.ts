@@ -14,6 +14,7 @@ import type {
   InboxData,
   LastValue,
   ParentCommand,
+  Parses,
   RetryPolicy,
   Runtime,
   Schema,
@@ -32,6 +33,7 @@ import type { CallOptions } from "./model-node.js";
 import type { Absent, ToolSettings } from "./options.js";
 import type { SummaryOptions } from "./summarize.js";
 import type { CommandsOf, ToolNodeOptions } from "./tool-node.js";
+import type { ToolRequest } from "./tool-router.js";
 import type { ToolState } from "./tool-state.js";
 
 /** An agent without further keys. */
@@ -211,6 +213,7 @@ export type Agent<
         ? { messages?: true }
         : { [Key in "messages" | keyof (Keys & Added)]?: true }
     >
+  | Parses<"tools", ToolRequest, ToolRequest, Answer>
   | Handoffs<CommandsOf<Tools> | ReturnedBy<AllSteps>>
   | ([Given] extends [undefined | "none"] ? never : Asks<"tools" | StepName<AllSteps>, Ask, Answer>),
   StorageOf<Given>

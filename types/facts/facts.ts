@@ -115,6 +115,15 @@ export interface Asks<Node, Question, Answer> {
   answer: Answer;
 }
 
+/** What a node's `input` option gives it and takes, and what its `answer` option gives it. `never` stands for no `input`. */
+export interface Parses<Node, Payload, PayloadIn, Answer> {
+  kind: "parses";
+  node: Node;
+  payload: Payload;
+  payloadIn: PayloadIn;
+  answer: Answer;
+}
+
 /** A node waits. If it is a subgraph, this is the mail that it receives, and the same as it is delivered. */
 export interface Waits<Node, Received = never, Delivered = never> {
   kind: "waits";

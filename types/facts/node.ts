@@ -18,7 +18,7 @@ import type { AddedTwice, Reserved } from "../checks/wording.js";
 import type { End, LiteralName, NameText, SourceLabel, Start } from "../util/names.js";
 import type { Flattened, Items, OrElse } from "../util/unions.js";
 import type { AnyBuilder } from "./builder-types.js";
-import type { Asks, Deferred, HandlerName, InvalidCall, Needs, PayloadNode, Route, Writes } from "./facts.js";
+import type { Asks, Deferred, HandlerName, InvalidCall, Needs, Parses, PayloadNode, Route, Writes } from "./facts.js";
 import type { ReturnFacts, ReturnProblem, UpdatePerReturn, UpdatesIn } from "./returned.js";
 import type { TypesOfGraph } from "./subgraph.js";
 import type { NextRank, PayloadInput } from "./targets.js";
@@ -173,10 +173,14 @@ type OptionFacts<Name extends string, O extends AnyOptionTypes, S extends AnySpe
   | ([O["ask"] | O["answerIn"]] extends [never]
       ? never
       : AskFact<Name, OrElse<O["ask"], unknown>, OrElse<O["answerIn"], unknown>>)
+  | ([O["argIn"] | O["answerIn"]] extends [never] ? never : ParsesFact<Name, O["arg"], O["argIn"], O["answer"]>)
   | (true extends O["defer"] ? Deferred<Name> : never)
   | ([O["onError"]] extends [never] ? never : HandlerFacts<Name, HandlerName<Name>, O["onError"], S, B>);
 
 type NeedsFact<Name, Key> = [Key] extends [never] ? never : Needs<Name, Key>;
+type ParsesFact<Name, Payload, PayloadIn, Answer> = Name extends unknown
+  ? Parses<Name, Payload, PayloadIn, Answer>
+  : never;
 type AskFact<Name, Question, Answer> = Name extends unknown ? Asks<Name, Question, Answer> : never;
 
 /** What is learnt from an `onError`, which counts as a node that `From` leads to. */
