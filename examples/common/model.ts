@@ -1,9 +1,9 @@
 import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
 import type { LanguageModel } from "ai";
-import { type Prompt, type Reply, scriptedModel } from "./scripted.js";
+import { type ModelPrompt, type ReplyFunction, scriptedModel } from "stepgraph/testing";
 
 /** The model that the environment names, or else one that follows the script. It says which. */
-export function chooseModel(script: (prompt: Prompt) => Reply): LanguageModel {
+export function chooseModel(script: ReplyFunction): LanguageModel {
   const { MODEL_BASE_URL: baseURL, MODEL_ID: id, MODEL_API_KEY: apiKey } = process.env;
   if (!baseURL && !id) {
     console.log("Running on a scripted model. For a real one, set MODEL_BASE_URL, MODEL_ID and MODEL_API_KEY.\n");
@@ -15,12 +15,12 @@ export function chooseModel(script: (prompt: Prompt) => Reply): LanguageModel {
 }
 
 /** For a script: the system prompt. */
-export function systemOf([first]: Prompt): string {
+export function systemOf([first]: ModelPrompt): string {
   return first?.role === "system" ? first.content : "";
 }
 
 /** For a script: the tools' results so far, by the tool's name. A call that was denied or failed gives `undefined`. */
-export function resultsIn(prompt: Prompt): Map<string, unknown> {
+export function resultsIn(prompt: ModelPrompt): Map<string, unknown> {
   const parts = prompt.flatMap((message) => (message.role === "tool" ? message.content : []));
   return new Map(
     parts

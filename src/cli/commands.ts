@@ -42,6 +42,17 @@ export const COMMANDS: Readonly<Record<string, Subcommand>> = {
     },
     load: () => import("./draw.js"),
   },
+  verify: {
+    usage: "verify <file> [--all] [--graph name] [--json] [--max-ids n]",
+    summary: "Find the stored threads that the graphs in a file could not carry on with",
+    options: {
+      "--all": "Also check the threads that are done, which a new turn would open",
+      "-g, --graph <name>": "Check only this export's threads. It can be given several times",
+      "--json": "Print the report as JSON",
+      "--max-ids <n>": "How many thread ids to list for each cause. Default: 10, or 10000 with --json",
+    },
+    load: () => import("./verify.js"),
+  },
   dev: {
     usage: "dev <file>",
     summary: "Serve the graphs that a file exports, with the inspector, and reload on a change",

@@ -1,41 +1,30 @@
-import type { Checkpointer } from "../durable/checkpointer.js";
-import type { BaseStore, StoreOptions } from "../store/base.js";
-import { type Check, createSuite } from "./check.js";
-import { LOG_CHECKS } from "./log-checks.js";
-import { QUEUE_CHECKS } from "./queue-checks.js";
-import { CHECK_OPTIONS, STORE_CHECKS } from "./store-checks.js";
-import { THREAD_CHECKS } from "./thread-checks.js";
-
+export type {
+  Deadline,
+  NodeRun,
+  ReplayOptions,
+  ReplayResult,
+  RunNodeOptions,
+  StandIns,
+} from "../../types/api/testing.js";
+export type * from "../../types/api/verify.js";
+export { verifyThreads } from "../verify/verify.js";
+export { DEADLINE } from "./answers.js";
 export type { Check } from "./check.js";
-
-/**
- * The checks that every checkpointer must pass, for any test runner. Each calls `open` for a checkpointer that holds
- * no thread, and closes it.
- *
- * @example
- * for (const { name, run } of checkpointerConformance(() => new MyCheckpointer(emptyDatabase()))) test(name, run);
- */
-export function checkpointerConformance(open: () => Checkpointer | Promise<Checkpointer>): Check[] {
-  return createSuite({ ...LOG_CHECKS, ...THREAD_CHECKS }, open);
-}
-
-/**
- * The further checks for a checkpointer whose log has a `queue`, and so serves mail and a runner.
- *
- * @example
- * for (const { name, run } of queueConformance(() => new MyCheckpointer(emptyDatabase()))) test(name, run);
- */
-export function queueConformance(open: () => Checkpointer | Promise<Checkpointer>): Check[] {
-  return createSuite(QUEUE_CHECKS, open);
-}
-
-/**
- * The checks that every store must pass, for any test runner. Each calls `open` for a store that holds no item and has
- * the given options, and closes it.
- *
- * @example
- * for (const { name, run } of storeConformance((options) => new MyStore(emptyDatabase(), options))) test(name, run);
- */
-export function storeConformance(open: (options: StoreOptions) => BaseStore | Promise<BaseStore>): Check[] {
-  return createSuite(STORE_CHECKS, () => open(CHECK_OPTIONS));
-}
+export { checkReplay } from "./check-replay.js";
+export { type MockClock, mockClock } from "./clock.js";
+export { checkpointerConformance, queueConformance, storeConformance } from "./conformance.js";
+export { Coverage, type CoverageData, type CoverageReport, type CoveredEdge } from "./coverage.js";
+export { trackEffect } from "./effects.js";
+export { runNode } from "./run-node.js";
+export {
+  type ModelCall,
+  type ModelPrompt,
+  type PromptPart,
+  type ReplyFunction,
+  type ScriptedAnswer,
+  type ScriptedModel,
+  type ScriptedReply,
+  type ScriptedToolCall,
+  scriptedModel,
+} from "./scripted-model.js";
+export { withNodes } from "./with-nodes.js";

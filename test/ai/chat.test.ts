@@ -1,9 +1,9 @@
 import { lastAssistantMessageIsCompleteWithToolCalls, tool, type UIMessage } from "ai";
 import { Command, getRuntime, lastValue, MemoryCheckpointer, START, StateGraph, sleep } from "stepgraph";
 import { createAgent, fromChat, messages, removeMessage, toChatResponse } from "stepgraph/ai";
+import { scriptedModel } from "stepgraph/testing";
 import { describe, expect, test, vi } from "vitest";
 import { z } from "zod";
-import { scriptedModel } from "../../examples/common/scripted.js";
 import { createChat } from "./chat.js";
 import { calls, localProvider, says, send } from "./provider.js";
 import { brief, playing, replying, spy, thread, toCall, user } from "./support.js";

@@ -2,8 +2,8 @@
 import { tool } from "ai";
 import { createAgent, textOf } from "stepgraph/ai";
 import { SqliteCheckpointer } from "stepgraph/sqlite";
+import { scriptedModel } from "stepgraph/testing";
 import { z } from "zod";
-import { scriptedModel } from "../../examples/common/scripted.js";
 
 const checkpointer = new SqliteCheckpointer(process.argv[2]!);
 const [thread, inputSchema] = [{ threadId: "t" }, z.object({})];

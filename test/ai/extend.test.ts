@@ -14,9 +14,9 @@ import {
   typed,
 } from "stepgraph";
 import { createAgent, messages, removeMessage, sumUsage, textOf } from "stepgraph/ai";
+import { scriptedModel } from "stepgraph/testing";
 import { describe, expect, test, vi } from "vitest";
 import { z } from "zod";
-import { scriptedModel } from "../../examples/common/scripted.js";
 import { brief, playing, replying, spy, thread, toCall, user } from "./support.js";
 
 const saved = () => ({ checkpointer: new MemoryCheckpointer() });

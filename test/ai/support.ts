@@ -1,13 +1,13 @@
 import { tool } from "ai";
 import { MockLanguageModelV3 } from "ai/test";
+import { type ScriptedReply, scriptedModel } from "stepgraph/testing";
 import { z } from "zod";
-import { type Reply, scriptedModel } from "../../examples/common/scripted.js";
 
 export const user = (content: string) => ({ messages: [{ role: "user" as const, content }] });
 export const thread = { threadId: "t" };
 
 /** A model that gives these replies in turn, and throws those that are errors. */
-export function replying(...replies: (Reply | Error)[]) {
+export function replying(...replies: ScriptedReply[]) {
   return scriptedModel(() => {
     const reply = replies.shift() ?? new Error("The script has run out.");
     if (reply instanceof Error) throw reply;

@@ -18,7 +18,8 @@ test.skipIf(lacksNode(22))("the tests pass with version 7 of the AI SDK", { time
   const files =
     "agent answers approval-edits chat compose differential extend messages options provider tool-output upgrade"
       .split(" ")
-      .map((name) => `test/ai/${name}.test.ts`);
+      .map((name) => `test/ai/${name}.test.ts`)
+      .concat("test/testing/scripted-model.test.ts");
   const vitest = ["node_modules/vitest/vitest.mjs", "run", "--config", "test/ai/ai-7.config.ts"];
   const { code, stdout } = await run(otherNodes().get(22)!, [...vitest, ...files]);
   expect(code, stdout).toBe(0);

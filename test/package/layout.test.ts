@@ -18,6 +18,7 @@ const LAYERS = [
   "src/backends",
   "src/index.ts",
   "src/integration",
+  "src/verify",
   "src/testing",
   "src/tools",
   "src/ai",

@@ -1,8 +1,8 @@
 import { tool, wrapLanguageModel } from "ai";
 import { type Checkpointer, MemoryCheckpointer, START, StateGraph } from "stepgraph";
 import { createAgent, messages } from "stepgraph/ai";
+import { scriptedModel } from "stepgraph/testing";
 import { z } from "zod";
-import { scriptedModel } from "../../examples/common/scripted.js";
 import { aborted, gate } from "../helpers.js";
 
 /**

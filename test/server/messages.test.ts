@@ -2,9 +2,9 @@ import { HumanMessage, SystemMessage } from "@langchain/core/messages";
 import { tool } from "ai";
 import { list, MemoryCheckpointer, START } from "stepgraph";
 import { createAgent, messages, modelNode } from "stepgraph/ai";
+import { scriptedModel } from "stepgraph/testing";
 import { describe, expect, it } from "vitest";
 import { z } from "zod";
-import { scriptedModel } from "../../examples/common/scripted.js";
 import { collect, loose, saved, single } from "../helpers.js";
 import { refused, SECRET, served } from "./support.js";
 

@@ -1,4 +1,5 @@
 import type { ThreadLog } from "stepgraph";
+import { Connection as BaseConnection, type Method, type StorageRequest } from "../../src/testing/connection.js";
 import type { Clock } from "./clock.js";
 
 /** What a connection tells its process. */
@@ -25,19 +26,14 @@ export interface Faults {
   readonly repeats?: readonly Method[];
 }
 
-type Method = (typeof METHODS)[number] | (typeof QUEUE_METHODS)[number];
-
-const METHODS = ["acquire", "renew", "append", "release", "head", "read", "truncate", "describe"] as const;
-const QUEUE_METHODS = ["post", "withdraw", "listMail", "findMessages", "findNext", "findDue"] as const;
 /** The library tries a failed request again within this time. */
 const RETRY_MS = 400;
 
 const createReset = () => Object.assign(new Error("read ECONNRESET"), { code: "ECONNRESET" });
 const never = () => new Promise<never>(() => {});
 
-/** One process's way to storage, which may be slow, lossy or cut. */
-export class Connection {
-  readonly log: ThreadLog;
+/** The connection that `checkReplay` cuts, which here may also be slow or lossy. */
+export class Connection extends BaseConnection {
   /** From now on, requests get no reply or an error. */
   cut: "silent" | "reset" | undefined;
   private inFlight = 0;
@@ -47,14 +43,19 @@ export class Connection {
     storage: ThreadLog,
     private readonly clock: Clock,
     private readonly faults: Faults,
-    private readonly events: ConnectionEvents,
+    events: ConnectionEvents,
   ) {
-    const send = faults.slow || faults.lossy ? this.sendSlowly : this.send;
-    const connect = (target: any, methods: readonly Method[]) => ({
-      ...target,
-      ...Object.fromEntries(methods.map((name) => [name, (...args: any[]) => send.call(this, target, name, args)])),
+    super(storage, {
+      onSend: ({ threadId }) => events.onPoint(threadId),
+      onApply({ method, threadId, args }, reply) {
+        events.onApply({ method, threadId, args, reply });
+        if (method === "append" || method === "post") events.onPoint(threadId);
+      },
     });
-    this.log = { ...connect(storage, METHODS), queue: connect(storage.queue, QUEUE_METHODS) };
+  }
+
+  get isCut(): boolean {
+    return this.cut !== undefined;
   }
 
   /** Whether all that was sent has been answered. */
@@ -62,28 +63,22 @@ export class Connection {
     return !this.cut && this.inFlight === 0 && this.clock.now >= this.retriesUntil;
   }
 
-  private send(target: any, method: Method, args: any[]): unknown {
-    const threadId = typeof args[0] === "string" ? args[0] : (args[0].threadId ?? "");
-    this.events.onPoint(threadId);
-    if (this.cut) return this.refuse();
-    const reply = target[method](...args);
-    this.events.onApply({ method, threadId, args, reply });
-    if (method === "append" || method === "post") this.events.onPoint(threadId);
-    return this.cut ? this.refuse() : reply;
+  protected override send(request: StorageRequest): unknown {
+    return this.faults.slow || this.faults.lossy ? this.sendSlowly(request) : super.send(request);
   }
 
-  private async sendSlowly(target: any, method: Method, args: unknown[]): Promise<unknown> {
+  private async sendSlowly(request: StorageRequest): Promise<unknown> {
     const { clock, faults } = this;
     const { random } = clock;
     const faultKinds = ["request lost", "reply lost", "repeated", "late"] as const;
     const fault = faults.lossy && random.chance(0.15) && random.pick(faultKinds);
-    const sendAgain = () => Promise.resolve(this.cut ?? this.send(target, method, args)).catch(() => {});
+    const sendAgain = () => Promise.resolve(this.cut ?? super.send(request)).catch(() => {});
     this.inFlight++;
     try {
       if (faults.slow) await clock.sleep(random.next() * 4);
-      if ((faults.repeats ?? ["append"]).includes(method) && (fault === "repeated" || fault === "late"))
+      if ((faults.repeats ?? ["append"]).includes(request.method) && (fault === "repeated" || fault === "late"))
         clock.setTimer(sendAgain, random.next() * 20);
-      const reply = fault === "request lost" || fault === "late" ? undefined : await this.send(target, method, args);
+      const reply = fault === "request lost" || fault === "late" ? undefined : await super.send(request);
       if (faults.slow) await clock.sleep(random.next() * 4);
       if (!fault || fault === "repeated") return reply;
       this.retriesUntil = clock.now + RETRY_MS;
@@ -93,7 +88,7 @@ export class Connection {
     }
   }
 
-  private refuse(): Promise<never> {
+  protected refuse(): Promise<never> {
     return this.cut === "silent" ? never() : Promise.reject(createReset());
   }
 }

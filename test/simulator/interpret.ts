@@ -1,8 +1,8 @@
 // Runs a scenario's statements as a user's code would, and checks all that the library hands to that code.
 import { getRuntime, interrupt, Overwrite, type Runtime, receive, sleep, task } from "stepgraph";
 import { z } from "zod";
+import type { Actor } from "../../src/testing/ledger.js";
 import { type Flow, merge, mix } from "./flow.js";
-import type { Actor } from "./ledger.js";
 import type { Effect, Process } from "./process.js";
 import { type Graph, type Statement, type StatementKind, toMs } from "./scenario.js";
 import type { Thread } from "./world.js";

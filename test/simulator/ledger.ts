@@ -1,8 +1,5 @@
-// What has really happened on one thread, as the world outside the library knows it. Each effect has an address, which
-// names a statement in one turn, and must happen once.
-//
-// No library can store an effect in the same instant in which it happens. So an effect is in doubt until storage has had
-// the chance to take it, and if its process is lost before then, it may be repeated, under the same `taskId`.
+// The effects, answers and breakpoints of one thread. `checkReplay` goes by the same rule for when an effect may be repeated.
+import { type Actor, type Effect, isBinding } from "../../src/testing/ledger.js";
 import type { Clock } from "./clock.js";
 
 /** What a simulation checks. A failure shrinks only to scenarios that break the same one. */
@@ -21,24 +18,14 @@ export type Property =
 
 export type Report = (property: Property, message: string) => void;
 
-/** Who does some work: a process, or one of its leases. Once it is lost, it can store nothing more. */
-export interface Actor {
-  readonly isLost: boolean;
-}
-
-export interface Entry {
-  readonly address: string;
+/** Its address names a statement in one turn. A fork or a redo makes it void. */
+export interface Entry extends Effect {
   readonly input: string;
-  readonly by: Actor;
   readonly taskId: string | undefined;
   readonly startedAt: number;
   /** How many edits had come before it. */
   readonly edits: number;
   isDone: boolean;
-  /** Storage has had its chance. */
-  isSecure: boolean;
-  /** It did not happen, or a fork or a redo has set it aside. */
-  isVoid: boolean;
   /** What a decision came to. */
   readonly choice?: string;
 }
@@ -136,8 +123,7 @@ export class Ledger {
 
   /** Whether an earlier entry rules out another. After an edit, a call with another input is another call. */
   private binds(earlier: Entry, input: string): boolean {
-    const isInDoubt = earlier.by.isLost && !earlier.isSecure;
-    return !earlier.isVoid && !isInDoubt && (earlier.input === input || earlier.edits === this.edits);
+    return isBinding(earlier) && (earlier.input === input || earlier.edits === this.edits);
   }
 
   private forgetIds(test: (entry: Entry) => boolean): void {

@@ -1,8 +1,8 @@
 import { Checkpointer, type Runtime } from "stepgraph";
+import type { Actor } from "../../src/testing/ledger.js";
 import { buildProgram } from "./build.js";
 import { type Applied, Connection } from "./connection.js";
 import { Declined, Flaky, type Scope } from "./interpret.js";
-import type { Actor } from "./ledger.js";
 import type { Thread, World } from "./world.js";
 
 const LONG_MS = 12_000;

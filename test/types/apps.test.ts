@@ -1,8 +1,8 @@
 // Whole programs as teams write them: in several files, with no cast, no `as const` and no return type on a node.
 import { cpSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { scriptedModel } from "stepgraph/testing";
 import { afterAll, expect, test } from "vitest";
-import { scriptedModel } from "../../examples/common/scripted.js";
 import { graph } from "../../examples/rag/graph.js";
 import { search } from "../../examples/rag/library.js";
 import { COMPILERS, Consumer, ROOT } from "../support/consumer.js";

@@ -18,6 +18,7 @@ import {
   toolRequest,
   toolRouter,
 } from "stepgraph/ai";
+import { scriptedModel } from "stepgraph/testing";
 import { z } from "zod";
 
 type Same<A, B> = (<T>() => T extends A ? 1 : 2) extends <T>() => T extends B ? 1 : 2 ? true : false;
@@ -246,3 +247,6 @@ await steered.deliver({ name: "note", data: "Be quick" }, thread);
 await steered.deliver({ name: "note", data: 1 }, thread);
 // @ts-expect-error an agent with an inbox needs a name
 createAgent({ model, inbox: { note: z.string() }, checkpointer: new MemoryCheckpointer() });
+
+// A scripted model is a model, under either version.
+createAgent({ model: scriptedModel([{ tool: "pay" }, (prompt) => `${prompt.length}`]) });

@@ -1,4 +1,4 @@
-import type { Actor } from "../ledger.js";
+import type { Actor } from "../../../src/testing/ledger.js";
 import type { Process } from "../process.js";
 
 /** One hold on a thread's lease. A process that was frozen may lose one and live on, so work is judged by its tenure. */
