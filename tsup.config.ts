@@ -16,8 +16,8 @@ const names = Object.keys(manifest.exports)
   .map((path) => path.slice(2) || "index");
 const entryPoints = Object.fromEntries(names.map((name) => [name, `${sourceOf(name)}/index.ts`]));
 
-/** The build includes these, since their packages are some twenty times the size of what it uses of them. */
-const BUNDLED = ["@dagrejs/dagre", "@dagrejs/graphlib", "valibot"];
+/** The build includes these, since their packages are many times the size of what it uses of them. */
+const BUNDLED = ["@dagrejs/dagre", "@dagrejs/graphlib", "@hono/node-server", "hono", "valibot"];
 
 async function writeNotices(): Promise<void> {
   const read = async (name: string): Promise<string> => {

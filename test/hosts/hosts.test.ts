@@ -2,7 +2,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { cpSync, mkdirSync, mkdtempSync, rmSync } from "node:fs";
-import { createRequire } from "node:module";
+import { builtinModules, createRequire } from "node:module";
 import { type AddressInfo, createServer, type Socket } from "node:net";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
@@ -11,6 +11,7 @@ import { build } from "esbuild";
 import { checkpointerConformance, queueConformance, storeConformance } from "stepgraph/testing";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { findHost, HOSTS, install, lacksHosts, pack, run, USER_ENV } from "../support/package.js";
+import { lacksPostgres, startPostgres, type TestPostgres } from "../support/postgres.js";
 import { lacksNode, otherNodes } from "../support/programs.js";
 
 const EXPECTED = {
@@ -41,10 +42,11 @@ const CUTS: Record<string, (socket: Socket) => void> = {
   },
 };
 
-describe.skipIf(lacksHosts())("the packed package", { timeout: 240_000 }, () => {
+describe.skipIf(lacksHosts() || lacksPostgres())("the packed package", { timeout: 240_000 }, () => {
   const cutter = createServer((socket) =>
     socket.on("error", () => {}).once("data", (request) => CUTS[String(request).split(" ")[1]!]!(socket)),
   );
+  let postgres: TestPostgres;
   let project: string;
   let env: Record<string, string>;
 
@@ -55,11 +57,17 @@ describe.skipIf(lacksHosts())("the packed package", { timeout: 240_000 }, () => 
     await install(project, await pack(project));
     cpSync(join(HOSTS, "programs"), project, { recursive: true });
     await once(cutter.listen(0, "127.0.0.1"), "listening");
-    env = { CUT_URL: `http://127.0.0.1:${(cutter.address() as AddressInfo).port}`, EXPECTED: JSON.stringify(EXPECTED) };
+    postgres = await startPostgres(["fsync=off"]);
+    env = {
+      DATABASE_URL: postgres.url,
+      CUT_URL: `http://127.0.0.1:${(cutter.address() as AddressInfo).port}`,
+      EXPECTED: JSON.stringify(EXPECTED),
+    };
   });
   afterAll(() => {
     cutter.close();
     rmSync(project, { recursive: true });
+    return postgres.stop();
   });
 
   const runJson = async (...command: string[]) => JSON.parse((await run(project, command, env)).stdout);
@@ -81,18 +89,18 @@ describe.skipIf(lacksHosts())("the packed package", { timeout: 240_000 }, () => 
   for (const major of [undefined, 22, 24]) {
     test.skipIf(major && lacksNode(major))(`runs on ${major ? `Node ${major}` : "this Node"}`, async () => {
       const node = major ? otherNodes().get(major)! : process.execPath;
-      expect(await runJson(node, "main.mjs")).toEqual({ suite: EXPECTED, conformance: [CONFORMS] });
+      expect(await runJson(node, "main.mjs")).toEqual({ suite: EXPECTED, postgres: EXPECTED, conformance: [CONFORMS] });
     });
   }
 
   test("runs on Bun, also with bun:sqlite", async () => {
     const results = await runJson(findHost("bun"), "--no-install", "main.mjs");
-    expect(results).toEqual({ suite: EXPECTED, conformance: [CONFORMS, CONFORMS] });
+    expect(results).toEqual({ suite: EXPECTED, postgres: EXPECTED, conformance: [CONFORMS, CONFORMS] });
   });
 
   test("runs on Deno", async () => {
     const results = await runJson(findHost("deno"), "run", "--allow-all", "--no-lock", "main.mjs");
-    expect(results).toEqual({ suite: EXPECTED, conformance: [CONFORMS] });
+    expect(results).toEqual({ suite: EXPECTED, postgres: EXPECTED, conformance: [CONFORMS] });
   });
 
   test.each([
@@ -133,7 +141,10 @@ describe.skipIf(lacksHosts())("the packed package", { timeout: 240_000 }, () => 
         compatibilityDate: "2026-04-01",
         compatibilityFlags: ["nodejs_compat"],
         bindings: env,
-        durableObjects: { THREADS: { className: "Threads", useSQLite: true } },
+        durableObjects: {
+          THREADS: { className: "Threads", useSQLite: true },
+          SLEEPER: { className: "Sleeper", useSQLite: true },
+        },
         durableObjectsPersist: join(project, "objects"),
       });
       url = (await worker.ready).origin;
@@ -146,7 +157,9 @@ describe.skipIf(lacksHosts())("the packed package", { timeout: 240_000 }, () => 
         bundle: true,
         format: "esm",
         conditions: ["workerd", "worker", "browser"],
-        external: ["node:*", "cloudflare:*"],
+        // As Wrangler does, it lets CommonJS packages require Node's modules.
+        external: ["node:*", "cloudflare:*", ...builtinModules],
+        banner: { js: 'const require = process.getBuiltinModule("node:module").createRequire("/");' },
         tsconfigRaw: {},
       });
       await start();
@@ -160,6 +173,19 @@ describe.skipIf(lacksHosts())("the packed package", { timeout: 240_000 }, () => 
     test("runs in a Durable Object, whose SQLite conforms", async () => {
       expect(await post(`${url}/suite-in-object`)).toEqual(EXPECTED);
       expect(await post(`${url}/conformance`)).toEqual(CONFORMS);
+    });
+
+    test.each(["postgres", "postgres-in-object"])("runs on %s, with a checkpointer for each request", async (path) => {
+      for (const _ of [1, 2]) expect(await post(`${url}/${path}`)).toEqual(EXPECTED);
+    });
+
+    test("is woken by a Durable Object's alarm", async () => {
+      expect(await post(`${url}/sleep`)).toBe("paused");
+      await expect.poll(() => post(`${url}/sleeper`), { timeout: 20_000 }).toEqual({ log: ["awake"] });
+    });
+
+    test("refuses what a Durable Object's row cannot hold, and keeps the thread", async () => {
+      expect(await post(`${url}/overfill`)).toEqual(["STORAGE_FAILED", { log: ["worked"] }]);
     });
 
     test("keeps a Durable Object's threads across a restart", async () => {
@@ -215,8 +241,8 @@ describe.skipIf(lacksHosts())("the packed package", { timeout: 240_000 }, () => 
 
     test("gives no warning", () => expect(built).not.toMatch(/stepgraph\/dist/));
 
-    test.each(["node", "edge"])("runs in a route on the %s runtime", async (runtime) => {
-      for (const _ of [1, 2]) expect(await post(`${url}/${runtime}`)).toEqual(EXPECTED);
+    test.each(["node", "postgres", "edge"])("runs in the route /%s", async (route) => {
+      for (const _ of [1, 2]) expect(await post(`${url}/${route}`)).toEqual(EXPECTED);
     });
 
     test("shares a checkpointer and a Command between a page and a route", async () => {

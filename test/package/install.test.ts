@@ -174,7 +174,7 @@ describe("the packed tarball", () => {
       "/langchain": ["@langchain"],
       "/otel": ["@opentelemetry"],
       "/runner": ["croner"],
-      "/server": ["croner", "hono"],
+      "/server": ["croner"],
       "/testing": [],
     }),
   )("stepgraph%s imports no other entry point's dependency", async (entry, allowed) => {

@@ -1,6 +1,8 @@
 import { DurableObject } from "cloudflare:workers";
+import * as postgres from "stepgraph/postgres";
 import { runConformance } from "./conformance.mjs";
 import * as library from "./library.mjs";
+import runOnPostgres from "./postgres.cjs";
 import runSuite from "./suite.cjs";
 
 const { createHandler, createRunner, interrupt, list, MemoryCheckpointer, SqliteCheckpointer, START, StateGraph } =
@@ -34,12 +36,53 @@ export class Threads extends DurableObject {
     return runSuite(library, () => new SqliteCheckpointer(this.ctx.storage), this.env.CUT_URL);
   }
 
+  runOnPostgres() {
+    return runOnPostgres(library, postgres, this.env);
+  }
+
+  async overfill() {
+    const thread = { threadId: "full" };
+    await this.graph.invoke({}, thread);
+    const code = await this.graph.updateState(thread, { log: ["x".repeat(3e6)] }).catch((error) => error.code);
+    return [code, (await this.graph.getState(thread)).values];
+  }
+
   runConformance() {
     return runConformance(() => this.ctx.storage.deleteAll().then(() => this.ctx.storage));
   }
 }
 
+const napping = new StateGraph({ log: list() })
+  .addNode("nap", (_, { sleep }) => {
+    sleep(300);
+    return { log: ["awake"] };
+  })
+  .addEdge(START, "nap");
+
+export class Sleeper extends DurableObject {
+  graph = napping.compile({ name: "nap", checkpointer: new SqliteCheckpointer(this.ctx.storage) });
+
+  async run(input) {
+    const { status, wakeAt } = await this.graph.invoke(input, { threadId: "only", whenBusy: "wait" });
+    if (wakeAt) await this.ctx.storage.setAlarm(wakeAt);
+    return status;
+  }
+
+  alarm() {
+    return this.run(null);
+  }
+
+  async read() {
+    return (await this.graph.getState({ threadId: "only" })).values;
+  }
+}
+
 const ROUTES = {
+  "/postgres": (env) => runOnPostgres(library, postgres, env),
+  "/postgres-in-object": (env) => env.THREADS.getByName("postgres").runOnPostgres(),
+  "/overfill": (env) => env.THREADS.getByName("full").overfill(),
+  "/sleep": (env) => env.SLEEPER.getByName("one").run({}),
+  "/sleeper": (env) => env.SLEEPER.getByName("one").read(),
   "/suite": (env) => runSuite(library, () => new MemoryCheckpointer(), env.CUT_URL),
   "/suite-in-object": (env) => env.THREADS.getByName("suite").runSuite(),
   "/conformance": (env) => env.THREADS.getByName("conformance").runConformance(),
