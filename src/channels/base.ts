@@ -2,6 +2,7 @@ import type { ChannelKind, ChannelTypes } from "../../types/api/channel.js";
 import type { Hooks } from "../../types/api/hooks.js";
 import { brand } from "../core/brand.js";
 import { EmptyChannelError } from "../core/errors.js";
+import { share } from "../core/shared.js";
 
 /**
  * Holds one key of the state, and decides what a step's writes make of it. Extend it for a rule of your own.
@@ -73,6 +74,8 @@ export abstract class BaseChannel<Value = unknown, Update = Value, Checkpoint = 
   }
 }
 brand(BaseChannel, "BaseChannel");
+// The state tells by this function whether a subclass has a `copy` of its own, whichever copy of the library it extends.
+BaseChannel.prototype.copy = share("copyChannel", () => BaseChannel.prototype.copy);
 
 /** What a channel stores. One that is empty may say so by throwing. */
 export function readCheckpoint<Checkpoint>(channel: { checkpoint(): Checkpoint | undefined }): Checkpoint | undefined {

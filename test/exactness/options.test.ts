@@ -262,6 +262,34 @@ describe("from a second copy of the library", () => {
     await failure(() => single(single(noop, {}, { log: theirs.lastValue() }).compile()).compile(), "INVALID_GRAPH");
   });
 
+  test("a channel that changes its list in place is given its own", async () => {
+    class Pile extends theirs.BaseChannel<string[], string> {
+      items: string[] = [];
+      get = () => this.items;
+      fromCheckpoint(items: string[] = []) {
+        const pile = new Pile();
+        pile.items = items;
+        return pile;
+      }
+      checkpoint() {
+        return this.items;
+      }
+      update(items: readonly string[]) {
+        return this.items.push(...items) > 0;
+      }
+    }
+    const graph = single(() => ({ pile: "a" }), {}, { pile: new Pile() }).addConditionalEdges("a", () => ours.END);
+    expect((await graph.compile().invoke({ pile: "x" })).values.pile).toEqual(["x", "a"]);
+  });
+
+  test("a checkpointer stores, pauses and replays, and its errors keep their class", async () => {
+    const fail = task("fail", () => Promise.reject(new ours.TimeoutError("late")));
+    const node = async () => ({ log: [await fail().catch((error) => error.name), interrupt("?"), { a: [1] }] });
+    const graph = single(node).compile({ checkpointer: new theirs.MemoryCheckpointer() });
+    expect((await graph.invoke({}, thread)).status).toBe("paused");
+    expect((await graph.invoke(yes, thread)).values.log).toEqual(["TimeoutError", "yes", { a: [1] }]);
+  });
+
   test("an error is recognised, also in a task that is replayed", async () => {
     const error = new theirs.TimeoutError("late");
     expect([
