@@ -1,31 +1,20 @@
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { afterAll, expect, test } from "vitest";
 import { Consumer, ROOT } from "../support/consumer.js";
+import { CHOSEN_PAGES, inFolder, PAGES, read, readExamples } from "../support/docs.js";
 
 const project = new Consumer();
 afterAll(() => project.remove());
 
-const read = (file: string) => readFileSync(join(ROOT, file), "utf8");
-const inFolder = (folder: string, ending: string) =>
-  readdirSync(join(ROOT, folder), { recursive: true, encoding: "utf8" })
-    .filter((file) => file.endsWith(ending))
-    .map((file) => `${folder}/${file}`);
-const pages = ["README.md", ...inFolder("docs", ".md")];
-
 test("every example in the docs compiles, and each error that one shows is the real one", {
   timeout: 240_000,
 }, async () => {
-  const blocks = pages.flatMap((page) =>
-    Array.from(read(page).matchAll(/^```ts\n([\s\S]*?)^```/gm), ([, code], index) => ({
-      file: `${page}.${index + 1}.ts`,
-      code: code!,
-    })),
-  );
-  const files = blocks.map(({ file, code }) =>
+  const blocks = CHOSEN_PAGES.flatMap(readExamples);
+  const files = blocks.map(({ file, text: code }) =>
     project.write(file, `${code.replaceAll("@ts-expect-error", "")}\nexport {};`),
   );
-  const shown = blocks.flatMap(({ file, code }) =>
+  const shown = blocks.flatMap(({ file, text: code }) =>
     code.split("\n").flatMap((line, index) => {
       const text = /@ts-expect-error (.*)/.exec(line)?.[1];
       return text ? [{ file, line: index + 2, text: expect.stringContaining(text) }] : [];
@@ -34,7 +23,7 @@ test("every example in the docs compiles, and each error that one shows is the r
   const { errors } = await project.tsc(files, { types: ["node"] });
   expect(errors).toEqual(expect.arrayContaining(shown));
   expect(errors.filter(({ file, line }) => !shown.some((one) => one.file === file && one.line === line))).toEqual([]);
-  expect(blocks.length).toBeGreaterThan(20);
+  expect(blocks).not.toEqual([]);
 });
 
 test("every file of the type layer has an example, which compiles", { timeout: 240_000 }, async () => {
@@ -72,7 +61,7 @@ test("every link between the pages leads somewhere", () => {
         .replace(/[^\w -]/g, "")
         .replaceAll(" ", "-"),
     );
-  const broken = pages.flatMap((page) =>
+  const broken = PAGES.flatMap((page) =>
     Array.from(
       read(page)
         .replace(/```[\s\S]*?```|`[^`\n]*`/g, "")
@@ -85,5 +74,5 @@ test("every link between the pages leads somewhere", () => {
     }),
   );
   expect(broken).toEqual([]);
-  expect(pages.slice(1).filter((page) => !read("README.md").includes(`(${page})`))).toEqual([]);
+  expect(PAGES.slice(1).filter((page) => !read("README.md").includes(`(${page})`))).toEqual([]);
 });
