@@ -26,7 +26,7 @@ interface Block {
 }
 
 /** A page's fenced blocks, each with its output. It throws for an output that belongs to no block. */
-export function readBlocks(page: string): Block[] {
+function readBlocks(page: string): Block[] {
   const source = read(page);
   const blocks: Block[] = [];
   let end = 0;
