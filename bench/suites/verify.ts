@@ -11,6 +11,8 @@ import { printTable } from "../report.js";
 import { createOldOrders } from "../verify/orders.js";
 
 const SIZES = [10_000, 100_000];
+/** The command gets no more heap than this, however many threads there are. */
+const HEAP_MB = 128;
 const rows: Record<string, string | number>[] = [];
 
 async function measure(
@@ -37,6 +39,7 @@ async function measure(
 
 function runCommand(database: string, stranded: string, threads: number): Record<string, number> {
   const command = [
+    `--max-old-space-size=${HEAP_MB}`,
     join(import.meta.dirname, "../../dist/cli.js"),
     "verify",
     join(import.meta.dirname, "../verify/deploy.ts"),

@@ -73,11 +73,7 @@ function wordMisfit({ kind, subject: name }: MisfitError, program: Program): Wor
     case "node":
       return create(
         `Node '${name}' is pending, and the graph no longer has it.`,
-        advise(
-          program,
-          "Keep the node, or name the one that takes its place",
-          `renameNodes: ${rename(program.nodes.keys(), "node")}`,
-        ),
+        advise(program, "Keep the node, or rename it", `renameNodes: ${rename(program.nodes.keys(), "node")}`),
       );
     case "join": {
       const [from, to] = parseJoinId(name);
@@ -91,11 +87,7 @@ function wordMisfit({ kind, subject: name }: MisfitError, program: Program): Wor
     case "write":
       return create(
         `A finished task has written '${name}', which is no longer a key.`,
-        advise(
-          program,
-          "Keep the key, or name the one that takes its place",
-          `renameKeys: ${rename(program.keys.keys(), "key")}`,
-        ),
+        advise(program, "Keep the key, or rename it", `renameKeys: ${rename(program.keys.keys(), "key")}`),
       );
     case "value":
       return create(`The value of '${name}' no longer fits its key.`, advise(program, "Convert it", formatState(name)));

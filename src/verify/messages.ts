@@ -10,6 +10,8 @@ import { listMailNames, listWaits } from "../durable/waiting/waits.js";
 import { type Cause, explainQueued, explainUnreadable } from "./causes.js";
 import type { StoredGraph } from "./owners.js";
 
+const KEEP_NAME = "Keep that name in the inbox, and in the receive, until these threads have moved on.";
+
 /** Why a queued run could not start. With `isFirst`, its input has to do for a new thread. */
 export async function checkQueuedRun(
   { program, checkpointer }: StoredGraph,
@@ -31,12 +33,7 @@ export async function checkQueuedRun(
 export async function checkMail({ program, checkpointer }: StoredGraph, piece: Message): Promise<Cause | undefined> {
   const [{ name }, codec] = [piece, checkpointer["~graphs"].createCodec(piece.threadId)];
   const cause = { kind: "mail", path: [], name } as const;
-  if (!program.inbox.has(name))
-    return {
-      ...cause,
-      problem: `The mail '${name}' is unread, and the inbox no longer has that name.`,
-      fix: KEEP_NAME,
-    };
+  if (!program.inbox.has(name)) return describeUnknownMail(name);
   try {
     toMail(piece, codec);
     const error = await findMailMisfit(piece, program.inbox, codec);
@@ -45,6 +42,11 @@ export async function checkMail({ program, checkpointer }: StoredGraph, piece: M
   } catch (error) {
     return explainUnreadable(error);
   }
+}
+
+export function describeUnknownMail(name: string): Cause {
+  const problem = `The mail '${name}' is unread, and the inbox no longer has that name.`;
+  return { kind: "mail", path: [], name, problem, fix: KEEP_NAME };
 }
 
 /** Why a `receive` would wait in vain: only the names that it was stored with wake it, and `deliver` refuses them all. */
@@ -59,5 +61,3 @@ export function checkReceives({ program }: StoredGraph, thread: ThreadRecord): C
   }
   return undefined;
 }
-
-const KEEP_NAME = "Keep that name in the inbox, and in the receive, until these threads have moved on.";

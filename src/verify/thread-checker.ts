@@ -3,7 +3,7 @@ import type { ThreadRecord } from "../durable/format/records.js";
 import { REQUEST } from "../durable/waiting/wake.js";
 import { type Cause, explain, explainUnreadable } from "./causes.js";
 import { DryRunner } from "./dry-run.js";
-import { checkMail, checkQueuedRun, checkReceives } from "./messages.js";
+import { checkMail, checkQueuedRun, checkReceives, describeUnknownMail } from "./messages.js";
 import { findOwners, type StoredGraph } from "./owners.js";
 import type { ScannedThread } from "./scan.js";
 
@@ -46,33 +46,37 @@ export class ThreadChecker {
   private async findCauses({ threadId, messages }: ScannedThread, thread: ThreadRecord): Promise<Cause[] | undefined> {
     let causes: Cause[] | undefined;
     const ask = async (
-      name: string | undefined,
+      owners: readonly StoredGraph[],
+      orphan: () => Cause,
       check: (graph: StoredGraph) => Promise<Cause | undefined>,
-      among = this.graphs,
     ): Promise<void> => {
-      const owners = findOwners(among, name, thread);
-      if (owners.length === 0 && this.isWanted(undefined)) causes = [...(causes ?? []), describeOrphan(name ?? "")];
+      if (owners.length === 0 && this.isWanted(undefined)) causes = [...(causes ?? []), orphan()];
       for (const graph of owners.filter(this.isWanted)) {
         const cause = await check(graph);
         causes ??= [];
         if (cause) causes.push({ ...cause, graph: graph.key });
       }
     };
+    const askOwners = (name: string | undefined, check: Parameters<typeof ask>[2]): Promise<void> =>
+      ask(findOwners(this.graphs, name, thread), () => describeOrphan(name ?? ""), check);
     const runs = messages
       .filter(({ graph, name }) => graph !== undefined && name !== REQUEST.cancel)
       .sort((a, b) => a.at - b.at);
     if (thread.status)
-      await ask(thread.origin?.graph, async (graph) => {
+      await askOwners(thread.origin?.graph, async (graph) => {
         const refusal = await this.runner.tryResume(graph.program, threadId);
         return refusal ? explain(refusal) : checkReceives(graph, thread);
       });
     for (const run of runs)
-      await ask(run.graph, (graph) => checkQueuedRun(graph, run, !thread.status && run === runs[0]));
+      await askOwners(run.graph, (graph) => checkQueuedRun(graph, run, !thread.status && run === runs[0]));
     const name = thread.origin?.graph ?? runs[0]?.graph;
     for (const piece of messages.filter(({ graph }) => graph === undefined)) {
-      // Mail for a thread that has yet to begin is for whichever graph can take it.
-      const takers = thread.status || name ? [] : this.graphs.filter(({ program }) => program.inbox.has(piece.name));
-      await ask(name, (graph) => checkMail(graph, piece), takers.length > 0 ? takers : this.graphs);
+      const check = (graph: StoredGraph): Promise<Cause | undefined> => checkMail(graph, piece);
+      // Mail for a thread that has yet to begin is for whichever graph has its name.
+      const takers = this.graphs.filter(({ program }) => program.inbox.has(piece.name));
+      await (thread.status || name
+        ? askOwners(name, check)
+        : ask(takers, () => describeUnknownMail(piece.name), check));
     }
     return causes;
   }

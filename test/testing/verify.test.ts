@@ -1,8 +1,10 @@
+import { cpSync } from "node:fs";
 import fc from "fast-check";
 import {
   type Checkpointer,
   Command,
   END,
+  entrypoint,
   interrupt,
   lastValue,
   list,
@@ -14,11 +16,14 @@ import {
   task,
 } from "stepgraph";
 import { createRunner } from "stepgraph/runner";
+import { SqliteCheckpointer } from "stepgraph/sqlite";
 import { mockClock, verifyThreads } from "stepgraph/testing";
 import { expect, test, vi } from "vitest";
 import { z } from "zod";
-import { cold, storedTexts } from "../durable/support.js";
+import * as inFlight from "../durable/fixtures/in-flight/scenarios.js";
+import { cold, fixtures, scratchFiles, storedTexts } from "../durable/support.js";
 import { onEachBackend } from "../exactness/backends.js";
+import { served } from "../server/support.js";
 
 const ask = () => void interrupt("ok?");
 const state = { price: z.number() };
@@ -198,7 +203,12 @@ onEachBackend((open) => {
       for (let n = 0; n < 60; n++) await old.deliver({ name: "note", data: "hi" }, { threadId });
     expect(await verifyThreads({ old })).toEqual({ checked: 2, stranded: 0, causes: [] });
     const both = { kind: "mail", name: "note", count: 2, threadIds: ["early", "waits"] };
-    expect(await verify(create({ paid: z.number() }))).toMatchObject([both]);
+    const lacking = create({ paid: z.number() });
+    expect(await verify(lacking)).toMatchObject([
+      { kind: "mail", threadIds: ["early"] },
+      { kind: "mail", graph: "graph", threadIds: ["waits"] },
+    ]);
+    expect(await verify(lacking, { only: ["graph"] })).toMatchObject([{ threadIds: ["waits"] }]);
     expect(await verify(create({ paid: z.number(), note: z.number() }))).toMatchObject([both]);
     expect(await verify(create({ settled: z.number(), note: z.string() }))).toMatchObject([
       { kind: "mail", name: "paid", threadIds: ["waits"] },
@@ -235,6 +245,28 @@ onEachBackend((open) => {
       stranded: 0,
       causes: [],
     });
+  });
+
+  test("it knows an entrypoint's threads, and those that a server has started", async () => {
+    const create = (name: string, price: any) => ({
+      flow: entrypoint({ name, checkpointer: open() }, ask),
+      named: build({ ask }, stored(), { price }),
+      bare: build({ ask }, { checkpointer: open() }, { price }),
+    });
+    const { flow, ...graphs } = create("flow", z.number());
+    await start(flow, "flow");
+    const { ann, newThread, handler } = await served(graphs);
+    const ids = [await newThread(), await newThread()];
+    for (const [index, name] of ["named", "bare"].entries())
+      await ann.runs.wait(ids[index], name, { input: { price: 1 } });
+    await handler.drain();
+    expect(await verifyThreads(create("flow", z.number()))).toEqual({ checked: 3, stranded: 0, causes: [] });
+    const { causes } = await verifyThreads(create("stream", z.string()));
+    expect(Object.fromEntries(causes.map(({ graph, threadIds }) => [threadIds[0], graph]))).toMatchObject({
+      [ids[0]!]: "named",
+      [ids[1]!]: "bare",
+    });
+    expect(causes).toHaveLength(3);
   });
 
   test("it reports a damaged thread, and goes on with the others", async () => {
@@ -401,6 +433,23 @@ onEachBackend((open) => {
     ]);
     expect(outcomes.get("none")).toBeGreaterThan(count / 10);
   });
+});
+
+const createPath = scratchFiles();
+test("it strands none of the threads that format 1 left in mid-flight, which all carry on", async () => {
+  const path = createPath();
+  cpSync(fixtures(".sqlite", "in-flight")[0]![1], path);
+  const checkpointer = new SqliteCheckpointer(path, { codecs: inFlight.codecs });
+  for (const [name, create] of Object.entries(inFlight.scenarios)) {
+    const world = new inFlight.World(checkpointer, name, true);
+    const { checked, causes } = await verifyThreads({ graph: create(world).graph }, { all: true });
+    expect(checked).toBeGreaterThanOrEqual(Object.keys(inFlight.scenarios).length);
+    expect([causes.filter(({ threadIds }) => threadIds.includes(world.thread.threadId)), world.effects]).toEqual([
+      [],
+      [],
+    ]);
+  }
+  await checkpointer.close();
 });
 
 test("it refuses what it cannot check", async () => {
