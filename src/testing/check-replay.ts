@@ -94,7 +94,7 @@ class ReplayCheck {
     this.storage = new Checkpointer((checkpointer ?? new MemoryCheckpointer())["~threads"].log, this.storageOptions);
     // A subgraph has no name or storage of its own, and may yet wait.
     this.program = {
-      ...withEmptyCache(program),
+      ...program,
       name: program.name ?? "checkReplay",
       store,
       checkpointer: this.storage,
@@ -164,7 +164,7 @@ class ReplayCheck {
           `The run was stopped ${maxStops} times, and has not ended. Give it a way out, or raise maxStops.`,
         );
       const process = new CrashingProcess(this.storage["~threads"].log, this.storageOptions, () => this.isNewPoint());
-      const graph = new Compiled({ ...this.program, checkpointer: process.checkpointer });
+      const graph = new Compiled({ ...withEmptyCache(this.program), checkpointer: process.checkpointer });
       const running = watcher.effects.run(process, () =>
         graph.invoke(input, { threadId, context, hooks: [watcher.createHooks(process)] }),
       );

@@ -48,11 +48,10 @@ export class EffectLog {
     this.counts.set(attempt, counts.set(name, (counts.get(name) ?? 0) + 1));
     const [address, effects] = [`${counts.get(name)} ${name}`, this.effects.get(job.id) ?? []];
     if (effects.some((effect) => effect.address === address && effect.by !== by && isBinding(effect))) {
-      const who = job.kind === "task" ? `Task '${job.name}' in node '${job.node.name}'` : job.node.who;
       const fix = "Put the effect in a task() of its own, or after the last question and call.";
       this.failure ??= new GraphError(
         "REPEATED_EFFECT",
-        `${who} was replayed, and repeated the effect '${name}'. ${fix}`,
+        `${describeCaller(job)} was replayed, and repeated the effect '${name}'. ${fix}`,
       );
       throw this.failure;
     }
@@ -70,6 +69,11 @@ export class EffectLog {
   excuse(taskId: string): void {
     for (const effect of this.effects.get(taskId) ?? []) effect.isVoid = true;
   }
+}
+
+/** How a message names a node, or a task within it. */
+export function describeCaller({ kind, name, node }: Attempt["job"]): string {
+  return kind === "task" ? `Task '${name}' in node '${node.name}'` : node.who;
 }
 
 /** Within a run of this process, every owner is an attempt. */

@@ -1,10 +1,12 @@
 export type {
   Deadline,
+  NodeNameOf,
   NodeRun,
   ReplayOptions,
   ReplayResult,
   RunNodeOptions,
   StandIns,
+  TypedGraph,
 } from "../../types/api/testing.js";
 export type * from "../../types/api/verify.js";
 export { verifyThreads } from "../verify/verify.js";

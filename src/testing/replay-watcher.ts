@@ -3,11 +3,19 @@ import { GraphError } from "../core/errors.js";
 import { isInterrupt } from "../core/interrupt.js";
 import { isSettled } from "../durable/format/records.js";
 import { describeCallee, parseKind } from "../durable/replay/call-identity.js";
+import type { StoredReplay } from "../durable/replay/replay.js";
 import { StoredTaskLog } from "../durable/replay/task-log.js";
 import type { Attempt } from "../engine/task/attempt.js";
 import { ATTEMPT } from "../engine/task/runtime.js";
-import { EffectLog, toAttempt } from "./effects.js";
+import { describeCaller, EffectLog, toAttempt } from "./effects.js";
 import type { Actor } from "./ledger.js";
+
+/** An attempt whose calls are matched with stored ones. */
+interface Replaying {
+  readonly attempt: Attempt;
+  readonly replay: StoredReplay;
+  hasReturned: boolean;
+}
 
 /** Watches every attempt of one run, for the faults that a run itself lets pass. */
 export class ReplayWatcher {
@@ -15,7 +23,8 @@ export class ReplayWatcher {
   private drift: GraphError | undefined;
   /** The tasks that have had an attempt fail. A retry may go another way. */
   private readonly retried = new Set<string>();
-  private readonly running = new Set<Attempt>();
+  /** By `taskId`, until the task ends. A call that its code did not await is matched only after that has returned. */
+  private readonly replaying = new Map<string, Replaying>();
 
   get failure(): GraphError | undefined {
     return this.effects.failure ?? this.drift;
@@ -23,15 +32,16 @@ export class ReplayWatcher {
 
   /** Whether a replay has yet to make some call that had finished. A crash now would hide that it never does. */
   get isCatchingUp(): boolean {
-    return [...this.running].some((attempt) => this.findSkipped(attempt) !== undefined);
+    return [...this.replaying.values()].some(({ replay }) => findSkipped(replay) !== undefined);
   }
 
   /** The hooks of one process. */
   createHooks(process: Actor): Hooks {
     return {
+      task: ({ taskId }, next) => next().finally(() => this.noteEnd(taskId, process)),
       attempt: async ({ runtime }, next) => {
         const attempt: Attempt = Reflect.get(runtime, ATTEMPT);
-        this.running.add(attempt);
+        this.noteStart(attempt);
         try {
           const result = await next();
           if (!process.isLost) this.noteReturn(attempt);
@@ -39,38 +49,52 @@ export class ReplayWatcher {
         } catch (error) {
           if (!process.isLost) this.noteThrow(attempt, error);
           throw error;
-        } finally {
-          this.running.delete(attempt);
         }
       },
     };
   }
 
+  private noteStart(attempt: Attempt): void {
+    const { id, kind, log } = attempt.job;
+    this.replaying.delete(id);
+    if (kind === "subgraph" || attempt.number > 1 || this.retried.has(id)) return;
+    if (!(log instanceof StoredTaskLog) || !log.cursor.has("calls")) return;
+    // Code that no longer calls anything would never start its replay.
+    attempt.openCalls();
+    if (log.replay) this.replaying.set(id, { attempt, replay: log.replay, hasReturned: false });
+  }
+
   private noteReturn(attempt: Attempt): void {
-    const { job, calls } = attempt;
-    this.effects.secure(calls?.paused ? attempt : toAttempt(job.owner));
-    const skipped = calls?.paused || attempt.hasFailed ? undefined : this.findSkipped(attempt);
-    if (skipped === undefined) return;
-    const who = job.kind === "task" ? `Task '${job.name}' in node '${job.node.name}'` : job.node.who;
-    const fix = "Read what decides that, such as the time or a random number, in a task().";
-    this.drift ??= new GraphError(
-      "REPLAY_DIVERGED",
-      `${who} was replayed, and did not call ${skipped} as it had before. ${fix}`,
-    );
+    this.effects.secure(attempt.calls?.paused ? attempt : toAttempt(attempt.job.owner));
+    const replaying = this.replaying.get(attempt.job.id);
+    if (replaying) replaying.hasReturned = true;
   }
 
   private noteThrow(attempt: Attempt, error: unknown): void {
     if (isInterrupt(error) || attempt.calls?.paused) return this.effects.secure(attempt);
-    this.retried.add(attempt.job.id);
-    this.effects.excuse(attempt.job.id);
+    const { id, owner } = attempt.job;
+    // Its caller may catch the error, which is then stored.
+    this.effects.secure(toAttempt(owner));
+    this.effects.excuse(id);
+    this.retried.add(id);
+    this.replaying.delete(id);
   }
 
-  /** Names a call that has finished in an earlier process, and that this attempt has not made. */
-  private findSkipped({ job, number }: Attempt): string | undefined {
-    if (job.kind === "subgraph" || number > 1 || this.retried.has(job.id) || !(job.log instanceof StoredTaskLog))
-      return undefined;
-    const [key] =
-      Object.entries(job.log.listUnclaimed().calls ?? {}).find(([, call]) => isSettled(call) && !call.stale) ?? [];
-    return key && describeCallee(parseKind(key));
+  private noteEnd(taskId: string, process: Actor): void {
+    const ended = this.replaying.get(taskId);
+    this.replaying.delete(taskId);
+    if (!ended?.hasReturned || process.isLost || ended.attempt.calls?.paused || ended.attempt.hasFailed) return;
+    const skipped = findSkipped(ended.replay);
+    if (skipped === undefined) return;
+    const problem = `${describeCaller(ended.attempt.job)} was replayed, and did not call ${skipped} as it had before.`;
+    const fix = "Read what decides that, such as the time or a random number, in a task().";
+    this.drift ??= new GraphError("REPLAY_DIVERGED", `${problem} ${fix}`);
   }
+}
+
+/** Names a call that has finished in an earlier process, and that a replay has not made. */
+function findSkipped(replay: StoredReplay): string | undefined {
+  const { calls = {} } = replay.listUnclaimedWork();
+  const [key] = Object.entries(calls).find(([, call]) => isSettled(call) && !call.stale) ?? [];
+  return key && describeCallee(parseKind(key));
 }

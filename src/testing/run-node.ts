@@ -16,7 +16,7 @@ import { CancellationToken } from "../core/cancellation.js";
 import type { ChunkSink } from "../core/chunks.js";
 import { Command } from "../core/command.js";
 import { END } from "../core/constants.js";
-import { checkOption, GraphError } from "../core/errors.js";
+import { checkCount, checkOption, GraphError } from "../core/errors.js";
 import { deepFreeze, type Fields, isPlainObject } from "../core/freeze.js";
 import { andThen, noop } from "../core/promise.js";
 import { Send } from "../core/send.js";
@@ -43,6 +43,7 @@ interface AnyNodeOptions {
   readonly mail?: readonly Mail[];
   readonly store?: Store;
   readonly threadId?: string;
+  readonly recursionLimit?: number;
 }
 
 /**
@@ -58,9 +59,19 @@ export function runNode<G extends TypedGraph, Name extends NodeNameOf<G>>(
   ...options: NoInfer<OptionsArgument<RunNodeOptions<G, Name>>>
 ): Promise<NodeRunOf<G, Name>>;
 export async function runNode(graph: TypedGraph, name: string, options: unknown = {}): Promise<NodeRun> {
-  checkKeys("runNode", options, ["state", "payload", "context", "answers", "mail", "store", "threadId"]);
+  checkKeys("runNode", options, [
+    "state",
+    "payload",
+    "context",
+    "answers",
+    "mail",
+    "store",
+    "threadId",
+    "recursionLimit",
+  ]);
   const given: AnyNodeOptions = Object(options);
-  const { context, threadId, answers = [], mail = [] } = given;
+  const { context, threadId, recursionLimit, answers = [], mail = [] } = given;
+  checkCount("recursionLimit", recursionLimit);
   checkOption("answers", answers, Array.isArray(answers), "a list");
   checkOption("mail", mail, Array.isArray(mail), "a list");
   const [events, notes]: [unknown[], Notes] = [[], { goesToEnd: false, forParent: [] }];
@@ -76,7 +87,7 @@ export async function runNode(graph: TypedGraph, name: string, options: unknown 
   const script = new Script(program, codec, answers, unread);
   await script.prepare(node);
   const settings = subscribe(
-    await resolveSettings(program, { context, threadId }, DEFAULT_SETTINGS),
+    await resolveSettings(program, { context, threadId, recursionLimit }, DEFAULT_SETTINGS),
     createSink(events),
     0,
   );

@@ -3,6 +3,7 @@ import {
   END,
   getRuntime,
   interrupt,
+  isLastStep,
   lastValue,
   list,
   MemoryCheckpointer,
@@ -219,6 +220,15 @@ describe("runNode", () => {
       goto: [],
       parent: { update: { log: ["me"] }, goto: ["b"] },
     });
+  });
+
+  test("says how many steps are left", async () => {
+    const graph = new StateGraph({ isLast: isLastStep(), log: list<boolean>() })
+      .addNode("a", (s) => ({ log: [s.isLast] }))
+      .addEdge(START, "a")
+      .compile();
+    expect((await runNode(graph, "a")).update.log).toEqual([false]);
+    expect((await runNode(graph, "a", { recursionLimit: 1 })).update.log).toEqual([true]);
   });
 
   test("never gives a cached result", async () => {

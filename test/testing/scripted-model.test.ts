@@ -1,4 +1,5 @@
 import { generateText, Output, stepCountIs, streamText, tool } from "ai";
+import { MemoryCheckpointer } from "stepgraph";
 import { createAgent } from "stepgraph/ai";
 import { checkReplay, runNode, scriptedModel, trackEffect } from "stepgraph/testing";
 import { expect, test, vi } from "vitest";
@@ -88,6 +89,24 @@ test("it drives an agent, streamed or not, and one of its nodes", async () => {
     state: { messages: messages.map((one) => ({ ...one, id: "1" })) },
   });
   expect(goto).toMatchObject([{ node: "tools" }]);
+});
+
+test("an agent's tool can be run by itself, with its approval and its callbacks", async () => {
+  const onStepFinish = vi.fn();
+  const agent = createAgent({
+    model: scriptedModel(script),
+    tools: { weather: { ...weather, needsApproval: true } },
+    onStepFinish,
+    checkpointer: new MemoryCheckpointer(),
+  });
+  const { values, goto } = await runNode(agent, "model", {
+    state: { messages: messages.map((one) => ({ ...one, id: "1" })) },
+  });
+  const options = { state: values, payload: (goto[0] as any).payload };
+  expect((await runNode(agent, "tools", options)).interrupts).toMatchObject([{ value: { toolName: "weather" } }]);
+  expect(JSON.stringify((await runNode(agent, "tools", { ...options, answers: [true] })).update)).toContain(
+    "Rain in Oslo",
+  );
 });
 
 test("an agent with an approval replays without asking its model or running its tool twice", async () => {

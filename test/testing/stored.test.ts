@@ -169,6 +169,11 @@ onEachBackend((open) => {
       ["a question", (send) => [send(), interrupt("ok?")].length, "Node 'a'"],
       ["a sleep", (send) => [send(), sleep("1d")].length, "Node 'a'"],
       ["a task", async (send) => [send(), await task("next", () => {})()].length, "Node 'a'"],
+      [
+        "a task that fails",
+        async (send) => [send(), await task("next", () => expect.fail())().catch(() => {})].length,
+        "Node 'a'",
+      ],
       ["a question in its task", (send) => task("ask", () => [send(), interrupt("ok?")])(), "Task 'ask' in node 'a'"],
     ])("names an effect before %s, and stops the repeat", async (_, body, who) => {
       const send = vi.fn();
@@ -294,6 +299,61 @@ describe("checkReplay", () => {
       interrupt(Math.random(), { key: "k" });
     });
     expect((await checkReplay(graph, {}, { answers: [true] })).status).toBe("done");
+  });
+
+  const send = trackEffect("send");
+  const work = task("work", async (n: number) => {
+    send();
+    for (let i = 0; i < n; i++) await later();
+    return n;
+  });
+  const decline = task("decline", () => Promise.reject(new Error("declined")));
+  const child = around(async () => ({ log: [await work(0), interrupt("inner?")] }));
+  const write = (value: Promise<unknown>) => value.then((one) => ({ log: [one] }));
+  test.each<[string, any, unknown, object?]>([
+    ["does not await a task", async () => void [work(0), work(1)], undefined],
+    [
+      "starts a task after a timer, and does not await it",
+      () => later().then(() => void [work(0), work(1)]),
+      undefined,
+    ],
+    ["races tasks", () => write(Promise.race([work(9), work(0)])), 0],
+    ["runs equal tasks side by side", () => write(Promise.all([work(1), work(1), work(0)])), [1, 1, 0]],
+    ["waits between tasks in one branch", () => write(Promise.all([work(0), later().then(() => work(1))])), [0, 1]],
+    ["asks in one branch", () => write(Promise.all([work(2), work(0).then(() => interrupt("ok?"))])), [2, true]],
+    ["asks in two branches", () => write(Promise.all([1, 2].map(async (n) => interrupt(n)))), [true, true]],
+    ["makes up for a task that fails", () => write(decline().catch(() => work(0))), 0],
+    [
+      "cleans up after a question",
+      () =>
+        write(
+          work(0)
+            .then(() => interrupt("ok?"))
+            .finally(() => work(1)),
+        ),
+      true,
+    ],
+    [
+      "invokes a graph twice",
+      (_: any, { invoke }: any) =>
+        write(
+          invoke(child, {})
+            .then(() => invoke(child, {}))
+            .then(({ values }: any) => values.log),
+        ),
+      [0, true],
+    ],
+    [
+      "is rescued",
+      () => work(0).then(() => decline()),
+      true,
+      { onError: () => write(work(1).then(() => interrupt("ok?"))) },
+    ],
+    ["is cached", () => write(work(0)), 0, { cache: {} }],
+  ])("passes a node that %s", async (_, node, logged, options) => {
+    const result: any = await checkReplay(around(node, options), {}, { answers: () => true });
+    expect([result.status, result.values.log[0]]).toEqual(["done", logged]);
+    expect(result.crashes).toBeGreaterThan(1);
   });
 
   test("works under fake timers", async () => {

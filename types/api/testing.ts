@@ -90,6 +90,8 @@ export type RunNodeOptions<G extends TypedGraph, Name> = ContextOption<SpecOf<G>
     readonly store?: Store | undefined;
     /** What the node sees as `runtime.threadId`. Nothing is stored. */
     readonly threadId?: string | undefined;
+    /** How many steps are left, this one included, for `remainingSteps` and `isLastStep`. */
+    readonly recursionLimit?: number | undefined;
   };
 
 /** The nodes of which tsc cannot tell whether they take a payload, since nothing at all is known of them. */

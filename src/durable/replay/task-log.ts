@@ -90,9 +90,9 @@ export class StoredTaskLog implements TaskLog {
     );
   }
 
-  /** The stored questions and calls that its latest attempt has not made. */
-  listUnclaimed(): WorkRecord {
-    return this.last?.replay.listUnclaimedWork() ?? this.cursor.read();
+  /** The replay of its latest attempt that has asked or called anything. */
+  get replay(): StoredReplay | undefined {
+    return this.last?.replay;
   }
 
   private closeReplay(): void {
@@ -123,7 +123,7 @@ export class StoredTaskLog implements TaskLog {
   /** Format 1 kept the questions and calls of routers with their node's. So a router gets all that is left so far. */
   private takeUnclaimed(): WorkRecord {
     const place = this.last?.place ?? this.cursor;
-    const { asked, calls = {} } = this.listUnclaimed();
+    const { asked, calls = {} } = this.replay?.listUnclaimedWork() ?? place.read();
     const { [OWN_GRAPH]: _, ...taken } = calls;
     place.put(
       "asked",
