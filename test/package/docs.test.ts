@@ -76,3 +76,9 @@ test("every link between the pages leads somewhere", () => {
   expect(broken).toEqual([]);
   expect(PAGES.slice(1).filter((page) => !read("README.md").includes(`(${page})`))).toEqual([]);
 });
+
+test("every error code has an entry of its own in docs/errors.md", () => {
+  const codes = /type ErrorCode =([^;]*)/.exec(read("src/core/errors.ts"))![1]!.match(/\w+/g)!;
+  const entries = read("docs/errors.md").match(/(?<=^### )\w+$/gm)!;
+  expect(entries.sort()).toEqual(codes.sort());
+});
