@@ -59,9 +59,10 @@ export async function startDev(
       });
     }
   };
-  const url = /http:\S+/.exec(await printed(/http:\S+\n/))![0];
+  const greeting = await printed(/http:\S+\n/);
   return {
-    url,
+    url: /http:\S+/.exec(greeting)![0],
+    greeting,
     child,
     printed,
     /** Waits for the next load to end, well or badly. */

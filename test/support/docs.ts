@@ -57,3 +57,14 @@ export function readExamples(page: string): (Block & { file: string })[] {
   if (twice) throw new Error(`${page}:${twice.line}: another block has this file name.`);
   return examples;
 }
+
+/** The block of a page that starts with `// name`. */
+export const readFile = (page: string, name: string) =>
+  readExamples(page).find(({ file }) => file === `${page}/${name}`)!.text;
+
+/** Each `$ npx <program> ...args` in a page's ```console blocks, with the lines under it. */
+export const readCommands = (page: string) =>
+  readBlocks(page)
+    .filter(({ kind }) => kind === "console")
+    .flatMap(({ text }) => [...text.matchAll(/^\$ npx \S+ (.*)\n((?:[^$\n].*\n)*)/gm)])
+    .map(([, args, output]) => ({ args: args!.split(" "), output: output! }));

@@ -5,12 +5,14 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { transformSync } from "esbuild";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { readCommands, readFile } from "../support/docs.js";
 import { startPostgres } from "../support/postgres.js";
 import { endProcess, startTemporal, startWorkerProcess } from "../support/temporal.js";
 import { lacksServers } from "./setup.js";
 
 const root = join(import.meta.dirname, "../..");
 const run = promisify(execFile);
+const sdk = ["activity", "client", "worker", "workflow"].map((name) => `@temporalio/${name}`);
 
 describe.skipIf(lacksServers())("the example, on the packed package", { timeout: 120_000 }, () => {
   let folder: string;
@@ -49,7 +51,6 @@ describe.skipIf(lacksServers())("the example, on the packed package", { timeout:
   });
 
   test("runs locally, and on two workers for a client that has only @temporalio/client", async () => {
-    const sdk = ["activity", "client", "worker", "workflow"].map((name) => `@temporalio/${name}`);
     const [server, client] = [
       project("server", [...sdk, "croner", "pg", "zod"]),
       project("client", ["@temporalio/client"]),
@@ -64,6 +65,24 @@ describe.skipIf(lacksServers())("the example, on the packed package", { timeout:
       for (const { pid } of workers) expect(stdout).toContain(`checked by process ${pid}\n`);
     } finally {
       expect(await Promise.all(workers.map((worker) => endProcess(worker, "SIGTERM")))).toEqual([0, 0]);
+    }
+  });
+
+  test("the worker and the client in docs/temporal.md print what it shows", async () => {
+    const page = "docs/temporal.md";
+    const pathOf = project("docs", [...sdk, "croner", "pg"]);
+    for (const name of ["worker", "client"]) {
+      const source = readFile(page, `${name}.ts`)
+        .replace("localhost:7233", temporal.address)
+        .replace("postgres://localhost/app", postgres.url)
+        .replace("await worker.run()", 'console.log("ready"); $&');
+      writeFileSync(pathOf(`${name}.js`), transformSync(source, { loader: "ts" }).code);
+    }
+    const worker = await startWorkerProcess([pathOf("worker.js")], {});
+    try {
+      expect((await run(process.execPath, [pathOf("client.js")])).stdout).toBe(readCommands(page)[0]!.output);
+    } finally {
+      await endProcess(worker, "SIGTERM");
     }
   });
 });
