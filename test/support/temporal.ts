@@ -1,11 +1,11 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
-import { type AddressInfo, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Connection } from "@temporalio/client";
+import { freePort } from "./ports.js";
 import { findProgram, lacking } from "./programs.js";
 
 const program = findProgram("temporal");
@@ -77,15 +77,6 @@ export async function startWorkerProcess(args: string[], env: Record<string, str
 export async function endProcess(child: ChildProcess, signal: NodeJS.Signals = "SIGKILL"): Promise<number | null> {
   if (child.kill(signal)) await once(child, "exit");
   return child.exitCode;
-}
-
-/** A port of the loopback interface on which nothing listens. */
-export async function freePort(): Promise<number> {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), "close");
-  return port;
 }
 
 async function answers(address: string): Promise<boolean> {

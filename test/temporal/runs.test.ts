@@ -21,7 +21,7 @@ import { SqliteCheckpointer } from "stepgraph/sqlite";
 import { createWorker, remoteGraph } from "stepgraph/temporal";
 import { describe, expect, test, vi } from "vitest";
 import { z } from "zod";
-import { freePort } from "../support/temporal.js";
+import { freePort } from "../support/ports.js";
 import { all, failure, gate, lacksServers, newThread, until, useServers } from "./setup.js";
 
 class Money {
