@@ -11,9 +11,12 @@ export const inFolder = (folder: string, ending: string) =>
 
 export const PAGES = ["README.md", ...inFolder("docs", ".md")];
 
+/** Its files change from step to step, and its outputs are those of commands, so it has a test of its own. */
+export const TUTORIAL = "docs/tutorial.md";
+
 /** The pages whose examples are checked: all, or those whose path has one of the words in `DOCS=state,graphs`. */
-export const CHOSEN_PAGES = PAGES.filter((page) =>
-  (process.env.DOCS ?? "").split(",").some((word) => page.includes(word)),
+export const CHOSEN_PAGES = PAGES.filter(
+  (page) => page !== TUTORIAL && (process.env.DOCS ?? "").split(",").some((word) => page.includes(word)),
 );
 
 interface Block {
@@ -21,12 +24,14 @@ interface Block {
   kind: string;
   text: string;
   line: number;
+  /** The file name in a first line such as `// state.ts`. */
+  name?: string;
   /** The ```text output block that follows, after at most one paragraph. */
   output?: string;
 }
 
-/** A page's fenced blocks, each with its output. It throws for an output that belongs to no block. */
-function readBlocks(page: string): Block[] {
+/** A page's fenced blocks, each with its output. It throws for an output that follows no block of the kind that is run. */
+export function readBlocks(page: string, kindThatRuns: string): Block[] {
   const source = read(page);
   const blocks: Block[] = [];
   let end = 0;
@@ -34,8 +39,9 @@ function readBlocks(page: string): Block[] {
     const line = source.slice(0, index).split("\n").length;
     const last = blocks.at(-1);
     const isNear = !/\n\n|^#/m.test(source.slice(end, index).trim());
-    if (kind !== "text output") blocks.push({ kind, text, line });
-    else if (last?.kind === "ts" && last.output === undefined && isNear) last.output = text;
+    if (kind !== "text output")
+      blocks.push({ kind, text, line, name: /^\/\/ ([\w./-]+\.(?:ts|json))\n/.exec(text)?.[1] });
+    else if (last?.kind === kindThatRuns && last.output === undefined && isNear) last.output = text;
     else throw new Error(`${page}:${line}: this output follows no program, so nothing would check it.`);
     end = index + whole.length;
   }
@@ -47,11 +53,11 @@ function readBlocks(page: string): Block[] {
  * name, so that the others can import it.
  */
 export function readExamples(page: string): (Block & { file: string })[] {
-  const examples = readBlocks(page)
+  const examples = readBlocks(page, "ts")
     .filter(({ kind }) => kind === "ts")
     .map((block) => ({
       ...block,
-      file: `${page}/${/^\/\/ ([\w./-]+\.ts)\n/.exec(block.text)?.[1] ?? `line-${block.line}.ts`}`,
+      file: `${page}/${block.name ?? `line-${block.line}.ts`}`,
     }));
   const twice = examples.find(({ file }, index) => examples.findIndex((one) => one.file === file) !== index);
   if (twice) throw new Error(`${page}:${twice.line}: another block has this file name.`);
