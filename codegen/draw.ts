@@ -79,9 +79,11 @@ export function describeFile(file: string, options: DescribeOptions = {}): Descr
 
 /** Parses a file, with what it imports, under the settings of its project. */
 export function loadSource(path: string, options: DescribeOptions = {}): { program: ts.Program; file: ts.SourceFile } {
-  if (!ts.sys.fileExists(path)) throwInvalidProject(`There is no file ${formatPath(path)}.`);
+  if (!ts.sys.fileExists(path)) throwInvalidProject(`There is no file ${formatPath(path)}. Check the path.`);
   const program = createPartialProgram(findOwningProject(path, options), [path]);
-  const file = program.getSourceFile(path) ?? throwInvalidProject(`${formatPath(path)} is not a TypeScript file.`);
+  const file =
+    program.getSourceFile(path) ??
+    throwInvalidProject(`${formatPath(path)} is not a TypeScript file. Name the source of the graph.`);
   const syntax = findSyntaxProblems(program);
   if (syntax.length > 0)
     throwInvalidProject(["Cannot draw with a syntax error.", ...syntax.map(formatProblem)].join("\n"));

@@ -60,7 +60,7 @@ export function createDefaultConfig(file: string): Config {
 }
 
 function readConfig(path: string): Config {
-  if (!ts.sys.fileExists(path)) throwInvalidProject(`There is no tsconfig at ${formatPath(path)}.`);
+  if (!ts.sys.fileExists(path)) throwInvalidProject(`There is no tsconfig at ${formatPath(path)}. Check the path.`);
   const json = ts.readJsonConfigFile(path, ts.sys.readFile);
   const parsed = ts.parseJsonSourceFileConfigFileContent(
     json,

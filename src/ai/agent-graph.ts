@@ -149,7 +149,7 @@ function setUpTools(options: Options): { setup: ToolSetup; writes: ToolWrites | 
 
 function createBuilder({ state = {}, output, limits, context, inbox }: Options): Builder {
   const taken = ["messages", "output", "spent"].find((key) => key in state);
-  if (taken) refuseOption(`An agent's state cannot have '${taken}', which is one of its own keys.`);
+  if (taken) refuseOption(`An agent's state cannot have '${taken}', which is one of its own keys. Rename it.`);
   const input = { messages: messages(), ...state };
   const keys = { ...input, ...(output && { output: lastValue().optional() }), ...(limits && createSpentKey()) };
   return StateGraph.dynamic(keys as never, { input, context, inbox } as never) as never;

@@ -95,7 +95,9 @@ async function parseLast(messages: readonly UIMessage[]): Promise<UIMessage> {
     messages: Array.isArray(messages) ? messages.slice(-1).map(fillOutputs) : messages,
   });
   if (checked.success && checked.data[0]) return checked.data[0];
-  throw new GraphError("INVALID_INPUT", "These are not useChat's messages.", { cause: Object(checked).error });
+  throw new GraphError("INVALID_INPUT", "These are not useChat's messages. Pass the JSON body of its request.", {
+    cause: Object(checked).error,
+  });
 }
 
 /** JSON drops an output that is `undefined`, and the AI SDK then refuses the part. */

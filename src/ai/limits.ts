@@ -53,11 +53,10 @@ export function createLimitSteps(
   if (onLimit !== "fail" && onLimit !== "end") refuseOption(`limits.onLimit must be "fail" or "end".`);
 
   const stop = async (reached: Count, spent: Spent, open: readonly Message[], runtime: Runtime): Promise<unknown> => {
-    const error = new GraphError(
-      "LIMIT_REACHED",
-      `The agent has reached its limit of ${limits[reached]} ${reached} in this ${per}.`,
-    );
-    if (onLimit === "fail") throw error;
+    const problem = `The agent has reached its limit of ${limits[reached]} ${reached} in this ${per}.`;
+    if (onLimit === "fail") throw new GraphError("LIMIT_REACHED", `${problem} Raise limits.${reached} to allow more.`);
+    // The model reads this one, and can raise nothing.
+    const error = new GraphError("LIMIT_REACHED", problem);
     const messages: NewMessage[] = [];
     for (const call of listOpenCalls(open)) {
       const reply = new ToolReply(call, findTool(tools, call), runtime);

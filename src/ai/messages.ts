@@ -181,7 +181,9 @@ function rewindTo(byId: Map<string, Message>, { id, role }: Message): Map<string
   const replaced = byId.get(id);
   if (!replaced) return byId;
   if (replaced.role !== role)
-    throw new InvalidUpdateError(`A ${role} message cannot take the place of the ${replaced.role} message '${id}'.`);
+    throw new InvalidUpdateError(
+      `A ${role} message cannot take the place of the ${replaced.role} message '${id}'. Give it a new id.`,
+    );
   return new Map([...byId].slice(0, [...byId.keys()].indexOf(id)));
 }
 

@@ -32,7 +32,9 @@ export function checkTools(tools: ToolSet): void {
       refuseOption(`The tool '${name}' must be one of the AI SDK's: tool({ ... }).`);
     const marks = Object.getOwnPropertySymbols(tool).map(({ description }) => description);
     if (marks.includes("vercel.ai.toolSearch") && tool.needsApproval)
-      refuseOption(`The search '${name}' runs within the model call, and cannot need an approval.`);
+      refuseOption(
+        `The search '${name}' runs within the model call, and cannot need an approval. Remove its needsApproval.`,
+      );
     if (marks.includes("vercel.ai.tool.asyncToolExecution"))
       refuseOption(`The tool '${name}' waits for calls that outlive their step, and here none does. Leave it out.`);
   }

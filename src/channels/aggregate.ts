@@ -28,7 +28,7 @@ export class BinaryOperatorAggregate<Value, Update = Value> extends BaseChannel<
     for (const write of writes) {
       if (write instanceof Overwrite) {
         if (overwrite)
-          throw new InvalidUpdateError("A key takes one Overwrite per step.", {
+          throw new InvalidUpdateError("A key takes one Overwrite per step. Let only one node write it.", {
             code: "INVALID_CONCURRENT_GRAPH_UPDATE",
           });
         overwrite = write;

@@ -64,9 +64,12 @@ export function fillDefaults(state: State, who?: string): MaybePromise<State> {
       .filter((_, index) => !defaults[index] && known[2 * index] === "required")
       .map(({ name }) => name);
     if (who && missing.length > 0)
-      throw new InvalidUpdateError(`${who} lacks ${quoteNames(missing)}, which is required.`, {
-        code: "INVALID_INPUT",
-      });
+      throw new InvalidUpdateError(
+        `${who} lacks ${quoteNames(missing)}, which is required. Pass it, or make it optional.`,
+        {
+          code: "INVALID_INPUT",
+        },
+      );
     return state.apply(
       empty.flatMap((key, index) => (defaults[index] ? [{ key, value: deepFreeze(defaults[index]()) }] : [])),
     );

@@ -131,7 +131,8 @@ function prepareWrite(key: Key, schema: Schema | undefined, state: State, who: s
     return andThen(getEmptyRule(key.channel), (rule) => (canBeEmpty(rule) ? undefined : NO_WRITE));
   if (typeof value !== "object") return parseWrite(key, schema, who, value);
   if (value instanceof Overwrite) {
-    if (key.kind !== "reducer") throw createRefusal(who, `an Overwrite for '${key.name}', which has no reducer.`);
+    if (key.kind !== "reducer")
+      throw createRefusal(who, `an Overwrite for '${key.name}', which has no reducer. Write the plain value.`);
     return andThen(parseWrite(key, schema, who, value.value), (inner) => new Overwrite(inner));
   }
   // An object that was read and is written back has been parsed already.
@@ -155,7 +156,7 @@ function freezeWrite(key: Key, who: string, value: unknown): unknown {
 }
 
 function explainUnknownKey({ shape }: State, who: string, name: string): InvalidUpdateError {
-  if (shape.managed.has(name)) return createRefusal(who, `${formatManagedKey(name)}.`);
+  if (shape.managed.has(name)) return createRefusal(who, `${formatManagedKey(name)}. Leave it out.`);
   const [kind, known] = who === INPUT ? ["an input", shape.inputs.keys()] : ["a state", shape.keys.keys()];
   return createRefusal(who, `'${name}', which is not ${kind} key.${suggestName(String(name), known)}`);
 }

@@ -23,7 +23,9 @@ export function run(args: string[]): number {
   if (file === undefined || others.length > 0)
     throw createUsageError("Name the one file to draw: stepgraph draw <file>");
   if (out && EXTENSION.test(out))
-    throw createUsageError(`A drawing cannot be written to ${out}, which names a source file.`);
+    throw createUsageError(
+      `A drawing cannot be written to ${out}, which names a source file. End its name in .svg, .mmd or .dot.`,
+    );
 
   const render = getRenderer(format ?? FORMATS[extname(out ?? "")] ?? "mermaid");
   const drawn = describeFile(file, { project, graph });

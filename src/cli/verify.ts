@@ -89,6 +89,11 @@ async function loadGraphs(project: DevProject): Promise<ReadonlyMap<string, Host
 
 /** A deploy must not take the file's own exit code for the verdict. */
 function refuseEarlyExit(): void {
-  printError(new GraphError("INVALID_PROJECT", "The file ended the process before its threads were checked."));
+  printError(
+    new GraphError(
+      "INVALID_PROJECT",
+      "The file ended the process before its threads were checked. Name a file that only exports the graphs.",
+    ),
+  );
   process.exitCode = 2;
 }

@@ -141,6 +141,11 @@ export class TimeoutError extends GraphError {
 }
 brand(TimeoutError, "TimeoutError");
 
+/** Another program's reason names no fix, so a message that ends in one also points to its code's entry in the docs. */
+export function addDocsLink(message: string, code: ErrorCode): string {
+  return `${message.replace(/\.?\s*$/, ".")} See stepgraph/docs/errors.md#${code.toLowerCase()}`;
+}
+
 /** The text of anything that can be thrown. */
 export function getMessage(thrown: unknown): string {
   const message = (thrown as { message?: unknown } | undefined)?.message;

@@ -113,7 +113,8 @@ function needsFreezing(value: unknown): value is object {
 
 /** `copies` keeps shared parts shared, and ends a cycle. A flat value never needs it. */
 function copyFrozen(value: object, copies: Map<object, object> | undefined, depth: number): object {
-  if (depth >= MAX_DEPTH) throw new InvalidUpdateError(`The value nests more than ${MAX_DEPTH} levels deep.`);
+  if (depth >= MAX_DEPTH)
+    throw new InvalidUpdateError(`The value nests more than ${MAX_DEPTH} levels deep. Flatten it.`);
   const isList = Array.isArray(value) && isDense(value);
   const copy = (isList ? Array.from(value) : shallowCopy(value)) as Fields;
   const keys = isList ? undefined : Object.keys(copy);

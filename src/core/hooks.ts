@@ -40,7 +40,10 @@ function runWithin<Info, T>(
   const wrap = (inner: () => Promise<T>, hook: Hook<Info>) => async (): Promise<T> => {
     const { called } = await callHook(hook, info, inner);
     if (called) return called;
-    throw new GraphError("INVALID_OPTION", `A ${kind} hook did not call next(), so the ${kind} never started.`);
+    throw new GraphError(
+      "INVALID_OPTION",
+      `A ${kind} hook did not call next(), so the ${kind} never started. Call it, or throw.`,
+    );
   };
   return hooks.filter((hook) => hook !== undefined).reduceRight(wrap, async () => work())();
 }

@@ -41,7 +41,10 @@ export function createFigure({ nodes, edges, labels = [] }: GraphDescription, pr
   const findShape = (name: string): Shape => {
     const shape = named.get(name);
     if (!shape)
-      throw new GraphError("INVALID_GRAPH", `Cannot draw an edge with '${name}', which is not among the nodes.`);
+      throw new GraphError(
+        "INVALID_GRAPH",
+        `Cannot draw an edge with '${name}', which is not among the nodes. Add it to them.`,
+      );
     return shape;
   };
   const addUnknown = (): Shape => {

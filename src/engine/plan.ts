@@ -115,7 +115,7 @@ function findEndProblem(scope: Scope, { joins, state }: Frame): GraphError | und
   const [unmet] = joins.size > 0 ? listOpenJoins(scope, joins, true) : [];
   if (unmet) {
     const problem = `The run ended while '${unmet.to}' still waited for ${quoteNames(unmet.missing)}`;
-    return new GraphError("UNMET_JOIN", `${problem}, and that join is required.`);
+    return new GraphError("UNMET_JOIN", `${problem}, and that join is required. Run all its sources.`);
   }
   const empty = scope.program.declaredOutputs.find(
     ({ name, channel }) => state.values[name] === undefined && getEmptyRule(channel) === "required",

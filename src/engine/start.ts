@@ -31,7 +31,7 @@ export async function createFirstFrame(run: Run, frame: Frame, input: unknown): 
   const fix = "Pass the input values.";
   if (!input) throw new EmptyInputError(`There is nothing to carry on with${missing ? `: ${missing}` : ""}. ${fix}`);
   if (input.resume !== undefined) {
-    if (missing) throw new GraphError("UNKNOWN_THREAD", `Cannot resume: ${missing}.`);
+    if (missing) throw new GraphError("UNKNOWN_THREAD", `Cannot resume: ${missing}. Check the threadId.`);
     const problem = "There is nothing to resume without a checkpointer.";
     throw new GraphError("MISSING_CHECKPOINTER", `${problem} Pass one to compile().`);
   }
@@ -50,7 +50,7 @@ export function parseInput({ io }: Program, state: State, input: unknown): Maybe
 /** The writes and the tasks of a Command that is a run's input. */
 export function parseCommand(program: Program, state: State, command: Command): MaybePromise<ResultBuilder> {
   if (command.graph !== undefined)
-    throw new GraphError("INVALID_ROUTE", "A run's input cannot be a Command for the parent graph (Command.PARENT).");
+    throw new GraphError("INVALID_ROUTE", "A run's input has no parent graph to go to. Leave out Command.PARENT.");
   if (command.resume === undefined && command.goto.length === 0 && Object.keys(command.update ?? {}).length === 0)
     throw new EmptyInputError("The Command is empty. Give it resume, update or goto, or pass null to carry on.");
   const result = new ResultBuilder();

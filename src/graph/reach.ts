@@ -41,7 +41,7 @@ function findUnfilledJoins(definition: Definition, edges: readonly EdgeDescripti
   return joins
     .filter(({ from, to }) => !reached.has(to) && from.some((name) => reached.has(name)))
     .flatMap(({ from, to }) =>
-      from.filter((name) => !reached.has(name)).map((name) => `${formatJoinNeverFills(to, name)}.`),
+      from.filter((name) => !reached.has(name)).map((name) => `${formatJoinNeverFills(to, name)}. Leave it out.`),
     );
 }
 

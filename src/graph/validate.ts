@@ -65,8 +65,8 @@ function* findStructureProblems(definition: Definition, options: AnyCompileOptio
   const { edges, branches } = definition;
   const nodes = new Map<string, NodeDefinition>();
   for (const node of definition.nodes) {
-    if (node.name === START || node.name === END) yield `${formatReserved(node.name)}.`;
-    else if (nodes.has(node.name)) yield `${formatAddedTwice(node.name)}.`;
+    if (node.name === START || node.name === END) yield `${formatReserved(node.name)}. Rename it.`;
+    else if (nodes.has(node.name)) yield `${formatAddedTwice(node.name)}. Rename one.`;
     else nodes.set(node.name, node);
   }
   function* checkNames(subject: string, names: readonly string[] = [], allowed?: string): Generator<string> {
@@ -76,14 +76,14 @@ function* findStructureProblems(definition: Definition, options: AnyCompileOptio
     }
   }
   const checkSource = (from: string, allowed?: string): Iterable<string> =>
-    from === END ? [`${LEAVES_END}.`] : checkNames("An edge leaves", [from], allowed);
+    from === END ? [`${LEAVES_END}. Remove it.`] : checkNames("An edge leaves", [from], allowed);
 
   for (const { from, to } of edges) {
     if (!Array.isArray(from)) yield* checkSource(from as string, START);
-    else if (from.length === 0) yield `The join into '${to}' waits for no node.`;
+    else if (from.length === 0) yield `The join into '${to}' waits for no node. List its sources.`;
     else for (const source of from) yield* checkSource(source);
-    if (to === START) yield `${ENTERS_START}.`;
-    else if (nodes.get(to)?.options.input) yield `${formatTakesPayload("An edge goes to", to)}.`;
+    if (to === START) yield `${ENTERS_START}. Go to the first node.`;
+    else if (nodes.get(to)?.options.input) yield `${formatTakesPayload("An edge goes to", to)}. Use a Send.`;
     else yield* checkNames("An edge goes to", [to], END);
   }
   for (const { from, targets } of branches) {
@@ -92,7 +92,7 @@ function* findStructureProblems(definition: Definition, options: AnyCompileOptio
     const refusal = Object(nodes.get(from)?.options.input)["~refusesRouters"];
     if (refusal) yield `Node '${from}' ${refusal}. Add an edge to a node that does nothing, and route from there.`;
   }
-  if (![...edges, ...branches].some(({ from }) => from === START)) yield `${NO_ENTRY}.`;
+  if (![...edges, ...branches].some(({ from }) => from === START)) yield `${NO_ENTRY}. Add one.`;
   for (const node of nodes.values()) {
     yield* checkNames(`Node '${node.name}' goes to`, node.options.ends, END);
     yield* findOptionProblems(definition, node);

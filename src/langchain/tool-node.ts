@@ -127,7 +127,7 @@ function indexTools(tools: readonly AnyTool[]): Map<string, AnyTool> {
   checkOption("toolNode's first argument", tools ?? null, isList, "a list of LangChain's tools");
   const byName = new Map(tools.map((tool) => [tool.name, tool]));
   const twin = tools.find((tool) => byName.get(tool.name) !== tool);
-  if (twin) throw new GraphError("INVALID_OPTION", `toolNode has two tools named '${twin.name}'.`);
+  if (twin) throw new GraphError("INVALID_OPTION", `toolNode has two tools named '${twin.name}'. Rename one.`);
   return byName;
 }
 

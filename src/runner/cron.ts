@@ -36,7 +36,8 @@ export class CronTimes {
       throw refuse(getMessage(cause).replace("CronPattern: ", ""), cause);
     }
     // One whose years are over is no mistake, and must not keep its runner from starting.
-    if (this.findNext(Date.now()) === undefined && this.findNext(0) === undefined) throw refuse("no date fits it.");
+    if (this.findNext(Date.now()) === undefined && this.findNext(0) === undefined)
+      throw refuse("no date fits it. Check its day and month.");
   }
 
   /** The first time after this one. */

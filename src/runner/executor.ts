@@ -100,7 +100,10 @@ export class Executor {
       };
       const result = await callThrough([...(intercept ? [intercept] : []), ...this.interceptors], call);
       if (claim.isHeld)
-        throw new GraphError("INVALID_OPTION", "A hook returned without calling next(), so nothing has run.");
+        throw new GraphError(
+          "INVALID_OPTION",
+          "A hook returned without calling next(), so nothing has run. Call it in each hook.",
+        );
       this.failures.delete(threadId);
       if (runId !== undefined) this.watcher.resolve(runId, result);
     } catch (error) {

@@ -1,4 +1,4 @@
-import { checkOption, describeType, GraphError, getMessage } from "../core/errors.js";
+import { addDocsLink, checkOption, describeType, GraphError, getMessage } from "../core/errors.js";
 import { suggestName } from "../core/suggest.js";
 import { type DueRun, HostedGraph, isStorableText, RunQueue } from "../integration/index.js";
 import type { ContextFactory } from "./types.js";
@@ -52,9 +52,8 @@ export async function createContext({ key, factory }: GivenGraph, seed: unknown,
   try {
     return factory ? await factory(seed, { threadId }) : seed;
   } catch (cause) {
-    throw new GraphError("INVALID_CONTEXT", `Could not make the context of graph '${key}': ${getMessage(cause)}`, {
-      cause,
-    });
+    const problem = `Could not make the context of graph '${key}': ${getMessage(cause)}`;
+    throw new GraphError("INVALID_CONTEXT", addDocsLink(problem, "INVALID_CONTEXT"), { cause });
   }
 }
 
@@ -89,7 +88,10 @@ export class Registry {
   getByName(queue: RunQueue, name: string): ServedGraph {
     const graph = this.queues.get(queue)?.get(name);
     if (graph) return graph;
-    throw new GraphError("UNKNOWN_GRAPH", `The runner has no graph with the name '${name}', which this run needs.`);
+    throw new GraphError(
+      "UNKNOWN_GRAPH",
+      `The runner has no graph with the name '${name}', which this run needs. Add it to graphs.`,
+    );
   }
 
   private add({ key, hosted, factory }: GivenGraph): void {
@@ -111,7 +113,7 @@ export class Registry {
     if (twin)
       throw new GraphError(
         "INVALID_GRAPH",
-        `Graphs '${twin.key}' and '${key}' both have the name '${name}', so a runner cannot tell their threads apart.`,
+        `Graphs '${twin.key}' and '${key}' both have the name '${name}', so a runner cannot tell their threads apart. Rename one.`,
       );
     const graph = { key, name, hosted, queue, factory };
     this.queues.set(queue, named.set(name, graph));

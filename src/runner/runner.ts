@@ -126,7 +126,7 @@ export class GraphRunner {
     try {
       admit?.(claim.metadata);
       if (await claim.isBusy())
-        throw new GraphError("THREAD_BUSY", `Thread '${request.threadId}' is busy with another run.`);
+        throw new GraphError("THREAD_BUSY", `Thread '${request.threadId}' is busy with another run. Try later.`);
       const run = claim.assignStart(await graph.hosted.enqueue({ ...request, time: undefined }));
       this.dispatcher.add(this.executor.execute(graph, claim, run, intercept));
     } catch (error) {

@@ -1,9 +1,9 @@
 // A schedule's state is an alarm in the database, which falls due at its next time. The runner that takes its lease queues
 // a run whose id is made from that time. So if that runner dies before it has noted the firing, the next adds no second run.
 
-import { checkOption } from "../core/errors.js";
+import { checkOption, GraphError } from "../core/errors.js";
 import { isPlainObject } from "../core/freeze.js";
-import { markHandled } from "../core/promise.js";
+import { isPromise, type MaybePromise, markHandled } from "../core/promise.js";
 import { checkKeys } from "../core/suggest.js";
 import type { ThreadMetadata } from "../index.js";
 import { type Alarms, deriveId, isStorableText, type RunQueue } from "../integration/index.js";
@@ -71,6 +71,20 @@ function checkSchedule(name: string, schedule: Schedule, more: readonly string[]
   return new CronTimes(owner, schedule.cron, schedule.timeZone);
 }
 
+/** Refuses input that would fail at every firing: at once, unless a schema is asynchronous. */
+function checkInput(name: string, { hosted }: ServedGraph, { input }: Schedule): MaybePromise<unknown> {
+  const refuse = (cause: unknown): never => {
+    if (!(cause instanceof GraphError)) throw cause;
+    throw new GraphError(cause.code, `Schedule '${name}' cannot run. ${cause.message}`, { cause });
+  };
+  try {
+    const checked = hosted.checkInput(input);
+    return isPromise(checked) ? checked.catch(refuse) : checked;
+  } catch (error) {
+    return refuse(error);
+  }
+}
+
 /** Keeps and fires a runner's schedules. */
 export class Scheduler {
   /** The schedules in code, by the ids of their alarms. */
@@ -90,7 +104,7 @@ export class Scheduler {
       graph.queue.serializer.encode([schedule.input, schedule.contextSeed], `schedule '${name}'`);
       this.declared.set(JSON.stringify([graph.name, name]), { name, schedule, graph });
     }
-    const checks = Array.from(this.declared.values(), ({ graph, schedule }) => graph.hosted.checkInput(schedule.input));
+    const checks = Array.from(this.declared.values(), ({ name, graph, schedule }) => checkInput(name, graph, schedule));
     this.checked = markHandled(Promise.all(checks));
   }
 

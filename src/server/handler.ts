@@ -18,7 +18,7 @@ import { addHealthRoute, addInfoRoute } from "./routes/status.js";
 import { addStoreRoutes } from "./routes/store.js";
 import { addThreadRoutes } from "./routes/threads.js";
 import { interceptCall } from "./runs/attempt.js";
-import { restoreContexts } from "./runs/contexts.js";
+import { restoreContexts } from "./runs/restore-contexts.js";
 import { GraphService, type RequestHost, type ServiceObserver } from "./service.js";
 import { followRun } from "./streams/follower.js";
 import { ROLES, type ThreadRole } from "./thread-store.js";

@@ -11,7 +11,7 @@ import {
   WorkflowNotFoundError,
   type WorkflowStartOptions,
 } from "@temporalio/client";
-import { AbortError, GraphError, getMessage } from "../core/errors.js";
+import { AbortError, addDocsLink, GraphError, getMessage } from "../core/errors.js";
 import { createId } from "../core/ids.js";
 import { noop } from "../core/promise.js";
 import { isInstance } from "../core/realm.js";
@@ -75,7 +75,10 @@ export class TemporalService {
       if (!(end instanceof WorkflowFailedError)) return [workflowId, end];
       if (!(end.cause instanceof TimeoutFailure)) throw toRequestError(end, workflowId);
     }
-    throw new GraphError("NO_WORKER", `No worker on task queue '${taskQueue}' answers.`);
+    throw new GraphError(
+      "NO_WORKER",
+      `No worker on task queue '${taskQueue}' answers. Start one, or restart those that hang.`,
+    );
   }
 
   /** Asks Temporal to forget a workflow early. If it does not, the namespace's retention period applies. */
@@ -234,9 +237,11 @@ function toFailedResult(id: string, { cause }: WorkflowFailedError): ActivityRes
 function toRequestError(cause: unknown, id: string | undefined): GraphError {
   if (cause instanceof GraphError) return cause;
   if (cause instanceof WorkflowNotFoundError) {
-    const message = `Temporal knows no run '${id}'. It forgets a run once the namespace's retention period has passed.`;
+    const message = `Temporal knows no run '${id}'. It forgets a run once the namespace's retention period has passed. Check the runId, or read its thread with getState().`;
     return new GraphError("UNKNOWN_RUN", message, { cause });
   }
   const why = getMessage((isInstance(cause, Error) && cause.cause) || cause);
-  return new GraphError("TEMPORAL_FAILED", `A request to Temporal failed: ${why}`, { cause });
+  return new GraphError("TEMPORAL_FAILED", addDocsLink(`A request to Temporal failed: ${why}`, "TEMPORAL_FAILED"), {
+    cause,
+  });
 }

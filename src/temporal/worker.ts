@@ -13,7 +13,7 @@ import {
   type WorkflowBundle,
 } from "@temporalio/worker";
 import type { AnyGraph } from "../../types/api/compiled.js";
-import { checkCount, checkOption, GraphError, getMessage } from "../core/errors.js";
+import { addDocsLink, checkCount, checkOption, GraphError, getMessage } from "../core/errors.js";
 import { noop } from "../core/promise.js";
 import { listGraphs, Registry } from "../runner/registry.js";
 import { Scheduler } from "../runner/schedules.js";
@@ -117,7 +117,8 @@ export async function createGraphWorker(options: GraphWorkerOptions): Promise<Wo
     .catch(async (cause) => {
       await close();
       if (cause instanceof GraphError) throw cause;
-      throw new GraphError("TEMPORAL_FAILED", `Temporal could not make the worker: ${getMessage(cause)}`, { cause });
+      const problem = `Temporal could not make the worker: ${getMessage(cause)}`;
+      throw new GraphError("TEMPORAL_FAILED", addDocsLink(problem, "TEMPORAL_FAILED"), { cause });
     });
 
   const [run, shutdown] = [worker.run.bind(worker), worker.shutdown.bind(worker)];

@@ -8,7 +8,7 @@ export const DEADLINE: Deadline = Object.freeze({ "~deadline": true });
 export function createNoDeadlineError(node: string): GraphError {
   return new GraphError(
     "INVALID_RESUME",
-    `The answer is DEADLINE, but the question of node '${node}' has no deadline.`,
+    `The answer is DEADLINE, but the question of node '${node}' has no deadline. Give it an answer.`,
   );
 }
 
@@ -17,6 +17,6 @@ export function checkAllUsed(who: string, left: number): void {
   if (left > 0)
     throw new GraphError(
       "INVALID_RESUME",
-      `${who} has ended, and never asked for ${left === 1 ? "the last answer" : `the last ${left} answers`}.`,
+      `${who} has ended, and never asked for ${left === 1 ? "the last answer" : `the last ${left} answers`}. Pass fewer answers.`,
     );
 }

@@ -116,7 +116,10 @@ class ReplayCheck {
     }
     checkAllUsed("The run", this.answers.length);
     if (this.mail[0])
-      throw new GraphError("INVALID_MAIL", `The run has ended, and never waited for the mail '${this.mail[0].name}'.`);
+      throw new GraphError(
+        "INVALID_MAIL",
+        `The run has ended, and never waited for the mail '${this.mail[0].name}'. Leave it out.`,
+      );
     return { ...result, ...this.stops };
   }
 

@@ -121,7 +121,7 @@ export function scriptedModel(script: readonly (ScriptedReply | ReplyFunction)[]
     if (next === undefined)
       throw new GraphError(
         "LIMIT_REACHED",
-        `The scripted model has no reply for call ${count}: its script has ${replies.length}.`,
+        `The scripted model has no reply for call ${count}: its script has ${replies.length}. Add one.`,
       );
     const reply = typeof next === "function" ? await next(call.prompt, call) : next;
     if (reply instanceof Error) throw reply;

@@ -114,6 +114,7 @@ test.each([
   [{ graph: "gg" }, "UNKNOWN_GRAPH", "gg"],
   [{ input: { n: "1" } }, "INVALID_INPUT", "'n'"],
   [{ input: {} }, "INVALID_INPUT", "'n'"],
+  [{ input: { m: 1 } }, "INVALID_INPUT", "Schedule 'job'"],
 ])("a schedule with %j is refused at once", async (change, code, text) => {
   const graphs = { g: single(() => {}, {}, { n: lastValue(z.number()) }).compile({ name: "g", ...saved() }) };
   const job: any = { graph: "g", cron: "0 3 * * *", input: { n: 1 }, ...change };

@@ -80,7 +80,7 @@ export class PostgresConnection {
 
   /** Runs one statement, in a transaction of its own. It must select text only. `timeoutMs` can only lower the limit. */
   async query(sql: string, values: unknown[], options?: Partial<StatementOptions>): Promise<Row[]> {
-    if (this.isClosed) throw new Error("it has been closed");
+    if (this.isClosed) throw new Error("it has been closed. Call close() only after the last use");
     const pool = this.pool ?? (await this.prepareOnce());
     const timeoutMs = this.getTimeout(values, options?.timeoutMs);
     for (let attempt = 1; ; attempt++) {

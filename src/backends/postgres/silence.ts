@@ -3,7 +3,7 @@ export class SilenceError extends Error {
   readonly code = "ETIMEDOUT";
 
   constructor(ms: number) {
-    super(`the database did not answer for ${Math.round(ms)} ms`);
+    super(`the database did not answer for ${Math.round(ms)} ms. Check the connection, or raise timeoutMs`);
   }
 }
 

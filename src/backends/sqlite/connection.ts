@@ -167,7 +167,7 @@ export class SqliteConnection {
   }
 
   private initialize(): void {
-    if (this.closed) throw new Error("it has been closed");
+    if (this.closed) throw new Error("it has been closed. Call close() only after the last use");
     if (this.defaultLevel !== undefined) return;
     this.defaultLevel = NORMAL;
     try {

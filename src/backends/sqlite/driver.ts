@@ -1,4 +1,4 @@
-import { GraphError, getMessage } from "../../core/errors.js";
+import { addDocsLink, GraphError, getMessage } from "../../core/errors.js";
 import { isReadOnly } from "../read-only.js";
 
 // Node's modules are fetched by a call, which a bundler leaves alone. So this file loads on hosts that lack them, and a
@@ -41,9 +41,8 @@ export function openFile(path: string): SqliteDatabase {
       .mkdirSync(process.getBuiltinModule("node:path").dirname(path), { recursive: true });
     return new Database(path);
   } catch (cause) {
-    throw new GraphError("STORAGE_FAILED", `Cannot open the SQLite database '${path}': ${getMessage(cause)}`, {
-      cause,
-    });
+    const problem = `Cannot open the SQLite database '${path}': ${getMessage(cause)}`;
+    throw new GraphError("STORAGE_FAILED", addDocsLink(problem, "STORAGE_FAILED"), { cause });
   }
 }
 

@@ -21,7 +21,7 @@ export function toUrl(route: string, query: Record<string, string | number | boo
 export async function fetchJson<T>(url: string, init: RequestInit = {}): Promise<T> {
   const signal = init.signal ? AbortSignal.any([init.signal, pending.signal]) : pending.signal;
   const response = await fetch(url, { ...init, signal }).catch(() => {
-    throw new Error("The connection to stepgraph dev was cut before it answered.");
+    throw new Error("The connection to stepgraph dev was cut before it answered. Check that it still runs.");
   });
   const body = await response.json();
   if (!response.ok) throw new RefusedError(body);

@@ -140,7 +140,7 @@ function parseText({ kind, schema, nullable }: FormField, text: string): Json | 
       return text;
     case "number":
       if (/^[+-]?\d+$/.test(trimmed) && !Number.isSafeInteger(Number(trimmed)))
-        throw new Error("A number cannot hold so many digits exactly.");
+        throw new Error("A number cannot hold so many digits exactly. Use fewer.");
       if (DECIMAL.test(trimmed) && Number.isFinite(Number(trimmed))) return Number(trimmed);
       throw new Error("It takes a number.");
     case "bigint":

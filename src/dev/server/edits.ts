@@ -16,7 +16,9 @@ export function listEditableKeys(graph: HostedGraph): KeyView[] {
 export async function findEditProblems(key: KeyInfo, value: unknown): Promise<FieldProblem[]> {
   const refuse = (message: string): FieldProblem[] => [{ path: [key.name], message }];
   if (value === undefined)
-    return isList(key) || canBeEmpty(await getEmptyRule(key.channel)) ? [] : refuse("This key cannot be empty.");
+    return isList(key) || canBeEmpty(await getEmptyRule(key.channel))
+      ? []
+      : refuse("This key cannot be empty. Give it a value.");
   if (isList(key) && !Array.isArray(value)) return refuse(`It takes a list, not ${describeType(value)}.`);
   const issue = key.schema && (await findOutputIssue(key.schema, value));
   return issue ? [toProblem(issue, [key.name])] : findWriteProblems(key, value);

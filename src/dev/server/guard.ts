@@ -37,7 +37,7 @@ export function createGuardedApp(origins: readonly string[]): Hono {
         return refuse(`The origin '${origin}' is refused. If that page is yours, pass it to --origin.`);
       // A link from elsewhere may open the inspector. Images and scripts, which send no origin, get nothing.
       if (origin === undefined && site?.endsWith("-site") && c.req.path !== "/")
-        return refuse("Requests from other sites are refused.");
+        return refuse("Requests from other sites are refused. Open the inspector's address yourself.");
       await next();
     })
     .use(cors({ origin: [...origins], exposeHeaders: ["Content-Location", "Location"] }));

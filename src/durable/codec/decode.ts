@@ -1,5 +1,5 @@
 import { MAX_DEPTH } from "../../core/constants.js";
-import { GraphError, getMessage } from "../../core/errors.js";
+import { addDocsLink, GraphError, getMessage } from "../../core/errors.js";
 import { copyFields, type Fields, freezeShallow, isConstant, readMemo } from "../../core/freeze.js";
 import { getChild, isJsonArray, type Json, type JsonObject } from "../../core/json.js";
 import { BUILTINS, toPairs } from "./builtins.js";
@@ -44,7 +44,7 @@ function readOrReport(what: () => string, read: () => unknown): unknown {
   try {
     return read();
   } catch (cause) {
-    const message = `${what()} cannot be read: ${getMessage(cause)}.`;
+    const message = addDocsLink(`${what()} cannot be read: ${getMessage(cause)}`, "STORAGE_DAMAGED");
     throw new UnreadableValueError("STORAGE_DAMAGED", message, { cause });
   }
 }

@@ -155,13 +155,13 @@ class Encoder {
     const depth = this.ancestors.length;
     const memo = readEncodingMemo(value);
     const reach = depth + (typeof memo === "object" ? memo.height : 1);
-    if (reach > MAX_DEPTH) this.refuse(`it nests more than ${MAX_DEPTH} levels deep`);
+    if (reach > MAX_DEPTH) this.refuse(`it nests more than ${MAX_DEPTH} levels deep. Flatten it`);
     if (typeof memo === "object") {
       this.deepest = Math.max(this.deepest, reach);
       return this.count(memo.tree, memo.size);
     }
     if (!memo && this.ancestors.includes(value))
-      this.refuse("it is a cycle, which leads back to a value that holds it");
+      this.refuse("it is a cycle, which leads back to a value that holds it. Store an id in its place");
 
     const { size, deepest } = this;
     this.deepest = reach;
@@ -199,7 +199,7 @@ class Encoder {
     }
     if (!isPlainObject(value)) return this.encodeInstance(value);
     if (Object.getOwnPropertySymbols(value).some((key) => Object.prototype.propertyIsEnumerable.call(value, key))) {
-      this.refuse("it has a symbol as a key");
+      this.refuse("it has a symbol as a key. Use a string");
     }
     const keys = Object.keys(value);
     if (!Object.getPrototypeOf(value)) return { $bare: this.encodeFields(value) };

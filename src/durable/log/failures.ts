@@ -1,5 +1,5 @@
 import { brand } from "../../core/brand.js";
-import { GraphError, getMessage } from "../../core/errors.js";
+import { addDocsLink, GraphError, getMessage } from "../../core/errors.js";
 import { isPromise } from "../../core/promise.js";
 import type { ThreadLog } from "./thread-log.js";
 import type { ThreadQueue } from "./thread-queue.js";
@@ -51,9 +51,10 @@ export function createStorageError(what: string, cause: unknown, backend: Pick<T
   const isTransient = isOurs
     ? cause instanceof TransientStorageError
     : (backend.isTransient?.(cause) ?? isNetworkError(cause));
-  return new (isTransient ? TransientStorageError : GraphError)(isOurs ? cause.code : "STORAGE_FAILED", message, {
-    cause,
-  });
+  const [code, text] = isOurs
+    ? [cause.code, message]
+    : (["STORAGE_FAILED", addDocsLink(message, "STORAGE_FAILED")] as const);
+  return new (isTransient ? TransientStorageError : GraphError)(code, text, { cause });
 }
 
 /** Gives a driver's errors a code, and the thread's name. */

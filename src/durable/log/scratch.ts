@@ -92,6 +92,7 @@ export class ScratchLogs {
 
 /** The error for a scratch log that should exist, and does not. */
 export function createMissingDataError(log: string): GraphError {
-  const why = "It was removed after keepMs, or the workers do not all use one database.";
+  const why =
+    "It was removed after keepMs, or the workers do not all use one database. Raise keepMs, or give them the same one.";
   return new GraphError("UNKNOWN_RUN", `The data of a run ('${log}') is not in the checkpointer. ${why}`);
 }

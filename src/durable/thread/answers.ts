@@ -31,7 +31,10 @@ export function omitResentAnswers(resume: unknown, thread: FrameRecord, site: Fr
   const fresh = Object.entries(resume).filter(([id]) => ids.has(id));
   if (fresh.length > 0) return Object.fromEntries(fresh);
   if (thread.status === "paused" ? listWaits(thread, site).length > 0 : thread.status !== "done") return undefined;
-  throw new GraphError("INVALID_RESUME", `The thread is ${thread.status}, and no open question of it is answered.`);
+  throw new GraphError(
+    "INVALID_RESUME",
+    `The thread is ${thread.status}, and no open question of it is answered. getState() shows what it waits for.`,
+  );
 }
 
 /** Works out which question each answer in a `resume` is for. A bare one is for the question that its caller could see. */
@@ -45,12 +48,15 @@ export function matchAnswers(
   const refuse = (why: string): never => {
     throw new GraphError("INVALID_RESUME", `Cannot resume thread '${thread.threadId}': ${why}.`);
   };
-  if (ids.size === 0) refuse(`it has no open question${thread.isDone ? "" : ". Pass null to carry on"}`);
+  if (ids.size === 0)
+    refuse(`it has no open question${thread.isDone ? ". Pass new input to start a turn" : ". Pass null to carry on"}`);
   const given = isAnswerMap(resume) ? matchById(resume, ids, refuse) : matchBare(resume, ids, seen, refuse);
   for (const { question } of open) {
     const { id, until = Infinity } = question;
     if (given.has(id) && isOpen(question) && until <= thread.now)
-      refuse(`the deadline of its question passed at ${new Date(until).toISOString()}, so the answer is too late`);
+      refuse(
+        `the deadline of its question passed at ${new Date(until).toISOString()}, so the answer is too late. Pass null to carry on without it`,
+      );
   }
   return given;
 }

@@ -118,7 +118,7 @@ function findJoin({ joins }: Program, from: readonly string[], to: string) {
   if (join) return join;
   throw new GraphError(
     "INVALID_ROUTE",
-    `${WHO} waits at a join of ${from.join(" and ")} into '${to}', which the graph lacks.`,
+    `${WHO} waits at a join of ${from.join(" and ")} into '${to}', which the graph lacks. Add that join.`,
   );
 }
 
@@ -176,5 +176,8 @@ function findOutput({ scope, codec, state, isAlone }: Step, { node, send }: Task
 }
 
 function refuseSubgraph({ who }: Node, why: string): never {
-  throw new GraphError("INVALID_ROUTE", `${who} is under way, and ${why}.`);
+  throw new GraphError(
+    "INVALID_ROUTE",
+    `${who} is under way, and ${why}. Let it end in the old graph, and import again.`,
+  );
 }

@@ -305,7 +305,10 @@ export function findThread(run: Run): { root: Run; thread: OpenThread } {
   if (run.parent) return findThread(run.parent);
   const { thread } = run.persistence;
   if (thread instanceof OpenThread) return { root: run, thread };
-  throw new GraphError("MISSING_CHECKPOINTER", "A task can run in another process only if its run is stored.");
+  throw new GraphError(
+    "MISSING_CHECKPOINTER",
+    "A task can run in another process only if its run is stored. Give its graph a checkpointer.",
+  );
 }
 
 /** The memories of the subgraphs at this path or below it. */

@@ -81,7 +81,7 @@ export class Threads implements RunOpener {
       if (supersededAt.status === "done" || supersededAt.status === "paused") return { run, frame: store.showPast() };
       throw new GraphError(
         "THREAD_BUSY",
-        `Another run moved thread '${settings.threadId}' on before request '${request.options.requestId}' ended.`,
+        `Another run moved thread '${settings.threadId}' on before request '${request.options.requestId}' ended. Read it with getState() before you go on.`,
       );
     });
   }
@@ -162,7 +162,10 @@ export class Threads implements RunOpener {
     );
     const snapshot = this.show(program, threadId, record, path);
     if (snapshot) return snapshot;
-    throw new GraphError("UNKNOWN_CHECKPOINT", `The edit was made before, and the subgraph has ended since.`);
+    throw new GraphError(
+      "UNKNOWN_CHECKPOINT",
+      `The edit was made before, and the subgraph has ended since. Read the thread with getState().`,
+    );
   }
 
   /** Makes a thread's timed waits due now, or one of them, and gives the new checkpoint. No node runs. */
@@ -178,7 +181,8 @@ export class Threads implements RunOpener {
       "edit",
       async ({ store, accept }) => {
         const { root } = store.thread;
-        if (!root.has("status")) throw new GraphError("UNKNOWN_THREAD", `There is no thread '${threadId}'.`);
+        if (!root.has("status"))
+          throw new GraphError("UNKNOWN_THREAD", `There is no thread '${threadId}'. Check the threadId.`);
         root.write(shortenWaits(root.read(), locateRoot(program), store.thread.now(), id));
         accept();
         root.writer.checkpoint("edit");
@@ -202,7 +206,10 @@ export class Threads implements RunOpener {
       const { thread } = store;
       const { status, step = -1, ids = 0 } = thread.root.read();
       if ((status && thread.checkpointId) !== parentId)
-        throw new GraphError("THREAD_BUSY", `Another run moved thread '${threadId}' on during its import.`);
+        throw new GraphError(
+          "THREAD_BUSY",
+          `Another run moved thread '${threadId}' on during its import. Stop the runs on it while you import.`,
+        );
       const tasks = frame.tasks.map((task) => ({ ...task, id: ids + task.id }));
       accept();
       store.saveCheckpoint({ ...frame, step: step + 1, tasks, lastTaskId: ids + frame.lastTaskId }, "edit");

@@ -104,7 +104,7 @@ function clearFailure(frame: Frame): Frame {
 }
 
 function refuseIdle(): never {
-  refuseUpdate("The path leads to no subgraph that is under way.");
+  refuseUpdate("The path leads to no subgraph that is under way. Take a path from the snapshot's tasks or interrupts.");
 }
 
 function refuseUpdate(message: string): never {

@@ -70,7 +70,7 @@ export class ThreadClaim implements RunOpener {
   ): Promise<ThreadClaim> {
     // After a node has blocked the process, a poll may come before the renewal of its lease.
     if (threads.manager.isHeldHere(threadId))
-      throw new GraphError("THREAD_BUSY", `Thread '${threadId}' is busy with another run.`);
+      throw new GraphError("THREAD_BUSY", `Thread '${threadId}' is busy with another run. Try later.`);
     const cancel = new CancellationToken();
     const getFailureUpdate = (held: HeldLease) => retry && toRetry(held, retry.graph, retry.afterMs);
     return new ThreadClaim(

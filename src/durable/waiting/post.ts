@@ -51,7 +51,10 @@ export class Poster {
       const limit = message.text === "" ? Number.MAX_SAFE_INTEGER : MAX_CHARACTERS;
       if ((await queue.post({ ...message, threadId, weight }, limit)) === "full") {
         const limits = `${MAX_MESSAGES} pieces of unread mail and queued runs, and ${MAX_CHARACTERS / 1e6} MB of them`;
-        throw new GraphError("QUEUE_FULL", `Thread '${threadId}' cannot take this. It holds at most ${limits}.`);
+        throw new GraphError(
+          "QUEUE_FULL",
+          `Thread '${threadId}' cannot take this. It holds at most ${limits}. Send it again once a run has taken some.`,
+        );
       }
       this.manager.announceDue(threadId, message.at === undefined ? message.delayMs : message.at - Date.now());
       return message;

@@ -22,15 +22,23 @@ export async function readRunResult(
   const { manager } = threads;
   if (run.status === "paused" && (await isGoingOn(threads, run))) return undefined;
   const head = await manager.loadLatest(threadId);
-  if (!head) throw new GraphError("UNKNOWN_RUN", `The thread of run '${runId}' has been deleted.`);
+  if (!head)
+    throw new GraphError(
+      "UNKNOWN_RUN",
+      `The thread of run '${runId}' has been deleted. Read a result before you delete its thread.`,
+    );
   const stored = await manager
     .createReader(threadId)
     .loadCheckpoint(head, checkpointId)
     .catch((cause) => {
       if (Object(cause).code !== "UNKNOWN_CHECKPOINT") throw cause;
-      throw new GraphError("UNKNOWN_RUN", `Run '${runId}' is ${run.status}, but its result has been pruned.`, {
-        cause,
-      });
+      throw new GraphError(
+        "UNKNOWN_RUN",
+        `Run '${runId}' is ${run.status}, but its result has been pruned. Read its thread with getState().`,
+        {
+          cause,
+        },
+      );
     });
   const record = threads.upgrade(program, threadId, stored, "show");
   const codec = threads.createCodec(threadId);

@@ -62,7 +62,7 @@ export function shortenWaits<Frame extends FrameRecord>(
     const why = isMail
       ? "it waits for mail, with no deadline. Deliver that mail"
       : id === undefined || timed.length === 0
-        ? "it has no sleep or deadline"
+        ? "it has no sleep or deadline. getState() shows what it waits for"
         : `'${id}' is none of its waits. Open: ${quoteNames(timed.map((question) => question.id))}`;
     throw new GraphError("INVALID_RESUME", `Cannot end a wait of this thread: ${why}.`);
   }

@@ -70,7 +70,7 @@ export class NodeJob implements Job<TaskResult>, NodeTask {
     const values = !node.input && isPlainObject(payload) ? this.readAsState(payload) : frame.state.values;
     for (const key of node.needs)
       if (values[key] === undefined)
-        throw new EmptyChannelError(`${node.who} needs '${key}', which nothing has written on the way to it.`);
+        throw new EmptyChannelError(`${node.who} needs '${key}', which nothing has written. Write it on each path.`);
     return node.input ? payload : this.addManaged(values);
   }
 

@@ -45,14 +45,12 @@ export class ResultBuilder extends WriteBuffer implements TaskResult {
     if (value instanceof Send) return this.addTarget(scope.program, who, value, COMMAND, ends);
     if (!(value instanceof Command)) return this.addUpdate(state, who, value);
     if (value.resume !== undefined)
-      throw new GraphError("INVALID_RESUME", `${who} returns a Command with resume, which is for a run's input.`);
+      throw new GraphError("INVALID_RESUME", `${who} returns a Command with resume. Pass that to invoke() instead.`);
     if (value.graph === undefined) return this.addCommand(scope.program, state, who, value, ends);
     const parent = scope.parent?.program;
     if (value.graph !== Command.PARENT || !parent) {
-      const why = parent
-        ? "the only graph that it can name is Command.PARENT"
-        : "this graph has no parent (Command.PARENT)";
-      throw createRouteError(`${who} returns a Command for another graph, but ${why}.`);
+      const why = parent ? "it can name only Command.PARENT" : "this graph has no parent (Command.PARENT)";
+      throw createRouteError(`${who} returns a Command for another graph, but ${why}. Leave out 'graph'.`);
     }
     const targets = parent.nodes.get(scope.path.at(-1) ?? "")?.parentEnds;
     this.parentCommands ??= new ResultBuilder();
