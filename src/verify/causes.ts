@@ -24,7 +24,8 @@ export async function explain(refusal: Refusal): Promise<Cause> {
 
 /** The cause of a queued run's error. */
 export function explainQueued(error: unknown): Cause {
-  const reason = getMessage(Object(error).code === "MIGRATION_NEEDED" ? Object(error).cause : error);
+  if (Object(error).code === "STORAGE_FAILED") throw error;
+  const reason = getMessage((Object(error).code === "MIGRATION_NEEDED" && Object(error).cause) || error);
   const wording: Wording = wordCodec(error) ?? {
     kind: "input",
     problem: `A queued run cannot start: ${endSentence(reason)}`,
@@ -33,18 +34,27 @@ export function explainQueued(error: unknown): Cause {
   return { ...wording, path: [], error: getMessage(error) };
 }
 
+/** The cause of a refusal that only a queued call meets. */
+export async function explainCall(refusal: Refusal): Promise<Cause> {
+  const { error, needed, given } = refusal;
+  if (error instanceof MisfitError || needed !== undefined || given) return explain(refusal);
+  const cause = explainQueued(error);
+  const fix = "Let the schema allow the old answer too, or cancel the run and answer again.";
+  return Object(error).code === "INVALID_ANSWER" ? { ...cause, fix } : cause;
+}
+
 /** The cause of an error in reading a thread or its mail. */
 export function explainUnreadable(error: unknown): Cause {
   if (Object(error).code === "STORAGE_FAILED") throw error;
   return { ...(wordCodec(error) ?? wordUnreadable(error)), path: [], error: getMessage(error) };
 }
 
-async function word({ error, scope: { program }, thread, needed }: Refusal): Promise<Wording> {
+async function word({ error, scope: { program }, thread, needed, given }: Refusal): Promise<Wording> {
   const unreadable = wordCodec(error);
   if (unreadable) return unreadable;
   if (error instanceof MisfitError) return wordMisfit(error, program);
   const code = error instanceof GraphError ? error.code : undefined;
-  const stored = Object.keys(thread?.values ?? {});
+  const stored = given ?? Object.keys(thread?.values ?? {});
   if (needed !== undefined) return wordMissingKey(needed, "which a pending node needs", program, stored);
   if (code === "MIGRATION_NEEDED") {
     const problem = `A step of migrate fails: ${endSentence(getMessage(Object(error).cause))}`;

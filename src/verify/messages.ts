@@ -7,26 +7,41 @@ import { findMailMisfit, toMail } from "../durable/waiting/mailbox.js";
 import { migrateInput } from "../durable/waiting/migrate-input.js";
 import { checkInput, decodeStart } from "../durable/waiting/run-requests.js";
 import { listMailNames, listWaits } from "../durable/waiting/waits.js";
-import { type Cause, explainQueued, explainUnreadable } from "./causes.js";
+import { REQUEST } from "../durable/waiting/wake.js";
+import { type Cause, explainCall, explainQueued, explainUnreadable } from "./causes.js";
+import type { DryCall, DryRunner } from "./dry-run.js";
 import type { StoredGraph } from "./owners.js";
 
 const KEEP_NAME = "Keep that name in the inbox, and in the receive, until these threads have moved on.";
 
-/** Why a queued run could not start. With `isFirst`, its input has to do for a new thread. */
+/**
+ * The queued run that will find the thread as it is now, if one will. What the others find depends on the nodes. A
+ * paused thread takes only a call, and one that is running takes none before it has moved on.
+ */
+export function findNextRun({ status }: ThreadRecord, runs: readonly Message[]): Message | undefined {
+  if (status === "pending") return undefined;
+  return status === "paused" ? runs.find(({ name }) => name === REQUEST.call) : runs[0];
+}
+
+/** Why a queued run could not start. With `isFirst`, its input has to do for a new thread. With `runner`, it is tried. */
 export async function checkQueuedRun(
   { program, checkpointer }: StoredGraph,
   { threadId, text }: Message,
   isFirst: boolean,
+  runner: DryRunner | undefined,
 ): Promise<Cause | undefined> {
   const threads = checkpointer["~graphs"];
+  let call: DryCall;
   try {
-    const { input, version, isTransformed = false } = decodeStart(threads, text);
+    const { input, options, version, isTransformed = false } = decodeStart(threads, text);
     const migrated = migrateInput(program, input, { version, isTransformed, isFirst }, threads.createCodec(threadId));
     await checkInput(program, migrated, isFirst);
-    return undefined;
+    call = { input: migrated, checkpointId: options.checkpointId };
   } catch (error) {
     return explainQueued(error);
   }
+  const refusal = await runner?.tryCall(program, threadId, call);
+  return refusal && explainCall(refusal);
 }
 
 /** Why a piece of unread mail could not be received. */

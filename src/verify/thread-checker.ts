@@ -3,7 +3,7 @@ import type { ThreadRecord } from "../durable/format/records.js";
 import { REQUEST } from "../durable/waiting/wake.js";
 import { type Cause, explain, explainUnreadable } from "./causes.js";
 import { DryRunner } from "./dry-run.js";
-import { checkMail, checkQueuedRun, checkReceives, describeUnknownMail } from "./messages.js";
+import { checkMail, checkQueuedRun, checkReceives, describeUnknownMail, findNextRun } from "./messages.js";
 import { findOwners, type StoredGraph } from "./owners.js";
 import type { ScannedThread } from "./scan.js";
 
@@ -64,11 +64,14 @@ export class ThreadChecker {
       .sort((a, b) => a.at - b.at);
     if (thread.status)
       await askOwners(thread.origin?.graph, async (graph) => {
-        const refusal = await this.runner.tryResume(graph.program, threadId);
+        const refusal = await this.runner.tryCall(graph.program, threadId);
         return refusal ? explain(refusal) : checkReceives(graph, thread);
       });
+    const next = causes?.length ? undefined : findNextRun(thread, runs);
     for (const run of runs)
-      await askOwners(run.graph, (graph) => checkQueuedRun(graph, run, !thread.status && run === runs[0]));
+      await askOwners(run.graph, (graph) =>
+        checkQueuedRun(graph, run, !thread.status && run === runs[0], run === next ? this.runner : undefined),
+      );
     const name = thread.origin?.graph ?? runs[0]?.graph;
     for (const piece of messages.filter(({ graph }) => graph === undefined)) {
       const check = (graph: StoredGraph): Promise<Cause | undefined> => checkMail(graph, piece);

@@ -226,6 +226,81 @@ onEachBackend((open) => {
     ).toEqual([]);
   });
 
+  test.each<[string, object, object]>([
+    ["requires", { ...state, tax: z.number() }, {}],
+    ["needs in its first node", { ...state, tax: z.number().optional() }, { needs: ["tax"] }],
+  ])("it finds a key that a subgraph which has yet to begin %s", async (_, keys, options) => {
+    const create = (inner: any) => build({ child: build({ inner }, {}) }, stored({ interruptBefore: ["child"] }));
+    await start(create(build({ a: () => {} }, {})));
+    expect(await verify(create(build({ a: () => {} }, {}, { ...state, tax: z.number().default(0) })))).toEqual([]);
+    const graph = create(build({ a: [() => {}, options] }, {}, keys));
+    const causes = await verify(graph);
+    expect(causes).toMatchObject([{ kind: "key", name: "tax", path: ["child", "inner"] }]);
+    await expect(graph.invoke(null, { threadId: "t" })).rejects.toThrow(causes[0]!.error);
+  });
+
+  test("a subgraph that has yet to begin may have a required key from its memory, and its routers are not asked", async () => {
+    const router = vi.fn(() => "a");
+    const child = StateGraph.dynamic({ seen: z.number() })
+      .addNode("a", () => {})
+      .addConditionalEdges(START, router, ["a"])
+      .compile({ checkpointer: "thread" });
+    const graph: any = StateGraph.dynamic(state)
+      .addNode("child", child as any)
+      .addConditionalEdges(START, (s) => new Send("child", s.price === 1 ? { seen: 1 } : {}) as any, ["child"])
+      .compile(stored({ interruptBefore: ["child"] }));
+    for (const input of [{ price: 1 }, null, { price: 2 }]) await graph.invoke(input, { threadId: "t" });
+    router.mockClear();
+    expect([await verify(graph), router.mock.calls]).toEqual([[], []]);
+    expect((await graph.invoke(null, { threadId: "t" })).status).toBe("done");
+  });
+
+  test.each<[string, (old: any) => Promise<[unknown, object?]>, () => any, object]>([
+    [
+      "answer that no longer fits",
+      async (old) => start(old).then(() => [new Command({ resume: "yes" })]),
+      () => build({ ask: [ask, { answer: z.boolean() }] }, stored()),
+      { kind: "input", fix: expect.stringContaining("answer again") },
+    ],
+    [
+      "fork from a node that is gone",
+      async (old) => {
+        await start(old);
+        const { checkpointId } = await old.getState({ threadId: "t" });
+        await old.invoke(new Command({ resume: true }), { threadId: "t" });
+        return [null, { checkpointId }];
+      },
+      () => build({ other: ask }, stored()),
+      { kind: "node", name: "ask" },
+    ],
+    [
+      "input that lacks what the first node needs",
+      async () => [{ price: 1 }],
+      () => build({ ask: [ask, { needs: ["tax"] }] }, stored(), { ...state, tax: z.number().optional() }),
+      { kind: "key", name: "tax" },
+    ],
+    [
+      "turn that lacks a new required key, on a thread that is done",
+      async (old) => {
+        await start(old);
+        await old.invoke(new Command({ resume: true }), { threadId: "t" });
+        return [{ price: 2 }];
+      },
+      () => build({ ask }, stored(), { ...state, tax: z.number() }),
+      { kind: "input" },
+    ],
+  ])("it finds a queued %s, as the runner then does", async (_, prepare, create, cause) => {
+    const old = build({ ask }, stored());
+    const [input, options] = await prepare(old);
+    await createRunner({ graphs: { g: old } }).start("g", input as any, { threadId: "t", ...options });
+    expect(await verify(old)).toEqual([]);
+    const [graph, onError] = [create(), vi.fn()];
+    const causes = await verify(graph);
+    expect(causes).toMatchObject([cause]);
+    await createRunner({ graphs: { g: graph }, onError }).tick();
+    expect(onError.mock.calls[0]?.[0].message).toContain(causes[0]!.error);
+  });
+
   test("it gives each thread to its own graph, by name or by its keys and nodes, however they share the database", async () => {
     const create = (price: any) => ({
       named: build({ ask }, stored(), { price }),
