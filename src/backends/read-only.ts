@@ -21,5 +21,5 @@ export function checkWritable(): void {
 /** Throws if this process only reads, and so cannot make the tables that a database lacks. */
 export function checkCreatable(): void {
   if (isReadOnly())
-    throw new Error("the database does not exist, or has no tables of stepgraph's. Is it the right one?");
+    throw new Error("the database does not exist, or has no tables of stepgraph's. Check that it is the right one");
 }

@@ -7,6 +7,7 @@ import { importFile } from "../dev/loader/import-file.js";
 import { findExports } from "../dev/server/exports.js";
 import { formatError } from "../dev/server/format-error.js";
 import { type DevProject, findProject } from "../dev/server/project.js";
+import type { Checkpointer } from "../durable/checkpointer.js";
 import { type HostedGraph, SharedStorage } from "../integration/index.js";
 import { verifyThreads } from "../verify/verify.js";
 import { createUsageError } from "./command.js";
@@ -64,14 +65,22 @@ async function verifyFile(project: DevProject, options: VerifyOptions): Promise<
   const progress = createProgressPrinter();
   try {
     const named = Object.fromEntries(Array.from(graphs, ([name, { graph }]) => [name, graph]));
-    const report = await verifyThreads(named, { ...options, onProgress: progress.show });
-    if (report.checked > 0 || [...checkpointers].some((one) => SharedStorage.from(one))) return report;
-    const problem = "The file's graphs keep their threads in memory, so there are none to verify.";
-    throw new GraphError("MISSING_CHECKPOINTER", `${problem} Give it the checkpointer that it has in production.`);
+    for (const [name, { checkpointer }] of graphs)
+      if (checkpointer && (options.only?.includes(name) ?? true)) await checkStored(name, checkpointer);
+    return await verifyThreads(named, { ...options, onProgress: progress.show });
   } finally {
     progress.clear();
     for (const checkpointer of checkpointers) await checkpointer.close().catch(noop);
   }
+}
+
+/** One graph that has fallen back to memory must not pass because another has its database. */
+async function checkStored(name: string, checkpointer: Checkpointer): Promise<void> {
+  if (SharedStorage.from(checkpointer)) return;
+  for await (const _ of checkpointer.listThreads({ limit: 1 })) return;
+  const problem = `The graph '${name}' keeps its threads in memory, so there are none to verify.`;
+  const fix = "Give it the checkpointer that it has in production, or name the graphs to check with --graph.";
+  throw new GraphError("MISSING_CHECKPOINTER", `${problem} ${fix}`);
 }
 
 async function loadGraphs(project: DevProject): Promise<ReadonlyMap<string, HostedGraph>> {

@@ -138,6 +138,11 @@ describe("stepgraph verify", { timeout: 120_000 }, () => {
 
   test.each([
     ["keeps its threads in memory", "", "in memory", "new MemoryCheckpointer()"],
+    [
+      "keeps one graph's threads in memory",
+      `export const chat = new StateGraph({}).addNode("a", () => {}).addEdge(START, "a").compile({ checkpointer: new MemoryCheckpointer() });`,
+      "'chat' keeps its threads in memory",
+    ],
     ["has no checkpointer", "", "No graph has a checkpointer", "undefined"],
     ["throws", 'throw new Error("no DATABASE_URL");', "no DATABASE_URL"],
     ["exits", "process.exit(0);", "ended the process"],
