@@ -7,7 +7,6 @@
 //     process 5    replays the node, which ends
 //
 // It is one run, and not one for each point, so a task may give a random result, and a scripted model is asked once a turn.
-import { inspect } from "node:util";
 import type { AnyGraph } from "../../types/api/compiled.js";
 import type { Interrupt, Paused, RunResult } from "../../types/api/results.js";
 import type { Store } from "../../types/api/store.js";
@@ -30,7 +29,7 @@ import { checkAllUsed, createNoDeadlineError, DEADLINE } from "./answers.js";
 import { type MockClock, mockClock } from "./clock.js";
 import { CrashingProcess } from "./crashing-process.js";
 import { getProgram, withEmptyCache } from "./program.js";
-import { ReplayWatcher } from "./replay-watcher.js";
+import { createQuestionError, ReplayWatcher } from "./replay-watcher.js";
 
 /** The time between two processes, so that code which reads the clock reads another time. */
 const RESTART_MS = 2;
@@ -76,7 +75,9 @@ class ReplayCheck {
   private readonly storageOptions: CheckpointerOptions;
   private readonly clock: MockClock;
   private readonly threadId: string;
-  private readonly watcher = new ReplayWatcher();
+  private readonly watcher = new ReplayWatcher((json) =>
+    this.storage["~graphs"].createCodec(this.threadId).decode(json),
+  );
   private readonly answers: unknown[];
   private readonly mail: Mail[];
   /** The questions that have been put to the test, by id, with its answers. */
@@ -196,10 +197,4 @@ class ReplayCheck {
   private async readThread(): Promise<ThreadRecord> {
     return (await this.storage["~threads"].loadLatest(this.threadId))?.document ?? {};
   }
-}
-
-function createQuestionError({ node, value }: Interrupt): GraphError {
-  const problem = `Node '${node}' was replayed, and did not ask ${inspect(value, { breakLength: Infinity })} as it had before`;
-  const fix = "Make the question's value in a task(), or give interrupt() a key.";
-  return new GraphError("REPLAY_DIVERGED", `${problem}, so an answer to that is never used. ${fix}`);
 }

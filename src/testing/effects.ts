@@ -3,8 +3,8 @@ import { checkOption, GraphError } from "../core/errors.js";
 import { type Attempt, currentAttempt } from "../engine/task/attempt.js";
 import { type Actor, type Effect, isBinding } from "./ledger.js";
 
-/** The log and the process of the `checkReplay` that the running code belongs to. */
-const current = new AsyncLocalStorage<{ readonly log: EffectLog; readonly by: Actor }>();
+/** The log and the process of the `checkReplay` that the running code belongs to, and the nearest attempt of its run. */
+const current = new AsyncLocalStorage<{ readonly log: EffectLog; readonly by: Actor; readonly caller?: Attempt }>();
 
 /**
  * Marks a function as a side effect, so that `checkReplay` fails if a replay calls it again. Anywhere else, it only calls
@@ -22,7 +22,10 @@ export function trackEffect(name: string, effect?: (...args: unknown[]) => unkno
   checkOption("The effect", effect, typeof effect === "function", "a function");
   return function (this: unknown, ...args: unknown[]): unknown {
     const [check, attempt] = [current.getStore(), currentAttempt.get()];
-    if (check && attempt) check.log.add(name, attempt, check.by);
+    if (check?.caller && attempt && findRoot(attempt) !== findRoot(check.caller))
+      // A run on another thread has new task ids each time that it is started, so its effects count as its caller's.
+      check.log.add(name, check.caller, check.by, attempt.node.name);
+    else if (check && attempt) check.log.add(name, attempt, check.by);
     return effect?.apply(this, args);
   };
 }
@@ -40,13 +43,23 @@ export class EffectLog {
     return current.run({ log: this, by }, work);
   }
 
-  /** Notes that an effect begins. It throws, and so stops the effect, if it is a repeat or its process has crashed. */
-  add(name: string, attempt: Attempt, by: Actor): void {
+  /** Runs the code of one attempt. */
+  within<T>(caller: Attempt, work: () => T): T {
+    const check = current.getStore();
+    return check ? current.run({ ...check, caller }, work) : work();
+  }
+
+  /**
+   * Notes that an effect begins. It throws, and so stops the effect, if it is a repeat or its process has crashed. `node`
+   * is given for the node of a separate run that the attempt has started.
+   */
+  add(name: string, attempt: Attempt, by: Actor, node?: string): void {
     if (by.isLost) throw new GraphError("STORAGE_FAILED", "This process has crashed.");
     const { job } = attempt;
     const counts = this.counts.get(attempt) ?? new Map<string, number>();
-    this.counts.set(attempt, counts.set(name, (counts.get(name) ?? 0) + 1));
-    const [address, effects] = [`${counts.get(name)} ${name}`, this.effects.get(job.id) ?? []];
+    const kind = JSON.stringify([name, node]);
+    this.counts.set(attempt, counts.set(kind, (counts.get(kind) ?? 0) + 1));
+    const [address, effects] = [`${counts.get(kind)} ${kind}`, this.effects.get(job.id) ?? []];
     if (effects.some((effect) => effect.address === address && effect.by !== by && isBinding(effect))) {
       const fix = "Put the effect in a task() of its own, or after the last question and call.";
       this.failure ??= new GraphError(
@@ -74,6 +87,12 @@ export class EffectLog {
 /** How a message names a node, or a task within it. */
 export function describeCaller({ kind, name, node }: Attempt["job"]): string {
   return kind === "task" ? `Task '${name}' in node '${node.name}'` : node.who;
+}
+
+/** The outermost run that an attempt is part of. */
+function findRoot({ run, job }: Attempt): Attempt["run"] {
+  const owner = toAttempt(job.owner);
+  return owner ? findRoot(owner) : run;
 }
 
 /** Within a run of this process, every owner is an attempt. */

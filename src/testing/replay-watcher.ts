@@ -1,8 +1,12 @@
+import { inspect } from "node:util";
 import type { Hooks } from "../../types/api/hooks.js";
+import type { Interrupt } from "../../types/api/results.js";
 import { GraphError } from "../core/errors.js";
 import { isInterrupt } from "../core/interrupt.js";
-import { isSettled } from "../durable/format/records.js";
+import type { Json } from "../core/json.js";
+import { isSettled, type QuestionRecord } from "../durable/format/records.js";
 import { describeCallee, parseKind } from "../durable/replay/call-identity.js";
+import { isUntaken } from "../durable/replay/questions.js";
 import type { StoredReplay } from "../durable/replay/replay.js";
 import { StoredTaskLog } from "../durable/replay/task-log.js";
 import type { Attempt } from "../engine/task/attempt.js";
@@ -26,6 +30,8 @@ export class ReplayWatcher {
   /** By `taskId`, until the task ends. A call that its code did not await is matched only after that has returned. */
   private readonly replaying = new Map<string, Replaying>();
 
+  constructor(private readonly decode: (json: Json) => unknown) {}
+
   get failure(): GraphError | undefined {
     return this.effects.failure ?? this.drift;
   }
@@ -43,7 +49,7 @@ export class ReplayWatcher {
         const attempt: Attempt = Reflect.get(runtime, ATTEMPT);
         this.noteStart(attempt);
         try {
-          const result = await next();
+          const result = await this.effects.within(attempt, next);
           if (!process.isLost) this.noteReturn(attempt);
           return result;
         } catch (error) {
@@ -58,7 +64,8 @@ export class ReplayWatcher {
     const { id, kind, log } = attempt.job;
     this.replaying.delete(id);
     if (kind === "subgraph" || attempt.number > 1 || this.retried.has(id)) return;
-    if (!(log instanceof StoredTaskLog) || !log.cursor.has("calls")) return;
+    if (!(log instanceof StoredTaskLog)) return;
+    if (!log.cursor.has("calls") && !log.cursor.get("asked")?.some(isNewlyExpired)) return;
     // Code that no longer calls anything would never start its replay.
     attempt.openCalls();
     if (log.replay) this.replaying.set(id, { attempt, replay: log.replay, hasReturned: false });
@@ -83,10 +90,15 @@ export class ReplayWatcher {
   private noteEnd(taskId: string, process: Actor): void {
     const ended = this.replaying.get(taskId);
     this.replaying.delete(taskId);
-    if (!ended?.hasReturned || process.isLost || ended.attempt.calls?.paused || ended.attempt.hasFailed) return;
-    const skipped = findSkipped(ended.replay);
+    if (!ended || process.isLost || ended.attempt.hasFailed) return;
+    const { attempt, replay } = ended;
+    // A run reports an answer that goes unused, but not a deadline.
+    const expired = replay.listUnclaimedWork().asked?.find(isNewlyExpired);
+    if (expired) this.drift ??= createQuestionError({ node: attempt.node.name, value: this.decode(expired.value) });
+    if (!ended.hasReturned || attempt.calls?.paused) return;
+    const skipped = findSkipped(replay);
     if (skipped === undefined) return;
-    const problem = `${describeCaller(ended.attempt.job)} was replayed, and did not call ${skipped} as it had before.`;
+    const problem = `${describeCaller(attempt.job)} was replayed, and did not call ${skipped} as it had before.`;
     const fix = "Read what decides that, such as the time or a random number, in a task().";
     this.drift ??= new GraphError("REPLAY_DIVERGED", `${problem} ${fix}`);
   }
@@ -97,4 +109,15 @@ function findSkipped(replay: StoredReplay): string | undefined {
   const { calls = {} } = replay.listUnclaimedWork();
   const [key] = Object.entries(calls).find(([, call]) => isSettled(call) && !call.stale) ?? [];
   return key && describeCallee(parseKind(key));
+}
+
+function isNewlyExpired(question: QuestionRecord): boolean {
+  return !question.wait && !!question.expired && isUntaken(question);
+}
+
+/** The error for a question that a replay has not asked. */
+export function createQuestionError({ node, value }: Pick<Interrupt, "node" | "value">): GraphError {
+  const problem = `Node '${node}' was replayed, and did not ask ${inspect(value, { breakLength: Infinity })} as it had before`;
+  const fix = "Make the question's value in a task(), or give interrupt() a key.";
+  return new GraphError("REPLAY_DIVERGED", `${problem}, so an answer to that is never used. ${fix}`);
 }

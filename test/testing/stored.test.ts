@@ -292,6 +292,22 @@ describe("checkReplay", () => {
     ).toMatchObject({ status: "paused" });
   });
 
+  test("names a question that drifts while its deadline passes", async () => {
+    let count = 0;
+    const create = (ask: () => unknown) => around(() => void interrupt(ask(), { deadline: "1d", otherwise: null }));
+    const check = (ask: () => unknown) => checkReplay(create(ask), {}, { answers: [DEADLINE] });
+    await expect(check(() => count++)).rejects.toThrow("Node 'a' was replayed, and did not ask 0 as it had before");
+    expect((await check(() => 0)).status).toBe("done");
+  });
+
+  test("sees an effect that a replay repeats through a run on another thread", async () => {
+    const bill = around(trackEffect("bill"), {}, { checkpointer: new MemoryCheckpointer() });
+    const create = (options: object) => around(() => bill.invoke({}, options).then(() => void interrupt("ok?")));
+    const check = (options: object) => checkReplay(create(options), {}, { answers: [true] });
+    await expect(check({ threadId: "a" })).rejects.toThrow("Node 'a' was replayed, and repeated the effect 'bill'");
+    expect((await check({ threadId: "b", requestId: "once" })).status).toBe("done");
+  });
+
   test("passes a question with a key, and a task that is repeatable", async () => {
     const look = task("look", (_: number) => {}, { repeatable: true });
     const graph = around(async () => {
