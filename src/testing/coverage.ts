@@ -7,6 +7,7 @@ import { hashText } from "../core/ids.js";
 import type { Node, Program } from "../engine/program.js";
 import { createSubgraphAction } from "../engine/subgraph/run.js";
 import { Compiled } from "../graph/compiled.js";
+import { EdgeMarker, mark } from "./edge-marker.js";
 import { type NodeObserver, observeNode, replaceAction, type Target } from "./observe.js";
 import { getProgram, mapNodes } from "./program.js";
 
@@ -47,6 +48,7 @@ type Tracked = Omit<CoveredEdge, "to"> & { readonly to: string | null; isTaken: 
 export class Coverage {
   /** By a graph's name and structure, so that one which each test compiles anew counts once. */
   readonly #graphs = new Map<string, { readonly edges: Tracked[] }>();
+  readonly #marker = new EdgeMarker();
 
   /** The same graph, whose runs are counted, with those of its subgraph nodes. */
   track<G extends AnyGraph>(graph: G): G;
@@ -55,7 +57,8 @@ export class Coverage {
     const id = hashText(JSON.stringify([program.name, program.description]));
     const known = this.#graphs.get(id) ?? { edges: listEdges(program.name, program.description, []) };
     this.#graphs.set(id, known);
-    return new Compiled(trackProgram(program, known.edges, []));
+    const hooks = [...new Set([...program.hooks, this.#marker.hooks])];
+    return new Compiled(trackProgram({ ...program, hooks }, known.edges, [], this.#marker));
   }
 
   report(): CoverageReport {
@@ -124,41 +127,43 @@ function listEdges(
   ];
 }
 
-function trackProgram(program: Program, all: readonly Tracked[], path: readonly string[]): Program {
+function trackProgram(program: Program, all: readonly Tracked[], path: readonly string[], marker: EdgeMarker): Program {
   const byNode = groupBy(
     all.filter((edge) => JSON.stringify(edge.path) === JSON.stringify(path)),
     ({ from }) => from,
   );
   return mapNodes(program, (node) => {
-    const subgraph = node.subgraph && trackProgram(node.subgraph, all, [...path, node.name]);
+    const subgraph = node.subgraph && trackProgram(node.subgraph, all, [...path, node.name], marker);
     const inner: Node = subgraph
       ? { ...node, subgraph, action: replaceAction(node.action, createSubgraphAction(subgraph)) }
       : node;
-    return { subgraph, ...observeNode(inner, createObserver(byNode.get(node.name) ?? [], byNode.get(START) ?? [])) };
+    return {
+      subgraph,
+      ...observeNode(inner, createObserver(byNode.get(node.name) ?? [], byNode.get(START) ?? [], marker)),
+    };
   });
 }
 
 /** `START` never runs, so its edges count once a node runs in the step after it. */
-function createObserver(edges: readonly Tracked[], fromStart: readonly Tracked[]): NodeObserver {
-  const follow = (some: readonly Tracked[]): void => {
-    for (const edge of some) edge.isTaken ||= edge.kind === "edge" || edge.kind === "join";
-  };
-  const take = (target: Target, by: EdgeKind, label?: string): void => {
+function createObserver(edges: readonly Tracked[], fromStart: readonly Tracked[], marker: EdgeMarker): NodeObserver {
+  const isPlain = ({ kind }: Tracked): boolean => kind === "edge" || kind === "join";
+  const listWays = (target: Target, by: EdgeKind, label?: string): Tracked[] => {
     const name = typeof target === "string" ? target : target.node;
     const ways = edges.filter((edge) => edge.to === name && (edge.label === undefined || edge.label === label));
     // A path map or `ends` does not say that a node is reached by Send.
     const isSent = typeof target !== "string" && ways.some(({ kind }) => kind === "send");
-    for (const edge of ways) edge.isTaken ||= edge.kind === (isSent ? "send" : by);
+    return ways.filter(({ kind }) => kind === (isSent ? "send" : by));
   };
   return {
     onStart({ job }) {
-      if (job.frame.ran[0]?.name === START) follow(fromStart);
+      if (job.frame.ran[0]?.name === START) mark(fromStart.filter(isPlain));
     },
-    onReturn(targets, ending) {
-      if (ending === "return" || ending === "handoff") follow(edges);
+    onReturn(targets, ending, attempt) {
+      const followed = ending === "return" || ending === "handoff" ? edges.filter(isPlain) : [];
       // A subgraph's Commands have become tasks by now, and END makes none.
-      for (const target of ending === "handoff" && targets.length === 0 ? [END] : targets) take(target, "goto");
+      const named = ending === "handoff" && targets.length === 0 ? [END] : targets;
+      marker.setByNode(attempt, [...followed, ...named.flatMap((target) => listWays(target, "goto"))]);
     },
-    onRoute: (target, label) => take(target, "branch", label),
+    onRoute: (target, label, attempt) => marker.addByRouter(attempt, listWays(target, "branch", label)),
   };
 }

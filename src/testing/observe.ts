@@ -20,9 +20,9 @@ type Ending = "return" | "handoff" | "rescue" | "exit";
 /** Hears of one node. */
 export interface NodeObserver {
   onStart?(attempt: Attempt): void;
-  onReturn(targets: readonly Target[], ending: Ending): void;
+  onReturn(targets: readonly Target[], ending: Ending, attempt: Attempt): void;
   /** One of its routers has chosen a target. `label` is the result that a path map has turned into it. */
-  onRoute(target: Target, label: string | undefined): void;
+  onRoute(target: Target, label: string | undefined, attempt: Attempt): void;
 }
 
 /** The observers of each wrapped function, innermost first. */
@@ -34,7 +34,7 @@ export function observeNode({ action, policy, routers }: Node, observer: NodeObs
   const rescue: typeof onError = (error, input, runtime) =>
     after(
       () => onError?.(error, input, runtime),
-      (result) => observer.onReturn(listTargets(result), "rescue"),
+      (result) => observer.onReturn(listTargets(result), "rescue", Reflect.get(runtime, ATTEMPT)),
     );
   return {
     action: observeAction(action, observer),
@@ -52,14 +52,16 @@ function observeAction(action: Action, observer: NodeObserver): Action {
   const observed: Action = (input, runtime) => {
     const attempt: Attempt = Reflect.get(runtime, ATTEMPT);
     const onReturn = (result: unknown): void => {
-      if (attempt.calls?.paused) return;
+      // An attempt that has timed out may still return.
+      if (attempt.calls?.paused || attempt.ended) return;
       const handoffs = attempt.handoffs.flatMap(({ frame }) => frame.parentCommands ?? []);
       if (handoffs.length > 0)
         observer.onReturn(
           handoffs.flatMap(({ next }) => next.map(toTarget)),
           "handoff",
+          attempt,
         );
-      else observer.onReturn(listTargets(result), [result].flat().some(isForParent) ? "exit" : "return");
+      else observer.onReturn(listTargets(result), [result].flat().some(isForParent) ? "exit" : "return", attempt);
     };
     observer.onStart?.(attempt);
     return after(
@@ -73,13 +75,20 @@ function observeAction(action: Action, observer: NodeObserver): Action {
 }
 
 function observeRouter(router: Router, observer: NodeObserver): Router {
-  const onResult = (routes: unknown): void => {
+  const onResult = (routes: unknown, attempt: Attempt): void => {
     for (const route of [routes].flat()) {
       const mapped = route instanceof Send ? undefined : router.map?.get(String(route));
-      observer.onRoute(mapped ?? (route instanceof Send ? route : String(route)), mapped && String(route));
+      observer.onRoute(mapped ?? (route instanceof Send ? route : String(route)), mapped && String(route), attempt);
     }
   };
-  return { ...router, action: (state, runtime) => after(() => router.action(state, runtime), onResult) };
+  return {
+    ...router,
+    action: (state, runtime) =>
+      after(
+        () => router.action(state, runtime),
+        (routes) => onResult(routes, Reflect.get(runtime, ATTEMPT)),
+      ),
+  };
 }
 
 /**

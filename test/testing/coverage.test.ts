@@ -1,3 +1,4 @@
+import { setTimeout } from "node:timers/promises";
 import { Command, END, lastValue, MemoryCheckpointer, Send, START, StateGraph, typed } from "stepgraph";
 import { Coverage, checkReplay, runNode, withNodes } from "stepgraph/testing";
 import { expect, test } from "vitest";
@@ -67,6 +68,39 @@ test("a node that pauses, fails or is rescued has not taken its edges", async ()
   await graph.invoke({ n: 1 }, { threadId: "rescued" });
   expect(listMissed(coverage)).toEqual(["a b edge"]);
   await graph.invoke(new Command({ resume: true }), { threadId: "paused" });
+  expect(listMissed(coverage)).toEqual([]);
+});
+
+test.each<[string, any, object, any?]>([
+  ["writes what is refused", () => ({ m: 1 }), {}],
+  ["goes where it may not", () => new Command({ goto: ["b", "nowhere"] }), {}],
+  ["returns after its timeout", () => setTimeout(20), { timeout: 1, onError: () => {} }],
+  ["has a router that throws", () => new Command({ goto: "b" }), {}, () => Promise.reject(new Error("no"))],
+])("a node that %s has taken nothing", async (_, node, options, last = () => []) => {
+  const coverage = new Coverage();
+  const graph = StateGraph.dynamic(state)
+    .addNode("a", node, { ends: ["b"], ...options })
+    .addNode("b", () => {})
+    .addEdge(START, "a")
+    .addEdge("a", "b")
+    .addConditionalEdges("a", () => "b", ["b"])
+    .addConditionalEdges("a", last, ["b"])
+    .compile();
+  await Promise.allSettled([coverage.track(graph).invoke({ n: 1 }), setTimeout(50)]);
+  expect(listMissed(coverage)).toEqual(["a b edge", "a b branch", "a b goto"]);
+});
+
+test("a node whose router pauses takes its edges once that has its answer", async () => {
+  const coverage = new Coverage();
+  const graph = StateGraph.dynamic(state)
+    .addNodes({ a: () => {}, b: () => {} })
+    .addEdge(START, "a")
+    .addEdge("a", "b")
+    .addConditionalEdges("a", (_, { interrupt }) => (interrupt("ok?") ? END : []), [END])
+    .compile({ checkpointer: new MemoryCheckpointer() });
+  await coverage.track(graph).invoke({ n: 1 }, { threadId: "t" });
+  expect(listMissed(coverage)).toEqual(["a b edge", "a __end__ branch"]);
+  await coverage.track(graph).invoke(new Command({ resume: true }), { threadId: "t" });
   expect(listMissed(coverage)).toEqual([]);
 });
 
