@@ -81,8 +81,7 @@ export async function runNode(graph: TypedGraph, name: string, options: unknown 
 
   const state = await createState(program, given.state ?? {}, node);
   const task = { ...(await createFirstTask(program, state, node, given)), id: 1 };
-  // A question has to be storable only if the graph stores it.
-  const codec = findCheckpointer(program)?.["~graphs"].createCodec(threadId ?? "") ?? { encode: () => null };
+  const codec = findCheckpointer(program)?.["~graphs"].createCodec(threadId ?? "");
   const unread = await Promise.all(mail.map((piece) => parseMail(program, piece)));
   const script = new Script(program, codec, answers, unread);
   await script.prepare(node);
@@ -91,7 +90,12 @@ export async function runNode(graph: TypedGraph, name: string, options: unknown 
     createSink(events),
     0,
   );
-  const run = new Run(program, settings, new CancellationToken(), script.createPersistence([]));
+  const run = new Run(
+    program,
+    settings,
+    new CancellationToken(),
+    script.createPersistence({ program, path: [], parent: undefined }),
+  );
   const [outcome] = await runTasks(run, { ...createFrame(program), state, step: 0, tasks: [task], lastTaskId: 1 });
   await Promise.all(script.checks);
   if (outcome?.status === "failed") throw outcome.error;
@@ -106,7 +110,9 @@ export async function runNode(graph: TypedGraph, name: string, options: unknown 
     goto: forParent.flatMap(({ goto }) => goto),
   };
   const goto: Target[] = [...next.map(toTarget), ...(result && notes.goesToEnd ? [END] : [])];
-  const { values } = state.apply(writes, () => [name]);
+  const after = state.apply(writes, () => [name]);
+  script.checkStorable(run, after, state, next);
+  const { values } = after;
   const ending = { update: toUpdate(program, writes), values, goto, ...(result && forParent.length > 0 && { parent }) };
   return { status: result ? "done" : "paused", ...ending, events, interrupts, answered, sleeps };
 }

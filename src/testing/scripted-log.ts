@@ -2,14 +2,20 @@
 import { isDeepStrictEqual } from "node:util";
 import type { AnsweredInterrupt, Interrupt } from "../../types/api/results.js";
 import type { Mail } from "../../types/api/waits.js";
+import type { State } from "../channels/state.js";
+import { deepFreeze } from "../core/freeze.js";
 import { createId } from "../core/ids.js";
 import { INTERRUPT_ID_PREFIX } from "../core/interrupt.js";
-import { isPromise, markHandled } from "../core/promise.js";
+import { isPromise, type MaybePromise, markHandled } from "../core/promise.js";
 import { parse, parseSync, type Schema } from "../core/schema.js";
 import type { ValueCodec } from "../durable/codec/value-codec.js";
+import { FrameEncoder } from "../durable/format/encode-frame.js";
+import { identifyCall } from "../durable/replay/call-identity.js";
 import { parseRequest, type QuestionRequest } from "../durable/replay/question-request.js";
 import { listMailNames } from "../durable/waiting/waits.js";
+import type { Frame, Scope, Task, TaskOutcome } from "../engine/frame.js";
 import {
+  type Call,
   type CallingAttempt,
   NO_LOG,
   NO_PERSISTENCE,
@@ -28,6 +34,12 @@ interface Exchange {
   readonly reply: Reply;
 }
 
+/** A call that a retry does not make again. */
+interface FinishedCall {
+  readonly kind: string;
+  getResult(): unknown;
+}
+
 /** A test's answers and mail, and what became of them. */
 export class Script {
   readonly interrupts: Interrupt[] = [];
@@ -41,7 +53,8 @@ export class Script {
 
   constructor(
     private readonly program: Program,
-    private readonly codec: Pick<ValueCodec, "encode">,
+    /** Present if the graph has a checkpointer. Only then do its values have to be storable. */
+    private readonly codec: ValueCodec | undefined,
     private readonly answers: readonly unknown[],
     private readonly mail: Mail[],
   ) {}
@@ -58,24 +71,38 @@ export class Script {
     for (const node of subgraph?.nodes.values() ?? []) await this.prepare(node);
   }
 
-  createPersistence(path: readonly string[]): Persistence {
+  createPersistence(scope: Scope): Persistence {
     const thread = { id: createId(), checkpointId: "" };
-    return { ...NO_PERSISTENCE, thread, openTask: () => this.createLog(path) };
+    const saveStep = ({ state, tasks }: Frame): void => this.checkStorable(scope, state, undefined, tasks);
+    return { ...NO_PERSISTENCE, thread, saveStep, openTask: () => this.createLog(scope.path) };
+  }
+
+  /** Throws if the checkpointer would refuse what has changed in a state, or the payload of a task. */
+  checkStorable(scope: Scope, state: State, since: State | undefined, tasks: readonly Task[]): void {
+    const encoder = this.codec && new FrameEncoder(scope, this.codec);
+    encoder?.encodeChanges(state, since);
+    encoder?.encodeTasks(tasks);
   }
 
   private createLog(path: readonly string[]): TaskLog {
-    const exchanges: Exchange[] = [];
+    const [exchanges, finished]: [Exchange[], FinishedCall[]] = [[], []];
     return {
       ...NO_LOG,
-      openSubgraph: (scope) => this.createPersistence(scope.path),
+      openSubgraph: (scope) => this.createPersistence(scope),
       startReplay: (caller, router) => {
         const [plain, earlier] = [NO_LOG.startReplay(caller, router), router === undefined ? [...exchanges] : []];
+        const stored = router === undefined ? [...finished] : [];
         return {
           ...plain,
-          call: (call) => plain.call({ ...call, run: (_, label, sink) => call.run(this.createLog(path), label, sink) }),
+          call: <Result>(call: Call<Result>) =>
+            plain.call<Result>({
+              ...call,
+              run: (_, label, sink) =>
+                this.call(call, () => call.run(this.createLog(path), label, sink), stored, finished),
+            }),
           ask: (verb, value, options) => {
             const request = parseRequest(verb, value, options, {
-              codec: this.codec,
+              codec: this.codec ?? { encode: () => null },
               program: this.program,
               graphName: "",
             });
@@ -89,6 +116,33 @@ export class Script {
         };
       },
     };
+  }
+
+  /** Makes a call, unless an earlier attempt has finished it, and is `stored`. A call that finishes is added to `finished`. */
+  private async call<Result>(
+    call: Call<Result>,
+    run: () => MaybePromise<TaskOutcome<Result>>,
+    stored: FinishedCall[],
+    finished: FinishedCall[],
+  ): Promise<TaskOutcome<Result>> {
+    const { codec } = this;
+    if (!codec) return run();
+    try {
+      const kind = identifyCall(call, codec, { format1: false, hasHistory: false }).kind.text;
+      const index = stored.findIndex((one) => one.kind === kind);
+      let [known] = index < 0 ? [] : stored.splice(index, 1);
+      if (!known) {
+        const outcome = await run();
+        // A graph that is streamed would have to give its chunks again.
+        if (outcome.status !== "done" || call.sink) return outcome;
+        const json = call.program ? undefined : codec.encode(outcome.result, `the result of task '${call.name}'`);
+        known = { kind, getResult: () => (json === undefined ? outcome.result : codec.decode(json)) };
+        finished.push(known);
+      }
+      return { status: "done", result: known.getResult() as Result };
+    } catch (error) {
+      return { status: "failed", error, fatal: true };
+    }
   }
 
   private reply(
@@ -129,6 +183,7 @@ export class Script {
     const culprit = (): string => `${node.who} cannot take this answer`;
     // A graph that a node's code invokes was not known beforehand.
     const answer = parsed ? parsed.value : parseSync(node.answer, given, "INVALID_ANSWER", culprit);
-    return { answer: parseSync(schema, answer, "INVALID_ANSWER", culprit) };
+    const copy = this.codec ? this.codec.decode(this.codec.encode(answer, "the answer")) : answer;
+    return { answer: parseSync(schema, deepFreeze(copy), "INVALID_ANSWER", culprit) };
   }
 }

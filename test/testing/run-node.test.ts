@@ -141,6 +141,48 @@ describe("runNode", () => {
     expect((await runNode(graph, "a", { ...given, answers: ["yes"] })).update).toEqual({ log: ["yes"] });
   });
 
+  test("repeats a finished task in a retry only if a run would, which is without a checkpointer", async () => {
+    const count = async (compile: object) => {
+      let calls = 0;
+      const charge = task("charge", () => ++calls);
+      const node = async (_: any, { attempt }: any) => {
+        const log = [`${await charge()}`, `${await charge()}`];
+        if (attempt === 1) throw new Error("down");
+        return { log };
+      };
+      return (await runNode(around(node, { retry: { initialMs: 1 } }, {}, compile), "a", given)).update.log;
+    };
+    expect(await count({ checkpointer: new MemoryCheckpointer() })).toEqual(["1", "2"]);
+    expect(await count({})).toEqual(["3", "4"]);
+  });
+
+  class Client {}
+  test.each<[string, any, unknown[]?]>([
+    ["a write", () => ({ log: [new Client()] })],
+    ["a payload", () => new Send("b", { topic: new Client() })],
+    ["a task's argument", () => task("t", (_: Client) => {})(new Client())],
+    ["a task's result", () => task("t", () => new Client())().then(() => {})],
+    ["an answer", () => void interrupt("which?"), [new Client()]],
+    [
+      "a subgraph's own state",
+      StateGraph.dynamic({ own: list() })
+        .addNode("x", () => ({ own: [new Client()] }))
+        .addEdge(START, "x")
+        .compile(),
+    ],
+  ])("refuses %s that the graph's checkpointer could not store", async (_, node, answers = []) => {
+    const run = (compile: object) => runNode(around(node, {}, {}, compile), "a", { ...given, answers });
+    await expect(run({ checkpointer: new MemoryCheckpointer() })).rejects.toMatchObject({ code: "UNSTORABLE_VALUE" });
+    expect((await run({})).status).toBe("done");
+  });
+
+  test("freezes an answer as a run does, and leaves the test's own object alone", async () => {
+    const answer = { items: [] };
+    const graph = around(() => void (interrupt("which?") as any).items.push(1));
+    await expect(runNode(graph, "a", { ...given, answers: [answer] })).rejects.toThrow("not extensible");
+    expect(Object.isFrozen(answer)).toBe(false);
+  });
+
   test("skips sleeps, hands over mail, and lets deadlines pass", async () => {
     const inbox = { paid: z.string().transform(Number), other: z.null() };
     const graph = around(
