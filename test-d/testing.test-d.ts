@@ -97,6 +97,10 @@ expectError(withNodes(graph, { review: () => new Command({ goto: "cont" }) }));
 expectError(withNodes(graph, { review: () => new Command({ goto: "count" }) }));
 expectError(withNodes(graph, { review: () => new Send("count", 1) }));
 expectError(withNodes(dynamic, { a: () => ({ drat: "" }) }));
+const asksText = new StateGraph({}).addNode("x", () => {}, { ask: typed<string>() }).addEdge(START, "x");
+const asksNumber = new StateGraph({}).addNode("x", () => {}, { ask: typed<number>() }).addEdge(START, "x");
+withNodes(graph, { write: asksText.compile() });
+expectError(withNodes(graph, { write: asksNumber.compile() }));
 
 // checkReplay
 const replayed = await checkReplay(graph, { topic: "t" }, { context, answers: ({ value }) => value.trim() });

@@ -172,6 +172,7 @@ export type StandInProblems<G extends TypedGraph, Map, Name extends keyof Map = 
         Name extends NameText<NodeNameOf<G>>
           ?
               | NodeProblem<Name, Map[Name], DeclaredOptions<G, Name>, SpecOf<G>, AsBuilder<G>>
+              | UnknownQuestionProblem<Name, Map[Name], OrElse<Get<FactsOf<G, "asks">, "question">, unknown>>
               | UnknownTargetProblem<
                   Name,
                   NodeFacts<Name, Map[Name], DeclaredOptions<G, Name>, SpecOf<G>, AsBuilder<G>>,
@@ -182,6 +183,15 @@ export type StandInProblems<G extends TypedGraph, Map, Name extends keyof Map = 
   : never;
 
 type Keyed<Key, Problem> = Problem extends unknown ? [Key, Problem] : never;
+
+/** The copy has the graph's type, so a graph within it may ask only what the callers of that expect. */
+type UnknownQuestionProblem<Name extends string, StandIn, Known> = StandIn extends TypedGraph
+  ? unknown extends StandIn["~graph"]["facts"]
+    ? never
+    : [Get<FactsOf<StandIn, "asks">, "question">] extends [Known]
+      ? never
+      : `The stand-in for '${Name}' asks a question of a type that the graph does not ask`
+  : never;
 
 type UnknownTargetProblem<Name, Facts, Nodes> =
   Facts extends Route<unknown, unknown, infer To>
