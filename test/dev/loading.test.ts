@@ -1,4 +1,4 @@
-import { cpSync } from "node:fs";
+import { cpSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { Client } from "@langchain/langgraph-sdk";
 import { describe, test } from "vitest";
@@ -60,6 +60,55 @@ const DIALECTS = {
       .compile();`,
 };
 
+const configure = (compilerOptions: object, rest = {}) => JSON.stringify({ compilerOptions, ...rest });
+
+// The tsconfig.json only references others, as Vite's does, and "@/" means another folder in each package.
+const WORKSPACE = {
+  "tsconfig.json":
+    '{ "files": [], "references": [{ "path": "./tsconfig.node.json" }, { "path": "./tsconfig.app.json" }] }',
+  "tsconfig.node.json": configure({ paths: { "@/*": ["./wrong/*"] } }, { include: ["vite.config.ts"] }),
+  "tsconfig.app.json": configure(
+    {
+      isolatedModules: true,
+      experimentalDecorators: true,
+      emitDecoratorMetadata: true,
+      jsx: "preserve",
+      jsxFactory: "h",
+    },
+    { extends: "./paths.json", include: ["src"] },
+  ),
+  "paths.json": configure({ paths: { "@/*": ["./src/*"] } }),
+  "src/word.ts": 'export const word = "app";',
+  "src/next/word.ts": 'export const word = "next";',
+  "src/view.tsx": "const h = (tag: string) => tag; export const view = <jsx />;",
+  "src/entity.ts": `
+    export const types: string[] = [];
+    Object.assign(Reflect, { metadata: (_: string, type: Function) => () => void types.push(type.name) });
+    class Entity { @(() => {}) made!: Date; }`,
+  "outside.ts": 'export { word as outside } from "@/word";',
+  "lib/package.json": '{ "name": "lib", "type": "module" }',
+  "lib/tsconfig.json": configure({ paths: { "@/*": ["./parts/*"] } }),
+  "lib/main.ts": 'export { word as lib } from "@/word";',
+  "lib/parts/word.ts": 'export const word = "lib";',
+  "node_modules/old/package.json": "{}",
+  "node_modules/old/deep.js": 'exports.deep = "deep";',
+  "node_modules/new/package.json": '{ "type": "module", "exports": { "import": "./main.js" } }',
+  "node_modules/new/main.js": 'export const only = "import";',
+  "src/graph.ts": `
+    import { lastValue, START, StateGraph } from "stepgraph";
+    import { word } from "@/word";
+    import { lib } from "lib/main";
+    import { deep } from "old/deep";
+    import { only } from "new";
+    import { outside } from "../outside";
+    import { types } from "./entity";
+    import { view } from "./view";
+    export const graph = new StateGraph({ text: lastValue<string>().optional() })
+      .addNode("say", () => ({ text: [word, outside, lib, deep, only, types, view].join(" ") }))
+      .addEdge(START, "say")
+      .compile();`,
+};
+
 for (const major of [undefined, 22, 24]) {
   describe.skipIf(major && lacksNode(major))(`on ${major ? `Node ${major}` : "this Node"}`, () => {
     test.concurrent.for(["module", "commonjs"])(
@@ -100,8 +149,35 @@ for (const major of [undefined, 22, 24]) {
         expect(await say()).toEqual({ text: `new new ${rest}` });
       },
     );
+
+    test.concurrent.for(["module", "commonjs"])(
+      "in a %s workspace, imports mean what they do to a bundler, by each file's own tsconfig",
+      async (type, { expect, onTestFinished }) => {
+        const project = createProject({ ...WORKSPACE, "package.json": JSON.stringify({ type }) });
+        symlinkSync(join(project.folder, "lib"), join(project.folder, "node_modules/lib"));
+        const dev = await startDev(project.folder, ["src/graph.ts"], major && otherNodes().get(major));
+        onTestFinished(() => dev.stop().then(project.remove));
+        const say = () => new Client({ apiUrl: dev.url }).runs.wait(null, "graph", { input: {} });
+        expect(await dev.settled()).toMatch(/^Loaded .*graph\.ts: graph\n$/);
+        expect(await say()).toEqual({ text: "app app lib deep import Date jsx" });
+
+        project.write("paths.json", configure({ paths: { "@/*": ["./src/next/*"] } }));
+        await dev.settled();
+        expect(await say()).toEqual({ text: "next next lib deep import Date jsx" });
+      },
+    );
   });
 }
+
+test("a type that is exported again as a value is explained", async ({ expect, onTestFinished }) => {
+  const project = createProject({
+    "state.ts": "export interface State {}",
+    "graph.ts": 'export { State } from "./state";',
+  });
+  const dev = await startDev(project.folder);
+  onTestFinished(() => dev.stop().then(project.remove));
+  expect(await dev.settled()).toMatch(/graph\.ts:1.*'State'.*write `export type`/s);
+});
 
 test("an await at the top of a CommonJS file is explained", async ({ expect, onTestFinished }) => {
   const project = createProject({ "package.json": "{}", "graph.ts": "export const one = await 1;" });

@@ -4,6 +4,7 @@ import { dirname, normalize, sep } from "node:path";
 import { pathToFileURL } from "node:url";
 import { ts } from "ts-morph";
 import { isProjectFile, isTypeScript } from "./files.js";
+import { type Entry, Tsconfigs } from "./tsconfigs.js";
 
 /** The options of a tsconfig that decide what an import means, and how code runs. */
 const KEPT_OPTIONS =
@@ -12,33 +13,27 @@ const KEPT_OPTIONS =
 
 /** Finds a project's files and turns them into JavaScript, one by one and without checking types. */
 export class Compiler {
-  private readonly options: ts.CompilerOptions;
+  private readonly tsconfigs: Tsconfigs;
 
-  constructor(tsconfig: string | undefined) {
-    const given = tsconfig === undefined ? {} : readOptions(tsconfig);
-    this.options = {
-      useDefineForClassFields: (given.target ?? Infinity) >= ts.ScriptTarget.ES2022,
-      ...Object.fromEntries(Object.entries(given).filter(([name]) => KEPT_OPTIONS.includes(name))),
-      jsx: given.jsx === ts.JsxEmit.React ? given.jsx : ts.JsxEmit.ReactJSX,
-      target: ts.ScriptTarget.ES2022,
-      allowJs: true,
-      inlineSourceMap: true,
-    };
+  /** `onRead` is told of each tsconfig of the user's that is read. */
+  constructor(entry: Entry, onRead: (file: string) => void) {
+    this.tsconfigs = new Tsconfigs(entry, onRead);
   }
 
   /** The file of the project that an import means: also by `paths`, with no extension, or with `.js` for `.ts`. */
   locate(specifier: string, importer: string): string | undefined {
-    if (isBuiltin(specifier) || !(isProjectFile(importer) || isTypeScript(importer))) return undefined;
-    const options = {
-      ...this.options,
-      module: ts.ModuleKind.Preserve,
-      customConditions: ["node"],
-      noDtsResolution: true,
-    };
-    const found = ts.resolveModuleName(specifier, importer, options, ts.sys).resolvedModule;
-    if (!found || found.extension.startsWith(".d.") || (found.isExternalLibraryImport && !specifier.startsWith(".")))
-      return undefined;
-    return normalize(ts.sys.realpath?.(found.resolvedFileName) ?? found.resolvedFileName);
+    const found = this.resolve(specifier, importer);
+    return found && (!found.isInPackage || specifier.startsWith(".")) ? found.file : undefined;
+  }
+
+  /**
+   * The file that a bundler would take for an import that Node has refused with `error`: a package's file that is named
+   * without its extension, or an entry point that a package has only for `import`. Throws that error if there is none.
+   */
+  locateRefused(specifier: string, importer: string, error: unknown): string {
+    const found = this.resolve(specifier, importer);
+    if (!found) throw error;
+    return found.file;
   }
 
   /** Whether Node counts a file as an ES module, by its name or its package.json. */
@@ -58,11 +53,15 @@ export class Compiler {
 
   /** A file's JavaScript, with a source map. Throws its first syntax error. */
   compile(file: string, format: "module" | "commonjs"): string {
+    const given = this.tsconfigs.getOptions(file);
+    // Metadata keeps the import of each type that it names, and an ES module fails on that unless it is marked as a type.
+    const canHaveMetadata = format === "commonjs" || given.isolatedModules || given.verbatimModuleSyntax;
     const { outputText, diagnostics = [] } = ts.transpileModule(readFileSync(file, "utf8"), {
       // The compiler would take the format from an `.mts` or a `.cts`.
       fileName: format === "commonjs" ? file.replace(/\.mts$/, ".ts") : file,
       compilerOptions: {
-        ...this.options,
+        ...keepOptions(given),
+        emitDecoratorMetadata: Boolean(given.emitDecoratorMetadata && canHaveMetadata),
         // Unlike CommonJS, Node16 leaves `import()` as it is.
         ...(format === "module"
           ? { module: ts.ModuleKind.ESNext }
@@ -78,12 +77,31 @@ export class Compiler {
       `${file}:${line + 1}:${character + 1}: ${ts.flattenDiagnosticMessageText(fault.messageText, " ")}`,
     );
   }
+
+  private resolve(specifier: string, importer: string): { file: string; isInPackage: boolean } | undefined {
+    if (isBuiltin(specifier) || !(isProjectFile(importer) || isTypeScript(importer))) return undefined;
+    const options = {
+      ...keepOptions(this.tsconfigs.getOptions(importer)),
+      module: ts.ModuleKind.Preserve,
+      customConditions: ["node"],
+      noDtsResolution: true,
+    };
+    const found = ts.resolveModuleName(specifier, importer, options, ts.sys).resolvedModule;
+    if (!found || found.extension.startsWith(".d.")) return undefined;
+    const file = normalize(ts.sys.realpath?.(found.resolvedFileName) ?? found.resolvedFileName);
+    return { file, isInPackage: Boolean(found.isExternalLibraryImport) };
+  }
 }
 
-function readOptions(tsconfig: string): ts.CompilerOptions {
-  // Which files it includes does not matter here, and listing them takes long.
-  const host = { ...ts.sys, readDirectory: () => [], onUnRecoverableConfigFileDiagnostic() {} };
-  return ts.getParsedCommandLineOfConfigFile(tsconfig, undefined, host)?.options ?? {};
+function keepOptions(given: ts.CompilerOptions): ts.CompilerOptions {
+  return {
+    useDefineForClassFields: (given.target ?? Infinity) >= ts.ScriptTarget.ES2022,
+    ...Object.fromEntries(Object.entries(given).filter(([name]) => KEPT_OPTIONS.includes(name))),
+    jsx: given.jsx === ts.JsxEmit.React || given.jsxFactory ? ts.JsxEmit.React : ts.JsxEmit.ReactJSX,
+    target: ts.ScriptTarget.ES2022,
+    allowJs: true,
+    inlineSourceMap: true,
+  };
 }
 
 /** CommonJS has no `import.meta`, so an object stands in for it. */

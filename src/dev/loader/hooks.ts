@@ -5,11 +5,12 @@ import { fileURLToPath, pathToFileURL } from "node:url";
 import type { MessagePort } from "node:worker_threads";
 import { Compiler } from "./compiler.js";
 import { findOwnEntry, isProjectFile } from "./files.js";
+import type { Entry } from "./tsconfigs.js";
 
 /** What the hooks are registered with. */
 export interface HookData {
-  readonly tsconfig: string | undefined;
-  /** Takes the path of each of the project's files that is imported. */
+  readonly entry: Entry;
+  /** Takes the path of each of the project's files that is read. */
   readonly port: MessagePort;
 }
 
@@ -17,12 +18,18 @@ let compiler: Compiler;
 let port: MessagePort;
 
 export const initialize: InitializeHook<HookData> = (data) => {
-  [compiler, port] = [new Compiler(data.tsconfig), data.port];
+  port = data.port;
+  compiler = new Compiler(data.entry, (file) => port.postMessage(file));
 };
 
-export const resolve: ResolveHook = (specifier, context, next) => {
-  const file = findOwnEntry(specifier) ?? compiler.locate(specifier, toPath(context.parentURL));
-  return next(file ? pathToFileURL(file).href : specifier, context);
+export const resolve: ResolveHook = async (specifier, context, next) => {
+  const importer = toPath(context.parentURL);
+  const file = findOwnEntry(specifier) ?? compiler.locate(specifier, importer);
+  try {
+    return await next(file ? pathToFileURL(file).href : specifier, context);
+  } catch (error) {
+    return next(pathToFileURL(compiler.locateRefused(specifier, importer, error)).href, context);
+  }
 };
 
 export const load: LoadHook = (url, context, next) => {

@@ -6,6 +6,7 @@ import { noop } from "../../core/promise.js";
 import { Compiler } from "./compiler.js";
 import { findOwnEntry, isProjectFile } from "./files.js";
 import type { HookData } from "./hooks.js";
+import type { Entry } from "./tsconfigs.js";
 
 type LoadingModule = Module & { _compile(code: string, file: string, format: "commonjs"): void };
 
@@ -20,19 +21,16 @@ const loader = Module as unknown as {
  * none of its own. `onLoad` is told of each file from outside node_modules. Call it once in a process, which can load
  * TypeScript from then on.
  */
-export function importFile(
-  { file, tsconfig }: { readonly file: string; readonly tsconfig: string | undefined },
-  onLoad: (file: string) => void = noop,
-): Promise<Fields> {
+export function importFile(entry: Entry, onLoad: (file: string) => void = noop): Promise<Fields> {
   const { port1, port2 } = new MessageChannel();
   port1.on("message", onLoad).unref();
   process.setSourceMapsEnabled(true);
   Module.register<HookData>("./dev-hooks.js", import.meta.url, {
-    data: { tsconfig, port: port2 },
+    data: { entry, port: port2 },
     transferList: [port2],
   });
-  hookRequire(new Compiler(tsconfig), onLoad);
-  return import(pathToFileURL(file).href);
+  hookRequire(new Compiler(entry, onLoad), onLoad);
+  return import(pathToFileURL(entry.file).href);
 }
 
 function hookRequire(compiler: Compiler, onLoad: (file: string) => void): void {
@@ -43,10 +41,13 @@ function hookRequire(compiler: Compiler, onLoad: (file: string) => void): void {
       ? module._compile(compiler.compile(file, "commonjs"), file, "commonjs")
       : loadAsIs(module, file);
   loader._resolveFilename = (specifier, parent, ...rest) => {
-    const file =
-      findOwnEntry(specifier) ??
-      compiler.locate(specifier, parent?.filename ?? "") ??
-      locate.call(Module, specifier, parent, ...rest);
+    const importer = parent?.filename ?? "";
+    let file = findOwnEntry(specifier) ?? compiler.locate(specifier, importer);
+    try {
+      file ??= locate.call(Module, specifier, parent, ...rest);
+    } catch (error) {
+      file = compiler.locateRefused(specifier, importer, error);
+    }
     if (isProjectFile(file)) onLoad(file);
     return file;
   };

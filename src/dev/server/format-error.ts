@@ -18,6 +18,10 @@ export function formatError(thrown: unknown, seen = new Set<unknown>()): string 
   const text = (thrown.stack ?? String(thrown)).split("\n").filter((line) => !isNoise(line));
   if (thrown.message.startsWith("await is only valid in async functions"))
     text.push('This file counts as CommonJS. Add "type": "module" to package.json, or end its name in .mts.');
+  if (thrown.message.includes("does not provide an export named"))
+    text.push(
+      "If that is a type, write `export type` or `import type`. With isolatedModules, tsc finds each such place.",
+    );
   if (thrown.cause !== undefined && !seen.add(thrown).has(thrown.cause))
     text.push(`Caused by ${formatError(thrown.cause, seen)}`);
   return text.join("\n");
