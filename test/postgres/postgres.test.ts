@@ -192,6 +192,24 @@ describe.skipIf(lacksPostgres())("PostgreSQL", () => {
     expect(statements).toHaveLength(5);
   });
 
+  test("a thread whose row another transaction has locked holds up no other", async () => {
+    const url = await server.createDatabase();
+    const locker = await poolOn(url, 1).connect();
+    const locked = gate();
+    const arrive = vi.fn(() => locked.opened);
+    // No statement times out within this test, so only giving up on the lock lets the others go on.
+    const checkpointer = opened(url, { timeoutMs: 600_000 });
+    const graph = chain({ a: arrive, b: logs }).compile({ checkpointer, leaseMs: 600_000 });
+    const [first, ...others] = ["t0", "t1", "t2"].map((threadId) => graph.invoke({}, { threadId }));
+    await expect.poll(() => arrive).toHaveBeenCalledTimes(3);
+    await locker.query("BEGIN; SELECT FROM stepgraph_threads WHERE id = 't0' FOR UPDATE");
+    locked.open();
+    expect((await Promise.all(others)).map(({ values }) => values.log)).toEqual([["b"], ["b"]]);
+    await locker.query("ROLLBACK");
+    locker.release();
+    expect((await first).values.log).toEqual(["b"]);
+  });
+
   test("a connection that the server ends within a statement costs nothing", async () => {
     const url = await server.createDatabase();
     const locker = await poolOn(url, 1).connect();

@@ -9,6 +9,8 @@ import type { PostgresConnection } from "./connection.js";
 const MAX_ROWS = 34;
 /** A call with more characters is sent alone, since escaping them would cost more than the statement. */
 const MAX_CHARACTERS = 16_384;
+/** A shared statement fails if it has waited this long for a row that another transaction has locked. */
+const LOCK_WAIT_MS = 250;
 /** After a shared statement has failed, calls go alone for this long, so that one whose row is locked holds up no other. */
 const APART_MS = 10_000;
 
@@ -38,8 +40,10 @@ export class Batcher {
     const [select, from] = createSql(types.map((type, index) => `$${index + 1}::${type}`).join(", "));
     this.single = `SELECT ${select}${from ? ` FROM ${from}` : ""}`;
     const [each, beside] = createSql(types.map((type, index) => `(call->>${index})::${type}`).join(", "));
+    // The calls are read only once the timeout is set, for this statement alone.
+    const calls = `CASE WHEN set_config('lock_timeout', '${LOCK_WAIT_MS}', true) IS NOT NULL THEN $1::jsonb END`;
     this.shared = `SELECT place::text, ${each}
-      FROM jsonb_array_elements($1) WITH ORDINALITY AS calls (call, place)${beside ? `, ${beside}` : ""}`;
+      FROM jsonb_array_elements(${calls}) WITH ORDINALITY AS calls (call, place)${beside ? `, ${beside}` : ""}`;
   }
 
   /** The rows that a call gives. */
