@@ -29,7 +29,7 @@ const QUEUE_VERBS: Record<keyof ThreadQueue, string> = {
   withdraw: "change a queued run",
   listMail: "read the mail of",
   listRequests: "list the runs of",
-  listQueued: "read the queue after",
+  listQueued: "list the queues",
   findMessages: "look up runs",
   findNext: "read the queue of",
   findDue: "look for due threads",
@@ -68,7 +68,7 @@ function wrapMethods<Target extends object>(target: Target, verbs: Record<string
     (subject?: string | { threadId?: string }, ...rest: unknown[]) => {
       const fail = (cause: unknown): never => {
         const threadId = typeof subject === "string" ? subject : subject?.threadId;
-        const thread = threadId === undefined ? "" : ` thread '${threadId}'`;
+        const thread = threadId === undefined || method === "listQueued" ? "" : ` thread '${threadId}'`;
         throw createStorageError(`The checkpointer could not ${verbs[method]}${thread}`, cause, log);
       };
       try {
