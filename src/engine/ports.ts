@@ -62,10 +62,12 @@ export interface CallingAttempt extends CancellationToken {
 /** One call of a `task()` or of a graph. */
 export interface Call<Result> {
   readonly name: string;
-  /** The arguments, or the graph's input. */
+  /** The arguments, or the graph's input. A list or plain object is the call's own, and is read when it starts. */
   readonly input: unknown;
   readonly key?: string | undefined;
   readonly repeatable?: boolean | undefined;
+  /** Whether `run` may wait for a place under `maxConcurrency`. */
+  readonly isLimited?: boolean | undefined;
   readonly program?: Program | undefined;
   /** Where a graph's chunks go, if the caller streams it. */
   readonly sink?: ChunkSink | undefined;

@@ -36,7 +36,7 @@ export function callTask(
     return calls.limiter ? calls.limiter.run(() => start(job)) : start(job);
   };
   return calls.start(
-    { name: definition.name, input: args, key, repeatable: definition.repeatable, run },
+    { name: definition.name, input: args, key, repeatable: definition.repeatable, isLimited: !!size, run },
     true,
     mutableCopy,
   );
@@ -94,7 +94,7 @@ class TaskJob implements Job {
     const { attempt, returned } = await runAttempts(this, this.definition.action);
     if (attempt.isCutShort) throw attempt.reason;
     if (returned === HANDOFF) throw this.owner.handOff(attempt.handoffs);
-    return [deepFreeze(returned)];
+    return [unshare(deepFreeze(returned))];
   }
 }
 

@@ -1,7 +1,7 @@
-import { Command, entrypoint, getRuntime, interrupt, task } from "stepgraph";
+import { Command, entrypoint, getRuntime, interrupt, lastValue, list, Send, START, task, typed } from "stepgraph";
 import { describe, expect, test, vi } from "vitest";
 import { z } from "zod";
-import { chain, failure, gate, logs, noop, parallel, single, sleep, thread } from "../helpers.js";
+import { chain, failure, gate, logs, loose, noop, parallel, single, sleep, thread } from "../helpers.js";
 import { onEachBackend } from "./backends.js";
 
 const resume = (answer: unknown, update?: object) => new Command({ resume: answer, update }) as any;
@@ -21,6 +21,82 @@ onEachBackend((open) => {
       getState: () => create().getState(thread),
     };
   };
+
+  describe("a call that starts late gets its input as it was given", () => {
+    const echo = task("echo", (batch: { id: number; at: Date }[]) => batch.map(({ id, at }) => id + +at).join());
+    const keyed = task("keyed", (_: unknown, batch: any[]) => echo(batch), { key: (_, batch) => `${batch[0].id}` });
+    const child = entrypoint({ name: "child" }, ({ batch }: any) => echo(batch));
+    const input: any = {};
+    const calls = {
+      "a task": echo,
+      "a task with a key": (batch: any) => keyed(noop, batch),
+      "a graph": async (batch: any) => (await child.invoke(Object.assign(input, { batch }))).values,
+    };
+
+    test.each(Object.entries(calls).flatMap((call) => [undefined, 1].map((limit) => [...call, limit] as const)))(
+      "%s",
+      async (_, call, maxConcurrency) => {
+        const first = task("first", noop);
+        const run = flow(async () => {
+          // After a pause, new calls wait until this one's stored result has been handed over.
+          const sending: unknown[] = [first()];
+          interrupt("Send?");
+          const batch = [];
+          for (const id of [1, 2, 3]) {
+            batch.push({ id, at: new Date(10) });
+            sending.push(call(batch));
+            batch.length = 0;
+          }
+          return (await Promise.all(sending)).slice(1);
+        });
+        await run.invoke({});
+        expect((await run.invoke(resume(true), { maxConcurrency })).values).toEqual(["11", "12", "13"]);
+      },
+    );
+
+    test("and still shares an object that only the tasks change", async () => {
+      const count = task("count", async (stats: { done: number }) => (await 0) + stats.done++, { repeatable: true });
+      const run = flow(async () => {
+        const stats = { done: 0 };
+        await Promise.all([1, 2, 3].map(() => count(stats)));
+        return stats;
+      });
+      expect((await run.invoke({}, { maxConcurrency: 1 })).values).toEqual({ done: 3 });
+    });
+  });
+
+  test("a task's result is a copy on the first run too, with its dates", async () => {
+    const note = task("note", (due: Date) => ({ due }));
+    const run = flow(async () => {
+      const [day, notes] = [new Date(0), [] as { due: Date }[]];
+      for (; notes.length < 3; day.setTime(+day + 1)) notes.push(await note(day));
+      return notes.map(({ due }) => +due);
+    });
+    expect((await run.invoke({})).values).toEqual([0, 1, 2]);
+  });
+
+  test.each([
+    ["as the payload", (rows: unknown) => rows, (payload: any) => payload],
+    ["in a field", (rows: unknown) => ({ rows }), (payload: any) => payload.rows],
+    ["beside a shared part", (rows: unknown, s: any) => ({ ...s, copy: rows }), (payload: any) => payload.copy],
+  ])("Sends with equal copies %s still have one each after a restart", async (_, wrap, unwrap) => {
+    const shift = (payload: unknown) => {
+      interrupt("Shift?");
+      const { due } = unwrap(payload)[0];
+      return { log: [due.setTime(+due + 1)] };
+    };
+    const compile = () =>
+      loose({ rows: lastValue(), log: list() })
+        .addNode("shift", shift, { input: typed() })
+        .addConditionalEdges(START, (s: any) =>
+          [1, 2, 3].map(() => new Send("shift", wrap(structuredClone(s.rows), s))),
+        )
+        .compile({ checkpointer: open() });
+    const rows = Array.from({ length: 50 }, (_, id) => ({ id, due: new Date(0) }));
+    const { interrupts } = await compile().invoke({ rows }, thread);
+    const answers = Object.fromEntries(interrupts.map(({ id }: any) => [id, true]));
+    expect((await compile().invoke(resume(answers), thread)).values.log).toEqual([1, 1, 1]);
+  });
 
   describe("stored outcomes come back in their first order", () => {
     test("so a race has the same winner", async () => {

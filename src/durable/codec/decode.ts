@@ -14,7 +14,7 @@ export class UnreadableValueError extends GraphError {}
 const NUMBERS = ["NaN", "Infinity", "-Infinity", "-0"];
 
 /** How far down in a value the parts lie that it may share with others. */
-const MAX_SHARED_DEPTH = 2;
+export const MAX_SHARED_DEPTH = 2;
 
 const BUILTINS_BY_TAG = /* @__PURE__ */ new Map(BUILTINS.map((builtin) => [builtin.tag, builtin]));
 

@@ -1,8 +1,8 @@
 import type { Key } from "../../channels/keys.js";
 import { State } from "../../channels/state.js";
 import { GrowingSet } from "../../core/collections.js";
-import type { Fields } from "../../core/freeze.js";
-import type { Json } from "../../core/json.js";
+import { deepFreeze, type Fields } from "../../core/freeze.js";
+import { isJsonObject, type Json } from "../../core/json.js";
 import { Overwrite } from "../../core/overwrite.js";
 import { suggestName } from "../../core/suggest.js";
 import { type Frame, NO_JOINS, type Scope, type Task, type TaskResult, type WriteChain } from "../../engine/frame.js";
@@ -70,13 +70,13 @@ export class FrameDecoder {
     };
   }
 
-  private decodeTask({ id = 0, node: name, by, routers, payload, key, effects, ...work }: TaskRecord): Task {
+  private decodeTask({ id = 0, node: name, by, routers, payload, own, key, effects, ...work }: TaskRecord): Task {
     const { nodes } = this.scope.program;
     return {
       id,
       node: nodes.get(name) ?? this.refuse("node", name, nodes.keys()),
       trigger: by,
-      send: payload === undefined ? undefined : { payload: this.decodePayload(payload), key },
+      send: payload === undefined ? undefined : { payload: this.decodePayload(payload, own), key },
       routers,
       result: effects && this.decodeResult(effects),
       paused: work.state === "paused",
@@ -84,9 +84,14 @@ export class FrameDecoder {
     };
   }
 
-  private decodePayload(payload: Json): unknown {
+  private decodePayload(tree: Json, own: TaskRecord["own"]): unknown {
+    if (own === true) return this.codec.decode(tree);
     this.shared ??= new Map();
-    return this.codec.decode(payload, this.shared);
+    const payload = this.codec.decode(tree, this.shared);
+    if (!own || !isJsonObject(tree)) return payload;
+    const fields = Object.entries(tree).filter(([key]) => own.includes(key));
+    const copies = Object.fromEntries(fields.map(([key, part = null]) => [key, this.codec.decode(part)]));
+    return deepFreeze({ ...Object(payload), ...copies });
   }
 
   private decodeOutput(written: NonNullable<FrameRecord["written"]>, state: State): Map<Key, WriteChain> {

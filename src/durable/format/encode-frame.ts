@@ -11,6 +11,7 @@ import { listChain } from "../../engine/subgraph/output.js";
 import type { EncodingHints } from "../codec/encode.js";
 import { summarizeError } from "../codec/errors.js";
 import type { ValueCodec } from "../codec/value-codec.js";
+import { findOwnParts } from "./own-parts.js";
 import type { FrameRecord, ResultRecord, TaskRecord, ValueRecord } from "./records.js";
 
 /** A key's value as it is stored, or `undefined` if it has none. */
@@ -72,7 +73,7 @@ export class FrameEncoder {
 
   encodeTasks(tasks: readonly Task[]): TaskRecord[] {
     // Payloads often share most of what they hold, as those of `{ ...state }` do.
-    const hints = tasks.length > 1 ? { batch: new Map() } : undefined;
+    const hints = tasks.length > 1 ? { batch: new Map(), seen: new Set() } : undefined;
     return tasks.map(({ id, node, trigger, routers, send, result, work }) => {
       const record = {
         id: id || undefined,
@@ -81,10 +82,12 @@ export class FrameEncoder {
         routers: trigger === ROUTER ? routers : undefined,
       } as const;
       if (!send && !work && !result) return record;
+      const payload = send && this.encodePayload(node, send.payload, hints);
       return {
         ...work,
         ...record,
-        payload: send && this.encodePayload(node, send.payload, hints),
+        payload,
+        own: hints && findOwnParts(send?.payload, payload ?? null, hints.seen),
         key: send?.key,
         effects: result && this.encodeResult(result),
       };

@@ -124,6 +124,8 @@ export type TaskRecord = WorkRecord & {
   readonly by: 0 | 1 | 2;
   readonly routers?: readonly string[] | undefined;
   readonly payload?: Json | undefined;
+  /** The fields of its payload that are decoded apart from the other payloads, or `true` for all of it. */
+  readonly own?: true | readonly string[] | undefined;
   readonly key?: string | undefined;
 };
 

@@ -12,6 +12,7 @@ import type { OpenThread } from "../thread/open-thread.js";
 import { describeCallee, identifyCall } from "./call-identity.js";
 import { replayChunks } from "./chunks.js";
 import { ErrorTracker } from "./error-tracker.js";
+import { LateInputs } from "./late-inputs.js";
 import { hasProgress, hasTrial, isUntaken, takeUnusedAnswers } from "./questions.js";
 import { type CallRunner, CallScheduler, type Handover } from "./scheduler.js";
 import { type PendingCall, type StoredCall, StoredCalls } from "./stored-calls.js";
@@ -42,6 +43,7 @@ export class CallReplay implements CallRunner {
   readonly errors: ErrorTracker;
   readonly scheduler: CallScheduler;
   private readonly stored: StoredCalls;
+  private readonly lateInputs: LateInputs;
   /** The numbers of the questions whose answers no replay has taken. */
   private readonly newAnswers: ReadonlySet<number | undefined>;
   private readonly resolvers = new Map<PendingCall, (outcome: CallOutcome) => void>();
@@ -55,6 +57,7 @@ export class CallReplay implements CallRunner {
     this.stored = new StoredCalls(context.stored.calls);
     const { asked = [], format1 } = context.stored;
     this.newAnswers = new Set(format1 ? [] : asked.filter(isUntaken).map(({ order }) => order));
+    this.lateInputs = new LateInputs(context.thread.codec);
     this.errors = new ErrorTracker(context.cursor);
     this.scheduler = new CallScheduler(this.stored, context.timeline, this, asked);
     if (this.stored.all.length > 0) context.caller.onCancel((reason) => this.scheduler.interrupt(reason));
@@ -76,7 +79,9 @@ export class CallReplay implements CallRunner {
         if (program && this.stored.isAmbiguous(pending)) refuseTwins(caller.node);
         this.resolvers.set(pending, resolve);
         this.errors.noteAction(pending);
-        this.scheduler.add(pending);
+        this.lateInputs.scheduleCheck();
+        const isLate = !this.scheduler.add(pending) || call.isLimited;
+        if (isLate && this.stored.findEqual(pending)?.record.result === undefined) this.lateInputs.add(call);
       } catch (error) {
         caller.fail(error);
         resolve({ status: "failed", error, fatal: true });

@@ -73,16 +73,18 @@ export class CallScheduler {
     for (const one of outcomes.sort((a, b) => Number(a.record.order) - Number(b.record.order))) this.history.push(one);
   }
 
-  /** Takes a call that the code has just made. If nothing that is stored can bear on it, it starts at once. */
-  add(pending: PendingCall): void {
+  /** Takes a call that the code has just made. If nothing that is stored can bear on it, it starts at once, and this gives `true`. */
+  add(pending: PendingCall): boolean {
     const [rival = this.stored.findEqual(pending)] = this.stored.listUnclaimed(pending.kind);
     const isNext = !rival && pending.after >= 0 && this.history.size + this.arrived.length + this.waiting.size === 0;
-    if (isNext && this.mayStart()) void this.runner.run(pending, false);
+    const starts = isNext && this.mayStart();
+    if (starts) void this.runner.run(pending, false);
     else {
       if (!rival && this.history.size === 0) this.runner.reserve(pending);
       this.arrived.push(pending);
     }
     this.wake();
+    return starts;
   }
 
   /** Takes an outcome, which is handed over after those before it, once its promise has resolved. */
