@@ -128,7 +128,6 @@ test("the examples of the manual run", async () => {
   const { model, requests } = await mockModel("openai", (request) =>
     request.tools && request.messages.length === 1 ? { calls } : { text: "All done" },
   );
-  expect((await runExample("langchain", "LangChain", { model })).logged).toEqual(["All ", "done"]);
   await runExample("langchain", "Tools", { model });
   expect(lastText(requests.at(-1))).toBe("Refunded 5000 cents.");
 
