@@ -18,6 +18,9 @@ const treeDigests = new WeakMap<object, string>();
 export class Digester {
   private texts: Lru<{ readonly text: string; readonly digest: string }> | undefined;
 
+  /** `known` has the digests of trees, which must not change for as long as it is used. */
+  constructor(private readonly known = treeDigests) {}
+
   digest(json: Json): string {
     return hashText(this.describe(json));
   }
@@ -26,7 +29,7 @@ export class Digester {
   describe(json: Json | undefined): string {
     if (typeof json === "string" && json.length >= SHORT) return this.describeText(json);
     if (typeof json !== "object" || json === null) return JSON.stringify(json);
-    const known = treeDigests.get(json);
+    const known = this.known.get(json);
     if (known) return known;
     const text = isJsonArray(json)
       ? `[${Array.from(json, (item) => this.describe(item))}]`
@@ -34,7 +37,7 @@ export class Digester {
           .sort()
           .map((key) => `${key.length}:${key}${this.describe(json[key])}`)}}`;
     const digest = text.length < SHORT ? text : `#${hashText(text)}`;
-    treeDigests.set(json, digest);
+    this.known.set(json, digest);
     return digest;
   }
 

@@ -8,6 +8,7 @@ import {
   type JsonObject,
   type JsonPath,
 } from "../../core/json.js";
+import { Digester } from "../codec/digest.js";
 import { hasGrownFrom } from "../codec/encode.js";
 import { countSharedPrefix } from "../codec/json.js";
 
@@ -173,13 +174,15 @@ function countCommonEnds<T>(
 
 /**
  * For each new item, the index of the old item that it comes from, or -1. No old item is used twice. Items are matched
- * by identity, then by their text. One that is left over counts as an edit of the unused item in its place.
+ * by identity, then by their digest. One that is left over counts as an edit of the unused item in its place.
  */
 function findSources(before: readonly Json[], after: readonly Json[]): number[] {
   const sources = after.map(() => -1);
   const unused = new Set<number>();
   for (let index = before.length - 1; index >= 0; index--) unused.add(index);
-  for (const toKey of [(item: Json | undefined): unknown => item, JSON.stringify]) {
+  // Items may share a large part, which their texts would each repeat.
+  const digester = new Digester(new WeakMap());
+  for (const toKey of [(item?: Json): unknown => item, (item?: Json): string => digester.describe(item)]) {
     if (unused.size === 0 || (unused.size === 1 && after.length === 1)) break;
     const places = new Map<unknown, number[]>();
     for (const index of unused) {
