@@ -155,11 +155,12 @@ test("threads that keep a slice of a large text do not keep that text in memory"
     runInNewContext("gc")();
     return process.memoryUsage().heapUsed;
   };
-  const graph = single(() => ({ value: [Buffer.alloc(500_000, "page ").toString().slice(0, 200)] })).compile(saved());
+  const slice = (text: string) => Buffer.alloc(500_000, text).toString().slice(0, 200);
+  const graph = single(() => ({ value: [slice("page ")] })).compile(saved());
   const before = measureHeap();
-  for (let index = 0; index < 200; index++) await graph.invoke({}, { threadId: `${index}` });
+  for (let index = 0; index < 200; index++) await graph.invoke({}, { threadId: slice(`${index} `) });
   expect(measureHeap() - before).toBeLessThan(30e6);
-  expect((await graph.getState({ threadId: "0" })).values.value).toEqual(["page ".repeat(40)]);
+  expect((await graph.getState({ threadId: slice("0 ") })).values.value).toEqual(["page ".repeat(40)]);
 });
 
 describe("a cold read loads little more than the state", () => {

@@ -31,6 +31,7 @@ export class DocumentCache {
 
   /** Keeps a document that has been read from its log. */
   setLoaded(threadId: string, loaded: LoadedDocument, writer: string): void {
+    this.detach(threadId);
     this.entries.set(threadId, { loaded, writer }, loaded.usage.load);
   }
 
