@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { cpSync, existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import manifest from "../../package.json" with { type: "json" };
@@ -37,13 +37,8 @@ export function run(cwd: string, [program, ...args]: string[], env: object = {})
 
 /** Packs the built package into a folder, and gives the tarball's path. */
 export async function pack(folder: string): Promise<string> {
-  // Packing runs `prepare`, which would rebuild dist under the other tests.
-  const copy = join(folder, "package");
-  for (const part of [...manifest.files, "README.md", "LICENSE"])
-    cpSync(join(ROOT, part), join(copy, part), { recursive: true });
-  const { prepare, ...scripts } = manifest.scripts;
-  writeFileSync(join(copy, "package.json"), JSON.stringify({ ...manifest, scripts }));
-  await run(copy, ["npm", "pack", "--pack-destination", folder]);
+  // Its script would rebuild dist under the other tests.
+  await run(ROOT, ["npm", "pack", "--ignore-scripts", "--pack-destination", folder]);
   return join(folder, `stepgraph-${manifest.version}.tgz`);
 }
 
