@@ -120,6 +120,10 @@ export function createModelNode(
     if (prepare) checkOptions("What prepare returns", changes, ["timeout"]);
     const { repaired, repairs } = repairConversation(shown.messages);
     const prompt = toPrompt(chosen ? repairConversation(chosen as Message[]).repaired : repaired);
+    if (prompt.length === 0)
+      throw new Error(
+        "There is no message to answer. Pass one as input, or give the graph around it a 'messages' key.",
+      );
     const changed = applyChanges(settings, changes);
     const [inputs, parser] = [new InputRecorder(), output && deferParsing(output)];
     const plain = {

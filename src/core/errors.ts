@@ -116,7 +116,9 @@ export class NodeError extends GraphError {
     readonly path: readonly string[],
     cause: unknown,
   ) {
-    super("NODE_FAILED", `Node '${[...path, node].join("' > '")}' failed: ${getMessage(cause)}`, { cause });
+    const message = `Node '${[...path, node].join("' > '")}' failed: ${getMessage(cause)}`;
+    const hint = /not extensible|read.?only property/.test(message) ? ". The state is frozen: return an update." : "";
+    super("NODE_FAILED", message + hint, { cause });
   }
 }
 brand(NodeError, "NodeError");
@@ -187,7 +189,12 @@ export function checkCount(name: string, value: unknown, least: 0 | 1 = 1): void
 
 /** Refuses an option unless it is absent, or a time that a timer can hold. */
 export function checkTime(name: string, value: number | undefined): void {
-  checkOption(name, value, typeof value === "number" && value > 0 && value < 2 ** 31, "from 1 ms to 24 days");
+  checkOption(
+    name,
+    value,
+    typeof value === "number" && value > 0 && value < 2 ** 31,
+    "a number of milliseconds, from 1 ms to 24 days",
+  );
 }
 
 /** Refuses an option unless it is absent, or among the choices. */

@@ -38,7 +38,10 @@ function measureEditDistance(a: string, b: string): number {
 /** Refuses an option with a typo, which would otherwise do nothing, in silence. */
 export function checkKeys(owner: string, options: unknown, known: readonly string[]): void {
   if (options && typeof options !== "object")
-    throw new GraphError("INVALID_OPTION", `${owner} takes an object of options, not ${describeType(options)}.`);
+    throw new GraphError(
+      "INVALID_OPTION",
+      `${owner} takes an object of options, not ${describeType(options)}. It has: ${known.join(", ")}.`,
+    );
   for (const key in options as object) {
     if (!known.includes(key))
       throw new GraphError("INVALID_OPTION", `${owner} has no option '${key}'.${suggestName(key, known)}`);

@@ -88,10 +88,12 @@ export function partialObject(entries: v.ObjectEntries): v.GenericSchema<unknown
     if (schema && schema.type !== "never") return value !== null || schema === anyValue;
     return Boolean(value) && (typeof value !== "object" || Object.keys(Object(value)).length > 0);
   };
+  const known = Object.keys(entries).filter((key) => entries[key]?.type !== "never");
+  const fix = known.length > 0 ? `The fields here are ${known.join(", ")}.` : "Leave it out.";
   return v.pipe(
     anyObject,
     v.transform((fields) => Object.fromEntries(Object.entries(fields).filter(isSet))),
-    v.partial(v.strictObject(entries, "is not supported.")),
+    v.partial(v.strictObject(entries, `is not supported. ${fix}`)),
   );
 }
 

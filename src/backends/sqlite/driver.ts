@@ -87,12 +87,13 @@ function findDriver(): Driver {
       new Database(":memory:").close();
       return Database;
     } catch (error) {
-      failures.push(error);
+      // That a package is not installed is what the message says anyway.
+      if (Object(error).code !== "MODULE_NOT_FOUND") failures.push(error);
     }
   }
   throw new GraphError(
     "MISSING_DRIVER",
     `Node ${process.version} has no node:sqlite. Run "npm install @photostructure/sqlite" (or better-sqlite3@12), or use Node 22.13 or later.`,
-    { cause: new AggregateError(failures) },
+    failures.length > 0 ? { cause: new AggregateError(failures) } : undefined,
   );
 }

@@ -49,7 +49,9 @@ export function matchAnswers(
     throw new GraphError("INVALID_RESUME", `Cannot resume thread '${thread.threadId}': ${why}.`);
   };
   if (ids.size === 0)
-    refuse(`it has no open question${thread.isDone ? ". Pass new input to start a turn" : ". Pass null to carry on"}`);
+    refuse(
+      `it has no open question. It may have been answered, or have passed its deadline. Pass ${thread.isDone ? "new input to start a turn" : "null to carry on"}`,
+    );
   const given = isAnswerMap(resume) ? matchById(resume, ids, refuse) : matchBare(resume, ids, seen, refuse);
   for (const { question } of open) {
     const { id, until = Infinity } = question;
