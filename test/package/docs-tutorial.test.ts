@@ -10,7 +10,8 @@ import { freePort } from "../support/ports.js";
 
 const env = {
   ...USER_ENV,
-  FORCE_COLOR: "0",
+  FORCE_COLOR: undefined,
+  NO_COLOR: "1",
   npm_config_prefer_offline: "true",
   npm_config_audit: "false",
   npm_config_ignore_scripts: "true",

@@ -83,10 +83,10 @@ export function testActions({ open, project, client }: Inspector) {
     await button("Save").click();
     await shows("Details", "Correct 5 fields");
     expect(await problems()).toEqual({
-      cents: "This key cannot be empty.",
+      cents: "This key cannot be empty. Give it a value.",
       size: expect.stringContaining("none of the values"),
       items: "It takes a list, not a string.",
-      sum: "This key cannot be empty.",
+      sum: "This key cannot be empty. Give it a value.",
       note: expect.stringContaining("not valid JSON"),
     });
 
