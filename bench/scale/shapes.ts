@@ -146,6 +146,21 @@ const SHAPES: Record<string, [size: number, job: Job]> = {
       return async () => check(await answerInTurn(graph, {}), questions);
     },
   ],
+  "questions that each show as many rows, answered at once": [
+    1_000,
+    (questions) => {
+      const graph = new StateGraph({ rows: lastValue<object[]>(), answers: list<number>() })
+        .addNode("ask", (shown, { interrupt }) => ({ answers: [Number(interrupt(shown))] }), { input: typed<object>() })
+        .addConditionalEdges(START, ({ rows }) => range(questions).map((n) => new Send("ask", { rows, n })))
+        .compile({ checkpointer: stored() });
+      const rows = range(questions).map((id) => ({ id, text: createText(200) }));
+      return async () => {
+        const run = await graph.invoke({ rows }, thread);
+        const resume = Object.fromEntries(run.status === "paused" ? run.interrupts.map(({ id }) => [id, 1]) : []);
+        check((await graph.invoke(new Command({ resume }), thread)).values.answers.length, questions);
+      };
+    },
+  ],
   "questions of one node, answered one by one": [
     1_000,
     (questions) => {
