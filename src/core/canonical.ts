@@ -1,5 +1,6 @@
 import { MAX_DEPTH } from "./constants.js";
 import { isPlainArray, isPlainObject } from "./freeze.js";
+import { identify } from "./ids.js";
 import { isInstance } from "./realm.js";
 
 /** Describes a function or a class instance, which may hide what it holds. */
@@ -27,6 +28,11 @@ export function canonicalize(value: unknown, describeOpaque: DescribeOpaque = ()
     return text;
   };
   return visit(value);
+}
+
+/** An instance may hide its state, so it equals only itself, and only while its own fields stay the same. */
+export function describeInstanceIdentity(instance: object): string {
+  return identify(instance) + canonicalize({ ...instance }, identify);
 }
 
 function describeObject(object: object, visit: (part: unknown) => string): string | undefined {

@@ -2,6 +2,7 @@ import type { RunResult } from "../../types/api/results.js";
 import { CancellationToken, linkSignal } from "../core/cancellation.js";
 import { STREAM_MODES } from "../core/chunks.js";
 import { AbortError, checkChoice, checkOption } from "../core/errors.js";
+import { isConstant, shallowCopy } from "../core/freeze.js";
 import { runRunHooks, type WatchingHooks } from "../core/hooks.js";
 import { isPromise, noop } from "../core/promise.js";
 import { type AnyStreamOptions, checkRunOptions } from "../core/run-options.js";
@@ -39,7 +40,11 @@ export function invoke(request: RunRequest, opener: RunOpener | undefined): Prom
   } catch (error) {
     return Promise.reject(error);
   }
-  if (isNested) return invokeSubgraph(program, caller, request.inherits ?? false, input, options, sink);
+  if (isNested) {
+    // The graph may start later, when the caller has put other values into its object.
+    const own = isConstant(input) ? input : shallowCopy(input);
+    return invokeSubgraph(program, caller, request.inherits ?? false, own, options, sink);
+  }
 
   const token = new CancellationToken(caller?.ended ? undefined : caller);
   const running = caller

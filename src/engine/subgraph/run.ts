@@ -4,7 +4,7 @@ import type { Key } from "../../channels/keys.js";
 import type { State } from "../../channels/state.js";
 import { CancellationToken, linkSignal } from "../../core/cancellation.js";
 import type { ChunkSink } from "../../core/chunks.js";
-import { isConstant, isPlainObject, shallowCopy } from "../../core/freeze.js";
+import { isPlainObject } from "../../core/freeze.js";
 import { runRunHooks } from "../../core/hooks.js";
 import { PAUSE } from "../../core/interrupt.js";
 import { isPromise, type MaybePromise, noop } from "../../core/promise.js";
@@ -61,12 +61,10 @@ export function invokeSubgraph(
   program: Program,
   caller: Attempt,
   inherits: boolean,
-  given: unknown,
+  input: unknown,
   options: AnyRunOptions,
   sink?: ChunkSink,
 ): Promise<RunResult> {
-  // The graph may start later, when the caller has put other values into its object.
-  const input = isConstant(given) ? given : shallowCopy(given);
   const calls = caller.openCalls();
   const order = calls.count++;
   // The node keeps its own place under `maxConcurrency`, so the graph's tasks must not wait for it.

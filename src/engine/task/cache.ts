@@ -1,4 +1,4 @@
-import { canonicalize } from "../../core/canonical.js";
+import { canonicalize, describeInstanceIdentity } from "../../core/canonical.js";
 import { identify } from "../../core/ids.js";
 import { MemoryCache } from "../../core/memory-cache.js";
 import type { Job } from "./attempt.js";
@@ -35,9 +35,4 @@ export async function runCached<T extends object>(
   const kept = reach !== "none" && copy(result, false);
   if (kept) cache.set(reach === "all" ? sharedKey : threadKey, kept, policy.ttlMs);
   return result;
-}
-
-/** An instance may hide its state, so it equals only itself, and only while its own fields stay the same. */
-function describeInstanceIdentity(instance: object): string {
-  return identify(instance) + canonicalize({ ...instance }, identify);
 }
