@@ -29,6 +29,10 @@ afterEach(async () => {
 
 const until = <T>(check: () => T | Promise<T>) => vi.waitFor(check, { timeout: 240_000, interval: 50 });
 
+/** A frozen runner may hold SQLite's lock for longer than a call waits. The call is then sent again, as a client would. */
+const insist = (call: () => Promise<unknown>): Promise<unknown> =>
+  call().catch((error) => (error.cause?.message === "database is locked" ? insist(call) : Promise.reject(error)));
+
 function startRunner(...args: string[]) {
   const child = spawn(process.execPath, [join(import.meta.dirname, "fleet-runner.mjs"), ...args], {
     stdio: ["ignore", "pipe", "inherit"],
@@ -60,7 +64,7 @@ function withRealRunners(create: () => Promise<string> | string, createFormat1: 
     const lives = [...live];
     const threadIds = Array.from({ length: THREADS }, (_, n) => `t${n}`);
     const deliver = (threadId: string, data: string) =>
-      Promise.all([1, 2].map(() => graph.deliver({ name: "note", data }, { threadId, requestId: data })));
+      Promise.all([1, 2].map(() => insist(() => graph.deliver({ name: "note", data }, { threadId, requestId: data }))));
 
     // The work comes in ten waves. Each has a fault, at a moment when the runner that it hits is at work.
     const faults = fc.sample(fc.noBias(fc.record({ victim: fc.nat(2), after: fc.nat(30) })), { seed: 15, numRuns: 10 });
@@ -71,7 +75,7 @@ function withRealRunners(create: () => Promise<string> | string, createFormat1: 
       const seen = lines.length;
       const sending = ids.map(async (threadId, n) => {
         if (n % 2) await deliver(threadId, "one");
-        await runner.start("graph", {}, { threadId, requestId: "start" });
+        await insist(() => runner.start("graph", {}, { threadId, requestId: "start" }));
         await sleep(n * 20);
         await deliver(threadId, "one");
         await deliver(threadId, "two");
