@@ -27,6 +27,7 @@ test("the shop carries on after a kill at each of its letters", { timeout: 240_0
     bundle: true,
     format: "esm",
     platform: "node",
+    logLevel: "error",
     external: ["@photostructure/sqlite", "better-sqlite3"],
   });
   const killedAt = new Set<string>();
