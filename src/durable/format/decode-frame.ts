@@ -87,11 +87,14 @@ export class FrameDecoder {
   private decodePayload(tree: Json, own: TaskRecord["own"]): unknown {
     if (own === true) return this.codec.decode(tree);
     this.shared ??= new Map();
-    const payload = this.codec.decode(tree, this.shared);
-    if (!own || !isJsonObject(tree)) return payload;
-    const fields = Object.entries(tree).filter(([key]) => own.includes(key));
-    const copies = Object.fromEntries(fields.map(([key, part = null]) => [key, this.codec.decode(part)]));
-    return deepFreeze({ ...Object(payload), ...copies });
+    if (!own || !isJsonObject(tree)) return this.codec.decode(tree, this.shared);
+    // An own field is blanked in the tree, so that it is decoded once and keeps its place.
+    const [rest, copies]: [Record<string, Json | undefined>, Fields] = [{ ...tree }, {}];
+    for (const key of own.filter((key) => Object.hasOwn(tree, key))) {
+      copies[key] = this.codec.decode(tree[key] ?? null);
+      rest[key] = null;
+    }
+    return deepFreeze({ ...Object(this.codec.decode(rest, this.shared)), ...copies });
   }
 
   private decodeOutput(written: NonNullable<FrameRecord["written"]>, state: State): Map<Key, WriteChain> {
