@@ -40,7 +40,7 @@ export function checkKeys(owner: string, options: unknown, known: readonly strin
   if (options && typeof options !== "object")
     throw new GraphError(
       "INVALID_OPTION",
-      `${owner} takes an object of options, not ${describeType(options)}. It has: ${known.join(", ")}.`,
+      `${owner} takes an object of options, not ${describeType(options)}. It has: ${quoteNames(known)}.`,
     );
   for (const key in options as object) {
     if (!known.includes(key))

@@ -29,12 +29,12 @@ export class NotSupportedError extends HttpError {
   }
 }
 
-/** Also for what belongs to someone else, so that a client cannot tell the two apart. */
 const NOT_FOUND_FIXES: Readonly<Record<string, string>> = {
   thread: " Make one with POST /threads.",
   assistant: " Give a key of the handler's graphs, which POST /assistants/search lists.",
 };
 
+/** Also for what belongs to someone else, so that a client cannot tell the two apart. */
 export class NotFoundError extends HttpError {
   constructor(kind: string, id: string) {
     super(404, "NOT_FOUND", `There is no ${kind} '${id}'.${NOT_FOUND_FIXES[kind] ?? ""}`);

@@ -89,7 +89,7 @@ export function partialObject(entries: v.ObjectEntries): v.GenericSchema<unknown
     return Boolean(value) && (typeof value !== "object" || Object.keys(Object(value)).length > 0);
   };
   const known = Object.keys(entries).filter((key) => entries[key]?.type !== "never");
-  const fix = known.length > 0 ? `The fields here are ${known.join(", ")}.` : "Leave it out.";
+  const fix = known.length > 0 ? `The fields here are ${quoteNames(known)}.` : "Leave it out.";
   return v.pipe(
     anyObject,
     v.transform((fields) => Object.fromEntries(Object.entries(fields).filter(isSet))),
